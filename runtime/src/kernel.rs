@@ -1,0 +1,148 @@
+//! The contract between generated code and the runtime: what a kernel is, and how it is called.
+//!
+//! # Operands
+//!
+//! A call covers a *batch* of rows, whose shape is the NumPy broadcast of its inputs' batch shapes. Rows are
+//! numbered in row-major order of that shape. An operand's full shape is its batch shape followed by
+//! [`Operand::dims`]; each position in `dims` is one *column*, and columns are numbered operand by operand,
+//! row-major within an operand.
+//!
+//! # GPU parameters
+//!
+//! Every entry point takes one parameter by value: an array of 64-bit words. Strides are signed and in bytes.
+//!
+//! | Words | Hold |
+//! |---|---|
+//! | 1 | The number of rows, never 0 and below 2^48 |
+//! | 1 | The address of the status: two 64-bit words |
+//! | any | The uniform words, as given to the call |
+//! | 2 for each table | Its address, and its length in entries. A table is contiguous and row-major |
+//! | 1 + `dims.len()` for each input, then each output | Its address at row 0, and its stride along each of `dims` |
+//! | 1 | Strided entries only: the rank of the batch, 1 to [`MAX_RANK`] |
+//! | [`MAX_RANK`] | Strided entries only: the batch's extents, fastest axis first |
+//! | [`MAX_RANK`] for each input, then each output | Strided entries only: its strides along those axes |
+//!
+//! Counting entries have no outputs among their words. Status word 0 starts as `u64::MAX`, and a refused row lowers
+//! it atomically to `row << 16 | check`; a kernel without checks never touches it. A counting entry adds its count
+//! to status word 1.
+//!
+//! Blocks are one-dimensional with [`BLOCK_THREADS`] threads. Entries loop over the grid, so any grid size is
+//! correct.
+
+/// The most axes that a batch can have once neighbouring axes that step alike are merged.
+pub const MAX_RANK: usize = 12;
+
+/// Threads in each block of a GPU launch.
+pub const BLOCK_THREADS: u32 = 256;
+
+/// One generated kernel: a program at one order, for one choice of element types.
+#[derive(Debug)]
+pub struct Kernel {
+    /// The name in messages, such as `weibull::order2`.
+    pub name: &'static str,
+    /// Arguments that vary by row.
+    pub inputs: &'static [Operand],
+    /// Tables shared by all rows. A table's shape is its length followed by `dims`.
+    pub tables: &'static [Operand],
+    /// Results. An output's batch shape is the call's, exactly.
+    pub outputs: &'static [Operand],
+    /// What a refused row is told: check `c` has the message `checks[c - 1]`.
+    pub checks: &'static [&'static str],
+    /// Estimated machine operations for one row, a division or square root counting as several.
+    pub cost: u64,
+    /// The CPU code.
+    pub cpu: CpuCode,
+    /// The CUDA C++ source.
+    pub cuda: GpuCode,
+    /// The same kernel as PTX, or `None` if it needs NVRTC.
+    pub ptx: Option<GpuCode>,
+}
+
+/// The name and type of an argument or result.
+#[derive(Debug)]
+pub struct Operand {
+    /// The name in messages.
+    pub name: &'static str,
+    /// Bytes in one element: 1, 2, 4 or 8. A `bool` is one byte; kernels read any non-zero byte as true and write 0 or 1.
+    pub size: usize,
+    /// The array dimensions of one row's value: empty for a scalar. A dimension may be 0.
+    pub dims: &'static [usize],
+}
+
+/// One loop over rows, compiled for each instruction set.
+#[derive(Debug)]
+pub struct CpuCode {
+    /// Rows in a tile, a power of two up to 64. [`CpuBlock::rows`] must be a multiple of it.
+    pub lanes: usize,
+    /// Runs anywhere; on AArch64 this is the NEON path.
+    pub portable: CpuFn,
+    /// Needs AVX2, FMA and F16C.
+    pub avx2: CpuFn,
+    /// Needs AVX-512 F, DQ, VL and BW as well.
+    pub avx512: CpuFn,
+}
+
+/// Computes a block, or stops at its first refused row and leaves the outputs unspecified.
+///
+/// # Safety
+///
+/// The processor must have the instruction set, and the block must match the kernel as [`CpuBlock`] describes.
+pub type CpuFn = unsafe fn(&CpuBlock<'_>) -> Result<(), Refusal>;
+
+/// Consecutive rows in host memory, each column contiguous and aligned for its element.
+#[derive(Debug)]
+pub struct CpuBlock<'a> {
+    /// Elements in every column.
+    pub rows: usize,
+    /// The uniform words.
+    pub uniforms: &'a [u64],
+    /// Each table's address, never null and aligned even when empty, and its length in entries.
+    pub tables: &'a [(*const u8, usize)],
+    /// Every input column.
+    pub inputs: &'a [*const u8],
+    /// Every output column. None overlaps another column or a table.
+    pub outputs: &'a [*mut u8],
+    /// Whether the outputs are the caller's memory and too large to stay in the cache.
+    pub streaming: bool,
+}
+
+/// A row that failed a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// The row's position in its block.
+    pub row: usize,
+    /// Which check failed, counting from 1.
+    pub check: u32,
+}
+
+/// GPU source in one language. A module is `common` followed by one entry's `source`.
+#[derive(Debug)]
+pub struct GpuCode {
+    /// The row function and all that it calls.
+    pub common: &'static str,
+    /// Entries that write the outputs.
+    pub map: GpuEntries,
+    /// Entries that count the true rows, for a kernel whose one output is a `bool`.
+    pub count: Option<GpuEntries>,
+}
+
+/// One job for each memory layout.
+#[derive(Debug)]
+pub struct GpuEntries {
+    /// For batches in which every column is contiguous and starts at a multiple of
+    /// `min(16, rows_per_thread * size)` bytes.
+    pub contiguous: GpuEntry,
+    /// For any batch.
+    pub strided: GpuEntry,
+}
+
+/// One `__global__` function.
+#[derive(Debug)]
+pub struct GpuEntry {
+    /// Its unmangled name.
+    pub symbol: &'static str,
+    /// Its source.
+    pub source: &'static str,
+    /// Consecutive rows that a thread takes at a time, a power of two.
+    pub rows_per_thread: u32,
+}
