@@ -1,1 +1,41 @@
-//! rowjet.
+//! rowjet's math library, written in its declaration language.
+//!
+//! rustc compiles the files under `library/` as they stand, and the generator reads the same text from [`SOURCES`] and
+//! prints it for each target. They use only correctly rounded operations, so every target gives the same bits.
+//!
+//! To the generator those files are one flat namespace of `fn` and `const` items, in which:
+//!
+//! - a `pub fn` is printed as a named function unless it is `#[inline(always)]`. Any other is expanded at each call,
+//!   where conditions on constant arguments fold away;
+//! - both sides of every other `if` are computed, so a side not taken must not panic, whatever its operands;
+//! - `#[derivative]` gives the partial derivatives. Higher orders come from differentiating the rule, so a rule that
+//!   would then cancel or overflow calls a function with a rule of its own (`log_ndtr_d1`, `log_ndtr_d2`, ...);
+//! - `name_f32` is the single-precision `name`. Without one, the argument is widened and the result rounded;
+//! - the sign and payload of a NaN, on which machines disagree, never reach a result that is not NaN.
+
+pub mod special;
+
+pub use library::*;
+
+/// Declares each file of the library once, for both of its readers.
+macro_rules! library {
+    (public: $($public:ident)*; private: $($private:ident)*;) => {
+        // The spellings that these lints prefer are not in the declaration language.
+        #[allow(clippy::approx_constant, clippy::manual_range_contains)]
+        mod library {
+            $(mod $public; pub use $public::*;)*
+            $(mod $private; use $private::*;)*
+        }
+
+        /// The name and text of each file of the library.
+        pub const SOURCES: &[(&str, &str)] = &[$(library!($public),)* $(library!($private),)*];
+    };
+    ($file:ident) => {
+        (concat!(stringify!($file), ".rs"), include_str!(concat!("library/", stringify!($file), ".rs")))
+    };
+}
+
+library! {
+    public: erf exact exact_f32 exp hyperbolic ln logistic normal pow;
+    private: extended fitted_elementary fitted_normal;
+}

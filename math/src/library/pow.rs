@@ -1,0 +1,183 @@
+//! Powers and the cube root.
+
+use super::*;
+use rowjet_macros::derivative;
+
+/// x to the power p, with C99's special cases. The exponents 0, ½, 1, 2, 3 and −1 cost a few operations when constant.
+#[derivative(x = if powf_is_flat(x, p, 0) { 0.0 } else { powf_partial(x, p, 1, 0) }, p = powf_partial(x, p, 0, 1))]
+#[inline(always)]
+pub fn powf(x: f64, p: f64) -> f64 {
+    lowered_power(x, p, 0)
+}
+
+/// x to the power n. A constant n below 32 in magnitude costs a few multiplications.
+#[derivative(x = if n == 0 { 0.0 } else { n as f64 * whole_power(x, n as i64 - 1) })]
+#[inline(always)]
+pub fn powi(x: f64, n: i32) -> f64 {
+    whole_power(x, n as i64)
+}
+
+/// The cube root.
+#[derivative(x = cbrt_slope(x, 0) * (1.0 / 3.0))]
+pub fn cbrt(x: f64) -> f64 {
+    let (k, m) = ln_reduce(x.abs());
+    let rounded = k.mul_add(1.0 / 3.0, ROUNDER + 1023.0);
+    let left = (rounded - (ROUNDER + 1023.0)).mul_add(-3.0, k);
+    let (twos, their_inverse_root) = if left > 0.0 {
+        (2.0, 1.0 / CBRT_2)
+    } else if left < 0.0 {
+        (0.5, CBRT_2)
+    } else {
+        (1.0, 1.0)
+    };
+    // Newton's method needs no division for 1/∛a. The second step is on ∛a itself, with an exact residual.
+    let a = m * twos;
+    let guess = inverse_cbrt_guess(m) * their_inverse_root;
+    let inverse = (guess * (1.0 / 3.0)).mul_add((guess * guess).mul_add(-a * guess, 1.0), guess);
+    let inverse_square = inverse * inverse;
+    let root = a * inverse_square;
+    let (square, square_low) = two_product(root, root);
+    let residual = square_low.mul_add(root, square.mul_add(root, -a));
+    let root = residual.mul_add(inverse_square * (-1.0 / 3.0), root);
+    if x == 0.0 || !x.is_finite() { x } else { times_sign(root * power_of_two(rounded), x) }
+}
+
+/// x^(−2/3 − n).
+#[derivative(x = (-2.0 / 3.0 - n as f64) * cbrt_slope(x, n + 1))]
+fn cbrt_slope(x: f64, n: i32) -> f64 {
+    let root = cbrt(x);
+    over_power(1.0 / (root * root), x, n)
+}
+
+/// `powi`, with room for the exponent to pass `i32::MIN`.
+#[derivative(x = if n == 0 { 0.0 } else { n as f64 * whole_power(x, n - 1) })]
+pub(crate) fn whole_power(x: f64, n: i64) -> f64 {
+    // Plain products are within 2 ulp as far as the fourth power.
+    match n {
+        0 => 1.0,
+        1 => x,
+        2 => x * x,
+        3 => x * x * x,
+        4 => (x * x) * (x * x),
+        -1 => 1.0 / x,
+        -2 => (1.0 / x) * (1.0 / x),
+        _ => {
+            if n > -32 && n < 32 {
+                compensated_power(x, n)
+            } else {
+                general_power(x, n as f64, 0.0)
+            }
+        }
+    }
+}
+
+/// xⁿ for 0 < |n| < 32, by squaring, with the rounding errors carried along.
+fn compensated_power(x: f64, n: i64) -> f64 {
+    let inverse = 1.0 / x;
+    let (base, count) = if n < 0 { (inverse, -n) } else { (x, n) };
+    let base_low = inverse * inverse.mul_add(-x, 1.0);
+    let (mut high, mut low) = (base, if n < 0 { base_low } else { 0.0 });
+    for bit in (0..4).rev() {
+        if count >> bit > 1 {
+            let (square, error) = two_product(high, high);
+            low = (high + high).mul_add(low, error);
+            high = square;
+            if (count >> bit) & 1 == 1 {
+                let (product, error) = two_product(high, base);
+                low = low.mul_add(base, if n < 0 { high.mul_add(base_low, error) } else { error });
+                high = product;
+            }
+        }
+    }
+    if high == 0.0 || !high.is_finite() { high } else { high + low }
+}
+
+/// x^(p − k).
+fn lowered_power(x: f64, p: f64, k: i32) -> f64 {
+    let k = k as f64;
+    if p == k {
+        1.0
+    } else if p == k + 1.0 {
+        x
+    } else if p == k + 2.0 {
+        x * x
+    } else if p == k + 3.0 {
+        x * x * x
+    } else if p == k - 1.0 {
+        1.0 / x
+    } else if p == k + 0.5 {
+        if x == f64::NEG_INFINITY { f64::INFINITY } else { x.sqrt().abs() }
+    } else {
+        general_power(x, p, k)
+    }
+}
+
+/// x^(p − k) for a small whole k ≥ 0 other than p, without rounding p − k.
+pub fn general_power(x: f64, p: f64, k: f64) -> f64 {
+    let a = x.abs();
+    let (ln_high, ln_low) = ln_extended(a);
+    // Beyond this bound every power over- or underflows, or has base ±1 and must not meet 0·∞.
+    let (exponent, exponent_low) = two_sum(clamp(p, -1e30, 1e30), -k);
+    let (high, low) = two_product(exponent, ln_edges(a, ln_high));
+    let magnitude = exp_extended(high, exponent.mul_add(ln_low, exponent_low.mul_add(ln_high, low)));
+
+    let whole = nearest_even(p.abs()) == p.abs();
+    let odd = is_odd(p.abs()) != is_odd(k);
+    if x == 1.0 {
+        1.0
+    } else if whole {
+        if odd { times_sign(magnitude, x) } else { magnitude }
+    } else if x < 0.0 && x > f64::NEG_INFINITY {
+        f64::NAN
+    } else {
+        magnitude
+    }
+}
+
+/// For a whole number a ≥ 0.
+fn is_odd(a: f64) -> bool {
+    nearest_even(0.5 * a) != 0.5 * a
+}
+
+/// The derivative of x^p taken `in_x` times in x and `in_p` times in p: x^(p − in_x) times a polynomial in ln x.
+#[derivative(
+    x = if in_p == 0 && powf_is_flat(x, p, in_x) { 0.0 } else { powf_partial(x, p, in_x + 1, in_p) },
+    p = powf_partial(x, p, in_x, in_p + 1)
+)]
+fn powf_partial(x: f64, p: f64, in_x: i32, in_p: i32) -> f64 {
+    // The Taylor coefficients in p of p·(p − 1)···(p − in_x + 1). With in_x + in_p ≤ 4, three are enough.
+    let mut falling: [f64; 3] = [1.0, 0.0, 0.0];
+    for step in 0..4 {
+        let factor = p - step as f64;
+        if step == 0 && in_x > 0 {
+            falling = [p, 1.0, 0.0];
+        } else if step < in_x {
+            falling = [falling[0] * factor, falling[1] * factor + falling[0], falling[2] * factor + falling[1]];
+        }
+    }
+    // Horner's rule on Leibniz's formula. A zero coefficient must stay zero beside an infinite logarithm.
+    let mut polynomial = falling[0];
+    for step in 1..5 {
+        if step <= in_p {
+            polynomial = if polynomial == 0.0 { 0.0 } else { polynomial * ln(x) };
+            if step == 1 {
+                polynomial += in_p as f64 * falling[1];
+            } else if step == 2 {
+                polynomial += (in_p * (in_p - 1)) as f64 * falling[2];
+            }
+        }
+    }
+    // A vanishing power beats any logarithm.
+    let power = lowered_power(x, p, in_x);
+    if polynomial == 0.0 || (power == 0.0 && polynomial.abs() == f64::INFINITY) { 0.0 } else { polynomial * power }
+}
+
+/// Whether x^p is a polynomial of degree at most `degree`, at a base where a zero slope may meet an infinite factor.
+/// Elsewhere the slope is an ordinary zero, because it has a derivative in p.
+fn powf_is_flat(x: f64, p: f64, degree: i32) -> bool {
+    let mut polynomial = false;
+    for n in 0..4 {
+        polynomial = polynomial || (n <= degree && p == n as f64);
+    }
+    polynomial && (x == 0.0 || !x.is_finite())
+}

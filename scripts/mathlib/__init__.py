@@ -1,0 +1,1 @@
+"""What the math library's scripts share."""
