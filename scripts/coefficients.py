@@ -105,18 +105,21 @@ def two_over_pi() -> Iterator[Real]:
 
 def normal() -> Iterator[str]:
     yield constant("LN_SQRT_2PI", "ln √(2π)", mp.log(2 * mp.pi) / 2)
-    yield constant("SQRT_2PI", "√(2π)", mp.sqrt(2 * mp.pi))
     yield constant("GAUSSIAN_SHIFT", "The power of two by which `gaussian_kernel` is too small", GAUSSIAN_SHIFT)
     yield constant("TAIL_CENTRE", "The c of y = 1/(t + c) and s = 1 − 2cy", TAIL_CENTRE)
 
     fit = polynomial(lambda r: mp.ldexp(mp.exp(-r / 2) / mp.sqrt(2 * mp.pi), -GAUSSIAN_SHIFT), -0.6934, 0.6934, 1e-17)
     yield fitted("gaussian_kernel", "r", f"2^-{GAUSSIAN_SHIFT}·exp(−r/2)/√(2π) for |r| ≤ ln 2", fit)
 
-    # The excess needs all its bits only where it is a large part of the hazard. Further out only derivatives see it.
     def excess(t: Real) -> Real:
         return hazard(t) - t
 
-    top, bottom = rational(excess, lambda s: tail_argument(s, 4), 9, 10, lambda t: 1 / hazard(t) + 0.05 / excess(t))
+    # The excess needs all its bits only where it is a large part of the hazard. Further out only derivatives see it.
+    # The last term makes the leading coefficients equal, so that the second derivative of ln Φ tends to exactly −1.
+    def weight(t: Real) -> Real:
+        return 1 / hazard(t) + (0.03 + (t / 3000) ** 2) / excess(t)
+
+    top, bottom = rational(excess, lambda s: tail_argument(s, 4), 9, 10, weight)
     yield fitted("excess_numerator", "t", "Numerator of h(t) − t for t ≥ 0, where h is the normal hazard", top)
     yield fitted("excess_denominator", "t", "Its denominator", bottom)
 
@@ -153,11 +156,12 @@ def gamma() -> Iterator[str]:
     yield split("DIGAMMA_ROOT", "the positive zero of ψ", root)
     yield constant("STIRLING_FROM", "Where the expansions at infinity take over", STIRLING_FROM)
     yield constant("ZETA_CENTRE", "The c of y = 1/(a + c) and s = 1 − 2cy", ZETA_CENTRE)
+    yield constant("STIRLING_CONSTANT", "ln √(2π) − ½", mp.log(2 * mp.pi) / 2 - 0.5)
 
     def ln_gamma_core(t: Real) -> Real:
         return mp.loggamma(t + 0.5) / ((t - 0.5) * (t - 1.5))
 
-    top, bottom = rational(ln_gamma_core, lambda s: (s + 1) * (STIRLING_FROM - 0.5) / 2, 7, 8)
+    top, bottom = rational(ln_gamma_core, lambda s: (s + 1) * (STIRLING_FROM - 0.5) / 2, 9, 9)
     yield fitted("ln_gamma_numerator", "t", "Numerator of ln Γ(x) / ((x − 1)(x − 2)) for t = x − ½ in [0, 2.5]", top)
     yield fitted("ln_gamma_denominator", "t", "Its denominator", bottom)
 

@@ -21,7 +21,7 @@ pub use library::*;
 macro_rules! library {
     (public: $($public:ident)*; private: $($private:ident)*;) => {
         // The spellings that these lints prefer are not in the declaration language.
-        #[allow(clippy::approx_constant, clippy::manual_range_contains)]
+        #[allow(clippy::approx_constant, clippy::manual_range_contains, clippy::needless_range_loop)]
         mod library {
             $(mod $public; pub use $public::*;)*
             $(mod $private; use $private::*;)*
@@ -36,6 +36,6 @@ macro_rules! library {
 }
 
 library! {
-    public: erf exact exact_f32 exp hyperbolic ln logistic normal pow;
-    private: extended fitted_elementary fitted_normal;
+    public: erf exact exact_f32 exp gamma hyperbolic ln logistic normal polar pow single trig;
+    private: extended fitted_elementary fitted_gamma fitted_normal;
 }

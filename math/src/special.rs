@@ -54,10 +54,14 @@ functions! {
     fn ndtr(x);
     /// ln Φ(x).
     fn log_ndtr(x);
+    /// ln |Γ(x)|.
+    fn ln_gamma(x);
+    /// ψ(x), the derivative of ln |Γ(x)|.
+    fn digamma(x);
     /// 1/(1 + e⁻ˣ).
-    fn sigmoid(x);
+    fn sigmoid(x) or sigmoid_f32;
     /// ln(1 + eˣ).
-    fn softplus(x);
+    fn softplus(x) or softplus_f32;
     /// ln(eᵃ + eᵇ).
     fn log_add_exp(a, b);
     /// x·ln y, and zero where x is zero and y is not NaN.

@@ -3,9 +3,6 @@
 /// ln √(2π).
 pub(crate) const LN_SQRT_2PI: f64 = 0.9189385332046728;
 
-/// √(2π).
-pub(crate) const SQRT_2PI: f64 = 2.5066282746310007;
-
 /// The power of two by which `gaussian_kernel` is too small.
 pub(crate) const GAUSSIAN_SHIFT: f64 = 200.0;
 
@@ -32,11 +29,11 @@ pub(crate) fn gaussian_kernel(r: f64) -> f64 {
 
 /// Numerator of h(t) − t for t ≥ 0, where h is the normal hazard. Error 1.4e-16.
 pub(crate) fn excess_numerator(t: f64) -> f64 {
-    let a0 = t.mul_add(1.0514773273741782, 0.7978845608028653);
-    let a1 = t.mul_add(0.30257964096152395, 0.700919691201826);
-    let a2 = t.mul_add(0.020401826054182743, 0.0921244930078968);
-    let a3 = t.mul_add(0.0003713837974246465, 0.003283103289604623);
-    let a4 = t.mul_add(9.812789134173817e-7, 2.7024590260409917e-5);
+    let a0 = t.mul_add(1.053806085482537, 0.7978845608028653);
+    let a1 = t.mul_add(0.3042780829744516, 0.7037136548062592);
+    let a2 = t.mul_add(0.02058093239022709, 0.0927870793460194);
+    let a3 = t.mul_add(0.00037588786349808373, 0.0033172874013275844);
+    let a4 = t.mul_add(9.969899089562396e-7, 2.7402107511960305e-5);
     let t2 = t * t;
     let b0 = t2.mul_add(a1, a0);
     let b1 = t2.mul_add(a3, a2);
@@ -48,15 +45,15 @@ pub(crate) fn excess_numerator(t: f64) -> f64 {
 
 /// Its denominator.
 pub(crate) fn excess_denominator(t: f64) -> f64 {
-    let a0 = t.mul_add(1.773260975977385, 1.0);
-    let a1 = t.mul_add(0.8666033583249192, 1.5494482810750378);
-    let a2 = t.mul_add(0.09852854990022296, 0.3411962763724209);
-    let a3 = t.mul_add(0.0033371524696210707, 0.0211387060178509);
-    let a4 = t.mul_add(2.7024590260402483e-5, 0.0003733463552545995);
+    let a0 = t.mul_add(1.77617964143698, 1.0);
+    let a1 = t.mul_add(0.8705334546675558, 1.554279241733846);
+    let a2 = t.mul_add(0.09925723985206725, 0.3432265545129478);
+    let a3 = t.mul_add(0.003372091616079473, 0.021326726206399166);
+    let a4 = t.mul_add(2.740210751196007e-5, 0.00037788184331703333);
     let t2 = t * t;
     let b0 = t2.mul_add(a1, a0);
     let b1 = t2.mul_add(a3, a2);
-    let b2 = t2.mul_add(9.812789134173845e-7, a4);
+    let b2 = t2.mul_add(9.969899089562396e-7, a4);
     let t4 = t2 * t2;
     let c0 = t4.mul_add(b1, b0);
     let t8 = t4 * t4;

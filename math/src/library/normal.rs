@@ -105,9 +105,9 @@ fn times_right_slope(factor: f64, x: f64) -> f64 {
     times_density(factor / (base + offset), x)
 }
 
-/// |x|, capped where the excess has long been 1/t and before its polynomials overflow.
+/// |x|, capped at 2^64: there the excess is exactly 1/t, and its polynomials have yet to overflow.
 pub(crate) fn hazard_argument(x: f64) -> f64 {
-    at_most(x.abs(), 1e18)
+    at_most(x.abs(), 18446744073709551616.0)
 }
 
 /// The numerator and denominator of Φ(−t)/φ(t) = 1/h(t).
