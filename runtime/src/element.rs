@@ -1,0 +1,26 @@
+//! The types that a column can hold.
+
+use half::{bf16, f16};
+
+/// A type that a column can hold: `f64`, `f32`, `f16`, `bf16`, `i32`, `i64`, `u32`, `u64`, `usize`, `u8` or `bool`.
+///
+/// The list is closed, because the runtime relies on each having no padding and on zero bytes being its zero.
+pub trait Element: Sealed + Copy + Default + PartialEq + std::fmt::Debug + Send + Sync {}
+
+pub trait Sealed: Sized + 'static {
+    /// A zero that outlives any view of it.
+    const ZERO: &'static [Self];
+}
+
+macro_rules! elements {
+    ($($element:ty = $zero:expr),*) => {$(
+        impl Element for $element {}
+
+        impl Sealed for $element {
+            const ZERO: &'static [Self] = &[$zero];
+        }
+    )*};
+}
+
+elements!(f64 = 0.0, f32 = 0.0, f16 = f16::ZERO, bf16 = bf16::ZERO);
+elements!(i32 = 0, i64 = 0, u32 = 0, u64 = 0, usize = 0, u8 = 0, bool = false);

@@ -1,0 +1,268 @@
+//! Everything that can go wrong in a call.
+
+use crate::{CpuPath, Version};
+
+/// Why a call, or the making of a device or an array, failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A row failed an `assert!`, indexed out of range or divided an integer by zero. The outputs are unspecified.
+    #[error("{kernel}: row {row} was refused: {message}")]
+    Refused {
+        /// The kernel, such as `weibull::order2`.
+        kernel: &'static str,
+        /// The lowest such row, counted in row-major order of the batch.
+        row: u64,
+        /// What the failed check says.
+        message: &'static str,
+    },
+
+    /// Two arguments have batch shapes that do not broadcast, such as columns of unequal length.
+    #[error(
+        "{kernel}: `{first}` has batch shape {first_shape:?} and `{second}` has {second_shape:?}, \
+         which do not broadcast"
+    )]
+    Broadcast {
+        /// The kernel.
+        kernel: &'static str,
+        /// The earlier argument.
+        first: &'static str,
+        /// Its shape, less the dimensions of one row's value.
+        first_shape: Vec<usize>,
+        /// The later argument.
+        second: &'static str,
+        /// Its shape, less the dimensions of one row's value.
+        second_shape: Vec<usize>,
+    },
+
+    /// An argument that is an array in each row does not end in that array's dimensions.
+    #[error("{kernel}: `{argument}` has shape {shape:?}, which must end in {dims:?}")]
+    InputShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// The argument.
+        argument: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The dimensions of one row's value.
+        dims: &'static [usize],
+    },
+
+    /// A table is not one axis of entries followed by an entry's dimensions.
+    #[error("{kernel}: the table `{table}` has shape {shape:?}, but must be one axis of entries of shape {dims:?}")]
+    TableShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// The table.
+        table: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The dimensions of one entry.
+        dims: &'static [usize],
+    },
+
+    /// A table on the GPU is not contiguous and row-major.
+    #[error("{kernel}: the resident table `{table}` must be contiguous and row-major, as `Device::upload` makes it")]
+    TableLayout {
+        /// The kernel.
+        kernel: &'static str,
+        /// The table.
+        table: &'static str,
+    },
+
+    /// An output buffer does not have the result's shape.
+    #[error("{kernel}: the output `{output}` has shape {shape:?}, but the result has shape {expected:?}")]
+    OutputShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// The output.
+        output: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The batch shape followed by the dimensions of one row's result.
+        expected: Vec<usize>,
+    },
+
+    /// A buffer is shorter than the shape laid over it.
+    #[error("a buffer of {len} elements is too short for shape {shape:?}, which has {needed}")]
+    ShortBuffer {
+        /// Elements in the buffer.
+        len: usize,
+        /// The shape.
+        shape: Vec<usize>,
+        /// Elements in the shape.
+        needed: usize,
+    },
+
+    /// A view of a resident array was asked for something that its shape does not allow.
+    #[error("cannot {request} a view of shape {shape:?}")]
+    InvalidView {
+        /// What was asked.
+        request: String,
+        /// The view's shape.
+        shape: Vec<usize>,
+    },
+
+    /// A shape has more elements than can be addressed, or a batch has 2^48 rows or more.
+    #[error("shape {shape:?} is too large")]
+    TooLarge {
+        /// The shape.
+        shape: Vec<usize>,
+    },
+
+    /// A batch has too many axes, even after merging those along which all operands step alike.
+    #[error("shape {shape:?} has more than {limit} axes that cannot be merged")]
+    TooManyAxes {
+        /// The shape.
+        shape: Vec<usize>,
+        /// The most axes supported.
+        limit: usize,
+    },
+
+    /// Host memory could not be allocated.
+    #[error("the host has no room for {bytes} more bytes")]
+    HostOutOfMemory {
+        /// The size of the request.
+        bytes: usize,
+    },
+
+    /// An environment variable or a builder option has a value that means nothing.
+    #[error("{name} is `{value}`, but must be {expected}")]
+    InvalidSetting {
+        /// The variable or option.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// The values allowed.
+        expected: &'static str,
+    },
+
+    /// The processor lacks the instruction set that was asked for.
+    #[error("this processor cannot run the {path} path")]
+    UnsupportedCpuPath {
+        /// The path asked for.
+        path: CpuPath,
+    },
+
+    /// A GPU was needed and there is none to use.
+    #[error("no GPU can be used: {cause}")]
+    NoGpu {
+        /// Why not.
+        cause: NoGpu,
+    },
+
+    /// An operand lies in the memory of another GPU, or of another CUDA context, than the device's.
+    #[error("{kernel}: `{operand}` is in another CUDA context (on GPU {found}) than the device (on GPU {expected})")]
+    ForeignArray {
+        /// The kernel.
+        kernel: &'static str,
+        /// The operand.
+        operand: &'static str,
+        /// The ordinal of the operand's GPU.
+        found: usize,
+        /// The ordinal of the device's GPU.
+        expected: usize,
+    },
+
+    /// CUDA source has to be compiled, because it was asked for or the kernel has no PTX, and NVRTC cannot do it.
+    #[error("{kernel} needs NVRTC, but {cause}")]
+    NoNvrtc {
+        /// The kernel.
+        kernel: &'static str,
+        /// What is wrong with NVRTC, and how to get it.
+        cause: String,
+    },
+
+    /// PTX was asked for, and the kernel exists only as CUDA source.
+    #[error("{kernel} has no PTX: it needs NVRTC and the kernel format `cuda` or `auto`")]
+    NoPtx {
+        /// The kernel.
+        kernel: &'static str,
+    },
+
+    /// NVRTC or the driver rejected a kernel's source.
+    #[error("{kernel} did not compile:\n{log}")]
+    Compile {
+        /// The kernel.
+        kernel: &'static str,
+        /// The compiler's messages.
+        log: String,
+    },
+
+    /// The GPU is full. The device remains usable.
+    #[error("GPU {ordinal} is out of memory while {action}")]
+    GpuOutOfMemory {
+        /// The GPU.
+        ordinal: usize,
+        /// What was being done.
+        action: String,
+    },
+
+    /// The GPU faulted. CUDA cannot recover within a process, so every later use of that GPU gives this error.
+    #[error("GPU {ordinal} has faulted and cannot be used again by this process: {message}")]
+    GpuFault {
+        /// The GPU.
+        ordinal: usize,
+        /// The driver's account of the first fault.
+        message: String,
+    },
+
+    /// Any other failure of the CUDA driver.
+    #[error("the CUDA driver failed while {action}: {message}")]
+    Driver {
+        /// What was being done.
+        action: String,
+        /// The driver's account.
+        message: String,
+    },
+
+    /// Generated code called the runtime with operands that do not match its own kernel.
+    #[error("{kernel} does not match this runtime; use the same version of rowjet-codegen and rowjet-runtime")]
+    KernelMismatch {
+        /// The kernel.
+        kernel: &'static str,
+    },
+}
+
+/// Why no GPU can be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NoGpu {
+    /// The device's policy is [`Off`](crate::Policy::Off).
+    #[error("the policy is `Off`, and resident arrays need `Auto` or `Required`")]
+    PolicyOff,
+    /// The crate was built without its GPU path.
+    #[error("rowjet-runtime was built without its `cuda` feature; turn that on")]
+    NotBuilt,
+    /// The CUDA driver's library was not found.
+    #[error("the CUDA driver (libcuda) was not found; install NVIDIA's driver from https://www.nvidia.com/drivers")]
+    NoDriver,
+    /// The driver lacks functions that the runtime calls.
+    #[error("the driver supports CUDA {found} and {needed} is needed; update it from https://www.nvidia.com/drivers")]
+    OldDriver {
+        /// The newest CUDA that the driver supports.
+        found: Version,
+        /// The oldest that will do.
+        needed: Version,
+    },
+    /// The driver is installed but did not start, or could not open the GPU.
+    #[error("the CUDA driver did not start: {message}")]
+    DriverFailed {
+        /// The driver's account.
+        message: String,
+    },
+    /// There is no GPU with the ordinal asked for.
+    #[error("there is no GPU {ordinal}: the driver sees {count}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES")]
+    NoSuchGpu {
+        /// The ordinal asked for.
+        ordinal: usize,
+        /// How many GPUs there are.
+        count: usize,
+    },
+}
+
+impl From<NoGpu> for Error {
+    fn from(cause: NoGpu) -> Self {
+        Error::NoGpu { cause }
+    }
+}

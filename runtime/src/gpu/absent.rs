@@ -1,0 +1,88 @@
+//! Stands in for the GPU path without the `cuda` feature. No value of its types can be made.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use crate::batch::{Batch, Bound};
+use crate::builder::Settings;
+use crate::call::Job;
+use crate::{Error, Evaluated, GpuInfo, NoGpu, Version};
+
+#[derive(Debug)]
+pub(crate) enum Stream {}
+
+pub(crate) struct Gpu(Stream);
+
+impl Gpu {
+    pub fn open(_: usize) -> Result<Self, Error> {
+        Err(NoGpu::NotBuilt.into())
+    }
+
+    pub fn on_stream(stream: Arc<Stream>) -> Result<Self, Error> {
+        match *stream {}
+    }
+
+    pub fn is_open(_: usize) -> bool {
+        false
+    }
+
+    pub fn loading_time(&self, _: &Job<'_>, _: &Settings) -> f64 {
+        match self.0 {}
+    }
+
+    pub fn admit(&self, _: &Job<'_>, _: &Settings) -> Result<Admitted<'_>, Error> {
+        Ok(Admitted(&self.0))
+    }
+
+    pub fn zeros<T>(&self, _: usize, _: usize) -> Result<Buffer<T>, Error> {
+        match self.0 {}
+    }
+
+    pub fn upload<T>(&self, _: Bound<'_>, _: &Batch, _: usize, _: usize) -> Result<Buffer<T>, Error> {
+        match self.0 {}
+    }
+}
+
+pub(crate) struct Admitted<'a>(&'a Stream);
+
+impl Admitted<'_> {
+    pub fn run(self) -> Result<Evaluated<u64>, Error> {
+        match *self.0 {}
+    }
+}
+
+pub(crate) struct Buffer<T>(Stream, PhantomData<T>);
+
+impl<T> Buffer<T> {
+    pub fn borrow(&self) -> Borrowed<'_> {
+        Borrowed { address: 0, stream: &self.0 }
+    }
+
+    pub fn borrow_mut(&mut self) -> Borrowed<'_> {
+        self.borrow()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Borrowed<'a> {
+    pub address: u64,
+    pub stream: &'a Stream,
+}
+
+impl Borrowed<'_> {
+    pub unsafe fn download<T>(&self, _: usize, _: usize) -> Result<Vec<T>, Error> {
+        match *self.stream {}
+    }
+}
+
+pub(crate) fn driver_version() -> Result<Version, NoGpu> {
+    Err(NoGpu::NotBuilt)
+}
+
+pub(crate) fn list() -> Vec<GpuInfo> {
+    Vec::new()
+}
+
+pub(crate) fn nvrtc_version() -> Result<Version, String> {
+    Err("not looked for".into())
+}

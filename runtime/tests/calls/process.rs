@@ -1,0 +1,27 @@
+//! Tests that need a process to themselves, for its environment or its state.
+
+use std::process::Command;
+
+const MARK: &str = "ROWJET_TEST_CHILD";
+
+/// Runs `body` in a new process with these environment variables. A test may call this more than once.
+#[track_caller]
+pub fn alone(variables: &[(&str, &str)], body: impl FnOnce()) {
+    let site = std::panic::Location::caller().to_string();
+    match std::env::var(MARK) {
+        Ok(chosen) if chosen == site => {
+            body();
+            std::process::exit(42);
+        }
+        Ok(_) => {}
+        Err(_) => {
+            let child = Command::new(std::env::current_exe().unwrap())
+                .args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"])
+                .env(MARK, site)
+                .envs(variables.iter().copied())
+                .output()
+                .unwrap();
+            assert_eq!(child.status.code(), Some(42), "{}", String::from_utf8_lossy(&child.stderr));
+        }
+    }
+}
