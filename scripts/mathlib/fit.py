@@ -55,7 +55,9 @@ def rational(function: Function, place: Function, top: int, bottom: int, weight:
         *_, (solution, _) = least_squares(columns, target)
         p, q = solution[: top + 1], [mpf(1), *solution[top + 1 :]]
         divisors = [mp.polyval(q[::-1], x) for x in xs]
-        errors = [abs(w * (mp.polyval(p[::-1], x) / d - y)) for w, x, d, y in zip(weights, xs, divisors, ys, strict=True)]
+        errors = [
+            abs(w * (mp.polyval(p[::-1], x) / d - y)) for w, x, d, y in zip(weights, xs, divisors, ys, strict=True)
+        ]
         if step >= 3:
             emphasis = [e * error / max(errors) for e, error in zip(emphasis, errors, strict=True)]
     if min(p + q) <= 0:

@@ -52,7 +52,7 @@ pub fn log_ndtr_d4(x: f64) -> f64 {
 pub fn ndtr(x: f64) -> f64 {
     let (numerator, denominator) = mills_ratio(hazard_argument(x));
     let tail = times_density(numerator / denominator, x);
-    if x > 0.0 { 1.0 - tail } else { tail }
+    if x >= 0.0 { if x == 0.0 { 0.5 } else { 1.0 - tail } } else { tail }
 }
 
 /// The first derivative of [`ndtr`], the density φ(x).
