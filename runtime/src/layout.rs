@@ -162,3 +162,40 @@ pub(crate) fn element_count(shape: &[usize]) -> Result<usize, Error> {
     let bound = shape.iter().try_fold(1_isize, |product, &extent| product.checked_mul(extent.max(1).try_into().ok()?));
     bound.map(|_| shape.iter().product()).ok_or_else(|| Error::TooLarge { shape: shape.to_vec() })
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array1, Axis};
+
+    use super::*;
+
+    #[test]
+    fn slices_match_ndarray_or_are_refused() {
+        let all = Array1::from_iter(0..5_isize);
+        let bounds = || [isize::MIN, isize::MAX].into_iter().chain(-7..=7);
+        for (start, end) in bounds().flat_map(|start| bounds().map(move |end| (start, end))) {
+            for step in bounds() {
+                let slice = Slice { start, end: Some(end), step };
+                let valid = step != 0 && (-5..=5).contains(&start) && (-5..=5).contains(&end);
+                let layout = Layout::row_major(&[5]).slice_axis(0, slice);
+                assert_eq!(layout.is_ok(), valid, "{slice:?}");
+                if let Ok(Layout { shape, strides, offset }) = layout {
+                    let reached: Vec<_> = (0..shape[0] as isize).map(|i| offset + i * strides[0]).collect();
+                    let expected = all.slice_axis(Axis(0), Slice { step: step.clamp(-9, 9), ..slice });
+                    assert_eq!(reached, expected.to_vec(), "{slice:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn nothing_reaches_outside_or_twice() {
+        let matrix = || Layout::row_major(&[2, 3]);
+        assert!(matrix().slice_axis(2, Slice::from(..)).is_err());
+        assert!(matrix().index_axis(0, 2).is_err() && matrix().index_axis(2, 0).is_err());
+        assert!([&[0, 0][..], &[0], &[0, 2], &[0, 1, 2]].iter().all(|axes| matrix().permuted_axes(axes).is_err()));
+        assert!(matrix().reshape(&[7]).is_err() && matrix().reversed_axes().reshape(&[6]).is_err());
+        assert!([&[3][..], &[2, 1], &[4, 3], &[1 << 62, 2, 3]].iter().all(|shape| matrix().broadcast(shape).is_err()));
+        assert!(matrix().broadcast(&[2, 2, 3]).unwrap().reshape(&[12]).is_err());
+    }
+}

@@ -26,7 +26,7 @@ mod device_array;
 mod device_view;
 mod element;
 mod error;
-#[cfg_attr(all(), path = "gpu/absent.rs")]
+#[cfg_attr(not(feature = "cuda"), path = "gpu/absent.rs")]
 mod gpu;
 mod host_array;
 mod kernel;
@@ -66,6 +66,8 @@ pub mod prelude {
 pub mod __private {
     pub use crate::call::{Call, refused};
     pub use crate::device_array::resident_output;
+    #[cfg(feature = "cuda")]
+    pub use crate::gpu::compile_cuda;
     pub use crate::host_array::{column, dense, host_output};
     pub use crate::kernel::*;
     pub use crate::layout::Shape;

@@ -1,0 +1,193 @@
+//! The memory of a resident array: allocating it, and copying it from and to the host.
+
+use std::any::TypeId;
+use std::ops::Range;
+use std::sync::Arc;
+
+use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, DriverError, result};
+
+use super::context::Context;
+use super::staging::{Slot, Staging, in_pieces, pipeline, wait};
+use super::{Gpu, Stream};
+use crate::batch::{Batch, Bound};
+use crate::host_array::zeroed;
+use crate::{Element, Error};
+
+/// Bytes that cross the bus at a time.
+const TRANSFER_BYTES: usize = 8 << 20;
+
+/// A cudarc slice that can be dropped on any thread.
+pub(crate) struct Buffer<T> {
+    /// First, so that it is dropped first.
+    _context: EnterOnDrop,
+    pub(super) slice: CudaSlice<T>,
+    /// How many may help with a download.
+    threads: usize,
+}
+
+/// cudarc frees a slice in whatever context is current, and leaks it on a thread that has none.
+struct EnterOnDrop(Arc<Context>);
+
+impl Drop for EnterOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.enter();
+    }
+}
+
+impl<T> Buffer<T> {
+    pub(super) fn new(slice: CudaSlice<T>, threads: usize) -> Result<Self, Error> {
+        Ok(Self { _context: EnterOnDrop(Context::of(slice.context())?), slice, threads })
+    }
+
+    pub fn borrow(&self) -> Borrowed<'_> {
+        Borrowed { threads: self.threads, ..Borrowed::shared(&self.slice) }
+    }
+
+    pub fn borrow_mut(&mut self) -> Borrowed<'_> {
+        Borrowed { threads: self.threads, ..Borrowed::exclusive(&mut self.slice) }
+    }
+}
+
+/// GPU memory that is ready for use once the work now in `stream` is done.
+///
+/// cudarc makes a slice's own stream wait for what other streams are doing to it, and then would have our use recorded
+/// for them to wait on. Nothing of ours is still running when a call returns, so that record is left out.
+#[derive(Clone, Copy)]
+pub(crate) struct Borrowed<'a> {
+    pub address: u64,
+    pub stream: &'a Stream,
+    threads: usize,
+}
+
+impl<'a> Borrowed<'a> {
+    pub(super) fn shared<T>(slice: &'a impl DevicePtr<T>) -> Self {
+        let (address, record) = slice.device_ptr(slice.stream());
+        std::mem::forget(record);
+        Self { address, stream: slice.stream(), threads: 1 }
+    }
+
+    pub(super) fn exclusive<T>(slice: &'a mut impl DevicePtrMut<T>) -> Self {
+        let stream = Arc::clone(slice.stream());
+        let (address, record) = slice.device_ptr_mut(&stream);
+        std::mem::forget(record);
+        Self { address, stream: (*slice).stream(), threads: 1 }
+    }
+
+    /// Copies `len` elements to the host, starting at element `first`.
+    ///
+    /// # Safety
+    ///
+    /// They must be within the borrowed memory, and be valid values of `T`.
+    pub unsafe fn download<T: Element>(&self, first: usize, len: usize) -> Result<Vec<T>, Error> {
+        let context = &*Context::of(self.stream.context())?;
+        context.enter()?;
+        let mut elements = zeroed::<T>(len)?;
+        let (from, bytes) = (self.address + (first * size_of::<T>()) as u64, len * size_of::<T>());
+        let to = elements.as_mut_ptr().expose_provenance();
+        let start = |index, slot: &mut Slot, stream| {
+            let range = transfer(index, bytes);
+            slot.host.reserve(context, range.len())?;
+            // SAFETY: the source is within what the caller vouches for, and the slot has room.
+            unsafe { slot.host.receive(context, 0..range.len(), from + range.start as u64, stream) }
+        };
+        let finish = |index, slot: &mut Slot| {
+            let (range, pinned) = (transfer(index, bytes), &slot.host);
+            in_pieces(context, self.threads, range.len(), |piece| {
+                let piece = piece.of(range.len());
+                let to = std::ptr::with_exposed_provenance_mut::<u8>(to + range.start + piece.start);
+                // SAFETY: pieces are disjoint parts of the vector, and the slot holds what belongs there.
+                unsafe { to.copy_from_nonoverlapping(pinned.at(piece.start), piece.len()) };
+            })
+        };
+        let (stream, count) = (self.stream.cu_stream(), bytes.div_ceil(TRANSFER_BYTES));
+        Staging::with(context, |staging| pipeline(context, &mut staging.slots, stream, count, start, finish))?;
+        Ok(elements)
+    }
+}
+
+impl Gpu {
+    pub fn zeros<T: Element>(&self, len: usize, threads: usize) -> Result<Buffer<T>, Error> {
+        let (buffer, stream) = (self.allocate::<T>(len, threads)?, self.stream.cu_stream());
+        // SAFETY: this is the buffer's own memory, in its own stream.
+        let cleared = unsafe { result::memset_d8_async(buffer.borrow().address, 0, buffer.slice.num_bytes(), stream) };
+        self.context.check(cleared, "clearing an array")?;
+        wait(&self.context, stream)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements with the columns of `source` at equal distances, and zeros between them.
+    pub fn upload<T: Element>(
+        &self,
+        source: Bound<'_>,
+        batch: &Batch,
+        len: usize,
+        threads: usize,
+    ) -> Result<Buffer<T>, Error> {
+        if len == 0 {
+            return self.zeros(0, threads);
+        }
+        let (context, buffer, size) = (&*self.context, self.allocate::<T>(len, threads)?, size_of::<T>());
+        let (to, bytes, pitch, walk) =
+            (buffer.borrow().address, len * size, len / source.columns(), batch.walk(source));
+        let fill = |elements: Range<usize>, packed: *mut u8| {
+            for column in elements.start / pitch..elements.end.div_ceil(pitch) {
+                let within = elements.start.max(column * pitch)..elements.end.min((column + 1) * pitch);
+                let row = |element: usize| batch.rows.min(element - column * pitch);
+                let rows = row(within.start)..row(within.end);
+                // SAFETY: the rows are the source's own, and `packed` has room for `elements`.
+                unsafe {
+                    let packed = packed.add((within.start - elements.start) * size);
+                    packed.add(rows.len() * size).write_bytes(0, (within.len() - rows.len()) * size);
+                    walk.gather(source.column(column), rows, packed);
+                }
+            }
+            if TypeId::of::<T>() == TypeId::of::<bool>() {
+                // SAFETY: these bytes have just been written. They may have come from `u8`, and must be 0 or 1.
+                let bytes = unsafe { std::slice::from_raw_parts_mut(packed, elements.len()) };
+                bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+            }
+        };
+        let start = |index, slot: &mut Slot, stream| {
+            let range = transfer(index, bytes);
+            slot.host.reserve(context, range.len())?;
+            let (first, pinned) = (range.start / size, &slot.host);
+            in_pieces(context, threads, range.len(), |piece| {
+                let piece = piece.of(range.len() / size);
+                fill(first + piece.start..first + piece.end, pinned.at(piece.start * size));
+            })?;
+            // SAFETY: the range is within the new buffer, and the pipeline waits before the slot is used again.
+            unsafe { pinned.send(context, range.len(), to + range.start as u64, stream) }
+        };
+        let (stream, count) = (self.stream.cu_stream(), bytes.div_ceil(TRANSFER_BYTES));
+        Staging::with(context, |staging| pipeline(context, &mut staging.slots, stream, count, start, |_, _| Ok(())))?;
+        Ok(buffer)
+    }
+
+    /// Uninitialised memory for at least one element, allocated as cudarc will free it.
+    ///
+    /// cudarc's own `alloc` knows `f16` only with a feature that brings in random number generators.
+    fn allocate<T>(&self, len: usize, threads: usize) -> Result<Buffer<T>, Error> {
+        self.context.enter()?;
+        let (cuda, len) = (self.stream.context(), len.max(1));
+        let bytes = len * size_of::<T>();
+        let allocate = || -> Result<_, DriverError> {
+            // `upgrade_device_ptr` panics if it cannot make two events, so they are tried first.
+            let events = (cuda.new_event(None)?, cuda.new_event(None)?);
+            // SAFETY: the slice takes sole ownership of a new allocation, which its callers fill before it is read.
+            unsafe {
+                let address = match cuda.has_async_alloc() {
+                    true => result::malloc_async(self.stream.cu_stream(), bytes)?,
+                    false => result::malloc_sync(bytes)?,
+                };
+                drop(events);
+                Ok(self.stream.upgrade_device_ptr(address, len))
+            }
+        };
+        Buffer::new(self.context.check(allocate(), format_args!("allocating {bytes} bytes"))?, threads)
+    }
+}
+
+/// The bytes of one transfer out of `bytes` in all.
+fn transfer(index: usize, bytes: usize) -> Range<usize> {
+    index * TRANSFER_BYTES..bytes.min((index + 1) * TRANSFER_BYTES)
+}

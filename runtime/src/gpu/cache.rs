@@ -1,0 +1,113 @@
+//! Compiled kernels on disk. The cache only ever saves time: whatever goes wrong with it is a miss.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+/// One file: a checksum of its key and contents, then the contents.
+pub(super) struct Entry {
+    path: Option<PathBuf>,
+    key: [u8; 16],
+}
+
+impl Entry {
+    /// The entry for `key` in `directory`, or else in the user's cache directory.
+    pub fn new(directory: Option<&Path>, extension: &str, key: &[&[u8]]) -> Self {
+        let default = || Some(etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir().join("rowjet"));
+        let key = hash(key);
+        let name = format!("{:032x}.{extension}", u128::from_le_bytes(key));
+        Self { path: directory.map(Path::to_owned).or_else(default).map(|directory| directory.join(name)), key }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.path.as_deref().is_some_and(Path::is_file)
+    }
+
+    /// The contents, if they are there and whole.
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let file = fs::read(self.path.as_ref()?).ok()?;
+        let (checksum, contents) = file.split_first_chunk()?;
+        (*checksum == hash(&[&self.key, contents])).then(|| contents.to_vec())
+    }
+
+    /// Replaces the file in one step, so that another process sees the old entry or the new.
+    pub fn write(&self, contents: &[u8]) {
+        let write = |path: &Path| -> io::Result<()> {
+            let directory = path.parent().ok_or(io::ErrorKind::NotFound)?;
+            fs::create_dir_all(directory)?;
+            let mut file = tempfile::NamedTempFile::new_in(directory)?;
+            file.write_all(&hash(&[&self.key, contents]))?;
+            file.write_all(contents)?;
+            file.persist(path)?;
+            Ok(())
+        };
+        let _ = self.path.as_deref().map(write);
+    }
+}
+
+/// Each part is hashed alone first, so that moving a boundary between parts changes the result.
+fn hash(parts: &[&[u8]]) -> [u8; 16] {
+    let mut hasher = Xxh3::new();
+    parts.iter().for_each(|part| hasher.update(&xxh3_128(part).to_le_bytes()));
+    hasher.digest128().to_le_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(directory: &Path, key: &[&[u8]]) -> Entry {
+        Entry::new(Some(directory), "cubin", key)
+    }
+
+    #[test]
+    fn an_entry_is_found_by_its_whole_key() {
+        let directory = tempfile::tempdir().unwrap();
+        let directory = &directory.path().join("not made yet");
+        entry(directory, &[b"ab", b"c"]).write(b"code");
+        assert_eq!(entry(directory, &[b"ab", b"c"]).read().unwrap(), b"code");
+        assert_eq!(entry(directory, &[b"a", b"bc"]).read(), None);
+    }
+
+    #[test]
+    fn a_damaged_entry_is_a_miss_and_can_be_replaced() {
+        let directory = tempfile::tempdir().unwrap();
+        let (ours, other) = (entry(directory.path(), &[b"ours"]), entry(directory.path(), &[b"other"]));
+        ours.write(b"code");
+        other.write(b"code");
+        let path = ours.path.as_ref().unwrap();
+        let (whole, misplaced) = (fs::read(path).unwrap(), fs::read(other.path.unwrap()).unwrap());
+        let flipped = (0..whole.len()).map(|at| [&whole[..at], &[whole[at] ^ 1], &whole[at + 1..]].concat());
+        let cut = (0..whole.len()).map(|len| whole[..len].to_vec());
+        for damaged in flipped.chain(cut).chain([misplaced]) {
+            fs::write(path, damaged).unwrap();
+            assert_eq!(ours.read(), None);
+        }
+        ours.write(b"code");
+        assert_eq!(ours.read().unwrap(), b"code");
+    }
+
+    #[test]
+    fn a_directory_that_cannot_be_written_is_harmless() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let entry = entry(&file.path().join("under a file"), &[b"key"]);
+        entry.write(b"code");
+        assert_eq!(entry.read(), None);
+    }
+
+    #[test]
+    fn readers_never_see_half_an_entry() {
+        let directory = tempfile::tempdir().unwrap();
+        let (entry, contents) = (entry(directory.path(), &[b"key"]), vec![7; 100_000]);
+        entry.write(&contents);
+        std::thread::scope(|scope| {
+            for _ in 0..2 {
+                scope.spawn(|| (0..50).for_each(|_| entry.write(&contents)));
+            }
+            (0..50).for_each(|_| assert_eq!(entry.read().as_ref(), Some(&contents)));
+        });
+    }
+}

@@ -1,0 +1,190 @@
+//! From a kernel's source to a function that can be launched, by way of the caches in the process and on disk.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString, c_void};
+use std::sync::{Mutex, OnceLock};
+
+use cudarc::driver::result;
+use cudarc::driver::sys::{self, CUfunction, CUjit_option, CUmodule, CUresult};
+
+use super::cache::Entry;
+use super::context::{Context, lock};
+use super::driver;
+use super::nvrtc::{self, Compiler};
+use crate::builder::Settings;
+use crate::call::Job;
+use crate::kernel::{BLOCK_THREADS, GpuCode, GpuEntries, GpuEntry, Kernel};
+use crate::{Error, KernelFormat, Version};
+
+/// A loaded entry point, valid while its context is.
+#[derive(Clone, Copy)]
+pub(super) struct Function {
+    pub handle: CUfunction,
+    pub format: KernelFormat,
+    pub contiguous: bool,
+    pub rows_per_thread: u32,
+    /// The blocks that the GPU can run at once.
+    pub wave: u32,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
+/// A context's loaded entry points.
+#[derive(Default)]
+pub(super) struct Functions {
+    /// By the address of the entry. The lock is not held while compiling, so other kernels keep running.
+    loaded: Mutex<HashMap<usize, Function>>,
+    /// Locked while compiling, so that threads that want the same entry compile it once.
+    modules: Mutex<Vec<Module>>,
+    /// The version of an NVRTC that suits this GPU, or why there is none.
+    compiler: OnceLock<Result<Version, String>>,
+}
+
+/// The entries for a job in one language.
+pub(super) struct Source {
+    kernel: &'static Kernel,
+    common: &'static str,
+    pub entries: &'static GpuEntries,
+    /// NVRTC's version for CUDA, and `None` for PTX.
+    compiler: Option<Version>,
+}
+
+impl Source {
+    pub fn choose(context: &Context, job: &Job<'_>, settings: &Settings) -> Result<Self, Error> {
+        let kernel = job.kernel.name;
+        let ptx = || Self::new(job, job.kernel.ptx.as_ref()?, None);
+        if settings.format == Some(KernelFormat::Ptx) {
+            return ptx().ok_or(Error::NoPtx { kernel });
+        }
+        let compiler = context.functions.compiler.get_or_init(|| {
+            let compiler = Compiler::find(settings.cache_dir.as_deref())?;
+            compiler.suits(context.capability, driver::version().map_err(|cause| cause.to_string())?)?;
+            Ok(compiler.version)
+        });
+        match compiler {
+            Ok(version) => Self::new(job, &job.kernel.cuda, Some(*version)).ok_or(Error::KernelMismatch { kernel }),
+            Err(cause) => ptx()
+                .filter(|_| settings.format.is_none())
+                .ok_or_else(|| Error::NoNvrtc { kernel, cause: cause.clone() }),
+        }
+    }
+
+    fn new(job: &Job<'_>, code: &'static GpuCode, compiler: Option<Version>) -> Option<Self> {
+        let entries = if job.counting { code.count.as_ref()? } else { &code.map };
+        Some(Self { kernel: job.kernel, common: code.common, entries, compiler })
+    }
+
+    /// Gives one entry, compiling it if need be. The context must be current.
+    pub fn load(&self, context: &Context, contiguous: bool, settings: &Settings) -> Result<Function, Error> {
+        let entry = if contiguous { &self.entries.contiguous } else { &self.entries.strided };
+        let functions = &context.functions;
+        if let Some(function) = functions.get(entry) {
+            return Ok(function);
+        }
+        let mut modules = lock(&functions.modules);
+        if let Some(function) = functions.get(entry) {
+            return Ok(function);
+        }
+
+        let (kernel, text) = (self.kernel.name, [self.common, entry.source].concat());
+        let (module, format) = match self.compiler {
+            // The driver keeps its own cache of what it compiles from PTX.
+            None => (Module::load(context, kernel, text.into_bytes())?, KernelFormat::Ptx),
+            Some(version) => {
+                let cached = self.cache_entry(context, entry, version, settings);
+                let module = match cached.read().and_then(|cubin| Module::load(context, kernel, cubin).ok()) {
+                    Some(module) => module,
+                    None => {
+                        let (cubin, _) = nvrtc::compile(kernel, &text, &architecture(context), false)?;
+                        cached.write(&cubin);
+                        Module::load(context, kernel, cubin)?
+                    }
+                };
+                (module, KernelFormat::Cuda)
+            }
+        };
+
+        let symbol = CString::new(entry.symbol).map_err(|_| Error::KernelMismatch { kernel })?;
+        // SAFETY: the module is loaded in the current context.
+        let found = unsafe { result::module::get_function(module.0, symbol) }.and_then(|handle| {
+            let mut blocks = 0;
+            // SAFETY: the handle has just come from that module.
+            unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, handle, BLOCK_THREADS as i32, 0) }
+                .result()
+                .map(|()| (handle, blocks.max(1) as u32 * context.multiprocessors))
+        });
+        let (handle, wave) = context.check(found, format_args!("loading {kernel}"))?;
+        let function = Function { handle, format, contiguous, rows_per_thread: entry.rows_per_thread, wave };
+        modules.push(module);
+        lock(&functions.loaded).insert(std::ptr::from_ref(entry).addr(), function);
+        Ok(function)
+    }
+
+    fn cache_entry(&self, context: &Context, entry: &GpuEntry, compiler: Version, settings: &Settings) -> Entry {
+        let key = [self.common, entry.source, &architecture(context), &compiler.to_string(), nvrtc::OPTIONS];
+        Entry::new(settings.cache_dir.as_deref(), "cubin", &key.map(str::as_bytes))
+    }
+}
+
+impl Functions {
+    fn get(&self, entry: &'static GpuEntry) -> Option<Function> {
+        lock(&self.loaded).get(&std::ptr::from_ref(entry).addr()).copied()
+    }
+}
+
+/// Estimated nanoseconds to get a job's kernel loaded. It does not load NVRTC, which would cost more than most calls.
+pub(super) fn loading_time(context: &Context, job: &Job<'_>, settings: &Settings) -> f64 {
+    const FROM_DISK: f64 = 2e7;
+    const COMPILER_START: f64 = 1.5e8;
+    const SOURCE_BYTE: f64 = 5e3;
+
+    let both = |source: &Source| [&source.entries.contiguous, &source.entries.strided];
+    let mut sources = job.kernel.ptx.iter().chain([&job.kernel.cuda]).filter_map(|code| Source::new(job, code, None));
+    if sources.any(|source| both(&source).into_iter().any(|entry| context.functions.get(entry).is_some())) {
+        return 0.0;
+    }
+    let on_disk = || {
+        let version = Compiler::recall(settings.cache_dir.as_deref())?.version;
+        let source = Source::new(job, &job.kernel.cuda, Some(version))?;
+        both(&source).into_iter().find(|entry| source.cache_entry(context, entry, version, settings).exists())
+    };
+    if on_disk().is_some() { FROM_DISK } else { COMPILER_START + SOURCE_BYTE * job.kernel.cuda.common.len() as f64 }
+}
+
+fn architecture(context: &Context) -> String {
+    format!("sm_{}{}", context.capability.major, context.capability.minor)
+}
+
+struct Module(CUmodule);
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Module {}
+
+impl Module {
+    /// Loads a cubin or PTX into the current context.
+    fn load(context: &Context, kernel: &'static str, mut image: Vec<u8>) -> Result<Self, Error> {
+        image.push(0);
+        let (mut module, mut log) = (std::ptr::null_mut(), vec![0_u8; 8192]);
+        let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast::<c_void>(), std::ptr::without_provenance_mut(log.len())];
+        // SAFETY: the image is a whole cubin or terminated text, and each option has its value.
+        let status = unsafe {
+            sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+        };
+        if matches!(status, CUresult::CUDA_ERROR_INVALID_PTX | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            return Err(Error::Compile { kernel, log: format!("{log}\n{status:?}") });
+        }
+        context.check(status.result(), format_args!("loading {kernel}")).map(|()| Self(module))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: a module that anything was launched from is dropped only with its context, when no call is running.
+        let _ = unsafe { result::module::unload(self.0) };
+    }
+}
