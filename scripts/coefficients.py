@@ -10,6 +10,7 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from mathlib.fit import Real, polynomial, rational
@@ -111,7 +112,7 @@ def normal() -> Iterator[str]:
     yield constant("TAIL_CENTRE", "The c of y = 1/(t + c) and s = 1 − 2cy", TAIL_CENTRE)
 
     fit = polynomial(lambda r: mp.ldexp(mp.exp(-r / 2) / mp.sqrt(2 * mp.pi), -GAUSSIAN_SHIFT), -0.6934, 0.6934, 1e-17)
-    yield fitted("gaussian_kernel", "r", f"2^-{GAUSSIAN_SHIFT}·exp(−r/2)/√(2π) for |r| ≤ ln 2", fit)
+    yield fitted("gaussian_kernel", "r", f"2^-{GAUSSIAN_SHIFT}·exp(−r/2)/√(2π) for |r| ≤ ln 2", fit, careful=True)
 
     def excess(t: Real) -> Real:
         return hazard(t) - t
@@ -122,8 +123,8 @@ def normal() -> Iterator[str]:
         return 1 / hazard(t) + (0.03 + (t / 3000) ** 2) / excess(t)
 
     top, bottom = rational(excess, lambda s: tail_argument(s, 4), 9, 10, weight)
-    yield fitted("excess_numerator", "t", "Numerator of h(t) − t for t ≥ 0, where h is the normal hazard", top)
-    yield fitted("excess_denominator", "t", "Its denominator", bottom)
+    yield fitted("excess_numerator", "t", "Numerator of h(t) − t for t ≥ 0, where h is the normal hazard", top, careful=True)
+    yield fitted("excess_denominator", "t", "Its denominator", bottom, careful=True)
 
     def hazard_derivative(t: Real, order: int) -> Real:
         h = hazard(t)
@@ -131,7 +132,7 @@ def normal() -> Iterator[str]:
         return h * (g * (g + h) - 1) if order == 2 else h * (3 * g + h - g * (g * g + 4 * g * h + h * h))
 
     for order in (3, 4):
-        fit = polynomial(in_tail(lambda t: hazard_derivative(t, order - 1), order, TAIL_CENTRE), -1, 1, 2e-15)  # noqa: B023
+        fit = polynomial(in_tail(partial(hazard_derivative, order=order - 1), order, TAIL_CENTRE), -1, 1, 2e-15)
         yield fitted(f"log_ndtr_d{order}_tail", "s", f"Derivative {order} of ln Φ at −t ≤ 0, over y^{order}", fit)
 
     def erfcx_derivative(x: Real, order: int) -> Real:
@@ -142,7 +143,7 @@ def normal() -> Iterator[str]:
         return this
 
     for order in (1, 2, 3, 4):
-        fit = polynomial(in_tail(lambda x: erfcx_derivative(x, order), order + 1, TAIL_CENTRE), -1, 1, 2e-15)  # noqa: B023
+        fit = polynomial(in_tail(partial(erfcx_derivative, order=order), order + 1, TAIL_CENTRE), -1, 1, 2e-15)
         yield fitted(f"erfcx_d{order}_tail", "s", f"Derivative {order} of erfcx at t ≥ 0, over y^{order + 1}", fit)
 
     fit = polynomial(of_square(lambda x: mp.erf(x) / x - 1), 0, 1, 2e-17, lambda z: 1)
@@ -164,8 +165,8 @@ def gamma() -> Iterator[str]:
         return mp.loggamma(t + 0.5) / ((t - 0.5) * (t - 1.5))
 
     top, bottom = rational(ln_gamma_core, lambda s: (s + 1) * (STIRLING_FROM - 0.5) / 2, 9, 9)
-    yield fitted("ln_gamma_numerator", "t", "Numerator of ln Γ(x) / ((x − 1)(x − 2)) for t = x − ½ in [0, 2.5]", top)
-    yield fitted("ln_gamma_denominator", "t", "Its denominator", bottom)
+    yield fitted("ln_gamma_numerator", "t", "Numerator of ln Γ(x) / ((x − 1)(x − 2)) for t = x − ½ in [0, 2.5]", top, careful=True)
+    yield fitted("ln_gamma_denominator", "t", "Its denominator", bottom, careful=True)
 
     def stirling(y: Real) -> Real:
         return (mp.loggamma(1 / y) + (1 / y - 0.5) * mp.log(y) + 1 / y - mp.log(2 * mp.pi) / 2) / y
@@ -177,8 +178,8 @@ def gamma() -> Iterator[str]:
     yield fitted("sinc_pi", "z", "sin(πr)/(πr) for z = r² ≤ 1/4", fit)
 
     top, bottom = rational(lambda x: x * mp.digamma(x) / (x - root), lambda s: (s + 1) * STIRLING_FROM / 2, 7, 7)
-    yield fitted("digamma_numerator", "x", "Numerator of x·ψ(x) / (x − root) for x in [0, 3]", top)
-    yield fitted("digamma_denominator", "x", "Its denominator", bottom)
+    yield fitted("digamma_numerator", "x", "Numerator of x·ψ(x) / (x − root) for x in [0, 3]", top, careful=True)
+    yield fitted("digamma_denominator", "x", "Its denominator", bottom, careful=True)
     fit = polynomial(of_square(lambda y: (-mp.log(y) - y / 2 - mp.digamma(1 / y)) / y**2), 0, limit, 3e-17, lambda z: z)
     yield fitted("digamma_tail", "z", "a²·(ln a − 1/(2a) − ψ(a)) for z = 1/a² ≤ 1/9", fit)
     fit = polynomial(of_square(lambda r: (1 / r - mp.pi * mp.cot(mp.pi * r)) / r), 0, 0.25, 3e-17)
@@ -186,8 +187,11 @@ def gamma() -> Iterator[str]:
     fit = polynomial(of_square(lambda r: r * mp.pi * mp.cot(mp.pi * r) / (0.25 - r * r)), 0, 0.25, 2e-16)
     yield fitted("cot_pi_factor", "z", "r·π·cot(πr) / (1/4 − r²) for z = r² ≤ 1/4", fit)
 
+    def far_poles(a: Real, order: int) -> Real:
+        return abs(mp.psi(order, a + 2))
+
     for order in (1, 2, 3, 4):
-        fit = polynomial(in_tail(lambda a: abs(mp.psi(order, a + 2)), order, ZETA_CENTRE), -1, 1, 2e-15)  # noqa: B023
+        fit = polynomial(in_tail(partial(far_poles, order=order), order, ZETA_CENTRE), -1, 1, 2e-15)
         yield fitted(f"digamma_d{order}_tail", "s", f"|Derivative {order} of ψ| at a + 2 ≥ 2, over y^{order}", fit)
 
 

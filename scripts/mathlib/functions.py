@@ -5,6 +5,7 @@ import random
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 from mpmath import mp, mpf
@@ -139,7 +140,8 @@ def exponent_for(x: Real, logarithm: Real) -> Real:
 
 
 def negative_zero(function: Callable[[Real], Real], bracket: Callable[[int], tuple[Real, Real]], last: int) -> Sampler:
-    return near(lambda rng: mp.findroot(function, bracket(rng.randint(2, last)), solver="bisect", verify=False))
+    root = cache(lambda n: mp.findroot(function, bracket(n), solver="bisect", verify=False))
+    return near(lambda rng: root(rng.randint(2, last)))
 
 
 ANY = binades()

@@ -7,9 +7,13 @@ from mpmath import mp, mpf
 from mathlib.fit import Fit, Real
 
 
-def fitted(name: str, variable: str, meaning: str, fit: Fit, kind: str = "f64") -> str:
-    """A function that evaluates the fit by Estrin's scheme: neighbouring terms pair up, and the variable squares."""
+def fitted(name: str, variable: str, meaning: str, fit: Fit, kind: str = "f64", *, careful: bool = False) -> str:
+    """A function that evaluates the fit by Estrin's scheme: neighbouring terms pair up, and the variable squares.
+
+    With `careful` the constant term is added last, so that it is rounded once and not at every level.
+    """
     terms = [literal(c, kind) for c in fit.coefficients]
+    first = terms.pop(0) if careful else None
     lines = []
     power, exponent = variable, 1
     for level in "abcde":
@@ -25,7 +29,7 @@ def fitted(name: str, variable: str, meaning: str, fit: Fit, kind: str = "f64") 
     else:
         raise ValueError(f"{name} has too many terms")
     error = "" if fit.error is None else f" Error {float(fit.error):.1e}."
-    body = "\n".join([*lines, *paired])
+    body = "\n".join([*lines, f"{variable}.mul_add({paired[0]}, {first})" if careful else paired[0]])
     return f"/// {meaning}.{error}\npub(crate) fn {name}({variable}: {kind}) -> {kind} {{\n{body}\n}}\n"
 
 

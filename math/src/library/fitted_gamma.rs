@@ -16,34 +16,32 @@ pub(crate) const STIRLING_CONSTANT: f64 = 0.4189385332046727;
 
 /// Numerator of ln Γ(x) / ((x − 1)(x − 2)) for t = x − ½ in [0, 2.5]. Error 2.0e-18.
 pub(crate) fn ln_gamma_numerator(t: f64) -> f64 {
-    let a0 = t.mul_add(4.964825415165437, 0.7631532572329335);
-    let a1 = t.mul_add(16.94625344706865, 12.848840047520815);
-    let a2 = t.mul_add(4.695570430588446, 12.151110066671249);
-    let a3 = t.mul_add(0.07777648835123296, 0.9153844187452475);
-    let a4 = t.mul_add(3.6238278570329395e-6, 0.0020616574490258154);
+    let a0 = t.mul_add(12.848840047520815, 4.964825415165437);
+    let a1 = t.mul_add(12.151110066671249, 16.94625344706865);
+    let a2 = t.mul_add(0.9153844187452475, 4.695570430588446);
+    let a3 = t.mul_add(0.0020616574490258154, 0.07777648835123296);
     let t2 = t * t;
     let b0 = t2.mul_add(a1, a0);
     let b1 = t2.mul_add(a3, a2);
     let t4 = t2 * t2;
     let c0 = t4.mul_add(b1, b0);
     let t8 = t4 * t4;
-    t8.mul_add(a4, c0)
+    t.mul_add(t8.mul_add(3.6238278570329395e-6, c0), 0.7631532572329335)
 }
 
 /// Its denominator.
 pub(crate) fn ln_gamma_denominator(t: f64) -> f64 {
-    let a0 = t.mul_add(7.26952729087223, 1.0);
-    let a1 = t.mul_add(33.12512465766827, 21.44876487299034);
-    let a2 = t.mul_add(14.302348563945745, 28.86153002975915);
-    let a3 = t.mul_add(0.5315812670524519, 3.8867699957397543);
-    let a4 = t.mul_add(0.0005102383404561201, 0.030852113758568073);
+    let a0 = t.mul_add(21.44876487299034, 7.26952729087223);
+    let a1 = t.mul_add(28.86153002975915, 33.12512465766827);
+    let a2 = t.mul_add(3.8867699957397543, 14.302348563945745);
+    let a3 = t.mul_add(0.030852113758568073, 0.5315812670524519);
     let t2 = t * t;
     let b0 = t2.mul_add(a1, a0);
     let b1 = t2.mul_add(a3, a2);
     let t4 = t2 * t2;
     let c0 = t4.mul_add(b1, b0);
     let t8 = t4 * t4;
-    t8.mul_add(a4, c0)
+    t.mul_add(t8.mul_add(0.0005102383404561201, c0), 1.0)
 }
 
 /// a·(ln Γ(a) − (a − ½)·ln a + a − ln √(2π)) for z = 1/a² ≤ 1/9. Error 2.4e-17.
@@ -79,28 +77,26 @@ pub(crate) fn sinc_pi(z: f64) -> f64 {
 
 /// Numerator of x·ψ(x) / (x − root) for x in [0, 3]. Error 1.1e-17.
 pub(crate) fn digamma_numerator(x: f64) -> f64 {
-    let a0 = x.mul_add(2.3704613136669783, 0.6841666717870696);
-    let a1 = x.mul_add(1.1816976855954926, 2.5431135366684314);
-    let a2 = x.mul_add(0.025935715270388418, 0.2590569394751269);
-    let a3 = x.mul_add(9.505628068991773e-6, 0.001007880721525808);
+    let a0 = x.mul_add(2.5431135366684314, 2.3704613136669783);
+    let a1 = x.mul_add(0.2590569394751269, 1.1816976855954926);
+    let a2 = x.mul_add(0.001007880721525808, 0.025935715270388418);
     let x2 = x * x;
     let b0 = x2.mul_add(a1, a0);
-    let b1 = x2.mul_add(a3, a2);
+    let b1 = x2.mul_add(9.505628068991773e-6, a2);
     let x4 = x2 * x2;
-    x4.mul_add(b1, b0)
+    x.mul_add(x4.mul_add(b1, b0), 0.6841666717870696)
 }
 
 /// Its denominator.
 pub(crate) fn digamma_denominator(x: f64) -> f64 {
-    let a0 = x.mul_add(2.203360117770988, 1.0);
-    let a1 = x.mul_add(0.6137493199504076, 1.7197552712831565);
-    let a2 = x.mul_add(0.008209529298866066, 0.10532556906720693);
-    let a3 = x.mul_add(1.5116905100346402e-6, 0.00023966354471621068);
+    let a0 = x.mul_add(1.7197552712831565, 2.203360117770988);
+    let a1 = x.mul_add(0.10532556906720693, 0.6137493199504076);
+    let a2 = x.mul_add(0.00023966354471621068, 0.008209529298866066);
     let x2 = x * x;
     let b0 = x2.mul_add(a1, a0);
-    let b1 = x2.mul_add(a3, a2);
+    let b1 = x2.mul_add(1.5116905100346402e-6, a2);
     let x4 = x2 * x2;
-    x4.mul_add(b1, b0)
+    x.mul_add(x4.mul_add(b1, b0), 1.0)
 }
 
 /// a²·(ln a − 1/(2a) − ψ(a)) for z = 1/a² ≤ 1/9. Error 8.7e-18.

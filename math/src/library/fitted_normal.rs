@@ -11,53 +11,50 @@ pub(crate) const TAIL_CENTRE: f64 = 4.0;
 
 /// 2^-200·exp(−r/2)/√(2π) for |r| ≤ ln 2. Error 3.1e-18.
 pub(crate) fn gaussian_kernel(r: f64) -> f64 {
-    let a0 = r.mul_add(-1.2413119529614396e-61, 2.4826239059228792e-61);
-    let a1 = r.mul_add(-5.17213313733917e-63, 3.10327988240361e-62);
-    let a2 = r.mul_add(-6.4651664218576075e-65, 6.465166421647164e-64);
-    let a3 = r.mul_add(-3.848313263146344e-67, 5.387638708926359e-66);
-    let a4 = r.mul_add(-1.3362354081745287e-69, 2.405186062174189e-68);
-    let a5 = r.mul_add(-3.0292673508629284e-72, 6.6992827734058286e-71);
+    let a0 = r.mul_add(3.10327988240361e-62, -1.2413119529614396e-61);
+    let a1 = r.mul_add(6.465166421647164e-64, -5.17213313733917e-63);
+    let a2 = r.mul_add(5.387638708926359e-66, -6.4651664218576075e-65);
+    let a3 = r.mul_add(2.405186062174189e-68, -3.848313263146344e-67);
+    let a4 = r.mul_add(6.6992827734058286e-71, -1.3362354081745287e-69);
     let r2 = r * r;
     let b0 = r2.mul_add(a1, a0);
     let b1 = r2.mul_add(a3, a2);
-    let b2 = r2.mul_add(a5, a4);
+    let b2 = r2.mul_add(-3.0292673508629284e-72, a4);
     let r4 = r2 * r2;
     let c0 = r4.mul_add(b1, b0);
     let r8 = r4 * r4;
-    r8.mul_add(b2, c0)
+    r.mul_add(r8.mul_add(b2, c0), 2.4826239059228792e-61)
 }
 
 /// Numerator of h(t) − t for t ≥ 0, where h is the normal hazard. Error 1.4e-16.
 pub(crate) fn excess_numerator(t: f64) -> f64 {
-    let a0 = t.mul_add(1.053806085482537, 0.7978845608028653);
-    let a1 = t.mul_add(0.3042780829744516, 0.7037136548062592);
-    let a2 = t.mul_add(0.02058093239022709, 0.0927870793460194);
-    let a3 = t.mul_add(0.00037588786349808373, 0.0033172874013275844);
-    let a4 = t.mul_add(9.969899089562396e-7, 2.7402107511960305e-5);
+    let a0 = t.mul_add(0.7037136548062592, 1.053806085482537);
+    let a1 = t.mul_add(0.0927870793460194, 0.3042780829744516);
+    let a2 = t.mul_add(0.0033172874013275844, 0.02058093239022709);
+    let a3 = t.mul_add(2.7402107511960305e-5, 0.00037588786349808373);
     let t2 = t * t;
     let b0 = t2.mul_add(a1, a0);
     let b1 = t2.mul_add(a3, a2);
     let t4 = t2 * t2;
     let c0 = t4.mul_add(b1, b0);
     let t8 = t4 * t4;
-    t8.mul_add(a4, c0)
+    t.mul_add(t8.mul_add(9.969899089562396e-7, c0), 0.7978845608028653)
 }
 
 /// Its denominator.
 pub(crate) fn excess_denominator(t: f64) -> f64 {
-    let a0 = t.mul_add(1.77617964143698, 1.0);
-    let a1 = t.mul_add(0.8705334546675558, 1.554279241733846);
-    let a2 = t.mul_add(0.09925723985206725, 0.3432265545129478);
-    let a3 = t.mul_add(0.003372091616079473, 0.021326726206399166);
-    let a4 = t.mul_add(2.740210751196007e-5, 0.00037788184331703333);
+    let a0 = t.mul_add(1.554279241733846, 1.77617964143698);
+    let a1 = t.mul_add(0.3432265545129478, 0.8705334546675558);
+    let a2 = t.mul_add(0.021326726206399166, 0.09925723985206725);
+    let a3 = t.mul_add(0.00037788184331703333, 0.003372091616079473);
+    let a4 = t.mul_add(9.969899089562396e-7, 2.740210751196007e-5);
     let t2 = t * t;
     let b0 = t2.mul_add(a1, a0);
     let b1 = t2.mul_add(a3, a2);
-    let b2 = t2.mul_add(9.969899089562396e-7, a4);
     let t4 = t2 * t2;
     let c0 = t4.mul_add(b1, b0);
     let t8 = t4 * t4;
-    t8.mul_add(b2, c0)
+    t.mul_add(t8.mul_add(a4, c0), 1.0)
 }
 
 /// Derivative 3 of ln Φ at −t ≤ 0, over y^3. Error 6.2e-16.
