@@ -15,11 +15,11 @@ use crate::gpu::Admitted;
 use crate::{Device, Error, Evaluated, cpu};
 
 // Times are in nanoseconds, so rates are in bytes or operations a nanosecond.
-const OPENING_TIME: f64 = 4e8;
+const OPENING_TIME: f64 = 2.5e8;
 const GPU_LATENCY: f64 = 3e4;
 const GPU_OPERATION_RATE: f64 = 5_000.0;
-const UPLOAD_RATE: f64 = 24.0;
-const DOWNLOAD_RATE: f64 = 16.0;
+const UPLOAD_RATE: f64 = 32.0;
+const DOWNLOAD_RATE: f64 = 24.0;
 const CORE_MEMORY_RATE: f64 = 8.0;
 const HOST_MEMORY_RATE: f64 = 80.0;
 
@@ -28,6 +28,9 @@ const TRUSTED_SAMPLES: u32 = 2;
 
 /// Once one place has been judged, the other's estimate is multiplied by this, so that a close rival gets a trial.
 const OPTIMISM: f64 = 0.6;
+
+/// Until either place has been judged, the estimate for the GPU is multiplied by this, since its first calls run slow.
+const CAUTION: f64 = 1.15;
 
 /// What a device has learnt, by kernel, whether it counts, and size of batch to within a factor of four.
 #[derive(Default)]
@@ -105,7 +108,7 @@ fn estimate(job: &Job<'_>, settings: &Settings, one_core: f64) -> (f64, f64) {
 
 impl Record {
     fn saving(&self, cpu_time: f64, gpu_time: f64) -> f64 {
-        cpu_time * self.cpu.factor(self.gpu) - gpu_time * self.gpu.factor(self.cpu)
+        cpu_time * self.cpu.factor(self.gpu).unwrap_or(1.0) - gpu_time * self.gpu.factor(self.cpu).unwrap_or(CAUTION)
     }
 
     /// Gets the job ready on the GPU, if that is worth it and possible.
@@ -135,11 +138,12 @@ impl Record {
 }
 
 impl Correction {
-    fn factor(self, rival: Self) -> f64 {
+    /// What to multiply the estimate by, once either place has been judged.
+    fn factor(self, rival: Self) -> Option<f64> {
         match (self.samples >= TRUSTED_SAMPLES, rival.samples >= TRUSTED_SAMPLES) {
-            (true, _) => self.ratio,
-            (false, true) => OPTIMISM,
-            (false, false) => 1.0,
+            (true, _) => Some(self.ratio),
+            (false, true) => Some(OPTIMISM),
+            (false, false) => None,
         }
     }
 

@@ -78,7 +78,7 @@ impl<T: Element> DeviceArray<T> {
         let gpu = device.gpu()?;
         let invalid = |request: String| Error::InvalidView { request, shape: view.shape().to_vec() };
         if view.stream.is_some() {
-            return Err(invalid("upload, since it is on a GPU already,".into()));
+            return Err(invalid("upload the already resident elements of".into()));
         }
         let Some(batch_axes) = view.shape().len().checked_sub(row_axes) else {
             return Err(invalid(format!("take the last {row_axes} axes of")));

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use ndarray::{ArrayD, ArrayViewD, Dimension, IxDyn, ShapeBuilder, Slice};
+use ndarray::{ArrayD, ArrayViewD, Slice};
 
 use crate::gpu::Borrowed;
+use crate::host_array::{assemble, host_output};
 use crate::layout::Layout;
 use crate::view::{View, ViewMut};
 use crate::{Element, Error};
@@ -101,13 +102,11 @@ impl<'a, T: Element> DeviceView<'a, T> {
     pub fn to_host(&self) -> Result<ArrayD<T>, Error> {
         let span = self.download_span()?;
         if self.layout.is_row_major() {
-            return crate::host_array::assemble(&self.layout, span);
+            return assemble(&self.layout, span);
         }
-        let mut strides = IxDyn::zeros(self.shape().len());
-        strides.slice_mut().iter_mut().zip(self.strides()).for_each(|(to, &from)| *to = from as usize);
-        let view = ArrayViewD::from_shape(IxDyn(self.shape()).strides(strides), &span)
+        let view = ArrayViewD::from_shape(self.layout.for_ndarray(), &span)
             .map_err(|_| Error::TooLarge { shape: self.shape().to_vec() })?;
-        let mut array = crate::host_array::host_output(self.shape(), &[])?;
+        let mut array = host_output(self.shape(), &[])?;
         array.assign(&view);
         Ok(array)
     }

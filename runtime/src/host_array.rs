@@ -38,13 +38,9 @@ pub(crate) fn cache_friendly_pitch(bytes: usize) -> usize {
 
 /// Lays `layout` over `elements`, whose first is the lowest that the layout reaches.
 pub(crate) fn assemble<T>(layout: &Layout, elements: Vec<T>) -> Result<ArrayD<T>, Error> {
-    let shape = IxDyn(&layout.shape);
-    let array = if layout.len() == 0 {
-        ArrayD::from_shape_vec(shape, Vec::new())
-    } else {
-        let mut strides = IxDyn::zeros(shape.ndim());
-        strides.slice_mut().iter_mut().zip(&layout.strides).for_each(|(to, &from)| *to = from as usize);
-        ArrayD::from_shape_vec(shape.strides(strides), elements)
+    let array = match layout.len() {
+        0 => ArrayD::from_shape_vec(&layout.shape[..], Vec::new()),
+        _ => ArrayD::from_shape_vec(layout.for_ndarray(), elements),
     };
     array.map_err(|_| Error::TooLarge { shape: layout.shape.to_vec() })
 }

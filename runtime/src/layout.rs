@@ -1,6 +1,6 @@
 //! Shapes and strides, and the ways to derive one layout from another without leaving its buffer.
 
-use ndarray::Slice;
+use ndarray::{Dimension, IxDyn, ShapeBuilder, Slice, StrideShape};
 use smallvec::SmallVec;
 
 use crate::Error;
@@ -88,6 +88,13 @@ impl Layout {
         (lowest, 1 + reaches().map(isize::unsigned_abs).sum::<usize>())
     }
 
+    /// The layout as ndarray takes it, to lay over the [`span`](Self::span).
+    pub fn for_ndarray(&self) -> StrideShape<IxDyn> {
+        let mut strides = IxDyn::zeros(self.shape.len());
+        strides.slice_mut().iter_mut().zip(&self.strides).for_each(|(to, &from)| *to = from as usize);
+        IxDyn(&self.shape).strides(strides)
+    }
+
     /// As ndarray slices: negative bounds count from the end, and a negative step walks the range backwards.
     pub fn slice_axis(mut self, axis: usize, slice: Slice) -> Result<Self, Error> {
         let Slice { start, end, step } = slice;
@@ -136,7 +143,7 @@ impl Layout {
 
     pub fn reshape(self, shape: &[usize]) -> Result<Self, Error> {
         if !self.is_row_major() {
-            return Err(self.invalid("reshape, since it is not contiguous and row-major,".into()));
+            return Err(self.invalid("reshape the scattered or reordered elements of".into()));
         }
         Ok(Self { offset: self.offset, ..Self::over(self.len(), shape)? })
     }

@@ -11,7 +11,7 @@ use crate::walk::Walk;
 
 /// By default a batch is cut in this many, for the stages to overlap, within these bytes for a chunk.
 const PARTS: usize = 8;
-const CHUNK_BYTES: (usize, usize) = (2 << 20, 16 << 20);
+const CHUNK_BYTES: (usize, usize) = (4 << 20, 16 << 20);
 
 type Extents = [usize; MAX_RANK];
 
@@ -92,9 +92,9 @@ impl Chunks {
     pub fn are_contiguous(&self, job: &Job<'_>, rows_per_thread: usize) -> bool {
         let batch = &job.batch;
         job.operands().filter(|operand| operand.columns() > 0).all(|operand| {
-            let axes = (0..=self.axis).map(|axis| (self.extents[axis], batch.stride(operand, axis)));
+            let mut axes = (0..=self.axis).map(|axis| (self.extents[axis], batch.stride(operand, axis)));
             if !operand.is_resident() {
-                return { axes }.all(|(extent, stride)| extent == 1 || stride != 0);
+                return axes.all(|(extent, stride)| extent == 1 || stride != 0);
             }
             let alignment = (rows_per_thread * operand.view.size).min(16) as isize;
             let cut_axes = (self.axis..batch.rank).filter(|&axis| self.extents[axis] < batch.extents[axis]);

@@ -96,7 +96,10 @@ macro_rules! bytes_as_bools {
 
 shared_views!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
 mutable_views!(CudaSlice<T>, CudaViewMut<'_, T>);
-bytes_as_bools!(inputs: CudaSlice<u8>, CudaView<'_, u8>, CudaViewMut<'_, u8>; outputs: CudaSlice<u8>, CudaViewMut<'_, u8>);
+bytes_as_bools! {
+    inputs: CudaSlice<u8>, CudaView<'_, u8>, CudaViewMut<'_, u8>;
+    outputs: CudaSlice<u8>, CudaViewMut<'_, u8>
+}
 
 fn whole<T: Element>(slice: &impl DevicePtr<T>) -> DeviceView<'_, T> {
     // SAFETY: the layout is exactly the slice.

@@ -8,5 +8,7 @@ mod gpu;
 #[cfg(feature = "cuda")]
 mod gpu_failures;
 mod kernels;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod nvrtc;
 mod process;
 mod scenarios;

@@ -27,7 +27,7 @@ pub fn alone(variables: &[(&str, &str)], body: impl FnOnce()) {
 }
 
 /// A temporary directory to hand to [`alone`]. A child gets `None`, since it exits without cleaning up.
-#[cfg(feature = "cuda")]
+#[cfg(all(feature = "cuda", target_os = "linux"))]
 pub fn scratch() -> (Option<tempfile::TempDir>, String) {
     let directory = std::env::var_os(MARK).is_none().then(|| tempfile::tempdir().unwrap());
     let path = directory.as_ref().map_or_else(String::new, |directory| directory.path().display().to_string());

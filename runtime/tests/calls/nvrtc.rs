@@ -1,0 +1,61 @@
+//! Going without NVRTC, because it is missing or because the kernel is cached. These tests rely on Linux's loader.
+
+use std::fs;
+
+use rowjet_runtime::{Error, KernelFormat, devices};
+
+use crate::gpu::{gpu, turn};
+use crate::kernels::*;
+use crate::process::{alone, scratch};
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_disk_cache_spares_nvrtc_and_heals() {
+    let _turn = turn();
+    let (_directory, path) = scratch();
+    let cache = [("ROWJET_CACHE_DIR", &*path)];
+    let call_loads_nvrtc = || {
+        assert_eq!(axpy(&gpu().kernel_format(KernelFormat::Cuda).build().unwrap(), 1.0, 1.0).unwrap()[[]], 1001.0);
+        fs::read_to_string("/proc/self/maps").unwrap().contains("libnvrtc")
+    };
+    alone(&cache, || assert!(call_loads_nvrtc()));
+    alone(&cache, || assert!(!call_loads_nvrtc()));
+    for file in fs::read_dir(&path).into_iter().flatten().map(|file| file.unwrap().path()) {
+        let whole = fs::read(&file).unwrap();
+        fs::write(file, &whole[..whole.len() - 1]).unwrap();
+    }
+    alone(&cache, || assert!(call_loads_nvrtc()));
+    alone(&cache, || assert!(!call_loads_nvrtc()));
+    alone(&[("ROWJET_CACHE_DIR", "/dev/null/unwritable")], || assert!(call_loads_nvrtc()));
+}
+
+/// Runs `body` where the loader finds only empty files under NVRTC's names.
+#[track_caller]
+fn without_nvrtc(body: impl FnOnce()) {
+    let (directory, path) = scratch();
+    for suffix in ["", ".11", ".12", ".13"].into_iter().filter(|_| directory.is_some()) {
+        fs::write(format!("{path}/libnvrtc.so{suffix}"), "").unwrap();
+    }
+    let search_path = format!("{path}:{}", std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
+    alone(&[("LD_LIBRARY_PATH", &search_path)], body);
+}
+
+#[test]
+fn a_missing_nvrtc_is_an_error_that_says_how_to_get_it() {
+    without_nvrtc(|| {
+        assert!(matches!(rowjet_runtime::__private::compile_cuda("", "sm_90"), Err(Error::NoNvrtc { .. })));
+        assert!(devices().to_string().contains("pip install nvidia-cuda-nvrtc"));
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn without_nvrtc_ptx_is_used() {
+    let _turn = turn();
+    without_nvrtc(|| {
+        let (device, insistent) = (gpu().build().unwrap(), gpu().kernel_format(KernelFormat::Cuda).build().unwrap());
+        assert!(not_into(&device, true, false).unwrap().to_string().ends_with(", PTX)"));
+        assert!(matches!(axpy(&device, 1.0, 1.0), Err(Error::NoNvrtc { kernel: "axpy", .. })));
+        assert!(matches!(not_into(&insistent, true, false), Err(Error::NoNvrtc { .. })));
+    });
+}
