@@ -1,1 +1,26 @@
-//! rowjet.
+//! The fixed parts of generated code: launch skeletons and glue, never a program's arithmetic.
+//!
+//! Each is a real source file with markers written `/*@name*/`, which `rowjet-codegen` fills. This crate exists so
+//! that the files travel with a packaged or vendored generator; it has no stable interface.
+
+/// Templates of CUDA C++.
+pub mod cuda {
+    /// A translation unit: the support code, then math functions and kernels.
+    pub const FILE: &str = include_str!("cuda/file.cu");
+    /// Types and conversions that row functions use.
+    pub const NUMBERS: &str = include_str!("cuda/numbers.cu");
+    /// The loops that take a grid over a batch.
+    pub const LAUNCH: &str = include_str!("cuda/launch.cu");
+    /// One kernel's row function, and the glue between it and those loops.
+    pub const KERNEL: &str = include_str!("cuda/kernel.cu");
+    /// One `__global__` function.
+    pub const ENTRY: &str = include_str!("cuda/entry.cu");
+}
+
+/// Templates of Rust.
+pub mod rust {
+    /// The module of one program.
+    pub const PROGRAM: &str = include_str!("rust/program.rs");
+    /// The module of one kernel.
+    pub const KERNEL: &str = include_str!("rust/kernel.rs");
+}

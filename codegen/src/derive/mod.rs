@@ -1,0 +1,273 @@
+//! Symbolic differentiation. It only adds nodes, so the value keeps the bits that the user wrote.
+
+mod algebra;
+mod forward;
+mod guard;
+mod reverse;
+mod rules;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::{self, Binary, Graph, Id, Op, Unary};
+use crate::limits;
+use crate::lower::Lowered;
+use crate::number::Scalar;
+use algebra::{Algebra, Term};
+use forward::Forward;
+
+/// How the first derivatives are accumulated. Higher ones are always forward derivatives of those.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Forward,
+    Reverse,
+}
+
+/// One derivative that is not structurally zero.
+#[derive(Clone)]
+pub struct Partial {
+    /// Which of the differentiated results.
+    pub output: usize,
+    /// Which variables, in ascending order.
+    pub variables: Vec<usize>,
+    pub id: Id,
+}
+
+/// The derivatives of one program in one mode, made as they are asked for.
+pub struct Derivatives {
+    deriver: Deriver,
+    mode: Mode,
+    variables: Vec<Id>,
+    partial: Forward,
+    /// Derivatives along the first and second per-row direction.
+    directional: Vec<Forward>,
+    /// The partials of each order so far, from order 0.
+    orders: Vec<Vec<Partial>>,
+}
+
+/// What forward and reverse accumulation share.
+struct Deriver {
+    algebra: Algebra,
+    edges: Vec<Option<Rc<[rules::Edge]>>>,
+    /// The position of each variable.
+    directions: FxHashMap<Id, u32>,
+    /// Nodes from here on are the generator's own.
+    first_derived: usize,
+    origin: Span,
+}
+
+/// The modes worth trying, the preferred one first.
+///
+/// Forward accumulation costs a sweep for each variable and reverse one for each output; for a few of each, sharing
+/// decides, so both are tried.
+pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
+    const FEW: usize = 12;
+    const QUICK_TO_TRY: usize = 4096;
+    let (graph, variables) = (&lowered.graph, lowered.variables.len());
+    let loops =
+        (0..graph.len()).map(Id::new).any(|id| graph.is_active(id) && matches!(graph.node(id).op, Op::Final(_)));
+    if loops || variables <= outputs.len() {
+        vec![Mode::Forward]
+    } else if variables <= FEW * outputs.len() && graph.len() <= QUICK_TO_TRY {
+        vec![Mode::Forward, Mode::Reverse]
+    } else {
+        vec![Mode::Reverse]
+    }
+}
+
+/// Lowering takes every floating-point loop variable as active; this keeps those that a variable really reaches.
+pub fn refine_activity(lowered: &mut Lowered) {
+    let graph = &mut lowered.graph;
+    if graph.carries.is_empty() {
+        return;
+    }
+    let mut users = vec![Vec::new(); graph.len()];
+    for id in (0..graph.len()).map(Id::new).filter(|&id| graph.is_active(id)) {
+        let node = graph.node(id);
+        let sources = match (node.op, graph.rules.get(&id)) {
+            (Op::Carried(carry) | Op::Final(carry), _) => {
+                vec![graph.carries[carry as usize].init, graph.carries[carry as usize].next]
+            }
+            (_, Some(rule)) => rule.partials.iter().map(|partial| partial.0).collect(),
+            _ => node.operands().to_vec(),
+        };
+        sources.into_iter().for_each(|source| users[source.index()].push(id));
+    }
+    let variables = lowered.variables.iter().map(|variable| variable.id);
+    let reached = graph::reachable(graph.len(), variables, |id, next| next.extend(&users[id.index()]));
+    (0..graph.len()).for_each(|id| graph.set_active(Id::new(id), false));
+    reached.into_iter().for_each(|id| graph.set_active(id, true));
+}
+
+impl Derivatives {
+    pub fn new(lowered: &Lowered, outputs: &[Id], mode: Mode, origin: Span) -> Derivatives {
+        let mut algebra = Algebra::new(lowered.graph.clone());
+        let variables: Vec<Id> = lowered.variables.iter().map(|variable| variable.id).collect();
+        let seed = |(&id, direction)| (id, direction, algebra.one(lowered.graph.ty(id).computed()));
+        let labels = lowered.variables.iter().map(|variable| variable.label.clone()).collect();
+        let partial = Forward::new(variables.iter().zip(0..).map(seed), labels);
+        let directions = variables.iter().copied().zip(0..).collect();
+        let deriver = Deriver { algebra, edges: Vec::new(), directions, first_derived: lowered.graph.len(), origin };
+        let values = outputs.iter().enumerate().map(|(output, &id)| Partial { output, variables: Vec::new(), id });
+        Derivatives { deriver, mode, variables, partial, directional: Vec::new(), orders: vec![values.collect()] }
+    }
+
+    pub fn graph(&mut self) -> &mut Graph {
+        &mut self.deriver.algebra.graph
+    }
+
+    /// Every distinct partial of one order.
+    pub fn order(&mut self, order: usize) -> Result<Vec<Partial>, Diagnostic> {
+        while self.orders.len() <= order {
+            let next = self.differentiate(&self.orders[self.orders.len() - 1].clone(), |_| true)?;
+            self.orders.push(next);
+        }
+        Ok(self.orders[order].clone())
+    }
+
+    /// The partials whose variables, mapped by `group`, are one of `wanted`; lower orders first.
+    pub fn chosen(
+        &mut self,
+        wanted: &[Vec<usize>],
+        group: impl Fn(usize) -> usize,
+    ) -> Result<Vec<Partial>, Diagnostic> {
+        let groups = |variables: &[usize]| variables.iter().map(|&variable| group(variable)).collect::<Vec<_>>();
+        let (mut level, mut chosen) = (self.orders[0].clone(), Vec::new());
+        for order in 1..=wanted.iter().map(Vec::len).max().unwrap_or(0) {
+            let leads_on =
+                |variables: &[usize]| wanted.iter().any(|w| w.len() >= order && w.starts_with(&groups(variables)));
+            level = self.differentiate(&level, leads_on)?;
+            chosen.extend(level.iter().filter(|partial| wanted.contains(&groups(&partial.variables))).cloned());
+        }
+        Ok(chosen)
+    }
+
+    /// The derivative of each partial along a per-row direction: the argument numbered `argument`, of type `ty`.
+    pub fn along(
+        &mut self,
+        partials: Vec<Partial>,
+        direction: usize,
+        argument: u32,
+        ty: Scalar,
+    ) -> Result<Vec<Partial>, Diagnostic> {
+        if self.directional.len() == direction {
+            let algebra = &mut self.deriver.algebra;
+            let seed = |(&id, element)| {
+                let input = algebra.graph.add(Op::Input { argument, element }, ty, &[]);
+                let input = algebra.graph.cast(input, algebra.graph.ty(id).computed());
+                Some((id, 0, algebra.term(input)?))
+            };
+            let labels = vec![DIRECTIONS[direction].to_owned()];
+            self.directional.push(Forward::new(self.variables.iter().zip(0..).filter_map(seed), labels));
+        }
+        let forward = &mut self.directional[direction];
+        forward.extend(&mut self.deriver, &partials.iter().map(|partial| partial.id).collect::<Vec<_>>())?;
+        let derive = |partial: Partial| {
+            let (_, term) = forward.tangent(partial.id).first()?;
+            Some(Partial { id: self.deriver.algebra.node(term), ..partial })
+        };
+        Ok(partials.into_iter().filter_map(derive).collect())
+    }
+
+    /// Where many of `roots` are negated products with a factor in common, negates that factor once instead.
+    pub fn share_negations(&mut self, roots: &mut [Id]) {
+        let (first_derived, graph) = (self.deriver.first_derived, &mut self.deriver.algebra.graph);
+        let factors = |graph: &Graph, root: Id| {
+            let negation = Some(graph.node(root)).filter(|node| node.op == Op::Unary(Unary::Neg))?;
+            let product = Some(negation.operands()[0]).filter(|product| product.index() >= first_derived)?;
+            let product = Some(graph.node(product)).filter(|node| node.op == Op::Binary(Binary::Mul))?;
+            Some([product.operands()[0], product.operands()[1]])
+        };
+        let mut uses: FxHashMap<Id, usize> = FxHashMap::default();
+        for factor in roots.iter().filter_map(|&root| factors(graph, root)).flatten() {
+            *uses.entry(factor).or_default() += 1;
+        }
+        for root in roots {
+            let Some(mut pair) = factors(graph, *root) else { continue };
+            pair.sort_by_key(|factor| uses[factor]);
+            if uses[&pair[1]] > 1 {
+                let negated = graph.unary(Unary::Neg, pair[1]);
+                *root = graph.binary(Binary::Mul, pair[0], negated);
+            }
+        }
+    }
+
+    /// The next order after `partials`, each distinct entry once, keeping the lists of variables that pass `keep`.
+    fn differentiate(
+        &mut self,
+        partials: &[Partial],
+        keep: impl Fn(&[usize]) -> bool,
+    ) -> Result<Vec<Partial>, Diagnostic> {
+        let reverse = self.mode == Mode::Reverse && partials.iter().all(|partial| partial.variables.is_empty());
+        if !reverse {
+            self.partial.extend(&mut self.deriver, &partials.iter().map(|partial| partial.id).collect::<Vec<_>>())?;
+        }
+        let mut next = Vec::new();
+        for partial in partials {
+            let tangent =
+                if reverse { self.deriver.gradient(partial.id)? } else { self.partial.tangent(partial.id).to_vec() };
+            for (direction, term) in tangent {
+                let variables = [&partial.variables[..], &[direction as usize]].concat();
+                if variables.is_sorted() && keep(&variables) {
+                    next.push(Partial { output: partial.output, variables, id: self.deriver.algebra.node(&term) });
+                }
+            }
+            if next.len() > limits::VALUE_SIZE {
+                return Err(self.deriver.too_large(limits::VALUE_SIZE, "partials of one order"));
+            }
+        }
+        Ok(next)
+    }
+}
+
+/// The names of the per-row directions.
+pub const DIRECTIONS: [&str; 2] = ["u", "v"];
+
+impl Deriver {
+    /// The active nodes that `roots` depend on, in ascending order, short of those that are `done`.
+    fn cone(&mut self, roots: &[Id], done: impl Fn(Id) -> bool) -> Result<Vec<Id>, Diagnostic> {
+        let (mut cone, mut seen, mut pending) = (Vec::new(), vec![false; self.algebra.graph.len()], roots.to_vec());
+        while let Some(id) = pending.pop() {
+            if self.algebra.graph.is_active(id) && !done(id) && !std::mem::replace(&mut seen[id.index()], true) {
+                cone.push(id);
+                pending.extend(self.sources(id)?);
+            }
+        }
+        cone.sort_unstable();
+        Ok(cone)
+    }
+
+    /// What a node's derivative is made from.
+    fn sources(&mut self, id: Id) -> Result<Vec<Id>, Diagnostic> {
+        let graph = &self.algebra.graph;
+        Ok(match graph.node(id).op {
+            Op::Carried(carry) | Op::Final(carry) => {
+                vec![graph.carries[carry as usize].init, graph.carries[carry as usize].next]
+            }
+            _ => self.edges(id)?.iter().map(|edge| edge.source).collect(),
+        })
+    }
+
+    fn suggest_name(&mut self, term: &Term, name: impl FnOnce() -> String) {
+        if let Some(core) = Algebra::core(term).filter(|core| core.index() >= self.first_derived) {
+            self.algebra.graph.suggest_name(core, || name().into());
+        }
+    }
+
+    fn vet_size(&self) -> Result<(), Diagnostic> {
+        if self.algebra.graph.len() > limits::NODES {
+            Err(self.too_large(limits::NODES, "operations"))
+        } else if self.algebra.products > limits::DERIVATIVE_STEPS {
+            Err(self.too_large(limits::DERIVATIVE_STEPS, "applications of the chain rule"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn too_large(&self, limit: usize, what: &str) -> Diagnostic {
+        Diagnostic::new(self.origin, format!("the derivatives of this program are past the limit of {limit} {what}"))
+            .help("lower the order, or ask for less with `contract(..)` or `partials(..)`")
+    }
+}

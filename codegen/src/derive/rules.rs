@@ -1,0 +1,143 @@
+//! The derivative of each operation, as edges that both forward and reverse accumulation follow.
+
+use std::rc::Rc;
+
+use super::Deriver;
+use super::algebra::Term;
+use crate::diagnostic::Diagnostic;
+use crate::graph::{Binary, Compare, Id, Op, Unary};
+use crate::number::Scalar;
+
+/// How many single-input steps a denominator is followed back.
+const LONGEST_CHAIN: usize = 8;
+
+/// How a node changes with one thing that it depends on.
+#[derive(Clone)]
+pub struct Edge {
+    pub source: Id,
+    /// Multiplied in one at a time: their product may overflow where the derivative does not.
+    factors: Vec<Term>,
+}
+
+impl Deriver {
+    /// The edges from a node to the active nodes that it depends on. Loop variables have none.
+    pub(super) fn edges(&mut self, id: Id) -> Result<Rc<[Edge]>, Diagnostic> {
+        if let Some(Some(edges)) = self.edges.get(id.index()) {
+            return Ok(edges.clone());
+        }
+        let edges: Rc<[Edge]> = self.differentiate(id)?.into();
+        self.edges.resize(self.edges.len().max(id.index() + 1), None);
+        self.edges[id.index()] = Some(edges.clone());
+        Ok(edges)
+    }
+
+    /// Carries a derivative along an edge, in either direction, to a node of type `to`.
+    pub(super) fn follow(&mut self, edge: &Edge, term: &Term, to: Scalar) -> Option<Term> {
+        let mut term = term.clone();
+        for factor in &edge.factors {
+            term = self.algebra.multiply(&term, factor)?;
+        }
+        Some(self.algebra.convert(term, to.computed()))
+    }
+
+    fn differentiate(&mut self, id: Id) -> Result<Vec<Edge>, Diagnostic> {
+        let node = self.algebra.graph.node(id);
+        let ty = node.ty.computed();
+        let graph = &mut self.algebra.graph;
+        let (one, minus_one, zero) = (graph.float(ty, 1.0), graph.float(ty, -1.0), graph.float(ty, 0.0));
+        let table: Vec<(Id, Vec<Id>)> = match (node.op, node.operands()) {
+            (Op::Cast, &[a]) => vec![(a, vec![])],
+            (Op::Unary(Unary::Neg), &[a]) => vec![(a, vec![minus_one])],
+            (Op::Binary(Binary::Add), &[a, b]) => vec![(a, vec![]), (b, vec![])],
+            (Op::Binary(Binary::Sub), &[a, b]) => vec![(a, vec![]), (b, vec![minus_one])],
+            (Op::Binary(Binary::Mul), &[a, b]) => vec![(a, vec![b]), (b, vec![a])],
+            (Op::Fma { .. }, &[a, b, c]) => vec![(a, vec![b]), (b, vec![a]), (c, vec![])],
+            (Op::Binary(Binary::Div), &[a, b]) => return self.quotient(id, a, b),
+            (Op::Unary(Unary::Sqrt), &[a]) => vec![(a, vec![graph.float(ty, 0.5), graph.binary(Binary::Div, one, id)])],
+            (Op::Unary(Unary::Abs), &[a]) => {
+                let (negative, level) = (graph.compare(Compare::Lt, a, zero), graph.compare(Compare::Eq, a, zero));
+                let sign = graph.select(negative, minus_one, one);
+                vec![(a, vec![graph.select(level, zero, sign)])]
+            }
+            (Op::Select, &[condition, a, b]) => {
+                vec![(a, vec![graph.select(condition, one, zero)]), (b, vec![graph.select(condition, zero, one)])]
+            }
+            (Op::Call(_) | Op::Ruled(_), _) => self.declared(id)?,
+            _ => Vec::new(),
+        };
+        Ok(table.into_iter().filter_map(|(source, factors)| self.edge(source, &factors)).collect())
+    }
+
+    fn edge(&mut self, source: Id, factors: &[Id]) -> Option<Edge> {
+        if !self.algebra.graph.is_active(source) {
+            return None;
+        }
+        Some(Edge { source, factors: factors.iter().map(|&factor| self.algebra.term(factor)).collect::<Option<_>>()? })
+    }
+
+    fn declared(&mut self, id: Id) -> Result<Vec<(Id, Vec<Id>)>, Diagnostic> {
+        let graph = &mut self.algebra.graph;
+        let (rule, ty) = (graph.rules[&id].clone(), graph.ty(id).computed());
+        let mut table = Vec::new();
+        for &(source, partial) in &rule.partials {
+            match partial {
+                _ if !graph.is_active(source) => {}
+                Some(partial) => table.push((source, vec![graph.cast(partial, ty)])),
+                None => {
+                    let title = format!("`{}` has no derivative rule for an argument that varies here", rule.function);
+                    let help =
+                        "give the rule every such argument, `#[derivative(x = .., y = ..)]`; `y = 0.0` holds `y` fixed";
+                    return Err(Diagnostic::new(rule.span, title).help(help));
+                }
+            }
+        }
+        Ok(table)
+    }
+
+    /// With r = 1/b, the quotient q = a/b changes by da·r − (db·r)·q: never by way of b², which overflows early.
+    fn quotient(&mut self, q: Id, a: Id, b: Id) -> Result<Vec<Edge>, Diagnostic> {
+        let graph = &mut self.algebra.graph;
+        let one = graph.float(graph.ty(q), 1.0);
+        let (r, minus_q) = (graph.binary(Binary::Div, one, b), graph.unary(Unary::Neg, q));
+        let mut edges: Vec<Edge> = self.edge(a, &[r]).into_iter().collect();
+        if let Some(mut edge) = self.edge(b, &[r, minus_q])
+            && self.shorten(&mut edge, q)?
+        {
+            edges.push(edge);
+        }
+        Ok(edges)
+    }
+
+    /// Follows a denominator back through steps that have one active input, forming its logarithmic derivative first.
+    ///
+    /// Reverse accumulation would otherwise form q·r alone, which underflows in 1/(1 + exp(400)); and for a
+    /// denominator that is its own derivative, as an exponential is, the factor cancels. False if the edge is zero.
+    fn shorten(&mut self, edge: &mut Edge, q: Id) -> Result<bool, Diagnostic> {
+        let (b, ty) = (edge.source, self.algebra.graph.ty(q));
+        let mut steps: Vec<Term> = Vec::new();
+        for step in 0..LONGEST_CHAIN {
+            let op = self.algebra.graph.node(edge.source).op;
+            // Stopping at a quotient keeps this from recursing down a continued fraction.
+            if matches!(op, Op::Binary(Binary::Div) | Op::Cast) {
+                break;
+            }
+            let edges = self.edges(edge.source)?;
+            let [only] = &*edges else { break };
+            if self.algebra.graph.ty(only.source) != ty {
+                break;
+            }
+            edge.source = only.source;
+            if let (0, [factor]) = (step, &*only.factors)
+                && self.algebra.node(factor) == b
+            {
+                edge.factors.remove(0);
+                return Ok(true);
+            }
+            steps.splice(..0, only.factors.iter().cloned());
+        }
+        let mut factors = steps.into_iter().chain([edge.factors[0].clone()]);
+        let one = self.algebra.one(ty);
+        let relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
+        Ok(relative.map(|relative| edge.factors[0] = relative).is_some())
+    }
+}

@@ -1,0 +1,98 @@
+//! The only part of the generator that touches files or the environment.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Declarations, Error, Target};
+
+/// Generates code for the declarations in a file, or in a folder of `.rs` files. Call it from `build.rs`:
+///
+/// ```no_run
+/// rowjet_codegen::build("programs");
+/// ```
+///
+/// and bring the result into the crate with `rowjet_runtime::include_programs!();`.
+///
+/// On an error it prints the message and ends the build script. [`Build`] takes several paths, or returns the error.
+pub fn build(path: impl AsRef<Path>) {
+    if let Err(error) = Build::new().path(path).run() {
+        // Cargo shows one line for each of its own errors, and a failed script's standard error in full.
+        eprintln!("{error}");
+        std::process::exit(1);
+    }
+}
+
+/// One generated file, from any number of declaration files.
+#[derive(Clone, Debug)]
+pub struct Build {
+    paths: Vec<PathBuf>,
+    name: String,
+}
+
+impl Default for Build {
+    fn default() -> Self {
+        Build { paths: Vec::new(), name: "programs".into() }
+    }
+}
+
+impl Build {
+    /// A build with no declarations yet.
+    pub fn new() -> Self {
+        Build::default()
+    }
+
+    /// Adds a file, or a folder of `.rs` files.
+    pub fn path(mut self, path: impl AsRef<Path>) -> Self {
+        self.paths.push(path.as_ref().into());
+        self
+    }
+
+    /// Names the generated file, for `include_programs!("name")`, so that one crate can have several.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Writes the file into Cargo's `OUT_DIR` unless it is there already, and tells Cargo what it was made from.
+    pub fn run(&self) -> Result<(), Error> {
+        let folder = std::env::var_os("OUT_DIR").ok_or(Error::NotABuildScript)?;
+        for path in &self.paths {
+            println!("cargo::rerun-if-changed={}", path.display());
+        }
+        let code = Declarations::read(&self.paths)?.emit(Target::Rust);
+        let path = Path::new(&folder).join(format!("{}.rs", self.name));
+        if std::fs::read(&path).is_ok_and(|old| old == code.as_bytes()) {
+            return Ok(());
+        }
+        std::fs::write(&path, code).map_err(|source| Error::Write { path, source })
+    }
+}
+
+/// The name and text of each file, once.
+pub fn read(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<(String, String)>, Error> {
+    let mut files: Vec<PathBuf> = Vec::new();
+    for path in paths {
+        let path = path.as_ref();
+        let found = if path.is_dir() { rust_files(path).map_err(unreadable(path))? } else { vec![path.into()] };
+        if found.is_empty() {
+            return Err(Error::EmptyFolder { path: path.into() });
+        }
+        let new: Vec<PathBuf> = found.into_iter().filter(|file| !files.contains(file)).collect();
+        files.extend(new);
+    }
+    let text =
+        |file: &PathBuf| Ok((file.display().to_string(), std::fs::read_to_string(file).map_err(unreadable(file))?));
+    files.iter().map(text).collect()
+}
+
+fn rust_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    // Editors and archivers leave hidden files such as `.#a.rs` and `._a.rs`.
+    let hidden = |file: &Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "rs") && !hidden(file));
+    files.sort();
+    Ok(files)
+}
+
+fn unreadable(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+    move |source| Error::Read { path: path.into(), source }
+}

@@ -1,0 +1,221 @@
+//! Reading `#[row(..)]`, `#[derivative(..)]` and doc comments.
+
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Ident, Token};
+
+use super::parse::syntax_error;
+use super::{name_of, span_of};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::hir::{Options, Type};
+use crate::limits;
+use crate::number::Scalar;
+
+const OPTIONS: [&str; 6] = ["wrt", "uniform", "order", "contract", "partials", "types"];
+const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
+
+pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> impl Iterator<Item = &'a Attribute> {
+    attributes.iter().filter(move |attribute| attribute.path().segments.last().is_some_and(|last| last.ident == name))
+}
+
+/// Refuses an attribute that the generator would otherwise pass over although it changes the meaning.
+pub fn vet(file: usize, attribute: &Attribute, on_function: bool) -> Result<(), Diagnostic> {
+    let segments = &attribute.path().segments;
+    let name = segments.last().map(|last| name_of(&last.ident)).unwrap_or_default();
+    let error = |title: String| Diagnostic::new(span_of(file, attribute.path()), title);
+    match &*name {
+        "row" | "derivative" if on_function => Ok(()),
+        "row" | "derivative" => Err(error(format!("`#[{name}]` belongs on a function"))),
+        "cfg" | "cfg_attr" => Err(error("conditional compilation is not supported in declarations".into())
+            .help("choose between files in build.rs; only `#[cfg(test)]` is understood")),
+        "doc" | "allow" | "expect" | "warn" | "deny" | "forbid" | "inline" | "cold" | "must_use" | "derive"
+        | "repr" | "deprecated" | "non_exhaustive" => Ok(()),
+        _ if segments.first().is_some_and(|tool| tool.ident == "rustfmt" || tool.ident == "clippy") => Ok(()),
+        _ => Err(error(format!("cannot find attribute `{name}`")).suggest(&name, ["row", "derivative", "inline"])),
+    }
+}
+
+pub fn docs(attributes: &[Attribute]) -> Vec<String> {
+    let text = |attribute: &Attribute| match &attribute.meta.require_name_value().ok()?.value {
+        syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),
+        _ => None,
+    };
+    let texts: Vec<String> = find(attributes, "doc").filter_map(text).collect();
+    texts.iter().flat_map(|text| text.split('\n')).map(|line| line.replace('\r', "")).collect()
+}
+
+pub fn is_inline_always(attributes: &[Attribute]) -> bool {
+    find(attributes, "inline").any(|inline| inline.meta.require_list().is_ok_and(|l| l.tokens.to_string() == "always"))
+}
+
+/// The `name = expression` pairs of `#[derivative(..)]`.
+pub fn rules(file: usize, attribute: &Attribute) -> Result<Vec<(Ident, syn::Expr)>, Diagnostic> {
+    let rule = |input: ParseStream| {
+        let name = input.parse()?;
+        input.parse::<Token![=]>()?;
+        Ok((name, input.parse()?))
+    };
+    match attribute.parse_args_with(|input: ParseStream| input.parse_terminated(rule, Token![,])) {
+        Ok(rules) => Ok(rules.into_iter().collect()),
+        Err(error) => {
+            Err(syntax_error(file, &error).help("give each partial: `#[derivative(x = 2.0 * x * y, y = x * x)]`"))
+        }
+    }
+}
+
+/// `#[row(..)]` as written.
+#[derive(Default)]
+pub struct Written {
+    file: usize,
+    keys: Vec<Ident>,
+    wrt: Vec<Ident>,
+    uniform: Vec<Ident>,
+    order: Option<syn::LitInt>,
+    contract: Vec<Ident>,
+    partials: Vec<Vec<Ident>>,
+    pub types: Vec<Scalar>,
+}
+
+impl Written {
+    pub fn parse(file: usize, attribute: &Attribute) -> Result<Written, Diagnostic> {
+        let mut written = Written { file, ..Written::default() };
+        if matches!(attribute.meta, syn::Meta::Path(_)) {
+            return Ok(written);
+        }
+        let mut types = Vec::new();
+        let parsed = attribute.parse_args_with(|input: ParseStream| {
+            while !input.is_empty() {
+                let key: Ident = input.parse()?;
+                written.keys.push(key.clone());
+                match &*key.to_string() {
+                    "wrt" => written.wrt = names(input)?,
+                    "uniform" => written.uniform = names(input)?,
+                    "contract" => written.contract = names(input)?,
+                    "types" => types = names(input)?,
+                    "order" => written.order = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?),
+                    "partials" => {
+                        let list;
+                        syn::parenthesized!(list in input);
+                        written.partials = list.parse_terminated(names, Token![,])?.into_iter().collect();
+                    }
+                    _ => return Err(syn::Error::new(key.span(), format!("unknown option `{key}`"))),
+                }
+                if !input.is_empty() {
+                    input.parse::<Token![,]>()?;
+                }
+            }
+            Ok(())
+        });
+        if let Err(error) = parsed {
+            let last = written.keys.last().map(name_of).filter(|key| !OPTIONS.contains(&&**key)).unwrap_or_default();
+            let help = "the options are written `wrt(a, b), uniform(c), order = 2, contract(hessian), partials((a, b)), \
+                        types(f32, f64)`";
+            return Err(syntax_error(file, &error).suggest(&last, OPTIONS).or_help(help));
+        }
+        for list in [&written.keys, &written.wrt, &written.uniform, &written.contract, &types] {
+            written.distinct(list)?;
+        }
+        for name in &types {
+            let error = || written.error(name, format!("`{name}` is not an element type"));
+            let unknown = || error().suggest(&name_of(name), Scalar::ALL.map(Scalar::name));
+            let scalar = Scalar::named(&name_of(name)).ok_or_else(unknown)?;
+            written.types.push(scalar);
+        }
+        Ok(written)
+    }
+
+    /// Checks the options against the function's parameters.
+    pub fn resolve(&self, params: &[(String, Type, Span)], errors: &mut Vec<Diagnostic>) -> Options {
+        let mut options = Options::default();
+        let position = |name: &Ident| {
+            let text = name_of(name);
+            params.iter().position(|param| param.0 == text).ok_or_else(|| {
+                let error = self.error(name, format!("there is no argument named `{text}`"));
+                error.suggest(&text, params.iter().map(|param| &param.0))
+            })
+        };
+        for name in &self.uniform {
+            options.uniform.extend(position(name).map_err(|error| errors.push(error)));
+        }
+        for name in &self.wrt {
+            let differentiable = position(name).and_then(|at| self.differentiable(name, &params[at]).map(|()| at));
+            options.wrt.extend(differentiable.map_err(|error| errors.push(error)));
+        }
+        for name in &self.contract {
+            match CONTRACTIONS.iter().position(|known| name == known) {
+                Some(found) => options.contractions.push(found + 2),
+                None => errors.push(
+                    self.error(name, format!("unknown contraction `{name}`"))
+                        .help("the contractions are `hessian`, `third` and `fourth`"),
+                ),
+            }
+        }
+        options.contractions.sort_unstable();
+        for partial in &self.partials {
+            options.partials.extend(self.partial(partial).map_err(|error| errors.push(error)));
+        }
+        options.order = self.order().unwrap_or_else(|error| {
+            errors.push(error);
+            0
+        });
+        let needs_wrt =
+            |key: &&Ident| *key == "contract" || *key == "partials" || (*key == "order" && options.order > 0);
+        if let Some(key) = self.keys.iter().find(needs_wrt).filter(|_| self.wrt.is_empty()) {
+            let error = self.error(key, format!("`{key}` asks for derivatives, but nothing is differentiated by"));
+            errors.push(error.help("name the arguments: `wrt(x, y)`"));
+        }
+        options
+    }
+
+    fn order(&self) -> Result<usize, Diagnostic> {
+        let Some(literal) = &self.order else { return Ok(usize::from(!self.wrt.is_empty())) };
+        literal.base10_parse().ok().filter(|&order| order <= limits::ORDER).ok_or_else(|| {
+            Diagnostic::new(Span::new(self.file, literal.span()), format!("the order must be 0 to {}", limits::ORDER))
+        })
+    }
+
+    fn partial(&self, names: &[Ident]) -> Result<Vec<usize>, Diagnostic> {
+        if let Some(extra) = names.get(limits::ORDER) {
+            return Err(self.error(extra, format!("a partial has at most {} arguments", limits::ORDER)));
+        }
+        let position = |name: &Ident| {
+            let missing = || self.error(name, format!("`{name}` is not among the arguments of `wrt`"));
+            self.wrt.iter().position(|listed| listed == name).ok_or_else(missing)
+        };
+        let mut positions = names.iter().map(position).collect::<Result<Vec<_>, _>>()?;
+        positions.sort_unstable();
+        Ok(positions)
+    }
+
+    fn differentiable(&self, name: &Ident, (_, ty, span): &(String, Type, Span)) -> Result<(), Diagnostic> {
+        let (what, help) = if ty.contains(&|ty| matches!(ty, Type::Slice(_))) {
+            ("a table", "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too")
+        } else if !ty.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(ty) if ty.is_float())) {
+            ("not floating-point", "make it an `f64`, or take it out of `wrt(..)`")
+        } else {
+            return Ok(());
+        };
+        let error = self.error(name, format!("cannot differentiate by `{name}`, which is {what}"));
+        Err(error.also(*span, "declared here").help(help))
+    }
+
+    fn distinct(&self, names: &[Ident]) -> Result<(), Diagnostic> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        match names.iter().find(|name| !seen.insert(name_of(name))) {
+            Some(name) => Err(self.error(name, format!("`{name}` is listed twice"))),
+            None => Ok(()),
+        }
+    }
+
+    fn error(&self, name: &Ident, title: String) -> Diagnostic {
+        Diagnostic::new(Span::new(self.file, name.span()), title)
+    }
+}
+
+/// `(a, b)`.
+fn names(input: ParseStream) -> syn::Result<Vec<Ident>> {
+    let list;
+    syn::parenthesized!(list in input);
+    let names = Punctuated::<Ident, Token![,]>::parse_terminated(&list)?;
+    if names.is_empty() { Err(list.error("expected a name")) } else { Ok(names.into_iter().collect()) }
+}

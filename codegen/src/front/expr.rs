@@ -1,0 +1,259 @@
+//! Checking expressions: the dispatch, literals, and arrays, tuples and structs.
+
+use std::rc::Rc;
+
+use super::body::{Body, Literal, Typed};
+use super::infer::Family;
+use super::{counted, name_of, refusals, span_of, types};
+use crate::diagnostic::{self, Diagnostic, Span};
+use crate::hir::{Expr, Kind, Type};
+use crate::limits;
+use crate::number::Scalar;
+
+pub type Checked = Result<Typed, Diagnostic>;
+
+impl Body<'_, '_> {
+    /// Checks an expression; an error is recorded, and gives [`Type::Error`].
+    pub fn expr(&mut self, written: &syn::Expr) -> Typed {
+        let file = self.scope.file;
+        let failed = || (Expr::unit(refusals::locate(file, written)), Type::Error);
+        if self.checker.errors.len() > diagnostic::SHOWN {
+            return failed();
+        }
+        self.depth += 1;
+        let checked = match self.depth > limits::NESTING {
+            true => Err(refusals::too_deep(refusals::locate(file, written))),
+            false => self.dispatch(written),
+        };
+        self.depth -= 1;
+        checked.unwrap_or_else(|error| {
+            self.report(error);
+            failed()
+        })
+    }
+
+    fn dispatch(&mut self, written: &syn::Expr) -> Checked {
+        match written {
+            syn::Expr::Lit(literal) => self.written_literal(&literal.lit, None),
+            syn::Expr::Path(path) => self.value_path(path),
+            syn::Expr::Paren(inner) => {
+                let (expr, ty) = self.expr(&inner.expr);
+                Ok((Expr { span: self.at(inner.paren_token.span.join()), ..expr }, ty))
+            }
+            syn::Expr::Reference(reference) if reference.mutability.is_none() => Ok(self.expr(&reference.expr)),
+            syn::Expr::Unary(unary) => self.unary(unary),
+            syn::Expr::Binary(binary) => self.binary(binary),
+            syn::Expr::Assign(assign) => self.assign(assign),
+            syn::Expr::Cast(cast) => self.cast(cast),
+            syn::Expr::Call(call) => self.free_call(call),
+            syn::Expr::MethodCall(call) => self.method_call(call),
+            syn::Expr::Array(array) => self.array(array),
+            syn::Expr::Repeat(repeat) => self.repeat(repeat),
+            syn::Expr::Tuple(tuple) => {
+                let (parts, types): (Vec<_>, Vec<_>) = tuple.elems.iter().map(|part| self.expr(part)).unzip();
+                self.compound(list(parts), Type::Tuple(types.into()), self.at(tuple.paren_token.span.join()))
+            }
+            syn::Expr::Struct(literal) => self.struct_literal(literal),
+            syn::Expr::Field(field) => self.field(field),
+            syn::Expr::Index(index) => self.index(index),
+            syn::Expr::Block(block) if block.label.is_none() => Ok(self.block(&block.block)),
+            syn::Expr::If(branch) => Ok(self.branch(branch)),
+            syn::Expr::Match(choice) => self.choice(choice),
+            syn::Expr::ForLoop(repetition) => self.repetition(repetition),
+            syn::Expr::Return(exit) => Ok(self.exit(exit)),
+            syn::Expr::Macro(call) => self.assertion(&call.mac),
+            other => Err(refusals::expression(self.scope.file, other)),
+        }
+    }
+
+    /// Checks an expression that must have a given type.
+    pub fn expect(&mut self, written: &syn::Expr, expected: &Type) -> Expr {
+        let typed = self.expr(written);
+        self.coerce(typed, expected)
+    }
+
+    pub fn coerce(&mut self, (expr, found): Typed, expected: &Type) -> Expr {
+        let fits = match (self.infer.known(expected), self.infer.known(&found)) {
+            (Type::Slice(expected), Type::Array(found, _)) => self.infer.unify(&expected, &found),
+            _ => self.infer.unify(expected, &found),
+        };
+        if !fits {
+            let mut culprit = &expr;
+            while let Kind::Block(statements) = &culprit.kind
+                && let Some(last) = statements.last()
+            {
+                culprit = last;
+            }
+            self.report(self.mismatch(culprit.span, expected, &found));
+        }
+        expr
+    }
+
+    pub fn mismatch(&self, span: Span, expected: &Type, found: &Type) -> Diagnostic {
+        let (wanted, got) = (self.infer.describe(expected), self.infer.describe(found));
+        let error = Diagnostic::new(span, "mismatched types").label(format!("expected `{wanted}`, found `{got}`"));
+        let (Some(expected), Some(found)) = (self.infer.scalar(expected), self.infer.scalar(found)) else {
+            return error;
+        };
+        error.help(match (expected, found) {
+            (Scalar::Bool, _) if found.is_float() => "compare it: `!= 0.0`".into(),
+            (Scalar::Bool, _) => "compare it: `!= 0`".into(),
+            _ if expected.is_half() => format!("convert it with `{expected}::from_f32(..)`"),
+            _ if found.is_half() => "convert it with `.to_f32()`".into(),
+            (_, Scalar::Bool) if expected.is_float() => format!("convert it with `as u8 as {expected}`, or use `if`"),
+            _ if got == "{integer}" && expected.is_float() => "write a floating-point literal, such as `2.0`".into(),
+            _ if wanted == "{integer}" && found.is_float() => {
+                "write the other number with a point, such as `2.0`".into()
+            }
+            _ if got == "{float}" => "write an integer here, or convert the other value with `as f64`".into(),
+            _ => format!("convert it with `as {expected}`"),
+        })
+    }
+
+    /// A literal, perhaps under a minus sign so that the least integer can be written.
+    pub fn written_literal(&mut self, literal: &syn::Lit, minus: Option<Span>) -> Checked {
+        let span = self.at(literal.span());
+        let (span, sign) = minus.map_or((span, ""), |minus| (minus.to(span), "-"));
+        let (digits, suffix, family) = match literal {
+            syn::Lit::Bool(value) => return Ok(self.exact(value.value.into(), span)),
+            syn::Lit::Int(value) => (value.base10_digits(), value.suffix(), Family::Integer),
+            syn::Lit::Float(value) => (value.base10_digits(), value.suffix(), Family::Float),
+            _ => return Err(Diagnostic::new(span, "text is not supported in declarations").help(refusals::TYPES)),
+        };
+        let (ty, float) = match Scalar::named(suffix) {
+            Some(ty @ (Scalar::F32 | Scalar::F64)) => (Type::Scalar(ty), true),
+            Some(ty) if ty.is_integer() && family == Family::Integer => (Type::Scalar(ty), false),
+            _ if suffix.is_empty() => (self.infer.fresh(family), family == Family::Float),
+            _ => {
+                let error = Diagnostic::new(span, format!("invalid suffix `{suffix}` for a number"));
+                return Err(
+                    error.help("a product needs its `*`, and the suffixes are f32 f64 i32 i64 u8 u32 u64 usize")
+                );
+            }
+        };
+        let digits = format!("{sign}{digits}");
+        let value = if float { Literal::Float(digits) } else { Literal::Integer(digits.parse().unwrap_or(i128::MAX)) };
+        Ok(self.literal(value, ty, span))
+    }
+
+    fn compound(&mut self, kind: Kind, ty: Type, span: Span) -> Checked {
+        types::within_limits(&ty, &|ty| self.infer.known(ty), || span)?;
+        Ok((Expr { kind, span }, ty))
+    }
+
+    fn array(&mut self, array: &syn::ExprArray) -> Checked {
+        let element = self.infer.fresh(Family::Any);
+        let parts: Vec<Expr> = array.elems.iter().map(|part| self.expect(part, &element)).collect();
+        let ty = Type::Array(Rc::new(element), parts.len());
+        self.compound(list(parts), ty, self.at(array.bracket_token.span.join()))
+    }
+
+    fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Checked {
+        let (element, ty) = self.expr(&repeat.expr);
+        let length = self.checker.length(&repeat.len, &self.scope)?;
+        let span = self.at(repeat.bracket_token.span.join());
+        self.compound(Kind::Repeat(Box::new(element), length), Type::Array(Rc::new(ty), length), span)
+    }
+
+    fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Checked {
+        let ty = self.checker.type_path(&literal.path, &self.scope)?;
+        let name = span_of(self.scope.file, &literal.path);
+        let span = name.to(self.at(literal.brace_token.span.close()));
+        let Type::Struct(item) = &ty else {
+            return self.refuse(&ty, |ty| Diagnostic::new(name, format!("`{ty}` is not a struct")));
+        };
+        let mut missing = vec![true; item.fields.len()];
+        let mut parts = Vec::new();
+        for field in &literal.fields {
+            let (position, expected) = self.member(&ty, &field.member)?;
+            if !std::mem::replace(&mut missing[position], false) {
+                let title = format!("field `{}` specified more than once", item.fields[position].0);
+                return Err(Diagnostic::new(span_of(self.scope.file, &field.member), title));
+            }
+            parts.push((position, self.expect(&field.expr, &expected)));
+        }
+        let mut missing = (0..missing.len()).filter(|&position| missing[position]);
+        let Some(rest) = &literal.rest else {
+            let Some(position) = missing.next() else { return Ok((Expr { kind: Kind::List(parts), span }, ty)) };
+            let title = format!("missing field `{}` in initializer of `{}`", item.fields[position].0, item.name);
+            return Err(Diagnostic::new(name, title));
+        };
+        let rest = self.expect(rest, &ty);
+        let (binding, local) = self.temporary(rest, &ty);
+        let base = || Box::new(Expr { kind: Kind::Local(local), span });
+        parts.extend(missing.map(|position| (position, Expr { kind: Kind::Field(base(), position), span })));
+        Ok((Expr { kind: Kind::Block(vec![binding, Expr { kind: Kind::List(parts), span }]), span }, ty))
+    }
+
+    /// A statement that stores a value in a local that the user cannot name, and that local.
+    pub fn temporary(&mut self, value: Expr, ty: &Type) -> (Expr, usize) {
+        let span = value.span;
+        let local = self.declare("", ty.clone(), span, false);
+        (Expr { kind: Kind::Let(crate::hir::Pattern::Bind(local), Some(Box::new(value))), span }, local)
+    }
+
+    /// The position and type of a field.
+    pub fn member(&mut self, ty: &Type, member: &syn::Member) -> Result<(usize, Type), Diagnostic> {
+        let name = match member {
+            syn::Member::Named(ident) => name_of(ident),
+            syn::Member::Unnamed(index) => index.index.to_string(),
+        };
+        let ty = self.infer.known(ty);
+        let mut fields = ty.fields().unwrap_or_default();
+        if let Some(position) = fields.iter().position(|(field, _)| *field == name) {
+            return Ok((position, fields.swap_remove(position).1));
+        }
+        let title = format!("no field `{name}` on type `{}`", self.infer.describe(&ty));
+        let error = Diagnostic::new(span_of(self.scope.file, member), title);
+        Err(match (&ty, member) {
+            (Type::Array(..) | Type::Slice(_), syn::Member::Unnamed(_)) => error.help(format!("index it: `[{name}]`")),
+            _ if super::builtins::method(&name).is_some() => error.help(format!("call the method: `.{name}()`")),
+            (_, syn::Member::Unnamed(_)) => {
+                error.help(format!("it has {}, numbered from 0", counted(fields.len(), "field")))
+            }
+            _ => error.suggest(&name, fields.iter().map(|(field, _)| field)),
+        })
+    }
+
+    fn field(&mut self, field: &syn::ExprField) -> Checked {
+        let (base, ty) = self.expr(&field.base);
+        if self.infer.is_moot(&ty) {
+            return Ok((base, ty));
+        }
+        let (position, ty) = self.member(&ty, &field.member)?;
+        let span = base.span.to(span_of(self.scope.file, &field.member));
+        Ok((Expr { kind: Kind::Field(Box::new(base), position), span }, ty))
+    }
+
+    fn index(&mut self, index: &syn::ExprIndex) -> Checked {
+        let (base, ty) = self.expr(&index.expr);
+        let position = self.expect(&index.index, &Type::USIZE);
+        let span = base.span.to(self.at(index.bracket_token.span.close()));
+        match self.infer.known(&ty) {
+            Type::Array(element, _) | Type::Slice(element) => {
+                Ok((Expr { kind: Kind::Index(Box::new(base), Box::new(position)), span }, (*element).clone()))
+            }
+            Type::Never => Ok((base, ty)),
+            other => self.refuse(&ty, |ty| {
+                let error = Diagnostic::new(span, format!("cannot index into a value of type `{ty}`"));
+                if matches!(other, Type::Tuple(_)) {
+                    error.help("the parts of a tuple are `.0`, `.1`, ..")
+                } else {
+                    error
+                }
+            }),
+        }
+    }
+
+    /// An error about a type, unless that type is itself the result of one.
+    pub fn refuse(&self, ty: &Type, error: impl FnOnce(String) -> Diagnostic) -> Checked {
+        match self.infer.known(ty) {
+            Type::Error => Ok((Expr::unit(self.at(proc_macro2::Span::call_site())), Type::Error)),
+            _ => Err(error(self.infer.describe(ty))),
+        }
+    }
+}
+
+pub fn list(parts: Vec<Expr>) -> Kind {
+    Kind::List(parts.into_iter().enumerate().collect())
+}

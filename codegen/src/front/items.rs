@@ -1,0 +1,193 @@
+//! The items of all files, and how a path finds one.
+//!
+//! An item is visible from every file. Where two files use one name, a file means its own, or the one that its `use`
+//! or the path names. The math library has a namespace apart.
+
+use rustc_hash::FxHashMap;
+
+use super::{name_of, span_of};
+use crate::diagnostic::{Diagnostic, Source, Span};
+
+pub struct Items<'a> {
+    pub list: Vec<Item<'a>>,
+    files: Vec<File>,
+    /// Items by name: the user's, then the library's.
+    names: [FxHashMap<String, Vec<usize>>; 2],
+}
+
+pub struct Item<'a> {
+    pub name: String,
+    pub span: Span,
+    pub syntax: Syntax<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Syntax<'a> {
+    Function(&'a syn::ItemFn),
+    Constant(&'a syn::ItemConst),
+    Struct(&'a syn::ItemStruct),
+    Alias(&'a syn::ItemType),
+}
+
+struct File {
+    stem: String,
+    library: bool,
+    /// The full path of each imported name.
+    imports: FxHashMap<String, Vec<String>>,
+    globs: Vec<Vec<String>>,
+}
+
+impl<'a> Items<'a> {
+    pub fn collect(
+        sources: &[Source],
+        files: &'a [syn::File],
+        user_files: usize,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let mut items = Items { list: Vec::new(), files: Vec::new(), names: Default::default() };
+        for (index, (source, syntax)) in sources.iter().zip(files).enumerate() {
+            let stem = std::path::Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into();
+            let library = index >= user_files;
+            items.files.push(File { stem, library, imports: FxHashMap::default(), globs: Vec::new() });
+            errors.extend(syntax.items.iter().filter_map(|item| items.add(index, item).err()));
+        }
+        items
+    }
+
+    fn add(&mut self, file: usize, item: &'a syn::Item) -> Result<(), Diagnostic> {
+        let refuse = |token, what: &str, help: &str| {
+            Err(Diagnostic::new(Span::new(file, token), format!("{what} are not supported in declarations")).help(help))
+        };
+        let (attributes, ident, syntax) = match item {
+            syn::Item::Fn(item) => (&item.attrs, &item.sig.ident, Syntax::Function(item)),
+            syn::Item::Const(item) => (&item.attrs, &item.ident, Syntax::Constant(item)),
+            syn::Item::Struct(item) => (&item.attrs, &item.ident, Syntax::Struct(item)),
+            syn::Item::Type(item) => (&item.attrs, &item.ident, Syntax::Alias(item)),
+            syn::Item::Use(item) => {
+                self.files[file].import(&item.tree, Vec::new());
+                return Ok(());
+            }
+            syn::Item::Mod(item) if item.content.is_none() || item.attrs.iter().any(is_for_tests) => return Ok(()),
+            syn::Item::Mod(item) => {
+                return refuse(item.mod_token.span, "inline modules", "move its items out, or to a file of their own");
+            }
+            syn::Item::Enum(item) => {
+                return refuse(item.enum_token.span, "enums", "use integer constants, and `match` on them");
+            }
+            syn::Item::Impl(item) => {
+                return refuse(item.impl_token.span, "`impl` blocks", "write a free function that takes the struct");
+            }
+            syn::Item::Trait(item) => return refuse(item.trait_token.span, "traits", "write free functions"),
+            syn::Item::Static(item) => return refuse(item.static_token.span, "statics", "use `const`"),
+            syn::Item::Macro(item) => return refuse(item.mac.bang_token.span, "macros", "write a helper function"),
+            other => {
+                let error = Diagnostic::new(span_of(file, other), "this item is not supported in declarations");
+                return Err(error.help("a file holds `fn`, `const`, `struct`, `type` and `use` items"));
+            }
+        };
+        let library = self.files[file].library;
+        for attribute in attributes {
+            if is_for_tests(attribute) {
+                return Ok(());
+            }
+            super::attributes::vet(file, attribute, matches!(syntax, Syntax::Function(_)))?;
+        }
+        let (name, span) = (name_of(ident), Span::new(file, ident.span()));
+        let namesakes = self.names[usize::from(library)].entry(name.clone()).or_default();
+        if let Some(&first) = namesakes.iter().find(|&&other| self.list[other].span.file == file) {
+            return Err(defined_twice(&name, span, self.list[first].span));
+        }
+        namesakes.push(self.list.len());
+        self.list.push(Item { name, span, syntax });
+        Ok(())
+    }
+
+    pub fn is_library(&self, file: usize) -> bool {
+        self.files[file].library
+    }
+
+    /// The segments of a path, with the file's imports spelled out.
+    pub fn expand(&self, file: usize, path: &syn::Path) -> Vec<String> {
+        let mut segments: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+        if let Some(import) = segments.first().and_then(|first| self.files[file].imports.get(first)) {
+            segments.splice(..1, import.iter().cloned());
+        }
+        segments
+    }
+
+    /// The modules whose items the file imports with `*`.
+    pub fn globs(&self, file: usize) -> &[Vec<String>] {
+        &self.files[file].globs
+    }
+
+    /// The item that an expanded path means in a file.
+    pub fn find(&self, path: &[String], span: Span) -> Result<Option<usize>, Diagnostic> {
+        let file = &self.files[span.file];
+        let Some((name, modules)) = path.split_last() else { return Ok(None) };
+        let foreign = |module: &String| {
+            matches!(&**module, "std" | "core" | "consts" | "rowjet_runtime" | "half")
+                || crate::number::Scalar::named(module).is_some()
+        };
+        let Some(namesakes) = self.names[usize::from(file.library)].get(name).filter(|_| !modules.iter().any(foreign))
+        else {
+            return Ok(None);
+        };
+        let home = |item: usize| self.list[item].span.file;
+        let within = |module: &[String]| {
+            namesakes.iter().copied().find(|&item| module.last() == Some(&self.files[home(item)].stem))
+        };
+        let own = || namesakes.iter().copied().find(|&item| home(item) == span.file);
+        match (within(modules).or_else(own).or_else(|| file.globs.iter().find_map(|glob| within(glob))), &**namesakes) {
+            (Some(item), _) | (None, &[item]) => Ok(Some(item)),
+            _ => {
+                let error = Diagnostic::new(span, format!("`{name}` is ambiguous"))
+                    .help(format!("name its file: `{}::{name}`", self.files[home(namesakes[0])].stem));
+                Err(namesakes.iter().fold(error, |error, &item| error.also(self.list[item].span, "it could be this")))
+            }
+        }
+    }
+
+    /// An item of the math library.
+    pub fn builtin(&self, name: &str) -> Option<usize> {
+        self.names[1].get(name).map(|namesakes| namesakes[0])
+    }
+
+    /// The names of the user's items of some kinds.
+    pub fn user_names(&self, wanted: impl Fn(Syntax) -> bool) -> impl Iterator<Item = &str> {
+        self.list.iter().filter(move |item| !self.is_library(item.span.file) && wanted(item.syntax)).map(|i| &*i.name)
+    }
+}
+
+impl File {
+    fn import(&mut self, mut tree: &syn::UseTree, mut prefix: Vec<String>) {
+        while let syn::UseTree::Path(path) = tree {
+            prefix.push(name_of(&path.ident));
+            tree = &path.tree;
+        }
+        let (ident, alias) = match tree {
+            syn::UseTree::Name(leaf) => (&leaf.ident, None),
+            syn::UseTree::Rename(leaf) => (&leaf.ident, Some(name_of(&leaf.rename))),
+            syn::UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(tree, prefix.clone())),
+            _ => return self.globs.push(prefix),
+        };
+        if ident != "self" {
+            prefix.push(name_of(ident));
+        }
+        if let Some(name) = alias.or(prefix.last().cloned()) {
+            self.imports.insert(name, prefix);
+        }
+    }
+}
+
+pub fn defined_twice(name: &str, second: Span, first: Span) -> Diagnostic {
+    Diagnostic::new(second, format!("the name `{name}` is defined multiple times"))
+        .label(format!("`{name}` redefined here"))
+        .also(first, format!("previous definition of `{name}` here"))
+}
+
+fn is_for_tests(attribute: &syn::Attribute) -> bool {
+    match &attribute.meta {
+        syn::Meta::List(list) => list.path.is_ident("cfg") && list.tokens.to_string() == "test",
+        meta => meta.path().is_ident("test"),
+    }
+}

@@ -1,0 +1,109 @@
+//! Names used as values: locals, constants, and the constants of `std`.
+
+use super::body::{Body, Literal, Target};
+use super::expr::Checked;
+use super::items::Syntax;
+use super::types::Generic;
+use super::{name_of, span_of};
+use crate::diagnostic::Diagnostic;
+use crate::hir::{Expr, Kind, Type};
+use crate::number::{Number, Scalar};
+
+impl Body<'_, '_> {
+    pub fn value_path(&mut self, written: &syn::ExprPath) -> Checked {
+        if let Some(ident) = written.path.get_ident() {
+            let (name, span) = (name_of(ident), self.at(ident.span()));
+            if let Some(local) = self.lookup(&name) {
+                return Ok((Expr { kind: Kind::Local(local), span }, self.locals[local].ty.clone()));
+            }
+            if let Some(&Generic::Integer(value)) = self.scope.generic(&name) {
+                return Ok(self.literal(Literal::Integer(value), Type::USIZE, span));
+            }
+        }
+        let (span, segments) = (span_of(self.scope.file, &written.path), self.segments(&written.path));
+        let name = segments.last().cloned().unwrap_or_default();
+        if let Some(item) = self.checker.items.find(&segments, span)? {
+            let is_constant = matches!(self.checker.items.list[item].syntax, Syntax::Constant(_));
+            let Some(constant) = is_constant.then(|| self.checker.instance(item, Vec::new())).flatten() else {
+                let error = Diagnostic::new(span, format!("`{name}` is not a value"));
+                return Err(error.help("a function can be called, but not stored or passed"));
+            };
+            let ty = self.checker.instances[constant].result.clone();
+            return Ok((self.call(Target::Function(constant), Vec::new(), span), ty));
+        }
+        let globs = self.checker.items.globs(self.scope.file);
+        let globbed = || globs.iter().find_map(|glob| standard_constant(&[&glob[..], &segments].concat()));
+        if let Some(number) = standard_constant(&segments).or_else(globbed) {
+            return Ok(self.exact(number, span));
+        }
+        let error = Diagnostic::new(span, format!("cannot find value `{name}` in this scope")).label("not found");
+        let upper = name.to_uppercase();
+        let limit = if upper == "INF" { "INFINITY" } else { &upper };
+        let constants = self.checker.items.user_names(|syntax| matches!(syntax, Syntax::Constant(_)));
+        let error = error.suggest(&name, self.visible_names().chain(constants));
+        Err(match (mathematical(&upper), float_limit(limit)) {
+            (Some(_), _) => error.or_help(format!("write `std::f64::consts::{upper}`")),
+            (_, Some(_)) => error.or_help(format!("write `f64::{limit}`")),
+            _ => error,
+        })
+    }
+
+    /// A path with its imports spelled out, and a leading type parameter or alias replaced by its scalar.
+    pub fn segments(&mut self, path: &syn::Path) -> Vec<String> {
+        let mut segments = self.checker.items.expand(self.scope.file, path);
+        if let (2, Some(first)) = (path.segments.len(), path.segments.first())
+            && let Ok(Type::Scalar(scalar)) = self.checker.type_path(&first.ident.clone().into(), &self.scope)
+        {
+            segments.splice(..segments.len() - 1, [scalar.name().to_owned()]);
+        }
+        segments
+    }
+}
+
+/// The value of a path such as `f64::INFINITY` or `std::f32::consts::PI`.
+pub fn standard_constant(path: &[String]) -> Option<Number> {
+    let (ty, values) = match path {
+        [.., ty, module, name] if module == "consts" => (Scalar::named(ty)?, mathematical(name)?),
+        [.., ty, name] => match Scalar::named(ty)? {
+            ty if ty.is_integer() => {
+                return match &**name {
+                    "MIN" => Number::checked(ty, ty.range().0),
+                    "MAX" => Number::checked(ty, ty.range().1),
+                    "BITS" => Some(Number::from(8 * ty.size() as u32)),
+                    _ => None,
+                };
+            }
+            ty => (ty, float_limit(name)?),
+        },
+        _ => return None,
+    };
+    match ty {
+        Scalar::F64 => Some(values.0),
+        Scalar::F32 => Some(values.1),
+        _ => None,
+    }
+}
+
+macro_rules! constants {
+    ($function:ident: $($double:ident)::+, $($single:ident)::+; $($name:ident)*) => {
+        fn $function(name: &str) -> Option<(Number, Number)> {
+            use {$($double)::+ as double, $($single)::+ as single};
+            match name {
+                $(stringify!($name) => Some((double::$name.into(), single::$name.into())),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+constants! {
+    mathematical: std::f64::consts, std::f32::consts;
+    PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2
+    FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8 FRAC_1_PI FRAC_2_PI FRAC_2_SQRT_PI FRAC_1_SQRT_2
+}
+
+constants! {
+    float_limit: std::primitive::f64, std::primitive::f32;
+    INFINITY NEG_INFINITY NAN EPSILON MAX MIN MIN_POSITIVE
+    RADIX MANTISSA_DIGITS DIGITS MIN_EXP MAX_EXP MIN_10_EXP MAX_10_EXP
+}

@@ -1,0 +1,120 @@
+//! Finding the `#[row]` functions, and checking that they can be called on batches.
+
+use rustc_hash::FxHashMap;
+
+use super::attributes::{self, Written};
+use super::items::{Syntax, defined_twice};
+use super::types::Generic;
+use super::{Checker, name_of, span_of};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::hir::{Program, Type};
+
+impl Checker<'_> {
+    /// Queues every item of the user's files for checking, and returns the programs among them.
+    pub(super) fn declare(&mut self, user_files: usize) -> Vec<Program> {
+        let mut programs = Vec::new();
+        let mut names: FxHashMap<String, Span> = FxHashMap::default();
+        for item in 0..self.items.list.len() {
+            match self.items.list[item].syntax {
+                _ if self.items.list[item].span.file >= user_files => break,
+                Syntax::Struct(_) | Syntax::Alias(_) => drop(self.named_type(item)),
+                Syntax::Function(function) if attributes::find(&function.attrs, "row").next().is_some() => {
+                    match self.program(item, function) {
+                        Ok(program) => programs.push(program),
+                        Err(error) => self.errors.push(error),
+                    }
+                }
+                // A generic helper is checked for the types that it is called with.
+                Syntax::Function(function) if super::types::generic_names(&function.sig).next().is_some() => {}
+                Syntax::Function(_) | Syntax::Constant(_) => drop(self.instance(item, Vec::new())),
+            }
+        }
+        for program in &programs {
+            if let Some(first) = names.insert(program.name.clone(), program.span) {
+                let help = "each program becomes a module of its name, so rename one";
+                self.errors.push(defined_twice(&program.name, program.span, first).help(help));
+            }
+        }
+        programs
+    }
+
+    fn program(&mut self, item: usize, function: &syn::ItemFn) -> Result<Program, Diagnostic> {
+        let (name, span) = (self.items.list[item].name.clone(), self.items.list[item].span);
+        let mut written = Written::default();
+        for (index, attribute) in attributes::find(&function.attrs, "row").enumerate() {
+            if index > 0 {
+                let error = Diagnostic::new(span_of(span.file, attribute), "a function takes one `#[row]`");
+                return Err(error.help("put all the options in the first"));
+            }
+            written = Written::parse(span.file, attribute)?;
+        }
+        let generics: Vec<String> = super::types::generic_names(&function.sig).collect();
+        let bindings: Vec<_> = match (&*generics, &*written.types) {
+            ([], []) => vec![(None, Vec::new())],
+            ([name], types @ [_, ..]) if function.sig.generics.type_params().count() == 1 => {
+                types.iter().map(|&ty| (Some(ty), vec![(name.clone(), Generic::Type(Type::Scalar(ty)))])).collect()
+            }
+            _ => {
+                let title = "a generic program has one type parameter, and a list of types for it";
+                return Err(Diagnostic::new(span, title).help(format!("`#[row(types(f32, f64))] fn {name}<T>(..)`")));
+            }
+        };
+        let mut program = Program {
+            name,
+            span,
+            docs: attributes::docs(&function.attrs),
+            options: Default::default(),
+            instances: Vec::new(),
+        };
+        for (ty, generics) in bindings {
+            let Some(number) = self.instance(item, generics) else { continue };
+            let instance = &self.instances[number];
+            let mut params = Vec::new();
+            for (input, (ty, updated)) in function.sig.inputs.iter().zip(&instance.params) {
+                let syn::FnArg::Typed(param) = input else { continue };
+                let at = span_of(span.file, param);
+                let syn::Pat::Ident(binding) = &*param.pat else {
+                    let error = Diagnostic::new(span_of(span.file, &param.pat), "a program's argument needs a name");
+                    return Err(error.help("callers pass it by that name; take it apart with `let` in the body"));
+                };
+                if *updated {
+                    let error = Diagnostic::new(at, "only a helper can take `&mut`");
+                    return Err(error.help("take the value, and return the new one"));
+                }
+                if ty.contains(&|ty| matches!(ty, Type::Array(e, _) | Type::Slice(e) if has_table(e))) {
+                    let error = Diagnostic::new(at, "a table cannot be inside an array or another table");
+                    return Err(error.help("pass one flat table, and a second that holds the offsets"));
+                }
+                params.push((name_of(&binding.ident), ty.clone(), at));
+            }
+            program.options = written.resolve(&params, &mut self.errors);
+            check_result(&instance.result, &function.sig, &program)?;
+            program.instances.push((ty, number));
+        }
+        Ok(program)
+    }
+}
+
+fn has_table(ty: &Type) -> bool {
+    ty.contains(&|ty| matches!(ty, Type::Slice(_)))
+}
+
+fn check_result(result: &Type, signature: &syn::Signature, program: &Program) -> Result<(), Diagnostic> {
+    let span = match &signature.output {
+        syn::ReturnType::Type(_, ty) => span_of(program.span.file, ty),
+        syn::ReturnType::Default => program.span,
+    };
+    let holds = |test: fn(crate::Scalar) -> bool| {
+        result.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(scalar) if test(*scalar)))
+    };
+    if has_table(result) {
+        Err(Diagnostic::new(span, "a program cannot return a table").help("return a fixed array, such as `[f64; 4]`"))
+    } else if !holds(|_| true) {
+        Err(Diagnostic::new(span, "a program must return something").help("add a return type, such as `-> f64`"))
+    } else if program.options.depth() > 0 && !holds(crate::Scalar::is_float) {
+        let error = Diagnostic::new(span, "cannot differentiate a result that is not floating-point");
+        Err(error.help("return an `f64`, or remove `wrt(..)`"))
+    } else {
+        Ok(())
+    }
+}

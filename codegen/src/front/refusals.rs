@@ -1,0 +1,114 @@
+//! What to say about Rust that is not in the declaration language.
+
+use syn::Expr;
+
+use super::span_of;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
+use crate::number::Scalar;
+
+pub const TYPES: &str =
+    "the types are f64 f32 f16 bf16 i32 i64 u8 u32 u64 usize bool, arrays, tuples and structs of them, and `&[T]`";
+pub const POWERS: &str = "a power is written `x.powi(2)` or `x.powf(y)`";
+
+pub fn expression(file: usize, written: &Expr) -> Diagnostic {
+    let (what, help) = match written {
+        Expr::Closure(_) => ("closures are", "write a helper function"),
+        Expr::While(_) => ("`while` is", "write `for _ in 0..limit`, in a helper that can `return` when it is done"),
+        Expr::Loop(_) => ("`loop` is", "write `for _ in 0..limit`, in a helper that can `return` when it is done"),
+        Expr::Break(_) => ("`break` is", "move the loop into a helper, and `return` from it"),
+        Expr::Continue(_) => ("`continue` is", "put the rest of the loop's body in an `if`"),
+        Expr::Let(_) => ("`if let` is", "use `match`, or compare with `==`"),
+        Expr::Range(_) => ("a range outside `for` is", "write `for i in a..b`, or compare: `a <= x && x < b`"),
+        Expr::Reference(_) => ("`&mut` outside a call is", "assign to the variable itself"),
+        Expr::Try(_) => ("`?` is", "refuse a bad row with `assert!`"),
+        Expr::Unsafe(_) => ("`unsafe` is", "remove it: indexing is always checked"),
+        Expr::Block(_) => ("a labelled block is", "move it into a helper, and `return` from it"),
+        _ => {
+            ("this expression is", "declarations hold arithmetic, `let`, `if`, `match`, `for`, `return` and `assert!`")
+        }
+    };
+    Diagnostic::new(locate(file, written), format!("{what} not supported in declarations")).help(help)
+}
+
+/// One telling token of an expression, found without walking through it.
+pub fn locate(file: usize, mut written: &Expr) -> Span {
+    let token = loop {
+        written = match written {
+            Expr::Assign(assign) => break assign.eq_token.span,
+            Expr::Binary(binary) => return span_of(file, &binary.op),
+            Expr::Unary(unary) => return span_of(file, &unary.op),
+            Expr::Range(range) => return span_of(file, &range.limits),
+            Expr::Array(array) => break array.bracket_token.span.join(),
+            Expr::Repeat(repeat) => break repeat.bracket_token.span.join(),
+            Expr::Tuple(tuple) => break tuple.paren_token.span.join(),
+            Expr::Paren(inner) => break inner.paren_token.span.join(),
+            Expr::Block(block) => break block.block.brace_token.span.open(),
+            Expr::Closure(closure) => {
+                return Span::new(file, closure.inputs_begin.span).to(Span::new(file, closure.inputs_end.span));
+            }
+            Expr::Cast(cast) => break cast.as_token.span,
+            Expr::MethodCall(call) => break call.method.span(),
+            Expr::Field(field) => return span_of(file, &field.member),
+            Expr::Try(question) => break question.question_token.span,
+            Expr::Await(wait) => break wait.await_token.span,
+            Expr::Reference(reference) => break reference.and_token.span,
+            Expr::If(branch) => break branch.if_token.span,
+            Expr::Match(choice) => break choice.match_token.span,
+            Expr::ForLoop(repetition) => break repetition.for_token.span,
+            Expr::While(repetition) => break repetition.while_token.span,
+            Expr::Loop(repetition) => break repetition.loop_token.span,
+            Expr::Break(exit) => break exit.break_token.span,
+            Expr::Return(exit) => break exit.return_token.span,
+            Expr::Let(binding) => break binding.let_token.span,
+            Expr::Unsafe(block) => break block.unsafe_token.span,
+            Expr::Call(call) => &call.func,
+            Expr::Index(index) => &index.expr,
+            other => return span_of(file, other),
+        }
+    };
+    Span::new(file, token)
+}
+
+pub fn inner_item(file: usize, item: &syn::Item) -> Diagnostic {
+    let span = match item {
+        syn::Item::Fn(function) => Span::new(file, function.sig.ident.span()),
+        other => span_of(file, other),
+    };
+    Diagnostic::new(span, "only `const` items are supported inside a function")
+        .help("move it to the top level of the file")
+}
+
+pub fn other_macro(name: &str, span: Span) -> Diagnostic {
+    Diagnostic::new(span, format!("`{name}!` is not supported in declarations")).help(match name {
+        "assert_eq" | "debug_assert_eq" => "write `assert!(a == b, \"message\")`",
+        "assert_ne" | "debug_assert_ne" => "write `assert!(a != b, \"message\")`",
+        "debug_assert" | "panic" | "unreachable" | "todo" | "unimplemented" => {
+            "refuse a bad row with `assert!(condition, \"message\")`"
+        }
+        "println" | "print" | "eprintln" | "eprint" | "dbg" => "to see one row's numbers, use `rowjet eval`",
+        "vec" => "use a fixed array: `[a, b, c]` or `[0.0; 8]`",
+        "matches" => "use `match`, or compare with `==`",
+        _ => "the only macro is `assert!`",
+    })
+}
+
+pub fn unknown_type<'n>(name: &str, span: Span, declared: impl Iterator<Item = &'n str>) -> Diagnostic {
+    let unsupported =
+        |help: &str| Diagnostic::new(span, format!("the type `{name}` is not supported in declarations")).help(help);
+    let missing = || Diagnostic::new(span, format!("cannot find type `{name}` in this scope"));
+    match name {
+        "Vec" => unsupported("use `[f64; N]` for a row's own numbers, or `&[f64]` for a table that all rows share"),
+        "Option" => unsupported("pass a `bool` beside the value"),
+        "Result" => unsupported("return the value, and refuse a bad row with `assert!`"),
+        "i8" | "i16" | "i128" | "isize" | "u16" | "u128" | "char" | "str" | "String" | "Box" => unsupported(TYPES),
+        "double" | "float" => missing().help("did you mean `f64`?"),
+        "int" | "long" => missing().help("did you mean `i64`?"),
+        _ => missing().suggest(name, declared.chain(Scalar::ALL.map(|ty| -> &'n str { ty.name() }))).or_help(TYPES),
+    }
+}
+
+pub fn too_deep(span: Span) -> Diagnostic {
+    Diagnostic::new(span, format!("this expression nests deeper than the limit of {}", limits::NESTING))
+        .help("name a part with `let`")
+}

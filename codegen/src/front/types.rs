@@ -1,0 +1,239 @@
+//! Written types, and the integer constants in their lengths.
+
+use std::rc::Rc;
+
+use super::items::Syntax;
+use super::{Checker, name_of, refusals, span_of};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::hir::{Struct, Type};
+use crate::limits;
+use crate::number::{Number, Scalar};
+
+/// Where a type is written: its file, and the generic parameters and local constants in force.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub file: usize,
+    pub generics: Vec<(String, Generic)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Generic {
+    Type(Type),
+    Integer(i128),
+}
+
+impl Scope {
+    pub fn generic(&self, name: &str) -> Option<&Generic> {
+        self.generics.iter().rev().find(|(bound, _)| bound == name).map(|(_, generic)| generic)
+    }
+}
+
+/// The type and const parameters of a function.
+pub fn generic_names(signature: &syn::Signature) -> impl Iterator<Item = String> {
+    signature.generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Type(param) => Some(name_of(&param.ident)),
+        syn::GenericParam::Const(param) => Some(name_of(&param.ident)),
+        syn::GenericParam::Lifetime(_) => None,
+    })
+}
+
+impl Checker<'_> {
+    /// The meaning of a written type; an error is recorded, and gives [`Type::Error`].
+    pub(super) fn resolve(&mut self, written: &syn::Type, scope: &Scope) -> Type {
+        let span = || span_of(scope.file, written);
+        let resolved = self.nested(span, |checker| checker.try_resolve(written, scope));
+        resolved.and_then(|ty| within_limits(&ty, &|ty| ty.clone(), span).map(|()| ty)).unwrap_or_else(|error| {
+            self.errors.push(error);
+            Type::Error
+        })
+    }
+
+    fn nested<T>(
+        &mut self,
+        span: impl Fn() -> Span,
+        inner: impl FnOnce(&mut Self) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        if self.depth == limits::NESTING {
+            return Err(refusals::too_deep(span()));
+        }
+        self.depth += 1;
+        let result = inner(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn try_resolve(&mut self, written: &syn::Type, scope: &Scope) -> Result<Type, Diagnostic> {
+        let error = |title: &str| Diagnostic::new(span_of(scope.file, written), title);
+        Ok(match written {
+            syn::Type::Paren(inner) => self.resolve(&inner.elem, scope),
+            syn::Type::Reference(reference) if reference.mutability.is_none() => self.resolve(&reference.elem, scope),
+            syn::Type::Reference(_) => {
+                return Err(error("`&mut` is supported only as the type of a helper's parameter"));
+            }
+            syn::Type::Slice(slice) => Type::Slice(Rc::new(self.resolve(&slice.elem, scope))),
+            syn::Type::Tuple(tuple) => Type::Tuple(tuple.elems.iter().map(|ty| self.resolve(ty, scope)).collect()),
+            syn::Type::Array(array) => {
+                Type::Array(Rc::new(self.resolve(&array.elem, scope)), self.length(&array.len, scope)?)
+            }
+            syn::Type::Path(path) if path.qself.is_none() => self.type_path(&path.path, scope)?,
+            syn::Type::Infer(_) => return Err(error("`_` is not supported as a type").help("write the type out")),
+            _ => return Err(error("this type is not supported in declarations").help(refusals::TYPES)),
+        })
+    }
+
+    pub(super) fn type_path(&mut self, path: &syn::Path, scope: &Scope) -> Result<Type, Diagnostic> {
+        let segments = self.items.expand(scope.file, path);
+        let name = segments.last().map_or("", String::as_str);
+        if let Some(Generic::Type(ty)) = scope.generic(name) {
+            return Ok(ty.clone());
+        }
+        if let Some(scalar) = Scalar::named(name) {
+            return Ok(Type::Scalar(scalar));
+        }
+        let span = span_of(scope.file, path);
+        let is_type = |syntax: Syntax| matches!(syntax, Syntax::Struct(_) | Syntax::Alias(_));
+        match self.items.find(&segments, span)? {
+            Some(item) if is_type(self.items.list[item].syntax) => Ok(self.named_type(item)),
+            _ => Err(refusals::unknown_type(name, span, self.items.user_names(is_type))),
+        }
+    }
+
+    /// The type that a struct or alias item declares.
+    pub(super) fn named_type(&mut self, item: usize) -> Type {
+        let (name, span) = (self.items.list[item].name.clone(), self.items.list[item].span);
+        match self.types.get(&item) {
+            Some(Some(ty)) => return ty.clone(),
+            Some(None) => {
+                self.errors.push(Diagnostic::new(span, format!("recursive type `{name}` has infinite size")));
+                return Type::Error;
+            }
+            None => self.types.insert(item, None),
+        };
+        let scope = Scope { file: span.file, generics: Vec::new() };
+        let is_generic = |generics: &syn::Generics| generics.params.len() > generics.lifetimes().count();
+        let ty = match self.items.list[item].syntax {
+            Syntax::Alias(alias) if !is_generic(&alias.generics) => self.resolve(&alias.ty, &scope),
+            Syntax::Struct(written) if !is_generic(&written.generics) => {
+                let mut fields: Vec<(String, Type)> = Vec::new();
+                let mut seen = rustc_hash::FxHashSet::default();
+                for (index, field) in written.fields.iter().enumerate() {
+                    let name = field.ident.as_ref().map_or(index.to_string(), name_of);
+                    if !seen.insert(name.clone()) {
+                        let title = format!("field `{name}` is already declared");
+                        self.errors.push(Diagnostic::new(span_of(span.file, &field.ident), title));
+                    }
+                    fields.push((name, self.resolve(&field.ty, &scope)));
+                }
+                Type::Struct(Rc::new(Struct { name, item, fields }))
+            }
+            _ => {
+                let error = Diagnostic::new(span, "generic types are not supported in declarations");
+                self.errors.push(error.help("write its element types out, or use a tuple or an array"));
+                Type::Error
+            }
+        };
+        self.types.insert(item, Some(ty.clone()));
+        ty
+    }
+
+    /// The length of an array.
+    pub(super) fn length(&mut self, written: &syn::Expr, scope: &Scope) -> Result<usize, Diagnostic> {
+        let length = self.integer(written, scope)?;
+        let span = refusals::locate(scope.file, written);
+        match usize::try_from(length) {
+            Ok(length) if length <= limits::VALUE_SIZE => Ok(length),
+            _ if length < 0 => Err(Diagnostic::new(span, format!("an array cannot have length {length}"))),
+            _ => Err(too_large(span)),
+        }
+    }
+
+    /// The value of integer arithmetic on literals and constants.
+    pub(super) fn integer(&mut self, written: &syn::Expr, scope: &Scope) -> Result<i128, Diagnostic> {
+        self.nested(|| refusals::locate(scope.file, written), |checker| checker.try_integer(written, scope))
+    }
+
+    fn try_integer(&mut self, written: &syn::Expr, scope: &Scope) -> Result<i128, Diagnostic> {
+        let error = |title: &str| Diagnostic::new(refusals::locate(scope.file, written), title);
+        let not_constant = || {
+            error("expected an integer constant").help("use integer literals, `const` items and `+ - * / % << >>` here")
+        };
+        match written {
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. }) => {
+                literal.base10_parse().map_err(|_| error("integer literal is too large"))
+            }
+            syn::Expr::Paren(inner) => self.integer(&inner.expr, scope),
+            syn::Expr::Block(block) => match &*block.block.stmts {
+                [syn::Stmt::Expr(inner, None)] => self.integer(inner, scope),
+                _ => Err(not_constant()),
+            },
+            syn::Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Neg(_)) => {
+                Ok(self.integer(&unary.expr, scope)?.wrapping_neg())
+            }
+            syn::Expr::Cast(cast) => match self.resolve(&cast.ty, scope) {
+                Type::Scalar(ty) if ty.is_integer() => {
+                    Ok(Number::integer(ty, self.integer(&cast.expr, scope)?).to_i128())
+                }
+                _ => Err(not_constant()),
+            },
+            syn::Expr::Binary(binary) => {
+                let (a, b) = (self.integer(&binary.left, scope)?, self.integer(&binary.right, scope)?);
+                let shift = u32::try_from(b).ok().filter(|&amount| amount < 64);
+                let result = match binary.op {
+                    syn::BinOp::Add(_) => a.checked_add(b),
+                    syn::BinOp::Sub(_) => a.checked_sub(b),
+                    syn::BinOp::Mul(_) => a.checked_mul(b),
+                    syn::BinOp::Div(_) => a.checked_div(b),
+                    syn::BinOp::Rem(_) => a.checked_rem(b),
+                    syn::BinOp::Shl(_) => shift.and_then(|amount| a.checked_mul(1 << amount)),
+                    syn::BinOp::Shr(_) => shift.map(|amount| a >> amount),
+                    _ => return Err(not_constant()),
+                };
+                result.ok_or_else(|| error("this constant overflows or divides by zero"))
+            }
+            syn::Expr::Path(path) => {
+                let segments = self.items.expand(scope.file, &path.path);
+                if let Some(Generic::Integer(value)) = segments.last().and_then(|name| scope.generic(name)) {
+                    return Ok(*value);
+                }
+                if let Some(number) = super::paths::standard_constant(&segments).filter(|n| n.ty().is_integer()) {
+                    return Ok(number.to_i128());
+                }
+                let item = self.items.find(&segments, span_of(scope.file, path))?.ok_or_else(not_constant)?;
+                let Syntax::Constant(constant) = self.items.list[item].syntax else { return Err(not_constant()) };
+                if let Some(known) = self.integers.get(&item) {
+                    return known.ok_or_else(not_constant);
+                }
+                self.integers.insert(item, None);
+                let home = Scope { file: self.items.list[item].span.file, generics: Vec::new() };
+                let value = self.integer(&constant.expr, &home)?;
+                self.integers.insert(item, Some(value));
+                Ok(value)
+            }
+            _ => Err(not_constant()),
+        }
+    }
+}
+
+/// Refuses a type that is too large or too deep. `known` gives what has been inferred about a part.
+pub fn within_limits(ty: &Type, known: &dyn Fn(&Type) -> Type, span: impl Fn() -> Span) -> Result<(), Diagnostic> {
+    fn size(ty: &Type, known: &dyn Fn(&Type) -> Type, depth: usize) -> Option<usize> {
+        let inner = |ty: &Type| size(ty, known, depth + 1);
+        let add = |total: usize, ty: &Type| Some(total + inner(ty)?).filter(|&total| total <= limits::VALUE_SIZE);
+        let total = match known(ty) {
+            _ if depth > limits::TYPE_NESTING => return None,
+            Type::Array(element, length) => inner(&element)? * length,
+            Type::Slice(element) => inner(&element)?,
+            Type::Tuple(types) => types.iter().try_fold(0, add)?,
+            Type::Struct(item) => item.fields.iter().map(|(_, ty)| ty).try_fold(0, add)?,
+            _ => 1,
+        };
+        Some(total.max(1)).filter(|&total| total <= limits::VALUE_SIZE)
+    }
+    size(ty, known, 0).map(drop).ok_or_else(|| too_large(span()))
+}
+
+fn too_large(span: Span) -> Diagnostic {
+    let (numbers, levels) = (limits::VALUE_SIZE, limits::TYPE_NESTING);
+    Diagnostic::new(span, format!("this value is past the limit of {numbers} numbers or {levels} levels"))
+        .help("pass large data as a table argument, `&[f64]`")
+}

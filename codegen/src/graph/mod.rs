@@ -1,0 +1,323 @@
+//! The expression graph: typed, interned, operands before their users.
+//!
+//! Building a node folds only what leaves every bit unchanged. Branches are selects. A loop is the one cycle: its
+//! carried variables name their next values in a side table.
+
+mod op;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::Span;
+use crate::number::{Number, Scalar};
+pub use op::{Binary, Compare, Op, Unary};
+
+#[derive(Clone, Default)]
+pub struct Graph {
+    entries: Vec<Entry>,
+    interned: FxHashMap<Node, Id>,
+    pub loops: Vec<Loop>,
+    pub carries: Vec<Carry>,
+    /// How to differentiate each `Call` and `Ruled` node.
+    pub rules: FxHashMap<Id, Rc<Rule>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node {
+    pub op: Op,
+    pub ty: Scalar,
+    arity: u8,
+    operands: [Id; 3],
+}
+
+#[derive(Clone)]
+struct Entry {
+    node: Node,
+    /// The innermost loop in which the value changes.
+    scope: Option<u32>,
+    /// Whether it may depend on something differentiated by.
+    active: bool,
+    name: Option<Rc<str>>,
+}
+
+/// Runs `count` times, or until `stop` holds at the end of an iteration.
+#[derive(Clone)]
+pub struct Loop {
+    pub parent: Option<u32>,
+    pub count: Id,
+    pub stop: Option<Id>,
+}
+
+/// A variable that a loop passes from one iteration to the next.
+#[derive(Clone, Copy)]
+pub struct Carry {
+    pub owner: u32,
+    pub init: Id,
+    pub next: Id,
+}
+
+/// The declared derivatives of one call.
+pub struct Rule {
+    pub function: Rc<str>,
+    pub builtin: bool,
+    pub span: Span,
+    /// How many further orders of rules the partials carry, plus one.
+    pub depth: usize,
+    /// Each number among the arguments, with its partial if one is declared and was needed.
+    pub partials: Vec<(Id, Option<Id>)>,
+}
+
+impl Id {
+    pub fn new(index: usize) -> Id {
+        Id(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Node {
+    pub const MAX_OPERANDS: usize = 3;
+
+    pub fn new(op: Op, ty: Scalar, operands: &[Id]) -> Node {
+        let mut node = Node { op, ty, arity: operands.len() as u8, operands: [Id(0); 3] };
+        node.operands[..operands.len()].copy_from_slice(operands);
+        node
+    }
+
+    pub fn operands(&self) -> &[Id] {
+        &self.operands[..self.arity as usize]
+    }
+
+    pub fn operands_mut(&mut self) -> &mut [Id] {
+        &mut self.operands[..self.arity as usize]
+    }
+}
+
+// The derived hash visits a dozen fields, which dominates the generator's time in an unoptimised build script.
+impl std::hash::Hash for Node {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        let [a, b, c] = self.operands;
+        self.op.hash(state);
+        state.write_u64((a.0 as u64) | ((b.0 as u64) << 21) | ((c.0 as u64) << 42));
+    }
+}
+
+impl Graph {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn node(&self, id: Id) -> Node {
+        self.entries[id.index()].node
+    }
+
+    pub fn ty(&self, id: Id) -> Scalar {
+        self.entries[id.index()].node.ty
+    }
+
+    pub fn scope(&self, id: Id) -> Option<u32> {
+        self.entries[id.index()].scope
+    }
+
+    pub fn is_active(&self, id: Id) -> bool {
+        self.entries[id.index()].active
+    }
+
+    pub fn set_active(&mut self, id: Id, active: bool) {
+        self.entries[id.index()].active = active;
+    }
+
+    pub fn name(&self, id: Id) -> Option<&str> {
+        self.entries[id.index()].name.as_deref()
+    }
+
+    /// Suggests a name for generated code; the first suggestion stands.
+    pub fn suggest_name(&mut self, id: Id, name: impl FnOnce() -> Rc<str>) {
+        self.entries[id.index()].name.get_or_insert_with(name);
+    }
+
+    pub fn as_constant(&self, id: Id) -> Option<Number> {
+        match self.entries[id.index()].node.op {
+            Op::Const(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn as_bool(&self, id: Id) -> Option<bool> {
+        self.as_constant(id).filter(|number| number.ty() == Scalar::Bool).map(|number| number.to_bits() != 0)
+    }
+
+    /// The node for an operation, folded if its operands are constants.
+    pub fn add(&mut self, op: Op, ty: Scalar, operands: &[Id]) -> Id {
+        if !operands.is_empty() && operands.iter().all(|&id| self.as_constant(id).is_some()) {
+            let numbers: Vec<Number> = operands.iter().filter_map(|&id| self.as_constant(id)).collect();
+            if let Some(number) = op.apply(ty, &numbers) {
+                return self.constant(number);
+            }
+        }
+        self.intern(Node::new(op, ty, operands), operands)
+    }
+
+    /// A `Ruled` node: it has the value of `value`, and varies as `arguments` do.
+    pub fn ruled(&mut self, call: u32, value: Id, arguments: &[Id]) -> Id {
+        let node = Node::new(Op::Ruled(call), self.ty(value), &[value]);
+        let id = self.intern(node, &[arguments, &[value]].concat());
+        self.set_active(id, arguments.iter().any(|&argument| self.is_active(argument)));
+        id
+    }
+
+    fn intern(&mut self, node: Node, sources: &[Id]) -> Id {
+        let next = Id::new(self.entries.len());
+        let id = *self.interned.entry(node).or_insert(next);
+        if id == next {
+            // The loops that a node can see form a chain, and an inner loop is numbered after an outer one.
+            let (mut scope, mut active) = (None, false);
+            for source in sources {
+                let entry = &self.entries[source.index()];
+                scope = scope.max(entry.scope);
+                active |= entry.active;
+            }
+            (scope, active) = match node.op {
+                Op::Counter(owner) => (Some(owner), false),
+                Op::Carried(carry) => (Some(self.carries[carry as usize].owner), true),
+                Op::Final(carry) => (self.loops[self.carries[carry as usize].owner as usize].parent, true),
+                _ => (scope, active),
+            };
+            self.entries.push(Entry { node, scope, active: active && node.ty.is_float(), name: None });
+        }
+        id
+    }
+
+    /// Adds a variable to a loop and returns its number. Its next value is to be filled in.
+    pub fn carry(&mut self, owner: u32, init: Id) -> u32 {
+        self.carries.push(Carry { owner, init, next: init });
+        self.carries.len() as u32 - 1
+    }
+
+    pub fn constant(&mut self, number: impl Into<Number>) -> Id {
+        let number: Number = number.into();
+        // The bits of a NaN depend on the machine that made it.
+        let number = if number.to_f64().is_nan() { Number::float(number.ty(), f64::NAN) } else { number };
+        self.intern(Node::new(Op::Const(number), number.ty(), &[]), &[])
+    }
+
+    pub fn float(&mut self, ty: Scalar, value: f64) -> Id {
+        self.constant(Number::float(ty, value))
+    }
+
+    pub fn integer(&mut self, ty: Scalar, value: i128) -> Id {
+        self.constant(Number::integer(ty, value))
+    }
+
+    pub fn unary(&mut self, op: Unary, a: Id) -> Id {
+        let node = self.node(a);
+        if matches!(op, Unary::Neg | Unary::Not) && node.op == Op::Unary(op) {
+            return node.operands[0];
+        }
+        self.add(Op::Unary(op), node.ty, &[a])
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Id, b: Id) -> Id {
+        let ty = self.ty(a);
+        let swap = op.commutes() && (self.as_constant(a).is_some(), a) > (self.as_constant(b).is_some(), b);
+        let (a, b) = if swap { (b, a) } else { (a, b) };
+        if !ty.is_float() {
+            let right = self.as_constant(b).map(Number::to_bits);
+            match (op, right) {
+                (Binary::Mul | Binary::And, Some(0)) => return b,
+                (Binary::Mul | Binary::Div, Some(1)) => return a,
+                (Binary::And, Some(1)) if ty == Scalar::Bool => return a,
+                (Binary::Or, Some(1)) if ty == Scalar::Bool => return b,
+                (Binary::Add | Binary::Sub | Binary::Or | Binary::Xor | Binary::Shl | Binary::Shr, Some(0)) => {
+                    return a;
+                }
+                (Binary::And | Binary::Or, _) if a == b => return a,
+                _ => {}
+            }
+        }
+        self.add(Op::Binary(op), ty, &[a, b])
+    }
+
+    pub fn compare(&mut self, op: Compare, a: Id, b: Id) -> Id {
+        self.add(Op::Compare(op), Scalar::Bool, &[a, b])
+    }
+
+    pub fn and(&mut self, a: Id, b: Id) -> Id {
+        self.binary(Binary::And, a, b)
+    }
+
+    pub fn or(&mut self, a: Id, b: Id) -> Id {
+        self.binary(Binary::Or, a, b)
+    }
+
+    pub fn not(&mut self, a: Id) -> Id {
+        self.unary(Unary::Not, a)
+    }
+
+    pub fn select(&mut self, condition: Id, a: Id, b: Id) -> Id {
+        if let Some(known) = self.as_bool(condition) {
+            return if known { a } else { b };
+        }
+        let test = self.node(condition);
+        match (self.as_bool(a), self.as_bool(b)) {
+            _ if a == b => a,
+            (Some(true), _) => self.or(condition, b),
+            (_, Some(false)) => self.and(condition, a),
+            _ if test.op == Op::Unary(Unary::Not) => self.select(test.operands[0], b, a),
+            _ => self.add(Op::Select, self.ty(a), &[condition, a, b]),
+        }
+    }
+
+    pub fn cast(&mut self, a: Id, to: Scalar) -> Id {
+        match self.ty(a) {
+            from if from == to => a,
+            from if from != Scalar::F32 && to != Scalar::F32 && (from.is_half() || to.is_half()) => {
+                let single = self.cast(a, Scalar::F32);
+                self.cast(single, to)
+            }
+            _ => self.add(Op::Cast, to, &[a]),
+        }
+    }
+
+    /// The values that must exist for `id` to be computed: its operands, or what drives its loop.
+    pub fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {
+        let node = self.node(id);
+        let owner = match node.op {
+            Op::Counter(owner) => owner,
+            Op::Carried(carry) | Op::Final(carry) => {
+                let carry = self.carries[carry as usize];
+                visit(carry.init);
+                visit(carry.next);
+                carry.owner
+            }
+            _ => return node.operands().iter().copied().for_each(visit),
+        };
+        let owner = &self.loops[owner as usize];
+        visit(owner.count);
+        owner.stop.into_iter().for_each(visit);
+    }
+}
+
+/// Every node reachable from `roots`, in ascending order. `expand` pushes the nodes that one leads to.
+pub fn reachable(len: usize, roots: impl IntoIterator<Item = Id>, mut expand: impl FnMut(Id, &mut Vec<Id>)) -> Vec<Id> {
+    let mut seen = vec![false; len];
+    let mut stack: Vec<Id> = roots.into_iter().collect();
+    while let Some(id) = stack.pop() {
+        if !std::mem::replace(&mut seen[id.index()], true) {
+            expand(id, &mut stack);
+        }
+    }
+    let mut found = Vec::new();
+    for (index, seen) in seen.into_iter().enumerate() {
+        if seen {
+            found.push(Id::new(index));
+        }
+    }
+    found
+}

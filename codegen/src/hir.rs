@@ -1,0 +1,227 @@
+//! Checked declarations: names resolved, types inferred, and no trace of the parser.
+
+use std::rc::Rc;
+
+use crate::diagnostic::Span;
+use crate::graph::{Binary, Compare, Unary};
+use crate::number::{Number, Scalar};
+
+pub struct Module {
+    /// Every instance of a function or constant, by its number.
+    pub functions: Vec<Function>,
+    pub programs: Vec<Program>,
+}
+
+/// A `#[row]` function.
+pub struct Program {
+    pub name: String,
+    pub span: Span,
+    pub docs: Vec<String>,
+    pub options: Options,
+    /// One function, or one for each of the listed element types.
+    pub instances: Vec<(Option<Scalar>, usize)>,
+}
+
+/// What `#[row(..)]` asks for.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Positions among the parameters, in the order written.
+    pub wrt: Vec<usize>,
+    pub uniform: Vec<usize>,
+    pub order: usize,
+    /// The orders, from 2 to 4, whose contraction is wanted.
+    pub contractions: Vec<usize>,
+    /// Chosen partials, each a list of positions in `wrt`.
+    pub partials: Vec<Vec<usize>>,
+}
+
+impl Options {
+    /// The highest derivative that anything asks for.
+    pub fn depth(&self) -> usize {
+        self.contractions.iter().copied().chain(self.partials.iter().map(Vec::len)).fold(self.order, usize::max)
+    }
+}
+
+/// A function, or a constant as a function of nothing.
+pub struct Function {
+    pub name: Rc<str>,
+    pub span: Span,
+    pub role: Role,
+    pub params: Vec<Param>,
+    pub result: Type,
+    pub body: Expr,
+    /// Whether it carries `#[derivative]`.
+    pub ruled: bool,
+    pub locals: Vec<Rc<str>>,
+    pub literals: Vec<Number>,
+    pub callees: Vec<Callee>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    User,
+    Constant,
+    /// Part of the math library, expanded where it is called.
+    Library,
+    /// Part of the math library, printed as a function.
+    Named,
+}
+
+pub struct Param {
+    pub pattern: Pattern,
+    pub ty: Type,
+    pub span: Span,
+    /// Whether it is `&mut`.
+    pub updated: bool,
+    /// The declared partial with respect to it.
+    pub rule: Option<Expr>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub function: usize,
+    /// The arguments are `f32` and the function takes `f64`.
+    pub widen: bool,
+}
+
+/// References are erased: `&T` is `T`, and `&[T]` is a slice.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Scalar(Scalar),
+    Array(Rc<Type>, usize),
+    Slice(Rc<Type>),
+    Tuple(Rc<[Type]>),
+    Struct(Rc<Struct>),
+    /// Not yet inferred. This and the next two never leave the checker.
+    Unknown(usize),
+    /// The type of `return`.
+    Never,
+    /// Already reported.
+    Error,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Struct {
+    pub name: String,
+    pub item: usize,
+    pub fields: Vec<(String, Type)>,
+}
+
+impl Type {
+    pub const BOOL: Type = Type::Scalar(Scalar::Bool);
+    pub const USIZE: Type = Type::Scalar(Scalar::Usize);
+
+    pub fn unit() -> Type {
+        Type::Tuple(Rc::new([]))
+    }
+
+    /// The named or numbered fields of a struct or tuple.
+    pub fn fields(&self) -> Option<Vec<(String, Type)>> {
+        match self {
+            Type::Tuple(types) => Some(types.iter().enumerate().map(|(i, ty)| (i.to_string(), ty.clone())).collect()),
+            Type::Struct(item) => Some(item.fields.clone()),
+            _ => None,
+        }
+    }
+
+    /// Whether `test` holds for this type or one inside it.
+    pub fn contains(&self, test: &impl Fn(&Type) -> bool) -> bool {
+        test(self)
+            || match self {
+                Type::Array(element, _) | Type::Slice(element) => element.contains(test),
+                Type::Tuple(types) => types.iter().any(|ty| ty.contains(test)),
+                Type::Struct(item) => item.fields.iter().any(|(_, ty)| ty.contains(test)),
+                _ => false,
+            }
+    }
+}
+
+pub struct Expr {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+pub enum Kind {
+    /// A position in [`Function::literals`].
+    Literal(usize),
+    Local(usize),
+    /// A position in [`Function::callees`]. The argument of a `&mut` parameter is a place.
+    Call(usize, Vec<Expr>),
+    Primitive(Primitive, Vec<Expr>),
+    Unary(Unary, Box<Expr>),
+    /// Operators applied from left to right, kept flat so that a long sum needs no recursion.
+    Chain(Box<Expr>, Vec<(Operator, Expr)>),
+    Cast(Box<Expr>, Scalar),
+    /// An array, tuple or struct: each part with its position, in the order written.
+    List(Vec<(usize, Expr)>),
+    Repeat(Box<Expr>, usize),
+    Field(Box<Expr>, usize),
+    Index(Box<Expr>, Box<Expr>),
+    /// Has the value of its last expression.
+    Block(Vec<Expr>),
+    Let(Pattern, Option<Box<Expr>>),
+    /// The target is a place: a local, or a field or element of a place.
+    Assign(Box<Expr>, Option<Operator>, Box<Expr>),
+    If(Box<If>),
+    For(Box<For>),
+    Return(Box<Expr>),
+    Assert(Box<Expr>, String),
+}
+
+impl Expr {
+    pub fn unit(span: Span) -> Expr {
+        Expr { kind: Kind::List(Vec::new()), span }
+    }
+}
+
+pub struct If {
+    pub condition: Expr,
+    pub then: Expr,
+    pub otherwise: Expr,
+    /// Locals from outside that either side assigns.
+    pub assigned: Vec<usize>,
+}
+
+pub struct For {
+    pub pattern: Pattern,
+    pub start: Expr,
+    pub end: Expr,
+    pub inclusive: bool,
+    pub reversed: bool,
+    pub body: Expr,
+    /// Locals from outside that the body assigns.
+    pub assigned: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operator {
+    Binary(Binary),
+    Compare(Compare),
+    /// `&&`.
+    Both,
+    /// `||`.
+    Either,
+}
+
+/// A builtin that is not a function of the math library.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Primitive {
+    Abs,
+    Sqrt,
+    MulAdd,
+    IsNan,
+    IsFinite,
+    Bitcast(Scalar),
+    Len,
+    /// These three are for integers.
+    Min,
+    Max,
+    Signum,
+}
+
+pub enum Pattern {
+    Ignore,
+    Bind(usize),
+    /// Parts of an array, tuple or struct, by position.
+    Parts(Vec<(usize, Pattern)>),
+}

@@ -1,0 +1,157 @@
+//! One generated function of a program, and what it takes and gives.
+
+use std::sync::Arc;
+
+use crate::assemble::Purpose;
+use crate::interpret::{self, EvaluationError};
+use crate::library::Library;
+use crate::number::{Number, Scalar};
+use crate::schedule::Staged;
+use crate::signature::{Argument, ArgumentKind, Field};
+
+/// A program at one order, or one of its contractions, for one element type.
+pub struct Kernel {
+    pub(crate) name: String,
+    /// What its names in GPU code start with; no other kernel of the same declarations has it.
+    pub(crate) symbol: String,
+    pub(crate) purpose: Purpose,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) arguments: Vec<Argument>,
+    pub(crate) outputs: Vec<Output>,
+    /// Whether a row can be refused. The number of the failed check is then the schedule's last result.
+    pub(crate) checked: bool,
+    pub(crate) operations: usize,
+    pub(crate) staged: Staged,
+    pub(crate) library: Arc<Library>,
+}
+
+/// What the kernels of one instance of a program have in common.
+pub struct Shared {
+    pub program: String,
+    pub element: Option<Scalar>,
+    pub variables: Vec<String>,
+    pub differentiated: Vec<String>,
+    /// Whether what is differentiated is a lone number, so that derivatives need no index for it.
+    pub scalar: bool,
+    pub messages: Vec<String>,
+}
+
+/// A field of the result, or a block of derivatives.
+#[derive(Debug)]
+pub struct Output {
+    pub(crate) field: Field,
+    pub(crate) rank: Option<usize>,
+    pub(crate) entries: Option<Vec<Entry>>,
+}
+
+/// Which derivative a column holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub(crate) output: usize,
+    pub(crate) variables: Vec<usize>,
+}
+
+impl Kernel {
+    /// The name of its method in generated code, such as `order2` or `hessian_vector`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Which of the types in `types(..)` it is for.
+    pub fn element(&self) -> Option<Scalar> {
+        self.shared.element
+    }
+
+    /// The program's arguments, then the directions of a contraction.
+    pub fn arguments(&self) -> &[Argument] {
+        &self.arguments
+    }
+
+    /// What it computes.
+    pub fn outputs(&self) -> &[Output] {
+        &self.outputs
+    }
+
+    /// Each number that is differentiated by, in the order of `wrt`: `x`, `beta[2]`.
+    pub fn variables(&self) -> &[String] {
+        &self.shared.variables
+    }
+
+    /// Each floating-point number of the result, which is what is differentiated: `value`, `value[1]`.
+    pub fn differentiated(&self) -> &[String] {
+        &self.shared.differentiated
+    }
+
+    /// Operations for one row, counting a builtin call as one, an fma as two and a loop's body once.
+    pub fn operations(&self) -> usize {
+        self.operations
+    }
+
+    /// Computes one row with the interpreter, to the same bits as the generated code.
+    ///
+    /// Each argument is given as its numbers in row-major order, a table as one entry after another. So is each output.
+    pub fn evaluate(&self, arguments: &[impl AsRef<[Number]>]) -> Result<Vec<Vec<Number>>, EvaluationError> {
+        interpret::evaluate(self, &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
+
+    /// The arguments of one kind, each with its position among all.
+    pub(crate) fn arguments_of(&self, kind: ArgumentKind) -> impl Iterator<Item = (usize, &Field)> {
+        self.arguments
+            .iter()
+            .enumerate()
+            .filter(move |(_, argument)| argument.kind == kind)
+            .map(|(at, a)| (at, &a.field))
+    }
+
+    /// The output and the position within it of each result of the row's schedule, short of the check.
+    pub(crate) fn columns(&self) -> Vec<(usize, usize)> {
+        let columns = |(at, output): (usize, &Output)| (0..output.field.count()).map(move |position| (at, position));
+        self.outputs.iter().enumerate().flat_map(columns).collect()
+    }
+
+    /// Whether its one output is a `bool`, whose true rows can be counted.
+    pub(crate) fn is_countable(&self) -> bool {
+        matches!(&self.outputs[..], [only] if only.field.ty == Scalar::Bool && only.field.dims.is_empty())
+    }
+
+    /// The name in messages: `weibull::order2`, `lt::order0::<f32>`.
+    pub(crate) fn path(&self) -> String {
+        let element = self.element().map_or(String::new(), |element| format!("::<{element}>"));
+        format!("{}::{}{element}", self.shared.program, self.name)
+    }
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Kernel").field(&self.path()).finish()
+    }
+}
+
+impl Output {
+    /// Its name, type and dimensions. A block of derivatives has one dimension, its entries.
+    pub fn field(&self) -> &Field {
+        &self.field
+    }
+
+    /// How many variables index each entry: 0 for a field of the result, and `None` for chosen partials.
+    pub fn rank(&self) -> Option<usize> {
+        self.rank
+    }
+
+    /// For a block of derivatives, what each column holds: every distinct entry that is not structurally zero.
+    pub fn entries(&self) -> Option<&[Entry]> {
+        self.entries.as_deref()
+    }
+}
+
+impl Entry {
+    /// A position in [`Kernel::differentiated`].
+    pub fn output(&self) -> usize {
+        self.output
+    }
+
+    /// Positions in [`Kernel::variables`], in ascending order.
+    pub fn variables(&self) -> &[usize] {
+        &self.variables
+    }
+}

@@ -1,0 +1,112 @@
+//! The named functions and constant tables that schedules refer to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::diagnostic::Diagnostic;
+use crate::graph::{Binary, Op, Unary};
+use crate::hir::{Module, Pattern};
+use crate::lower::{self, ConstantTable};
+use crate::number::Scalar;
+use crate::schedule::{self, Operand, Schedule};
+
+#[derive(Default)]
+pub struct Library {
+    pub functions: BTreeMap<u32, Function>,
+    pub tables: Vec<ConstantTable>,
+}
+
+pub struct Function {
+    pub name: String,
+    pub params: Vec<(String, Scalar)>,
+    pub result: Scalar,
+    pub body: Schedule,
+    cost: u64,
+}
+
+/// What some schedules refer to, each function after those that it calls.
+#[derive(Default)]
+pub struct Needs {
+    pub functions: Vec<u32>,
+    pub tables: BTreeSet<u32>,
+}
+
+impl Library {
+    /// Adds the functions that a schedule calls, and those that they call.
+    pub fn complete(&mut self, module: &Module, schedule: &Schedule) -> Result<(), Diagnostic> {
+        for number in calls(schedule) {
+            if self.functions.contains_key(&number) {
+                continue;
+            }
+            let (graph, result) = lower::named(module, number as usize, &mut self.tables)?;
+            let body = schedule::function(&graph, result);
+            self.complete(module, &body)?;
+            let declared = &module.functions[number as usize];
+            let param = |param: &crate::hir::Param| {
+                let name = if let Pattern::Bind(local) = param.pattern { &declared.locals[local] } else { "unused" };
+                (name.to_owned(), lower::scalar(&param.ty))
+            };
+            let (params, cost) = (declared.params.iter().map(param).collect(), self.cost(&body));
+            let function = Function { name: declared.name.to_string(), params, result: graph.ty(result), body, cost };
+            self.functions.insert(number, function);
+        }
+        Ok(())
+    }
+
+    pub fn needs<'s>(&self, schedules: impl IntoIterator<Item = &'s Schedule>) -> Needs {
+        let mut needs = Needs::default();
+        schedules.into_iter().for_each(|schedule| self.collect(schedule, &mut needs));
+        needs
+    }
+
+    fn collect(&self, schedule: &Schedule, needs: &mut Needs) {
+        schedule.for_each_op(&mut |op, _, _| match op {
+            Op::Lookup(table) => drop(needs.tables.insert(table)),
+            Op::Call(function) if !needs.functions.contains(&function) => {
+                self.collect(&self.functions[&function].body, needs);
+                needs.functions.push(function);
+            }
+            _ => {}
+        });
+    }
+
+    /// Roughly how many machine operations a schedule takes, for choosing a device and a grain.
+    ///
+    /// Calls on one argument, such as a function and its derivatives, share most of their work. A loop of unknown
+    /// length is taken to be short.
+    pub fn cost(&self, schedule: &Schedule) -> u64 {
+        const UNKNOWN_LENGTH: u64 = 32;
+        fn block(library: &Library, steps: &[schedule::Step]) -> u64 {
+            let mut shared: BTreeMap<usize, u64> = BTreeMap::new();
+            let cost = |step: &schedule::Step| match step {
+                schedule::Step::Let { op: Op::Call(function), operands, .. } => {
+                    let cost = library.functions[function].cost;
+                    let [Operand::Variable(argument)] = operands[..] else { return cost };
+                    let paid = shared.entry(argument).or_default();
+                    let extra = cost.saturating_sub(*paid).max(cost / 8);
+                    *paid = cost.max(*paid);
+                    extra
+                }
+                schedule::Step::Let { op: Op::Binary(Binary::Div | Binary::Rem) | Op::Unary(Unary::Sqrt), .. } => 5,
+                schedule::Step::Let { op: Op::Bitcast | Op::Word(_), .. } => 0,
+                schedule::Step::Loop(inner) => {
+                    let length =
+                        if let Operand::Constant(count) = inner.count { count.to_bits() } else { UNKNOWN_LENGTH };
+                    length.saturating_mul(block(library, &inner.body))
+                }
+                _ => 1,
+            };
+            steps.iter().map(cost).fold(0, u64::saturating_add)
+        }
+        block(self, &schedule.steps).clamp(1, u32::MAX.into())
+    }
+}
+
+fn calls(schedule: &Schedule) -> BTreeSet<u32> {
+    let mut calls = BTreeSet::new();
+    schedule.for_each_op(&mut |op, _, _| {
+        if let Op::Call(function) = op {
+            calls.insert(function);
+        }
+    });
+    calls
+}

@@ -1,0 +1,165 @@
+//! A program's arguments and results: between the user's types and flat fields.
+
+use std::rc::Rc;
+
+use super::value::{Table, Value};
+use super::{Lowering, Variable};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::{Compare, Id, Op};
+use crate::hir::{Function, Options, Pattern, Type};
+use crate::limits;
+use crate::number::Scalar;
+use crate::signature::{Argument, ArgumentKind, Field};
+
+/// Names that generated result structs use for themselves.
+const RESERVED_RESULTS: [&str; 6] = ["gradient", "jacobian", "hessian", "third", "fourth", "partials"];
+
+/// Which field holds each part of a type. An array of structs becomes one array for each field of the struct.
+#[derive(Clone)]
+pub enum Layout {
+    Field(usize, Scalar),
+    Parts(Vec<Layout>),
+    Array(Box<Layout>, usize),
+    Table(String, Box<Layout>),
+}
+
+pub struct Inputs {
+    pub arguments: Vec<Argument>,
+    pub values: Vec<Value>,
+    pub variables: Vec<Variable>,
+}
+
+impl Layout {
+    /// Appends the fields of a type.
+    fn new(ty: &Type, field: Field, kind: ArgumentKind, fields: &mut Vec<Argument>) -> Layout {
+        match ty {
+            Type::Scalar(ty) => {
+                fields.push(Argument { field: Field { ty: *ty, ..field }, kind });
+                Layout::Field(fields.len() - 1, *ty)
+            }
+            Type::Array(element, length) => {
+                let field = Field { dims: [&field.dims[..], &[*length]].concat(), ..field };
+                Layout::Array(Box::new(Layout::new(element, field, kind, fields)), *length)
+            }
+            Type::Slice(entry) => {
+                Layout::Table(field.name.clone(), Box::new(Layout::new(entry, field, ArgumentKind::Table, fields)))
+            }
+            _ => {
+                let part = |(name, ty): &(String, Type)| {
+                    let name = if field.name.is_empty() { name.clone() } else { format!("{}_{name}", field.name) };
+                    Layout::new(ty, Field { name, ..field.clone() }, kind, fields)
+                };
+                Layout::Parts(ty.fields().unwrap_or_default().iter().map(part).collect())
+            }
+        }
+    }
+
+    /// Builds a value from `leaf(field, type, position in the field)`.
+    pub fn build(&self, position: usize, leaf: &mut impl FnMut(&Layout, usize) -> Value) -> Value {
+        match self {
+            Layout::Field(..) | Layout::Table(..) => leaf(self, position),
+            Layout::Parts(parts) => Value::list(parts.iter().map(|part| part.build(position, leaf)).collect()),
+            Layout::Array(element, n) => Value::list((0..*n).map(|i| element.build(position * n + i, leaf)).collect()),
+        }
+    }
+
+    /// The field of each number of a value, depth first.
+    fn owners(&self) -> Vec<usize> {
+        let mut owners = Vec::new();
+        self.build(0, &mut |leaf, _| {
+            if let Layout::Field(field, _) = leaf {
+                owners.push(*field);
+            }
+            Value::unit()
+        });
+        owners
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn inputs(&mut self, function: &Function, options: &Options) -> Result<Inputs, Diagnostic> {
+        let mut inputs = Inputs { arguments: Vec::new(), values: Vec::new(), variables: Vec::new() };
+        let mut tables = Vec::new();
+        for (position, param) in function.params.iter().enumerate() {
+            let Pattern::Bind(local) = param.pattern else { continue };
+            let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
+            let layout = Layout::new(&param.ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
+            vet(&inputs.arguments, &[], param.span)?;
+            let group = options.wrt.iter().position(|&listed| listed == position);
+            let value = layout.build(0, &mut |leaf, element| match leaf {
+                Layout::Table(name, entry) => {
+                    let mut fields = entry.owners();
+                    fields.sort_unstable();
+                    fields.dedup();
+                    let length = |&field: &usize| self.graph.add(Op::Len(field as u32), Scalar::Usize, &[]);
+                    let lengths: Vec<Id> = fields.iter().map(length).collect();
+                    let len = lengths.first().copied().unwrap_or_else(|| self.graph.constant(0usize));
+                    tables.push((name.clone(), lengths));
+                    Value::Table(Rc::new(Table { name: name.clone(), len, entry: (**entry).clone() }))
+                }
+                Layout::Field(field, ty) => {
+                    let id = self.graph.add(Op::Input { argument: *field as u32, element: element as u32 }, *ty, &[]);
+                    let label = inputs.arguments[*field].field.label(element);
+                    self.graph.suggest_name(id, || label.as_str().into());
+                    if let Some(group) = group.filter(|_| ty.is_float()) {
+                        self.graph.set_active(id, true);
+                        inputs.variables.push(Variable { label, id, group });
+                    }
+                    Value::Scalar(id)
+                }
+                _ => Value::unit(),
+            });
+            inputs.values.push(value);
+            self.spend(0).map_err(|stop| stop.into_error(param.span))?;
+        }
+        inputs.variables.sort_by_key(|variable| variable.group);
+        for (name, lengths) in tables {
+            for pair in lengths.windows(2) {
+                let equal = self.graph.compare(Compare::Eq, pair[0], pair[1]);
+                let required = self.require(equal, |_| format!("the fields of the table `{name}` differ in length"));
+                required.map_err(|stop| stop.into_error(function.span))?;
+            }
+        }
+        let uniforms = inputs.arguments.iter().filter(|argument| argument.kind == ArgumentKind::Uniform);
+        if uniforms.map(|argument| argument.field.count()).sum::<usize>() > limits::UNIFORM_NUMBERS {
+            let title = format!("the uniform arguments are past the limit of {} numbers", limits::UNIFORM_NUMBERS);
+            return Err(Diagnostic::new(function.span, title).help("pass large data as a table argument, `&[f64]`"));
+        }
+        Ok(inputs)
+    }
+}
+
+pub fn results(function: &Function, value: &Value) -> Result<Vec<(Field, Vec<Id>)>, Diagnostic> {
+    let numbered = |(name, _): &(String, Type)| name == "0";
+    let named = function.result.fields().is_some_and(|fields| !fields.iter().any(numbered));
+    let mut fields = Vec::new();
+    let layout = Layout::new(&function.result, blank(if named { "" } else { "value" }), ArgumentKind::Row, &mut fields);
+    vet(&fields, &RESERVED_RESULTS, function.span)?;
+    let mut results: Vec<(Field, Vec<Id>)> = fields.into_iter().map(|result| (result.field, Vec::new())).collect();
+    for (field, id) in layout.owners().into_iter().zip(value.leaves()) {
+        results[field].1.push(id);
+    }
+    Ok(results)
+}
+
+fn blank(name: &str) -> Field {
+    Field { name: name.to_owned(), ty: Scalar::F64, dims: Vec::new() }
+}
+
+fn vet(fields: &[Argument], reserved: &[&str], span: Span) -> Result<(), Diagnostic> {
+    if fields.len() > limits::OPERANDS {
+        let title = format!("this is past the limit of {} arguments or results, counting each field", limits::OPERANDS);
+        return Err(Diagnostic::new(span, title).help("an array counts as one, whatever its length"));
+    }
+    for (position, Argument { field, .. }) in fields.iter().enumerate() {
+        let name = &field.name;
+        if field.count() == 0 {
+            return Err(Diagnostic::new(span, format!("`{name}` is an empty array")).help("leave it out"));
+        }
+        if reserved.contains(&&**name) || fields[..position].iter().any(|earlier| earlier.field.name == *name) {
+            let error = Diagnostic::new(span, format!("two fields of the generated struct would be named `{name}`"));
+            return Err(error.help("rename one: field `a` of `p` becomes `p_a`, and derivatives have fields too"));
+        }
+    }
+    Ok(())
+}

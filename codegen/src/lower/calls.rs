@@ -1,0 +1,168 @@
+//! Lowering calls, and attaching their derivative rules.
+//!
+//! A rule is lowered along with its call, as deep as the program's order needs, so that differentiation sees a graph
+//! and nothing else.
+
+use std::rc::Rc;
+
+use super::value::Value;
+use super::{Flow, Frame, Lowering, Stop, scalar};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::{Id, Op, Rule};
+use crate::hir::{Callee, Expr, Function, Role};
+use crate::number::Scalar;
+
+/// What makes two results of ruled calls the same node.
+#[derive(PartialEq, Eq, Hash)]
+pub struct RuledCall {
+    function: usize,
+    /// The arguments' numbers, and the lengths of their tables.
+    arguments: Vec<Id>,
+    /// A user's rule may hold a loop, which belongs to the place where it was lowered.
+    site: Option<(Id, Option<u32>)>,
+}
+
+impl<'m> Lowering<'m> {
+    pub(super) fn call(&mut self, callee: Callee, written: &'m [Expr], span: Span) -> Flow {
+        let function = &self.module.functions[callee.function];
+        if function.role == Role::Constant {
+            return self.constant(callee.function);
+        }
+        let (mut arguments, mut places) = (Vec::new(), Vec::new());
+        for (argument, param) in written.iter().zip(&function.params) {
+            arguments.push(if param.updated {
+                let place = self.place(argument)?;
+                let value = self.read(&place)?;
+                places.push(place);
+                value
+            } else {
+                let value = self.expr(argument)?;
+                if callee.widen { self.convert(&value, Scalar::F32, Scalar::F64) } else { value }
+            });
+        }
+        let value = if function.role == Role::Named {
+            let operands: Vec<Id> = arguments.iter().map(Value::id).collect();
+            let id = self.graph.add(Op::Call(callee.function as u32), scalar(&function.result), &operands);
+            self.attach_rules(function, &arguments, &[id], span)?;
+            Value::Scalar(id)
+        } else if function.ruled {
+            self.ruled(callee.function, arguments, span)?
+        } else {
+            let (value, updates) = self.expand(function, arguments)?;
+            places.iter().zip(updates).try_for_each(|(place, update)| self.write(place, update))?;
+            value
+        };
+        Ok(if callee.widen { self.convert(&value, Scalar::F64, Scalar::F32) } else { value })
+    }
+
+    fn convert(&mut self, value: &Value, from: Scalar, to: Scalar) -> Value {
+        value.map(&mut |id| if self.graph.ty(id) == from { self.graph.cast(id, to) } else { id })
+    }
+
+    fn constant(&mut self, number: usize) -> Flow {
+        if let Some(value) = self.constants.get(&number) {
+            return Ok(value.clone());
+        }
+        let function = &self.module.functions[number];
+        let value = self.expand(function, Vec::new())?.0;
+        if value.leaves().into_iter().any(|id| self.graph.as_constant(id).is_none()) {
+            let error = Diagnostic::new(function.span, "a constant can hold only arithmetic on other constants");
+            return Err(error.help("write its digits, or make it a helper function").into());
+        }
+        self.constants.insert(number, value.clone());
+        Ok(value)
+    }
+
+    /// Runs a function's body in place; gives its value, and the last values of its `&mut` parameters.
+    pub(super) fn expand(&mut self, function: &'m Function, arguments: Vec<Value>) -> Flow<(Value, Vec<Value>)> {
+        self.enter(function, &arguments, &function.body)
+    }
+
+    fn enter(&mut self, function: &'m Function, arguments: &[Value], code: &'m Expr) -> Flow<(Value, Vec<Value>)> {
+        self.spend(function.locals.len() / 16)?;
+        let (reached, branch, returned) = (self.live(), self.graph.constant(true), self.graph.constant(false));
+        let frame =
+            Frame { function, locals: vec![None; function.locals.len()], reached, branch, exits: Vec::new(), returned };
+        let caller = std::mem::replace(&mut self.frame, frame);
+        for (param, argument) in function.params.iter().zip(arguments) {
+            self.bind(&param.pattern, Some(argument));
+        }
+        let leaving = match self.expr(code).map_or_else(|stop| stop, |value| self.exit(value)) {
+            Stop::Returned => self.first_exit(0, function.span),
+            stop => Err(stop),
+        };
+        self.frame = caller;
+        let (_, leaving) = leaving?.ok_or(Stop::Returned)?;
+        Ok((leaving.parts()[0].clone(), leaving.parts()[1..].to_vec()))
+    }
+
+    /// Expands a function that has a rule, and marks its results as differentiated by that rule.
+    fn ruled(&mut self, number: usize, arguments: Vec<Value>, span: Span) -> Flow {
+        let function = &self.module.functions[number];
+        let depth = std::mem::take(&mut self.rule_depth);
+        let expanded = self.enter(function, &arguments, &function.body);
+        self.rule_depth = depth;
+        let value = expanded?.0;
+        let all = Value::list(arguments.clone());
+        let (sources, leaves) = (all.leaves(), value.leaves());
+        let builtin = function.role != Role::User;
+        let counted = builtin && leaves.iter().any(|&id| self.graph.as_constant(id).is_none());
+        if !counted && !sources.iter().any(|&id| self.graph.is_active(id)) {
+            return Ok(value);
+        }
+        self.spend(sources.len() * leaves.len())?;
+        let site = (!builtin).then(|| (self.running(), self.open_loops.last().copied()));
+        let key = RuledCall { function: number, arguments: [sources.clone(), table_lengths(&all)].concat(), site };
+        // Each result takes its own number, since two may have one value and different rules.
+        let fresh = self.ruled_results;
+        let first = *self.ruled_calls.entry(key).or_insert(fresh);
+        if first == fresh {
+            self.ruled_results += leaves.len() as u32;
+        }
+        let marked: Vec<Id> =
+            leaves.iter().zip(first..).map(|(&id, call)| self.graph.ruled(call, id, &sources)).collect();
+        self.attach_rules(function, &arguments, &marked, span)?;
+        Ok(value.with_leaves(marked))
+    }
+
+    fn attach_rules(&mut self, function: &'m Function, arguments: &[Value], results: &[Id], span: Span) -> Flow<()> {
+        let depth = self.rule_depth;
+        if results.iter().all(|id| self.graph.rules.get(id).is_some_and(|rule| rule.depth >= depth)) {
+            return Ok(());
+        }
+        let (name, builtin) = (&function.name, function.role != Role::User);
+        let record = |this: &mut Self, partials: Vec<Vec<(Id, Option<Id>)>>| {
+            for (&id, partials) in results.iter().zip(partials) {
+                this.graph.rules.insert(id, Rc::new(Rule { function: name.clone(), builtin, span, depth, partials }));
+            }
+        };
+        let sources: Vec<Vec<Id>> = arguments.iter().map(Value::leaves).collect();
+        let mut partials = vec![sources.iter().flatten().map(|&id| (id, None)).collect::<Vec<_>>(); results.len()];
+        // A rule may call its own function, and finds this record when it does.
+        record(self, partials.clone());
+        let mut offset = 0;
+        for (param, sources) in function.params.iter().zip(&sources) {
+            let needed = depth > 0 && sources.iter().any(|&id| self.graph.is_active(id));
+            if let Some(rule) = param.rule.as_ref().filter(|_| needed) {
+                let unchecked = std::mem::replace(&mut self.unchecked, true);
+                self.rule_depth = depth - 1;
+                let lowered = self.enter(function, arguments, rule);
+                (self.unchecked, self.rule_depth) = (unchecked, depth);
+                let lowered = lowered.inspect_err(|_| results.iter().for_each(|id| drop(self.graph.rules.remove(id))));
+                for (position, partial) in lowered?.0.leaves().into_iter().enumerate() {
+                    partials[position / sources.len()][offset + position % sources.len()].1 = Some(partial);
+                }
+            }
+            offset += sources.len();
+        }
+        record(self, partials);
+        Ok(())
+    }
+}
+
+fn table_lengths(value: &Value) -> Vec<Id> {
+    match value {
+        Value::Table(table) => vec![table.len],
+        _ => value.parts().iter().flat_map(table_lengths).collect(),
+    }
+}

@@ -1,0 +1,224 @@
+//! Lowering expressions, operators and bindings.
+
+use super::value::Value;
+use super::{Flow, Lowering};
+use crate::diagnostic::Diagnostic;
+use crate::graph::{Binary, Compare, Id, Op, Unary};
+use crate::hir::{Expr, Kind, Operator, Pattern, Primitive, Role};
+use crate::limits;
+use crate::number::Scalar;
+
+impl<'m> Lowering<'m> {
+    pub(super) fn expr(&mut self, expr: &'m Expr) -> Flow {
+        self.spend(1)?;
+        if self.depth == limits::EXPANDED_NESTING {
+            return Err(self.too_large(limits::EXPANDED_NESTING, "nested calls and expressions"));
+        }
+        self.depth += 1;
+        let value = self.dispatch(expr);
+        self.depth -= 1;
+        value
+    }
+
+    pub(super) fn scalar(&mut self, expr: &'m Expr) -> Flow<Id> {
+        Ok(self.expr(expr)?.id())
+    }
+
+    fn dispatch(&mut self, expr: &'m Expr) -> Flow {
+        Ok(match &expr.kind {
+            Kind::Literal(literal) => Value::Scalar(self.graph.constant(self.frame.function.literals[*literal])),
+            Kind::Local(local) => self.frame.locals[*local].clone().ok_or_else(|| self.unset(*local, expr))?,
+            Kind::Call(callee, arguments) => self.call(self.frame.function.callees[*callee], arguments, expr.span)?,
+            Kind::Primitive(Primitive::Len, operands) => Value::Scalar(match self.expr(&operands[0])? {
+                Value::Table(table) => table.len,
+                list => self.graph.constant(list.parts().len()),
+            }),
+            Kind::Primitive(primitive, operands) => {
+                let operands = operands.iter().map(|operand| self.scalar(operand)).collect::<Flow<Vec<_>>>()?;
+                Value::Scalar(self.primitive(*primitive, &operands))
+            }
+            Kind::Unary(op, operand) => {
+                let operand = self.scalar(operand)?;
+                let (ty, wide) = (self.graph.ty(operand), self.widen(operand));
+                let result = self.graph.unary(*op, wide);
+                Value::Scalar(self.graph.cast(result, ty))
+            }
+            Kind::Chain(first, links) => {
+                let mut left = self.scalar(first)?;
+                for (operator, right) in links {
+                    left = self.link(left, *operator, right)?;
+                }
+                Value::Scalar(left)
+            }
+            Kind::Cast(operand, to) => {
+                let operand = self.scalar(operand)?;
+                let from_bool = self.graph.ty(operand) == Scalar::Bool && to.is_float();
+                let operand = if from_bool { self.graph.cast(operand, Scalar::U32) } else { operand };
+                Value::Scalar(self.graph.cast(operand, *to))
+            }
+            Kind::List(parts) => {
+                let mut values = vec![Value::Scalar(self.failed); parts.len()];
+                for (position, part) in parts {
+                    values[*position] = self.expr(part)?;
+                }
+                Value::list(values)
+            }
+            Kind::Repeat(element, length) => {
+                self.spend(length / 16)?;
+                Value::list(vec![self.expr(element)?; *length])
+            }
+            Kind::Field(base, position) => self.expr(base)?.parts()[*position].clone(),
+            Kind::Index(base, index) => {
+                let (value, index) = (self.expr(base)?, self.scalar(index)?);
+                self.element(&value, index, base, expr.span)?
+            }
+            Kind::Block(statements) => {
+                statements.iter().try_fold(Value::unit(), |_, statement| self.expr(statement))?
+            }
+            Kind::Let(pattern, value) => {
+                let value = value.as_ref().map(|value| self.expr(value)).transpose()?;
+                self.bind(pattern, value.as_ref());
+                Value::unit()
+            }
+            Kind::Assign(target, operator, value) => self.assign(target, *operator, value)?,
+            Kind::If(branch) => self.conditional(branch, expr.span)?,
+            Kind::For(repetition) => self.repetition(repetition, expr.span)?,
+            Kind::Return(value) => {
+                let value = self.expr(value)?;
+                return Err(self.exit(value));
+            }
+            Kind::Assert(condition, message) => {
+                let condition = self.scalar(condition)?;
+                self.require(condition, |_| message.clone())?;
+                Value::unit()
+            }
+        })
+    }
+
+    pub(super) fn unset(&self, local: usize, expr: &Expr) -> Diagnostic {
+        let name = &self.frame.function.locals[local];
+        Diagnostic::new(expr.span, format!("`{name}` may have no value here")).help("give it one on every path")
+    }
+
+    pub(super) fn bind(&mut self, pattern: &Pattern, value: Option<&Value>) {
+        match pattern {
+            Pattern::Ignore => {}
+            Pattern::Bind(local) => {
+                if let Some(Value::Scalar(id)) = value {
+                    self.name(*id, *local);
+                }
+                self.frame.locals[*local] = value.cloned();
+            }
+            Pattern::Parts(parts) => {
+                parts.iter().for_each(|(at, part)| self.bind(part, value.map(|value| &value.parts()[*at])));
+            }
+        }
+    }
+
+    /// Lets generated code call a node by a local's name.
+    pub(super) fn name(&mut self, id: Id, local: usize) {
+        let name = &self.frame.function.locals[local];
+        if !name.is_empty() && (self.naming || self.frame.function.role == Role::User) {
+            self.graph.suggest_name(id, || name.clone());
+        }
+    }
+
+    fn link(&mut self, left: Id, operator: Operator, right: &'m Expr) -> Flow<Id> {
+        let decided = match operator {
+            Operator::Both => false,
+            Operator::Either => true,
+            _ => {
+                let right = self.scalar(right)?;
+                return self.operate(left, operator, right);
+            }
+        };
+        let span = right.span;
+        let (decided, right) = (Value::Scalar(self.graph.constant(decided)), |this: &mut Self| this.expr(right));
+        let value = match operator {
+            Operator::Both => self.branch(left, &[], span, right, |_| Ok(decided)),
+            _ => self.branch(left, &[], span, |_| Ok(decided), right),
+        };
+        Ok(value?.id())
+    }
+
+    pub(super) fn operate(&mut self, a: Id, operator: Operator, b: Id) -> Flow<Id> {
+        let ty = self.graph.ty(a);
+        let (a, mut b) = (self.widen(a), self.widen(b));
+        let op = match operator {
+            // Not every target orders its booleans.
+            Operator::Compare(op) if ty == Scalar::Bool => {
+                let (a, b) = (self.graph.cast(a, Scalar::U32), self.graph.cast(b, Scalar::U32));
+                return Ok(self.graph.compare(op, a, b));
+            }
+            Operator::Compare(op) => return Ok(self.graph.compare(op, a, b)),
+            Operator::Binary(op) => op,
+            Operator::Both => Binary::And,
+            Operator::Either => Binary::Or,
+        };
+        match op {
+            Binary::Div | Binary::Rem if ty.is_integer() => b = self.divisor(a, b)?,
+            Binary::Shl | Binary::Shr => {
+                let (amount, mask) = (self.graph.cast(b, ty), self.graph.integer(ty, 8 * ty.size() as i128 - 1));
+                b = self.graph.and(amount, mask);
+            }
+            _ => {}
+        }
+        let result = self.graph.binary(op, a, b);
+        Ok(self.graph.cast(result, ty))
+    }
+
+    /// Checks an integer division as Rust does, and gives a divisor that is safe even in a refused row.
+    fn divisor(&mut self, a: Id, b: Id) -> Flow<Id> {
+        let ty = self.graph.ty(b);
+        let mut differs = |id, value| {
+            let value = self.graph.integer(ty, value);
+            self.graph.compare(Compare::Ne, id, value)
+        };
+        let (mut safe, not_least, not_minus_one) = (differs(b, 0), differs(a, ty.range().0), differs(b, -1));
+        self.require(safe, |_| "attempt to divide by zero".into())?;
+        if ty.is_signed() {
+            let fits = self.graph.or(not_least, not_minus_one);
+            self.require(fits, |_| "attempt to divide with overflow".into())?;
+            safe = self.graph.and(safe, fits);
+        }
+        let one = self.graph.integer(ty, 1);
+        Ok(self.graph.select(safe, b, one))
+    }
+
+    fn primitive(&mut self, primitive: Primitive, operands: &[Id]) -> Id {
+        let a = self.widen(operands[0]);
+        let (ty, graph) = (self.graph.ty(a), &mut self.graph);
+        let mut ordered = |op, a, b| {
+            let condition = graph.compare(op, a, b);
+            graph.select(condition, a, b)
+        };
+        match primitive {
+            Primitive::Min => ordered(Compare::Lt, a, operands[1]),
+            Primitive::Max => ordered(Compare::Gt, a, operands[1]),
+            Primitive::Abs if ty.is_float() => graph.unary(Unary::Abs, a),
+            Primitive::Abs | Primitive::Signum => {
+                let zero = graph.integer(ty, 0);
+                let (negative, nonzero) = (graph.compare(Compare::Lt, a, zero), graph.compare(Compare::Ne, a, zero));
+                let (below, above) = match primitive {
+                    Primitive::Abs => (graph.unary(Unary::Neg, a), a),
+                    _ => (graph.integer(ty, -1), graph.cast(nonzero, ty)),
+                };
+                graph.select(negative, below, above)
+            }
+            Primitive::Sqrt => graph.unary(Unary::Sqrt, a),
+            Primitive::MulAdd => graph.add(Op::FMA, ty, operands),
+            Primitive::IsNan => graph.compare(Compare::Ne, a, a),
+            Primitive::IsFinite => {
+                let (magnitude, infinity) = (graph.unary(Unary::Abs, a), graph.float(ty, f64::INFINITY));
+                graph.compare(Compare::Lt, magnitude, infinity)
+            }
+            Primitive::Bitcast(to) => graph.add(Op::Bitcast, to, &[a]),
+            Primitive::Len => unreachable!("a length is not taken of a scalar"),
+        }
+    }
+
+    /// A half as an `f32`, and anything else as it is.
+    fn widen(&mut self, id: Id) -> Id {
+        self.graph.cast(id, self.graph.ty(id).computed())
+    }
+}

@@ -1,0 +1,209 @@
+//! Lowering reads and writes of array elements, and reads of tables.
+
+use std::rc::Rc;
+
+use super::boundary::Layout;
+use super::control::require_alike;
+use super::value::Value;
+use super::{ConstantTable, Flow, Lowering};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::{Binary, Compare, Id, Op};
+use crate::hir::{Expr, Kind, Operator};
+use crate::number::Number;
+
+/// A local, and the way from it to one of its parts.
+pub struct Place<'m> {
+    local: usize,
+    root: &'m Expr,
+    path: Vec<(Id, &'m Expr)>,
+}
+
+impl<'m> Lowering<'m> {
+    /// `value[index]`, where `value` is what `base` gave.
+    pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
+        if let Value::Table(table) = value {
+            self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
+            let mut loads = 0;
+            let entry = table.entry.build(0, &mut |leaf, column| match *leaf {
+                Layout::Field(field, ty) => {
+                    loads += 1;
+                    let column = self.graph.constant(column);
+                    Value::Scalar(self.graph.add(Op::Load(field as u32), ty, &[index, column]))
+                }
+                _ => Value::unit(),
+            });
+            self.spend(loads)?;
+            return Ok(entry);
+        }
+        let parts = value.parts();
+        let index = self.array_index(index, parts.len(), base, span)?;
+        if let Some(known) = self.graph.as_constant(index) {
+            return Ok(parts[known.to_bits() as usize].clone());
+        }
+        parts.iter().try_for_each(|part| require_alike(&parts[0], part, span))?;
+        let rows: Vec<Vec<Id>> = parts.iter().map(Value::leaves).collect();
+        self.spend(rows.len() * rows[0].len() / 8)?;
+        // One table for a whole constant matrix lets a second index choose the column.
+        if let Some(entry) = self.look_up(&rows.concat(), rows[0].len(), index) {
+            return Ok(parts[0].with_leaves(entry));
+        }
+        let column = |position: usize| self.choose(&rows.iter().map(|row| row[position]).collect::<Vec<_>>(), index);
+        Ok(parts[0].with_leaves((0..rows[0].len()).map(column).collect::<Flow<Vec<Id>>>()?))
+    }
+
+    /// Checks an index into an array, and gives one that is in range even in a refused row.
+    fn array_index(&mut self, index: Id, length: usize, base: &Expr, span: Span) -> Flow<Id> {
+        let known = self.graph.as_constant(index).map(Number::to_bits);
+        if known.is_some_and(|known| known < length as u64) {
+            return Ok(index);
+        }
+        let live = self.live();
+        if length == 0 || (known.is_some() && self.graph.as_bool(live) == Some(true)) {
+            let index = known.map_or(String::new(), |known| format!(" but the index is {known}"));
+            return Err(Diagnostic::new(span, format!("index out of bounds: the length is {length}{index}")).into());
+        }
+        let (length, zero) = (self.graph.constant(length), self.graph.constant(0usize));
+        let inside = self.in_bounds(index, length, |this| match base.kind {
+            Kind::Local(local) => format!("index out of range for the array `{}`", this.frame.function.locals[local]),
+            _ => "index out of range for an array".into(),
+        })?;
+        Ok(self.graph.select(inside, index, zero))
+    }
+
+    fn in_bounds(&mut self, index: Id, length: Id, message: impl FnOnce(&Self) -> String) -> Flow<Id> {
+        let end = self.bounds.get(&index).copied();
+        let proven = end.map(|end| (end, self.graph.compare(Compare::Le, end, length)));
+        let inside = match proven {
+            Some((end, fits)) if end == length || self.graph.as_bool(fits) == Some(true) => self.graph.constant(true),
+            _ => self.graph.compare(Compare::Lt, index, length),
+        };
+        self.require(inside, message)?;
+        Ok(inside)
+    }
+
+    /// `choices[index]`, by the cheapest means.
+    fn choose(&mut self, choices: &[Id], index: Id) -> Flow<Id> {
+        if let Some(chosen) =
+            self.look_up(choices, 1, index).map(|entry| entry[0]).or_else(|| self.reload(choices, index))
+        {
+            return Ok(chosen);
+        }
+        self.prefer_unrolled(index, choices.len())?;
+        self.spend(choices.len())?;
+        let mut chosen = choices[0];
+        for (position, &choice) in choices.iter().enumerate().skip(1) {
+            let here = self.is_at(index, position);
+            chosen = self.graph.select(here, choice, chosen);
+        }
+        Ok(chosen)
+    }
+
+    fn is_at(&mut self, index: Id, position: usize) -> Id {
+        let position = self.graph.constant(position);
+        self.graph.compare(Compare::Eq, index, position)
+    }
+
+    /// Row `index` of a matrix, if it holds constants of one type.
+    fn look_up(&mut self, matrix: &[Id], width: usize, index: Id) -> Option<Vec<Id>> {
+        let ty = self.graph.ty(*matrix.first()?);
+        let constant = |&id: &Id| self.graph.as_constant(id).filter(|number| number.ty() == ty);
+        let table = ConstantTable { width, numbers: matrix.iter().map(constant).collect::<Option<_>>()? };
+        let number = self.tables.iter().position(|known| *known == table).unwrap_or_else(|| {
+            self.tables.push(table);
+            self.tables.len() - 1
+        });
+        let column = |column: usize| {
+            let column = self.graph.constant(column);
+            self.graph.add(Op::Lookup(number as u32), ty, &[index, column])
+        };
+        Some((0..width).map(column).collect())
+    }
+
+    /// One load in place of a choice among evenly spaced columns of one row.
+    fn reload(&mut self, choices: &[Id], index: Id) -> Option<Id> {
+        let first = self.graph.node(choices[0]);
+        let column = |id: Id| {
+            let node = self.graph.node(id);
+            let same_row = matches!(node.op, Op::Load(_) | Op::Lookup(_))
+                && node.op == first.op
+                && node.operands()[0] == first.operands()[0];
+            same_row
+                .then(|| self.graph.as_constant(node.operands()[1]))
+                .flatten()
+                .map(|column| column.to_bits() as usize)
+        };
+        let columns: Vec<usize> = choices.iter().map(|&id| column(id)).collect::<Option<_>>()?;
+        let step = columns.get(1)?.checked_sub(columns[0])?;
+        columns.iter().enumerate().all(|(position, &column)| column == columns[0] + position * step).then(|| {
+            let step = self.graph.constant(step);
+            let offset = self.graph.binary(Binary::Mul, index, step);
+            let column = self.graph.binary(Binary::Add, first.operands()[1], offset);
+            self.graph.add(first.op, first.ty, &[first.operands()[0], column])
+        })
+    }
+
+    pub(super) fn assign(&mut self, target: &'m Expr, operator: Option<Operator>, value: &'m Expr) -> Flow {
+        let mut value = self.expr(value)?;
+        let place = self.place(target)?;
+        if let Some(operator) = operator {
+            let old = self.read(&place)?.id();
+            value = Value::Scalar(self.operate(old, operator, value.id())?);
+        }
+        self.write(&place, value)?;
+        Ok(Value::unit())
+    }
+
+    /// Evaluates the indices in a place.
+    pub(super) fn place(&mut self, expr: &'m Expr) -> Flow<Place<'m>> {
+        let (mut place, index, base) = match &expr.kind {
+            Kind::Local(local) => return Ok(Place { local: *local, root: expr, path: Vec::new() }),
+            Kind::Field(base, position) => (self.place(base)?, self.graph.constant(*position), base),
+            Kind::Index(base, index) => (self.place(base)?, self.scalar(index)?, base),
+            _ => return Err(Diagnostic::new(expr.span, "cannot assign to this expression").into()),
+        };
+        place.path.push((index, base));
+        Ok(place)
+    }
+
+    pub(super) fn read(&mut self, place: &Place) -> Flow {
+        let whole = self.frame.locals[place.local].clone().ok_or_else(|| self.unset(place.local, place.root))?;
+        place.path.iter().try_fold(whole, |value, &(index, base)| self.element(&value, index, base, base.span))
+    }
+
+    pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
+        if place.path.is_empty() {
+            self.bind(&crate::hir::Pattern::Bind(place.local), Some(&value));
+            return Ok(());
+        }
+        let mut whole = self.frame.locals[place.local].take().ok_or_else(|| self.unset(place.local, place.root))?;
+        let always = self.graph.constant(true);
+        self.store(&mut whole, &place.path, always, &value, place.root.span)?;
+        self.frame.locals[place.local] = Some(whole);
+        Ok(())
+    }
+
+    /// Replaces a part of `whole` in the rows where `condition` holds.
+    fn store(&mut self, whole: &mut Value, path: &[(Id, &Expr)], condition: Id, value: &Value, span: Span) -> Flow<()> {
+        let Some((&(index, base), rest)) = path.split_first() else {
+            *whole = self.merge(condition, value, whole, span)?;
+            return Ok(());
+        };
+        let Value::List(parts) = whole else {
+            let error = Diagnostic::new(span, "cannot assign to a table");
+            return Err(error.help("a table is shared by all rows: copy what you need into a `let mut`").into());
+        };
+        let index = self.array_index(index, parts.len(), base, base.span)?;
+        self.spend(if Rc::strong_count(parts) > 1 { parts.len() / 16 } else { 0 })?;
+        let parts = Rc::make_mut(parts);
+        if let Some(known) = self.graph.as_constant(index) {
+            return self.store(&mut parts[known.to_bits() as usize], rest, condition, value, span);
+        }
+        self.prefer_unrolled(index, parts.len())?;
+        self.spend(parts.len())?;
+        parts.iter_mut().enumerate().try_for_each(|(position, part)| {
+            let here = self.is_at(index, position);
+            let condition = self.graph.and(condition, here);
+            self.store(part, rest, condition, value, span)
+        })
+    }
+}

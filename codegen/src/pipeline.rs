@@ -1,0 +1,63 @@
+//! The stages from text to kernels, in order.
+
+use std::sync::Arc;
+
+use crate::declarations::{Declarations, Program};
+use crate::diagnostic::{self, Diagnostic, Source};
+use crate::library::Library;
+use crate::{Error, assemble, front, hir, limits, print};
+
+/// Compiles the user's files together with the math library.
+pub fn compile(mut sources: Vec<Source>) -> Result<Declarations, Error> {
+    let user_files = sources.len();
+    let library = rowjet_math::SOURCES.iter();
+    sources.extend(library.map(|(name, text)| Source { name: format!("<rowjet-math>/{name}"), text: (*text).into() }));
+    on_a_large_stack(|| {
+        stages(&sources, user_files).map_err(|errors| Error::Declarations(diagnostic::render(errors, &sources)))
+    })?
+}
+
+fn stages(sources: &[Source], user_files: usize) -> Result<Declarations, Vec<Diagnostic>> {
+    let module = front::check(sources, user_files)?;
+    let (mut programs, mut errors, mut library) = (Vec::new(), Vec::new(), Library::default());
+    for declared in &module.programs {
+        match program(&module, declared, &mut library) {
+            Ok(program) => programs.push(program),
+            Err(error) => errors.push(error),
+        }
+    }
+    let library = Arc::new(library);
+    let mut symbols = print::Names::default();
+    for program in &mut programs {
+        for kernel in &mut program.kernels {
+            let element = kernel.element().map_or(String::new(), |element| format!("_{element}"));
+            kernel.symbol = symbols.fresh(&format!("{}_{}{element}", print::plain(&program.name), kernel.name));
+            kernel.library = library.clone();
+        }
+    }
+    if errors.is_empty() { Ok(Declarations { programs }) } else { Err(errors) }
+}
+
+/// Lowers, differentiates and schedules one program.
+fn program(module: &hir::Module, declared: &hir::Program, library: &mut Library) -> Result<Program, Diagnostic> {
+    let mut kernels = Vec::new();
+    for &instance in &declared.instances {
+        kernels.extend(assemble::kernels(module, declared, instance, library)?);
+    }
+    let (name, docs, order) = (declared.name.clone(), declared.docs.clone(), declared.options.order);
+    let program = Program { name, docs, order, kernels };
+    match print::has_one_interface(&program) {
+        true => Ok(program),
+        false => Err(Diagnostic::new(declared.span, "the listed types do not give this program one interface")
+            .help("derivatives of halves are `f32`: declare the program once for halves and once for wider types")),
+    }
+}
+
+/// The parser recurses, and a main thread's stack is small on some platforms. A thread of its own also keeps the
+/// parser's table of source positions from growing with every call.
+fn on_a_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, work);
+        Ok(thread.map_err(Error::Thread)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}

@@ -1,0 +1,227 @@
+//! The statements of a CUDA function.
+
+use crate::graph::{Binary, Op, Unary};
+use crate::kernel::Kernel;
+use crate::library::Library;
+use crate::number::{Number, Scalar};
+use crate::print::listing::{self, Expr, Form, Results, Statement};
+use crate::print::names::Parameters;
+use crate::schedule::Schedule;
+use crate::signature::Field;
+
+pub struct Body<'a> {
+    pub library: &'a Library,
+    /// `None` for a function that takes plain values.
+    pub kernel: Option<&'a Kernel>,
+    pub parameters: &'a Parameters,
+    pub results: Results,
+}
+
+impl Body<'_> {
+    pub fn print(&self, schedule: &Schedule) -> String {
+        let is_leaf = |op| match op {
+            Op::Input { argument, .. } => self.field(argument).is_none_or(|field| field.dims.is_empty()),
+            op => matches!(op, Op::Len(_)),
+        };
+        let mut text = String::new();
+        self.block(&listing::list(schedule, self.parameters.names.clone(), is_leaf), 1, &mut text);
+        text
+    }
+
+    fn field(&self, argument: u32) -> Option<&Field> {
+        self.kernel.map(|kernel| &kernel.arguments[argument as usize].field)
+    }
+
+    fn block(&self, statements: &[Statement], depth: usize, text: &mut String) {
+        let indent = "    ".repeat(depth);
+        for statement in statements {
+            let line = match statement {
+                Statement::Let { name, mutable, value } => {
+                    format!(
+                        "{}{} {name} = {};",
+                        if *mutable { "" } else { "const " },
+                        value_type(value.ty),
+                        self.expr(value)
+                    )
+                }
+                Statement::Assign { name, value } => format!("{name} = {};", self.expr(value)),
+                Statement::Store { root, value } => self.store(*root, value),
+                Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
+                Statement::Loop { counter, count, body } => {
+                    *text += &format!(
+                        "{indent}for (rj_u64 {counter} = 0; {counter} < {}; ++{counter}) {{\n",
+                        self.operand(count)
+                    );
+                    self.block(body, depth + 1, text);
+                    "}".into()
+                }
+            };
+            text.extend([&indent, &line, "\n"]);
+        }
+    }
+
+    fn store(&self, root: usize, value: &Expr) -> String {
+        match (&self.results, self.kernel) {
+            (Results::Columns(columns), Some(kernel)) => match columns.get(root) {
+                Some(&(output, position)) => {
+                    let place =
+                        element(&self.parameters.outputs[output], Some(&kernel.outputs[output].field), position);
+                    format!("{place} = {};", self.expr(value))
+                }
+                None => format!("const rj_u32 check = {};", self.expr(value)),
+            },
+            (Results::Words, _) => format!("words[{root}] = {};", to_bits(value.ty, &self.operand(value))),
+            _ => format!("return {};", self.expr(value)),
+        }
+    }
+
+    /// An expression that any operator can be applied to.
+    fn operand(&self, expr: &Expr) -> String {
+        match self.spell(expr) {
+            (text, true) => text,
+            (text, false) => format!("({text})"),
+        }
+    }
+
+    fn expr(&self, expr: &Expr) -> String {
+        self.spell(expr).0
+    }
+
+    /// An expression, and whether it binds tighter than every operator.
+    fn spell(&self, expr: &Expr) -> (String, bool) {
+        let (op, operands) = match &expr.form {
+            Form::Name(name) => return (name.clone(), true),
+            Form::Constant(number) => {
+                let text = constant(*number);
+                let tight = !text.starts_with('-');
+                return (text, tight);
+            }
+            Form::Apply(op, operands) => (*op, operands),
+        };
+        let (ty, name) = (expr.ty, |argument: u32| &self.parameters.arguments[argument as usize]);
+        let call = |function: &str| {
+            (
+                format!(
+                    "{function}({})",
+                    operands.iter().map(|operand| self.expr(operand)).collect::<Vec<_>>().join(", ")
+                ),
+                true,
+            )
+        };
+        let operand = |position: usize| self.operand(&operands[position]);
+        // A `bool` in memory is any byte.
+        let loaded = |text: String| if ty == Scalar::Bool { (format!("{text} != 0"), false) } else { (text, true) };
+        let (prefix, suffix) = if ty == Scalar::F32 { ("__f", "f") } else { ("__d", "") };
+        match op {
+            Op::Input { argument, element: position } => {
+                loaded(element(name(argument), self.field(argument), position as usize))
+            }
+            Op::Word(word) => (from_bits(ty, &format!("uniforms[{word}]")), true),
+            Op::Len(table) => (format!("{}.len", name(table)), true),
+            Op::Load(table) => loaded(call(name(table)).0),
+            Op::Lookup(table) => {
+                let width = self.library.tables[table as usize].width;
+                (from_bits(ty, &format!("rj_table_{table}[{} * {width} + {}]", operand(0), operand(1))), true)
+            }
+            Op::Call(function) => call(&format!("rj_{}", self.library.functions[&function].name)),
+            Op::Unary(Unary::Neg) if ty.is_float() => (format!("-{}", operand(0)), false),
+            Op::Unary(Unary::Neg) => wrapping(ty, "0", "-", &operand(0)),
+            Op::Unary(Unary::Not) if ty == Scalar::Bool => (format!("!{}", operand(0)), false),
+            Op::Unary(Unary::Not) => (format!("({})~{}", value_type(ty), operand(0)), false),
+            Op::Unary(Unary::Abs) => call(&format!("::fabs{suffix}")),
+            Op::Unary(Unary::Sqrt) => call(&format!("{prefix}sqrt_rn")),
+            Op::Binary(op) if ty.is_float() => call(&format!("{prefix}{}_rn", format!("{op:?}").to_lowercase())),
+            Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)) => {
+                wrapping(ty, &operand(0), op.symbol(), &operand(1))
+            }
+            Op::Binary(op) => (format!("{} {} {}", operand(0), op.symbol(), operand(1)), false),
+            Op::Compare(op) => (format!("{} {} {}", operand(0), op.symbol(), operand(1)), false),
+            Op::Fma { negate_product, negate_addend } => {
+                let signed =
+                    |at: usize, negate| if negate { format!("-{}", operand(at)) } else { self.expr(&operands[at]) };
+                let (a, b, c) = (signed(0, negate_product), signed(1, false), signed(2, negate_addend));
+                (format!("__fma{suffix}_rn({a}, {b}, {c})"), true)
+            }
+            Op::Select => (format!("{} ? {} : {}", operand(0), operand(1), operand(2)), false),
+            Op::Cast => match operands[0].ty {
+                from if from.is_half() || ty.is_half() => call(&format!("rj_{from}_to_{ty}")),
+                from if from.is_float() && ty.is_integer() => {
+                    let [least, greatest] =
+                        [ty.range().0, ty.range().1].map(|bound| constant(Number::integer(ty, bound)));
+                    (format!("rj_saturate<{}>({}, {least}, {greatest})", value_type(ty), self.expr(&operands[0])), true)
+                }
+                _ => (format!("({}){}", value_type(ty), operand(0)), false),
+            },
+            Op::Bitcast => call(&if ty.is_float() { format!("rj_{ty}") } else { "rj_bits".into() }),
+            _ => self.spell(&operands[0]),
+        }
+    }
+}
+
+/// C++ leaves signed overflow undefined, and computes on bytes as `int`.
+fn wrapping(ty: Scalar, a: &str, symbol: &str, b: &str) -> (String, bool) {
+    let (name, unsigned) = (value_type(ty), format!("rj_u{}", 8 * ty.size()));
+    let text = match ty {
+        _ if ty.is_signed() => format!("({name})(({unsigned}){a} {symbol} ({unsigned}){b})"),
+        Scalar::U8 => format!("({name})({a} {symbol} {b})"),
+        _ => format!("{a} {symbol} {b}"),
+    };
+    (text, false)
+}
+
+fn element(name: &str, field: Option<&Field>, position: usize) -> String {
+    match field.map(|field| field.indices(position)).filter(|indices| !indices.is_empty()) {
+        Some(indices) => format!("{name}({})", indices.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")),
+        None => name.into(),
+    }
+}
+
+fn from_bits(ty: Scalar, bits: &str) -> String {
+    match ty {
+        Scalar::F64 => format!("rj_f64({bits})"),
+        Scalar::F32 => format!("rj_f32((rj_u32){bits})"),
+        _ => format!("static_cast<{}>({bits})", value_type(ty)),
+    }
+}
+
+fn to_bits(ty: Scalar, value: &str) -> String {
+    match ty {
+        Scalar::F64 | Scalar::F32 => format!("rj_bits({value})"),
+        _ => format!("(rj_u{}){value}", 8 * ty.size()),
+    }
+}
+
+pub fn constant(number: Number) -> String {
+    let (ty, bits, value) = (number.ty(), number.to_bits(), number.to_f64());
+    match ty {
+        Scalar::F64 if value == 0.0 || value.is_normal() => number.to_string(),
+        Scalar::F32 if value == 0.0 || (value as f32).is_normal() => format!("{number}f"),
+        Scalar::F64 | Scalar::F32 => format!("rj_{ty}({bits:#x})"),
+        Scalar::F16 | Scalar::Bf16 => format!("rj_u16({bits:#x})"),
+        // The least integer is no literal: its magnitude does not fit.
+        _ if ty.is_signed() && number.to_i128() == ty.range().0 => format!("{}({bits:#x})", value_type(ty)),
+        Scalar::I32 | Scalar::Bool => number.to_string(),
+        Scalar::I64 => format!("{number}ll"),
+        Scalar::U8 => format!("rj_u8({number})"),
+        Scalar::U32 => format!("{}u", listing::unsigned(bits)),
+        Scalar::U64 | Scalar::Usize => format!("{}ull", listing::unsigned(bits)),
+    }
+}
+
+pub fn value_type(ty: Scalar) -> &'static str {
+    if ty == Scalar::Bool { "bool" } else { storage(ty) }
+}
+
+/// The type of a number in memory.
+pub fn storage(ty: Scalar) -> &'static str {
+    match ty {
+        Scalar::F64 => "double",
+        Scalar::F32 => "float",
+        Scalar::F16 | Scalar::Bf16 => "rj_u16",
+        Scalar::I32 => "int",
+        Scalar::I64 => "rj_i64",
+        Scalar::U8 | Scalar::Bool => "rj_u8",
+        Scalar::U32 => "rj_u32",
+        Scalar::U64 | Scalar::Usize => "rj_u64",
+    }
+}

@@ -1,0 +1,188 @@
+//! Printing CUDA C++.
+
+mod body;
+
+use rowjet_templates::cuda as templates;
+
+use super::gpu::{self, Code, Entry};
+use super::listing::Results;
+use super::names::Parameters;
+use super::splice::fill;
+use crate::kernel::Kernel;
+use crate::library::Library;
+use crate::schedule::Schedule;
+use crate::signature::{ArgumentKind, Field};
+use body::{Body, constant, storage, value_type};
+
+/// Kernels with all their entries, and with the function that computes their uniform words.
+pub fn file(kernels: &[&Kernel]) -> String {
+    let kernel = |kernel: &&Kernel| {
+        let entries = Entry::all(kernel).map(|kind| entry(kernel, kind));
+        [prepare(kernel), job(kernel)]
+            .into_iter()
+            .chain(entries)
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let schedules = kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]);
+    let math = kernels.first().map_or(String::new(), |kernel| math(&kernel.library, schedules));
+    unit(&math, &kernels.iter().map(kernel).collect::<Vec<_>>().join("\n"))
+}
+
+/// One kernel, for the runtime to compile an entry at a time.
+pub fn code(kernel: &Kernel) -> Code {
+    let common = unit(&math(&kernel.library, [&kernel.staged.row]), &job(kernel));
+    Code { common, entries: Entry::all(kernel).map(|kind| (kind, entry(kernel, kind))).collect() }
+}
+
+fn unit(math: &str, kernels: &str) -> String {
+    let support = [templates::NUMBERS, templates::LAUNCH].join("\n");
+    fill(templates::FILE, &[("support", &support), ("math", math), ("kernels", kernels)])
+}
+
+fn entry(kernel: &Kernel, kind: Entry) -> String {
+    let (launch, job) = (format!("rj_{}", kind.name()), format!("{}_job", kernel.symbol));
+    fill(templates::ENTRY, &[("symbol", &kind.symbol(kernel)), ("launch", &launch), ("job", &job)])
+}
+
+fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>) -> String {
+    let needs = library.needs(schedules);
+    let table = |&number: &u32| {
+        let table = &library.tables[number as usize];
+        let ty = table.numbers[0].ty();
+        // An initialiser cannot call a function, so the table holds bits.
+        let bits: Vec<String> = table.numbers.iter().map(|number| format!("{:#x}", number.to_bits())).collect();
+        let lines: Vec<String> = bits.chunks(5).map(|line| format!("    {},\n", line.join(", "))).collect();
+        format!("static __device__ const rj_u{} rj_table_{number}[] = {{\n{}}};\n", 8 * ty.size(), lines.concat())
+    };
+    let function = |number: &u32| {
+        let function = &library.functions[number];
+        let parameters = Parameters::of_function(function);
+        let declared = function
+            .params
+            .iter()
+            .zip(&parameters.arguments)
+            .map(|((_, ty), name)| format!("{} {name}", value_type(*ty)));
+        let body =
+            Body { library, kernel: None, parameters: &parameters, results: Results::Return }.print(&function.body);
+        let (result, declared) = (value_type(function.result), declared.collect::<Vec<_>>().join(", "));
+        format!("RJ_INLINE {result} rj_{}({declared}) {{\n{body}}}\n", function.name)
+    };
+    needs.tables.iter().map(table).chain(needs.functions.iter().map(function)).collect::<Vec<_>>().join("\n")
+}
+
+/// The runtime does this on the host; it is here for those who call a row function from a kernel of their own.
+fn prepare(kernel: &Kernel) -> String {
+    if kernel.staged.words == 0 {
+        return String::new();
+    }
+    let parameters = Parameters::default();
+    let body = Body { library: &kernel.library, kernel: None, parameters: &parameters, results: Results::Words };
+    format!(
+        "// From the bits of each uniform number, in order, to the {} words that the row function takes.\n\
+         RJ_INLINE void {}_prepare(const rj_u64* uniforms, rj_u64* words) {{\n{}}}\n",
+        kernel.staged.words,
+        kernel.symbol,
+        body.print(&kernel.staged.prepare),
+    )
+}
+
+/// The parts of a job, gathered one parameter of the row function at a time.
+#[derive(Default)]
+struct Glue {
+    declared: Vec<String>,
+    passed: Vec<String>,
+    inputs: String,
+    outputs: String,
+    loads: String,
+    stores: String,
+    operands: usize,
+}
+
+impl Glue {
+    fn shared(&mut self, declared: String, member: String, name: &str) {
+        self.declared.push(declared);
+        self.inputs += &format!("{member};\n");
+        self.passed.push(format!("inputs.{name}"));
+    }
+
+    fn input(&mut self, field: &Field, name: &str) {
+        let (ty, operand) = (storage(field.ty), self.operands);
+        if field.dims.is_empty() {
+            self.declared.push(format!("{ty} {name}"));
+            self.inputs += &format!("const {ty}* {name};\n");
+            self.loads += &format!("const auto {name} = rj_load<N>(inputs.{name}, at, {operand});\n");
+            self.passed.push(format!("{name}.lanes[lane]"));
+        } else {
+            let array = format!("rj_array<const {ty}, {}> {name}", field.dims.len());
+            self.inputs += &format!("{array};\n");
+            self.declared.push(array);
+            self.passed.push(format!("rj_row_of(inputs.{name}, at, {operand})"));
+        }
+        self.operands += 1;
+    }
+
+    fn output(&mut self, field: &Field, name: &str, member: &str) {
+        let (ty, operand) = (storage(field.ty), self.operands);
+        if field.dims.is_empty() {
+            self.declared.push(format!("{ty}& {name}"));
+            self.outputs += &format!("{ty}* {member};\n");
+            self.loads += &format!("rj_pack<{ty}, N> {name};\n");
+            self.passed.push(format!("{name}.lanes[lane]"));
+            self.stores += &format!("rj_store(outputs.{member}, at, {operand}, {name});\n");
+        } else {
+            let array = format!("rj_array<{ty}, {}>", field.dims.len());
+            self.outputs += &format!("{array} {member};\n");
+            self.declared.push(format!("{array} {name}"));
+            self.passed.push(format!("rj_row_of(outputs.{member}, at, {operand})"));
+        }
+        self.operands += 1;
+    }
+}
+
+/// The row function, and the job that ties it to the launch loops.
+fn job(kernel: &Kernel) -> String {
+    let parameters = Parameters::of_kernel(kernel);
+    let mut glue = Glue::default();
+    if kernel.staged.words > 0 {
+        glue.shared("const rj_u64* uniforms".into(), format!("rj_u64 uniforms[{}]", kernel.staged.words), "uniforms");
+    }
+    for (position, field) in kernel.arguments_of(ArgumentKind::Table) {
+        let name = &parameters.arguments[position];
+        let table = format!("rj_table<{}, {}> {name}", storage(field.ty), field.count());
+        glue.shared(table.clone(), table, name);
+    }
+    kernel
+        .arguments_of(ArgumentKind::Row)
+        .for_each(|(position, field)| glue.input(field, &parameters.arguments[position]));
+    let input_count = glue.operands;
+    for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
+        // The counting entries put a counter of this name in place of the column.
+        glue.output(&output.field, name, if kernel.is_countable() { "value" } else { name });
+    }
+    let results = Results::Columns(kernel.columns());
+    let body = Body { library: &kernel.library, kernel: Some(kernel), parameters: &parameters, results }
+        .print(&kernel.staged.row);
+    let (symbol, check) = (&kernel.symbol, if kernel.checked { "check".into() } else { constant(0u32.into()) });
+    let function = format!(
+        "// {} operations. Returns 0, or the number of the check that the row fails.\n\
+         RJ_INLINE rj_u32 {symbol}(\n    {}) {{\n{body}    return {check};\n}}\n",
+        kernel.operations,
+        glue.declared.join(",\n    "),
+    );
+    let call = format!("::{symbol}(\n                {})", glue.passed.join(",\n                "));
+    let texts = [
+        ("functions", &*function),
+        ("job", &format!("{symbol}_job")),
+        ("lanes", &gpu::lanes(kernel).to_string()),
+        ("input_count", &input_count.to_string()),
+        ("output_count", &kernel.outputs.len().to_string()),
+        ("inputs", &glue.inputs),
+        ("outputs", &glue.outputs),
+        ("loads", &glue.loads),
+        ("call", &call),
+        ("stores", &glue.stores),
+    ];
+    fill(templates::KERNEL, &texts)
+}

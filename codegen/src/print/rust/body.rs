@@ -1,0 +1,249 @@
+//! The statements of a Rust function.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use super::{ident, index, value_type};
+use crate::graph::{Binary, Op, Unary};
+use crate::kernel::Kernel;
+use crate::library::Library;
+use crate::number::{Number, Scalar};
+use crate::print::listing::{self, Expr, Form, Results, Statement};
+use crate::print::names::Parameters;
+use crate::schedule::Schedule;
+
+pub struct Body<'a> {
+    pub library: &'a Library,
+    /// `None` for a function that takes plain values; a kernel takes columns, and reads them at `lane`.
+    pub kernel: Option<&'a Kernel>,
+    pub parameters: &'a Parameters,
+    pub results: Results,
+}
+
+impl Body<'_> {
+    pub fn print(&self, schedule: &Schedule) -> TokenStream {
+        let is_leaf = |op| matches!(op, Op::Input { .. } | Op::Len(_));
+        self.block(&listing::list(schedule, self.parameters.names.clone(), is_leaf))
+    }
+
+    fn block(&self, statements: &[Statement]) -> TokenStream {
+        let statement = |statement: &Statement| match statement {
+            Statement::Let { name, mutable, value } => {
+                // Literals carry no suffix, so a value made of them alone needs its type said.
+                let ty = value_type(value.ty);
+                let annotation = (!is_typed(value)).then(|| quote!(: #ty));
+                let (name, mutable, value) = (ident(name), mutable.then(|| quote!(mut)), self.expr(value));
+                quote!(let #mutable #name #annotation = #value;)
+            }
+            Statement::Assign { name, value } => {
+                let (name, value) = (ident(name), self.expr(value));
+                quote!(#name = #value;)
+            }
+            Statement::Store { root, value } => self.store(*root, value),
+            Statement::BreakIf(condition) => {
+                let condition = self.expr(condition);
+                quote!(if #condition { break; })
+            }
+            Statement::Loop { counter, count, body } => {
+                let (counter, count, body) = (ident(counter), self.operand(count), self.block(body));
+                quote!(for #counter in 0usize..#count { #body })
+            }
+        };
+        statements.iter().map(statement).collect()
+    }
+
+    fn store(&self, root: usize, value: &Expr) -> TokenStream {
+        let (plain, root_index) = (|| self.expr(value), index(root));
+        match &self.results {
+            Results::Return => plain(),
+            Results::Words => {
+                let (typed, unsigned) = (self.receiver(value), format_ident!("u{}", 8 * value.ty.size()));
+                match value.ty {
+                    Scalar::F64 => quote!(words[#root_index] = #typed.to_bits();),
+                    Scalar::F32 => quote!(words[#root_index] = #typed.to_bits() as u64;),
+                    _ => quote!(words[#root_index] = #typed as #unsigned as u64;),
+                }
+            }
+            Results::Columns(columns) => {
+                let stored = if value.ty == Scalar::Bool { self.cast(value, Scalar::U8) } else { plain() };
+                let Some(&(output, position)) = columns.get(root) else { return quote!(checks[lane] = #stored;) };
+                let (output, position) = (ident(&self.parameters.outputs[output]), index(position));
+                quote!(#output[#position][lane] = #stored;)
+            }
+        }
+    }
+
+    fn expr(&self, expr: &Expr) -> TokenStream {
+        self.spell(expr).0
+    }
+
+    /// An expression that any operator can be applied to.
+    fn operand(&self, expr: &Expr) -> TokenStream {
+        match self.spell(expr) {
+            (tokens, true) => tokens,
+            (tokens, false) => quote!((#tokens)),
+        }
+    }
+
+    /// An operand whose type rustc knows without looking further.
+    fn receiver(&self, expr: &Expr) -> TokenStream {
+        match expr.form {
+            Form::Constant(number) => {
+                let literal = constant(number, true);
+                if number.to_f64().is_sign_negative() { quote!((#literal)) } else { literal }
+            }
+            _ if is_typed(expr) => self.operand(expr),
+            _ => {
+                let (ty, value) = (value_type(expr.ty), self.expr(expr));
+                quote!(::core::convert::identity::<#ty>(#value))
+            }
+        }
+    }
+
+    /// An expression, and whether it binds tighter than every operator.
+    fn spell(&self, expr: &Expr) -> (TokenStream, bool) {
+        let (op, operands) = match &expr.form {
+            Form::Name(name) => return (quote::ToTokens::into_token_stream(ident(name)), true),
+            Form::Constant(number) => return (constant(*number, false), !number.to_f64().is_sign_negative()),
+            Form::Apply(op, operands) => (*op, operands),
+        };
+        let (ty, name) = (expr.ty, |argument: u32| ident(&self.parameters.arguments[argument as usize]));
+        let all = || operands.iter().map(|operand| self.expr(operand)).collect::<Vec<_>>();
+        let method = |method: &str| {
+            let (receiver, method) = (self.receiver(&operands[0]), ident(method));
+            let rest = operands[1..].iter().map(|operand| self.expr(operand));
+            (quote!(#receiver.#method(#(#rest),*)), true)
+        };
+        let infix = |symbol: TokenStream| {
+            let (a, b) = (self.operand(&operands[0]), self.operand(&operands[1]));
+            (quote!(#a #symbol #b), false)
+        };
+        let negated = |operand: &Expr| {
+            let operand = self.receiver(operand);
+            quote!(-#operand)
+        };
+        // A `bool` in memory is any byte.
+        let loaded =
+            |tokens: TokenStream| if ty == Scalar::Bool { (quote!(#tokens != 0), false) } else { (tokens, true) };
+        match op {
+            Op::Input { argument, element } => {
+                let (name, element) = (name(argument), index(element as usize));
+                match self.kernel.map(|kernel| kernel.arguments[argument as usize].field.dims.is_empty()) {
+                    None => (quote!(#name), true),
+                    Some(true) => loaded(quote!(#name[lane])),
+                    Some(false) => loaded(quote!(#name[#element][lane])),
+                }
+            }
+            Op::Word(word) => {
+                let (word, to) = (index(word as usize), value_type(ty));
+                match ty {
+                    Scalar::F64 => (quote!(f64::from_bits(uniforms[#word])), true),
+                    Scalar::F32 => (quote!(f32::from_bits(uniforms[#word] as u32)), true),
+                    Scalar::Bool => loaded(quote!(uniforms[#word])),
+                    _ => (quote!(uniforms[#word] as #to), false),
+                }
+            }
+            Op::Len(table) => {
+                let table = name(table);
+                (quote!(#table.len()), true)
+            }
+            Op::Load(table) => {
+                let (table, at) = (name(table), all());
+                loaded(quote!(rt::load(#table, #(#at),*)))
+            }
+            Op::Lookup(table) => {
+                let (table, at) = (self.in_math(&format!("TABLE_{table}")), all());
+                (quote!(rt::look_up(&#table, #(#at),*)), true)
+            }
+            Op::Call(function) => {
+                let (function, arguments) = (self.in_math(&self.library.functions[&function].name), all());
+                (quote!(#function(#(#arguments),*)), true)
+            }
+            Op::Unary(Unary::Neg) if ty.is_float() => (negated(&operands[0]), false),
+            Op::Unary(Unary::Neg) => method("wrapping_neg"),
+            Op::Unary(Unary::Not) => {
+                let operand = self.operand(&operands[0]);
+                (quote!(!#operand), false)
+            }
+            Op::Unary(Unary::Abs) => method("abs"),
+            Op::Unary(Unary::Sqrt) => method("sqrt"),
+            Op::Binary(Binary::Add) if !ty.is_float() => method("wrapping_add"),
+            Op::Binary(Binary::Sub) if !ty.is_float() => method("wrapping_sub"),
+            Op::Binary(Binary::Mul) if !ty.is_float() => method("wrapping_mul"),
+            // A shift's type is its left operand's alone.
+            Op::Binary(op @ (Binary::Shl | Binary::Shr)) => {
+                let (a, symbol, b) = (self.receiver(&operands[0]), operator(op.symbol()), self.operand(&operands[1]));
+                (quote!(#a #symbol #b), false)
+            }
+            Op::Binary(op) => infix(operator(op.symbol())),
+            Op::Compare(op) => infix(operator(op.symbol())),
+            Op::Fma { negate_product, negate_addend } => {
+                let a = if negate_product { negated(&operands[0]) } else { self.receiver(&operands[0]) };
+                let a = if negate_product { quote!((#a)) } else { a };
+                let (b, c) = (
+                    self.expr(&operands[1]),
+                    if negate_addend { negated(&operands[2]) } else { self.expr(&operands[2]) },
+                );
+                (quote!(#a.mul_add(#b, #c)), true)
+            }
+            Op::Select => {
+                let [condition, a, b] = [0, 1, 2].map(|position| self.expr(&operands[position]));
+                (quote!(if #condition { #a } else { #b }), false)
+            }
+            Op::Cast if operands[0].ty.is_half() || ty.is_half() => {
+                let (convert, value) = (format_ident!("{}_to_{}", operands[0].ty.name(), ty.name()), all());
+                (quote!(rt::#convert(#(#value)*)), true)
+            }
+            Op::Cast => (self.cast(&operands[0], ty), false),
+            Op::Bitcast if ty.is_float() => {
+                let (to, bits) = (value_type(ty), all());
+                (quote!(#to::from_bits(#(#bits)*)), true)
+            }
+            Op::Bitcast => method("to_bits"),
+            _ => self.spell(&operands[0]),
+        }
+    }
+
+    fn cast(&self, value: &Expr, to: Scalar) -> TokenStream {
+        let (value, to) = (self.receiver(value), value_type(to));
+        quote!(#value as #to)
+    }
+
+    fn in_math(&self, name: &str) -> TokenStream {
+        let name = ident(name);
+        if matches!(self.results, Results::Return) { quote!(#name) } else { quote!(math::#name) }
+    }
+}
+
+/// Whether rustc can tell an expression's type from the expression alone.
+fn is_typed(expr: &Expr) -> bool {
+    match &expr.form {
+        _ if expr.ty == Scalar::Bool => true,
+        Form::Constant(_) => false,
+        Form::Apply(Op::Select, operands) => operands[1..].iter().any(is_typed),
+        // With a bare literal on its left, an operator's type stays open until the end of the function.
+        Form::Apply(Op::Binary(_), operands) => is_typed(&operands[0]),
+        _ => true,
+    }
+}
+
+pub fn constant(number: Number, suffixed: bool) -> TokenStream {
+    let (ty, value, name) = (number.ty(), number.to_f64(), value_type(number.ty()));
+    let digits = match ty {
+        Scalar::Bool => return if number.to_bits() != 0 { quote!(true) } else { quote!(false) },
+        Scalar::F16 | Scalar::Bf16 => format!("{:#x}", number.to_bits()),
+        _ if value.is_nan() => return quote!(#name::NAN),
+        _ if value == f64::INFINITY => return quote!(#name::INFINITY),
+        _ if value == f64::NEG_INFINITY => return quote!(#name::NEG_INFINITY),
+        _ if ty.is_float() || ty.is_signed() => number.to_string(),
+        _ => listing::unsigned(number.to_bits()),
+    };
+    let suffix = if suffixed { format!("_{name}") } else { String::new() };
+    let magnitude: Literal =
+        format!("{}{suffix}", digits.trim_start_matches('-')).parse().expect("digits are a literal");
+    if digits.starts_with('-') { quote!(-#magnitude) } else { quote!(#magnitude) }
+}
+
+fn operator(symbol: &str) -> TokenStream {
+    symbol.parse().expect("an operator is a token")
+}

@@ -1,0 +1,208 @@
+//! The `Inputs` struct, its methods, and the functions for one row.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::interface::{Method, Slot};
+use super::{ident, index, nested, user_name};
+use crate::Program;
+use crate::assemble::Purpose;
+use crate::print::names::Names;
+use crate::signature::ArgumentKind;
+
+/// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
+fn is_held(slot: &Slot) -> bool {
+    slot.kind != ArgumentKind::Uniform || slot.is_generic()
+}
+
+/// The type of one row's value.
+fn row_type(slot: &Slot) -> TokenStream {
+    nested(&slot.ty, &slot.field.dims)
+}
+
+/// What must hold of whatever is passed for an argument.
+fn bound(slot: &Slot) -> TokenStream {
+    let (holder, ty, value) = (&slot.holder, &slot.ty, row_type(slot));
+    if slot.kind == ArgumentKind::Uniform {
+        quote!(#holder: ::core::borrow::Borrow<#value>)
+    } else {
+        quote!(#holder: Input<#ty>)
+    }
+}
+
+pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
+    let slots = &methods[0].arguments;
+    let holders = slots.iter().filter(|slot| is_held(slot)).map(|slot| &slot.holder);
+    let fields = slots.iter().map(|slot| {
+        let (name, holder) = (user_name(&slot.field.name), &slot.holder);
+        let value = slot.field.dims.iter().rev().fold(slot.ty.to_string(), |inner, dim| format!("[{inner}; {dim}]"));
+        let docs = match slot.kind {
+            ArgumentKind::Uniform => format!(" One `{value}` for the whole batch."),
+            ArgumentKind::Table => format!(" A table of `{value}` that all rows share."),
+            ArgumentKind::Row => format!(" One `{value}` for each row."),
+        };
+        let ty = if is_held(slot) { quote!(#holder) } else { row_type(slot) };
+        quote!(#[doc = #docs] pub #name: #ty)
+    });
+    let docs = format!(" The arguments of `{}` for a batch of rows. Their shapes broadcast as in NumPy.", program.name);
+    quote! {
+        #[doc = #docs]
+        #[derive(Clone, Copy, Debug)]
+        pub struct Inputs<#(#holders),*> { #(#fields),* }
+    }
+}
+
+pub fn batch_methods(methods: &[Method]) -> TokenStream {
+    let held: Vec<&Slot> = methods[0].arguments.iter().filter(|slot| is_held(slot)).collect();
+    let holders: Vec<_> = held.iter().map(|slot| &slot.holder).collect();
+    let parameters =
+        held.iter().zip(&holders).map(|(slot, holder)| if slot.is_generic() { quote!(#holder) } else { bound(slot) });
+    let bounds: Vec<TokenStream> = held.iter().filter(|slot| slot.is_generic()).map(|slot| bound(slot)).collect();
+    let functions = methods.iter().map(|method| batch_method(method, &bounds));
+    quote!(impl<#(#parameters),*> Inputs<#(#holders),*> { #(#functions)* })
+}
+
+fn summary(method: &Method) -> String {
+    match method.kernel.purpose {
+        Purpose::Order(0) => "the value".into(),
+        Purpose::Order(1) => "the value and its first derivatives".into(),
+        Purpose::Order(order) => format!("the value and its derivatives to order {order}"),
+        Purpose::Contraction(2) => "the Hessian times the direction `u`".into(),
+        Purpose::Contraction(3) => "the third derivative contracted with the direction `u`".into(),
+        Purpose::Contraction(_) => "the fourth derivative contracted with the directions `u` and `v`".into(),
+        Purpose::Chosen => "the value and the chosen partials".into(),
+    }
+}
+
+fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
+    let (result, element, code) = (method.result(), method.element(), method.code());
+    let own = method.arguments.len() - method.kernel.purpose.directions();
+    let directions = method.arguments[own..].iter().map(|slot| {
+        let (name, ty) = (ident(&slot.field.name), &slot.ty);
+        quote!(#name: impl Input<#ty>,)
+    });
+    let directions: TokenStream = directions.collect();
+    let of_kind = |kind| method.arguments.iter().enumerate().filter(move |(_, slot)| slot.kind == kind);
+    let views = |kind| {
+        of_kind(kind).map(|(position, slot)| {
+            let (name, ty) = (user_name(&slot.field.name), &slot.ty);
+            if position < own { quote!(rt::view::<#ty, _>(&self.#name)) } else { quote!(rt::view::<#ty, _>(&#name)) }
+        })
+    };
+    let (inputs, tables) = (views(ArgumentKind::Row), views(ArgumentKind::Table));
+    let uniforms = of_kind(ArgumentKind::Uniform).map(|(_, slot)| {
+        let name = user_name(&slot.field.name);
+        (
+            slot,
+            if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) },
+        )
+    });
+    let words = gathered("words", uniforms.collect());
+    let call = quote! {
+        let words = <#code as rt::Compiled>::prepare(&#words);
+        let call = rt::Call {
+            kernel: <#code as rt::Compiled>::kernel(),
+            inputs: &[#(#inputs),*],
+            tables: &[#(#tables),*],
+            uniforms: words.as_ref(),
+        };
+    };
+    let (holders, types): (Vec<_>, Vec<_>) = method.outputs.iter().map(|slot| (&slot.holder, &slot.ty)).unzip();
+    let fields = method.outputs.iter().map(|slot| user_name(&slot.field.name));
+    let run = quote!(call.run(device, &mut [#(rt::view_mut::<#types, _>(&mut out.#fields)),*]));
+    let (name, into) = (ident(&method.kernel.name), format_ident!("{}_into", method.kernel.name));
+    let docs = format!(" Computes {} for every row, into new arrays on the host.", summary(method));
+    let into_docs =
+        format!(" Computes {} for every row, into the caller's buffers on the host or the device.", summary(method));
+    let reductions = [
+        ("count", " Counts the rows that are true, without storing them.", quote!(u64), quote!(call.count(device))),
+        (
+            "any",
+            " Whether any row is true; false if there are none.",
+            quote!(bool),
+            quote!(Ok(call.count(device)?.map(|count| count > 0))),
+        ),
+        ("all", " Whether every row is true; true if there are none.", quote!(bool), quote!(rt::all(&call, device))),
+    ];
+    let reductions = reductions.into_iter().filter(|_| method.kernel.is_countable()).map(|(name, docs, ty, body)| {
+        let name = ident(name);
+        quote! {
+            #[doc = #docs]
+            pub fn #name<#element>(&self, device: &Device) -> Result<Evaluated<#ty>, Error> where #(#bounds),* { #call #body }
+        }
+    });
+    quote! {
+        #[doc = #docs]
+        pub fn #name<#element>(&self, device: &Device, #directions) -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error>
+        where #(#bounds),*
+        {
+            #call
+            let mut out = #result::zeros(&call.batch()?)?;
+            let placement = #run?;
+            Ok(rt::evaluated(out, placement))
+        }
+        #[doc = #into_docs]
+        pub fn #into<#element #(#holders: Output<#types>),*>(
+            &self,
+            device: &Device,
+            #directions
+            out: &mut #result<#(#holders),*>,
+        ) -> Result<Placement, Error>
+        where #(#bounds),*
+        {
+            #call
+            #run
+        }
+        #(#reductions)*
+    }
+}
+
+/// An array with one item for each number of some references.
+fn gathered(start: &str, values: Vec<(&Slot, TokenStream)>) -> TokenStream {
+    let (start, count) = (ident(start), index(values.iter().map(|(slot, _)| slot.field.count()).sum()));
+    let (types, values): (Vec<_>, Vec<_>) = values.into_iter().map(|(slot, value)| (row_type(slot), value)).unzip();
+    quote!(rt::#start::<#count>()#(.with::<#types>(#values))*.items)
+}
+
+pub fn row_functions(methods: &[Method]) -> TokenStream {
+    let functions = methods.iter().map(row_function);
+    quote! {
+        /// The same computations for a single row, on the calling thread.
+        pub mod row {
+            use super::*;
+            #(#functions)*
+        }
+    }
+}
+
+fn row_function(method: &Method) -> TokenStream {
+    let mut names = Names::default();
+    let named: Vec<_> = method.arguments.iter().map(|slot| (slot, ident(&names.fresh(&slot.field.name)))).collect();
+    let parameters = named.iter().map(|(slot, name)| {
+        let ty = row_type(slot);
+        if slot.kind == ArgumentKind::Table { quote!(#name: &[#ty]) } else { quote!(#name: #ty) }
+    });
+    let of_kind = |kind| named.iter().filter(move |(slot, _)| slot.kind == kind);
+    let references = |kind| of_kind(kind).map(|(slot, name)| (*slot, quote!(&#name))).collect();
+    let (words, inputs) =
+        (gathered("words", references(ArgumentKind::Uniform)), gathered("sources", references(ArgumentKind::Row)));
+    let tables = of_kind(ArgumentKind::Table).map(|(_, name)| quote!((#name.as_ptr().cast(), #name.len())));
+    let fields: Vec<_> = method.outputs.iter().map(|slot| user_name(&slot.field.name)).collect();
+    let outputs = gathered(
+        "targets",
+        method.outputs.iter().zip(&fields).map(|(slot, name)| (slot, quote!(&mut out.#name))).collect(),
+    );
+    let zeros = method.outputs.iter().map(|Slot { ty, field, .. }| nested(quote!(#ty::default()), &field.dims));
+    let types = method.outputs.iter().map(row_type);
+    let (name, result, element, code) = (ident(&method.kernel.name), method.result(), method.element(), method.code());
+    let docs = format!(" Computes {}.", summary(method));
+    quote! {
+        #[doc = #docs]
+        #[inline]
+        pub fn #name<#element>(#(#parameters),*) -> Result<#result<#(#types),*>, Error> {
+            let mut out = #result { #(#fields: #zeros),* };
+            rt::one_row::<#code>(&#words, &[#(#tables),*], &#inputs, &#outputs)?;
+            Ok(out)
+        }
+    }
+}

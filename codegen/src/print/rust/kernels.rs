@@ -1,0 +1,201 @@
+//! A kernel's module: its CPU code and its description for the runtime. And the math functions that it calls.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+use rowjet_templates::rust as templates;
+use rustc_hash::FxHashMap;
+
+use super::body::{Body, constant};
+use super::{ident, index, items, storage, value_type};
+use crate::Program;
+use crate::kernel::Kernel;
+use crate::library::{Function, Library};
+use crate::print::listing::Results;
+use crate::print::names::Parameters;
+use crate::print::splice::fill;
+use crate::print::{cuda, gpu};
+use crate::signature::{ArgumentKind, Field};
+
+pub fn module_name(kernel: &Kernel) -> String {
+    kernel.element().map_or(kernel.name.clone(), |element| format!("{}_{element}", kernel.name))
+}
+
+pub fn module(kernel: &Kernel) -> String {
+    let of_kind = |kind| operands(kernel.arguments_of(kind).map(|(_, field)| field));
+    let checks: Vec<String> =
+        kernel.shared.messages.iter().map(|message| Literal::string(message).to_string()).collect();
+    let texts = [
+        ("summary", &*format!("/// {} operations.", kernel.operations)),
+        ("name", &module_name(kernel)),
+        ("code", &code(kernel)),
+        ("path", &Literal::string(&kernel.path()).to_string()),
+        ("inputs", &of_kind(ArgumentKind::Row)),
+        ("tables", &of_kind(ArgumentKind::Table)),
+        ("outputs", &operands(kernel.outputs.iter().map(|output| &output.field))),
+        ("checks", &slice(&checks)),
+        ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
+        ("lanes", &lanes(kernel).to_string()),
+        ("cuda", &gpu_code(kernel, &cuda::code(kernel))),
+        ("ptx", "None"),
+    ];
+    fill(templates::KERNEL, &texts)
+}
+
+/// Rows in a tile: a cache line of the narrowest column, which is also the widest vector. The compiler vectorises
+/// only innermost loops, so a row that has loops of its own goes alone.
+fn lanes(kernel: &Kernel) -> usize {
+    const CACHE_LINE: usize = 64;
+    const MOST_TILE_BYTES: usize = 64 << 10;
+    let fields = || kernel.outputs.iter().map(|output| &output.field);
+    let narrowest = fields().map(|field| field.ty.size()).min().unwrap_or(CACHE_LINE);
+    let row_bytes: usize = fields().map(|field| field.count() * field.ty.size()).sum();
+    let fits = |lanes: &usize| lanes * row_bytes <= MOST_TILE_BYTES && !kernel.staged.row.has_loops();
+    Some(CACHE_LINE / narrowest).filter(fits).unwrap_or(1)
+}
+
+fn code(kernel: &Kernel) -> String {
+    let (library, parameters) = (&*kernel.library, Parameters::of_kernel(kernel));
+    let words = index(kernel.staged.words);
+    let mut declared = vec![quote!(uniforms: &[u64; #words])];
+    let mut passed = vec![quote!(tile.uniforms())];
+    for (table, (position, field)) in kernel.arguments_of(ArgumentKind::Table).enumerate() {
+        let (name, ty, width, table) =
+            (ident(&parameters.arguments[position]), storage(field.ty), index(field.count()), index(table));
+        declared.push(quote!(#name: &[[#ty; #width]]));
+        passed.push(quote!(tile.table(#table)));
+    }
+    let mut column = 0;
+    for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
+        let (name, ty, count, first) =
+            (ident(&parameters.arguments[position]), storage(field.ty), index(field.count()), index(column));
+        declared.push(if field.dims.is_empty() {
+            quote!(#name: &[#ty; N])
+        } else {
+            quote!(#name: &[&[#ty; N]; #count])
+        });
+        passed.push(if field.dims.is_empty() { quote!(tile.column(#first)) } else { quote!(&tile.columns(#first)) });
+        column += field.count();
+    }
+    let (mut tiles, mut stores, mut column) = (Vec::new(), Vec::new(), 0);
+    for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
+        let (name, ty, count, first) =
+            (ident(name), storage(output.field.ty), index(output.field.count()), index(column));
+        declared.push(quote!(#name: &mut [[#ty; N]; #count]));
+        tiles.push(quote!(let mut #name = [[#ty::default(); N]; #count];));
+        passed.push(quote!(&mut #name));
+        stores.push(quote!(tile.store(#first, &#name);));
+        column += output.field.count();
+    }
+    let results = Results::Columns(kernel.columns());
+    let row = Body { library, kernel: Some(kernel), parameters: &parameters, results }.print(&kernel.staged.row);
+    let prepare = Body { library, kernel: None, parameters: &Parameters::default(), results: Results::Words };
+    let prepare = prepare.print(&kernel.staged.prepare);
+    let rows = quote! {
+        #[inline(always)]
+        fn rows<const N: usize>(#(#declared),*) -> [u32; N] {
+            let mut checks = [0; N];
+            for lane in 0..N { #row }
+            checks
+        }
+    };
+    let glue = quote! {
+        impl rt::Compiled for Code {
+            type Words = [u64; #words];
+            fn kernel() -> &'static rt::Kernel { &KERNEL }
+            #[inline]
+            fn prepare(uniforms: &[u64]) -> Self::Words {
+                let mut words = [0; #words];
+                #prepare
+                words
+            }
+            #[inline(always)]
+            fn tile<const N: usize>(tile: &rt::Tile<'_, N>) -> [u32; N] {
+                #(#tiles)*
+                let checks = rows(#(#passed),*);
+                #(#stores)*
+                checks
+            }
+        }
+    };
+    [items(rows), items(glue)].join("\n")
+}
+
+fn operands<'f>(fields: impl Iterator<Item = &'f Field>) -> String {
+    let operand = |field: &Field| {
+        let name = Literal::string(&field.name);
+        format!("rt::Operand {{ name: {name}, size: {}, dims: &{:?} }}", field.ty.size(), field.dims)
+    };
+    slice(&fields.map(operand).collect::<Vec<_>>())
+}
+
+/// A slice with one item to a line, as a field of the kernel's description.
+fn slice(items: &[String]) -> String {
+    let lines: String = items.iter().map(|item| format!("\n            {item},")).collect();
+    format!("&[{lines}{}]", if items.is_empty() { "" } else { "\n        " })
+}
+
+/// GPU source holds no text of the user's, and nothing that would end a raw string.
+fn gpu_code(kernel: &Kernel, code: &gpu::Code) -> String {
+    let entry = |(entry, source): &(gpu::Entry, String)| {
+        let (symbol, rows) = (entry.symbol(kernel), entry.rows_per_thread(kernel));
+        format!(
+            "rt::GpuEntry {{\n                    symbol: {symbol:?},\n                    rows_per_thread: {rows},\n                    \
+             source: r#\"\n{source}\"#,\n                }}"
+        )
+    };
+    let pair = |pair: &[(gpu::Entry, String)]| {
+        let (contiguous, strided) = (entry(&pair[0]), entry(&pair[1]));
+        format!(
+            "rt::GpuEntries {{\n                contiguous: {contiguous},\n                strided: {strided},\n            }}"
+        )
+    };
+    let (map, count) = code.entries.split_at(2);
+    let count = if count.is_empty() { "None".into() } else { format!("Some({})", pair(count)) };
+    let (common, map) = (&code.common, pair(map));
+    format!(
+        "rt::GpuCode {{\n            common: r#\"\n{common}\"#,\n            map: {map},\n            count: {count},\n        }}"
+    )
+}
+
+/// Prints each math function once, however many programs call it.
+#[derive(Default)]
+pub struct Math {
+    printed: FxHashMap<u32, String>,
+}
+
+impl Math {
+    pub fn functions(&mut self, program: &Program) -> String {
+        let library = &*program.kernels[0].library;
+        let needs =
+            library.needs(program.kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]));
+        let mut parts: Vec<String> = needs.tables.iter().map(|&number| items(table(library, number))).collect();
+        for number in needs.functions {
+            let print = || items(function(library, &library.functions[&number]));
+            parts.push(self.printed.entry(number).or_insert_with(print).clone());
+        }
+        parts.join("\n")
+    }
+}
+
+fn table(library: &Library, number: u32) -> TokenStream {
+    let table = &library.tables[number as usize];
+    let (name, ty) = (format_ident!("TABLE_{number}"), value_type(table.numbers[0].ty()));
+    let (len, width) = (index(table.numbers.len() / table.width), index(table.width));
+    let entries = table.numbers.chunks(table.width).map(|entry| {
+        let numbers = entry.iter().map(|&number| constant(number, false));
+        quote!([#(#numbers),*])
+    });
+    quote!(pub static #name: [[#ty; #width]; #len] = [#(#entries),*];)
+}
+
+fn function(library: &Library, function: &Function) -> TokenStream {
+    let parameters = Parameters::of_function(function);
+    let (names, types) =
+        (parameters.arguments.iter().map(|name| ident(name)), function.params.iter().map(|(_, ty)| value_type(*ty)));
+    let body = Body { library, kernel: None, parameters: &parameters, results: Results::Return }.print(&function.body);
+    let (name, result) = (ident(&function.name), value_type(function.result));
+    quote! {
+        #[inline(always)]
+        pub fn #name(#(#names: #types),*) -> #result { #body }
+    }
+}

@@ -1,0 +1,227 @@
+//! Ordering steps so that few values are alive at once.
+//!
+//! The walk is depth first from each result, the taller operand first. Between its steps, anything that has become
+//! ready and frees a value (or is only stored) goes at once. So a sum over neighbouring variables gives up its
+//! derivatives as it goes, instead of holding every term until the value is done.
+
+use super::plan::Plan;
+use super::{Carried, Loop, Operand, Schedule, Step, Variable};
+use crate::graph::{Id, Op, Unary};
+use crate::number::Scalar;
+
+pub fn schedule(plan: &Plan) -> Schedule {
+    let mut orderer = Orderer::new(plan);
+    let mut steps = Vec::new();
+    for (root, &id) in plan.roots.iter().enumerate() {
+        match plan.nodes[id.index()].op {
+            Op::Const(number) => steps.push(Step::Store { root, value: Operand::Constant(number) }),
+            _ => orderer.items[id.index()].stores.push(root),
+        }
+    }
+    orderer.block(&plan.roots, &mut steps);
+    Schedule { steps, variables: orderer.variables }
+}
+
+/// A node, or after the nodes a whole loop. Its links join it only to items of the same block.
+#[derive(Clone, Default)]
+struct Item {
+    needs: Vec<usize>,
+    users: Vec<usize>,
+    /// How many of `needs`, and of `users`, are still to come.
+    waiting: usize,
+    wanted: usize,
+    height: usize,
+    done: bool,
+    stores: Vec<usize>,
+    variable: usize,
+}
+
+struct Orderer<'p> {
+    plan: &'p Plan<'p>,
+    items: Vec<Item>,
+    /// The live carried variables of each loop.
+    carries: Vec<Vec<u32>>,
+    /// The schedule's variable for each carried variable, and for each loop's counter.
+    carried_variables: Vec<usize>,
+    counters: Vec<usize>,
+    variables: Vec<Variable>,
+}
+
+impl<'p> Orderer<'p> {
+    fn new(plan: &'p Plan<'p>) -> Self {
+        let graph = plan.graph;
+        let mut orderer = Orderer {
+            plan,
+            items: vec![Item::default(); plan.nodes.len() + graph.loops.len()],
+            carries: vec![Vec::new(); graph.loops.len()],
+            carried_variables: vec![usize::MAX; graph.carries.len()],
+            counters: vec![0; graph.loops.len()],
+            variables: Vec::new(),
+        };
+        let live = plan.live();
+        for &id in &live {
+            let node = &plan.nodes[id.index()];
+            for &operand in node.operands() {
+                orderer.link(Some(id.index()), graph.scope(id), operand);
+            }
+            if let Op::Carried(carry) | Op::Final(carry) = node.op {
+                orderer.add_carry(id, carry);
+            }
+            let tallest = node.operands().iter().map(|operand| orderer.items[operand.index()].height).max();
+            orderer.items[id.index()].height = tallest.map_or(0, |height| height + 1);
+        }
+        for item in live.iter().map(|id| id.index()).chain(plan.nodes.len()..orderer.items.len()) {
+            let mut needs = std::mem::take(&mut orderer.items[item].needs);
+            needs.sort_unstable_by_key(|&need| (orderer.items[need].height, usize::MAX - need));
+            needs.dedup();
+            for &need in &needs {
+                orderer.items[need].users.push(item);
+                orderer.items[need].wanted += 1;
+            }
+            (orderer.items[item].waiting, orderer.items[item].needs) = (needs.len(), needs);
+        }
+        orderer
+    }
+
+    /// Records that something in `scope` uses `operand`. One from further out is needed by the loop that lies between.
+    fn link(&mut self, mut user: Option<usize>, mut scope: Option<u32>, operand: Id) {
+        let (graph, operand) = (self.plan.graph, self.plan.values[operand.index()]);
+        if matches!(self.plan.nodes[operand.index()].op, Op::Const(_)) {
+            return;
+        }
+        while let Some(inner) = scope.filter(|_| scope != graph.scope(operand)) {
+            (user, scope) = (Some(self.loop_item(inner)), graph.loops[inner as usize].parent);
+        }
+        match user {
+            Some(user) => self.items[user].needs.push(operand.index()),
+            None => self.items[operand.index()].wanted += 1,
+        }
+    }
+
+    fn add_carry(&mut self, id: Id, number: u32) {
+        let graph = self.plan.graph;
+        let carry = graph.carries[number as usize];
+        let (item, owner) = (self.loop_item(carry.owner), &graph.loops[carry.owner as usize]);
+        if self.plan.nodes[id.index()].op == Op::Final(number) {
+            self.items[id.index()].needs.push(item);
+        }
+        if self.carried_variables[number as usize] != usize::MAX {
+            return;
+        }
+        self.carried_variables[number as usize] = self.variable(graph.ty(id), graph.name(id));
+        if self.carries[carry.owner as usize].is_empty() {
+            self.counters[carry.owner as usize] = self.variable(Scalar::Usize, Some("step"));
+            self.link(Some(item), owner.parent, owner.count);
+            owner.stop.into_iter().for_each(|stop| self.link(None, Some(carry.owner), stop));
+        }
+        self.carries[carry.owner as usize].push(number);
+        self.link(Some(item), owner.parent, carry.init);
+        self.link(None, Some(carry.owner), carry.next);
+    }
+
+    fn loop_item(&self, owner: u32) -> usize {
+        self.plan.nodes.len() + owner as usize
+    }
+
+    fn variable(&mut self, ty: Scalar, name: Option<&str>) -> usize {
+        self.variables.push(Variable { ty, name: name.map(str::to_owned) });
+        self.variables.len() - 1
+    }
+
+    /// Appends the steps that compute `roots`, as far as they are not computed yet.
+    fn block(&mut self, roots: &[Id], steps: &mut Vec<Step>) {
+        let computed = |id: &&Id| !matches!(self.plan.nodes[id.index()].op, Op::Const(_));
+        let mut pending: Vec<usize> = roots.iter().rev().filter(computed).map(|id| id.index()).collect();
+        while let Some(&top) = pending.last() {
+            let item = &self.items[top];
+            if !item.done && item.waiting > 0 {
+                pending.extend(&item.needs);
+                continue;
+            }
+            pending.pop();
+            let mut ready = vec![top];
+            while let Some(next) = ready.pop() {
+                if !self.items[next].done {
+                    self.emit(next, steps);
+                    self.release(next, &mut ready);
+                }
+            }
+        }
+    }
+
+    /// Marks an item done, and lists what may now follow without holding more values.
+    fn release(&mut self, done: usize, ready: &mut Vec<usize>) {
+        self.items[done].done = true;
+        let mut candidates = self.items[done].users.clone();
+        candidates.iter().for_each(|&user| self.items[user].waiting -= 1);
+        for position in 0..self.items[done].needs.len() {
+            let need = self.items[done].needs[position];
+            self.items[need].wanted -= 1;
+            if self.items[need].wanted == 1 {
+                candidates.extend(self.items[need].users.iter().find(|&&user| !self.items[user].done));
+            }
+        }
+        let frees = |item: &Item| item.wanted == 0 || item.needs.iter().any(|&need| self.items[need].wanted == 1);
+        ready.extend(
+            candidates.into_iter().rev().filter(|&user| self.items[user].waiting == 0 && frees(&self.items[user])),
+        );
+    }
+
+    fn emit(&mut self, item: usize, steps: &mut Vec<Step>) {
+        let Some(node) = self.plan.nodes.get(item) else {
+            let repeated = self.repetition((item - self.plan.nodes.len()) as u32);
+            return steps.push(Step::Loop(Box::new(repeated)));
+        };
+        let variable = match node.op {
+            Op::Counter(owner) => self.counters[owner as usize],
+            Op::Carried(carry) | Op::Final(carry) => self.carried_variables[carry as usize],
+            op => {
+                let target = self.variable(node.ty, self.plan.graph.name(Id::new(item)));
+                steps.push(Step::Let {
+                    target,
+                    op,
+                    operands: node.operands().iter().map(|&id| self.operand(id)).collect(),
+                });
+                target
+            }
+        };
+        self.items[item].variable = variable;
+        steps.extend(
+            self.items[item].stores.iter().map(|&root| Step::Store { root, value: Operand::Variable(variable) }),
+        );
+    }
+
+    fn operand(&self, id: Id) -> Operand {
+        let id = self.plan.values[id.index()];
+        match self.plan.nodes[id.index()].op {
+            Op::Const(number) => Operand::Constant(number),
+            _ => Operand::Variable(self.items[id.index()].variable),
+        }
+    }
+
+    fn repetition(&mut self, owner: u32) -> Loop {
+        let (graph, carries) = (self.plan.graph, std::mem::take(&mut self.carries[owner as usize]));
+        let header = &graph.loops[owner as usize];
+        let nexts = carries.iter().map(|&carry| graph.carries[carry as usize].next);
+        let roots: Vec<Id> = nexts.chain(header.stop).map(|id| self.plan.values[id.index()]).collect();
+        let mut body = Vec::new();
+        self.block(&roots, &mut body);
+        let mut settled = Vec::new();
+        for id in roots {
+            let (node, mut value) = (self.plan.nodes[id.index()], self.operand(id));
+            if matches!(node.op, Op::Carried(_)) && graph.scope(id) == Some(owner) {
+                let target = self.variable(node.ty, None);
+                body.push(Step::Let { target, op: Op::Unary(Unary::Copy), operands: vec![value] });
+                value = Operand::Variable(target);
+            }
+            settled.push(value);
+        }
+        let carried = carries.iter().zip(&settled).map(|(&carry, &next)| Carried {
+            variable: self.carried_variables[carry as usize],
+            init: self.operand(graph.carries[carry as usize].init),
+            next,
+        });
+        let (carried, stop) = (carried.collect(), settled.get(carries.len()).copied());
+        Loop { counter: self.counters[owner as usize], count: self.operand(header.count), carried, body, stop }
+    }
+}

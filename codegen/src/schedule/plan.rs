@@ -1,0 +1,117 @@
+//! The graph as it will be computed: rule markers dropped, products fused, uniform work cut off.
+
+use crate::graph::{self, Binary, Graph, Id, Node, Op};
+
+#[derive(Clone)]
+pub struct Plan<'g> {
+    pub graph: &'g Graph,
+    /// In place of the graph's own.
+    pub nodes: Vec<Node>,
+    /// The node that has each node's value.
+    pub values: Vec<Id>,
+    pub roots: Vec<Id>,
+}
+
+impl<'g> Plan<'g> {
+    pub fn new(graph: &'g Graph, roots: &[Id]) -> Plan<'g> {
+        let (mut nodes, mut values) = (Vec::with_capacity(graph.len()), Vec::<Id>::with_capacity(graph.len()));
+        for index in 0..graph.len() {
+            let mut node = graph.node(Id::new(index));
+            for operand in node.operands_mut() {
+                *operand = values[operand.index()];
+            }
+            values.push(if matches!(node.op, Op::Ruled(_)) { node.operands()[0] } else { Id::new(index) });
+            nodes.push(node);
+        }
+        let roots = roots.iter().map(|root| values[root.index()]).collect();
+        Plan { graph, nodes, values, roots }
+    }
+
+    fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {
+        let node = &self.nodes[id.index()];
+        match node.op {
+            Op::Counter(_) | Op::Carried(_) | Op::Final(_) => self.graph.needs(id, |id| visit(self.values[id.index()])),
+            _ => node.operands().iter().copied().for_each(visit),
+        }
+    }
+
+    /// The nodes that the roots need, in ascending order.
+    pub fn live(&self) -> Vec<Id> {
+        graph::reachable(self.nodes.len(), self.roots.iter().copied(), |id, next| self.needs(id, |id| next.push(id)))
+    }
+
+    /// Which nodes must be computed for each row. A nest of loops is hoisted whole or not at all, and tables count as
+    /// varying because they may be on a device.
+    pub fn varying(&self, is_per_row: impl Fn(Op) -> bool) -> Vec<bool> {
+        let (graph, count) = (self.graph, self.nodes.len());
+        let mut users = vec![Vec::new(); count + graph.loops.len()];
+        let mut sources = Vec::new();
+        for id in self.live() {
+            self.needs(id, |operand| users[operand.index()].push(id));
+            let mut owner = graph.scope(id);
+            match self.nodes[id.index()].op {
+                op @ Op::Input { .. } if is_per_row(op) => sources.push(id),
+                Op::Len(_) | Op::Load(_) => sources.push(id),
+                Op::Final(carry) => owner = Some(graph.carries[carry as usize].owner),
+                _ => {}
+            }
+            if let Some(outermost) = std::iter::successors(owner, |&inner| graph.loops[inner as usize].parent).last() {
+                let nest = count + outermost as usize;
+                users[id.index()].push(Id::new(nest));
+                users[nest].push(id);
+            }
+        }
+        let mut varying = vec![false; users.len()];
+        for id in graph::reachable(users.len(), sources, |id, next| next.extend(&users[id.index()])) {
+            varying[id.index()] = true;
+        }
+        varying
+    }
+
+    /// Folds each derived product that has one use, a derived sum, into that sum.
+    pub fn fuse(&mut self, first_derived: usize, varying: &[bool]) {
+        let live = self.live();
+        let mut uses = vec![0u32; self.nodes.len()];
+        self.roots.iter().for_each(|root| uses[root.index()] += 1);
+        live.iter().for_each(|&id| self.needs(id, |operand| uses[operand.index()] += 1));
+        for id in live.into_iter().filter(|id| id.index() >= first_derived) {
+            let node = self.nodes[id.index()];
+            let (Op::Binary(op @ (Binary::Add | Binary::Sub)), &[a, b]) = (node.op, node.operands()) else { continue };
+            let is_product = |product: Id| {
+                self.nodes[product.index()].op == Op::Binary(Binary::Mul)
+                    && product.index() >= first_derived
+                    && uses[product.index()] == 1
+                    && (self.graph.scope(product), varying[product.index()])
+                        == (self.graph.scope(id), varying[id.index()])
+            };
+            let subtracts = op == Binary::Sub;
+            let (product, addend, negate_product, negate_addend) = match (is_product(a), is_product(b)) {
+                // Rounding one product and not the other would leave a residue where the two are equal and opposite.
+                (true, true) if subtracts => continue,
+                (_, true) => (b, a, subtracts, false),
+                (true, _) => (a, b, false, subtracts),
+                _ => continue,
+            };
+            let factors = self.nodes[product.index()];
+            let operands = [factors.operands()[0], factors.operands()[1], addend];
+            self.nodes[id.index()] = Node::new(Op::Fma { negate_product, negate_addend }, node.ty, &operands);
+        }
+    }
+
+    /// The nodes that are the same for every row, and that rows need directly.
+    pub fn frontier(&self, varying: &[bool]) -> Vec<Id> {
+        let mut needed = self.roots.clone();
+        for id in self.live().into_iter().filter(|id| varying[id.index()]) {
+            self.needs(id, |operand| needed.push(operand));
+        }
+        needed.retain(|&id| !varying[id.index()] && self.graph.as_constant(id).is_none());
+        needed.sort_unstable();
+        needed.dedup();
+        needed
+    }
+
+    /// Has a node read from a word instead of computed.
+    pub fn read_word(&mut self, id: Id, word: u32) {
+        self.nodes[id.index()] = Node::new(Op::Word(word), self.graph.ty(id), &[]);
+    }
+}

@@ -1,0 +1,25 @@
+/*@functions*/
+
+struct /*@job*/ {
+    static constexpr int LANES = /*@lanes*/, INPUTS = /*@input_count*/, OUTPUTS = /*@output_count*/;
+
+    struct Inputs {
+        rj_u64 rows;
+        rj_u64* status;
+        /*@inputs*/
+    };
+
+    struct Outputs {
+        /*@outputs*/
+    };
+
+    template <int N, class Out, class At> static RJ_INLINE void run(const Inputs& inputs, Out& outputs, const At& at) {
+        /*@loads*/
+#pragma unroll
+        for (int lane = 0; lane < N; ++lane) {
+            const rj_u32 check = /*@call*/;
+            rj_report(inputs.status, at.row + lane, check);
+        }
+        /*@stores*/
+    }
+};

@@ -1,0 +1,143 @@
+#ifndef ROWJET_LAUNCH
+#define ROWJET_LAUNCH
+
+// The structs here and in each job mirror the words that the runtime passes.
+constexpr int RJ_MAX_RANK = 12;
+constexpr int RJ_BLOCK_THREADS = 256;
+
+// N consecutive numbers of a column, moved with the widest accesses that their size allows.
+template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) rj_pack {
+    T lanes[N];
+};
+
+// Takes the place of a `bool` column, and counts what would be stored in it.
+struct rj_counter {
+    rj_u64 count;
+};
+
+// A row of a batch whose columns are all contiguous.
+struct rj_contiguous_row {
+    rj_u64 row;
+    template <class T> RJ_INLINE T* locate(T* first, int) const { return first + row; }
+};
+
+// A row of any batch, with its offset in bytes into each operand.
+template <int OPERANDS> struct rj_strided_row {
+    rj_u64 row;
+    rj_i64 offsets[OPERANDS];
+    template <class T> RJ_INLINE T* locate(T* first, int operand) const { return (T*)((char*)first + offsets[operand]); }
+};
+
+template <int N, class T, class At> RJ_INLINE rj_pack<T, N> rj_load(const T* column, const At& at, int operand) {
+    return *(const rj_pack<T, N>*)at.locate(column, operand);
+}
+
+template <int N, class T, class At> RJ_INLINE void rj_store(T* column, const At& at, int operand, rj_pack<T, N> pack) {
+    *(rj_pack<T, N>*)at.locate(column, operand) = pack;
+}
+
+template <int N, class At> RJ_INLINE void rj_store(rj_counter& counter, const At&, int, rj_pack<rj_u8, N> pack) {
+    rj_u32 count = 0;
+    for (int lane = 0; lane < N; ++lane) count += pack.lanes[lane];
+    counter.count += count;
+}
+
+template <class T, int RANK, class At> RJ_INLINE rj_array<T, RANK> rj_row_of(rj_array<T, RANK> array, const At& at, int operand) {
+    array.first = at.locate(array.first, operand);
+    return array;
+}
+
+// The lowest refused row wins, whichever thread gets there first.
+RJ_INLINE void rj_report(rj_u64* status, rj_u64 row, rj_u32 check) {
+    if (check != 0) atomicMin(status, row << 16 | check);
+}
+
+RJ_INLINE rj_u64 rj_thread() { return (rj_u64)blockIdx.x * RJ_BLOCK_THREADS + threadIdx.x; }
+RJ_INLINE rj_u64 rj_threads() { return (rj_u64)gridDim.x * RJ_BLOCK_THREADS; }
+
+// Each thread takes Job::LANES consecutive rows at a time, and the rows left over go singly.
+template <class Job, class Outputs> RJ_INLINE void rj_run_contiguous(const typename Job::Inputs& inputs, Outputs& outputs) {
+    constexpr int N = Job::LANES;
+    const rj_u64 groups = inputs.rows / N;
+    for (rj_u64 group = rj_thread(); group < groups; group += rj_threads()) {
+        Job::template run<N>(inputs, outputs, rj_contiguous_row{group * N});
+    }
+    if (N > 1 && groups * N + rj_thread() < inputs.rows) {
+        Job::template run<1>(inputs, outputs, rj_contiguous_row{groups * N + rj_thread()});
+    }
+}
+
+template <int OPERANDS> struct rj_strided {
+    rj_u64 rank;
+    rj_u64 extents[RJ_MAX_RANK];
+    rj_i64 strides[OPERANDS + !OPERANDS][RJ_MAX_RANK];
+
+    template <class Job, class Outputs> RJ_INLINE void run(const typename Job::Inputs& inputs, Outputs& outputs) const {
+        for (rj_u64 row = rj_thread(); row < inputs.rows; row += rj_threads()) {
+            rj_strided_row<OPERANDS + !OPERANDS> at = {row, {}};
+            rj_u64 rest = row;
+#pragma unroll
+            for (int axis = 0; axis < RJ_MAX_RANK; ++axis) {
+                const bool last = (rj_u64)axis + 1 == rank;
+                const rj_u64 above = last ? 0 : rest / extents[axis];
+                const rj_i64 index = (rj_i64)(rest - above * extents[axis]);
+                for (int operand = 0; operand < OPERANDS; ++operand) at.offsets[operand] += index * strides[operand][axis];
+                if (last) break;
+                rest = above;
+            }
+            Job::template run<1>(inputs, outputs, at);
+        }
+    }
+};
+
+// The parameter of each kind of entry, with what the entry does.
+template <class Job> struct rj_map_contiguous {
+    typename Job::Inputs inputs;
+    typename Job::Outputs outputs;
+    RJ_INLINE void run() const { rj_run_contiguous<Job>(inputs, outputs); }
+};
+
+template <class Job> struct rj_map_strided {
+    typename Job::Inputs inputs;
+    typename Job::Outputs outputs;
+    rj_strided<Job::INPUTS + Job::OUTPUTS> layout;
+    RJ_INLINE void run() const { layout.template run<Job>(inputs, outputs); }
+};
+
+// The outputs of a counting entry.
+struct rj_counted {
+    rj_counter value;
+
+    // Integer sums are exact, so the order in which threads arrive does not show.
+    RJ_INLINE void add_to(rj_u64* status) const {
+        __shared__ rj_u64 total;
+        rj_u64 count = value.count;
+        for (int distance = 16; distance > 0; distance /= 2) count += __shfl_down_sync(~0u, count, distance);
+        if (threadIdx.x == 0) total = 0;
+        __syncthreads();
+        if (threadIdx.x % 32 == 0 && count != 0) atomicAdd(&total, count);
+        __syncthreads();
+        if (threadIdx.x == 0 && total != 0) atomicAdd(status + 1, total);
+    }
+};
+
+template <class Job> struct rj_count_contiguous {
+    typename Job::Inputs inputs;
+    RJ_INLINE void run() const {
+        rj_counted counted = {};
+        rj_run_contiguous<Job>(inputs, counted);
+        counted.add_to(inputs.status);
+    }
+};
+
+template <class Job> struct rj_count_strided {
+    typename Job::Inputs inputs;
+    rj_strided<Job::INPUTS> layout;
+    RJ_INLINE void run() const {
+        rj_counted counted = {};
+        layout.template run<Job>(inputs, counted);
+        counted.add_to(inputs.status);
+    }
+};
+
+#endif

@@ -1,0 +1,21 @@
+/*@summary*/
+pub mod /*@name*/ {
+    use super::{math, rt};
+
+    #[derive(Debug)]
+    pub struct Code;
+
+    /*@code*/
+
+    static KERNEL: rt::Kernel = rt::Kernel {
+        name: /*@path*/,
+        inputs: /*@inputs*/,
+        tables: /*@tables*/,
+        outputs: /*@outputs*/,
+        checks: /*@checks*/,
+        cost: /*@cost*/,
+        cpu: rt::CpuCode::of::<Code, /*@lanes*/>(),
+        cuda: /*@cuda*/,
+        ptx: /*@ptx*/,
+    };
+}

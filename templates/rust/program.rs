@@ -1,0 +1,24 @@
+/*@docs*/
+#[allow(dead_code, non_snake_case, unreachable_pub, unused_imports, clippy::all, clippy::nursery, clippy::pedantic)]
+pub mod /*@name*/ {
+    use ::rowjet_runtime::__private as rt;
+    use ::rowjet_runtime::half::{bf16, f16};
+    use ::rowjet_runtime::ndarray::ArrayD;
+    use ::rowjet_runtime::{Block, Device, DeviceArray, Error, Evaluated, Input, Output, Placement, Sparsity};
+
+    /*@interface*/
+
+    #[doc(hidden)]
+    #[allow(unused, unconditional_panic, arithmetic_overflow)]
+    pub mod kernels {
+        use super::rt;
+
+        /*@kernels*/
+
+        mod math {
+            use super::rt;
+
+            /*@math*/
+        }
+    }
+}
