@@ -26,6 +26,7 @@ mod device_array;
 mod device_view;
 mod element;
 mod error;
+mod generated;
 #[cfg_attr(not(feature = "cuda"), path = "gpu/absent.rs")]
 mod gpu;
 mod host_array;
@@ -34,6 +35,7 @@ mod layout;
 mod operand;
 mod placement;
 mod report;
+mod sparsity;
 mod threads;
 mod view;
 mod walk;
@@ -53,6 +55,7 @@ pub use host_array::{shaped, shaped_mut};
 pub use operand::{Input, Output};
 pub use placement::{Evaluated, KernelFormat, Placement};
 pub use report::{DeviceReport, GpuInfo, Version, devices};
+pub use sparsity::{Block, Sparsity};
 
 /// What a declarations file needs in scope to compile as ordinary Rust.
 pub mod prelude {
@@ -66,6 +69,7 @@ pub mod prelude {
 pub mod __private {
     pub use crate::call::{Call, refused};
     pub use crate::device_array::resident_output;
+    pub use crate::generated::*;
     #[cfg(feature = "cuda")]
     pub use crate::gpu::compile_cuda;
     pub use crate::host_array::{column, dense, host_output};
@@ -73,5 +77,6 @@ pub mod __private {
     pub use crate::layout::Shape;
     pub use crate::operand::{view, view_mut};
     pub use crate::placement::evaluated;
+    pub use crate::sparsity::{entry, tensors};
     pub use crate::view::{View, ViewMut};
 }

@@ -1,0 +1,140 @@
+//! The loop around a kernel's rows, compiled once for each instruction set.
+//!
+//! Generated code computes a tile of rows in a plain loop, from columns into arrays of its own. The compiler can see
+//! that those arrays alias nothing, so it vectorises the loop however many columns there are.
+
+use crate::Error;
+use crate::call::refused;
+use crate::kernel::{CpuBlock, CpuCode, Kernel, Refusal};
+
+/// The CPU code of one kernel.
+pub trait Compiled {
+    /// The uniform words.
+    type Words: AsRef<[u64]>;
+
+    /// The kernel's description.
+    fn kernel() -> &'static Kernel;
+
+    /// Computes what depends only on the uniform arguments, whose numbers come one to a word.
+    fn prepare(arguments: &[u64]) -> Self::Words;
+
+    /// Computes `N` rows, and gives each one's failed check or 0. It must be `#[inline(always)]`.
+    fn tile<const N: usize>(tile: &Tile<'_, N>) -> [u32; N];
+}
+
+/// `N` consecutive rows of a block.
+#[derive(Debug)]
+pub struct Tile<'a, const N: usize> {
+    block: &'a CpuBlock<'a>,
+    first: usize,
+}
+
+impl<'a, const N: usize> Tile<'a, N> {
+    /// The uniform words.
+    #[inline(always)]
+    pub fn uniforms<const WORDS: usize>(&self) -> &'a [u64; WORDS] {
+        self.block.uniforms.first_chunk().expect("a call has its kernel's words")
+    }
+
+    /// A table whose entries are `WIDTH` numbers.
+    #[inline(always)]
+    pub fn table<T: Copy + Default, const WIDTH: usize>(&self, table: usize) -> &'a [[T; WIDTH]] {
+        let (address, len) = self.block.tables[table];
+        // SAFETY: a block's tables are aligned, and hold that many entries of the kernel's type.
+        unsafe { std::slice::from_raw_parts(address.cast(), len) }
+    }
+
+    /// An input column.
+    #[inline(always)]
+    pub fn column<T: Copy + Default>(&self, column: usize) -> &'a [T; N] {
+        // SAFETY: the tile lies within the block, whose columns are contiguous, aligned and of the kernel's types.
+        unsafe { &*self.block.inputs[column].cast::<T>().add(self.first).cast() }
+    }
+
+    /// Consecutive input columns.
+    #[inline(always)]
+    pub fn columns<T: Copy + Default, const COUNT: usize>(&self, first: usize) -> [&'a [T; N]; COUNT] {
+        std::array::from_fn(|position| self.column(first + position))
+    }
+
+    /// Writes consecutive output columns.
+    #[inline(always)]
+    pub fn store<T: Copy + Default>(&self, first: usize, columns: &[[T; N]]) {
+        for (&address, column) in self.block.outputs[first..first + columns.len()].iter().zip(columns) {
+            // SAFETY: as for `column`, and the block has the only access to its outputs.
+            unsafe { address.cast::<T>().add(self.first).cast::<[T; N]>().write(*column) };
+        }
+    }
+}
+
+/// A number of a table, or zero if there is no such entry.
+#[inline(always)]
+pub fn load<T: Copy + Default, const WIDTH: usize>(table: &[[T; WIDTH]], entry: usize, column: usize) -> T {
+    table.get(entry).map_or(T::default(), |entry| entry[column.min(WIDTH - 1)])
+}
+
+/// A number of a constant table. The position is in range already; saying so spares the loop a branch.
+#[inline(always)]
+pub fn look_up<T: Copy + Default, const LEN: usize, const WIDTH: usize>(
+    table: &[[T; WIDTH]; LEN],
+    entry: usize,
+    column: usize,
+) -> T {
+    table[entry.min(LEN - 1)][column.min(WIDTH - 1)]
+}
+
+impl CpuCode {
+    /// The loops for a kernel, in tiles of `N` rows.
+    pub const fn of<K: Compiled, const N: usize>() -> CpuCode {
+        #[cfg(not(target_arch = "x86_64"))]
+        use {portable as avx2, portable as avx512};
+        CpuCode { lanes: N, portable: portable::<K, N>, avx2: avx2::<K, N>, avx512: avx512::<K, N> }
+    }
+}
+
+fn portable<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<(), Refusal> {
+    tiles::<K, N>(block)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,f16c")]
+unsafe fn avx2<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<(), Refusal> {
+    tiles::<K, N>(block)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,f16c,avx512f,avx512dq,avx512vl,avx512bw")]
+unsafe fn avx512<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<(), Refusal> {
+    tiles::<K, N>(block)
+}
+
+#[inline(always)]
+fn tiles<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<(), Refusal> {
+    for tile in 0..block.rows / N {
+        let checks = K::tile::<N>(&Tile { block, first: tile * N });
+        if checks.iter().fold(0, |any, check| any | check) != 0 {
+            let lane = checks.iter().take_while(|&&check| check == 0).count();
+            return Err(Refusal { row: tile * N + lane, check: checks[lane] });
+        }
+    }
+    Ok(())
+}
+
+/// Computes one row on the calling thread, from and to the numbers at the given addresses.
+#[inline]
+pub fn one_row<K: Compiled>(
+    arguments: &[u64],
+    tables: &[(*const u8, usize)],
+    inputs: &[*const u8],
+    outputs: &[*mut u8],
+) -> Result<(), Error> {
+    let words = K::prepare(arguments);
+    let block = CpuBlock { rows: 1, uniforms: words.as_ref(), tables, inputs, outputs, streaming: false };
+    let report = |refusal: Refusal| refused(K::kernel(), 0, refusal.check);
+    #[cfg(target_arch = "x86_64")]
+    if crate::CpuPath::available().contains(&crate::CpuPath::Avx2) {
+        // SAFETY: the processor has these instructions.
+        return unsafe { avx2::<K, 1>(&block) }.map_err(report);
+    }
+    portable::<K, 1>(&block).map_err(report)
+}
