@@ -1,1 +1,29 @@
-//! rowjet.
+//! Ready-made row programs, generated from the declarations in `programs/`.
+//!
+//! Each is a module with the same shape as those that `rowjet-codegen` makes from your own declarations.
+//!
+//! ```
+//! use rowjet::{Device, Policy, marginal_slope};
+//!
+//! let device = Device::new(Policy::Auto)?;
+//! let inputs = marginal_slope::Inputs {
+//!     q0: [-0.6, f64::NEG_INFINITY],
+//!     q1: [0.5, 0.2],
+//!     qd: [1.1, 0.9],
+//!     slope: 0.4,
+//!     weight: 1.0,
+//!     event: [1.0, 0.0],
+//!     z: [0.3, -1.2],
+//!     cov: 0.6,
+//!     scale: 0.7,
+//! };
+//! let out = inputs.order2(&device)?;
+//! assert!((out.value[0] - 0.6241028976764678).abs() < 1e-14);
+//! assert_eq!(out.hessian(0, 3)[1], 0.0);
+//! # Ok::<(), rowjet::Error>(())
+//! ```
+
+pub use rowjet_runtime as runtime;
+pub use rowjet_runtime::{Device, DeviceArray, Error, Policy, ndarray};
+
+rowjet_runtime::include_programs!();
