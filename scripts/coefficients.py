@@ -123,7 +123,9 @@ def normal() -> Iterator[str]:
         return 1 / hazard(t) + (0.03 + (t / 3000) ** 2) / excess(t)
 
     top, bottom = rational(excess, lambda s: tail_argument(s, 4), 9, 10, weight)
-    yield fitted("excess_numerator", "t", "Numerator of h(t) − t for t ≥ 0, where h is the normal hazard", top, careful=True)
+    yield fitted(
+        "excess_numerator", "t", "Numerator of h(t) − t for t ≥ 0, where h is the normal hazard", top, careful=True
+    )
     yield fitted("excess_denominator", "t", "Its denominator", bottom, careful=True)
 
     def hazard_derivative(t: Real, order: int) -> Real:
@@ -165,7 +167,13 @@ def gamma() -> Iterator[str]:
         return mp.loggamma(t + 0.5) / ((t - 0.5) * (t - 1.5))
 
     top, bottom = rational(ln_gamma_core, lambda s: (s + 1) * (STIRLING_FROM - 0.5) / 2, 9, 9)
-    yield fitted("ln_gamma_numerator", "t", "Numerator of ln Γ(x) / ((x − 1)(x − 2)) for t = x − ½ in [0, 2.5]", top, careful=True)
+    yield fitted(
+        "ln_gamma_numerator",
+        "t",
+        "Numerator of ln Γ(x) / ((x − 1)(x − 2)) for t = x − ½ in [0, 2.5]",
+        top,
+        careful=True,
+    )
     yield fitted("ln_gamma_denominator", "t", "Its denominator", bottom, careful=True)
 
     def stirling(y: Real) -> Real:

@@ -14,7 +14,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from mathlib.differences import partials
+from mathlib.differences import confirmed_partials, partials
 from mathlib.fit import Real
 from mathlib.functions import F32, F64, FUNCTIONS, Format, Function
 from mpmath import mp, mpf
@@ -85,7 +85,7 @@ def value_columns(function: Function, kind: Format, point: list[float]) -> list[
 
 def derivative_columns(function: Function, kind: Format, point: list[float]) -> list[str]:
     """A partial that changes sign within 2% of an argument (at most 0.02) cannot hold its relative accuracy."""
-    centre = partials(function, point, kind.bottom)
+    centre = confirmed_partials(function, point, kind.bottom)
     sizes = [mpf(0)] * len(centre)
     for axis in range(function.variables):
         reach = mpf(min(1, abs(point[axis]))) / 50

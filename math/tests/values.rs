@@ -212,10 +212,7 @@ fn std(name: &str, arguments: &[f64]) -> f64 {
         ("min" | "max", &[a, b]) if a == b => a,
         ("min", &[a, b]) => a.min(b),
         ("max", &[a, b]) => a.max(b),
-        ("clamp", &[x, low, high]) => {
-            let (low, high) = (if low.is_nan() { -INF } else { low }, if high.is_nan() { INF } else { high });
-            if low > high && !x.is_nan() { high } else { x.clamp(if low > high { high } else { low }, high) }
-        }
+        ("clamp", &[x, low, high]) => x.clamp(low, high),
         ("sqrt", &[x]) => x.sqrt(),
         ("recip", &[x]) => x.recip(),
         ("cbrt", &[x]) => x.cbrt(),

@@ -20,14 +20,20 @@ STENCILS = [
 ]
 
 
-def partials(function: Function, point: list[Real], bottom: int) -> list[Real]:
+def confirmed_partials(function: Function, point: list[Real], bottom: int) -> list[Real]:
+    """The same as `partials`, but zero where all that is left is the truncation error, which moves with the step."""
+    pairs = zip(partials(function, point, bottom), partials(function, point, bottom, STEP_BITS - 2), strict=True)
+    return [fine if abs(fine - coarse) <= abs(fine) else mpf(0) for fine, coarse in pairs]
+
+
+def partials(function: Function, point: list[Real], bottom: int, step_bits: int = STEP_BITS) -> list[Real]:
     """Those of order 1 to 4, in the order x, y, xx, xy, yy, ... Each is right to 70 bits or well below 2^bottom."""
     orders = [[n] if function.variables == 1 else [n - k, k] for n in range(1, 5) for k in range(n + 1)]
     orders = [order for order, _ in itertools.groupby(orders)]
     bits = 4 * STEP_BITS + 200
     while True:
         with mp.workprec(bits + max(0, *(int(mp.mag(x)) for x in point if x), 0)):
-            results = attempt(function, point, orders)
+            results = attempt(function, point, orders, step_bits)
         wanted = [max(mp.ldexp(abs(d), -70), mp.ldexp(1, bottom - 10)) for d, _ in results]
         if all(mp.ldexp(size, 20 - bits) <= limit for (_, size), limit in zip(results, wanted, strict=True)):
             return [d if abs(d) > mp.ldexp(size, 20 - bits) else mpf(0) for d, size in results]
@@ -36,10 +42,10 @@ def partials(function: Function, point: list[Real], bottom: int) -> list[Real]:
         bits *= 2
 
 
-def attempt(function: Function, point: list[Real], orders: list[list[int]]) -> list[tuple[Real, Real]]:
+def attempt(function: Function, point: list[Real], orders: list[list[int]], step_bits: int) -> list[tuple[Real, Real]]:
     """Each difference quotient, and the size of the terms that cancelled in it."""
     smallest = min([1, *(abs(x) for x in point if x)])
-    steps = [mp.ldexp(1, min(0, int(mp.mag(x or smallest))) - STEP_BITS) for x in point[: function.variables]]
+    steps = [mp.ldexp(1, min(0, int(mp.mag(x or smallest))) - step_bits) for x in point[: function.variables]]
 
     @cache
     def value(offsets: tuple[int, ...]) -> Real:

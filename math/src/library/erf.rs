@@ -48,7 +48,7 @@ pub fn erfcx(x: f64) -> f64 {
     let excess = excess_numerator(t) / excess_denominator(t);
     let right = 0.5 * std::f64::consts::FRAC_2_SQRT_PI / excess.mul_add(std::f64::consts::FRAC_1_SQRT_2, x.abs());
     let (square, square_low) = two_product(x, x);
-    if x <= 0.0 { exp_extended(square, square_low).mul_add(2.0, -right) } else { right }
+    if x <= 0.0 { times_exp(2.0, square, square_low) - right } else { right }
 }
 
 /// The first derivative of [`erfcx`]. The recurrence that gives each derivative from the two before it adds terms of
@@ -93,6 +93,5 @@ fn erfc_of_magnitude(x: f64) -> f64 {
 /// factor·exp(−x²)/√(2π).
 fn times_bell(factor: f64, x: f64) -> f64 {
     let t = at_most(x.abs(), BELL_LIMIT);
-    let (kernel, scale) = gaussian(t + t, t);
-    factor * kernel * scale
+    times_gaussian(factor, t + t, t)
 }

@@ -22,11 +22,11 @@ pub fn max(a: f64, b: f64) -> f64 {
     if b > a || a.is_nan() { b } else { a }
 }
 
-/// `x` raised to `low`, then lowered to `high`. A NaN `x` stays NaN, and a NaN bound is no bound.
+/// The nearest number to `x` in [low, high], or NaN if `x` is. The generator refuses a row unless low ≤ high.
 #[derivative(
-    x = if x < low || x > high || low >= high { 0.0 } else if x == low || x == high { 0.5 } else { 1.0 },
-    low = if low > high { 0.0 } else if x < low { 1.0 } else if x == low { 0.5 } else { 0.0 },
-    high = if x > high || low > high { 1.0 } else if x == high { 0.5 } else { 0.0 }
+    x = if x < low || x > high || low == high { 0.0 } else if x == low || x == high { 0.5 } else { 1.0 },
+    low = if x < low { 1.0 } else if x == low { 0.5 } else { 0.0 },
+    high = if x > high { 1.0 } else if x == high { 0.5 } else { 0.0 }
 )]
 #[inline(always)]
 pub fn clamp(x: f64, low: f64, high: f64) -> f64 {

@@ -24,9 +24,9 @@ pub fn max_f32(a: f32, b: f32) -> f32 {
 
 /// [`clamp`](crate::clamp) in single precision.
 #[derivative(
-    x = if x < low || x > high || low >= high { 0.0 } else if x == low || x == high { 0.5 } else { 1.0 },
-    low = if low > high { 0.0 } else if x < low { 1.0 } else if x == low { 0.5 } else { 0.0 },
-    high = if x > high || low > high { 1.0 } else if x == high { 0.5 } else { 0.0 }
+    x = if x < low || x > high || low == high { 0.0 } else if x == low || x == high { 0.5 } else { 1.0 },
+    low = if x < low { 1.0 } else if x == low { 0.5 } else { 0.0 },
+    high = if x > high { 1.0 } else if x == high { 0.5 } else { 0.0 }
 )]
 #[inline(always)]
 pub fn clamp_f32(x: f32, low: f32, high: f32) -> f32 {

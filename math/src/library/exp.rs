@@ -11,12 +11,9 @@ pub fn exp(x: f64) -> f64 {
 }
 
 /// 2ˣ.
-#[derivative(x = std::f64::consts::LN_2 * exp2(x))]
+#[derivative(x = times_exp2(std::f64::consts::LN_2, x))]
 pub fn exp2(x: f64) -> f64 {
-    let x = clamp(x, -1076.0, 1025.0);
-    let rounded = x + EXP_ROUNDER;
-    let fraction = x - (rounded - EXP_ROUNDER);
-    exp_scale(exp_near_zero(fraction.mul_add(LN_2_HI, fraction * LN_2_LO)), rounded)
+    times_exp2(1.0, x)
 }
 
 /// eˣ − 1.
@@ -37,10 +34,19 @@ pub fn exp_m1(x: f64) -> f64 {
 /// Leaves k + 2·1023 in the low bits: the sum of two biased exponents.
 pub(crate) const EXP_ROUNDER: f64 = ROUNDER + 2046.0;
 
-/// e^(high + low), where `low` is a small correction. It may be anything once `high` is out of range.
-pub(crate) fn exp_extended(high: f64, low: f64) -> f64 {
-    let (rounded, r) = exp_reduce(clamp(high, -746.0, 710.0));
-    exp_scale(exp_near_zero(if high.abs() < 746.0 { r + low } else { r }), rounded)
+/// factor·2ˣ for a factor in [1/16, 1], which keeps a derivative finite a little longer than the value.
+#[derivative(factor = 0.0, x = times_exp2(factor * std::f64::consts::LN_2, x))]
+fn times_exp2(factor: f64, x: f64) -> f64 {
+    let x = clamp(x, -1076.0, 1029.0);
+    let rounded = x + EXP_ROUNDER;
+    let fraction = x - (rounded - EXP_ROUNDER);
+    exp_scale(factor * exp_near_zero(fraction.mul_add(LN_2_HI, fraction * LN_2_LO)), rounded)
+}
+
+/// factor·e^(high + low), where `low` is a small correction. It may be anything once `high` is out of range.
+pub(crate) fn times_exp(factor: f64, high: f64, low: f64) -> f64 {
+    let (rounded, r) = exp_reduce(clamp(high, -1410.0, 1410.0));
+    exp_scale(factor * exp_near_zero(if high.abs() < 1410.0 { r + low } else { r }), rounded)
 }
 
 /// k + `EXP_ROUNDER`, and r.

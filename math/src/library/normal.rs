@@ -130,13 +130,19 @@ fn density(x: f64) -> f64 {
 
 fn times_density(factor: f64, x: f64) -> f64 {
     let t = at_most(x.abs(), DENSITY_LIMIT);
-    let (kernel, scale) = gaussian(t, t);
-    factor * kernel * scale
+    times_gaussian(factor, t, t)
 }
 
-/// exp(−a·b/2)/√(2π) for a·b in [0, 1690], as two normal factors, so that a caller's product underflows only once.
+/// factor·exp(−a·b/2)/√(2π). The headroom keeps the exponential normal for as long as the product is.
+pub(crate) fn times_gaussian(factor: f64, a: f64, b: f64) -> f64 {
+    let headroom = 4294967296.0;
+    let (kernel, scale) = gaussian(a, b);
+    factor * (kernel * (scale * headroom)) * (1.0 / headroom)
+}
+
+/// exp(−a·b/2)/√(2π) for a·b in [0, 1690], as two normal factors.
 /// a·b is never rounded on its own: its error would be multiplied by a·b/2.
-pub(crate) fn gaussian(a: f64, b: f64) -> (f64, f64) {
+fn gaussian(a: f64, b: f64) -> (f64, f64) {
     let rounder = ROUNDER + 1023.0 + GAUSSIAN_SHIFT;
     let rounded = (a * b).mul_add(-0.5 * LOG2_E_HI, rounder);
     let k = rounded - rounder;

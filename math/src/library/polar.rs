@@ -15,7 +15,9 @@ pub fn atan(x: f64) -> f64 {
 /// The first derivative of [`atan`].
 #[derivative(x = inverse_power_im(1.0, x, 2))]
 pub fn atan_d1(x: f64) -> f64 {
-    1.0 / x.mul_add(x, 1.0)
+    // Scaled so that x² overflows only once the result is zero.
+    let scale = f64::EPSILON * f64::EPSILON;
+    scale / (x * scale).mul_add(x, scale)
 }
 
 /// The angle of the point (x, y), in [−π, π].

@@ -7,14 +7,30 @@ use rowjet_macros::derivative;
 #[derivative(x = if powf_is_flat(x, p, 0) { 0.0 } else { powf_partial(x, p, 1, 0) }, p = powf_partial(x, p, 0, 1))]
 #[inline(always)]
 pub fn powf(x: f64, p: f64) -> f64 {
-    lowered_power(x, p, 0)
+    lowered_power(1.0, x, p, 0)
 }
 
 /// x to the power n. A constant n below 32 in magnitude costs a few multiplications.
-#[derivative(x = if n == 0 { 0.0 } else { n as f64 * whole_power(x, n as i64 - 1) })]
+#[derivative(x = if n == 0 { 0.0 } else { monomial(n as f64, x, n as i64 - 1) })]
 #[inline(always)]
 pub fn powi(x: f64, n: i32) -> f64 {
-    whole_power(x, n as i64)
+    // Plain products are within 2 ulp as far as the fourth power.
+    match n {
+        0 => 1.0,
+        1 => x,
+        2 => x * x,
+        3 => x * x * x,
+        4 => (x * x) * (x * x),
+        -1 => 1.0 / x,
+        -2 => (1.0 / x) * (1.0 / x),
+        _ => {
+            if n > -32 && n < 32 {
+                compensated_power(x, n)
+            } else {
+                general_power(1.0, x, n as f64, 0.0)
+            }
+        }
+    }
 }
 
 /// The cube root.
@@ -49,32 +65,30 @@ fn cbrt_slope(x: f64, n: i32) -> f64 {
     over_power(1.0 / (root * root), x, n)
 }
 
-/// `powi`, with room for the exponent to pass `i32::MIN`.
-#[derivative(x = if n == 0 { 0.0 } else { n as f64 * whole_power(x, n - 1) })]
-pub(crate) fn whole_power(x: f64, n: i64) -> f64 {
-    // Plain products are within 2 ulp as far as the fourth power.
-    match n {
-        0 => 1.0,
-        1 => x,
-        2 => x * x,
-        3 => x * x * x,
-        4 => (x * x) * (x * x),
-        -1 => 1.0 / x,
-        -2 => (1.0 / x) * (1.0 / x),
-        _ => {
-            if n > -32 && n < 32 {
-                compensated_power(x, n)
-            } else {
-                general_power(x, n as f64, 0.0)
-            }
+/// factor·xⁿ, a derivative of `powi`. The factor goes in first, since xⁿ alone may underflow. n may pass `i32::MIN`.
+#[derivative(factor = 0.0, x = if n == 0 { 0.0 } else { monomial(factor * n as f64, x, n - 1) })]
+pub(crate) fn monomial(factor: f64, x: f64, n: i64) -> f64 {
+    let (mut base, rest) = if n < 0 { (1.0 / x, -n - 1) } else { (x, n - 1) };
+    let mut product = factor * base;
+    for bit in 0..5 {
+        if (rest >> bit) & 1 == 1 {
+            product *= base;
         }
+        base *= base;
+    }
+    if n == 0 {
+        factor
+    } else if rest < 32 {
+        product
+    } else {
+        general_power(factor, x, n as f64, 0.0)
     }
 }
 
 /// xⁿ for 0 < |n| < 32, by squaring, with the rounding errors carried along.
-fn compensated_power(x: f64, n: i64) -> f64 {
+fn compensated_power(x: f64, n: i32) -> f64 {
     let inverse = 1.0 / x;
-    let (base, count) = if n < 0 { (inverse, -n) } else { (x, n) };
+    let (base, count) = if n < 0 { (inverse, n.wrapping_neg()) } else { (x, n) };
     let base_low = inverse * inverse.mul_add(-x, 1.0);
     let (mut high, mut low) = (base, if n < 0 { base_low } else { 0.0 });
     for bit in (0..4).rev() {
@@ -92,39 +106,39 @@ fn compensated_power(x: f64, n: i64) -> f64 {
     if high == 0.0 || !high.is_finite() { high } else { high + low }
 }
 
-/// x^(p − k).
-fn lowered_power(x: f64, p: f64, k: i32) -> f64 {
+/// factor·x^(p − k). The factor goes in first, since the power alone may be out of range.
+fn lowered_power(factor: f64, x: f64, p: f64, k: i32) -> f64 {
     let k = k as f64;
     if p == k {
-        1.0
+        factor
     } else if p == k + 1.0 {
-        x
+        factor * x
     } else if p == k + 2.0 {
-        x * x
+        factor * x * x
     } else if p == k + 3.0 {
-        x * x * x
+        factor * x * x * x
     } else if p == k - 1.0 {
-        1.0 / x
+        factor / x
     } else if p == k + 0.5 {
-        if x == f64::NEG_INFINITY { f64::INFINITY } else { x.sqrt().abs() }
+        factor * if x == f64::NEG_INFINITY { f64::INFINITY } else { x.sqrt().abs() }
     } else {
-        general_power(x, p, k)
+        general_power(factor, x, p, k)
     }
 }
 
-/// x^(p − k) for a small whole k ≥ 0 other than p, without rounding p − k.
-pub fn general_power(x: f64, p: f64, k: f64) -> f64 {
+/// factor·x^(p − k) for a small whole k ≥ 0 other than p, without rounding p − k.
+pub fn general_power(factor: f64, x: f64, p: f64, k: f64) -> f64 {
     let a = x.abs();
     let (ln_high, ln_low) = ln_extended(a);
     // Beyond this bound every power over- or underflows, or has base ±1 and must not meet 0·∞.
     let (exponent, exponent_low) = two_sum(clamp(p, -1e30, 1e30), -k);
     let (high, low) = two_product(exponent, ln_edges(a, ln_high));
-    let magnitude = exp_extended(high, exponent.mul_add(ln_low, exponent_low.mul_add(ln_high, low)));
+    let magnitude = times_exp(factor, high, exponent.mul_add(ln_low, exponent_low.mul_add(ln_high, low)));
 
     let whole = nearest_even(p.abs()) == p.abs();
     let odd = is_odd(p.abs()) != is_odd(k);
     if x == 1.0 {
-        1.0
+        factor
     } else if whole {
         if odd { times_sign(magnitude, x) } else { magnitude }
     } else if x < 0.0 && x > f64::NEG_INFINITY {
@@ -167,9 +181,10 @@ fn powf_partial(x: f64, p: f64, in_x: i32, in_p: i32) -> f64 {
             }
         }
     }
-    // A vanishing power beats any logarithm.
-    let power = lowered_power(x, p, in_x);
-    if polynomial == 0.0 || (power == 0.0 && polynomial.abs() == f64::INFINITY) { 0.0 } else { polynomial * power }
+    // A power that is zero or infinite in the limit decides the product, whatever the size of the polynomial.
+    let vanishes = if x.abs() < 1.0 { p > in_x as f64 } else { x.abs() > 1.0 && p < in_x as f64 };
+    let in_the_limit = x == 0.0 || x.abs() == f64::INFINITY || p.abs() > 1e30;
+    if polynomial == 0.0 || (vanishes && in_the_limit) { 0.0 } else { lowered_power(polynomial, x, p, in_x) }
 }
 
 /// Whether x^p is a polynomial of degree at most `degree`, at a base where a zero slope may meet an infinite factor.

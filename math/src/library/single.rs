@@ -10,16 +10,21 @@ pub fn exp_f32(x: f32) -> f32 {
     let x = clamp_f32(x, -104.0, 89.0);
     let rounded = x.mul_add(LOG2_E_HI_F32, EXP_ROUNDER_F32);
     let k = rounded - EXP_ROUNDER_F32;
-    exp_assemble_f32(k.mul_add(-LN_2_LO_F32, k.mul_add(-LN_2_HI_F32, x)), rounded)
+    exp_scale_f32(exp_near_zero_f32(k.mul_add(-LN_2_LO_F32, k.mul_add(-LN_2_HI_F32, x))), rounded)
 }
 
 /// [`exp2`] in single precision.
-#[derivative(x = std::f32::consts::LN_2 * exp2_f32(x))]
+#[derivative(x = times_exp2_f32(std::f32::consts::LN_2, x))]
 pub fn exp2_f32(x: f32) -> f32 {
-    let x = clamp_f32(x, -151.0, 129.0);
+    times_exp2_f32(1.0, x)
+}
+
+#[derivative(factor = 0.0, x = times_exp2_f32(factor * std::f32::consts::LN_2, x))]
+fn times_exp2_f32(factor: f32, x: f32) -> f32 {
+    let x = clamp_f32(x, -151.0, 133.0);
     let rounded = x + EXP_ROUNDER_F32;
     let fraction = x - (rounded - EXP_ROUNDER_F32);
-    exp_assemble_f32(fraction.mul_add(LN_2_HI_F32, fraction * LN_2_LO_F32), rounded)
+    exp_scale_f32(factor * exp_near_zero_f32(fraction.mul_add(LN_2_HI_F32, fraction * LN_2_LO_F32)), rounded)
 }
 
 /// [`exp_m1`] in single precision.
@@ -110,14 +115,9 @@ pub fn sigmoid_d1_f32(x: f32) -> f32 {
 }
 
 /// [`powi`] in single precision.
-#[derivative(x = if n == 0 { 0.0 } else { n as f32 * whole_power_f32(x, n as i64 - 1) })]
+#[derivative(x = if n == 0 { 0.0 } else { monomial_f32(n as f32, x, n as i64 - 1) })]
 #[inline(always)]
 pub fn powi_f32(x: f32, n: i32) -> f32 {
-    whole_power_f32(x, n as i64)
-}
-
-#[derivative(x = if n == 0 { 0.0 } else { n as f32 * whole_power_f32(x, n - 1) })]
-fn whole_power_f32(x: f32, n: i64) -> f32 {
     match n {
         0 => 1.0,
         1 => x,
@@ -126,8 +126,20 @@ fn whole_power_f32(x: f32, n: i64) -> f32 {
         4 => (x * x) * (x * x),
         -1 => 1.0 / x,
         -2 => (1.0 / x) * (1.0 / x),
-        _ => whole_power(x as f64, n) as f32,
+        _ => powi(x as f64, n) as f32,
     }
+}
+
+#[derivative(factor = 0.0, x = if n == 0 { 0.0 } else { monomial_f32(factor * n as f32, x, n - 1) })]
+fn monomial_f32(factor: f32, x: f32, n: i64) -> f32 {
+    let (base, count) = if n < 0 { (1.0 / x, -n) } else { (x, n) };
+    let mut product = factor;
+    for step in 0..6 {
+        if step < count {
+            product *= base;
+        }
+    }
+    if count <= 6 { product } else { monomial(factor as f64, x as f64, n) as f32 }
 }
 
 const ROUNDER_F32: f32 = 1.5 / f32::EPSILON;
@@ -136,10 +148,14 @@ const SQRT_HALF_BITS_F32: u32 = 0x3f35_04f3;
 const ONE_BITS_F32: u32 = 0x3f80_0000;
 const FRACTION_BITS_F32: u32 = 0x007f_ffff;
 
-fn exp_assemble_f32(r: f32, rounded: f32) -> f32 {
+fn exp_near_zero_f32(r: f32) -> f32 {
+    1.0 + (r * r).mul_add(exp_tail_f32(r), r)
+}
+
+fn exp_scale_f32(y: f32, rounded: f32) -> f32 {
     let both = rounded.to_bits();
     let first = both >> 1;
-    (1.0 + (r * r).mul_add(exp_tail_f32(r), r)) * f32::from_bits(first << 23) * f32::from_bits((both - first) << 23)
+    y * f32::from_bits(first << 23) * f32::from_bits((both - first) << 23)
 }
 
 fn ln_reduce_f32(x: f32) -> (f32, f32) {

@@ -132,7 +132,7 @@ impl Kind {
     }
 }
 
-/// Every choice of landmarks for the builtin's arguments.
+/// Every allowed choice of landmarks for the builtin's arguments.
 pub fn landmark_arguments(builtin: &Builtin, kind: Kind) -> Vec<Vec<f64>> {
     let mut rows = vec![Vec::new()];
     for position in 0..builtin.arity {
@@ -143,6 +143,7 @@ pub fn landmark_arguments(builtin: &Builtin, kind: Kind) -> Vec<Vec<f64>> {
         };
         rows = rows.iter().flat_map(|row| choices.iter().map(move |&x| [row.as_slice(), &[x]].concat())).collect();
     }
+    rows.retain(|row| builtin.name != "clamp" || row[1] <= row[2]);
     rows
 }
 
