@@ -23,7 +23,8 @@ STENCILS = [
 def confirmed_partials(function: Function, point: list[Real], bottom: int) -> list[Real]:
     """The same as `partials`, but zero where all that is left is the truncation error, which moves with the step."""
     pairs = zip(partials(function, point, bottom), partials(function, point, bottom, STEP_BITS - 2), strict=True)
-    return [fine if abs(fine - coarse) <= abs(fine) else mpf(0) for fine, coarse in pairs]
+    # A huge result moves with the step too, where the function grows faster than any step resolves (erfcx at −1e200).
+    return [mpf(0) if abs(fine) < min(1, abs(fine - coarse)) else fine for fine, coarse in pairs]
 
 
 def partials(function: Function, point: list[Real], bottom: int, step_bits: int = STEP_BITS) -> list[Real]:

@@ -127,7 +127,7 @@ fn lowered_power(factor: f64, x: f64, p: f64, k: i32) -> f64 {
 }
 
 /// factor·x^(p − k) for a small whole k ≥ 0 other than p, without rounding p − k.
-pub fn general_power(factor: f64, x: f64, p: f64, k: f64) -> f64 {
+fn general_power(factor: f64, x: f64, p: f64, k: f64) -> f64 {
     let a = x.abs();
     let (ln_high, ln_low) = ln_extended(a);
     // Beyond this bound every power over- or underflows, or has base ±1 and must not meet 0·∞.
