@@ -17,6 +17,22 @@ pub mod cuda {
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
 }
 
+/// Templates of PTX. The pieces of an entry share the registers that [`ptx::ENTRY`] declares.
+pub mod ptx {
+    /// The head of a module, which entries follow.
+    pub const FILE: &str = include_str!("ptx/file.ptx");
+    /// One entry: the loop that takes a grid over a batch.
+    pub const ENTRY: &str = include_str!("ptx/entry.ptx");
+    /// The choice between a group of rows and a single one.
+    pub const GROUP: &str = include_str!("ptx/group.ptx");
+    /// From a row's number to its addresses, in any layout.
+    pub const STRIDED: &str = include_str!("ptx/strided.ptx");
+    /// The step of that for one axis.
+    pub const DIVIDE: &str = include_str!("ptx/divide.ptx");
+    /// The sum of the threads' counts.
+    pub const COUNT: &str = include_str!("ptx/count.ptx");
+}
+
 /// Templates of Rust.
 pub mod rust {
     /// The module of one program.

@@ -39,6 +39,8 @@ pub enum Target {
     Rust,
     /// CUDA C++ that needs no header.
     Cuda,
+    /// One PTX module, which a driver loads without NVRTC.
+    Ptx,
 }
 
 impl Declarations {

@@ -63,6 +63,7 @@ struct Files {
 #[derive(Clone, Copy, ValueEnum)]
 enum Language {
     Cuda,
+    Ptx,
     Rust,
 }
 
@@ -87,6 +88,7 @@ fn run(command: Command) -> Outcome {
             let declarations = files.read()?;
             let target = match target {
                 Language::Cuda => Target::Cuda,
+                Language::Ptx => Target::Ptx,
                 Language::Rust => Target::Rust,
             };
             match program {

@@ -18,22 +18,35 @@ struct rj_counter {
 // A row of a batch whose columns are all contiguous.
 struct rj_contiguous_row {
     rj_u64 row;
-    template <class T> RJ_INLINE T* locate(T* first, int) const { return first + row; }
+    template <class T> RJ_INLINE T* locate(T* first, int, int lane = 0) const { return first + row + lane; }
+    template <int N, class T> RJ_INLINE bool is_packed(T*, int) const { return true; }
 };
 
-// A row of any batch, with its offset in bytes into each operand.
+// A row of any batch, with its offset in bytes into each operand and the step from there to the next row.
 template <int OPERANDS> struct rj_strided_row {
     rj_u64 row;
-    rj_i64 offsets[OPERANDS];
-    template <class T> RJ_INLINE T* locate(T* first, int operand) const { return (T*)((char*)first + offsets[operand]); }
+    rj_i64 offsets[OPERANDS], steps[OPERANDS];
+    template <class T> RJ_INLINE T* locate(T* first, int operand, int lane = 0) const {
+        return (T*)((char*)first + offsets[operand] + lane * steps[operand]);
+    }
+    template <int N, class T> RJ_INLINE bool is_packed(T* first, int operand) const {
+        return N == 1 || (steps[operand] == sizeof(T) && (rj_u64)locate(first, operand) % alignof(rj_pack<T, N>) == 0);
+    }
 };
 
 template <int N, class T, class At> RJ_INLINE rj_pack<T, N> rj_load(const T* column, const At& at, int operand) {
-    return *(const rj_pack<T, N>*)at.locate(column, operand);
+    if (at.template is_packed<N>(column, operand)) return *(const rj_pack<T, N>*)at.locate(column, operand);
+    rj_pack<T, N> pack;
+    for (int lane = 0; lane < N; ++lane) pack.lanes[lane] = *at.locate(column, operand, lane);
+    return pack;
 }
 
 template <int N, class T, class At> RJ_INLINE void rj_store(T* column, const At& at, int operand, rj_pack<T, N> pack) {
-    *(rj_pack<T, N>*)at.locate(column, operand) = pack;
+    if (at.template is_packed<N>(column, operand)) {
+        *(rj_pack<T, N>*)at.locate(column, operand) = pack;
+    } else {
+        for (int lane = 0; lane < N; ++lane) *at.locate(column, operand, lane) = pack.lanes[lane];
+    }
 }
 
 template <int N, class At> RJ_INLINE void rj_store(rj_counter& counter, const At&, int, rj_pack<rj_u8, N> pack) {
@@ -67,26 +80,46 @@ template <class Job, class Outputs> RJ_INLINE void rj_run_contiguous(const typen
     }
 }
 
+// A 64-bit division takes several times as long as a 32-bit one.
+RJ_INLINE rj_u64 rj_divide(rj_u64 a, rj_u64 b) { return (a | b) >> 32 == 0 ? (rj_u32)a / (rj_u32)b : a / b; }
+
 template <int OPERANDS> struct rj_strided {
     rj_u64 rank;
     rj_u64 extents[RJ_MAX_RANK];
     rj_i64 strides[OPERANDS + !OPERANDS][RJ_MAX_RANK];
 
+    // Each thread takes groups of Job::LANES consecutive rows. One that runs past the end of the fastest axis goes singly.
     template <class Job, class Outputs> RJ_INLINE void run(const typename Job::Inputs& inputs, Outputs& outputs) const {
-        for (rj_u64 row = rj_thread(); row < inputs.rows; row += rj_threads()) {
-            rj_strided_row<OPERANDS + !OPERANDS> at = {row, {}};
-            rj_u64 rest = row;
-#pragma unroll
-            for (int axis = 0; axis < RJ_MAX_RANK; ++axis) {
-                const bool last = (rj_u64)axis + 1 == rank;
-                const rj_u64 above = last ? 0 : rest / extents[axis];
-                const rj_i64 index = (rj_i64)(rest - above * extents[axis]);
-                for (int operand = 0; operand < OPERANDS; ++operand) at.offsets[operand] += index * strides[operand][axis];
-                if (last) break;
-                rest = above;
+        constexpr int N = Job::LANES;
+        for (rj_u64 row = rj_thread() * N; row < inputs.rows;) {
+            rj_strided_row<OPERANDS + !OPERANDS> at = {row, {}, {}};
+            const rj_u64 room = locate(at);
+            if (N > 1 && row % N == 0 && room >= N) {
+                Job::template run<N>(inputs, outputs, at);
+                row += N;
+            } else {
+                Job::template run<1>(inputs, outputs, at);
+                row += 1;
             }
-            Job::template run<1>(inputs, outputs, at);
+            if (row % N == 0) row += (rj_threads() - 1) * N;
         }
+    }
+
+    // Fills in a row's offsets and steps. Returns the rows from it to the end of the fastest axis.
+    template <class At> RJ_INLINE rj_u64 locate(At& at) const {
+        for (int operand = 0; operand < OPERANDS; ++operand) at.steps[operand] = strides[operand][0];
+        rj_u64 rest = at.row, room = 0;
+#pragma unroll
+        for (int axis = 0; axis < RJ_MAX_RANK; ++axis) {
+            const bool last = (rj_u64)axis + 1 == rank;
+            const rj_u64 above = last ? 0 : rj_divide(rest, extents[axis]);
+            const rj_i64 index = (rj_i64)(rest - above * extents[axis]);
+            for (int operand = 0; operand < OPERANDS; ++operand) at.offsets[operand] += index * strides[operand][axis];
+            if (axis == 0) room = extents[0] - index;
+            if (last) break;
+            rest = above;
+        }
+        return room;
     }
 };
 

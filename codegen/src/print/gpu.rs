@@ -1,6 +1,7 @@
 //! What the GPU languages share: which entry points a kernel has, and how many rows a thread takes.
 
 use crate::kernel::Kernel;
+use crate::number::Number;
 use crate::signature::ArgumentKind;
 
 /// A kernel's source in one language. A module is `common` followed by one entry's source.
@@ -31,10 +32,6 @@ impl Entry {
     pub fn symbol(self, kernel: &Kernel) -> String {
         format!("{}_{}", kernel.symbol, self.name())
     }
-
-    pub fn rows_per_thread(self, kernel: &Kernel) -> usize {
-        if self.strided { 1 } else { lanes(kernel) }
-    }
 }
 
 /// Consecutive rows for one thread. A light kernel is bound by memory, and wants 16-byte accesses to its widest column.
@@ -44,4 +41,10 @@ pub fn lanes(kernel: &Kernel) -> usize {
     let fields: Vec<_> = inputs.chain(kernel.outputs.iter().map(|output| &output.field)).collect();
     let light = kernel.library.cost(&kernel.staged.row) <= LIGHT && fields.iter().all(|field| field.dims.is_empty());
     if light { 16 / fields.iter().map(|field| field.ty.size()).max().unwrap_or(16) } else { 1 }
+}
+
+/// The initialiser of a constant table, without its braces. It holds bits, which any number can be written as.
+pub fn table_bits(numbers: &[Number]) -> String {
+    let bits: Vec<String> = numbers.iter().map(|number| format!("{:#x}", number.to_bits())).collect();
+    bits.chunks(5).map(|line| format!("    {}", line.join(", "))).collect::<Vec<_>>().join(",\n")
 }

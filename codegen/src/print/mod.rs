@@ -4,6 +4,7 @@ mod cuda;
 mod gpu;
 mod listing;
 mod names;
+mod ptx;
 mod rust;
 mod splice;
 
@@ -13,8 +14,10 @@ pub use rust::has_one_interface;
 
 /// Some programs as one file.
 pub fn file(programs: &[&Program], target: Target) -> String {
+    let kernels: Vec<_> = programs.iter().flat_map(|program| &program.kernels).collect();
     match target {
         Target::Rust => rust::file(programs),
-        Target::Cuda => cuda::file(&programs.iter().flat_map(|program| &program.kernels).collect::<Vec<_>>()),
+        Target::Cuda => cuda::file(&kernels),
+        Target::Ptx => ptx::file(&kernels),
     }
 }

@@ -50,11 +50,8 @@ fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>
     let needs = library.needs(schedules);
     let table = |&number: &u32| {
         let table = &library.tables[number as usize];
-        let ty = table.numbers[0].ty();
-        // An initialiser cannot call a function, so the table holds bits.
-        let bits: Vec<String> = table.numbers.iter().map(|number| format!("{:#x}", number.to_bits())).collect();
-        let lines: Vec<String> = bits.chunks(5).map(|line| format!("    {},\n", line.join(", "))).collect();
-        format!("static __device__ const rj_u{} rj_table_{number}[] = {{\n{}}};\n", 8 * ty.size(), lines.concat())
+        let (width, bits) = (8 * table.numbers[0].ty().size(), gpu::table_bits(&table.numbers));
+        format!("static __device__ const rj_u{width} rj_table_{number}[] = {{\n{bits},\n}};\n")
     };
     let function = |number: &u32| {
         let function = &library.functions[number];

@@ -13,7 +13,7 @@ use crate::library::{Function, Library};
 use crate::print::listing::Results;
 use crate::print::names::Parameters;
 use crate::print::splice::fill;
-use crate::print::{cuda, gpu};
+use crate::print::{cuda, gpu, ptx};
 use crate::signature::{ArgumentKind, Field};
 
 pub fn module_name(kernel: &Kernel) -> String {
@@ -36,7 +36,7 @@ pub fn module(kernel: &Kernel) -> String {
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
         ("lanes", &lanes(kernel).to_string()),
         ("cuda", &gpu_code(kernel, &cuda::code(kernel))),
-        ("ptx", "None"),
+        ("ptx", &format!("Some({})", gpu_code(kernel, &ptx::code(kernel)))),
     ];
     fill(templates::KERNEL, &texts)
 }
@@ -137,7 +137,7 @@ fn slice(items: &[String]) -> String {
 /// GPU source holds no text of the user's, and nothing that would end a raw string.
 fn gpu_code(kernel: &Kernel, code: &gpu::Code) -> String {
     let entry = |(entry, source): &(gpu::Entry, String)| {
-        let (symbol, rows) = (entry.symbol(kernel), entry.rows_per_thread(kernel));
+        let (symbol, rows) = (entry.symbol(kernel), gpu::lanes(kernel));
         format!(
             "rt::GpuEntry {{\n                    symbol: {symbol:?},\n                    rows_per_thread: {rows},\n                    \
              source: r#\"\n{source}\"#,\n                }}"

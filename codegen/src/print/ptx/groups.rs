@@ -1,0 +1,131 @@
+//! Several consecutive rows at once, with one wide access to each column where its layout allows.
+//!
+//! Between memory and the rows a column's numbers are *packed*: those under 32 bits share registers. They are not
+//! unpacked until every column's load has been issued, since that would wait for the load.
+
+use super::block::{Block, Value, bits, emit, stored};
+use super::instructions::list;
+use super::row;
+use super::words::{Column, Words};
+use crate::graph::{Binary, Compare, Op};
+use crate::number::Scalar;
+
+const WIDEST_ACCESS: usize = 16;
+
+/// The code for `lanes` rows along the fastest axis, from the entry's current one. Every operand is a scalar.
+pub fn group(words: &Words, lanes: usize, strided: bool) -> String {
+    let mut block = Block::default();
+    let pack = |column| Pack { column, lanes, strides: strided.then(|| words.strides(column)) };
+    let (inputs, outputs) = words.columns.split_at(words.inputs);
+    let packed: Vec<Vec<Value>> = inputs.iter().map(|column| pack(column).load(&mut block)).collect();
+    let mut results = vec![Vec::new(); words.kernel.outputs.len()];
+    for lane in 0..lanes {
+        let number = |(column, packed): (_, &Vec<Value>)| Some(pack(column).extract(&mut block, packed, lane));
+        let numbers: Vec<Option<Value>> = inputs.iter().zip(&packed).map(number).collect();
+        row::compute(&mut block, words, lane, &numbers, &mut |_, root, value| results[root].push(value));
+    }
+    outputs.iter().zip(&results).for_each(|(column, numbers)| pack(column).store(&mut block, numbers));
+    if words.counts {
+        row::count(&mut block, &results[0]);
+    }
+    block.finish()
+}
+
+/// One column's part of a group.
+struct Pack<'a> {
+    column: &'a Column<'a>,
+    lanes: usize,
+    /// Where the column's strides are among the words, or `None` if it is known to be contiguous and aligned.
+    strides: Option<usize>,
+}
+
+impl Pack<'_> {
+    fn ty(&self) -> Scalar {
+        stored(self.column.field.ty)
+    }
+
+    fn per_register(&self) -> usize {
+        (4 / self.ty().size()).clamp(1, self.lanes)
+    }
+
+    fn load(&self, block: &mut Block) -> Vec<Value> {
+        let packed: Vec<Value> = (0..self.lanes / self.per_register()).map(|_| block.register(self.ty())).collect();
+        let wide = |block: &mut Block| {
+            for (ty, address, registers) in self.accesses(&packed) {
+                emit!(block, "ld.global.nc.{ty} {registers}, {address}");
+            }
+        };
+        self.either(block, wide, |block, addresses| {
+            let numbers: Vec<Value> = addresses.iter().map(|&address| block.load(self.ty(), address)).collect();
+            packed.iter().zip(self.pack(block, &numbers)).for_each(|(&target, value)| block.assign(target, value));
+        });
+        packed
+    }
+
+    fn store(&self, block: &mut Block, numbers: &[Value]) {
+        let wide = |block: &mut Block| {
+            for (ty, address, registers) in self.accesses(&self.pack(block, numbers)) {
+                emit!(block, "st.global.{ty} {address}, {registers}");
+            }
+        };
+        self.either(block, wide, |block, addresses| {
+            addresses.iter().zip(numbers).for_each(|(&address, &number)| block.store(self.ty(), address, number));
+        });
+    }
+
+    /// Runs `wide` if the numbers are adjacent and aligned, and otherwise `apart` with the address of each.
+    fn either(&self, block: &mut Block, wide: impl FnOnce(&mut Block), apart: impl FnOnce(&mut Block, &[Value])) {
+        let Some(strides) = self.strides else { return wide(block) };
+        let (at, size, step) = (self.column.at(), self.ty().size(), block.word(Scalar::U64, strides));
+        let low_bits = Value::of((self.lanes * size).min(WIDEST_ACCESS) - 1);
+        let misalignment = block.apply(Op::Binary(Binary::And), Scalar::U64, &[at, low_bits]);
+        let gaps = block.apply(Op::Compare(Compare::Ne), Scalar::Bool, &[step, Value::of(size)]);
+        let scattered = block.compute(Scalar::Bool, &["setp.ne.or.u64"], &[misalignment, Value::of(0), gaps]);
+        let ([singly, moved], mark) = (block.labels(["singly", "moved"]), block.mark());
+        emit!(block, "@{scattered} bra {singly}");
+        wide(block);
+        emit!(block, "bra {moved}");
+        block.forget(mark);
+        block.place(&singly);
+        let mut addresses = vec![at];
+        for lane in 1..self.lanes {
+            addresses.push(block.apply(Op::Binary(Binary::Add), Scalar::U64, &[addresses[lane - 1], step]));
+        }
+        apart(block, &addresses);
+        block.forget(mark);
+        block.place(&moved);
+    }
+
+    /// The type, address and registers of each wide access.
+    fn accesses(&self, packed: &[Value]) -> Vec<(String, String, String)> {
+        let (at, bytes) = (self.column.at(), self.per_register() * self.ty().size());
+        let access = |(position, registers): (usize, &[Value])| {
+            let address =
+                if position == 0 { format!("[{at}]") } else { format!("[{at}+{}]", position * WIDEST_ACCESS) };
+            match registers {
+                [only] => (format!("u{}", 8 * bytes), address, only.to_string()),
+                _ => (format!("v{}.{}", registers.len(), bits(self.ty())), address, format!("{{{}}}", list(registers))),
+            }
+        };
+        packed.chunks(WIDEST_ACCESS / bytes).enumerate().map(access).collect()
+    }
+
+    fn pack(&self, block: &mut Block, numbers: &[Value]) -> Vec<Value> {
+        let width = 8 * self.ty().size();
+        let register = |numbers: &[Value]| {
+            numbers.iter().enumerate().skip(1).fold(numbers[0], |below, (slot, &number)| {
+                block.compute(self.ty(), &["mad.lo.u32"], &[number, Value::of(1 << (slot * width)), below])
+            })
+        };
+        numbers.chunks(self.per_register()).map(register).collect()
+    }
+
+    fn extract(&self, block: &mut Block, packed: &[Value], lane: usize) -> Value {
+        let (register, slot) = (packed[lane / self.per_register()], lane % self.per_register());
+        if self.per_register() == 1 {
+            return register;
+        }
+        let width = 8 * self.ty().size();
+        block.compute(self.ty(), &["bfe.u32"], &[register, Value::of(slot * width), Value::of(width)])
+    }
+}

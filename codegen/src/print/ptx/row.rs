@@ -1,0 +1,202 @@
+//! One row of a kernel: its schedule, with the math functions that it calls written out in place.
+
+use super::block::{Block, Value, emit, stored};
+use super::words::{Column, STATUS, UNIFORMS, WORD, Words};
+use crate::graph::{Binary, Compare, Op};
+use crate::number::{Number, Scalar};
+use crate::schedule::{Loop, Operand, Schedule, Step};
+
+/// The code for the entry's current row, from its loads to its stores.
+pub fn single(words: &Words) -> String {
+    let mut block = Block::default();
+    // Scalars are read first, so that all of them are in flight together.
+    let load = |column: &Column| column.field.dims.is_empty().then(|| block.load(column.field.ty, column.at()));
+    let inputs: Vec<Option<Value>> = words.columns[..words.inputs].iter().map(load).collect();
+    let results = words.kernel.columns();
+    compute(&mut block, words, 0, &inputs, &mut |block, root, value| {
+        let (output, position) = results[root];
+        match words.columns.get(words.inputs + output) {
+            Some(column) => {
+                let address = element(block, column, position);
+                block.store(column.field.ty, address, value);
+            }
+            None => count(block, &[value]),
+        }
+    });
+    block.finish()
+}
+
+/// Computes the row that is `lane` past the entry's current one, and reports its check.
+///
+/// `inputs` has each scalar input, and `store` is given each result with its position, all as they are stored.
+pub fn compute(
+    block: &mut Block,
+    words: &Words,
+    lane: usize,
+    inputs: &[Option<Value>],
+    store: &mut dyn FnMut(&mut Block, usize, Value),
+) {
+    let columns: usize = words.kernel.outputs.iter().map(|output| output.field.count()).sum();
+    let mut give = |block: &mut Block, root, value| {
+        let value = block.encode(value);
+        if root < columns { store(block, root, value) } else { report(block, lane, value) }
+    };
+    Frame::new(words, &words.kernel.staged.row, Arguments::Row(inputs)).run(block, &mut give);
+}
+
+/// Adds results, each 0 or 1, to the thread's count.
+pub fn count(block: &mut Block, results: &[Value]) {
+    let add = |sum, result| block.apply(Op::Binary(Binary::Add), Scalar::U32, &[sum, result]);
+    if let Some(sum) = results.iter().copied().reduce(add) {
+        let sum = block.apply(Op::Cast, Scalar::U64, &[sum]);
+        emit!(block, "add.u64 %count, %count, {sum}");
+    }
+}
+
+/// The lowest refused row wins, whichever thread gets there first.
+fn report(block: &mut Block, lane: usize, check: Value) {
+    let refused = block.apply(Op::Compare(Compare::Ne), Scalar::Bool, &[check, Value::of(0)]);
+    let [passed] = block.labels(["passed"]);
+    emit!(block, "@!{refused} bra {passed}");
+    let mark = block.mark();
+    let (check, status) = (block.apply(Op::Cast, Scalar::U64, &[check]), block.word(Scalar::U64, STATUS));
+    let row = block.compute(Scalar::U64, &["add.u64"], &[Value::Row, Value::of(lane)]);
+    let refusal = block.offset(check, row, Value::of(1 << 16));
+    emit!(block, "red.global.min.u64 [{status}], {refusal}");
+    block.forget(mark);
+    block.place(&passed);
+}
+
+/// The address of one number of an operand in the current row.
+fn element(block: &mut Block, column: &Column, position: usize) -> Value {
+    let indices = column.field.indices(position).into_iter().enumerate();
+    indices.fold(column.at(), |address, (axis, index)| {
+        let stride = block.word(Scalar::U64, column.origin + WORD * (1 + axis));
+        block.offset(address, Value::of(index), stride)
+    })
+}
+
+/// A schedule that is being printed, with the value of each of its variables.
+struct Frame<'a> {
+    words: &'a Words<'a>,
+    schedule: &'a Schedule,
+    arguments: Arguments<'a>,
+    values: Vec<Value>,
+}
+
+#[derive(Clone, Copy)]
+enum Arguments<'a> {
+    Row(&'a [Option<Value>]),
+    Call(&'a [Value]),
+}
+
+type Results<'a> = dyn FnMut(&mut Block, usize, Value) + 'a;
+
+impl<'a> Frame<'a> {
+    fn new(words: &'a Words, schedule: &'a Schedule, arguments: Arguments<'a>) -> Frame<'a> {
+        Frame { words, schedule, arguments, values: vec![Value::of(0); schedule.variables.len()] }
+    }
+
+    fn run(mut self, block: &mut Block, results: &mut Results) {
+        self.steps(block, &self.schedule.steps, results);
+    }
+
+    fn steps(&mut self, block: &mut Block, steps: &[Step], results: &mut Results) {
+        for step in steps {
+            match step {
+                Step::Let { target, op, operands } => {
+                    let (variable, start) = (&self.schedule.variables[*target], block.position());
+                    let operands: Vec<Value> = operands.iter().map(|&operand| self.value(operand)).collect();
+                    self.values[*target] = self.operation(block, *op, variable.ty, &operands);
+                    if let (Some(name), Arguments::Row(_)) = (&variable.name, self.arguments) {
+                        block.annotate(start, name);
+                    }
+                }
+                Step::Store { root, value } => results(block, *root, self.value(*value)),
+                Step::Loop(inner) => self.repeat(block, inner, results),
+            }
+        }
+    }
+
+    fn value(&self, operand: Operand) -> Value {
+        match operand {
+            Operand::Variable(variable) => self.values[variable],
+            Operand::Constant(number) => Value::Constant(number),
+        }
+    }
+
+    fn repeat(&mut self, block: &mut Block, inner: &Loop, results: &mut Results) {
+        for carried in &inner.carried {
+            self.values[carried.variable] = block.copy(self.value(carried.init));
+        }
+        let (counter, [again, after]) = (block.copy(Value::of(0)), block.labels(["again", "after"]));
+        self.values[inner.counter] = counter;
+        block.place(&again);
+        let mark = block.mark();
+        let done = block.apply(Op::Compare(Compare::Ge), Scalar::Bool, &[counter, self.value(inner.count)]);
+        emit!(block, "@{done} bra {after}");
+        self.steps(block, &inner.body, results);
+        for carried in &inner.carried {
+            block.assign(self.values[carried.variable], self.value(carried.next));
+        }
+        if let Some(stop) = inner.stop {
+            let stop = block.in_register(self.value(stop));
+            emit!(block, "@{stop} bra {after}");
+        }
+        emit!(block, "add.u64 {counter}, {counter}, 1");
+        emit!(block, "bra {again}");
+        block.forget(mark);
+        block.place(&after);
+    }
+
+    fn operation(&self, block: &mut Block, op: Op, ty: Scalar, operands: &[Value]) -> Value {
+        let (words, kernel) = (self.words, self.words.kernel);
+        match op {
+            Op::Input { argument, element: position } => match self.arguments {
+                Arguments::Call(arguments) => arguments[argument as usize],
+                Arguments::Row(inputs) => {
+                    let column = &words.columns[words.places[argument as usize]];
+                    let stored = inputs[column.position].unwrap_or_else(|| {
+                        let address = element(block, column, position as usize);
+                        block.load(ty, address)
+                    });
+                    block.decode(ty, stored)
+                }
+            },
+            Op::Word(word) => block.word(ty, UNIFORMS + WORD * word as usize),
+            Op::Len(table) => block.word(ty, words.places[table as usize] + WORD),
+            Op::Load(table) => block.once(op, ty, operands, |block| {
+                let (place, width) = (words.places[table as usize], kernel.arguments[table as usize].field.count());
+                let (first, len) = (block.word(Scalar::U64, place), block.word(Scalar::Usize, place + WORD));
+                let exists = block.apply(Op::Compare(Compare::Gt), Scalar::Bool, &[len, operands[0]]);
+                let address = cell(block, first, ty, width, operands);
+                let number = block.copy(Value::Constant(Number::zero(stored(ty))));
+                emit!(block, "@{exists} ld.global.nc.u{} {number}, [{address}]", 8 * ty.size());
+                block.decode(ty, number)
+            }),
+            Op::Lookup(table) => block.once(op, ty, operands, |block| {
+                let first = block.once(op, Scalar::U64, &[], |block| {
+                    let first = block.register(Scalar::U64);
+                    emit!(block, "mov.u64 {first}, rj_table_{table}");
+                    first
+                });
+                let address = cell(block, first, ty, kernel.library.tables[table as usize].width, operands);
+                let number = block.load(ty, address);
+                block.decode(ty, number)
+            }),
+            Op::Call(function) => block.once(op, ty, operands, |block| {
+                let mut result = Value::Constant(Number::zero(ty));
+                let body = &kernel.library.functions[&function].body;
+                Frame::new(words, body, Arguments::Call(operands)).run(block, &mut |_, _, value| result = value);
+                if operands.contains(&result) { block.copy(result) } else { result }
+            }),
+            _ => block.apply(op, ty, operands),
+        }
+    }
+}
+
+/// The address of `table[entry][column]`.
+fn cell(block: &mut Block, first: Value, ty: Scalar, width: usize, indices: &[Value]) -> Value {
+    let entry = block.offset(first, indices[0], Value::of(width * ty.size()));
+    block.offset(entry, indices[1], Value::of(ty.size()))
+}
