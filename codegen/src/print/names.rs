@@ -93,6 +93,6 @@ pub fn plain(name: &str) -> String {
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut plain = words.join("_").to_ascii_lowercase();
     plain.truncate(LONGEST);
-    let usable = plain.starts_with(|c: char| c.is_ascii_alphabetic()) && words[0].to_ascii_lowercase() != "rj";
+    let usable = plain.starts_with(|c: char| c.is_ascii_alphabetic()) && !words[0].eq_ignore_ascii_case("rj");
     format!("{}{}", if usable { "" } else { "v" }, plain.trim_end_matches('_'))
 }
