@@ -27,17 +27,25 @@ pub fn derivative(rules: TokenStream, function: TokenStream) -> TokenStream {
     tokens.into_iter().collect()
 }
 
-/// Turns each `name = expression` into `let _ = || expression;`.
+/// Turns each `name = expression` into `let _ = || [expression];`.
 fn never_called(rules: TokenStream) -> TokenStream {
     let code = |text: &str| text.parse::<TokenStream>().expect("a fixed fragment of Rust");
     let rules: Vec<TokenTree> = rules.into_iter().collect();
     let mut statements = TokenStream::new();
-    for rule in rules.split(|token| matches!(token, TokenTree::Punct(p) if p.as_char() == ',')) {
-        if let [_name, _equals, expression @ ..] = rule {
-            statements.extend(code("let _ = ||"));
-            statements.extend(expression.iter().cloned());
-            statements.extend(code(";"));
-        }
+    let mut starts: Vec<usize> = (0..rules.len()).filter(|&at| starts_a_rule(&rules, at)).collect();
+    starts.push(rules.len());
+    for bounds in starts.windows(2) {
+        // Brackets let the comma after a rule stay.
+        let expression = rules[bounds[0] + 2..bounds[1]].iter().cloned().collect();
+        statements.extend(code("let _ = ||"));
+        statements.extend([TokenTree::from(Group::new(Delimiter::Bracket, expression))]);
+        statements.extend(code(";"));
     }
     statements
+}
+
+/// Whether `name =` stands at a position. A comma alone does not end a rule: `f::<2, 3>(x)` has one.
+fn starts_a_rule(tokens: &[TokenTree], at: usize) -> bool {
+    let is = |at: usize, wanted| matches!(tokens.get(at), Some(TokenTree::Punct(found)) if found.as_char() == wanted);
+    (at == 0 || is(at - 1, ',')) && matches!(tokens[at], TokenTree::Ident(_)) && is(at + 1, '=')
 }

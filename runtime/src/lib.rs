@@ -34,6 +34,7 @@ mod kernel;
 mod layout;
 mod operand;
 mod placement;
+mod real;
 mod report;
 mod sparsity;
 mod threads;
@@ -62,6 +63,8 @@ pub mod prelude {
     pub use half::{bf16, f16};
     pub use rowjet_macros::{derivative, row};
     pub use rowjet_math::special::*;
+
+    pub use crate::real::Real;
 }
 
 /// What generated code calls. It is not part of the stable interface.
