@@ -27,8 +27,13 @@ fn main() {
         return first_call();
     }
     let has_gpu = Device::new(Policy::Required).inspect_err(|error| eprintln!("skipping the GPU: {error}")).is_ok();
-    let parts: [(&str, bool, fn()); 5] =
-        [("cpu", true, one_core), ("threads", true, threads), ("gpu", has_gpu, resident), ("host", has_gpu, host), ("first", has_gpu, first_calls)];
+    let parts: [(&str, bool, fn()); 5] = [
+        ("cpu", true, one_core),
+        ("threads", true, threads),
+        ("gpu", has_gpu, resident),
+        ("host", has_gpu, host),
+        ("first", has_gpu, first_calls),
+    ];
     parts.into_iter().filter(|&(name, possible, _)| possible && wanted(name)).for_each(|(.., run)| run());
 }
 
@@ -69,8 +74,14 @@ fn one_core() {
         }
         let ours = cohort.inputs().order2(&cpu(1).build().unwrap()).unwrap();
         for (row, theirs) in theirs.iter().enumerate() {
-            let ours = [ours.value[row]].into_iter().chain((0..4).map(|k| ours.gradient[[row, k]])).chain((0..7).map(|k| ours.hessian[[row, k]]));
-            assert!(ours.zip(theirs).all(|(a, b)| (a - b).abs() < 1e-11 * (1.0 + b.abs())), "the peer computes the same");
+            let ours = [ours.value[row]]
+                .into_iter()
+                .chain((0..4).map(|k| ours.gradient[[row, k]]))
+                .chain((0..7).map(|k| ours.hessian[[row, k]]));
+            assert!(
+                ours.zip(theirs).all(|(a, b)| (a - b).abs() < 1e-11 * (1.0 + b.abs())),
+                "the peer computes the same"
+            );
         }
     }
 }
@@ -81,7 +92,8 @@ fn threads() {
         // 4,096 rows for each thread fit in its own cache.
         for rows in [4096 * most, 1_000_000] {
             let cohort = Cohort::simulate(rows);
-            for count in (1..).map(|doublings| most.min(1 << doublings)).take(most.next_power_of_two().ilog2() as usize) {
+            for count in (1..).map(|doublings| most.min(1 << doublings)).take(most.next_power_of_two().ilog2() as usize)
+            {
                 let one = median(calls(&cohort, cpu(1).cpu_path(path)));
                 let many = median(calls(&cohort, cpu(count).cpu_path(path)));
                 report(format_args!("{rows} rows, {path}, {count} threads"), per_row(&cohort, many), "ns/row");
@@ -116,7 +128,11 @@ fn resident() {
         }
         let seconds = median(|| _ = cohort.inputs().order2_into(&device, &mut out).unwrap());
         report(format_args!("2^24 resident rows, {format}"), seconds * 1e3, "ms");
-        report(format_args!("2^24 resident rows, {format}, memory traffic"), (ROWS * 20 * 8) as f64 / seconds / 1e9, "GB/s");
+        report(
+            format_args!("2^24 resident rows, {format}, memory traffic"),
+            (ROWS * 20 * 8) as f64 / seconds / 1e9,
+            "GB/s",
+        );
     }
 }
 
@@ -128,7 +144,11 @@ fn host() {
             let [on_cpu, on_gpu, auto] = [Policy::Off, Policy::Required, Policy::Auto].map(time);
             report(format_args!("{rows} host rows, {threads} threads, CPU"), on_cpu, "ns/row");
             report(format_args!("{rows} host rows, {threads} threads, GPU"), on_gpu, "ns/row");
-            report(format_args!("{rows} host rows, {threads} threads, Auto over the better"), auto / on_cpu.min(on_gpu), "x");
+            report(
+                format_args!("{rows} host rows, {threads} threads, Auto over the better"),
+                auto / on_cpu.min(on_gpu),
+                "x",
+            );
         }
     }
 }
@@ -140,7 +160,8 @@ fn first_calls() {
         for state in ["cold", "cached"] {
             let mut child = Command::new(std::env::current_exe().unwrap());
             child.env(CHILD, "1").env("ROWJET_KERNEL_FORMAT", format);
-            let output = child.env("ROWJET_CACHE_DIR", cache.path()).env("CUDA_CACHE_PATH", cache.path()).output().unwrap();
+            let output =
+                child.env("ROWJET_CACHE_DIR", cache.path()).env("CUDA_CACHE_PATH", cache.path()).output().unwrap();
             match String::from_utf8_lossy(&output.stdout).trim().parse() {
                 Ok(milliseconds) => report(format_args!("first call, {format}, {state}"), milliseconds, "ms"),
                 Err(_) => eprintln!("skipping {format}: {}", String::from_utf8_lossy(&output.stderr)),
@@ -151,7 +172,8 @@ fn first_calls() {
 
 fn first_call() {
     let device = gpu().build().unwrap();
-    let (cohort, mut out) = (Cohort::simulate(4096).upload(&device).unwrap(), Order2::resident(&device, &[4096]).unwrap());
+    let (cohort, mut out) =
+        (Cohort::simulate(4096).upload(&device).unwrap(), Order2::resident(&device, &[4096]).unwrap());
     let start = Instant::now();
     cohort.inputs().order2_into(&device, &mut out).unwrap();
     println!("{}", start.elapsed().as_secs_f64() * 1e3);

@@ -46,9 +46,7 @@ pub enum Target {
 impl Declarations {
     /// Compiles files given as their names, which appear only in errors, and their text.
     pub fn parse(files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>) -> Result<Self, Error> {
-        let source =
-            |name: String, text: &str| Source { name, text: text.strip_prefix('\u{feff}').unwrap_or(text).into() };
-        pipeline::compile(files.into_iter().map(|(name, text)| source(name.into(), text.as_ref())).collect())
+        pipeline::compile(files.into_iter().map(|(name, text)| Source::new(name.into(), text.as_ref())).collect())
     }
 
     /// Compiles files on disk. A folder stands for the `.rs` files directly inside it, in the order of their names.

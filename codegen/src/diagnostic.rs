@@ -10,6 +10,13 @@ pub struct Source {
     pub text: String,
 }
 
+impl Source {
+    /// Like rustc, it drops a byte order mark and reads CRLF as LF.
+    pub fn new(name: String, text: &str) -> Source {
+        Source { name, text: text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n") }
+    }
+}
+
 /// A run of tokens in one of the sources. Its bytes are worked out only if it is shown.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {

@@ -69,19 +69,27 @@ impl Build {
 
 /// The name and text of each file, once.
 pub fn read(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<(String, String)>, Error> {
-    let mut files: Vec<PathBuf> = Vec::new();
+    let (mut files, mut seen) = (Vec::<PathBuf>::new(), rustc_hash::FxHashSet::default());
     for path in paths {
         let path = path.as_ref();
         let found = if path.is_dir() { rust_files(path).map_err(unreadable(path))? } else { vec![path.into()] };
         if found.is_empty() {
             return Err(Error::EmptyFolder { path: path.into() });
         }
-        let new: Vec<PathBuf> = found.into_iter().filter(|file| !files.contains(file)).collect();
-        files.extend(new);
+        files.extend(found.into_iter().filter(|file| seen.insert(file.canonicalize().unwrap_or(file.clone()))));
     }
-    let text =
-        |file: &PathBuf| Ok((file.display().to_string(), std::fs::read_to_string(file).map_err(unreadable(file))?));
-    files.iter().map(text).collect()
+    files.iter().map(|file| Ok((file.display().to_string(), text(file).map_err(unreadable(file))?))).collect()
+}
+
+fn text(file: &Path) -> std::io::Result<String> {
+    String::from_utf8(std::fs::read(file)?).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count();
+        std::io::Error::new(
+            std::io::ErrorKind::InvalidData,
+            format!("line {line} is not UTF-8; save the file as UTF-8"),
+        )
+    })
 }
 
 fn rust_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {

@@ -11,7 +11,7 @@ use crate::{Error, assemble, front, hir, limits, print};
 pub fn compile(mut sources: Vec<Source>) -> Result<Declarations, Error> {
     let user_files = sources.len();
     let library = rowjet_math::SOURCES.iter();
-    sources.extend(library.map(|(name, text)| Source { name: format!("<rowjet-math>/{name}"), text: (*text).into() }));
+    sources.extend(library.map(|(name, text)| Source::new(format!("<rowjet-math>/{name}"), text)));
     on_a_large_stack(|| {
         stages(&sources, user_files).map_err(|errors| Error::Declarations(diagnostic::render(errors, &sources)))
     })?

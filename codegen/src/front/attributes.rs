@@ -1,7 +1,6 @@
 //! Reading `#[row(..)]`, `#[derivative(..)]` and doc comments.
 
 use syn::parse::ParseStream;
-use syn::punctuated::Punctuated;
 use syn::{Attribute, Ident, Token};
 
 use super::parse::syntax_error;
@@ -27,12 +26,34 @@ pub fn vet(file: usize, attribute: &Attribute, on_function: bool) -> Result<(), 
         "row" | "derivative" if on_function => Ok(()),
         "row" | "derivative" => Err(error(format!("`#[{name}]` belongs on a function"))),
         "cfg" | "cfg_attr" => Err(error("conditional compilation is not supported in declarations".into())
-            .help("choose between files in build.rs; only `#[cfg(test)]` is understood")),
+            .help("choose between files in build.rs; only `#[cfg(test)]` on a top-level item is understood")),
         "doc" | "allow" | "expect" | "warn" | "deny" | "forbid" | "inline" | "cold" | "must_use" | "derive"
-        | "repr" | "deprecated" | "non_exhaustive" => Ok(()),
+        | "repr" | "deprecated" | "non_exhaustive" | "track_caller" => Ok(()),
         _ if segments.first().is_some_and(|tool| tool.ident == "rustfmt" || tool.ident == "clippy") => Ok(()),
         _ => Err(error(format!("cannot find attribute `{name}`")).suggest(&name, ["row", "derivative", "inline"])),
     }
+}
+
+/// The attributes of any of the listed variants.
+macro_rules! attributes_of {
+    ($value:ident: $kind:ident::{$($variant:ident)*}) => {
+        match $value {
+            $(syn::$kind::$variant(inner) => &inner.attrs,)*
+            _ => &[],
+        }
+    };
+}
+
+pub fn of_item(item: &syn::Item) -> &[Attribute] {
+    attributes_of!(item: Item::{Const Enum ExternCrate Fn Impl Macro Mod Static Struct Trait Type Use})
+}
+
+/// Those of an expression in the language. Any other is refused whole.
+pub fn of_expression(expr: &syn::Expr) -> &[Attribute] {
+    attributes_of!(expr: Expr::{
+        Array Assign Binary Block Call Cast Field ForLoop If Index Lit Macro Match MethodCall Paren Path Reference
+        Repeat Return Struct Tuple Unary
+    })
 }
 
 pub fn docs(attributes: &[Attribute]) -> Vec<String> {
@@ -127,11 +148,20 @@ impl Written {
     /// Checks the options against the function's parameters.
     pub fn resolve(&self, params: &[(String, Type, Span)], errors: &mut Vec<Diagnostic>) -> Options {
         let mut options = Options::default();
+        if let Some(extra) = self.wrt.get(limits::OPERANDS).or(self.uniform.get(limits::OPERANDS)) {
+            errors.push(self.error(extra, format!("this is past the limit of {} arguments", limits::OPERANDS)));
+            return options;
+        }
         let position = |name: &Ident| {
             let text = name_of(name);
             params.iter().position(|param| param.0 == text).ok_or_else(|| {
                 let error = self.error(name, format!("there is no argument named `{text}`"));
-                error.suggest(&text, params.iter().map(|param| &param.0))
+                let names = || params.iter().map(|param| &*param.0);
+                let listed = names().take(limits::OPERANDS).collect::<Vec<_>>().join("`, `");
+                match params {
+                    [] => error,
+                    _ => error.suggest(&text, names()).or_help(format!("the arguments are `{listed}`")),
+                }
             })
         };
         for name in &self.uniform {
@@ -216,6 +246,13 @@ impl Written {
 fn names(input: ParseStream) -> syn::Result<Vec<Ident>> {
     let list;
     syn::parenthesized!(list in input);
-    let names = Punctuated::<Ident, Token![,]>::parse_terminated(&list)?;
+    let name = |input: ParseStream| {
+        let name: Ident = input.parse()?;
+        match input.peek(Token![.]) || input.peek(syn::token::Bracket) {
+            true => Err(input.error(format!("only a whole argument can be listed: write `{name}`"))),
+            false => Ok(name),
+        }
+    };
+    let names = list.parse_terminated(name, Token![,])?;
     if names.is_empty() { Err(list.error("expected a name")) } else { Ok(names.into_iter().collect()) }
 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::imports::Imports;
 use super::infer::Inference;
 use super::items::Syntax;
 use super::types::Scope;
@@ -28,10 +29,22 @@ pub struct Body<'c, 'a> {
     pub assignments: Vec<usize>,
     pub result: Type,
     pub depth: usize,
-    literals: Vec<(Literal, Type, Span)>,
+    pub literals: Vec<(Literal, Type, Span)>,
     callees: Vec<(Target, Span)>,
     /// Operands of unary minus, which must not turn out unsigned.
     pub negated: Vec<(Type, Span)>,
+    /// Arguments of `from`, which must turn out to convert without loss.
+    pub converted: Vec<(Type, Scalar, Span)>,
+    /// The `use` items of the enclosing blocks.
+    pub imports: Vec<Imports>,
+    /// The types of the const parameters.
+    pub const_params: Vec<(String, Type)>,
+    /// Inside a constant, the first local that is its own.
+    pub constant_from: Option<usize>,
+    /// The locals declared without a value or `mut` that may have been given one by now, and where.
+    pub given: Vec<(usize, Span)>,
+    /// Each block that ends in `value;`: its closing brace, the semicolon, and the value's type.
+    pub discarded: Vec<(Span, Span, Type)>,
 }
 
 pub struct Local {
@@ -39,8 +52,18 @@ pub struct Local {
     pub ty: Type,
     pub span: Span,
     pub mutable: bool,
-    /// Whether it was declared as a reference, so that `*` applies to it.
-    pub reference: bool,
+    /// Whether it was declared without a value.
+    pub deferred: bool,
+    pub constant: bool,
+    pub holds: Holds,
+}
+
+/// Types carry no references, so a local remembers whether it is one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Value,
+    Shared,
+    Unique,
 }
 
 pub enum Literal {
@@ -74,13 +97,19 @@ pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Spa
         literals: Vec::new(),
         callees: Vec::new(),
         negated: Vec::new(),
+        converted: Vec::new(),
+        imports: Vec::new(),
+        const_params: Vec::new(),
+        constant_from: None,
+        given: Vec::new(),
+        discarded: Vec::new(),
     };
     let (mut params, mut ruled) = (Vec::new(), false);
     let (role, expr, own_calls) = match syntax {
         Syntax::Function(function) => {
             params = body.params(&function.sig, &instance.params);
             let block = body.block(&function.block);
-            let expr = body.returned(block, &function.block);
+            let expr = body.returned(block, &function.sig);
             let own_calls = body.callees.len();
             ruled = body.rules(&function.attrs, &mut params);
             let scalar = |ty: &Type| matches!(ty, Type::Scalar(_));
@@ -99,11 +128,13 @@ pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Spa
             (role, expr, own_calls)
         }
         Syntax::Constant(constant) => {
+            body.constant_from = Some(0);
             let expr = body.expect(&constant.expr, &instance.result);
             (Role::Constant, expr, body.callees.len())
         }
         Syntax::Struct(_) | Syntax::Alias(_) => (Role::Constant, Expr::unit(span), 0),
     };
+    body.settle_conversions();
     let literals = body.settle_literals();
     let callees = body.settle_callees();
     let calls = callees.iter().take(own_calls).filter_map(|&(callee, at)| Some((callee?.function, at))).collect();
@@ -118,16 +149,22 @@ pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Spa
 
 impl Body<'_, '_> {
     fn params(&mut self, signature: &syn::Signature, types: &[(Type, bool)]) -> Vec<Param> {
+        for param in signature.generics.const_params() {
+            self.const_params.push((name_of(&param.ident), self.checker.resolve(&param.ty, &self.scope)));
+        }
         let mut params = Vec::new();
         for (input, (ty, updated)) in signature.inputs.iter().zip(types) {
             let span = span_of(self.scope.file, input);
             let mut pattern = Pattern::Ignore;
             if let syn::FnArg::Typed(param) = input {
-                pattern = self.pattern(&param.pat, ty);
-                if let Pattern::Bind(local) = pattern {
-                    self.locals[local].mutable |= updated;
-                    self.locals[local].reference = matches!(*param.ty, syn::Type::Reference(_));
-                } else if *updated {
+                self.checker.vet(self.scope.file, &param.attrs);
+                let holds = match *param.ty {
+                    syn::Type::Reference(_) if *updated => Holds::Unique,
+                    syn::Type::Reference(_) => Holds::Shared,
+                    _ => Holds::Value,
+                };
+                pattern = self.pattern_holding(&param.pat, ty, holds);
+                if *updated && !matches!(pattern, Pattern::Bind(_)) {
                     self.report(Diagnostic::new(span, "a `&mut` parameter needs a name"));
                 }
             }
@@ -138,16 +175,15 @@ impl Body<'_, '_> {
     }
 
     /// The function's block, which must have the declared type.
-    fn returned(&mut self, (block, ty): Typed, written: &syn::Block) -> Expr {
+    fn returned(&mut self, (block, ty): Typed, signature: &syn::Signature) -> Expr {
         let expected = self.result.clone();
-        match written.stmts.last() {
-            Some(syn::Stmt::Expr(_, Some(semicolon))) if ty == Type::unit() && !self.infer.unify(&ty, &expected) => {
-                let error = self.mismatch(self.at(semicolon.span), &expected, &ty);
-                self.report(error.help("remove this semicolon to return the value"));
-                block
-            }
-            _ => self.coerce((block, ty), &expected),
+        if matches!(signature.output, syn::ReturnType::Default) && !self.infer.unify(&ty, &expected) {
+            let settled = self.infer.settle(&ty);
+            let error = self.mismatch(super::mismatch::tail(&block).span, &expected, &ty);
+            self.report(error.help(format!("add a return type: `-> {}`", self.infer.describe(&settled))));
+            return block;
         }
+        self.coerce((block, ty), &expected)
     }
 
     /// Checks each `#[derivative(..)]` rule into its parameter, and says whether there was such an attribute.
@@ -210,6 +246,8 @@ impl Body<'_, '_> {
                 let (least, greatest) = ty.range();
                 let help = if ty.is_float() {
                     format!("an infinity is written `{ty}::INFINITY`")
+                } else if ty == Scalar::I32 {
+                    format!("the range of `i32` is `{least}..={greatest}`; a suffix such as `_i64` gives another type")
                 } else {
                     format!("the range of `{ty}` is `{least}..={greatest}`")
                 };
@@ -264,7 +302,7 @@ impl Body<'_, '_> {
         let (local, name) = (self.locals.len(), Rc::from(name));
         self.by_name.entry(Rc::clone(&name)).or_default().push(local);
         self.visible.push(local);
-        self.locals.push(Local { name, ty, span, mutable, reference: false });
+        self.locals.push(Local { name, ty, span, mutable, deferred: false, constant: false, holds: Holds::Value });
         local
     }
 
@@ -288,12 +326,13 @@ impl Body<'_, '_> {
 
     /// Runs `inner`, then forgets the names that it declared.
     pub fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
-        let (visible, generics) = (self.visible.len(), self.scope.generics.len());
+        let (visible, generics, imports) = (self.visible.len(), self.scope.generics.len(), self.imports.len());
         let result = inner(self);
         for local in self.visible.drain(visible..) {
             self.by_name.get_mut(&self.locals[local].name).and_then(Vec::pop);
         }
         self.scope.generics.truncate(generics);
+        self.imports.truncate(imports);
         result
     }
 

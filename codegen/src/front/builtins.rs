@@ -41,9 +41,9 @@ const FLOAT_METHODS: [(&str, usize); 32] = [
 /// Methods of every floating-point type, halves included.
 const STORAGE_METHODS: [(&str, usize); 4] = [("is_nan", 0), ("is_finite", 0), ("to_f32", 0), ("to_f64", 0)];
 
-const INTEGER_METHODS: [(&str, usize); 9] = [
-    ("abs", 0),
-    ("signum", 0),
+const SIGNED_METHODS: [(&str, usize); 2] = [("abs", 0), ("signum", 0)];
+
+const INTEGER_METHODS: [(&str, usize); 7] = [
     ("min", 1),
     ("max", 1),
     ("clamp", 2),
@@ -73,6 +73,7 @@ pub fn methods(ty: Scalar) -> impl Iterator<Item = (&'static str, usize)> {
         Scalar::F32 | Scalar::F64 => [&FLOAT_METHODS, &STORAGE_METHODS],
         Scalar::F16 | Scalar::Bf16 => [&STORAGE_METHODS, &[]],
         Scalar::Bool => [&[], &[]],
+        _ if ty.is_signed() => [&INTEGER_METHODS, &SIGNED_METHODS],
         _ => [&INTEGER_METHODS, &[]],
     };
     tables.into_iter().flatten().copied()
@@ -108,7 +109,7 @@ pub fn spelling(name: &str) -> Option<String> {
         "expit" | "logistic" | "plogis" | "inv_logit" => "sigmoid",
         "log1pexp" | "log1p_exp" => "softplus",
         "logaddexp" | "logsumexp" | "log_sum_exp" => "log_add_exp",
-        "pnorm" | "norm_cdf" | "normal_cdf" | "phi" | "Phi" => "ndtr",
+        "pnorm" | "norm_cdf" | "normal_cdf" | "Phi" => "ndtr",
         "pow" | "power" => return Some("x.powi(n)` or `x.powf(y)".into()),
         "square" => return Some("x * x".into()),
         "gamma" | "tgamma" => return Some("ln_gamma(x).exp()".into()),

@@ -1,30 +1,30 @@
-//! Checking calls of helpers, builtins and methods.
+//! Checking calls of helpers and free functions.
 
 use syn::punctuated::Punctuated;
 
-use super::body::{Body, Target, Typed};
+use super::body::{Body, Holds, Target, Typed};
 use super::expr::{Checked, list};
 use super::infer::Family;
 use super::items::Syntax;
+use super::places::Change;
 use super::types::{Generic, generic_names};
-use super::{builtins, counted, name_of, refusals, span_of};
-use crate::diagnostic::{Diagnostic, Span, nearest};
-use crate::graph::{Binary, Unary};
-use crate::hir::{Expr, Kind, Operator, Primitive, Type};
+use super::{attributes, builtins, counted, name_of, refusals, span_of};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::hir::{Expr, Type};
 use crate::number::Scalar;
 
 type Arguments = Punctuated<syn::Expr, syn::Token![,]>;
 
 /// Where a call is written: its name, and the whole of it.
 #[derive(Clone, Copy)]
-struct Site<'n> {
-    name: &'n str,
-    head: Span,
-    span: Span,
+pub struct Site<'n> {
+    pub name: &'n str,
+    pub head: Span,
+    pub span: Span,
 }
 
 impl Site<'_> {
-    fn arity(self, expected: usize, found: usize) -> Result<(), Diagnostic> {
+    pub fn arity(self, expected: usize, found: usize) -> Result<(), Diagnostic> {
         let title = || format!("`{}` takes {} but is given {found}", self.name, counted(expected, "argument"));
         if expected == found { Ok(()) } else { Err(Diagnostic::new(self.head, title())) }
     }
@@ -40,6 +40,19 @@ impl Body<'_, '_> {
         let (head, segments) = (span_of(self.scope.file, path), self.segments(path));
         let name = segments.last().map_or("", String::as_str);
         let site = Site { name, head, span: head.to(self.at(call.paren_token.span.close())) };
+        self.checker.vet(self.scope.file, attributes::of_expression(&call.func));
+        if let Some(local) = self.lookup(name).filter(|_| path.get_ident().is_some()) {
+            let error = |ty| Diagnostic::new(head, format!("`{name}` has type `{ty}`, and cannot be called"));
+            let (ty, shadows) = (&self.locals[local].ty, builtins::free_function(name).is_some());
+            let help = match self.infer.known(ty) {
+                _ if shadows || matches!(self.checker.items.find(&segments, head), Ok(Some(_))) => {
+                    "the variable hides the function, so rename it"
+                }
+                Type::Array(..) | Type::Slice(_) => "index it with `[i]`",
+                _ => "a product needs its `*`",
+            };
+            return self.refuse(ty, |ty| error(ty).help(help));
+        }
         if let Some(item) = self.checker.items.find(&segments, head)? {
             return match self.checker.items.list[item].syntax {
                 Syntax::Function(function) => self.helper_call(item, &function.sig, path, &call.args, site),
@@ -54,22 +67,33 @@ impl Body<'_, '_> {
         {
             return self.associated_call(owner, arguments.remove(0), arguments, site);
         }
-        if let Some((name, count)) = builtins::free_function(name) {
+        // Another crate's `erf` would give other bits under rustc.
+        let ours = |module: &String| matches!(&**module, "prelude" | "special" | "crate" | "super" | "self");
+        let module = segments.iter().rev().nth(1);
+        if let Some((name, count)) = builtins::free_function(name).filter(|_| module.is_none_or(ours)) {
             site.arity(count, arguments.len())?;
-            let ty = self.infer.fresh(Family::Float);
+            let (ty, mut generics) = (self.infer.fresh(Family::Float), [(String::new(), None)]);
+            self.turbofish(path, &mut generics)?;
+            if let [(_, Some(Generic::Type(given)))] = &generics
+                && !self.infer.unify(&ty, given)
+            {
+                return Err(Diagnostic::new(head, format!("`{name}` takes `f64` or `f32`")));
+            }
             let arguments = arguments.into_iter().map(|argument| self.coerce(argument, &ty)).collect();
             return Ok((self.call(Target::Builtin(name, ty.clone()), arguments, site.span), ty));
         }
-        if let Some(local) = self.lookup(name) {
-            let error = |ty| Diagnostic::new(head, format!("`{name}` has type `{ty}`, and cannot be called"));
-            let help = "index an array with `[i]`, and multiply with `*`";
-            return self.refuse(&self.locals[local].ty, |ty| error(ty).help(help));
-        }
-        let error = Diagnostic::new(head, format!("cannot find function `{name}` in this scope")).label("not found");
+        let error = Diagnostic::new(head, format!("cannot find function `{}` in this scope", segments.join("::")))
+            .label("not found");
         let helpers = self.checker.items.user_names(|syntax| matches!(syntax, Syntax::Function(_)));
         Err(match builtins::spelling(name) {
             Some(spelling) => error.help(format!("write `{spelling}`")),
-            None => error.suggest(name, helpers.chain(builtins::FREE_FUNCTIONS.map(|(name, _)| name))),
+            None if Scalar::named(name).is_some() => error.help(format!("convert with `x as {name}`")),
+            None if matches!(name, "float" | "double") => error.help("convert with `x as f64`"),
+            None if name == "len" => error.help("write `x.len()`"),
+            None if name == "sum" => error.help("add the terms up in a `for` loop"),
+            None => error
+                .suggest(name, helpers.chain(builtins::FREE_FUNCTIONS.map(|(name, _)| name)))
+                .or_help("a helper must be in one of the files that the generator is given"),
         })
     }
 
@@ -103,14 +127,25 @@ impl Body<'_, '_> {
             arguments.push(if updated { self.borrowed(argument)? } else { self.expr(argument) });
             declared.push(&*param.ty);
         }
+        let references = declared.iter().zip(&arguments).filter_map(|(ty, (argument, _))| match ty {
+            syn::Type::Reference(ty) if ty.mutability.is_some() => Some((argument, Holds::Unique)),
+            syn::Type::Reference(_) => Some((argument, Holds::Shared)),
+            _ => None,
+        });
+        self.refuse_aliases(&references.collect::<Vec<_>>());
         let mut generics: Vec<(String, Option<Generic>)> = generic_names(signature).map(|name| (name, None)).collect();
         self.turbofish(path, &mut generics)?;
         for (declared, (_, ty)) in declared.into_iter().zip(&arguments) {
             self.deduce(declared, ty, &mut generics);
         }
         let mut bound = Vec::new();
+        let constants: Vec<String> = signature.generics.const_params().map(|param| name_of(&param.ident)).collect();
         for (name, generic) in generics {
             match generic {
+                Some(ref generic) if constants.contains(&name) != matches!(generic, Generic::Integer(_)) => {
+                    let kind = if constants.contains(&name) { "an integer constant" } else { "a type" };
+                    return Err(Diagnostic::new(site.head, format!("`{name}` must be {kind}")));
+                }
                 Some(Generic::Type(ty)) => bound.push((name, Generic::Type(self.infer.settle(&ty)))),
                 Some(generic) => bound.push((name, generic)),
                 None if arguments.iter().any(|(_, ty)| *ty == Type::Error) => {
@@ -136,17 +171,19 @@ impl Body<'_, '_> {
         if let syn::Expr::Reference(reference) = written
             && reference.mutability.is_some()
         {
-            return self.place(&reference.expr);
+            return self.place(&reference.expr, Change::Borrow);
+        }
+        let holds = self.holds(written);
+        if holds == Holds::Unique {
+            return self.place(written, Change::Borrow);
         }
         let (expr, ty) = self.expr(written);
-        match expr.kind {
-            Kind::Local(local) if self.locals[local].reference => self.place(written),
-            _ => self.refuse(&ty, |ty| {
-                let error =
-                    Diagnostic::new(expr.span, "mismatched types").label(format!("expected `&mut {ty}`, found `{ty}`"));
-                error.help("the helper changes it, so write `&mut` before it")
-            }),
-        }
+        let shared = if holds == Holds::Shared { "&" } else { "" };
+        self.refuse(&ty, |ty| {
+            Diagnostic::new(expr.span, "mismatched types")
+                .label(format!("expected `&mut {ty}`, found `{shared}{ty}`"))
+                .help("the helper changes it, so pass it with `&mut`")
+        })
     }
 
     /// Takes generic arguments from `name::<..>`.
@@ -154,6 +191,10 @@ impl Body<'_, '_> {
         let Some(syn::PathArguments::AngleBracketed(given)) = path.segments.last().map(|last| &last.arguments) else {
             return Ok(());
         };
+        if given.args.len() != generics.len() {
+            let title = format!("this function takes {}", counted(generics.len(), "generic argument"));
+            return Err(Diagnostic::new(span_of(self.scope.file, given), title));
+        }
         for (argument, (_, slot)) in given.args.iter().zip(generics) {
             *slot = match argument {
                 syn::GenericArgument::Type(syn::Type::Infer(_)) => None,
@@ -200,142 +241,4 @@ impl Body<'_, '_> {
             _ => {}
         }
     }
-
-    /// `f64::from(x)`, `f16::from_f32(x)`, `f64::max(a, b)` and the like.
-    fn associated_call(&mut self, owner: Scalar, first: Typed, rest: Vec<Typed>, site: Site) -> Checked {
-        let ty = Type::Scalar(owner);
-        let kind = match site.name {
-            "from" if self.infer.scalar(&first.1).is_some() && owner != Scalar::Bool => {
-                Kind::Cast(Box::new(first.0), owner)
-            }
-            "of" if owner.is_float() => Kind::Cast(Box::new(self.coerce(first, &Type::Scalar(Scalar::F64))), owner),
-            "from_f32" if owner.is_half() => {
-                Kind::Cast(Box::new(self.coerce(first, &Type::Scalar(Scalar::F32))), owner)
-            }
-            "from_bits" if self.in_library() => {
-                Kind::Primitive(Primitive::Bitcast(owner), vec![self.coerce(first, &bits(owner))])
-            }
-            _ => {
-                let receiver = self.coerce(first, &ty);
-                return self.method((receiver, ty), rest, site);
-            }
-        };
-        site.arity(1, 1 + rest.len())?;
-        Ok((Expr { kind, span: site.span }, ty))
-    }
-
-    pub fn method_call(&mut self, call: &syn::ExprMethodCall) -> Checked {
-        let receiver = self.expr(&call.receiver);
-        let (head, span) = (self.at(call.method.span()), receiver.0.span.to(self.at(call.paren_token.span.close())));
-        if self.infer.is_moot(&receiver.1) {
-            return Ok((Expr { span, ..receiver.0 }, receiver.1));
-        }
-        let arguments = call.args.iter().map(|argument| self.expr(argument)).collect();
-        self.method(receiver, arguments, Site { name: &name_of(&call.method), head, span })
-    }
-
-    fn method(&mut self, (receiver, ty): Typed, arguments: Vec<Typed>, site: Site) -> Checked {
-        let span = site.span;
-        let primitive = |primitive, operands| Expr { kind: Kind::Primitive(primitive, operands), span };
-        if site.name == "len" && matches!(self.infer.known(&ty), Type::Array(..) | Type::Slice(_)) {
-            site.arity(0, arguments.len())?;
-            return Ok((primitive(Primitive::Len, vec![receiver]), Type::USIZE));
-        }
-        let scalar = self.infer.scalar(&ty).unwrap_or(Scalar::Bool);
-        // The bits of a NaN differ between devices, so only the library may look at bits.
-        let usable = |(name, _): &(&str, usize)| *name == site.name && (*name != "to_bits" || self.in_library());
-        let Some((name, count)) = builtins::methods(scalar).find(usable) else { return Err(self.no_method(&ty, site)) };
-        site.arity(count, arguments.len())?;
-        let expected = if name == "powi" { Type::Scalar(Scalar::I32) } else { ty.clone() };
-        let mut operands = vec![receiver];
-        for argument in arguments {
-            if name == "powi" && self.infer.scalar(&argument.1).is_some_and(Scalar::is_float) {
-                return Err(self
-                    .mismatch(argument.0.span, &expected, &argument.1)
-                    .help("a float exponent takes `powf`"));
-            }
-            operands.push(self.coerce(argument, &expected));
-        }
-        let chain = |op, mut operands: Vec<Expr>| {
-            let first = Box::new(operands.remove(0));
-            Expr { kind: Kind::Chain(first, operands.into_iter().map(|b| (Operator::Binary(op), b)).collect()), span }
-        };
-        let cast = |to, mut operands: Vec<Expr>| {
-            (Expr { kind: Kind::Cast(Box::new(operands.remove(0)), to), span }, Type::Scalar(to))
-        };
-        let expr = match name {
-            "is_nan" => return Ok((primitive(Primitive::IsNan, operands), Type::BOOL)),
-            "is_finite" => return Ok((primitive(Primitive::IsFinite, operands), Type::BOOL)),
-            "to_f32" => return Ok(cast(Scalar::F32, operands)),
-            "to_f64" => return Ok(cast(Scalar::F64, operands)),
-            "to_bits" => {
-                self.infer.settle(&ty);
-                let to = if scalar == Scalar::F32 { Scalar::U32 } else { Scalar::U64 };
-                return Ok((primitive(Primitive::Bitcast(to), operands), Type::Scalar(to)));
-            }
-            "abs" => primitive(Primitive::Abs, operands),
-            "sqrt" => primitive(Primitive::Sqrt, operands),
-            "mul_add" => primitive(Primitive::MulAdd, operands),
-            "wrapping_add" => chain(Binary::Add, operands),
-            "wrapping_sub" => chain(Binary::Sub, operands),
-            "wrapping_mul" => chain(Binary::Mul, operands),
-            "wrapping_neg" => Expr { kind: Kind::Unary(Unary::Neg, Box::new(operands.remove(0))), span },
-            "signum" if scalar.is_integer() => primitive(Primitive::Signum, operands),
-            "min" if scalar.is_integer() => primitive(Primitive::Min, operands),
-            "max" if scalar.is_integer() => primitive(Primitive::Max, operands),
-            "clamp" => self.clamp(operands, &ty, span),
-            _ => self.call(Target::Builtin(name, ty.clone()), operands, span),
-        };
-        Ok((expr, ty))
-    }
-
-    /// Like Rust's, it refuses bounds that are out of order.
-    fn clamp(&mut self, operands: Vec<Expr>, ty: &Type, span: Span) -> Expr {
-        let (mut statements, locals): (Vec<Expr>, Vec<usize>) =
-            operands.into_iter().map(|operand| self.temporary(operand, ty)).unzip();
-        let local = |position: usize| Expr { kind: Kind::Local(locals[position]), span };
-        let ordered = Kind::Chain(Box::new(local(1)), vec![(Operator::Compare(crate::graph::Compare::Le), local(2))]);
-        let message = "`clamp` was given min > max, or a NaN bound".to_owned();
-        statements.push(Expr { kind: Kind::Assert(Box::new(Expr { kind: ordered, span }), message), span });
-        statements.push(if self.infer.scalar(ty).is_some_and(Scalar::is_integer) {
-            let raised = Expr { kind: Kind::Primitive(Primitive::Max, vec![local(0), local(1)]), span };
-            Expr { kind: Kind::Primitive(Primitive::Min, vec![raised, local(2)]), span }
-        } else {
-            self.call(Target::Builtin("clamp", ty.clone()), (0..3).map(local).collect(), span)
-        });
-        Expr { kind: Kind::Block(statements), span }
-    }
-
-    fn no_method(&self, ty: &Type, site: Site) -> Diagnostic {
-        let name = site.name;
-        let error =
-            Diagnostic::new(site.head, format!("no method named `{name}` for type `{}`", self.infer.describe(ty)));
-        let is_function = |syntax: Syntax| matches!(syntax, Syntax::Function(_));
-        match self.infer.scalar(ty) {
-            _ if self.checker.items.user_names(is_function).any(|helper| helper == name) => {
-                error.help(format!("call the helper as a function: `{name}(x)`"))
-            }
-            _ if name == "to_bits" => error.help("bits are hidden, because those of a NaN differ between devices"),
-            Some(ty) if ty.is_half() => error.help("halves are for storage: compute with `.to_f32()`"),
-            Some(ty) if ty.is_float() => {
-                let near =
-                    || nearest(name, builtins::methods(ty).chain(builtins::FREE_FUNCTIONS).map(|(name, _)| name));
-                match builtins::spelling(name).or_else(|| builtins::spelling(near()?)) {
-                    Some(spelling) => error.help(format!("write `{spelling}`")),
-                    None => error,
-                }
-            }
-            Some(_) if builtins::spelling(name).is_some() => error.help("convert it first: `(n as f64)`"),
-            Some(ty) => error.suggest(name, builtins::methods(ty).map(|(name, _)| name)),
-            None => error.help("iterators are not supported: write `for i in 0..x.len()` and use `x[i]`"),
-        }
-    }
-
-    fn in_library(&self) -> bool {
-        self.checker.items.is_library(self.scope.file)
-    }
-}
-
-fn bits(float: Scalar) -> Type {
-    Type::Scalar(if float == Scalar::F32 { Scalar::U32 } else { Scalar::U64 })
 }

@@ -2,45 +2,50 @@
 
 use syn::punctuated::Punctuated;
 
-use super::body::{Body, Typed};
+use super::body::{Body, Holds, Typed};
 use super::expr::Checked;
+use super::imports::Imports;
 use super::infer::Family;
-use super::types::Generic;
-use super::{name_of, parse, refusals, span_of};
+use super::mismatch::missing_else;
+use super::{attributes, name_of, parse, refusals, span_of};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::hir::{Expr, For, If, Kind, Pattern, Type};
+use crate::hir::{Expr, For, If, Kind, Type};
 use crate::number::Scalar;
 
 impl Body<'_, '_> {
     pub fn block(&mut self, block: &syn::Block) -> Typed {
         self.scoped(|body| {
-            // A constant is visible before its declaration.
-            let mut statements = Vec::new();
-            for statement in &block.stmts {
-                if let syn::Stmt::Item(syn::Item::Const(constant)) = statement {
-                    statements.push(body.local_constant(constant));
-                }
-            }
+            // An item is visible before its declaration.
+            body.inner_items(block);
+            let mut statements = body.local_constants(block);
             let (mut value, mut diverges) = (None, false);
             for (position, statement) in block.stmts.iter().enumerate() {
                 let (checked, is_value) = match statement {
                     syn::Stmt::Local(local) => (body.binding(local), false),
                     syn::Stmt::Expr(expr, semicolon) => (Ok(body.expr(expr)), semicolon.is_none()),
-                    syn::Stmt::Macro(call) => (body.assertion(&call.mac), call.semi_token.is_none()),
-                    syn::Stmt::Item(syn::Item::Const(_)) => continue,
-                    syn::Stmt::Item(item) => (Err(refusals::inner_item(body.scope.file, item)), false),
+                    syn::Stmt::Macro(call) => {
+                        body.checker.vet(body.scope.file, &call.attrs);
+                        (body.assertion(&call.mac), call.semi_token.is_none())
+                    }
+                    syn::Stmt::Item(_) => continue,
                 };
                 let Ok((expr, ty)) = checked.map_err(|error| body.report(error)) else {
                     diverges = true;
                     continue;
                 };
                 diverges |= body.infer.is_moot(&ty);
-                if is_value && position + 1 == block.stmts.len() {
-                    value = Some(ty);
-                    statements.push(expr);
-                } else {
-                    statements.push(if is_value { body.coerce((expr, ty), &Type::unit()) } else { expr });
+                match (statement, position + 1 == block.stmts.len()) {
+                    (_, true) if is_value => value = Some(ty),
+                    (syn::Stmt::Expr(_, Some(semicolon)), true) if ty != Type::unit() && !diverges => {
+                        body.discarded.push((body.at(block.brace_token.span.close()), body.at(semicolon.span), ty));
+                    }
+                    _ if is_value && !body.infer.unify(&ty, &Type::unit()) => {
+                        let error = Diagnostic::new(expr.span, "the value of this statement is not used");
+                        body.report(error.help("leave the function with `return`, or keep the value with `let`"));
+                    }
+                    _ => {}
                 }
+                statements.push(expr);
             }
             let span = body.at(block.brace_token.span.join());
             if value.is_none() {
@@ -51,18 +56,26 @@ impl Body<'_, '_> {
         })
     }
 
-    fn local_constant(&mut self, constant: &syn::ItemConst) -> Expr {
-        let (name, span) = (name_of(&constant.ident), self.at(constant.ident.span()));
-        let ty = self.checker.resolve(&constant.ty, &self.scope);
-        let value = self.expect(&constant.expr, &ty);
-        if let Ok(integer) = self.checker.integer(&constant.expr, &self.scope) {
-            self.scope.generics.push((name.clone(), Generic::Integer(integer)));
+    /// Takes in the `use` items of a block, and refuses any other item but `const`.
+    fn inner_items(&mut self, block: &syn::Block) {
+        let (file, mut imports) = (self.scope.file, Imports::default());
+        for statement in &block.stmts {
+            let syn::Stmt::Item(item) = statement else { continue };
+            self.checker.vet(file, attributes::of_item(item));
+            match item {
+                syn::Item::Const(_) => {}
+                syn::Item::Use(item) => self.checker.errors.extend(imports.add(file, item).err()),
+                _ => self.report(refusals::inner_item(file, item)),
+            }
+            if let syn::Item::Fn(function) = item {
+                self.declare(&name_of(&function.sig.ident), Type::Error, self.at(function.sig.ident.span()), false);
+            }
         }
-        let local = self.declare(&name, ty, span, false);
-        Expr { kind: Kind::Let(Pattern::Bind(local), Some(Box::new(value))), span }
+        self.imports.push(imports);
     }
 
     fn binding(&mut self, local: &syn::Local) -> Checked {
+        self.checker.vet(self.scope.file, &local.attrs);
         let span = self.at(local.let_token.span).to(self.at(local.semi_token.span));
         let (written, annotation) = match &local.pat {
             syn::Pat::Type(typed) => (&*typed.pat, Some(self.checker.resolve(&typed.ty, &self.scope))),
@@ -80,12 +93,19 @@ impl Body<'_, '_> {
             }
             (None, annotation) => (None, annotation.unwrap_or_else(|| self.infer.fresh(Family::Any))),
         };
+        let mut holds = local.init.as_ref().map_or(Holds::Value, |init| self.holds(&init.expr));
+        if matches!(&local.pat, syn::Pat::Type(typed) if matches!(*typed.ty, syn::Type::Reference(_))) {
+            holds = Holds::Shared;
+        }
+        if holds == Holds::Unique {
+            let error = Diagnostic::new(span, "a `&mut` parameter cannot be given a second name");
+            self.report(error.help("use the parameter itself, or copy its value with `*`"));
+        }
         let first = self.locals.len();
-        let pattern = self.pattern(written, &ty);
+        let pattern = self.pattern_holding(written, &ty, holds);
         self.refuse_repeated_names(first);
         for declared in &mut self.locals[first..] {
-            declared.mutable |= value.is_none();
-            declared.reference = local.init.as_ref().is_some_and(|init| matches!(*init.expr, syn::Expr::Reference(_)));
+            declared.deferred = value.is_none();
         }
         let ty = if ty == Type::Never { ty } else { Type::unit() };
         Ok((Expr { kind: Kind::Let(pattern, value.map(Box::new)), span }, ty))
@@ -101,19 +121,29 @@ impl Body<'_, '_> {
             self.expect(&branch.cond, &Type::BOOL)
         };
         let ((then, otherwise), assigned) = self.assigning(|body| {
-            (body.block(&branch.then_branch), branch.else_branch.as_ref().map(|(_, otherwise)| body.expr(otherwise)))
+            let mut given = Vec::new();
+            let then = body.alternative(&mut given, |body| body.block(&branch.then_branch));
+            let otherwise =
+                branch.else_branch.as_ref().map(|(_, side)| body.alternative(&mut given, |body| body.expr(side)));
+            body.given.extend(given);
+            (then, otherwise)
         });
         let (then, mut ty) = then;
         let span = keyword.to(otherwise.as_ref().map_or(then.span, |(otherwise, _)| otherwise.span));
         let otherwise = match otherwise {
+            Some((otherwise, other)) if ty == Type::unit() && !self.infer.unify(&ty, &other) => {
+                let error = self.no_value(&then, &other);
+                self.report(error);
+                ty = Type::Error;
+                otherwise
+            }
             Some(otherwise) => self.join(&mut ty, otherwise),
             None if self.infer.unify(&ty, &Type::unit()) => {
                 ty = Type::unit();
                 Expr::unit(span)
             }
             None => {
-                let error = Diagnostic::new(span, "`if` may be missing an `else` clause");
-                self.report(error.help("an `if` that has a value needs one on both sides"));
+                self.report(missing_else(span).help("a value needs an `else`; to leave early, write `return`"));
                 ty = Type::Error;
                 Expr::unit(span)
             }
@@ -126,7 +156,12 @@ impl Body<'_, '_> {
         if self.infer.is_moot(ty) {
             *ty = side.1.clone();
         }
-        self.coerce(side, ty)
+        let errors = self.checker.errors.len();
+        let side = self.coerce(side, ty);
+        if self.checker.errors.len() > errors {
+            *ty = Type::Error;
+        }
+        side
     }
 
     pub fn repetition(&mut self, repetition: &syn::ExprForLoop) -> Checked {
@@ -146,16 +181,27 @@ impl Body<'_, '_> {
         };
         let (start, mut ty) = self.expr(start);
         let end = self.expr(end);
-        let end = self.join(&mut ty, end);
+        let end = match self.infer.scalar(&end.1).is_some_and(Scalar::is_float) {
+            true => {
+                ty = end.1;
+                end.0
+            }
+            false => self.join(&mut ty, end),
+        };
         if !self.infer.scalar(&ty).is_some_and(Scalar::is_integer) && !self.infer.is_moot(&ty) {
             let title = format!("cannot count through a range of `{}`", self.infer.describe(&ty));
             let error = Diagnostic::new(start.span.to(end.span), title);
             self.report(error.help("count with an integer, and convert it with `as f64`"));
+            ty = Type::Error;
         }
         let ((pattern, body), assigned) = self.assigning(|body| {
             body.scoped(|body| {
                 let pattern = body.pattern(&repetition.pat, &ty);
-                let block = body.block(&repetition.body);
+                let (locals, mut given) = (body.locals.len(), Vec::new());
+                let block = body.alternative(&mut given, |body| body.block(&repetition.body));
+                for (local, at) in given.into_iter().filter(|&(local, _)| local < locals) {
+                    body.report(body.assigned_twice(local, at));
+                }
                 (pattern, body.coerce(block, &Type::unit()))
             })
         });
@@ -165,11 +211,14 @@ impl Body<'_, '_> {
         Ok((Expr { kind, span }, Type::unit()))
     }
 
-    pub fn exit(&mut self, exit: &syn::ExprReturn) -> Typed {
+    pub fn exit(&mut self, exit: &syn::ExprReturn) -> Checked {
         let keyword = self.at(exit.return_token.span);
+        if self.constant_from.is_some() {
+            return Err(Diagnostic::new(keyword, "a constant cannot `return`"));
+        }
         let value = exit.expr.as_ref().map_or((Expr::unit(keyword), Type::unit()), |value| self.expr(value));
         let value = self.coerce(value, &self.result.clone());
-        (Expr { span: keyword.to(value.span), kind: Kind::Return(Box::new(value)) }, Type::Never)
+        Ok((Expr { span: keyword.to(value.span), kind: Kind::Return(Box::new(value)) }, Type::Never))
     }
 
     pub fn assertion(&mut self, call: &syn::Macro) -> Checked {

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::body::{Body, Literal, Typed};
 use super::infer::Family;
-use super::{counted, name_of, refusals, span_of, types};
-use crate::diagnostic::{self, Diagnostic, Span};
+use super::{attributes, counted, name_of, refusals, span_of, types};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::hir::{Expr, Kind, Type};
 use crate::limits;
 use crate::number::Scalar;
@@ -17,9 +17,10 @@ impl Body<'_, '_> {
     pub fn expr(&mut self, written: &syn::Expr) -> Typed {
         let file = self.scope.file;
         let failed = || (Expr::unit(refusals::locate(file, written)), Type::Error);
-        if self.checker.errors.len() > diagnostic::SHOWN {
+        if self.checker.has_enough_errors() {
             return failed();
         }
+        self.checker.vet(file, attributes::of_expression(written));
         self.depth += 1;
         let checked = match self.depth > limits::NESTING {
             true => Err(refusals::too_deep(refusals::locate(file, written))),
@@ -60,54 +61,10 @@ impl Body<'_, '_> {
             syn::Expr::If(branch) => Ok(self.branch(branch)),
             syn::Expr::Match(choice) => self.choice(choice),
             syn::Expr::ForLoop(repetition) => self.repetition(repetition),
-            syn::Expr::Return(exit) => Ok(self.exit(exit)),
+            syn::Expr::Return(exit) => self.exit(exit),
             syn::Expr::Macro(call) => self.assertion(&call.mac),
             other => Err(refusals::expression(self.scope.file, other)),
         }
-    }
-
-    /// Checks an expression that must have a given type.
-    pub fn expect(&mut self, written: &syn::Expr, expected: &Type) -> Expr {
-        let typed = self.expr(written);
-        self.coerce(typed, expected)
-    }
-
-    pub fn coerce(&mut self, (expr, found): Typed, expected: &Type) -> Expr {
-        let fits = match (self.infer.known(expected), self.infer.known(&found)) {
-            (Type::Slice(expected), Type::Array(found, _)) => self.infer.unify(&expected, &found),
-            _ => self.infer.unify(expected, &found),
-        };
-        if !fits {
-            let mut culprit = &expr;
-            while let Kind::Block(statements) = &culprit.kind
-                && let Some(last) = statements.last()
-            {
-                culprit = last;
-            }
-            self.report(self.mismatch(culprit.span, expected, &found));
-        }
-        expr
-    }
-
-    pub fn mismatch(&self, span: Span, expected: &Type, found: &Type) -> Diagnostic {
-        let (wanted, got) = (self.infer.describe(expected), self.infer.describe(found));
-        let error = Diagnostic::new(span, "mismatched types").label(format!("expected `{wanted}`, found `{got}`"));
-        let (Some(expected), Some(found)) = (self.infer.scalar(expected), self.infer.scalar(found)) else {
-            return error;
-        };
-        error.help(match (expected, found) {
-            (Scalar::Bool, _) if found.is_float() => "compare it: `!= 0.0`".into(),
-            (Scalar::Bool, _) => "compare it: `!= 0`".into(),
-            _ if expected.is_half() => format!("convert it with `{expected}::from_f32(..)`"),
-            _ if found.is_half() => "convert it with `.to_f32()`".into(),
-            (_, Scalar::Bool) if expected.is_float() => format!("convert it with `as u8 as {expected}`, or use `if`"),
-            _ if got == "{integer}" && expected.is_float() => "write a floating-point literal, such as `2.0`".into(),
-            _ if wanted == "{integer}" && found.is_float() => {
-                "write the other number with a point, such as `2.0`".into()
-            }
-            _ if got == "{float}" => "write an integer here, or convert the other value with `as f64`".into(),
-            _ => format!("convert it with `as {expected}`"),
-        })
     }
 
     /// A literal, perhaps under a minus sign so that the least integer can be written.
@@ -126,9 +83,11 @@ impl Body<'_, '_> {
             _ if suffix.is_empty() => (self.infer.fresh(family), family == Family::Float),
             _ => {
                 let error = Diagnostic::new(span, format!("invalid suffix `{suffix}` for a number"));
-                return Err(
-                    error.help("a product needs its `*`, and the suffixes are f32 f64 i32 i64 u8 u32 u64 usize")
-                );
+                let is_type = suffix.starts_with(['f', 'i', 'u']) && suffix[1..].chars().all(|c| c.is_ascii_digit());
+                return Err(error.help(match is_type || suffix.ends_with("size") {
+                    true => "the suffixes are f32 f64, and for integers i32 i64 u8 u32 u64 usize".into(),
+                    false => format!("a product needs its `*`: `.. * {suffix}`"),
+                }));
             }
         };
         let digits = format!("{sign}{digits}");
@@ -138,6 +97,13 @@ impl Body<'_, '_> {
 
     fn compound(&mut self, kind: Kind, ty: Type, span: Span) -> Checked {
         types::within_limits(&ty, &|ty| self.infer.known(ty), || span)?;
+        // `!` fits any type, so as a part of one it would let the other side of a branch hold anything there.
+        let diverges = match &ty {
+            Type::Tuple(parts) => parts.contains(&Type::Never),
+            Type::Array(element, _) => **element == Type::Never,
+            _ => false,
+        };
+        let ty = if diverges { Type::Never } else { ty };
         Ok((Expr { kind, span }, ty))
     }
 
@@ -165,6 +131,7 @@ impl Body<'_, '_> {
         let mut missing = vec![true; item.fields.len()];
         let mut parts = Vec::new();
         for field in &literal.fields {
+            self.checker.vet(self.scope.file, &field.attrs);
             let (position, expected) = self.member(&ty, &field.member)?;
             if !std::mem::replace(&mut missing[position], false) {
                 let title = format!("field `{}` specified more than once", item.fields[position].0);
@@ -199,19 +166,34 @@ impl Body<'_, '_> {
             syn::Member::Unnamed(index) => index.index.to_string(),
         };
         let ty = self.infer.known(ty);
-        let mut fields = ty.fields().unwrap_or_default();
-        if let Some(position) = fields.iter().position(|(field, _)| *field == name) {
-            return Ok((position, fields.swap_remove(position).1));
+        if let Type::Struct(item) = &ty
+            && let Some(position) = item.fields.iter().position(|(field, _)| *field == name)
+        {
+            return Ok((position, item.fields[position].1.clone()));
         }
+        if let (Type::Tuple(parts), Ok(position)) = (&ty, name.parse::<usize>())
+            && let Some(part) = parts.get(position)
+        {
+            return Ok((position, part.clone()));
+        }
+        let fields = ty.fields().unwrap_or_default();
         let title = format!("no field `{name}` on type `{}`", self.infer.describe(&ty));
         let error = Diagnostic::new(span_of(self.scope.file, member), title);
         Err(match (&ty, member) {
             (Type::Array(..) | Type::Slice(_), syn::Member::Unnamed(_)) => error.help(format!("index it: `[{name}]`")),
-            _ if super::builtins::method(&name).is_some() => error.help(format!("call the method: `.{name}()`")),
-            (_, syn::Member::Unnamed(_)) => {
-                error.help(format!("it has {}, numbered from 0", counted(fields.len(), "field")))
+            (Type::Array(..) | Type::Slice(_), _) => error.help("its length is `.len()`, and its elements are `[i]`"),
+            _ if fields.is_empty() && super::builtins::method(&name).is_some() => {
+                error.help(format!("call the method: `.{name}()`"))
             }
-            _ => error.suggest(&name, fields.iter().map(|(field, _)| field)),
+            (Type::Unknown(_), _) if name.starts_with(['e', 'E']) => {
+                error.help("an exponent follows a digit: `1e-3` or `1.0e-3`")
+            }
+            _ if fields.is_empty() => error,
+            (Type::Tuple(_), _) => error.help(format!("it has {}, numbered from 0", counted(fields.len(), "field"))),
+            _ => {
+                let names: Vec<&str> = fields.iter().map(|(field, _)| &**field).take(limits::OPERANDS).collect();
+                error.suggest(&name, &names).or_help(format!("the fields are `{}`", names.join("`, `")))
+            }
         })
     }
 
@@ -227,8 +209,20 @@ impl Body<'_, '_> {
 
     fn index(&mut self, index: &syn::ExprIndex) -> Checked {
         let (base, ty) = self.expr(&index.expr);
-        let position = self.expect(&index.index, &Type::USIZE);
         let span = base.span.to(self.at(index.bracket_token.span.close()));
+        if let syn::Expr::Range(range) = &*index.index {
+            return match (self.infer.known(&ty), &range.start, &range.end) {
+                (Type::Array(..) | Type::Slice(_), None, None) => Ok((Expr { span, ..base }, ty)),
+                _ => Err(Diagnostic::new(span, "slicing is not supported in declarations")
+                    .help("pass the whole array or table, with the bounds as arguments")),
+            };
+        }
+        if let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), .. }) = &*index.index {
+            return Err(
+                Diagnostic::new(span, "an index cannot be negative").help("the last element is `x[x.len() - 1]`")
+            );
+        }
+        let position = self.expect(&index.index, &Type::USIZE);
         match self.infer.known(&ty) {
             Type::Array(element, _) | Type::Slice(element) => {
                 Ok((Expr { kind: Kind::Index(Box::new(base), Box::new(position)), span }, (*element).clone()))

@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{name_of, span_of};
+use super::imports::Imports;
+use super::{attributes, builtins, name_of, span_of};
 use crate::diagnostic::{Diagnostic, Source, Span};
 
 pub struct Items<'a> {
@@ -32,9 +33,7 @@ pub enum Syntax<'a> {
 struct File {
     stem: String,
     library: bool,
-    /// The full path of each imported name.
-    imports: FxHashMap<String, Vec<String>>,
-    globs: Vec<Vec<String>>,
+    imports: Imports,
 }
 
 impl<'a> Items<'a> {
@@ -48,7 +47,8 @@ impl<'a> Items<'a> {
         for (index, (source, syntax)) in sources.iter().zip(files).enumerate() {
             let stem = std::path::Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into();
             let library = index >= user_files;
-            items.files.push(File { stem, library, imports: FxHashMap::default(), globs: Vec::new() });
+            items.files.push(File { stem, library, imports: Imports::default() });
+            errors.extend(syntax.attrs.iter().filter_map(|attribute| attributes::vet(index, attribute, false).err()));
             errors.extend(syntax.items.iter().filter_map(|item| items.add(index, item).err()));
         }
         items
@@ -58,16 +58,18 @@ impl<'a> Items<'a> {
         let refuse = |token, what: &str, help: &str| {
             Err(Diagnostic::new(Span::new(file, token), format!("{what} are not supported in declarations")).help(help))
         };
-        let (attributes, ident, syntax) = match item {
-            syn::Item::Fn(item) => (&item.attrs, &item.sig.ident, Syntax::Function(item)),
-            syn::Item::Const(item) => (&item.attrs, &item.ident, Syntax::Constant(item)),
-            syn::Item::Struct(item) => (&item.attrs, &item.ident, Syntax::Struct(item)),
-            syn::Item::Type(item) => (&item.attrs, &item.ident, Syntax::Alias(item)),
-            syn::Item::Use(item) => {
-                self.files[file].import(&item.tree, Vec::new());
-                return Ok(());
-            }
-            syn::Item::Mod(item) if item.content.is_none() || item.attrs.iter().any(is_for_tests) => return Ok(()),
+        let written = attributes::of_item(item);
+        if written.iter().any(is_for_tests) {
+            return Ok(());
+        }
+        written.iter().try_for_each(|attribute| attributes::vet(file, attribute, matches!(item, syn::Item::Fn(_))))?;
+        let (ident, syntax) = match item {
+            syn::Item::Fn(item) => (&item.sig.ident, Syntax::Function(item)),
+            syn::Item::Const(item) => (&item.ident, Syntax::Constant(item)),
+            syn::Item::Struct(item) => (&item.ident, Syntax::Struct(item)),
+            syn::Item::Type(item) => (&item.ident, Syntax::Alias(item)),
+            syn::Item::Use(item) => return self.files[file].imports.add(file, item),
+            syn::Item::Mod(item) if item.content.is_none() => return Ok(()),
             syn::Item::Mod(item) => {
                 return refuse(item.mod_token.span, "inline modules", "move its items out, or to a file of their own");
             }
@@ -86,15 +88,9 @@ impl<'a> Items<'a> {
             }
         };
         let library = self.files[file].library;
-        for attribute in attributes {
-            if is_for_tests(attribute) {
-                return Ok(());
-            }
-            super::attributes::vet(file, attribute, matches!(syntax, Syntax::Function(_)))?;
-        }
         let (name, span) = (name_of(ident), Span::new(file, ident.span()));
         let namesakes = self.names[usize::from(library)].entry(name.clone()).or_default();
-        if let Some(&first) = namesakes.iter().find(|&&other| self.list[other].span.file == file) {
+        if let Some(&first) = namesakes.last().filter(|&&other| self.list[other].span.file == file && name != "_") {
             return Err(defined_twice(&name, span, self.list[first].span));
         }
         namesakes.push(self.list.len());
@@ -109,15 +105,12 @@ impl<'a> Items<'a> {
     /// The segments of a path, with the file's imports spelled out.
     pub fn expand(&self, file: usize, path: &syn::Path) -> Vec<String> {
         let mut segments: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
-        if let Some(import) = segments.first().and_then(|first| self.files[file].imports.get(first)) {
-            segments.splice(..1, import.iter().cloned());
-        }
+        self.files[file].imports.expand(&mut segments);
         segments
     }
 
-    /// The modules whose items the file imports with `*`.
-    pub fn globs(&self, file: usize) -> &[Vec<String>] {
-        &self.files[file].globs
+    pub fn imports(&self, file: usize) -> &Imports {
+        &self.files[file].imports
     }
 
     /// The item that an expanded path means in a file.
@@ -125,7 +118,7 @@ impl<'a> Items<'a> {
         let file = &self.files[span.file];
         let Some((name, modules)) = path.split_last() else { return Ok(None) };
         let foreign = |module: &String| {
-            matches!(&**module, "std" | "core" | "consts" | "rowjet_runtime" | "half")
+            matches!(&**module, "std" | "core" | "consts" | "rowjet_runtime" | "prelude" | "half")
                 || crate::number::Scalar::named(module).is_some()
         };
         let Some(namesakes) = self.names[usize::from(file.library)].get(name).filter(|_| !modules.iter().any(foreign))
@@ -137,7 +130,11 @@ impl<'a> Items<'a> {
             namesakes.iter().copied().find(|&item| module.last() == Some(&self.files[home(item)].stem))
         };
         let own = || namesakes.iter().copied().find(|&item| home(item) == span.file);
-        match (within(modules).or_else(own).or_else(|| file.globs.iter().find_map(|glob| within(glob))), &**namesakes) {
+        let globbed = || file.imports.globs.iter().find_map(|glob| within(glob));
+        // Another file's `sigmoid` or `E` must not capture a name that means something here without it.
+        let predefined = || builtins::free_function(name).is_some() || file.imports.standard_constant(path).is_some();
+        match (within(modules).or_else(own).or_else(globbed), &**namesakes) {
+            (None, _) if !file.library && modules.is_empty() && predefined() => Ok(None),
             (Some(item), _) | (None, &[item]) => Ok(Some(item)),
             _ => {
                 let error = Diagnostic::new(span, format!("`{name}` is ambiguous"))
@@ -155,27 +152,6 @@ impl<'a> Items<'a> {
     /// The names of the user's items of some kinds.
     pub fn user_names(&self, wanted: impl Fn(Syntax) -> bool) -> impl Iterator<Item = &str> {
         self.list.iter().filter(move |item| !self.is_library(item.span.file) && wanted(item.syntax)).map(|i| &*i.name)
-    }
-}
-
-impl File {
-    fn import(&mut self, mut tree: &syn::UseTree, mut prefix: Vec<String>) {
-        while let syn::UseTree::Path(path) = tree {
-            prefix.push(name_of(&path.ident));
-            tree = &path.tree;
-        }
-        let (ident, alias) = match tree {
-            syn::UseTree::Name(leaf) => (&leaf.ident, None),
-            syn::UseTree::Rename(leaf) => (&leaf.ident, Some(name_of(&leaf.rename))),
-            syn::UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(tree, prefix.clone())),
-            _ => return self.globs.push(prefix),
-        };
-        if ident != "self" {
-            prefix.push(name_of(ident));
-        }
-        if let Some(name) = alias.or(prefix.last().cloned()) {
-            self.imports.insert(name, prefix);
-        }
     }
 }
 

@@ -4,22 +4,28 @@ mod attributes;
 mod body;
 mod builtins;
 mod calls;
+mod constants;
 mod control;
 mod expr;
+mod imports;
 mod infer;
 mod items;
+mod methods;
+mod mismatch;
+mod nesting;
 mod operators;
 mod parse;
 mod paths;
 mod patterns;
+mod places;
 mod programs;
 mod refusals;
 mod types;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::hir::{Function, Module, Type};
+use crate::diagnostic::{self, Diagnostic, Source, Span};
+use crate::hir::{Function, Module, Role, Type};
 use crate::limits;
 use items::{Items, Syntax};
 use types::{Generic, Scope};
@@ -37,6 +43,10 @@ pub fn check(sources: &[Source], user_files: usize) -> Result<Module, Vec<Diagno
         return Err(errors);
     }
     let items = Items::collect(sources, &files, user_files, &mut errors);
+    // Each use of a refused item would be one more error.
+    if !errors.is_empty() {
+        return Err(errors);
+    }
     let mut checker = Checker {
         sources,
         items,
@@ -85,6 +95,16 @@ struct Instance {
 }
 
 impl Checker<'_> {
+    /// Whether no further error would be shown. Finding a suggestion for each would take quadratic time.
+    fn has_enough_errors(&self) -> bool {
+        self.errors.len() > diagnostic::SHOWN
+    }
+
+    /// Reports attributes that are not on an item.
+    fn vet(&mut self, file: usize, written: &[syn::Attribute]) {
+        self.errors.extend(written.iter().filter_map(|attribute| attributes::vet(file, attribute, false).err()));
+    }
+
     /// The number of a function or constant with its generic parameters bound, queued for checking if it is new.
     fn instance(&mut self, item: usize, generics: Vec<(String, Generic)>) -> Option<usize> {
         let (syntax, span) = (self.items.list[item].syntax, self.items.list[item].span);
@@ -156,7 +176,10 @@ fn recursion(functions: &[Function], calls: &[Vec<(usize, Span)>]) -> Vec<Diagno
                 let error = Diagnostic::new(span, format!("`{name}` is recursive"))
                     .label(format!("`{caller}` uses `{name}` here"))
                     .also(functions[callee].span, "while this is being computed");
-                errors.push(error.help("recursion is not supported: write a `for` loop"));
+                errors.push(match functions[callee].role {
+                    Role::Constant => error,
+                    _ => error.help("recursion is not supported: write a `for` loop"),
+                });
             } else if !visited[callee] {
                 path.push((callee, 0));
             }

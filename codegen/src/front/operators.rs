@@ -1,9 +1,10 @@
-//! Checking operators, assignments and casts.
+//! Checking operators and casts.
 
 use syn::BinOp;
 
-use super::body::{Body, Typed};
+use super::body::{Body, Holds, Typed};
 use super::expr::Checked;
+use super::places::{Change, assignment};
 use super::{refusals, span_of};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Binary, Compare, Unary};
@@ -36,20 +37,9 @@ impl Body<'_, '_> {
         Ok((Expr { kind: Kind::Unary(op, Box::new(operand)), span }, ty))
     }
 
-    fn dereference(&mut self, written: &syn::Expr, star: Span) -> Checked {
-        let (operand, ty) = self.expr(written);
-        let span = star.to(operand.span);
-        match operand.kind {
-            Kind::Local(local) if self.locals[local].reference => Ok((Expr { span, ..operand }, ty)),
-            _ => self.refuse(&ty, |ty| {
-                Diagnostic::new(span, format!("type `{ty}` cannot be dereferenced")).help(refusals::POWERS)
-            }),
-        }
-    }
-
     pub fn binary(&mut self, binary: &syn::ExprBinary) -> Checked {
         if let (operator, true) = operator(&binary.op) {
-            let target = self.place(&binary.left)?;
+            let target = self.place(&binary.left, Change::Update)?;
             let value = self.expr(&binary.right);
             self.operate(operator, &binary.op, (target.0.span, &target.1), &value);
             return Ok(assignment(target.0, Some(operator), value.0));
@@ -67,6 +57,11 @@ impl Body<'_, '_> {
         for link in links.into_iter().rev() {
             let operator = operator(&link.op).0;
             let right = match operator {
+                Operator::Binary(Binary::Mul) if self.is_power(link) => {
+                    let stars = span_of(self.scope.file, &link.op).to(refusals::locate(self.scope.file, &link.right));
+                    self.report(Diagnostic::new(stars, "there is no `**` operator").help(refusals::POWERS));
+                    (Expr::unit(stars), Type::Error)
+                }
                 Operator::Both | Operator::Either => self.conditional(&link.right),
                 _ => self.expr(&link.right),
             };
@@ -75,6 +70,15 @@ impl Body<'_, '_> {
             rest.push((operator, right.0));
         }
         Ok((Expr { kind: Kind::Chain(Box::new(first), rest), span }, ty))
+    }
+
+    /// Whether a product is really `x ** y`, which parses as `x * *y`.
+    fn is_power(&mut self, product: &syn::ExprBinary) -> bool {
+        let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(star), expr, .. }) = &*product.right else {
+            return false;
+        };
+        let touching = span_of(self.scope.file, &product.op).bytes().end == self.at(star.span).bytes().start;
+        touching && self.holds(expr) == Holds::Value
     }
 
     /// Checks a condition that is evaluated only if an earlier one allows.
@@ -118,17 +122,25 @@ impl Body<'_, '_> {
             let title = format!("cannot apply `{symbol}` to type `{}`", self.infer.describe(ty));
             let error = Diagnostic::new(span_of(self.scope.file, written), title);
             self.report(match (symbol, scalar) {
-                (_, None) => error.help("work on one element at a time, in a `for` loop"),
+                (_, None) => match self.infer.known(ty) {
+                    Type::Array(..) | Type::Slice(_) => error.help("work on one element at a time, in a `for` loop"),
+                    unit if unit == Type::unit() => error.also(left_span, "this has no value"),
+                    _ => error.help("work on one field at a time"),
+                },
                 (_, Some(Scalar::Bool)) => error.help("convert it with `as u8 as f64`, or use `if`"),
                 ("^", _) => error.help(refusals::POWERS),
-                ("%", _) => error.help("for floats write `x - (x / y).floor() * y`"),
+                ("%", _) => error.help("`x - (x / y).floor() * y` is the remainder with the sign of `y`"),
+                ("&" | "|", _) => error.help("join comparisons with `&&` or `||`"),
                 _ => error,
             });
             return Type::Error;
         }
         let shift = matches!(operator, Operator::Binary(Binary::Shl | Binary::Shr));
         if !(shift && self.infer.scalar(&right.1).is_some_and(Scalar::is_integer) || self.infer.unify(ty, &right.1)) {
-            let blame_left = self.infer.describe(ty) == "{integer}";
+            // The integer is the one to convert, unless it is being assigned to.
+            let mixed =
+                scalar.is_some_and(Scalar::is_integer) && self.infer.scalar(&right.1).is_some_and(Scalar::is_float);
+            let blame_left = mixed && !shift && !self::operator(written).1;
             self.report(match blame_left {
                 true => self.mismatch(left_span, &right.1, ty),
                 false => self.mismatch(right.0.span, ty, &right.1),
@@ -138,51 +150,13 @@ impl Body<'_, '_> {
         result
     }
 
-    pub fn assign(&mut self, assign: &syn::ExprAssign) -> Checked {
-        let syn::Expr::Tuple(targets) = &*assign.left else {
-            let (target, ty) = self.place(&assign.left)?;
-            let value = self.expect(&assign.right, &ty);
-            return Ok(assignment(target, None, value));
-        };
-        let places = targets.elems.iter().map(|target| self.place(target)).collect::<Result<Vec<_>, _>>()?;
-        let ty = Type::Tuple(places.iter().map(|(_, ty)| ty.clone()).collect());
-        let value = self.expect(&assign.right, &ty);
-        let span = self.at(targets.paren_token.span.open()).to(value.span);
-        let (binding, local) = self.temporary(value, &ty);
-        let part = |at| Expr { kind: Kind::Field(Box::new(Expr { kind: Kind::Local(local), span }), at), span };
-        let stores = places.into_iter().enumerate().map(|(at, (target, _))| assignment(target, None, part(at)).0);
-        Ok((Expr { kind: Kind::Block([binding].into_iter().chain(stores).collect()), span }, Type::unit()))
-    }
-
-    /// Checks something that is about to be changed.
-    pub fn place(&mut self, written: &syn::Expr) -> Checked {
-        let (place, ty) = self.expr(written);
-        let mut root = &place;
-        while let Kind::Field(base, _) | Kind::Index(base, _) = &root.kind {
-            root = base;
-        }
-        match root.kind {
-            Kind::Local(local) if self.locals[local].mutable => self.assignments.push(local),
-            Kind::Local(local) => {
-                let local = &self.locals[local];
-                let error =
-                    Diagnostic::new(place.span, format!("cannot assign to `{}`, which is not mutable", local.name));
-                return Err(error.also(local.span, "declared here").help(match local.reference {
-                    true => "what is behind a `&` cannot change: copy what you need into a `let mut`".into(),
-                    false => format!("declare it as `mut {}`", local.name),
-                }));
-            }
-            _ => return self.refuse(&ty, |_| Diagnostic::new(place.span, "cannot assign to this expression")),
-        }
-        Ok((place, ty))
-    }
-
     pub fn cast(&mut self, cast: &syn::ExprCast) -> Checked {
         let (operand, from) = self.expr(&cast.expr);
         let to = self.checker.resolve(&cast.ty, &self.scope);
         let span = operand.span.to(span_of(self.scope.file, &cast.ty));
         // As in Rust, `3_000_000_000 as u64` is a `u64` literal.
-        if matches!(operand.kind, Kind::Literal(_)) {
+        let unsigned = if let Kind::Unary(_, inner) = &operand.kind { inner } else { &operand };
+        if matches!(unsigned.kind, Kind::Literal(_)) {
             self.infer.unify(&from, &to);
         }
         if self.infer.is_moot(&from) || to == Type::Error {
@@ -200,11 +174,6 @@ impl Body<'_, '_> {
         let title = format!("cannot cast `{}` as `{}`", self.infer.describe(&from), self.infer.describe(&to));
         Err(Diagnostic::new(span, title).help(help))
     }
-}
-
-fn assignment(target: Expr, operator: Option<Operator>, value: Expr) -> Typed {
-    let span = target.span.to(value.span);
-    (Expr { kind: Kind::Assign(Box::new(target), operator, Box::new(value)), span }, Type::unit())
 }
 
 /// What a written operator computes, and whether it also assigns.

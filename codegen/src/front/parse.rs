@@ -1,6 +1,8 @@
-//! Text to syntax, refusing first whatever would overflow the parser's stack.
+//! Text to syntax, and what to say when it is not Rust.
 
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use std::ops::Range;
+
+use proc_macro2::TokenStream;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
@@ -10,104 +12,78 @@ pub fn parse(file: usize, text: &str) -> Result<syn::File, Diagnostic> {
         let title = format!("this file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
         return Err(Diagnostic::at_bytes(file, 0..0, title).help("pass large data as a table argument, `&[f64]`"));
     }
-    let tokens: TokenStream = text.parse().map_err(|error: proc_macro2::LexError| {
-        unbalanced(file, text).unwrap_or_else(|| {
-            let start = error.span().byte_range().start;
-            let length = text[start..].chars().next().map_or(0, char::len_utf8);
-            Diagnostic::at_bytes(file, start..start + length, "this is not a Rust token")
-                .help("look for a string or comment that is never closed, or a character pasted from formatted text")
-        })
-    })?;
-    measure(file, tokens.clone(), 0, 0)?;
-    syn::parse2(tokens).map_err(|error| {
-        if error.span().byte_range() == (0..0) {
-            let end = text.trim_end().len();
-            Diagnostic::at_bytes(file, end..end, error.to_string())
-        } else {
-            syntax_error(file, &error)
+    let tokens: TokenStream = text
+        .parse()
+        .map_err(|error: proc_macro2::LexError| not_a_token(file, text, error.span().byte_range().start))?;
+    super::nesting::vet(file, tokens.clone())?;
+    syn::parse2(tokens).map_err(|error| explain(file, text, &error))
+}
+
+fn not_a_token(file: usize, text: &str, start: usize) -> Diagnostic {
+    let rest = &text[start..];
+    let first = rest.chars().next().unwrap_or(' ');
+    let error = |title: &str| Diagnostic::at_bytes(file, start..(start + first.len_utf8()).min(text.len()), title);
+    let unknown = || error(&format!("unknown start of token: `{}` (U+{:04X})", first.escape_debug(), first as u32));
+    match first {
+        '(' | '[' | '{' | ')' | ']' | '}' => {
+            unbalanced(file, text).unwrap_or_else(|| error("this bracket has no pair"))
         }
-    })
+        '"' => error("this string is never closed, or has an unknown escape"),
+        '\'' => error("this is not a character").help("a message takes double quotes"),
+        '/' if rest.starts_with("/*") => error("unterminated block comment"),
+        '/' => error("a doc comment cannot hold a carriage return").help("end lines with LF or CRLF"),
+        '0'..='9' => error("this is not a number"),
+        '\0' => unknown().help("save the file as UTF-8"),
+        '−' | '–' | '—' => unknown().help("it looks like `-`, but is not"),
+        '×' | '·' | '⋅' => unknown().help("multiply with `*`"),
+        '²' | '³' => unknown().help(super::refusals::POWERS),
+        '“' | '”' => unknown().help("it looks like `\"`, but is not"),
+        _ => unknown().help("it may have been pasted from formatted text"),
+    }
+}
+
+/// The parser's error, with what the text around it suggests.
+fn explain(file: usize, text: &str, error: &syn::Error) -> Diagnostic {
+    let mut title = error.to_string();
+    let bytes = match error.span().byte_range() {
+        Range { start: 0, end: 0 } => text.trim_end().len()..text.trim_end().len(),
+        bytes => bytes,
+    };
+    // A list of every token that could have come next helps nobody.
+    // The parser takes an unknown word at the top level for the name of a macro.
+    if title.contains("expected one of: `fn`") || title == "expected `!`" {
+        title = "expected an item, such as `fn` or `const`".into();
+    } else if title.contains("expected one of: `for`, parentheses") {
+        title = "expected a type".into();
+    }
+    let title = title.replace("curly braces", "`{`").replace("square brackets", "`[`").replace("end of input", "end");
+    let (before, after) = (text[..bytes.start].trim_end(), &text[bytes.start..]);
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let (last, next) = (before.rsplit(|c| !is_word(c)).next(), after.split(|c| !is_word(c)).next());
+    let new_line = text[before.len()..bytes.start].contains('\n');
+    let help = match (last.unwrap_or_default(), next.unwrap_or_default()) {
+        (_, "and" | "or") | ("not", _) => "the logical operators are `&&`, `||` and `!`",
+        ("elif" | "elseif", _) => "write `else if`",
+        ("var" | "auto" | "double" | "float" | "int", _) => "declare a variable with `let`",
+        ("def" | "function" | "func", _) => "a function is written `fn name(x: f64) -> f64 { .. }`",
+        (_, "let") if title.contains("an item") => "outside a function, write `const NAME: f64 = ..;`",
+        _ if title.contains("cannot be chained") => "write `a < b && b < c`",
+        _ if before.ends_with('#') => "a comment starts with `//`",
+        _ if before.ends_with('?') => "choose with `if condition { a } else { b }`",
+        _ if before.ends_with('+') && after.starts_with('+') => "write `+= 1`",
+        _ if after.starts_with('.') && after[1..].starts_with(|c: char| c.is_ascii_digit()) => {
+            "a number needs a digit before its point: `0.5`"
+        }
+        _ if title.ends_with("expected `:`") => "give it a type, as in `x: f64`",
+        _ if title.ends_with("expected `;`") && new_line => "the statement before this one needs a `;` at its end",
+        _ if title.ends_with("expected `;`") && after.starts_with(is_word) => "a product needs its `*`",
+        _ => return Diagnostic::at_bytes(file, bytes, title),
+    };
+    Diagnostic::at_bytes(file, bytes, title).help(help)
 }
 
 pub fn syntax_error(file: usize, error: &syn::Error) -> Diagnostic {
     Diagnostic::new(Span::new(file, error.span()), error.to_string())
-}
-
-/// Bounds how deep the parser will recurse, by counting the tokens at which it can.
-fn measure(file: usize, tokens: TokenStream, brackets: usize, outer: usize) -> Result<(), Diagnostic> {
-    // `chained` constructs run to the next comma, generics (`angled`) and `closures` past it, and a `prefix`
-    // operator to its operand.
-    let (mut length, mut chained, mut angled, mut closures, mut prefix) = (0, 0usize, 0usize, 0, 0);
-    let (mut after_operand, mut after_block, mut shifted) = (false, false, false);
-    let mut joined = None;
-    for token in tokens {
-        length += 1;
-        let mut operand = true;
-        match &token {
-            TokenTree::Group(group) if brackets == limits::BRACKETS => {
-                let title = format!("brackets nest deeper than the limit of {}", limits::BRACKETS);
-                return Err(Diagnostic::new(Span::new(file, group.span_open()), title).help("name a part with `let`"));
-            }
-            TokenTree::Group(group) => {
-                measure(file, group.stream(), brackets + 1, outer + chained + angled + closures + prefix)?
-            }
-            TokenTree::Ident(word) => {
-                let word = word.to_string();
-                if after_block && !matches!(&*word, "else" | "as" | "in") {
-                    (length, chained, angled, closures) = (0, 0, 0, 0);
-                }
-                match &*word {
-                    "if" | "match" | "while" | "for" | "let" | "return" | "break" | "yield" | "become" | "box" => {
-                        chained += 1 + prefix;
-                        (operand, prefix) = (false, 0);
-                    }
-                    "mut" | "const" | "raw" | "dyn" | "impl" | "move" | "else" | "in" | "as" => operand = false,
-                    _ => {}
-                }
-            }
-            TokenTree::Punct(punct) => {
-                operand = punct.as_char() == '?';
-                match punct.as_char() {
-                    ';' => (length, chained, angled, closures, prefix) = (0, 0, 0, 0, 0),
-                    ',' => (length, chained, prefix) = (0, 0, 0),
-                    '&' | '|' if after_operand && punct.spacing() == Spacing::Joint => angled = 0,
-                    '|' if !after_operand && joined != Some('|') => closures += 1,
-                    '|' if !after_operand => prefix += 1,
-                    '<' => angled += 1,
-                    '>' if joined == Some('-') => chained += 1,
-                    '>' => angled = angled.saturating_sub(1),
-                    '=' if matches!(joined, Some('=' | '!' | '<' | '>')) && !shifted => {
-                        chained = chained.saturating_sub(usize::from(joined == Some('=')))
-                    }
-                    '=' | '@' => chained += 1,
-                    '.' if joined.is_some() => chained += 1,
-                    '-' | '!' | '*' | '&' if !after_operand => prefix += 1,
-                    _ => {}
-                }
-                shifted = matches!((joined, punct.as_char()), (Some('<'), '<') | (Some('>'), '>'));
-            }
-            TokenTree::Literal(_) => {}
-        }
-        if outer + chained + angled + closures + prefix > limits::NESTING {
-            return Err(super::refusals::too_deep(Span::new(file, token.span())));
-        }
-        if length > limits::STATEMENT_TOKENS {
-            let title = format!("this statement is longer than the limit of {} tokens", limits::STATEMENT_TOKENS);
-            return Err(
-                Diagnostic::new(Span::new(file, token.span()), title).help("split it with `let`, or write a loop")
-            );
-        }
-        if operand {
-            prefix = 0;
-        }
-        after_operand = operand;
-        after_block = matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
-        joined = match &token {
-            TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint => Some(punct.as_char()),
-            _ => None,
-        };
-    }
-    Ok(())
 }
 
 /// Finds the bracket that does not pair up, about which the lexer says nothing useful.

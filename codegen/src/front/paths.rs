@@ -5,23 +5,35 @@ use super::expr::Checked;
 use super::items::Syntax;
 use super::types::Generic;
 use super::{name_of, span_of};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::hir::{Expr, Kind, Type};
 use crate::number::{Number, Scalar};
 
 impl Body<'_, '_> {
     pub fn value_path(&mut self, written: &syn::ExprPath) -> Checked {
+        if written.qself.is_some() {
+            let error = Diagnostic::new(span_of(self.scope.file, written), "qualified paths are not supported");
+            return Err(error.help("leave out the angle brackets: `f64::MAX`"));
+        }
         if let Some(ident) = written.path.get_ident() {
             let (name, span) = (name_of(ident), self.at(ident.span()));
             if let Some(local) = self.lookup(&name) {
-                return Ok((Expr { kind: Kind::Local(local), span }, self.locals[local].ty.clone()));
+                return self.read(local, span);
             }
             if let Some(&Generic::Integer(value)) = self.scope.generic(&name) {
-                return Ok(self.literal(Literal::Integer(value), Type::USIZE, span));
+                let declared = self.const_params.iter().find(|(param, _)| *param == name);
+                return Ok(self.literal(
+                    Literal::Integer(value),
+                    declared.map_or(Type::USIZE, |(_, ty)| ty.clone()),
+                    span,
+                ));
             }
         }
         let (span, segments) = (span_of(self.scope.file, &written.path), self.segments(&written.path));
         let name = segments.last().cloned().unwrap_or_default();
+        if let Some(number) = self.imports.iter().rev().find_map(|imports| imports.standard_constant(&segments)) {
+            return Ok(self.exact(number, span));
+        }
         if let Some(item) = self.checker.items.find(&segments, span)? {
             let is_constant = matches!(self.checker.items.list[item].syntax, Syntax::Constant(_));
             let Some(constant) = is_constant.then(|| self.checker.instance(item, Vec::new())).flatten() else {
@@ -31,12 +43,18 @@ impl Body<'_, '_> {
             let ty = self.checker.instances[constant].result.clone();
             return Ok((self.call(Target::Function(constant), Vec::new(), span), ty));
         }
-        let globs = self.checker.items.globs(self.scope.file);
-        let globbed = || globs.iter().find_map(|glob| standard_constant(&[&glob[..], &segments].concat()));
+        let globbed = || self.checker.items.imports(self.scope.file).standard_constant(&segments);
         if let Some(number) = standard_constant(&segments).or_else(globbed) {
             return Ok(self.exact(number, span));
         }
         let error = Diagnostic::new(span, format!("cannot find value `{name}` in this scope")).label("not found");
+        if let Some(local) = self.locals.iter().rfind(|local| *local.name == name) {
+            let error = error.also(local.span, "this one ends with its block");
+            return Err(error.help(format!("give the block a value: `let {name} = if .. {{ a }} else {{ b }};`")));
+        }
+        if matches!(&*name, "True" | "TRUE" | "False" | "FALSE") {
+            return Err(error.help(format!("write `{}`", name.to_lowercase())));
+        }
         let upper = name.to_uppercase();
         let limit = if upper == "INF" { "INFINITY" } else { &upper };
         let constants = self.checker.items.user_names(|syntax| matches!(syntax, Syntax::Constant(_)));
@@ -48,15 +66,40 @@ impl Body<'_, '_> {
         })
     }
 
+    fn read(&mut self, number: usize, span: Span) -> Checked {
+        let local = &self.locals[number];
+        if !local.constant && self.constant_from.is_some_and(|first| number < first) {
+            let error = Diagnostic::new(span, format!("a constant cannot use the variable `{}`", local.name));
+            return Err(error.help("write `let` instead of `const`"));
+        }
+        if matches!(self.infer.known(&local.ty), Type::Unknown(_)) && self.infer.scalar(&local.ty).is_none() {
+            let error = Diagnostic::new(span, format!("`{}` is used before it has a value", local.name));
+            let error = error.also(local.span, "declared here");
+            self.locals[number].ty = Type::Error;
+            return Err(error);
+        }
+        Ok((Expr { kind: Kind::Local(number), span }, local.ty.clone()))
+    }
+
     /// A path with its imports spelled out, and a leading type parameter or alias replaced by its scalar.
     pub fn segments(&mut self, path: &syn::Path) -> Vec<String> {
-        let mut segments = self.checker.items.expand(self.scope.file, path);
+        let mut segments = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+        self.imports.iter().rev().for_each(|imports| imports.expand(&mut segments));
+        self.checker.items.imports(self.scope.file).expand(&mut segments);
         if let (2, Some(first)) = (path.segments.len(), path.segments.first())
+            && self.names_a_type(&first.ident)
             && let Ok(Type::Scalar(scalar)) = self.checker.type_path(&first.ident.clone().into(), &self.scope)
         {
             segments.splice(..segments.len() - 1, [scalar.name().to_owned()]);
         }
         segments
+    }
+
+    /// Asked first, because the error for a module's name would look through every item for a suggestion.
+    fn names_a_type(&self, ident: &syn::Ident) -> bool {
+        let path = self.checker.items.expand(self.scope.file, &ident.clone().into());
+        self.scope.generic(&name_of(ident)).is_some()
+            || matches!(self.checker.items.find(&path, self.at(ident.span())), Ok(Some(_)))
     }
 }
 
@@ -73,7 +116,8 @@ pub fn standard_constant(path: &[String]) -> Option<Number> {
                     _ => None,
                 };
             }
-            ty => (ty, float_limit(name)?),
+            // `Real` has the mathematical constants too.
+            ty => (ty, float_limit(name).or_else(|| mathematical(name))?),
         },
         _ => return None,
     };

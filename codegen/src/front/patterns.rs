@@ -1,6 +1,6 @@
 //! Checking patterns: those that bind, and those of `match`, which becomes a chain of `if`.
 
-use super::body::{Body, Literal, Typed};
+use super::body::{Body, Holds, Literal, Typed};
 use super::expr::Checked;
 use super::{counted, name_of, refusals, span_of};
 use crate::diagnostic::{Diagnostic, Span};
@@ -21,6 +21,16 @@ impl Body<'_, '_> {
         })
     }
 
+    /// The same for a value that may be a reference, whose parts are references too unless the pattern has a `&`.
+    pub fn pattern_holding(&mut self, written: &syn::Pat, ty: &Type, holds: Holds) -> Pattern {
+        let first = self.locals.len();
+        let pattern = self.pattern(written, ty);
+        if !matches!(written, syn::Pat::Reference(_)) {
+            self.locals[first..].iter_mut().for_each(|local| local.holds = holds);
+        }
+        pattern
+    }
+
     fn try_pattern(&mut self, written: &syn::Pat, ty: &Type) -> Result<Pattern, Diagnostic> {
         let file = self.scope.file;
         let known = self.infer.known(ty);
@@ -36,6 +46,10 @@ impl Body<'_, '_> {
             (syn::Pat::Tuple(tuple), Type::Tuple(types)) => (&tuple.elems, Some(types.to_vec())),
             (syn::Pat::Slice(array), Type::Array(element, n)) => (&array.elems, Some(vec![(**element).clone(); *n])),
             (syn::Pat::TupleStruct(tuple), Type::Struct(item)) => {
+                let named = self.checker.type_path(&tuple.path, &self.scope)?;
+                if !self.infer.unify(ty, &named) {
+                    self.report(self.mismatch(span_of(file, &tuple.path), ty, &named));
+                }
                 (&tuple.elems, Some(item.fields.iter().map(|(_, ty)| ty.clone()).collect()))
             }
             (syn::Pat::Tuple(syn::PatTuple { elems, .. }), _)
@@ -54,7 +68,7 @@ impl Body<'_, '_> {
                 format!("expected `{}`, found a pattern of {}", self.infer.describe(ty), counted(named, "part"));
             self.report(Diagnostic::new(span_of(file, written), "mismatched types").label(label));
         }
-        let types = types.unwrap_or(vec![Type::Error; named]);
+        let types = types.unwrap_or(vec![if known == Type::Never { known } else { Type::Error }; named]);
         let mut patterns = Vec::new();
         for (index, part) in parts.iter().enumerate().filter(|(index, _)| Some(*index) != rest) {
             let position =
@@ -71,8 +85,15 @@ impl Body<'_, '_> {
         }
         let mut patterns = Vec::new();
         for field in &written.fields {
-            let (position, ty) = self.member(&named, &field.member)?;
+            self.checker.vet(self.scope.file, &field.attrs);
+            let member =
+                (named != Type::Error).then(|| self.member(&named, &field.member).map_err(|error| self.report(error)));
+            let (position, ty) = member.and_then(Result::ok).unwrap_or((0, Type::Error));
             patterns.push((position, self.pattern(&field.pat, &ty)));
+        }
+        if written.rest.is_none() && named.fields().is_some_and(|fields| fields.len() > patterns.len()) {
+            let error = Diagnostic::new(span_of(self.scope.file, written), "this pattern does not mention every field");
+            self.report(error.help("end it with `..`"));
         }
         Ok(Pattern::Parts(patterns))
     }
@@ -90,8 +111,11 @@ impl Body<'_, '_> {
         let (binding, subject) = self.temporary(subject, &ty);
         let (mut result, mut covered) = (Type::Never, Ranges::new());
         let (arms, assigned) = self.assigning(|body| {
-            let arm = |arm| body.scoped(|body| body.arm(arm, subject, &mut covered, &mut result));
-            choice.arms.iter().map(arm).collect::<Result<Vec<_>, _>>()
+            let mut given = Vec::new();
+            let arm = |arm| body.scoped(|body| body.arm(arm, subject, &mut covered, &mut result, &mut given));
+            let arms = choice.arms.iter().map(arm).collect::<Result<Vec<_>, _>>();
+            body.given.extend(given);
+            arms
         });
         let mut arms = arms?;
         covered.sort_unstable();
@@ -118,7 +142,9 @@ impl Body<'_, '_> {
         subject: usize,
         covered: &mut Ranges,
         result: &mut Type,
+        given: &mut Vec<(usize, Span)>,
     ) -> Result<(Expr, Expr), Diagnostic> {
+        self.checker.vet(self.scope.file, &arm.attrs);
         let (written, guard) = match &arm.pat {
             syn::Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
             pattern => (pattern, None),
@@ -127,9 +153,13 @@ impl Body<'_, '_> {
         let mut ranges = Ranges::new();
         let mut name = Pattern::Ignore;
         match written {
-            syn::Pat::Ident(binding) if self.constant_pattern(&binding.ident).is_none() => {
-                name = self.try_pattern(written, &ty)?;
-                ranges.push((i128::MIN, i128::MAX - 1));
+            syn::Pat::Ident(binding) if !self.is_constant(&binding.ident) => {
+                match &binding.subpat {
+                    Some((_, values)) => self.ranges(values, &ty, &mut ranges)?,
+                    None => ranges.push((i128::MIN, i128::MAX - 1)),
+                }
+                let (text, at) = (name_of(&binding.ident), self.at(binding.ident.span()));
+                name = Pattern::Bind(self.declare(&text, ty, at, binding.mutability.is_some()));
             }
             _ => self.ranges(written, &ty, &mut ranges)?,
         }
@@ -150,13 +180,16 @@ impl Body<'_, '_> {
             None => covered.extend(ranges),
         }
         condition = Expr { kind: Kind::Chain(Box::new(condition), links), span };
-        let value: Typed = self.expr(&arm.body);
+        let value: Typed = self.alternative(given, |body| body.expr(&arm.body));
         Ok((condition, bind(self.join(result, value))))
     }
 
-    /// The value of a name in a pattern, if it is a constant's.
-    fn constant_pattern(&mut self, ident: &syn::Ident) -> Option<i128> {
-        self.checker.integer(&syn::parse_quote!(#ident), &self.scope).ok()
+    /// Whether a name in a pattern is a constant's. One in capitals is taken for one: misspelled, it would match all.
+    fn is_constant(&self, ident: &syn::Ident) -> bool {
+        let name = name_of(ident);
+        (name.len() > 1 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase))
+            || self.scope.generic(&name).is_some()
+            || !matches!(self.checker.constant(&ident.clone().into(), &self.scope), Ok(None))
     }
 
     fn ranges(&mut self, written: &syn::Pat, ty: &Type, ranges: &mut Ranges) -> Result<(), Diagnostic> {
@@ -176,7 +209,9 @@ impl Body<'_, '_> {
             _ if is_bool => return Err(Diagnostic::new(span, "mismatched types").label("expected `true` or `false`")),
             syn::Pat::Lit(literal) => point(self.checker.integer(&syn::parse_quote!(#literal), &self.scope)?),
             syn::Pat::Path(path) => point(self.checker.integer(&syn::parse_quote!(#path), &self.scope)?),
-            syn::Pat::Ident(name) => point(self.constant_pattern(&name.ident).ok_or_else(unsupported)?),
+            syn::Pat::Ident(syn::PatIdent { ident, subpat: None, .. }) => {
+                point(self.checker.integer(&syn::parse_quote!(#ident), &self.scope)?)
+            }
             syn::Pat::Range(range) => {
                 let mut bound =
                     |end: &Option<Box<syn::Expr>>| end.as_ref().map(|end| self.checker.integer(end, &self.scope));

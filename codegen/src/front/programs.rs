@@ -16,7 +16,7 @@ impl Checker<'_> {
         let mut names: FxHashMap<String, Span> = FxHashMap::default();
         for item in 0..self.items.list.len() {
             match self.items.list[item].syntax {
-                _ if self.items.list[item].span.file >= user_files => break,
+                _ if self.items.list[item].span.file >= user_files || self.has_enough_errors() => break,
                 Syntax::Struct(_) | Syntax::Alias(_) => drop(self.named_type(item)),
                 Syntax::Function(function) if attributes::find(&function.attrs, "row").next().is_some() => {
                     match self.program(item, function) {
@@ -56,7 +56,8 @@ impl Checker<'_> {
             }
             _ => {
                 let title = "a generic program has one type parameter, and a list of types for it";
-                return Err(Diagnostic::new(span, title).help(format!("`#[row(types(f32, f64))] fn {name}<T>(..)`")));
+                return Err(Diagnostic::new(span, title)
+                    .help(format!("write `#[row(types(f32, f64))] fn {name}<T: Real>(x: T) -> T`")));
             }
         };
         let mut program = Program {
@@ -88,7 +89,10 @@ impl Checker<'_> {
                 params.push((name_of(&binding.ident), ty.clone(), at));
             }
             program.options = written.resolve(&params, &mut self.errors);
-            check_result(&instance.result, &function.sig, &program)?;
+            if let Err(error) = check_result(&instance.result, &function.sig, &program) {
+                self.instances[number].result = Type::Error;
+                return Err(error);
+            }
             program.instances.push((ty, number));
         }
         Ok(program)

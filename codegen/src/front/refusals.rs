@@ -75,7 +75,7 @@ pub fn inner_item(file: usize, item: &syn::Item) -> Diagnostic {
         syn::Item::Fn(function) => Span::new(file, function.sig.ident.span()),
         other => span_of(file, other),
     };
-    Diagnostic::new(span, "only `const` items are supported inside a function")
+    Diagnostic::new(span, "only `const` and `use` items are supported inside a function")
         .help("move it to the top level of the file")
 }
 
@@ -102,7 +102,7 @@ pub fn unknown_type<'n>(name: &str, span: Span, declared: impl Iterator<Item = &
         "Option" => unsupported("pass a `bool` beside the value"),
         "Result" => unsupported("return the value, and refuse a bad row with `assert!`"),
         "i8" | "i16" | "i128" | "isize" | "u16" | "u128" | "char" | "str" | "String" | "Box" => unsupported(TYPES),
-        "double" | "float" => missing().help("did you mean `f64`?"),
+        "double" | "float" | "real" => missing().help("did you mean `f64`?"),
         "int" | "long" => missing().help("did you mean `i64`?"),
         _ => missing().suggest(name, declared.chain(Scalar::ALL.map(|ty| -> &'n str { ty.name() }))).or_help(TYPES),
     }

@@ -1,4 +1,4 @@
-//! Written types, and the integer constants in their lengths.
+//! Written types.
 
 use std::rc::Rc;
 
@@ -7,7 +7,7 @@ use super::{Checker, name_of, refusals, span_of};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::hir::{Struct, Type};
 use crate::limits;
-use crate::number::{Number, Scalar};
+use crate::number::Scalar;
 
 /// Where a type is written: its file, and the generic parameters and local constants in force.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -20,6 +20,8 @@ pub struct Scope {
 pub enum Generic {
     Type(Type),
     Integer(i128),
+    /// A local constant that cannot be a length or a pattern.
+    Opaque,
 }
 
 impl Scope {
@@ -40,6 +42,9 @@ pub fn generic_names(signature: &syn::Signature) -> impl Iterator<Item = String>
 impl Checker<'_> {
     /// The meaning of a written type; an error is recorded, and gives [`Type::Error`].
     pub(super) fn resolve(&mut self, written: &syn::Type, scope: &Scope) -> Type {
+        if self.has_enough_errors() {
+            return Type::Error;
+        }
         let span = || span_of(scope.file, written);
         let resolved = self.nested(span, |checker| checker.try_resolve(written, scope));
         resolved.and_then(|ty| within_limits(&ty, &|ty| ty.clone(), span).map(|()| ty)).unwrap_or_else(|error| {
@@ -48,7 +53,7 @@ impl Checker<'_> {
         })
     }
 
-    fn nested<T>(
+    pub(super) fn nested<T>(
         &mut self,
         span: impl Fn() -> Span,
         inner: impl FnOnce(&mut Self) -> Result<T, Diagnostic>,
@@ -117,6 +122,7 @@ impl Checker<'_> {
                 let mut fields: Vec<(String, Type)> = Vec::new();
                 let mut seen = rustc_hash::FxHashSet::default();
                 for (index, field) in written.fields.iter().enumerate() {
+                    self.vet(span.file, &field.attrs);
                     let name = field.ident.as_ref().map_or(index.to_string(), name_of);
                     if !seen.insert(name.clone()) {
                         let title = format!("field `{name}` is already declared");
@@ -124,7 +130,11 @@ impl Checker<'_> {
                     }
                     fields.push((name, self.resolve(&field.ty, &scope)));
                 }
-                Type::Struct(Rc::new(Struct { name, item, fields }))
+                let ty = Type::Struct(Rc::new(Struct { name, item, fields }));
+                within_limits(&ty, &Type::clone, || span).map(|()| ty).unwrap_or_else(|error| {
+                    self.errors.push(error);
+                    Type::Error
+                })
             }
             _ => {
                 let error = Diagnostic::new(span, "generic types are not supported in declarations");
@@ -134,83 +144,6 @@ impl Checker<'_> {
         };
         self.types.insert(item, Some(ty.clone()));
         ty
-    }
-
-    /// The length of an array.
-    pub(super) fn length(&mut self, written: &syn::Expr, scope: &Scope) -> Result<usize, Diagnostic> {
-        let length = self.integer(written, scope)?;
-        let span = refusals::locate(scope.file, written);
-        match usize::try_from(length) {
-            Ok(length) if length <= limits::VALUE_SIZE => Ok(length),
-            _ if length < 0 => Err(Diagnostic::new(span, format!("an array cannot have length {length}"))),
-            _ => Err(too_large(span)),
-        }
-    }
-
-    /// The value of integer arithmetic on literals and constants.
-    pub(super) fn integer(&mut self, written: &syn::Expr, scope: &Scope) -> Result<i128, Diagnostic> {
-        self.nested(|| refusals::locate(scope.file, written), |checker| checker.try_integer(written, scope))
-    }
-
-    fn try_integer(&mut self, written: &syn::Expr, scope: &Scope) -> Result<i128, Diagnostic> {
-        let error = |title: &str| Diagnostic::new(refusals::locate(scope.file, written), title);
-        let not_constant = || {
-            error("expected an integer constant").help("use integer literals, `const` items and `+ - * / % << >>` here")
-        };
-        match written {
-            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. }) => {
-                literal.base10_parse().map_err(|_| error("integer literal is too large"))
-            }
-            syn::Expr::Paren(inner) => self.integer(&inner.expr, scope),
-            syn::Expr::Block(block) => match &*block.block.stmts {
-                [syn::Stmt::Expr(inner, None)] => self.integer(inner, scope),
-                _ => Err(not_constant()),
-            },
-            syn::Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Neg(_)) => {
-                Ok(self.integer(&unary.expr, scope)?.wrapping_neg())
-            }
-            syn::Expr::Cast(cast) => match self.resolve(&cast.ty, scope) {
-                Type::Scalar(ty) if ty.is_integer() => {
-                    Ok(Number::integer(ty, self.integer(&cast.expr, scope)?).to_i128())
-                }
-                _ => Err(not_constant()),
-            },
-            syn::Expr::Binary(binary) => {
-                let (a, b) = (self.integer(&binary.left, scope)?, self.integer(&binary.right, scope)?);
-                let shift = u32::try_from(b).ok().filter(|&amount| amount < 64);
-                let result = match binary.op {
-                    syn::BinOp::Add(_) => a.checked_add(b),
-                    syn::BinOp::Sub(_) => a.checked_sub(b),
-                    syn::BinOp::Mul(_) => a.checked_mul(b),
-                    syn::BinOp::Div(_) => a.checked_div(b),
-                    syn::BinOp::Rem(_) => a.checked_rem(b),
-                    syn::BinOp::Shl(_) => shift.and_then(|amount| a.checked_mul(1 << amount)),
-                    syn::BinOp::Shr(_) => shift.map(|amount| a >> amount),
-                    _ => return Err(not_constant()),
-                };
-                result.ok_or_else(|| error("this constant overflows or divides by zero"))
-            }
-            syn::Expr::Path(path) => {
-                let segments = self.items.expand(scope.file, &path.path);
-                if let Some(Generic::Integer(value)) = segments.last().and_then(|name| scope.generic(name)) {
-                    return Ok(*value);
-                }
-                if let Some(number) = super::paths::standard_constant(&segments).filter(|n| n.ty().is_integer()) {
-                    return Ok(number.to_i128());
-                }
-                let item = self.items.find(&segments, span_of(scope.file, path))?.ok_or_else(not_constant)?;
-                let Syntax::Constant(constant) = self.items.list[item].syntax else { return Err(not_constant()) };
-                if let Some(known) = self.integers.get(&item) {
-                    return known.ok_or_else(not_constant);
-                }
-                self.integers.insert(item, None);
-                let home = Scope { file: self.items.list[item].span.file, generics: Vec::new() };
-                let value = self.integer(&constant.expr, &home)?;
-                self.integers.insert(item, Some(value));
-                Ok(value)
-            }
-            _ => Err(not_constant()),
-        }
     }
 }
 
@@ -232,7 +165,7 @@ pub fn within_limits(ty: &Type, known: &dyn Fn(&Type) -> Type, span: impl Fn() -
     size(ty, known, 0).map(drop).ok_or_else(|| too_large(span()))
 }
 
-fn too_large(span: Span) -> Diagnostic {
+pub fn too_large(span: Span) -> Diagnostic {
     let (numbers, levels) = (limits::VALUE_SIZE, limits::TYPE_NESTING);
     Diagnostic::new(span, format!("this value is past the limit of {numbers} numbers or {levels} levels"))
         .help("pass large data as a table argument, `&[f64]`")

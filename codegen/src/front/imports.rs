@@ -1,0 +1,62 @@
+//! What the `use` items of a file or block bring into scope.
+
+use rustc_hash::FxHashMap;
+
+use super::name_of;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
+
+#[derive(Default)]
+pub struct Imports {
+    /// The full path of each imported name.
+    names: FxHashMap<String, Vec<String>>,
+    /// The modules whose items are imported with `*`.
+    pub globs: Vec<Vec<String>>,
+}
+
+impl Imports {
+    pub fn add(&mut self, file: usize, item: &syn::ItemUse) -> Result<(), Diagnostic> {
+        self.tree(file, &item.tree, Vec::new())
+    }
+
+    fn tree(&mut self, file: usize, mut tree: &syn::UseTree, mut prefix: Vec<String>) -> Result<(), Diagnostic> {
+        while let syn::UseTree::Path(path) = tree {
+            prefix.push(name_of(&path.ident));
+            if prefix.len() == limits::PATH {
+                let title = format!("this path is longer than the limit of {} names", limits::PATH);
+                return Err(Diagnostic::new(Span::new(file, path.ident.span()), title));
+            }
+            tree = &path.tree;
+        }
+        let (ident, alias) = match tree {
+            syn::UseTree::Name(leaf) => (&leaf.ident, None),
+            syn::UseTree::Rename(leaf) => (&leaf.ident, Some(name_of(&leaf.rename))),
+            syn::UseTree::Group(group) => {
+                return group.items.iter().try_for_each(|tree| self.tree(file, tree, prefix.clone()));
+            }
+            _ => {
+                self.globs.push(prefix);
+                return Ok(());
+            }
+        };
+        if ident != "self" {
+            prefix.push(name_of(ident));
+        }
+        if let Some(name) = alias.or(prefix.last().cloned()) {
+            self.names.insert(name, prefix);
+        }
+        Ok(())
+    }
+
+    /// Spells out the first name of a path, if it is imported.
+    pub fn expand(&self, segments: &mut Vec<String>) {
+        if let Some(import) = segments.first().and_then(|first| self.names.get(first)) {
+            segments.splice(..1, import.iter().cloned());
+        }
+    }
+
+    /// The constant of `std` that a path means through a `*`.
+    pub fn standard_constant(&self, path: &[String]) -> Option<crate::Number> {
+        self.globs.iter().find_map(|glob| super::paths::standard_constant(&[glob, path].concat()))
+    }
+}

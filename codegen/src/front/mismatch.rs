@@ -1,0 +1,104 @@
+//! Requiring a type of an expression, and what to say when it has another.
+
+use super::body::{Body, Typed};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::hir::{Expr, Kind, Type};
+use crate::number::Scalar;
+
+impl Body<'_, '_> {
+    /// Checks an expression that must have a given type.
+    pub fn expect(&mut self, written: &syn::Expr, expected: &Type) -> Expr {
+        let typed = self.expr(written);
+        self.coerce(typed, expected)
+    }
+
+    pub fn coerce(&mut self, (expr, found): Typed, expected: &Type) -> Expr {
+        let fits = match (self.infer.known(expected), self.infer.known(&found)) {
+            (Type::Slice(expected), Type::Array(found, _)) => self.infer.unify(&expected, &found),
+            _ => self.infer.unify(expected, &found),
+        };
+        if !fits {
+            let error = match found == Type::unit() {
+                true => self.no_value(&expr, expected),
+                false => self.mismatch(tail(&expr).span, expected, &found),
+            };
+            self.report(error);
+        }
+        expr
+    }
+
+    /// The error for an expression of type `()`, where a value is needed.
+    pub fn no_value(&mut self, expr: &Expr, expected: &Type) -> Diagnostic {
+        let mut culprit = tail(expr);
+        while let Kind::If(branch) = &culprit.kind {
+            if self.stray_semicolon(&branch.then, expected).is_some() {
+                culprit = tail(&branch.then);
+            } else if matches!(branch.otherwise.kind, Kind::List(_)) {
+                return missing_else(culprit.span);
+            } else {
+                culprit = tail(&branch.otherwise);
+            }
+        }
+        match self.stray_semicolon(culprit, expected) {
+            Some(at) => self.mismatch(at, expected, &Type::unit()).help("remove this semicolon to use the value"),
+            None => self.mismatch(culprit.span, expected, &Type::unit()).help(match culprit.kind {
+                Kind::Call(..) => "the function has no return type",
+                _ => "end the block with its value, and no semicolon",
+            }),
+        }
+    }
+
+    /// The semicolon that keeps a block from having the expected type.
+    pub fn stray_semicolon(&mut self, block: &Expr, expected: &Type) -> Option<Span> {
+        let end = tail(block).span.bytes();
+        let (_, semicolon, ty) = self.discarded.iter().rfind(|(brace, ..)| brace.bytes() == end)?;
+        self.infer.unify(ty, expected).then_some(*semicolon)
+    }
+
+    pub fn mismatch(&self, span: Span, expected: &Type, found: &Type) -> Diagnostic {
+        let (wanted, got) = (self.infer.describe(expected), self.infer.describe(found));
+        let error = Diagnostic::new(span, "mismatched types").label(format!("expected `{wanted}`, found `{got}`"));
+        let (Some(to), Some(from)) = (self.infer.scalar(expected), self.infer.scalar(found)) else {
+            return error;
+        };
+        let origin = || self.literals.iter().find(|(_, ty, _)| self.infer.known(ty) == self.infer.known(expected));
+        if wanted == "{integer}"
+            && from.is_float()
+            && let Some(&(_, _, origin)) = origin()
+            && let Some(digits) = self.digits(origin)
+        {
+            return error.also(origin, "the type comes from this integer").help(format!("write `{digits}.0`"));
+        }
+        error.help(match (to, from, self.digits(span)) {
+            (Scalar::Bool, ..) if from.is_float() => "compare it: `!= 0.0`".into(),
+            (Scalar::Bool, ..) => "compare it: `!= 0`".into(),
+            _ if to.is_half() => format!("convert it with `{to}::from_f32(..)`"),
+            _ if from.is_half() => "convert it with `.to_f32()`".into(),
+            (_, Scalar::Bool, _) if to.is_float() => format!("convert it with `as u8 as {to}`, or use `if`"),
+            (.., Some(digits)) if to.is_float() => format!("write `{digits}.0`"),
+            _ if got == "{float}" => "use an integer here".into(),
+            _ => format!("convert it with `as {to}`"),
+        })
+    }
+
+    /// The text at a span, if it is a plain integer.
+    pub fn digits(&self, span: Span) -> Option<&str> {
+        let text = self.checker.sources[span.file].text.get(span.bytes())?;
+        text.replace('_', "").parse::<i128>().is_ok().then_some(text)
+    }
+}
+
+/// The expression that gives a block its value.
+pub fn tail(mut expr: &Expr) -> &Expr {
+    while let Kind::Block(statements) = &expr.kind
+        && let Some(last) = statements.last()
+    {
+        expr = last;
+    }
+    expr
+}
+
+pub fn missing_else(span: Span) -> Diagnostic {
+    Diagnostic::new(span, "`if` may be missing an `else` clause")
+        .help("an `if` that has a value needs one on both sides")
+}

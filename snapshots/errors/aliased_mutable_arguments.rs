@@ -1,0 +1,10 @@
+fn add(a: &mut f64, b: &mut f64) {
+    *a += *b;
+}
+
+#[row]
+pub fn f(x: f64) -> f64 {
+    let mut y = x;
+    add(&mut y, &mut y);
+    y
+}

@@ -1,0 +1,4 @@
+#[row]
+pub fn f(x: f64) -> f64 {
+    if x = 0.0 { 1.0 } else { x }
+}

@@ -1,0 +1,4 @@
+#[row]
+pub fn f(x: double) -> f64 {
+    x
+}

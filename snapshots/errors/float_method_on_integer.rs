@@ -1,0 +1,4 @@
+#[row]
+pub fn f(x: f64, n: i32) -> f64 {
+    x * n.sqrt()
+}

@@ -1,0 +1,4 @@
+#[row]
+pub fn f<T: Real>(x: T) -> T {
+    x * x
+}

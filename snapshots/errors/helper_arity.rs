@@ -1,0 +1,8 @@
+fn product(a: f64, b: f64) -> f64 {
+    a * b
+}
+
+#[row]
+pub fn f(x: f64) -> f64 {
+    product(x)
+}

@@ -1,0 +1,3 @@
+fn square(x: f64) {
+    x * x
+}

@@ -1,0 +1,4 @@
+#[row(wrt(x) order = 2)]
+pub fn f(x: f64, n: i32) -> f64 {
+    x * n as f64
+}

@@ -1,0 +1,3 @@
+fn double(x: &mut f64) {
+    x *= 2.0;
+}

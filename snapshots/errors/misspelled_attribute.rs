@@ -1,0 +1,4 @@
+#[rows(wrt(x))]
+pub fn f(x: f64) -> f64 {
+    x
+}

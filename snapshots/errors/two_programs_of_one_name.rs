@@ -1,0 +1,9 @@
+#[row]
+pub fn f(x: f64) -> f64 {
+    -x
+}
+
+#[row]
+pub fn f(x: f64) -> f64 {
+    x
+}

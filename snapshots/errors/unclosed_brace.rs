@@ -1,0 +1,3 @@
+#[row]
+pub fn f(x: f64) -> f64 {
+    x * x

@@ -1,0 +1,5 @@
+#[row]
+pub fn f(x: f64) -> f64 {
+    assert!(x > 0.0, "positive);
+    x
+}

@@ -1,0 +1,1 @@
+const SCALE = 2.0;
