@@ -1,6 +1,6 @@
 //! Arithmetic on derivatives, in which a zero that comes from a branch absorbs whatever multiplies it.
 //!
-//! A [`Term`] keeps its sign and its guard apart from its value. Products move both outwards, so a guard is applied
+//! A [`Term`] keeps its scale and its guard apart from its value. Products move both outwards, so a guard is applied
 //! after the last multiplication, by a select, and an infinity or NaN from a side not taken never meets a zero.
 
 use rustc_hash::FxHashMap;
@@ -9,12 +9,21 @@ use super::guard::Guard;
 use crate::graph::{Binary, Graph, Id, Op, Unary};
 use crate::number::Scalar;
 
-/// `if guard { ±core } else { 0 }`. A derivative that is zero everywhere is `None` instead.
+/// The largest scale, and the reciprocal of the smallest. Applying a scale late is exact, and moves the edges of the
+/// range by no more than this.
+const LARGEST_SCALE: f64 = 16.0;
+
+/// `if guard { scale * core } else { 0 }`. A derivative that is zero everywhere is `None` instead.
 #[derive(Clone)]
 pub struct Term {
     guard: Guard,
-    negative: bool,
+    /// A small power of two, of either sign. The halves and twos of `0.5 * x * x` cancel here.
+    scale: f64,
     core: Id,
+}
+
+fn is_scale(value: f64) -> bool {
+    (1.0 / LARGEST_SCALE..=LARGEST_SCALE).contains(&value.abs()) && value.to_bits() << 12 == 0
 }
 
 pub struct Algebra {
@@ -33,38 +42,44 @@ impl Algebra {
 
     /// A node as a term.
     pub fn term(&mut self, id: Id) -> Option<Term> {
-        let mut term = Term { guard: Guard::default(), negative: false, core: id };
+        let mut term = Term { guard: Guard::default(), scale: 1.0, core: id };
         loop {
             let node = self.graph.node(term.core);
-            let (condition, core) = match (node.op, node.operands()) {
-                (Op::Const(number), _) if number.to_f64() == 0.0 => return None,
-                (Op::Const(number), _) if number.to_f64() < 0.0 => (None, self.graph.unary(Unary::Neg, term.core)),
-                (Op::Unary(Unary::Neg), &[a]) => (None, a),
-                (Op::Select, &[condition, a, b]) if self.is_zero(b) => (Some(condition), a),
-                (Op::Select, &[condition, a, b]) if self.is_zero(a) => (Some(self.graph.not(condition)), b),
+            let fits = |factor: f64| is_scale(factor) && is_scale(term.scale * factor);
+            match (node.op, node.operands(), node.operands().last().and_then(|&last| self.value(last))) {
+                (Op::Const(number), ..) => {
+                    let value = number.to_f64();
+                    let factor = if fits(value) { value } else { 1f64.copysign(value) };
+                    let core = self.graph.float(node.ty, value / factor);
+                    return (value != 0.0).then_some(Term { scale: term.scale * factor, core, ..term });
+                }
+                (Op::Unary(Unary::Neg), &[a], _) => (term.scale, term.core) = (-term.scale, a),
+                (Op::Binary(Binary::Mul), &[a, _], Some(factor)) if fits(factor) => {
+                    (term.scale, term.core) = (term.scale * factor, a);
+                }
+                (Op::Select, &[condition, a, _], Some(0.0)) => term = self.when(condition, Term { core: a, ..term })?,
+                (Op::Select, &[condition, a, b], _) if self.is_zero(a) => {
+                    let otherwise = self.graph.not(condition);
+                    term = self.when(otherwise, Term { core: b, ..term })?;
+                }
                 _ => return Some(term),
-            };
-            term.core = core;
-            match condition {
-                Some(condition) => term = self.when(condition, term)?,
-                None => term.negative ^= true,
             }
         }
     }
 
     pub fn one(&mut self, ty: Scalar) -> Term {
-        Term { guard: Guard::default(), negative: false, core: self.graph.float(ty, 1.0) }
+        Term { guard: Guard::default(), scale: 1.0, core: self.graph.float(ty, 1.0) }
     }
 
     /// A term as a node.
     pub fn node(&mut self, term: &Term) -> Id {
-        let signed = if term.negative { self.graph.unary(Unary::Neg, term.core) } else { term.core };
-        self.gate(&term.guard, signed)
+        let scaled = self.scaled(term.core, term.scale);
+        self.gate(&term.guard, scaled)
     }
 
     /// The part of a term that is worth naming, if it has one.
     pub fn core(term: &Term) -> Option<Id> {
-        (!term.negative).then_some(term.core)
+        (term.scale == 1.0).then_some(term.core)
     }
 
     /// Where a term may be other than zero.
@@ -86,7 +101,7 @@ impl Algebra {
     pub fn multiply(&mut self, a: &Term, b: &Term) -> Option<Term> {
         self.products += 1;
         let mut guard = a.guard.and(&mut self.graph, &b.guard);
-        let constants = [a.core, b.core].map(|core| self.graph.as_constant(core).map(|number| number.to_f64()));
+        let constants = [self.value(a.core), self.value(b.core)];
         for (factor, other) in [(a.core, constants[1]), (b.core, constants[0])] {
             // A zero times a finite constant needs no help.
             if !other.is_some_and(f64::is_finite) {
@@ -97,27 +112,9 @@ impl Algebra {
         let core = match constants {
             [Some(1.0), _] => b.core,
             [_, Some(1.0)] => a.core,
-            _ => self.product(a.core, b.core),
+            _ => self.graph.binary(Binary::Mul, a.core, b.core),
         };
-        (!guard.never(&self.graph)).then_some(Term { guard, negative: a.negative != b.negative, core })
-    }
-
-    /// `a * b`, where powers of two that cancel are dropped, as in the derivative of `0.5 * x * x`.
-    fn product(&mut self, a: Id, b: Id) -> Id {
-        for (scale, other) in [(a, b), (b, a)] {
-            let node = self.graph.node(other);
-            let value = |id: Id| self.graph.as_constant(id).map(|number| number.to_f64());
-            match (value(scale), node.op, node.operands()) {
-                (Some(0.5), Op::Binary(Binary::Add), &[x, y]) if x == y => return x,
-                (Some(outer), Op::Binary(Binary::Mul), &[x, inner])
-                    if matches!((outer, value(inner)), (0.5, Some(2.0)) | (2.0, Some(0.5))) =>
-                {
-                    return x;
-                }
-                _ => {}
-            }
-        }
-        self.graph.binary(Binary::Mul, a, b)
+        (!guard.never(&self.graph)).then(|| self.bounded(guard, a.scale * b.scale, core))
     }
 
     pub fn add(&mut self, a: Option<Term>, b: Option<Term>) -> Option<Term> {
@@ -125,33 +122,54 @@ impl Algebra {
             (Some(a), Some(b)) => (a, b),
             (a, b) => return a.or(b),
         };
+        if a.core == b.core && a.guard == b.guard && a.scale != -b.scale {
+            return Some(self.bounded(a.guard, a.scale + b.scale, a.core));
+        }
         let guard = a.guard.common(&b.guard);
         let (only_a, only_b) = (a.guard.without(&guard), b.guard.without(&guard));
+        let magnitude = if a.scale.abs() == b.scale.abs() { a.scale.abs() } else { 1.0 };
+        let scale = if a.scale < 0.0 && b.scale < 0.0 { -magnitude } else { magnitude };
         if !only_a.always() && only_a.excludes(&self.graph, &only_b) {
-            let negative = a.negative && b.negative;
-            let mut signed = |term: &Term| {
-                self.node(&Term { guard: Guard::default(), negative: term.negative != negative, ..*term })
-            };
-            let (a, b) = (signed(&a), signed(&b));
+            let (x, y) = (self.scaled(a.core, a.scale / scale), self.scaled(b.core, b.scale / scale));
             let condition = only_a.node(&mut self.graph);
-            return Some(Term { guard, negative, core: self.graph.select(condition, a, b) });
+            return Some(Term { guard, scale, core: self.graph.select(condition, x, y) });
         }
-        let (x, y) = (self.gate(&only_a, a.core), self.gate(&only_b, b.core));
-        let (negative, core) = match (a.negative, b.negative) {
-            (false, true) => (false, self.graph.binary(Binary::Sub, x, y)),
-            (true, false) => (false, self.graph.binary(Binary::Sub, y, x)),
-            (negative, _) if x == y && self.graph.as_constant(x).is_none() => {
-                let two = self.graph.float(self.graph.ty(x), 2.0);
-                (negative, self.product(x, two))
+        let [x, y] = [(&a, &only_a), (&b, &only_b)].map(|(term, only)| {
+            let scaled = self.scaled(term.core, term.scale.abs() / magnitude);
+            self.gate(only, scaled)
+        });
+        let core = match (a.scale < 0.0, b.scale < 0.0) {
+            (false, true) => self.graph.binary(Binary::Sub, x, y),
+            (true, false) => self.graph.binary(Binary::Sub, y, x),
+            _ => self.graph.binary(Binary::Add, x, y),
+        };
+        match self.value(core) {
+            Some(_) => self.term(core).map(|sum| self.bounded(guard, scale * sum.scale, sum.core)),
+            None => Some(Term { guard, scale, core }),
+        }
+    }
+
+    /// A term with any scale: one that cannot wait is applied now.
+    fn bounded(&mut self, guard: Guard, scale: f64, core: Id) -> Term {
+        match is_scale(scale) {
+            true => Term { guard, scale, core },
+            false => Term { guard, scale: scale.signum(), core: self.scaled(core, scale.abs()) },
+        }
+    }
+
+    fn scaled(&mut self, id: Id, scale: f64) -> Id {
+        match scale {
+            1.0 => id,
+            -1.0 => self.graph.unary(Unary::Neg, id),
+            _ => {
+                let scale = self.graph.float(self.graph.ty(id), scale);
+                self.graph.binary(Binary::Mul, id, scale)
             }
-            (negative, _) => (negative, self.graph.binary(Binary::Add, x, y)),
-        };
-        let sum = if self.graph.as_constant(core).is_some() {
-            self.term(core)?
-        } else {
-            Term { guard: Guard::default(), negative: false, core }
-        };
-        Some(Term { guard, negative: negative != sum.negative, core: sum.core })
+        }
+    }
+
+    fn value(&self, id: Id) -> Option<f64> {
+        self.graph.as_constant(id).map(|number| number.to_f64())
     }
 
     fn gate(&mut self, guard: &Guard, value: Id) -> Id {
@@ -163,7 +181,7 @@ impl Algebra {
     }
 
     fn is_zero(&self, id: Id) -> bool {
-        self.graph.as_constant(id).is_some_and(|number| number.to_f64() == 0.0)
+        self.value(id) == Some(0.0)
     }
 
     fn support(&mut self, id: Id) -> Guard {
