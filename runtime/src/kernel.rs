@@ -102,8 +102,6 @@ pub struct CpuBlock<'a> {
     pub inputs: &'a [*const u8],
     /// Every output column. None overlaps another column or a table.
     pub outputs: &'a [*mut u8],
-    /// Whether the outputs are the caller's memory and too large to stay in the cache.
-    pub streaming: bool,
 }
 
 /// A row that failed a check.

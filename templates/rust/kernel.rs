@@ -1,5 +1,6 @@
 /*@summary*/
 pub mod /*@name*/ {
+    use super::rt::select;
     use super::{math, rt};
 
     #[derive(Debug)]
@@ -14,7 +15,7 @@ pub mod /*@name*/ {
         outputs: /*@outputs*/,
         checks: /*@checks*/,
         cost: /*@cost*/,
-        cpu: rt::CpuCode::of::<Code, /*@lanes*/>(),
+        cpu: rt::CpuCode::of::<Code, /*@lanes*/, /*@narrow_lanes*/>(),
         cuda: /*@cuda*/,
         ptx: /*@ptx*/,
     };

@@ -62,7 +62,7 @@ struct State {
     uses: usize,
     /// Whether it is used by a loop, or from inside one that it is outside of.
     pinned: bool,
-    /// Whether it is a side of a select. Written there, it would become a branch.
+    /// Whether it is a side of a select. Written there, it could become a branch.
     chosen: bool,
     name: String,
     leaf: Option<Op>,

@@ -17,7 +17,7 @@ const RESERVED: &str = "\
     signed sizeof static static_assert static_cast stderr stdin stdout struct super switch template this thread_local \
     throw trait true try type typedef typeid typename typeof union unix unsafe unsigned unsized use using virtual void \
     volatile wchar_t where while xor xor_eq yield \
-    at check checks device inputs lane out outputs rows status tile uniforms words";
+    at check checks device inputs lane out outputs rows select status tile uniforms words";
 
 const LONGEST: usize = 40;
 

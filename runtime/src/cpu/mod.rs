@@ -25,9 +25,6 @@ const TASK_WORK: (f64, f64) = (2_000.0, 250_000.0);
 /// Nanoseconds for one core to move a byte that is in its cache.
 const BYTE_TIME: f64 = 0.02;
 
-/// Outputs of more bytes than this would only push the inputs out of the cache.
-const STREAMING_BYTES: usize = 32 << 20;
-
 /// Runs a job whose operands are all in host memory. The processor must have `path`.
 pub(crate) fn run(job: &Job<'_>, path: CpuPath, threads: usize) -> Result<Evaluated<u64>, Error> {
     if job.batch.rows == 0 {
@@ -37,7 +34,7 @@ pub(crate) fn run(job: &Job<'_>, path: CpuPath, threads: usize) -> Result<Evalua
     worker::with_tables(job, |tables| {
         let (status, count, failure) = (AtomicU64::new(u64::MAX), AtomicU64::new(0), OnceLock::new());
         threads::share(tasks.threads, tasks.count, |supply| {
-            let mut worker = match Worker::new(job, path, tables, tasks.streaming) {
+            let mut worker = match Worker::new(job, path, tables) {
                 Ok(worker) => worker,
                 Err(error) => return drop(failure.set(error)),
             };
@@ -64,14 +61,12 @@ pub(crate) fn row_time(job: &Job<'_>, path: CpuPath) -> f64 {
     job.kernel.cost.max(1) as f64 * path.nanoseconds_per_operation() + bytes as f64 * BYTE_TIME
 }
 
-/// How a batch is cut: task `i` ends `shift` rows before row `(i + 1) * grain`.
+/// How a batch is cut: into `count` tasks of `grain` rows, the last perhaps shorter.
 struct Tasks {
     rows: usize,
     grain: usize,
-    shift: usize,
     count: usize,
     threads: usize,
-    streaming: bool,
 }
 
 impl Tasks {
@@ -85,19 +80,11 @@ impl Tasks {
         };
         // Whole cache lines of any element keep threads apart, unless rows are so costly that balance matters more.
         let grain = wanted.max(1).next_multiple_of(if wanted >= 32 { 64 } else { lanes });
-
-        let streaming = rows.saturating_mul(job.outputs().map(Bound::row_bytes).sum()) > STREAMING_BYTES;
-        // Stores that bypass the cache need whole lines, so a short first task leaves the others starting on one.
-        let head = job.outputs().next().filter(|_| streaming).map_or(0, |output| {
-            let address = output.view.origin().addr();
-            (address.next_multiple_of(64) - address) / output.view.size
-        });
-        let shift = (grain - head % grain) % grain;
-        let count = (rows + shift).div_ceil(grain);
-        Self { rows, grain, shift, count, threads: threads.min(count), streaming }
+        let count = rows.div_ceil(grain);
+        Self { rows, grain, count, threads: threads.min(count) }
     }
 
     fn rows(&self, task: usize) -> Range<usize> {
-        (task * self.grain).saturating_sub(self.shift)..((task + 1) * self.grain - self.shift).min(self.rows)
+        task * self.grain..((task + 1) * self.grain).min(self.rows)
     }
 }

@@ -18,7 +18,6 @@ pub(super) struct Worker<'a> {
     job: &'a Job<'a>,
     function: CpuFn,
     tables: &'a Tables,
-    streaming: bool,
     /// Rows that a column of scratch holds, a multiple of the kernel's lanes.
     block_rows: usize,
     /// Whether whole tiles never need scratch.
@@ -87,7 +86,7 @@ pub(super) fn with_tables<R>(job: &Job<'_>, run: impl FnOnce(&Tables) -> Result<
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(job: &'a Job<'a>, path: CpuPath, tables: &'a Tables, streaming: bool) -> Result<Self, Error> {
+    pub fn new(job: &'a Job<'a>, path: CpuPath, tables: &'a Tables) -> Result<Self, Error> {
         let (kernel, lanes) = (job.kernel, job.kernel.cpu.lanes);
         let operands =
             || kernel.inputs.iter().chain(kernel.outputs).map(|it| (it.size, it.dims.iter().product::<usize>()));
@@ -130,7 +129,7 @@ impl<'a> Worker<'a> {
 
         let in_place = !job.counting && scratch.operands.iter().all(|group| group.walk.is_contiguous());
         let function = path.select(&kernel.cpu);
-        Ok(Self { job, function, tables, streaming, block_rows, in_place, scratch, true_rows: 0 })
+        Ok(Self { job, function, tables, block_rows, in_place, scratch, true_rows: 0 })
     }
 
     /// Runs rows of the batch that no other thread runs, up to the first that is refused.
@@ -154,7 +153,6 @@ impl<'a> Worker<'a> {
 
         inputs.clear();
         outputs.clear();
-        let mut streaming = self.streaming;
         for group in operands.iter() {
             let (offset, size) = (in_place(group), group.walk.size);
             for &Column { home, scratch } in &columns[group.columns.clone()] {
@@ -172,10 +170,7 @@ impl<'a> Worker<'a> {
                 let address = offset.map_or(scratch, |offset| home.wrapping_offset(offset));
                 match group.role {
                     Role::Input | Role::Constant => inputs.push(address),
-                    Role::Output | Role::Mask => {
-                        streaming &= offset.is_some();
-                        outputs.push(address);
-                    }
+                    Role::Output | Role::Mask => outputs.push(address),
                 }
             }
         }
@@ -183,7 +178,7 @@ impl<'a> Worker<'a> {
         let (uniforms, tables) = (self.job.uniforms, &self.tables.0);
         // SAFETY: a device holds only a path that the processor has. The job's operands match the kernel, each column
         // above is `padded` contiguous elements, and the outputs are exclusively borrowed and free of overlap.
-        unsafe { (self.function)(&CpuBlock { rows: padded, uniforms, tables, inputs, outputs, streaming }) }
+        unsafe { (self.function)(&CpuBlock { rows: padded, uniforms, tables, inputs, outputs }) }
             .map_err(|refusal| Refusal { row: rows.start + refusal.row.min(len - 1), ..refusal })?;
 
         for group in operands.iter() {

@@ -67,6 +67,13 @@ impl<'a, const N: usize> Tile<'a, N> {
     }
 }
 
+/// A choice between two values that are both computed. An `if` would let the compiler specialise each side's work,
+/// after which a function and its derivatives no longer share it.
+#[inline(always)]
+pub fn select<T>(condition: bool, a: T, b: T) -> T {
+    std::hint::select_unpredictable(condition, a, b)
+}
+
 /// A number of a table, or zero if there is no such entry.
 #[inline(always)]
 pub fn load<T: Copy + Default, const WIDTH: usize>(table: &[[T; WIDTH]], entry: usize, column: usize) -> T {
@@ -84,11 +91,11 @@ pub fn look_up<T: Copy + Default, const LEN: usize, const WIDTH: usize>(
 }
 
 impl CpuCode {
-    /// The loops for a kernel, in tiles of `N` rows.
-    pub const fn of<K: Compiled, const N: usize>() -> CpuCode {
+    /// The loops for a kernel, in tiles of `N` rows; or of `NARROW`, which divides `N`, where vectors are narrower.
+    pub const fn of<K: Compiled, const N: usize, const NARROW: usize>() -> CpuCode {
         #[cfg(not(target_arch = "x86_64"))]
         use {portable as avx2, portable as avx512};
-        CpuCode { lanes: N, portable: portable::<K, N>, avx2: avx2::<K, N>, avx512: avx512::<K, N> }
+        CpuCode { lanes: N, portable: portable::<K, NARROW>, avx2: avx2::<K, NARROW>, avx512: avx512::<K, N> }
     }
 }
 
@@ -129,7 +136,7 @@ pub fn one_row<K: Compiled>(
     outputs: &[*mut u8],
 ) -> Result<(), Error> {
     let words = K::prepare(arguments);
-    let block = CpuBlock { rows: 1, uniforms: words.as_ref(), tables, inputs, outputs, streaming: false };
+    let block = CpuBlock { rows: 1, uniforms: words.as_ref(), tables, inputs, outputs };
     let report = |refusal: Refusal| refused(K::kernel(), 0, refusal.check);
     #[cfg(target_arch = "x86_64")]
     if crate::CpuPath::available().contains(&crate::CpuPath::Avx2) {

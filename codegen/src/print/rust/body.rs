@@ -187,8 +187,8 @@ impl Body<'_> {
                 (quote!(#a.mul_add(#b, #c)), true)
             }
             Op::Select => {
-                let [condition, a, b] = [0, 1, 2].map(|position| self.expr(&operands[position]));
-                (quote!(if #condition { #a } else { #b }), false)
+                let operands = all();
+                (quote!(select(#(#operands),*)), true)
             }
             Op::Cast if operands[0].ty.is_half() || ty.is_half() => {
                 let (convert, value) = (format_ident!("{}_to_{}", operands[0].ty.name(), ty.name()), all());

@@ -35,6 +35,7 @@ pub fn module(kernel: &Kernel) -> String {
         ("checks", &slice(&checks)),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
         ("lanes", &lanes(kernel).to_string()),
+        ("narrow_lanes", &narrow_lanes(kernel).to_string()),
         ("cuda", &gpu_code(kernel, &cuda::code(kernel))),
         ("ptx", &format!("Some({})", gpu_code(kernel, &ptx::code(kernel)))),
     ];
@@ -51,6 +52,13 @@ fn lanes(kernel: &Kernel) -> usize {
     let row_bytes: usize = fields().map(|field| field.count() * field.ty.size()).sum();
     let fits = |lanes: &usize| lanes * row_bytes <= MOST_TILE_BYTES && !kernel.staged.row.has_loops();
     Some(CACHE_LINE / narrowest).filter(fits).unwrap_or(1)
+}
+
+/// Rows in a tile for 32-byte vectors. A tile of one vector stays in registers instead of being copied out; but the
+/// compiler would unroll so short a loop around a light row, and then might not vectorise it.
+fn narrow_lanes(kernel: &Kernel) -> usize {
+    const HEAVY: u64 = 150;
+    if kernel.library.cost(&kernel.staged.row) >= HEAVY { lanes(kernel).div_ceil(2) } else { lanes(kernel) }
 }
 
 fn code(kernel: &Kernel) -> String {
