@@ -12,7 +12,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 ROWS = 1 << 24
 SCALE = 0.7
 # The entries that are not structurally zero.
-HESSIAN = [(0, 0), (0, 3), (1, 1), (1, 3), (2, 2), (2, 3), (3, 3)]
+HESSIAN = [(0, 0), (0, 3), (1, 1), (1, 3), (2, 2), (3, 3)]
 
 
 def loss(q0: Tensor, q1: Tensor, qd: Tensor, slope: Tensor, w: Tensor, d: Tensor, z: Tensor, cov: Tensor) -> Tensor:

@@ -58,7 +58,7 @@ fn per_row(cohort: &Cohort, seconds: f64) -> f64 {
 fn one_core() {
     for rows in [4096, 1_000_000] {
         let cohort = Cohort::simulate(rows);
-        let mut theirs = vec![[0.0; 12]; rows];
+        let mut theirs = vec![[0.0; 11]; rows];
         for &path in CpuPath::available() {
             let mut peer = || {
                 for _ in 0..repeats(&cohort) {
@@ -77,7 +77,7 @@ fn one_core() {
             let ours = [ours.value[row]]
                 .into_iter()
                 .chain((0..4).map(|k| ours.gradient[[row, k]]))
-                .chain((0..7).map(|k| ours.hessian[[row, k]]));
+                .chain((0..6).map(|k| ours.hessian[[row, k]]));
             assert!(
                 ours.zip(theirs).all(|(a, b)| (a - b).abs() < 1e-11 * (1.0 + b.abs())),
                 "the peer computes the same"
@@ -130,7 +130,7 @@ fn resident() {
         report(format_args!("2^24 resident rows, {format}"), seconds * 1e3, "ms");
         report(
             format_args!("2^24 resident rows, {format}, memory traffic"),
-            (ROWS * 20 * 8) as f64 / seconds / 1e9,
+            (ROWS * (8 + 11) * 8) as f64 / seconds / 1e9,
             "GB/s",
         );
     }

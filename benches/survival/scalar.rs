@@ -10,8 +10,8 @@ unsafe extern "C" {
     safe fn erfc(x: f64) -> f64;
 }
 
-/// The value, the gradient and the seven entries of the Hessian, in rowjet's order.
-pub fn row([q0, q1, qd, slope, weight, event, z, cov]: [f64; 8], scale: f64) -> [f64; 12] {
+/// The value, the gradient and the six entries of the Hessian, in rowjet's order.
+pub fn row([q0, q1, qd, slope, weight, event, z, cov]: [f64; 8], scale: f64) -> [f64; 11] {
     let k = scale * scale * cov;
     let c = (1.0 + k * slope * slope).sqrt();
     let c1 = k * slope / c;
@@ -34,7 +34,7 @@ pub fn row([q0, q1, qd, slope, weight, event, z, cov]: [f64; 8], scale: f64) -> 
     let (h0s, h1s) = (a2 * c * s0 + a1 * c1, b2 * c * s1 + b1 * c1);
     let hss = a2 * s0 * s0 + b2 * s1 * s1 + (a1 * q0 + b1 * q1) * c2 + hs;
     let [g0, g1, g2, g3] = gradient;
-    [loss, g0, g1, g2, g3, a2 * c * c, h0s, b2 * c * c, h1s, hd, 0.0, hss].map(|entry| weight * entry)
+    [loss, g0, g1, g2, g3, a2 * c * c, h0s, b2 * c * c, h1s, hd, hss].map(|entry| weight * entry)
 }
 
 /// ln Φ(−e) and its first two derivatives.

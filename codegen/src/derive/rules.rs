@@ -10,6 +10,8 @@ use crate::number::Scalar;
 
 /// How many single-input steps a denominator is followed back.
 const LONGEST_CHAIN: usize = 8;
+/// How far a product under a logarithm is taken apart. Each factor costs a division.
+const DEEPEST_PRODUCT: usize = 3;
 
 /// How a node changes with one thing that it depends on.
 #[derive(Clone)]
@@ -62,7 +64,10 @@ impl Deriver {
             (Op::Select, &[condition, a, b]) => {
                 vec![(a, vec![graph.select(condition, one, zero)]), (b, vec![graph.select(condition, zero, one)])]
             }
-            (Op::Call(_) | Op::Ruled(_), _) => self.declared(id)?,
+            (Op::Call(_) | Op::Ruled(_), _) => match &*self.declared(id)? {
+                [(source, factors)] if self.is_reciprocal(factors[0], *source) => self.logarithmic(*source),
+                table => table.to_vec(),
+            },
             _ => Vec::new(),
         };
         Ok(table.into_iter().filter_map(|(source, factors)| self.edge(source, &factors)).collect())
@@ -92,6 +97,35 @@ impl Deriver {
             }
         }
         Ok(table)
+    }
+
+    fn is_reciprocal(&self, id: Id, of: Id) -> bool {
+        let (graph, node) = (&self.algebra.graph, self.algebra.graph.node(id));
+        let is_one = |id| graph.as_constant(id).is_some_and(|number| number.to_f64() == 1.0);
+        matches!((node.op, node.operands()), (Op::Binary(Binary::Div), &[a, b]) if is_one(a) && b == of)
+    }
+
+    /// The edges of ln x. For a product they are those of a sum of logarithms, whose mixed partials are exactly zero
+    /// instead of the difference of two large terms.
+    fn logarithmic(&mut self, x: Id) -> Vec<(Id, Vec<Id>)> {
+        let Some(whole) = self.algebra.term(x) else { return Vec::new() };
+        let (support, graph) = (self.algebra.support_of(&whole), &mut self.algebra.graph);
+        let [one, minus_one, zero] = [1.0, -1.0, 0.0].map(|value| graph.float(graph.ty(x), value));
+        let (mut table, mut pending) = (Vec::new(), vec![(x, false, 0)]);
+        while let Some((factor, divides, depth)) = pending.pop() {
+            let node = graph.node(factor);
+            match (node.op, node.operands()) {
+                (Op::Binary(op @ (Binary::Mul | Binary::Div)), &[a, b]) if depth < DEEPEST_PRODUCT => {
+                    pending.extend([(a, divides, depth + 1), (b, divides != (op == Binary::Div), depth + 1)]);
+                }
+                _ => {
+                    // A product that a branch has made zero has no derivative.
+                    let sign = graph.select(support, if divides { minus_one } else { one }, zero);
+                    table.push((factor, vec![graph.binary(Binary::Div, one, factor), sign]));
+                }
+            }
+        }
+        table
     }
 
     /// With r = 1/b, the quotient q = a/b changes by da·r − (db·r)·q: never by way of b², which overflows early.
