@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 
 /// One file of declarations.
 pub struct Source {
@@ -48,6 +48,7 @@ pub struct Diagnostic {
     primary: Label,
     context: Vec<Label>,
     help: Option<String>,
+    costly: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,7 +65,7 @@ impl Diagnostic {
 
     pub fn at_bytes(file: usize, bytes: Range<usize>, title: impl Into<String>) -> Diagnostic {
         let primary = Label { file, bytes, text: String::new() };
-        Diagnostic { title: title.into(), primary, context: Vec::new(), help: None }
+        Diagnostic { title: title.into(), primary, context: Vec::new(), help: None, costly: false }
     }
 
     /// Adds words under the offending text.
@@ -96,34 +97,64 @@ impl Diagnostic {
         }
     }
 
+    /// Marks an error that took a whole budget of work to find, so that it is not looked for again in other programs.
+    pub fn costly(self) -> Diagnostic {
+        Diagnostic { costly: true, ..self }
+    }
+
+    pub fn is_costly(&self) -> bool {
+        self.costly
+    }
+
     pub fn or_help(self, text: impl Into<String>) -> Diagnostic {
         if self.help.is_some() { self } else { self.help(text) }
     }
 
     fn render(&self, sources: &[Source]) -> String {
-        let snippet = |file: usize| Snippet::source(&sources[file].text).path(&sources[file].name);
-        let primary = AnnotationKind::Primary.span(self.primary.bytes.clone());
-        let text = Some(self.primary.text.as_str()).filter(|text| !text.is_empty());
-        let mut here = snippet(self.primary.file).annotation(primary.label(text));
-        let mut elsewhere = Vec::new();
-        for label in &self.context {
-            let annotation = AnnotationKind::Context.span(label.bytes.clone()).label(&label.text);
-            if label.file == self.primary.file {
-                here = here.annotation(annotation);
-            } else {
-                elsewhere.push(snippet(label.file).annotation(annotation));
-            }
-        }
+        let (here, elsewhere): (Vec<&Label>, Vec<&Label>) =
+            self.context.iter().partition(|label| label.file == self.primary.file);
+        let mut elements = excerpt(sources, AnnotationKind::Primary, &self.primary, &here);
+        elements.extend(elsewhere.iter().flat_map(|label| excerpt(sources, AnnotationKind::Context, label, &[])));
         let help = self.help.iter().map(|help| Level::HELP.message(help));
-        Renderer::plain().render(&[Level::ERROR
-            .primary_title(&self.title)
-            .element(here)
-            .elements(elsewhere)
-            .elements(help)])
+        let report = [Level::ERROR.primary_title(&self.title).elements(elements).elements(help)];
+        // A snippet that follows an `Origin` gets a heading of its own, which is empty.
+        Renderer::plain().render(&report).lines().filter(|line| line.trim() != ":::").collect::<Vec<_>>().join("\n")
     }
 }
 
-/// The most errors shown at once: drawing one costs time in proportion to its file.
+/// The lines that some labels of one file are on. Drawing costs time in proportion to the text that it is given.
+fn excerpt<'a>(sources: &'a [Source], kind: AnnotationKind, main: &'a Label, others: &[&'a Label]) -> Vec<Element<'a>> {
+    const MOST_BYTES: usize = 8192;
+    const MARGIN: usize = 40;
+    let Source { name, text } = &sources[main.file];
+    let lines = |bytes: &Range<usize>| {
+        let start = text[..bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
+        start..text[bytes.end..].find('\n').map_or(text.len(), |newline| bytes.end + newline)
+    };
+    let line_number = |at: usize| 1 + text[..at].matches('\n').count();
+    let draw = |shown: Range<usize>, kind: AnnotationKind, label: &'a Label| {
+        let bytes = label.bytes.start - shown.start..label.bytes.end.min(shown.end) - shown.start;
+        kind.span(bytes).label(Some(label.text.as_str()).filter(|text| !text.is_empty()))
+    };
+    let cover = |all: Range<usize>, label: &&Label| all.start.min(label.bytes.start)..all.end.max(label.bytes.end);
+    let shown = lines(&others.iter().fold(main.bytes.clone(), cover));
+    if shown.len() <= MOST_BYTES {
+        let snippet = Snippet::source(&text[shown.clone()]).path(name).line_start(line_number(shown.start));
+        let others = others.iter().map(|label| draw(shown.clone(), AnnotationKind::Context, label));
+        return vec![snippet.annotation(draw(shown.clone(), kind, main)).annotations(others).into()];
+    }
+    // Too much for one drawing: each label gets its own, of the text around its start.
+    let (at, line) = (main.bytes.start, lines(&(main.bytes.start..main.bytes.start)));
+    let start = text[line.start..at].char_indices().rev().take(MARGIN).last().map_or(at, |(i, _)| line.start + i);
+    let end = text[at..line.end].char_indices().nth(MARGIN).map_or(line.end, |(i, _)| at + i);
+    let origin = Origin::path(name).line(line_number(at)).char_column(1 + text[line.start..at].chars().count());
+    let snippet =
+        Snippet::source(&text[start..end]).line_start(line_number(at)).annotation(draw(start..end, kind, main));
+    let others = others.iter().flat_map(|label| excerpt(sources, AnnotationKind::Context, label, &[]));
+    [origin.into(), snippet.into()].into_iter().chain(others).collect()
+}
+
+/// The most errors shown at once.
 pub const SHOWN: usize = 50;
 
 /// Renders errors in source order, each once.

@@ -8,7 +8,7 @@ pub const BRACKETS: usize = 128;
 pub const NESTING: usize = 1024;
 /// Tokens in one statement, outside its brackets.
 pub const STATEMENT_TOKENS: usize = 400_000;
-/// Names in the path of a `use`.
+/// Names in one path.
 pub const PATH: usize = 32;
 /// Expressions inside one another once calls are expanded.
 pub const EXPANDED_NESTING: usize = 4096;

@@ -25,6 +25,9 @@ fn stages(sources: &[Source], user_files: usize) -> Result<Declarations, Vec<Dia
             Ok(program) => programs.push(program),
             Err(error) => errors.push(error),
         }
+        if errors.last().is_some_and(Diagnostic::is_costly) {
+            break;
+        }
     }
     let library = Arc::new(library);
     let mut symbols = print::Names::default();

@@ -269,5 +269,6 @@ impl Deriver {
     fn too_large(&self, limit: usize, what: &str) -> Diagnostic {
         Diagnostic::new(self.origin, format!("the derivatives of this program are past the limit of {limit} {what}"))
             .help("lower the order, or ask for less with `contract(..)` or `partials(..)`")
+            .costly()
     }
 }

@@ -84,15 +84,18 @@ impl Deriver {
         let graph = &mut self.algebra.graph;
         let (rule, ty) = (graph.rules[&id].clone(), graph.ty(id).computed());
         let mut table = Vec::new();
-        for &(source, partial) in &rule.partials {
+        for (position, &(source, partial)) in rule.partials.iter().enumerate() {
             match partial {
                 _ if !graph.is_active(source) => {}
                 Some(partial) => table.push((source, vec![graph.cast(partial, ty)])),
                 None => {
-                    let title = format!("`{}` has no derivative rule for an argument that varies here", rule.function);
-                    let help =
-                        "give the rule every such argument, `#[derivative(x = .., y = ..)]`; `y = 0.0` holds `y` fixed";
-                    return Err(Diagnostic::new(rule.span, title).help(help));
+                    let (name, declared, _) =
+                        &rule.parameters[rule.parameters.partition_point(|p| p.2 <= position) - 1];
+                    let title = format!("`{}` has no derivative rule for `{name}`", rule.function);
+                    return Err(Diagnostic::new(rule.span, title)
+                        .label(format!("`{name}` depends on `wrt` in this call"))
+                        .also(*declared, "this has no rule")
+                        .help(format!("add `{name} = ..` to `#[derivative(..)]`; `{name} = 0.0` holds it fixed")));
                 }
             }
         }

@@ -62,7 +62,9 @@ pub fn docs(attributes: &[Attribute]) -> Vec<String> {
         _ => None,
     };
     let texts: Vec<String> = find(attributes, "doc").filter_map(text).collect();
-    texts.iter().flat_map(|text| text.split('\n')).map(|line| line.replace('\r', "")).collect()
+    // rustc refuses these in a comment: a bare carriage return, and whatever turns the direction of text.
+    let refused = |c| matches!(c, '\r' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    texts.iter().flat_map(|text| text.split('\n')).map(|line| line.replace(refused, "")).collect()
 }
 
 pub fn is_inline_always(attributes: &[Attribute]) -> bool {

@@ -262,11 +262,14 @@ impl Body<'_, '_> {
         let settle = |(target, span)| match target {
             Target::Function(function) => (Some(Callee { function, widen: false }), span),
             Target::Builtin(name, ty) => {
-                let items = &self.checker.items;
+                let Checker { items, errors, .. } = &mut *self.checker;
+                let mut builtin =
+                    |name: &str| items.builtin(name).map_err(|error| errors.push(error)).unwrap_or_default();
                 let single = self.infer.scalar(&ty) == Some(Scalar::F32);
-                let native = if single { items.builtin(&format!("{name}_f32")) } else { None };
+                let native = if single { builtin(&format!("{name}_f32")) } else { None };
                 let widen = single && native.is_none();
-                let function = native.or(items.builtin(name)).and_then(|item| self.checker.instance(item, Vec::new()));
+                let function =
+                    native.or_else(|| builtin(name)).and_then(|item| self.checker.instance(item, Vec::new()));
                 if function.is_none() {
                     self.checker.errors.push(Diagnostic::new(span, format!("the math library has no `{name}`")));
                 }

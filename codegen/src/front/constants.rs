@@ -88,9 +88,10 @@ impl<'a> Checker<'a> {
                 if let Some(number) = super::paths::standard_constant(&segments).filter(|n| n.ty().is_integer()) {
                     return Ok(number.to_i128());
                 }
+                let found = self.constant(&path.path, scope)?;
                 let constants = || self.items.user_names(|syntax| matches!(syntax, Syntax::Constant(_)));
                 let unknown = || not_constant().suggest(segments.last().map_or("", String::as_str), constants());
-                let (item, constant) = self.constant(&path.path, scope)?.ok_or_else(unknown)?;
+                let (item, constant) = found.ok_or_else(unknown)?;
                 if let Some(known) = self.integers.get(&item) {
                     return known.ok_or_else(not_constant);
                 }
@@ -105,11 +106,12 @@ impl<'a> Checker<'a> {
 
     /// The top-level constant that a path names.
     pub(super) fn constant(
-        &self,
+        &mut self,
         path: &syn::Path,
         scope: &Scope,
     ) -> Result<Option<(usize, &'a syn::ItemConst)>, Diagnostic> {
-        let item = self.items.find(&self.items.expand(scope.file, path), span_of(scope.file, path))?;
+        let segments = self.items.expand(scope.file, path);
+        let item = self.items.find(&segments, span_of(scope.file, path))?;
         Ok(item.and_then(|item| match self.items.list[item].syntax {
             Syntax::Constant(constant) => Some((item, constant)),
             _ => None,

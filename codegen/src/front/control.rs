@@ -64,7 +64,7 @@ impl Body<'_, '_> {
             self.checker.vet(file, attributes::of_item(item));
             match item {
                 syn::Item::Const(_) => {}
-                syn::Item::Use(item) => self.checker.errors.extend(imports.add(file, item).err()),
+                syn::Item::Use(item) => imports.add(item),
                 _ => self.report(refusals::inner_item(file, item)),
             }
             if let syn::Item::Fn(function) = item {

@@ -3,8 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::name_of;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
 
 #[derive(Default)]
 pub struct Imports {
@@ -15,29 +13,22 @@ pub struct Imports {
 }
 
 impl Imports {
-    pub fn add(&mut self, file: usize, item: &syn::ItemUse) -> Result<(), Diagnostic> {
-        self.tree(file, &item.tree, Vec::new())
+    pub fn add(&mut self, item: &syn::ItemUse) {
+        self.tree(&item.tree, Vec::new())
     }
 
-    fn tree(&mut self, file: usize, mut tree: &syn::UseTree, mut prefix: Vec<String>) -> Result<(), Diagnostic> {
+    fn tree(&mut self, mut tree: &syn::UseTree, mut prefix: Vec<String>) {
         while let syn::UseTree::Path(path) = tree {
             prefix.push(name_of(&path.ident));
-            if prefix.len() == limits::PATH {
-                let title = format!("this path is longer than the limit of {} names", limits::PATH);
-                return Err(Diagnostic::new(Span::new(file, path.ident.span()), title));
-            }
             tree = &path.tree;
         }
         let (ident, alias) = match tree {
             syn::UseTree::Name(leaf) => (&leaf.ident, None),
             syn::UseTree::Rename(leaf) => (&leaf.ident, Some(name_of(&leaf.rename))),
             syn::UseTree::Group(group) => {
-                return group.items.iter().try_for_each(|tree| self.tree(file, tree, prefix.clone()));
+                return group.items.iter().for_each(|tree| self.tree(tree, prefix.clone()));
             }
-            _ => {
-                self.globs.push(prefix);
-                return Ok(());
-            }
+            _ => return self.globs.push(prefix),
         };
         if ident != "self" {
             prefix.push(name_of(ident));
@@ -45,7 +36,6 @@ impl Imports {
         if let Some(name) = alias.or(prefix.last().cloned()) {
             self.names.insert(name, prefix);
         }
-        Ok(())
     }
 
     /// Spells out the first name of a path, if it is imported.

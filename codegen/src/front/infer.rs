@@ -90,6 +90,7 @@ impl Inference {
             (Type::Scalar(a), Type::Scalar(b)) => a == b,
             (Type::Array(a, m), Type::Array(b, n)) => m == n && self.unify(&a, &b),
             (Type::Slice(a), Type::Slice(b)) => self.unify(&a, &b),
+            (Type::Tuple(a), Type::Tuple(b)) if Rc::ptr_eq(&a, &b) => true,
             (Type::Tuple(a), Type::Tuple(b)) => a.len() == b.len() && a.iter().zip(&*b).all(|(a, b)| self.unify(a, b)),
             (Type::Struct(a), Type::Struct(b)) => a.item == b.item,
             _ => false,

@@ -3,6 +3,9 @@
 //! An item is visible from every file. Where two files use one name, a file means its own, or the one that its `use`
 //! or the path names. The math library has a namespace apart.
 
+use std::cell::OnceCell;
+use std::iter::repeat;
+
 use rustc_hash::FxHashMap;
 
 use super::imports::Imports;
@@ -14,6 +17,11 @@ pub struct Items<'a> {
     files: Vec<File>,
     /// Items by name: the user's, then the library's.
     names: [FxHashMap<String, Vec<usize>>; 2],
+    sources: &'a [Source],
+    /// Parsing the whole library would be most of the time that a small build takes, so a file waits for its first use.
+    library: &'a [OnceCell<syn::File>],
+    /// Which of those files defines each name.
+    homes: FxHashMap<&'a str, usize>,
 }
 
 pub struct Item<'a> {
@@ -37,21 +45,42 @@ struct File {
 }
 
 impl<'a> Items<'a> {
+    /// `sources` are those of `files`, then those of `library`.
     pub fn collect(
-        sources: &[Source],
+        sources: &'a [Source],
         files: &'a [syn::File],
-        user_files: usize,
+        library: &'a [OnceCell<syn::File>],
         errors: &mut Vec<Diagnostic>,
     ) -> Self {
-        let mut items = Items { list: Vec::new(), files: Vec::new(), names: Default::default() };
-        for (index, (source, syntax)) in sources.iter().zip(files).enumerate() {
-            let stem = std::path::Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into();
-            let library = index >= user_files;
-            items.files.push(File { stem, library, imports: Imports::default() });
+        let file = |(index, source): (usize, &Source)| File {
+            stem: std::path::Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into(),
+            library: index >= files.len(),
+            imports: Imports::default(),
+        };
+        let defined = |(home, source): (usize, &'a Source)| source.text.lines().filter_map(defines).zip(repeat(home));
+        let mut items = Items {
+            list: Vec::new(),
+            files: sources.iter().enumerate().map(file).collect(),
+            names: Default::default(),
+            sources,
+            library,
+            homes: sources[files.len()..].iter().enumerate().flat_map(defined).collect(),
+        };
+        for (index, syntax) in files.iter().enumerate() {
             errors.extend(syntax.attrs.iter().filter_map(|attribute| attributes::vet(index, attribute, false).err()));
             errors.extend(syntax.items.iter().filter_map(|item| items.add(index, item).err()));
         }
         items
+    }
+
+    /// Adds the items of the library file that defines a name, unless they are there already.
+    fn load(&mut self, name: &str) -> Result<(), Diagnostic> {
+        let Some(&home) = self.homes.get(name).filter(|&&home| self.library[home].get().is_none()) else {
+            return Ok(());
+        };
+        let file = self.sources.len() - self.library.len() + home;
+        let syntax = super::parse::parse(file, &self.sources[file].text)?;
+        self.library[home].get_or_init(|| syntax).items.iter().try_for_each(|item| self.add(file, item))
     }
 
     fn add(&mut self, file: usize, item: &'a syn::Item) -> Result<(), Diagnostic> {
@@ -68,7 +97,10 @@ impl<'a> Items<'a> {
             syn::Item::Const(item) => (&item.ident, Syntax::Constant(item)),
             syn::Item::Struct(item) => (&item.ident, Syntax::Struct(item)),
             syn::Item::Type(item) => (&item.ident, Syntax::Alias(item)),
-            syn::Item::Use(item) => return self.files[file].imports.add(file, item),
+            syn::Item::Use(item) => {
+                self.files[file].imports.add(item);
+                return Ok(());
+            }
             syn::Item::Mod(item) if item.content.is_none() => return Ok(()),
             syn::Item::Mod(item) => {
                 return refuse(item.mod_token.span, "inline modules", "move its items out, or to a file of their own");
@@ -114,9 +146,12 @@ impl<'a> Items<'a> {
     }
 
     /// The item that an expanded path means in a file.
-    pub fn find(&self, path: &[String], span: Span) -> Result<Option<usize>, Diagnostic> {
-        let file = &self.files[span.file];
+    pub fn find(&mut self, path: &[String], span: Span) -> Result<Option<usize>, Diagnostic> {
         let Some((name, modules)) = path.split_last() else { return Ok(None) };
+        if self.is_library(span.file) {
+            self.load(name)?;
+        }
+        let file = &self.files[span.file];
         let foreign = |module: &String| {
             matches!(&**module, "std" | "core" | "consts" | "rowjet_runtime" | "prelude" | "half")
                 || crate::number::Scalar::named(module).is_some()
@@ -145,14 +180,22 @@ impl<'a> Items<'a> {
     }
 
     /// An item of the math library.
-    pub fn builtin(&self, name: &str) -> Option<usize> {
-        self.names[1].get(name).map(|namesakes| namesakes[0])
+    pub fn builtin(&mut self, name: &str) -> Result<Option<usize>, Diagnostic> {
+        self.load(name)?;
+        Ok(self.names[1].get(name).map(|namesakes| namesakes[0]))
     }
 
     /// The names of the user's items of some kinds.
     pub fn user_names(&self, wanted: impl Fn(Syntax) -> bool) -> impl Iterator<Item = &str> {
         self.list.iter().filter(move |item| !self.is_library(item.span.file) && wanted(item.syntax)).map(|i| &*i.name)
     }
+}
+
+/// The name of the item that starts on a line of formatted Rust.
+fn defines(line: &str) -> Option<&str> {
+    let mut words = line.starts_with(char::is_alphabetic).then(|| line.split([' ', '(', ':', '<', ';']))?;
+    words.find(|word| matches!(*word, "fn" | "const" | "struct" | "type"))?;
+    words.find(|word| *word != "fn")
 }
 
 pub fn defined_twice(name: &str, second: Span, first: Span) -> Diagnostic {

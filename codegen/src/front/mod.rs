@@ -22,6 +22,8 @@ mod programs;
 mod refusals;
 mod types;
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{self, Diagnostic, Source, Span};
@@ -33,7 +35,7 @@ use types::{Generic, Scope};
 /// Checks every declaration in the first `user_files` sources, and what they use of the math library in the rest.
 pub fn check(sources: &[Source], user_files: usize) -> Result<Module, Vec<Diagnostic>> {
     let (mut files, mut errors) = (Vec::new(), Vec::new());
-    for (file, source) in sources.iter().enumerate() {
+    for (file, source) in sources[..user_files].iter().enumerate() {
         match parse::parse(file, &source.text) {
             Ok(syntax) => files.push(syntax),
             Err(error) => errors.push(error),
@@ -42,7 +44,8 @@ pub fn check(sources: &[Source], user_files: usize) -> Result<Module, Vec<Diagno
     if !errors.is_empty() {
         return Err(errors);
     }
-    let items = Items::collect(sources, &files, user_files, &mut errors);
+    let library: Vec<OnceCell<syn::File>> = sources[user_files..].iter().map(|_| OnceCell::new()).collect();
+    let items = Items::collect(sources, &files, &library, &mut errors);
     // Each use of a refused item would be one more error.
     if !errors.is_empty() {
         return Err(errors);

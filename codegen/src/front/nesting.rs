@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 
 pub fn vet(file: usize, tokens: TokenStream) -> Result<(), Diagnostic> {
-    measure(file, tokens, 0, 0).map(drop)
+    measure(file, tokens, 0, 0, 0).map(drop)
 }
 
 /// The constructs that may be open at a token, within one pair of brackets.
@@ -20,6 +20,8 @@ struct Open {
     closures: usize,
     /// Operators that run to their operand.
     prefix: usize,
+    /// Methods, fields and casts applied to one operand. The parser loops over these, but what it builds is deep.
+    postfix: usize,
 }
 
 #[derive(Default)]
@@ -42,15 +44,16 @@ struct Previous {
     operand: bool,
     block: bool,
     is_else: bool,
+    colon: bool,
     /// It was the second character of `<<` or `>>`.
     shift: bool,
     /// It was this character, with no space after it.
     joined: Option<char>,
 }
 
-/// Says whether the tokens are the arms of a `match`.
-fn measure(file: usize, tokens: TokenStream, brackets: usize, outer: usize) -> Result<bool, Diagnostic> {
-    let (mut statement, mut arms) = (Statement::default(), false);
+/// Says whether the tokens are the arms of a `match`. In a `use`, `path` counts the colons that lead to them.
+fn measure(file: usize, tokens: TokenStream, brackets: usize, outer: usize, path: usize) -> Result<bool, Diagnostic> {
+    let (mut statement, mut arms, mut colons) = (Statement::default(), false, 0);
     for token in tokens {
         let at = || Span::new(file, token.span());
         statement.length += 1;
@@ -60,7 +63,8 @@ fn measure(file: usize, tokens: TokenStream, brackets: usize, outer: usize) -> R
                 return Err(Diagnostic::new(Span::new(file, group.span_open()), title).help("name a part with `let`"));
             }
             TokenTree::Group(group) => {
-                let arms = measure(file, group.stream(), brackets + 1, outer + statement.depth())?;
+                let leading = if statement.previous.colon { path + colons } else { 0 };
+                let arms = measure(file, group.stream(), brackets + 1, outer + statement.depth(), leading)?;
                 statement.group(group.delimiter() == Delimiter::Brace, arms)
             }
             TokenTree::Ident(word) => statement.word(&word.to_string()),
@@ -70,6 +74,14 @@ fn measure(file: usize, tokens: TokenStream, brackets: usize, outer: usize) -> R
             }
             TokenTree::Literal(_) => Previous { operand: true, ..Previous::default() },
         };
+        colons = match &token {
+            TokenTree::Ident(_) => colons,
+            _ if statement.previous.colon => colons + 1,
+            _ => 0,
+        };
+        if path + colons >= 2 * limits::PATH {
+            return Err(Diagnostic::new(at(), format!("this path is longer than the limit of {} names", limits::PATH)));
+        }
         if outer + statement.depth() > limits::NESTING {
             return Err(refusals::too_deep(at()));
         }
@@ -86,7 +98,7 @@ fn measure(file: usize, tokens: TokenStream, brackets: usize, outer: usize) -> R
 
 impl Statement {
     fn depth(&self) -> usize {
-        self.open.chained + self.open.angled + self.open.closures + self.open.prefix
+        self.open.chained + self.open.angled + self.open.closures + self.open.prefix + self.open.postfix
     }
 
     fn group(&mut self, block: bool, arms: bool) -> Previous {
@@ -110,6 +122,7 @@ impl Statement {
             "match" => self.choices.push((Choice::Match, self.open)),
             _ => {}
         }
+        self.open.postfix += usize::from(word == "as");
         let operand = match word {
             "if" | "match" | "while" | "for" | "let" | "return" | "break" | "yield" | "become" | "box" => {
                 self.open.chained += 1 + std::mem::take(&mut self.open.prefix);
@@ -123,6 +136,7 @@ impl Statement {
     fn punctuation(&mut self, punct: &Punct) -> Previous {
         let (Previous { operand, joined, shift, .. }, open) = (self.previous, &mut self.open);
         let (character, joins) = (punct.as_char(), punct.spacing() == Spacing::Joint);
+        open.postfix = if matches!(character, '.' | '?') { open.postfix + 1 } else { 0 };
         match character {
             ';' => *self = Statement::default(),
             ',' => (self.length, open.chained, open.prefix) = (0, 0, 0),
@@ -142,6 +156,7 @@ impl Statement {
         }
         Previous {
             operand: character == '?',
+            colon: character == ':',
             shift: matches!((joined, character), (Some('<'), '<') | (Some('>'), '>')),
             joined: joins.then_some(character),
             ..Previous::default()

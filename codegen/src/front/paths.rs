@@ -96,10 +96,10 @@ impl Body<'_, '_> {
     }
 
     /// Asked first, because the error for a module's name would look through every item for a suggestion.
-    fn names_a_type(&self, ident: &syn::Ident) -> bool {
+    fn names_a_type(&mut self, ident: &syn::Ident) -> bool {
         let path = self.checker.items.expand(self.scope.file, &ident.clone().into());
         self.scope.generic(&name_of(ident)).is_some()
-            || matches!(self.checker.items.find(&path, self.at(ident.span())), Ok(Some(_)))
+            || matches!(self.checker.items.find(&path, Span::new(self.scope.file, ident.span())), Ok(Some(_)))
     }
 }
 

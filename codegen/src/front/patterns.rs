@@ -185,7 +185,7 @@ impl Body<'_, '_> {
     }
 
     /// Whether a name in a pattern is a constant's. One in capitals is taken for one: misspelled, it would match all.
-    fn is_constant(&self, ident: &syn::Ident) -> bool {
+    fn is_constant(&mut self, ident: &syn::Ident) -> bool {
         let name = name_of(ident);
         (name.len() > 1 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase))
             || self.scope.generic(&name).is_some()

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::items::Syntax;
 use super::{Checker, name_of, refusals, span_of};
 use crate::diagnostic::{Diagnostic, Span};
@@ -149,20 +151,31 @@ impl Checker<'_> {
 
 /// Refuses a type that is too large or too deep. `known` gives what has been inferred about a part.
 pub fn within_limits(ty: &Type, known: &dyn Fn(&Type) -> Type, span: impl Fn() -> Span) -> Result<(), Diagnostic> {
-    fn size(ty: &Type, known: &dyn Fn(&Type) -> Type, depth: usize) -> Option<usize> {
-        let inner = |ty: &Type| size(ty, known, depth + 1);
-        let add = |total: usize, ty: &Type| Some(total + inner(ty)?).filter(|&total| total <= limits::VALUE_SIZE);
-        let total = match known(ty) {
-            _ if depth > limits::TYPE_NESTING => return None,
-            Type::Array(element, length) => inner(&element)? * length,
-            Type::Slice(element) => inner(&element)?,
-            Type::Tuple(types) => types.iter().try_fold(0, add)?,
-            Type::Struct(item) => item.fields.iter().map(|(_, ty)| ty).try_fold(0, add)?,
-            _ => 1,
-        };
-        Some(total.max(1)).filter(|&total| total <= limits::VALUE_SIZE)
+    size(ty, known, 0, &mut FxHashMap::default()).map(drop).ok_or_else(|| too_large(span()))
+}
+
+/// The numbers in a type, if within the limits. Each `(a, a)` doubles them, so a part is measured once at each depth.
+fn size(
+    ty: &Type,
+    known: &dyn Fn(&Type) -> Type,
+    depth: usize,
+    measured: &mut FxHashMap<(*const Type, usize), usize>,
+) -> Option<usize> {
+    let key = (std::ptr::from_ref(ty), depth);
+    if let Some(&total) = measured.get(&key) {
+        return Some(total);
     }
-    size(ty, known, 0).map(drop).ok_or_else(|| too_large(span()))
+    let mut inner = |ty: &Type| size(ty, known, depth + 1, measured);
+    let total = match known(ty) {
+        _ if depth > limits::TYPE_NESTING => return None,
+        Type::Array(element, length) => inner(&element)? * length,
+        Type::Slice(element) => inner(&element)?,
+        Type::Tuple(types) => types.iter().map(inner).sum::<Option<usize>>()?,
+        Type::Struct(item) => item.fields.iter().map(|(_, ty)| inner(ty)).sum::<Option<usize>>()?,
+        _ => return Some(1),
+    };
+    measured.insert(key, total.max(1));
+    Some(total.max(1)).filter(|&total| total <= limits::VALUE_SIZE)
 }
 
 pub fn too_large(span: Span) -> Diagnostic {

@@ -69,6 +69,8 @@ pub struct Rule {
     pub depth: usize,
     /// Each number among the arguments, with its partial if one is declared and was needed.
     pub partials: Vec<(Id, Option<Id>)>,
+    /// The name and place of each parameter, with its position in `partials`.
+    pub parameters: Rc<[(Rc<str>, Span, usize)]>,
 }
 
 impl Id {

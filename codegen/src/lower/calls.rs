@@ -9,7 +9,7 @@ use super::value::Value;
 use super::{Flow, Frame, Lowering, Stop, scalar};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Id, Op, Rule};
-use crate::hir::{Callee, Expr, Function, Role};
+use crate::hir::{Callee, Expr, Function, Param, Pattern, Role};
 use crate::number::Scalar;
 
 /// What makes two results of ruled calls the same node.
@@ -131,12 +131,28 @@ impl<'m> Lowering<'m> {
             return Ok(());
         }
         let (name, builtin) = (&function.name, function.role != Role::User);
+        let sources: Vec<Vec<Id>> = arguments.iter().map(Value::leaves).collect();
+        let parameter = |next: &mut usize, (param, sources): (&Param, &Vec<Id>)| {
+            let name =
+                if let Pattern::Bind(local) = param.pattern { function.locals[local].clone() } else { "_".into() };
+            Some((name, param.span, std::mem::replace(next, *next + sources.len())))
+        };
+        let parameters: Rc<[_]> = function.params.iter().zip(&sources).scan(0, parameter).collect();
         let record = |this: &mut Self, partials: Vec<Vec<(Id, Option<Id>)>>| {
             for (&id, partials) in results.iter().zip(partials) {
-                this.graph.rules.insert(id, Rc::new(Rule { function: name.clone(), builtin, span, depth, partials }));
+                this.graph.rules.insert(
+                    id,
+                    Rc::new(Rule {
+                        function: name.clone(),
+                        builtin,
+                        span,
+                        depth,
+                        partials,
+                        parameters: parameters.clone(),
+                    }),
+                );
             }
         };
-        let sources: Vec<Vec<Id>> = arguments.iter().map(Value::leaves).collect();
         let mut partials = vec![sources.iter().flatten().map(|&id| (id, None)).collect::<Vec<_>>(); results.len()];
         // A rule may call its own function, and finds this record when it does.
         record(self, partials.clone());

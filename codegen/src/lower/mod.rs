@@ -251,6 +251,7 @@ impl<'m> Lowering<'m> {
     fn too_large(&self, limit: usize, what: &str) -> Stop {
         Diagnostic::new(self.origin, format!("this program is past the limit of {limit} {what}"))
             .help("every call is expanded, and a loop that indexes an array is unrolled; a loop over a table is not")
+            .costly()
             .into()
     }
 }
