@@ -76,7 +76,8 @@ fn main() -> ExitCode {
         _ => Ok(()),
     });
     written.map(|()| ExitCode::SUCCESS).unwrap_or_else(|message| {
-        eprintln!("{message}");
+        // `eprintln!` would panic if this pipe is closed too, and there is nowhere left to say so.
+        let _ = writeln!(std::io::stderr(), "{message}");
         ExitCode::FAILURE
     })
 }

@@ -1,9 +1,26 @@
 //! What the generator accepts and refuses, through its public interface.
 
+mod build;
 mod errors;
+mod limits;
+mod mutations;
+mod text;
 
 use rowjet_codegen::{Declarations, Number};
 
+fn program(body: &str) -> String {
+    format!("#[row] fn f(x: f64) -> f64 {{ {body} }}")
+}
+
+#[track_caller]
+fn accepted(source: &str) -> Declarations {
+    match Declarations::parse([("a.rs", source)]) {
+        Ok(declarations) => declarations,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+#[track_caller]
 fn refused(source: &str) -> String {
     match Declarations::parse([("a.rs", source)]) {
         Ok(_) => panic!("accepted: {source:.200}"),
