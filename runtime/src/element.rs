@@ -2,10 +2,13 @@
 
 use half::{bf16, f16};
 
+use crate::Input;
+
 /// A type that a column can hold: `f64`, `f32`, `f16`, `bf16`, `i32`, `i64`, `u32`, `u64`, `usize`, `u8` or `bool`.
 ///
-/// The list is closed, because the runtime relies on each having no padding and on zero bytes being its zero.
-pub trait Element: Sealed + Copy + Default + PartialEq + std::fmt::Debug + Send + Sync {}
+/// The list is closed, because the runtime relies on each having no padding and on zero bytes being its zero. One
+/// element is itself an [`Input`], so generic code can pass a scalar.
+pub trait Element: Sealed + Input<Self> + Copy + Default + PartialEq + std::fmt::Debug + Send + Sync {}
 
 pub trait Sealed: Sized + 'static {
     /// A zero that outlives any view of it.
