@@ -75,15 +75,13 @@ fn check_reports_operations_and_sparsity() {
 
 #[test]
 fn emit_prints_every_program_or_one() {
-    for (target, words) in TARGETS {
+    for (target, words) in [("rust", "pub mod product"), ("cuda", "__global__"), ("ptx", ".visible .entry")] {
         let (all, one) =
             (prints(&format!("emit a.rs --target {target}")), prints(&format!("emit a.rs product --target {target}")));
         assert!(all.contains(words) && all.contains("product") && all.contains("fused"), "{target}");
         assert!(one.contains(words) && one.contains("product") && !one.contains("pick_"), "{target}");
     }
 }
-
-const TARGETS: [(&str, &str); 2] = [("rust", "pub mod product"), ("cuda", "__global__")];
 
 #[test]
 fn eval_lists_every_partial_in_the_order_of_wrt() {

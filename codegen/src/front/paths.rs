@@ -38,7 +38,10 @@ impl Body<'_, '_> {
             let is_constant = matches!(self.checker.items.list[item].syntax, Syntax::Constant(_));
             let Some(constant) = is_constant.then(|| self.checker.instance(item, Vec::new())).flatten() else {
                 let error = Diagnostic::new(span, format!("`{name}` is not a value"));
-                return Err(error.help("a function can be called, but not stored or passed"));
+                return Err(error.help(match self.checker.items.list[item].syntax {
+                    Syntax::Function(_) => "a function can be called, but not stored or passed".into(),
+                    _ => format!("it is a type: make a value with `{name} {{ .. }}`"),
+                }));
             };
             let ty = self.checker.instances[constant].result.clone();
             return Ok((self.call(Target::Function(constant), Vec::new(), span), ty));

@@ -38,7 +38,14 @@ impl Body<'_, '_> {
                 return self.refuse(&ty, |ty| Diagnostic::new(span, "mismatched types").label(label(ty)));
             }
             _ => {
+                let through_reference = self.bare_name(target).is_none();
                 let (target, expected) = self.place(target, Change::Store)?;
+                if through_reference
+                    && matches!((&target.kind, self.infer.known(&expected)), (Kind::Local(_), Type::Slice(_)))
+                {
+                    let error = Diagnostic::new(target.span, "cannot assign to a whole slice, whose length is unknown");
+                    return Err(error.help("assign one element at a time, in a `for` loop"));
+                }
                 // A local that waits for its type must not be reported as still without a value.
                 if let (Kind::Local(local), Type::Error) = (&target.kind, &ty) {
                     self.locals[*local].ty = Type::Error;

@@ -86,6 +86,10 @@ impl Checker<'_> {
                     let error = Diagnostic::new(at, "a table cannot be inside an array or another table");
                     return Err(error.help("pass one flat table, and a second that holds the offsets"));
                 }
+                if ty.contains(&|ty| matches!(ty, Type::Slice(entry) if !has_numbers(entry))) {
+                    let error = Diagnostic::new(at, "the entries of this table hold no numbers");
+                    return Err(error.help("pass its length as a `usize`"));
+                }
                 params.push((name_of(&binding.ident), ty.clone(), at));
             }
             program.options = written.resolve(&params, &mut self.errors);
@@ -97,6 +101,10 @@ impl Checker<'_> {
         }
         Ok(program)
     }
+}
+
+fn has_numbers(ty: &Type) -> bool {
+    ty.contains(&|ty| matches!(ty, Type::Scalar(_) | Type::Error))
 }
 
 fn has_table(ty: &Type) -> bool {

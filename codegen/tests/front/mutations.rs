@@ -81,7 +81,7 @@ fn mutants_never_panic() {
             1 => random.choice(&mistakes).unwrap(),
             _ => random.choice(&valid).unwrap(),
         };
-        let mutant = mutate(source, &mut random);
+        let mutant = if seed % 8 < 2 { mutate(source, &mut random) } else { mutate_operand(source, &mut random) };
         match std::panic::catch_unwind(|| exercise(&mutant)) {
             Ok(accepted) => compiled += usize::from(accepted),
             Err(_) => panicked.push(format!("seed {seed}: {mutant}")),
@@ -101,7 +101,8 @@ fn valid_programs() -> Vec<String> {
     for item in rest.split_inclusive("\n}\n") {
         helpers += item;
         if item.contains("#[row") {
-            programs.push(format!("{head}{}", std::mem::take(&mut helpers)));
+            programs
+                .push(format!("{head}{}", std::mem::take(&mut helpers)).replace("#[row]", "#[row(wrt(x), order = 2)]"));
         }
     }
     programs
@@ -134,9 +135,40 @@ fn mutate(source: &str, random: &mut fastrand::Rng) -> String {
     tokens.concat()
 }
 
+/// Changes one name or number that follows an operator, which more often leaves a program to be lowered.
+fn mutate_operand(source: &str, random: &mut fastrand::Rng) -> String {
+    let length = |at: usize| source[at..].find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(0);
+    let operand =
+        |at: usize| Some(at..at + length(at)).filter(|word| source[word.end..].starts_with([' ', ';', ')', ']', ',']));
+    let operands: Vec<_> = ["= ", "+ ", "* ", "< ", "> ", "return "]
+        .into_iter()
+        .flat_map(|operator| source.match_indices(operator).map(|(at, found)| at + found.len()))
+        .filter(|&at| !source[..at].ends_with("-> "))
+        .filter_map(operand)
+        .collect();
+    let (Some(word), Some(other)) = (random.choice(&operands), random.choice(&operands)) else { return source.into() };
+    let wrappers = [
+        "$b",
+        "(return $a)",
+        "(return $b)",
+        "(if $a > $b { $a } else { return x })",
+        "[$a, $b][($a > $b) as usize]",
+        "($a, return $b).0",
+        "{ let mut t = $a; for _ in 0..20 { t += $a; if t > $b { return x; } } t }",
+        "($a / $b)",
+        "{ let t; match $a as i32 { 0 => return x, _ => t = $a } t }",
+        "($a as u8 as f32 as f64)",
+        "[$a; 0][0]",
+    ];
+    let wrapper = random.choice(wrappers).unwrap();
+    let replacement = wrapper.replace("$a", &source[word.clone()]).replace("$b", &source[other.clone()]);
+    format!("{}{replacement}{}", &source[..word.start], &source[word.end..])
+}
+
 /// Whether the source compiled.
 fn exercise(source: &str) -> bool {
     let Ok(declarations) = Declarations::parse([("a.rs", source)]) else { return false };
+    assert!(declarations.programs().is_empty() || declarations.emit(Target::Ptx).contains(".entry"));
     syn::parse_file(&declarations.emit(Target::Rust)).unwrap();
     // A mutant's loop may run for as long as it likes.
     let loops = source.contains("for ") && (source.contains("-1 as") || source.contains("MAX"));

@@ -1,0 +1,4 @@
+#[row]
+pub fn f(t: &[()]) -> usize {
+    t.len()
+}
