@@ -44,7 +44,7 @@ impl Span {
 /// One error.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
-    title: String,
+    title: Box<str>,
     primary: Label,
     context: Vec<Label>,
     help: Option<String>,
@@ -65,7 +65,7 @@ impl Diagnostic {
 
     pub fn at_bytes(file: usize, bytes: Range<usize>, title: impl Into<String>) -> Diagnostic {
         let primary = Label { file, bytes, text: String::new() };
-        Diagnostic { title: title.into(), primary, context: Vec::new(), help: None, costly: false }
+        Diagnostic { title: title.into().into(), primary, context: Vec::new(), help: None, costly: false }
     }
 
     /// Adds words under the offending text.
@@ -116,7 +116,7 @@ impl Diagnostic {
         let mut elements = excerpt(sources, AnnotationKind::Primary, &self.primary, &here);
         elements.extend(elsewhere.iter().flat_map(|label| excerpt(sources, AnnotationKind::Context, label, &[])));
         let help = self.help.iter().map(|help| Level::HELP.message(help));
-        let report = [Level::ERROR.primary_title(&self.title).elements(elements).elements(help)];
+        let report = [Level::ERROR.primary_title(&*self.title).elements(elements).elements(help)];
         // A snippet that follows an `Origin` gets a heading of its own, which is empty.
         Renderer::plain().render(&report).lines().filter(|line| line.trim() != ":::").collect::<Vec<_>>().join("\n")
     }

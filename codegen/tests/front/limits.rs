@@ -148,6 +148,18 @@ fn derivatives() {
 }
 
 #[test]
+#[ignore = "slow without optimisation"]
+fn partials_and_chain_rule() {
+    let jacobian = |n: usize, body: &str| {
+        let sum = format!("let mut s = 0.0; for i in 0..{n} {{ s += x[i]; }}");
+        format!("#[row(wrt(x))] fn f(mut x: [f64; {n}]) -> [f64; {n}] {{ {sum} {body} }}")
+    };
+    boundary(256, 257, "limit of 65536 partials", |n| jacobian(n, &format!("[s; {n}]")));
+    let steps = |n: usize| jacobian(500, &format!("x[0] = s{}; x", " + 1.0".repeat(n / 500)));
+    boundary(limit::DERIVATIVE_STEPS - 200_000, limit::DERIVATIVE_STEPS, "applications of the chain rule", steps);
+}
+
+#[test]
 fn uniforms_and_operands() {
     let uniform = |n| format!("#[row(uniform(a))] fn f(a: [f64; {n}], x: f64) -> f64 {{ a[0] * x }}");
     boundary(limit::UNIFORM_NUMBERS, limit::UNIFORM_NUMBERS + 1, "limit of 2048 numbers", uniform);
