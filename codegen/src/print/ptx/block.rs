@@ -168,6 +168,7 @@ impl fmt::Display for Value {
             Value::Constant(number) => match (number.ty(), number.to_bits()) {
                 (Scalar::F64, bits) => write!(f, "0d{bits:016X}"),
                 (Scalar::F32, bits) => write!(f, "0f{bits:08X}"),
+                (ty, _) if ty.is_signed() => write!(f, "{number}"),
                 (_, bits) => f.write_str(&crate::print::listing::unsigned(bits)),
             },
             Value::Row => f.write_str("%row"),
