@@ -1,7 +1,8 @@
 /*@functions*/
 
 struct /*@job*/ {
-    static constexpr int LANES = /*@lanes*/, INPUTS = /*@input_count*/, OUTPUTS = /*@output_count*/;
+    static constexpr int LANES = /*@lanes*/, STRIDED_LANES = /*@strided_lanes*/;
+    static constexpr int INPUTS = /*@input_count*/, OUTPUTS = /*@output_count*/;
 
     struct Inputs {
         rj_u64 rows;

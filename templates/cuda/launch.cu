@@ -88,9 +88,9 @@ template <int OPERANDS> struct rj_strided {
     rj_u64 extents[RJ_MAX_RANK];
     rj_i64 strides[OPERANDS + !OPERANDS][RJ_MAX_RANK];
 
-    // Each thread takes groups of Job::LANES consecutive rows. One that runs past the end of the fastest axis goes singly.
+    // Each thread takes groups of N consecutive rows. One that runs past the end of the fastest axis goes singly.
     template <class Job, class Outputs> RJ_INLINE void run(const typename Job::Inputs& inputs, Outputs& outputs) const {
-        constexpr int N = Job::LANES;
+        constexpr int N = Job::STRIDED_LANES;
         for (rj_u64 row = rj_thread() * N; row < inputs.rows;) {
             rj_strided_row<OPERANDS + !OPERANDS> at = {row, {}, {}};
             const rj_u64 room = locate(at);

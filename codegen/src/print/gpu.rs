@@ -35,12 +35,16 @@ impl Entry {
 }
 
 /// Consecutive rows for one thread. A light kernel is bound by memory, and wants 16-byte accesses to its widest column.
-pub fn lanes(kernel: &Kernel) -> usize {
+///
+/// A strided entry takes two such accesses, as far as registers allow: it must hide the time to locate a group, and
+/// with a broadcast operand it has fewer loads in flight.
+pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
     const LIGHT: u64 = 64;
     let inputs = kernel.arguments_of(ArgumentKind::Row).map(|(_, field)| field);
     let fields: Vec<_> = inputs.chain(kernel.outputs.iter().map(|output| &output.field)).collect();
     let light = kernel.library.cost(&kernel.staged.row) <= LIGHT && fields.iter().all(|field| field.dims.is_empty());
-    if light { 16 / fields.iter().map(|field| field.ty.size()).max().unwrap_or(16) } else { 1 }
+    let lanes = if light { 16 / fields.iter().map(|field| field.ty.size()).max().unwrap_or(16) } else { 1 };
+    if strided && matches!(lanes, 2 | 4) { 2 * lanes } else { lanes }
 }
 
 /// The initialiser of a constant table, without its braces. It holds bits, which any number can be written as.

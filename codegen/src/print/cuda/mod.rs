@@ -172,7 +172,8 @@ fn job(kernel: &Kernel) -> String {
     let texts = [
         ("functions", &*function),
         ("job", &format!("{symbol}_job")),
-        ("lanes", &gpu::lanes(kernel).to_string()),
+        ("lanes", &gpu::lanes(kernel, false).to_string()),
+        ("strided_lanes", &gpu::lanes(kernel, true).to_string()),
         ("input_count", &input_count.to_string()),
         ("output_count", &kernel.outputs.len().to_string()),
         ("inputs", &glue.inputs),

@@ -66,7 +66,7 @@ fn entries(kernel: &Kernel) -> Vec<(Entry, String)> {
 }
 
 fn entry(words: &Words, kind: Entry, single: &str) -> String {
-    let lanes = gpu::lanes(words.kernel);
+    let lanes = gpu::lanes(words.kernel, kind.strided);
     let mut rows = format!("{single}add.u64 %row, %row, 1;");
     if lanes > 1 {
         rows = fill(templates::GROUP, &[("group", &groups::group(words, lanes, kind.strided)), ("single", &rows)]);

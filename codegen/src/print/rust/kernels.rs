@@ -145,7 +145,7 @@ fn slice(items: &[String]) -> String {
 /// GPU source holds no text of the user's, and nothing that would end a raw string.
 fn gpu_code(kernel: &Kernel, code: &gpu::Code) -> String {
     let entry = |(entry, source): &(gpu::Entry, String)| {
-        let (symbol, rows) = (entry.symbol(kernel), gpu::lanes(kernel));
+        let (symbol, rows) = (entry.symbol(kernel), gpu::lanes(kernel, entry.strided));
         format!(
             "rt::GpuEntry {{\n                    symbol: {symbol:?},\n                    rows_per_thread: {rows},\n                    \
              source: r#\"\n{source}\"#,\n                }}"
