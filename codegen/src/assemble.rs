@@ -11,7 +11,7 @@ use crate::library::Library;
 use crate::lower::{self, Lowered};
 use crate::number::Scalar;
 use crate::schedule;
-use crate::signature::{Argument, ArgumentKind, Field};
+use crate::signature::{Argument, ArgumentKind, Axis, Field};
 
 /// Reverse accumulation must save a twelfth of the operations: it is the likelier of the two to underflow.
 const REVERSE_HANDICAP: (usize, usize) = (11, 12);
@@ -123,7 +123,7 @@ impl Assembler<'_> {
         let mut arguments = self.lowered.arguments.clone();
         for name in &DIRECTIONS[..purpose.directions()] {
             let field = Field { name: (*name).into(), ty: self.ty, dims: vec![self.shared.variables.len()] };
-            arguments.push(Argument { field, kind: ArgumentKind::Row });
+            arguments.push(Argument { field, kind: ArgumentKind::Row, axis: Axis::Both });
         }
         let staged = schedule::kernel(candidates[candidate].1.graph(), &roots, &arguments, self.lowered.graph.len());
         let (shared, checked) = (self.shared.clone(), self.lowered.check.is_some());
@@ -146,7 +146,7 @@ impl Assembler<'_> {
         let mut draft = Draft { outputs: Vec::new(), roots: Vec::new() };
         if !matches!(purpose, Purpose::Contraction(_)) {
             for (field, ids) in &self.lowered.results {
-                draft.outputs.push(Output { field: field.clone(), rank: Some(0), entries: None });
+                draft.outputs.push(Output { field: field.clone(), rank: Some(0), entries: None, updates: None });
                 draft.roots.extend(ids);
             }
         }
@@ -176,9 +176,19 @@ impl Assembler<'_> {
             draft.roots.extend(partials.iter().map(|partial| derivatives.graph().cast(partial.id, self.ty)));
             let entry = |Partial { output, variables, .. }| Entry { output, variables };
             let field = Field { name: name.into(), ty: self.ty, dims: vec![partials.len()] };
-            draft.outputs.push(Output { field, rank, entries: Some(partials.into_iter().map(entry).collect()) });
+            draft.outputs.push(Output {
+                field,
+                rank,
+                entries: Some(partials.into_iter().map(entry).collect()),
+                updates: None,
+            });
         }
         derivatives.share_negations(&mut draft.roots);
+        for &(argument, id) in &self.lowered.updates {
+            let field = self.lowered.arguments[argument].field.clone();
+            draft.outputs.push(Output { field, rank: Some(0), entries: None, updates: Some(argument) });
+            draft.roots.push(id);
+        }
         draft.roots.extend(self.lowered.check);
         Ok(draft)
     }

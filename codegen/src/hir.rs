@@ -28,6 +28,8 @@ pub struct Options {
     /// Positions among the parameters, in the order written.
     pub wrt: Vec<usize>,
     pub uniform: Vec<usize>,
+    pub per_row: Vec<usize>,
+    pub per_column: Vec<usize>,
     pub order: usize,
     /// The orders, from 2 to 4, whose contraction is wanted.
     pub contractions: Vec<usize>,

@@ -7,7 +7,7 @@ use crate::interpret::{self, EvaluationError};
 use crate::library::Library;
 use crate::number::{Number, Scalar};
 use crate::schedule::Staged;
-use crate::signature::{Argument, ArgumentKind, Field};
+use crate::signature::{Argument, ArgumentKind, Axis, Field};
 
 /// A program at one order, or one of its contractions, for one element type.
 pub struct Kernel {
@@ -36,12 +36,13 @@ pub struct Shared {
     pub messages: Vec<String>,
 }
 
-/// A field of the result, or a block of derivatives.
+/// A field of the result, a block of derivatives, or the new value of a `&mut` argument; they come in that order.
 #[derive(Debug)]
 pub struct Output {
     pub(crate) field: Field,
     pub(crate) rank: Option<usize>,
     pub(crate) entries: Option<Vec<Entry>>,
+    pub(crate) updates: Option<usize>,
 }
 
 /// Which derivative a column holds.
@@ -89,7 +90,7 @@ impl Kernel {
 
     /// Computes one row with the interpreter, to the same bits as the generated code.
     ///
-    /// Each argument is given as its numbers in row-major order, a table as one entry after another. So is each output.
+    /// Each argument is given as its numbers in row-major order, a table as one entry after another, and a `per_column` table as the row's own column. So is each output.
     pub fn evaluate(&self, arguments: &[impl AsRef<[Number]>]) -> Result<Vec<Vec<Number>>, EvaluationError> {
         interpret::evaluate(self, &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())
     }
@@ -109,9 +110,19 @@ impl Kernel {
         self.outputs.iter().enumerate().flat_map(columns).collect()
     }
 
+    /// Whether its batch is a block of rows by columns, with arguments that vary along only one of them.
+    pub(crate) fn is_block(&self) -> bool {
+        self.arguments.iter().any(|argument| argument.axis != Axis::Both)
+    }
+
+    /// How many of its outputs, the last ones, are updates in place.
+    pub(crate) fn updates(&self) -> usize {
+        self.outputs.iter().filter(|output| output.updates.is_some()).count()
+    }
+
     /// Whether its one output is a `bool`, whose true rows can be counted.
     pub(crate) fn is_countable(&self) -> bool {
-        matches!(&self.outputs[..], [only] if only.field.ty == Scalar::Bool && only.field.dims.is_empty())
+        matches!(&self.outputs[..], [only] if only.field.ty == Scalar::Bool && only.field.dims.is_empty() && only.updates.is_none())
     }
 
     /// The name in messages: `weibull::order2`, `lt::order0::<f32>`.
@@ -131,6 +142,11 @@ impl Output {
     /// Its name, type and dimensions. A block of derivatives has one dimension, its entries.
     pub fn field(&self) -> &Field {
         &self.field
+    }
+
+    /// The position of the `&mut` argument whose new value this is.
+    pub fn updates(&self) -> Option<usize> {
+        self.updates
     }
 
     /// How many variables index each entry: 0 for a field of the result, and `None` for chosen partials.

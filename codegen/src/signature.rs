@@ -7,6 +7,17 @@ use crate::number::Scalar;
 pub struct Argument {
     pub(crate) field: Field,
     pub(crate) kind: ArgumentKind,
+    pub(crate) axis: Axis,
+}
+
+/// What an argument varies with, in a program over a block of rows by columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    /// Each element; also every argument of any other program.
+    Both,
+    Row,
+    /// For a table, each column has one of its own.
+    Column,
 }
 
 /// How an argument relates to the rows of a batch.

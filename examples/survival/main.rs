@@ -21,7 +21,10 @@ fn main() -> ExitCode {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
     let outcome = match &arguments[..] {
         [] => evaluate(&Cohort::simulate(1_000_000)).map_err(|error| error.to_string()),
-        [flag] if flag.as_os_str() == "--help" || flag.as_os_str() == "-h" => Ok(println!("{USAGE}")),
+        [flag] if flag.as_os_str() == "--help" || flag.as_os_str() == "-h" => {
+            println!("{USAGE}");
+            Ok(())
+        }
         [path] => reader::read(path)
             .and_then(|(cohort, lines)| {
                 evaluate(&cohort).map_err(|error| match error {

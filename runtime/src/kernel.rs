@@ -46,12 +46,17 @@ pub struct Kernel {
     pub tables: &'static [Operand],
     /// Results. An output's batch shape is the call's, exactly.
     pub outputs: &'static [Operand],
+    /// How many of the outputs, the last ones, are `&mut` arguments. Each is also an input, with the same memory.
+    pub updates: usize,
     /// What a refused row is told: check `c` has the message `checks[c - 1]`.
     pub checks: &'static [&'static str],
     /// Estimated machine operations for one row, a division or square root counting as several.
     pub cost: u64,
     /// The CPU code.
     pub cpu: CpuCode,
+    /// For a block program, whose batch is rows by columns, CPU code with one lane. Its `cpu` code needs every tile to
+    /// lie within one row of the block.
+    pub block: Option<CpuCode>,
     /// The CUDA C++ source.
     pub cuda: GpuCode,
     /// The same kernel as PTX, or `None` if it needs NVRTC.
@@ -67,6 +72,38 @@ pub struct Operand {
     pub size: usize,
     /// The array dimensions of one row's value: empty for a scalar. A dimension may be 0.
     pub dims: &'static [usize],
+    /// The type of its elements.
+    pub ty: ElementType,
+    /// What it varies with in a block program.
+    pub axis: Axis,
+}
+
+/// An [`Element`](crate::Element) type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant is the Rust type of that name")]
+pub enum ElementType {
+    F64,
+    F32,
+    F16,
+    Bf16,
+    I32,
+    I64,
+    U8,
+    U32,
+    U64,
+    Usize,
+    Bool,
+}
+
+/// Which axes of a block of m rows by t columns an operand has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    /// Both; also every operand of any other program.
+    Both,
+    /// An input of batch shape `[m]`.
+    Row,
+    /// An input of batch shape `[t]`; or a row-major table of shape `[len, t]`, in which an element sees its own column.
+    Column,
 }
 
 /// One loop over rows, compiled for each instruction set.
@@ -100,8 +137,12 @@ pub struct CpuBlock<'a> {
     pub tables: &'a [(*const u8, usize)],
     /// Every input column.
     pub inputs: &'a [*const u8],
-    /// Every output column. None overlaps another column or a table.
+    /// Every output column. None overlaps a table or another column, except that an update may be its own input.
     pub outputs: &'a [*mut u8],
+    /// In a block program, the columns of the block.
+    pub width: usize,
+    /// In a block program, the column of the first of these rows.
+    pub first_column: usize,
 }
 
 /// A row that failed a check.

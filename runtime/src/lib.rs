@@ -78,7 +78,7 @@ pub mod __private {
     pub use crate::host_array::{column, dense, host_output};
     pub use crate::kernel::*;
     pub use crate::layout::Shape;
-    pub use crate::operand::{view, view_mut};
+    pub use crate::operand::{updated, view, view_mut};
     pub use crate::placement::evaluated;
     pub use crate::sparsity::{entry, tensors};
     pub use crate::view::{View, ViewMut};

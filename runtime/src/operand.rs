@@ -55,6 +55,12 @@ pub fn view_mut<T, O: Output<T> + ?Sized>(output: &mut O) -> ViewMut<'_> {
     output.__erase_mut(Seal(()))
 }
 
+/// Erases the type of an argument that is updated in place, for use as both an input and an output of one call.
+pub fn updated<T, O: Output<T> + ?Sized>(argument: &mut O) -> (View<'_>, ViewMut<'_>) {
+    let output = view_mut(argument);
+    (View { layout: output.0.layout.clone(), ..output.0 }, output)
+}
+
 impl<T, I: Input<T> + ?Sized> Input<T> for &I {
     fn __erase(&self, seal: Seal) -> View<'_> {
         (**self).__erase(seal)

@@ -37,16 +37,22 @@ pub fn run(program: &Program, options: &Options) -> Outcome {
     let kernel = choose(program, options)?;
     let results =
         kernel.evaluate(&arguments(kernel, &options.arguments)?).map_err(|error| format!("error: {error}"))?;
-    let (values, blocks): (Vec<_>, Vec<_>) =
-        kernel.outputs().iter().zip(&results).partition(|(output, _)| output.entries().is_none());
+    let (updates, outputs): (Vec<_>, Vec<_>) =
+        kernel.outputs().iter().zip(&results).partition(|(output, _)| output.updates().is_some());
+    let (values, blocks): (Vec<_>, Vec<_>) = outputs.into_iter().partition(|(output, _)| output.entries().is_none());
     // A contraction has no value of its own, and its entries take the shape of the program's.
-    let fields: Vec<&Field> = program.kernels()[0].outputs().iter().map(Output::field).collect();
+    let fields: Vec<&Field> =
+        program.kernels()[0].outputs().iter().filter(|output| output.updates().is_none()).map(Output::field).collect();
     let mut report = Map::new();
     if !values.is_empty() {
         report.insert(
             "value".into(),
             shaped(&fields, fields.len(), &mut values.iter().flat_map(|(_, numbers)| numbers.iter().copied())),
         );
+    }
+    if !updates.is_empty() {
+        let updated = updates.iter().map(|(output, numbers)| (output.field().name(), as_json(numbers[0])));
+        report.insert("updated".into(), updated.collect());
     }
     let floats: Vec<&Field> = fields.iter().copied().filter(|field| field.ty().is_float()).collect();
     let mut derivatives = Map::new();

@@ -47,6 +47,14 @@ template <class T, int WIDTH> struct rj_table {
     }
 };
 
+// One column of a row-major block of `width` columns.
+template <class T> struct rj_column {
+    const T* numbers;
+    rj_u64 len;
+    rj_u64 width;
+    RJ_INLINE T operator()(rj_u64 entry) const { return entry < len ? numbers[entry * width] : (T)0; }
+};
+
 // One row's array, with a stride in bytes along each dimension.
 template <class T, int RANK> struct rj_array {
     T* first;

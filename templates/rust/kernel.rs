@@ -13,9 +13,11 @@ pub mod /*@name*/ {
         inputs: /*@inputs*/,
         tables: /*@tables*/,
         outputs: /*@outputs*/,
+        updates: /*@updates*/,
         checks: /*@checks*/,
         cost: /*@cost*/,
         cpu: rt::CpuCode::of::<Code, /*@lanes*/, /*@narrow_lanes*/>(),
+        block: /*@block*/,
         cuda: /*@cuda*/,
         ptx: /*@ptx*/,
     };

@@ -1,5 +1,5 @@
 /*@docs*/
-#[allow(dead_code, non_snake_case, unreachable_pub, unused_imports, clippy::all, clippy::nursery, clippy::pedantic)]
+#[allow(dead_code, non_snake_case, unreachable_pub, unused_imports, unused_mut, unused_variables, clippy::all, clippy::nursery, clippy::pedantic)]
 pub mod /*@name*/ {
     use ::rowjet_runtime::__private as rt;
     use ::rowjet_runtime::half::{bf16, f16};

@@ -10,7 +10,7 @@ use crate::hir::{Options, Type};
 use crate::limits;
 use crate::number::Scalar;
 
-const OPTIONS: [&str; 6] = ["wrt", "uniform", "order", "contract", "partials", "types"];
+const OPTIONS: [&str; 8] = ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "types"];
 const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
 
 pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> impl Iterator<Item = &'a Attribute> {
@@ -93,6 +93,8 @@ pub struct Written {
     keys: Vec<Ident>,
     wrt: Vec<Ident>,
     uniform: Vec<Ident>,
+    per_row: Vec<Ident>,
+    per_column: Vec<Ident>,
     order: Option<syn::LitInt>,
     contract: Vec<Ident>,
     partials: Vec<Vec<Ident>>,
@@ -113,6 +115,8 @@ impl Written {
                 match &*key.to_string() {
                     "wrt" => written.wrt = names(input)?,
                     "uniform" => written.uniform = names(input)?,
+                    "per_row" => written.per_row = names(input)?,
+                    "per_column" => written.per_column = names(input)?,
                     "contract" => written.contract = names(input)?,
                     "types" => types = names(input)?,
                     "order" => written.order = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?),
@@ -135,7 +139,8 @@ impl Written {
                         types(f32, f64)`";
             return Err(syntax_error(file, &error).suggest(&last, OPTIONS).or_help(help));
         }
-        for list in [&written.keys, &written.wrt, &written.uniform, &written.contract, &types] {
+        let shared = [&written.uniform[..], &written.per_row, &written.per_column].concat();
+        for list in [&written.keys, &written.wrt, &shared, &written.contract, &types] {
             written.distinct(list)?;
         }
         for name in &types {
@@ -150,7 +155,8 @@ impl Written {
     /// Checks the options against the function's parameters.
     pub fn resolve(&self, params: &[(String, Type, Span)], errors: &mut Vec<Diagnostic>) -> Options {
         let mut options = Options::default();
-        if let Some(extra) = self.wrt.get(limits::OPERANDS).or(self.uniform.get(limits::OPERANDS)) {
+        let lists = [&self.wrt, &self.uniform, &self.per_row, &self.per_column];
+        if let Some(extra) = lists.iter().find_map(|list| list.get(limits::OPERANDS)) {
             errors.push(self.error(extra, format!("this is past the limit of {} arguments", limits::OPERANDS)));
             return options;
         }
@@ -166,9 +172,12 @@ impl Written {
                 }
             })
         };
-        for name in &self.uniform {
-            options.uniform.extend(position(name).map_err(|error| errors.push(error)));
-        }
+        let mut positions = |names: &[Ident]| -> Vec<usize> {
+            names.iter().filter_map(|name| position(name).map_err(|error| errors.push(error)).ok()).collect()
+        };
+        options.uniform = positions(&self.uniform);
+        options.per_row = positions(&self.per_row);
+        options.per_column = positions(&self.per_column);
         for name in &self.wrt {
             let differentiable = position(name).and_then(|at| self.differentiable(name, &params[at]).map(|()| at));
             options.wrt.extend(differentiable.map_err(|error| errors.push(error)));

@@ -7,7 +7,7 @@ use super::items::{Syntax, defined_twice};
 use super::types::Generic;
 use super::{Checker, name_of, span_of};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::hir::{Program, Type};
+use crate::hir::{Options, Program, Type};
 
 impl Checker<'_> {
     /// Queues every item of the user's files for checking, and returns the programs among them.
@@ -78,9 +78,9 @@ impl Checker<'_> {
                     let error = Diagnostic::new(span_of(span.file, &param.pat), "a program's argument needs a name");
                     return Err(error.help("callers pass it by that name; take it apart with `let` in the body"));
                 };
-                if *updated {
-                    let error = Diagnostic::new(at, "only a helper can take `&mut`");
-                    return Err(error.help("take the value, and return the new one"));
+                if *updated && ty.contains(&|ty| matches!(ty, Type::Array(..) | Type::Slice(_))) {
+                    let error = Diagnostic::new(at, "a program cannot update an array or a table in place");
+                    return Err(error.help("take the array and return the new one, or update a number at a time"));
                 }
                 if ty.contains(&|ty| matches!(ty, Type::Array(e, _) | Type::Slice(e) if has_table(e))) {
                     let error = Diagnostic::new(at, "a table cannot be inside an array or another table");
@@ -93,7 +93,9 @@ impl Checker<'_> {
                 params.push((name_of(&binding.ident), ty.clone(), at));
             }
             program.options = written.resolve(&params, &mut self.errors);
-            if let Err(error) = check_result(&instance.result, &function.sig, &program) {
+            let updated: Vec<bool> = instance.params.iter().map(|(_, updated)| *updated).collect();
+            check_sharing(&params, &updated, &program.options)?;
+            if let Err(error) = check_result(&instance.result, updated.contains(&true), &function.sig, &program) {
                 self.instances[number].result = Type::Error;
                 return Err(error);
             }
@@ -111,7 +113,28 @@ fn has_table(ty: &Type) -> bool {
     ty.contains(&|ty| matches!(ty, Type::Slice(_)))
 }
 
-fn check_result(result: &Type, signature: &syn::Signature, program: &Program) -> Result<(), Diagnostic> {
+/// Checks the arguments that several rows share.
+fn check_sharing(params: &[(String, Type, Span)], updated: &[bool], options: &Options) -> Result<(), Diagnostic> {
+    for &position in options.uniform.iter().chain(&options.per_row).chain(&options.per_column) {
+        let (name, ty, span) = &params[position];
+        let is_block =
+            ty.contains(&|ty| matches!(ty, Type::Slice(entry) if matches!(**entry, Type::Scalar(_) | Type::Error)));
+        let (title, help) = if updated[position] {
+            ("is shared between rows, so it cannot be `&mut`", "to add up a number over the rows, return it and reduce")
+        } else if has_table(ty) && options.per_row.contains(&position) {
+            ("is a table, so it cannot be `per_row`", "share one table, and give each row its start and end in it")
+        } else if has_table(ty) && options.per_column.contains(&position) && !(is_block && matches!(ty, Type::Slice(_)))
+        {
+            ("is a `per_column` table, so its entries must be numbers", "write `&[f64]`, and pass a block")
+        } else {
+            continue;
+        };
+        return Err(Diagnostic::new(*span, format!("`{name}` {title}")).help(help));
+    }
+    Ok(())
+}
+
+fn check_result(result: &Type, updates: bool, signature: &syn::Signature, program: &Program) -> Result<(), Diagnostic> {
     let span = match &signature.output {
         syn::ReturnType::Type(_, ty) => span_of(program.span.file, ty),
         syn::ReturnType::Default => program.span,
@@ -121,7 +144,7 @@ fn check_result(result: &Type, signature: &syn::Signature, program: &Program) ->
     };
     if has_table(result) {
         Err(Diagnostic::new(span, "a program cannot return a table").help("return a fixed array, such as `[f64; 4]`"))
-    } else if !holds(|_| true) {
+    } else if !updates && !holds(|_| true) {
         Err(Diagnostic::new(span, "a program must return something").help("add a return type, such as `-> f64`"))
     } else if program.options.depth() > 0 && !holds(crate::Scalar::is_float) {
         let error = Diagnostic::new(span, "cannot differentiate a result that is not floating-point");

@@ -9,7 +9,7 @@ use crate::graph::{Compare, Id, Op};
 use crate::hir::{Function, Options, Pattern, Type};
 use crate::limits;
 use crate::number::Scalar;
-use crate::signature::{Argument, ArgumentKind, Field};
+use crate::signature::{Argument, ArgumentKind, Axis, Field};
 
 /// Names that generated result structs use for themselves.
 const RESERVED_RESULTS: [&str; 6] = ["gradient", "jacobian", "hessian", "third", "fourth", "partials"];
@@ -27,6 +27,8 @@ pub struct Inputs {
     pub arguments: Vec<Argument>,
     pub values: Vec<Value>,
     pub variables: Vec<Variable>,
+    /// The positions of the arguments that are `&mut`.
+    pub updated: Vec<usize>,
 }
 
 impl Layout {
@@ -34,7 +36,7 @@ impl Layout {
     fn new(ty: &Type, field: Field, kind: ArgumentKind, fields: &mut Vec<Argument>) -> Layout {
         match ty {
             Type::Scalar(ty) => {
-                fields.push(Argument { field: Field { ty: *ty, ..field }, kind });
+                fields.push(Argument { field: Field { ty: *ty, ..field }, kind, axis: Axis::Both });
                 Layout::Field(fields.len() - 1, *ty)
             }
             Type::Array(element, length) => {
@@ -78,13 +80,21 @@ impl Layout {
 
 impl Lowering<'_> {
     pub(super) fn inputs(&mut self, function: &Function, options: &Options) -> Result<Inputs, Diagnostic> {
-        let mut inputs = Inputs { arguments: Vec::new(), values: Vec::new(), variables: Vec::new() };
+        let mut inputs =
+            Inputs { arguments: Vec::new(), values: Vec::new(), variables: Vec::new(), updated: Vec::new() };
         let mut tables = Vec::new();
         for (position, param) in function.params.iter().enumerate() {
             let Pattern::Bind(local) = param.pattern else { continue };
             let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
+            let first = inputs.arguments.len();
             let layout = Layout::new(&param.ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
             vet(&inputs.arguments, &[], param.span)?;
+            for (listed, axis) in [(&options.per_row, Axis::Row), (&options.per_column, Axis::Column)] {
+                if listed.contains(&position) {
+                    inputs.arguments[first..].iter_mut().for_each(|argument| argument.axis = axis);
+                }
+            }
+            inputs.updated.extend((first..inputs.arguments.len()).filter(|_| param.updated));
             let group = options.wrt.iter().position(|&listed| listed == position);
             let value = layout.build(0, &mut |leaf, element| match leaf {
                 Layout::Table(name, entry) => {

@@ -90,6 +90,7 @@ impl<'m> Lowering<'m> {
             Kind::Assert(condition, message) => {
                 let condition = self.scalar(condition)?;
                 self.require(condition, |_| message.clone())?;
+                self.learn(condition);
                 Value::unit()
             }
         })

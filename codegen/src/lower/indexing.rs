@@ -75,10 +75,37 @@ impl<'m> Lowering<'m> {
         let proven = end.map(|end| (end, self.graph.compare(Compare::Le, end, length)));
         let inside = match proven {
             Some((end, fits)) if end == length || self.graph.as_bool(fits) == Some(true) => self.graph.constant(true),
+            Some((end, _)) if self.within.get(&end).is_some_and(|lengths| lengths.contains(&length)) => {
+                self.graph.constant(true)
+            }
             _ => self.graph.compare(Compare::Lt, index, length),
         };
         self.require(inside, message)?;
         Ok(inside)
+    }
+
+    /// Notes what an asserted condition says about the lengths of tables. A load is safe whatever its index, so this
+    /// only spares checks that could not be the first to fail.
+    pub(super) fn learn(&mut self, condition: Id) {
+        const MOST_PARTS: usize = 64;
+        let live = self.live();
+        if self.unchecked || !self.open_loops.is_empty() || self.graph.as_bool(live) != Some(true) {
+            return;
+        }
+        let mut pending = vec![condition];
+        for _ in 0..MOST_PARTS {
+            let Some(node) = pending.pop().map(|part| self.graph.node(part)) else { return };
+            match (node.op, node.operands()) {
+                (Op::Binary(Binary::And), parts) => pending.extend(parts),
+                (Op::Compare(Compare::Lt | Compare::Le | Compare::Eq), &[low, length])
+                | (Op::Compare(Compare::Gt | Compare::Ge), &[length, low])
+                    if matches!(self.graph.node(length).op, Op::Len(_)) =>
+                {
+                    self.within.entry(low).or_default().push(length);
+                }
+                _ => {}
+            }
+        }
     }
 
     /// `choices[index]`, by the cheapest means.

@@ -127,8 +127,16 @@ impl<'m> Lowering<'m> {
         (self.frame.returned, self.failed) = (returned, failed);
         let mut stop = self.graph.constant(false);
         if let Some((fails, number)) = self.first_failure(failures) {
-            stop = fails;
-            let (fails, number) = (self.last_value(owner, fails), self.last_value(owner, number));
+            // Where going on is harmless a failed row does, so that the loop has no exit to keep it from being unrolled.
+            let ends = count == range.count || range.end.is_some_and(|end| self.within.contains_key(&end));
+            let number = if ends && self.graph.loops.len() == owner as usize + 1 {
+                self.first_nonzero(owner, number)
+            } else {
+                stop = fails;
+                self.last_value(owner, number)
+            };
+            let none = self.graph.constant(0u32);
+            let fails = self.graph.compare(Compare::Ne, number, none);
             self.fail(fails, number);
         }
         if let Some((taken, leaving)) = self.first_exit(exits, span)? {
@@ -170,6 +178,16 @@ impl<'m> Lowering<'m> {
         let zero = self.graph.constant(Number::zero(self.graph.ty(id)));
         let carry = self.graph.carry(owner, zero);
         self.close(carry, id)
+    }
+
+    /// The first value other than zero that a check's number had in a loop.
+    fn first_nonzero(&mut self, owner: u32, number: Id) -> Id {
+        let none = self.graph.constant(0u32);
+        let carry = self.graph.carry(owner, none);
+        let earlier = self.graph.add(Op::Carried(carry), Scalar::U32, &[]);
+        let passed = self.graph.compare(Compare::Eq, earlier, none);
+        let next = self.graph.select(passed, number, earlier);
+        self.close(carry, next)
     }
 
     /// Asks for a loop to be unrolled, if that may turn `index`, into an array of `length`, into a constant.

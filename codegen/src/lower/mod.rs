@@ -27,6 +27,8 @@ pub struct Lowered {
     pub arguments: Vec<Argument>,
     /// Each field of the result with its numbers, row-major.
     pub results: Vec<(Field, Vec<Id>)>,
+    /// The position and the new value of each argument that is updated in place.
+    pub updates: Vec<(usize, Id)>,
     /// Each number that is differentiated by.
     pub variables: Vec<Variable>,
     /// The number of the first check that fails, or 0; `None` if none can.
@@ -57,11 +59,12 @@ pub fn program(
     let function = &module.functions[function];
     let mut lowering = Lowering::new(module, function, tables, program.options.depth());
     let inputs = lowering.inputs(function, &program.options)?;
-    let value = lowering.expand(function, inputs.values).map_err(|stop| stop.into_error(function.span))?.0;
+    let (value, updates) = lowering.expand(function, inputs.values).map_err(|stop| stop.into_error(function.span))?;
+    let updates = inputs.updated.into_iter().zip(Value::list(updates).leaves()).collect();
     let results = boundary::results(function, &value)?;
     let check = lowering.first_failure(0).map(|(_, check)| check);
     let Lowering { graph, messages, .. } = lowering;
-    Ok(Lowered { graph, arguments: inputs.arguments, results, variables: inputs.variables, check, messages })
+    Ok(Lowered { graph, arguments: inputs.arguments, results, updates, variables: inputs.variables, check, messages })
 }
 
 /// The body of a named library function, and its result.
@@ -115,6 +118,8 @@ struct Lowering<'m> {
     unrolled: u64,
     /// Each loop variable's exclusive upper bound.
     bounds: FxHashMap<Id, Id>,
+    /// For each integer, the table lengths that an `assert!` on every row's path has said it does not exceed.
+    within: FxHashMap<Id, Vec<Id>>,
     steps: usize,
     depth: usize,
 }
@@ -183,6 +188,7 @@ impl<'m> Lowering<'m> {
             open_loops: Vec::new(),
             unrolled: 1,
             bounds: FxHashMap::default(),
+            within: FxHashMap::default(),
             steps: 0,
             depth: 0,
         }

@@ -11,7 +11,7 @@ use crate::schedule::{Operand, Schedule, Step};
 /// The most operations in an operand that is written in place.
 const OPERAND_SIZE: usize = 2;
 /// Past this many variables their names are reused: each `let` opens a scope, and rustc recurses through scopes.
-const MOST_BINDINGS: usize = 1500;
+pub const MOST_BINDINGS: usize = 1500;
 
 pub enum Statement {
     Let { name: String, mutable: bool, value: Expr },
@@ -21,15 +21,34 @@ pub enum Statement {
     BreakIf(Expr),
 }
 
+#[derive(Clone)]
 pub struct Expr {
     pub ty: Scalar,
     pub form: Form,
 }
 
+#[derive(Clone)]
 pub enum Form {
     Name(String),
     Constant(Number),
     Apply(Op, Vec<Expr>),
+}
+
+impl Statement {
+    /// The expression that it evaluates itself.
+    pub fn value(&self) -> &Expr {
+        match self {
+            Statement::Let { value, .. } | Statement::Assign { value, .. } | Statement::Store { value, .. } => value,
+            Statement::Loop { count: value, .. } | Statement::BreakIf(value) => value,
+        }
+    }
+}
+
+impl Expr {
+    /// Whether `test` holds for this or any expression inside it.
+    pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+        test(self) || matches!(&self.form, Form::Apply(_, operands) if operands.iter().any(|operand| operand.any(test)))
+    }
 }
 
 /// Where a function's results go.

@@ -178,8 +178,10 @@ impl<'a> Worker<'a> {
         let (uniforms, tables) = (self.job.uniforms, &self.tables.0);
         // SAFETY: a device holds only a path that the processor has. The job's operands match the kernel, each column
         // above is `padded` contiguous elements, and the outputs are exclusively borrowed and free of overlap.
-        unsafe { (self.function)(&CpuBlock { rows: padded, uniforms, tables, inputs, outputs }) }
-            .map_err(|refusal| Refusal { row: rows.start + refusal.row.min(len - 1), ..refusal })?;
+        unsafe {
+            (self.function)(&CpuBlock { rows: padded, uniforms, tables, inputs, outputs, width: 0, first_column: 0 })
+        }
+        .map_err(|refusal| Refusal { row: rows.start + refusal.row.min(len - 1), ..refusal })?;
 
         for group in operands.iter() {
             let columns = &columns[group.columns.clone()];

@@ -3,6 +3,8 @@
 //! Generated code computes a tile of rows in a plain loop, from columns into arrays of its own. The compiler can see
 //! that those arrays alias nothing, so it vectorises the loop however many columns there are.
 
+use std::marker::PhantomData;
+
 use crate::Error;
 use crate::call::refused;
 use crate::kernel::{CpuBlock, CpuCode, Kernel, Refusal};
@@ -27,6 +29,8 @@ pub trait Compiled {
 pub struct Tile<'a, const N: usize> {
     block: &'a CpuBlock<'a>,
     first: usize,
+    /// In a block program, the column of the first row.
+    column: usize,
 }
 
 impl<'a, const N: usize> Tile<'a, N> {
@@ -42,6 +46,15 @@ impl<'a, const N: usize> Tile<'a, N> {
         let (address, len) = self.block.tables[table];
         // SAFETY: a block's tables are aligned, and hold that many entries of the kernel's type.
         unsafe { std::slice::from_raw_parts(address.cast(), len) }
+    }
+
+    /// The tile's own columns of a `per_column` table.
+    #[inline(always)]
+    pub fn gathered<T: Copy + Default>(&self, table: usize) -> Columns<'a, T, N> {
+        let (address, len) = self.block.tables[table];
+        assert!(self.column + N <= self.block.width, "a tile lies within one row of its block");
+        let first = address.cast::<T>().wrapping_add(self.column);
+        Columns { first, len, width: self.block.width, zeros: [T::default(); N], table: PhantomData }
     }
 
     /// An input column.
@@ -67,11 +80,44 @@ impl<'a, const N: usize> Tile<'a, N> {
     }
 }
 
+/// `N` neighbouring columns of a row-major table.
+#[derive(Debug)]
+pub struct Columns<'a, T, const N: usize> {
+    first: *const T,
+    len: usize,
+    width: usize,
+    zeros: [T; N],
+    table: PhantomData<&'a [T]>,
+}
+
+impl<T: Copy, const N: usize> Columns<'_, T, N> {
+    /// The entries in each column.
+    #[inline(always)]
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// One entry of each column, or zeros if there is no such entry.
+    #[inline(always)]
+    pub fn entry(&self, entry: usize) -> &[T; N] {
+        let address = self.first.wrapping_add(entry.wrapping_mul(self.width)).cast();
+        // SAFETY: the table has `len` rows of `width`, and these columns lie within a row.
+        unsafe { &*select(entry < self.len, address, &raw const self.zeros) }
+    }
+}
+
 /// A choice between two values that are both computed. An `if` would let the compiler specialise each side's work,
 /// after which a function and its derivatives no longer share it.
 #[inline(always)]
 pub fn select<T>(condition: bool, a: T, b: T) -> T {
     std::hint::select_unpredictable(condition, a, b)
+}
+
+/// Whether every lane's loop has run its iterations.
+#[inline(always)]
+pub fn have_ended<const N: usize>(ends: &[usize; N], iteration: usize) -> bool {
+    ends.iter().fold(true, |all, &end| all & (end <= iteration))
 }
 
 /// A number of a table, or zero if there is no such entry.
@@ -117,8 +163,10 @@ unsafe fn avx512<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<()
 
 #[inline(always)]
 fn tiles<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<(), Refusal> {
+    let mut column = block.first_column;
     for tile in 0..block.rows / N {
-        let checks = K::tile::<N>(&Tile { block, first: tile * N });
+        let checks = K::tile::<N>(&Tile { block, first: tile * N, column });
+        column = if column + N == block.width { 0 } else { column + N };
         if checks.iter().fold(0, |any, check| any | check) != 0 {
             let lane = checks.iter().take_while(|&&check| check == 0).count();
             return Err(Refusal { row: tile * N + lane, check: checks[lane] });
@@ -136,7 +184,7 @@ pub fn one_row<K: Compiled>(
     outputs: &[*mut u8],
 ) -> Result<(), Error> {
     let words = K::prepare(arguments);
-    let block = CpuBlock { rows: 1, uniforms: words.as_ref(), tables, inputs, outputs };
+    let block = CpuBlock { rows: 1, uniforms: words.as_ref(), tables, inputs, outputs, width: 1, first_column: 0 };
     let report = |refusal: Refusal| refused(K::kernel(), 0, refusal.check);
     #[cfg(target_arch = "x86_64")]
     if crate::CpuPath::available().contains(&crate::CpuPath::Avx2) {

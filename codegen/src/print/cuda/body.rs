@@ -7,7 +7,7 @@ use crate::number::{Number, Scalar};
 use crate::print::listing::{self, Expr, Form, Results, Statement};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
-use crate::signature::Field;
+use crate::signature::{Axis, Field};
 
 pub struct Body<'a> {
     pub library: &'a Library,
@@ -118,6 +118,11 @@ impl Body<'_> {
             }
             Op::Word(word) => (from_bits(ty, &format!("uniforms[{word}]")), true),
             Op::Len(table) => (format!("{}.len", name(table)), true),
+            Op::Load(table)
+                if self.kernel.is_some_and(|kernel| kernel.arguments[table as usize].axis == Axis::Column) =>
+            {
+                loaded(format!("{}({})", name(table), self.expr(&operands[0])))
+            }
             Op::Load(table) => loaded(call(name(table)).0),
             Op::Lookup(table) => {
                 let width = self.library.tables[table as usize].width;

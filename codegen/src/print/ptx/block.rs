@@ -109,7 +109,7 @@ impl Block {
         })
     }
 
-    /// Reads a number as it is stored. No thread writes what a kernel reads, so this may pass any store.
+    /// Reads a number as it is stored. Unless the kernel updates in place, this may pass any store.
     pub fn load(&mut self, ty: Scalar, address: Value) -> Value {
         let stored = self.register(stored(ty));
         emit!(self, "ld.global.nc.u{} {stored}, [{address}]", 8 * ty.size());

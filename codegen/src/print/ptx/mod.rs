@@ -15,9 +15,13 @@ use super::splice::fill;
 use crate::kernel::Kernel;
 use words::{Column, Words};
 
-/// Kernels with all their entries, as one module.
+/// Kernels with all their entries, as one module. A block program has none.
 pub fn file(kernels: &[&Kernel]) -> String {
-    let entries = kernels.iter().flat_map(|kernel| entries(kernel)).map(|(_, source)| source);
+    let sources = |kernel: &&Kernel| match kernel.is_block() {
+        true => vec![format!("// {} is a block program, which needs NVRTC.\n", kernel.symbol)],
+        false => entries(kernel).into_iter().map(|(_, source)| source).collect(),
+    };
+    let entries = kernels.iter().flat_map(sources);
     header(kernels) + &entries.collect::<Vec<_>>().join("\n")
 }
 
@@ -61,6 +65,10 @@ fn entries(kernel: &Kernel) -> Vec<(Entry, String)> {
         // Once a row is located, its code is the same in every layout.
         let single = row::single(&words);
         entries.extend(job.iter().map(|&kind| (kind, entry(&words, kind, &single))));
+    }
+    if kernel.updates() > 0 {
+        // The non-coherent cache is only for memory that the kernel never writes.
+        entries.iter_mut().for_each(|(_, source)| *source = source.replace("ld.global.nc", "ld.global"));
     }
     entries
 }

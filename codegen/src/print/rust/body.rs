@@ -2,7 +2,9 @@
 
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
+use rustc_hash::FxHashSet;
 
+use super::lanes::{self, Stage};
 use super::{ident, index, value_type};
 use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
@@ -11,32 +13,90 @@ use crate::number::{Number, Scalar};
 use crate::print::listing::{self, Expr, Form, Results, Statement};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
+use crate::signature::Axis;
 
 pub struct Body<'a> {
-    pub library: &'a Library,
+    library: &'a Library,
     /// `None` for a function that takes plain values; a kernel takes columns, and reads them at `lane`.
-    pub kernel: Option<&'a Kernel>,
-    pub parameters: &'a Parameters,
-    pub results: Results,
+    kernel: Option<&'a Kernel>,
+    parameters: &'a Parameters,
+    results: Results,
+    /// The variables that are arrays over the lanes.
+    spread: FxHashSet<String>,
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
+    pub fn new(library: &'a Library, kernel: Option<&'a Kernel>, parameters: &'a Parameters, results: Results) -> Self {
+        Body { library, kernel, parameters, results, spread: FxHashSet::default() }
+    }
+
     pub fn print(&self, schedule: &Schedule) -> TokenStream {
-        let is_leaf = |op| matches!(op, Op::Input { .. } | Op::Len(_));
-        self.block(&listing::list(schedule, self.parameters.names.clone(), is_leaf))
+        self.block(&self.list(schedule))
+    }
+
+    /// A kernel's row for every lane, and whether its lanes run side by side.
+    pub fn print_lanes(mut self, kernel: &Kernel) -> (TokenStream, bool) {
+        let row = &kernel.staged.row;
+        let wanted = (row.has_loops() || kernel.is_block()) && row.variables.len() <= listing::MOST_BINDINGS;
+        if let Some(staged) = wanted.then(|| lanes::stage(kernel, self.list(row))).flatten() {
+            self.spread = staged.spread;
+            return (self.stages(&staged.stages), true);
+        }
+        let statements = self.print(row);
+        (quote!(for lane in 0..N { #statements }), !row.has_loops())
+    }
+
+    fn list(&self, schedule: &Schedule) -> Vec<Statement> {
+        listing::list(schedule, self.parameters.names.clone(), |op| matches!(op, Op::Input { .. } | Op::Len(_)))
+    }
+
+    fn stages(&self, stages: &[Stage]) -> TokenStream {
+        let stage = |stage: &Stage| match stage {
+            Stage::Once(statement) => self.block(std::slice::from_ref(statement)),
+            Stage::Each(statements) => {
+                let arrays = statements.iter().filter_map(|statement| match statement {
+                    Statement::Let { name, value, .. } if self.spread.contains(name) => {
+                        let (name, ty) = (ident(name), value_type(value.ty));
+                        Some(quote!(let mut #name = [#ty::default(); N];))
+                    }
+                    _ => None,
+                });
+                let statements = self.block(statements);
+                quote!(#(#arrays)* for lane in 0..N { #statements })
+            }
+            Stage::Loop { counter, count, ends, body } => {
+                let (counter, count, body) = (ident(counter), self.operand(count), self.stages(body));
+                match ends.as_deref().map(ident) {
+                    Some(ends) => {
+                        quote!(for #counter in 0usize.. { if rt::have_ended(&#ends, #counter) { break; } #body })
+                    }
+                    None => quote!(for #counter in 0usize..#count { #body }),
+                }
+            }
+        };
+        stages.iter().map(stage).collect()
+    }
+
+    fn variable(&self, name: &str) -> TokenStream {
+        let (spread, name) = (self.spread.contains(name), ident(name));
+        if spread { quote!(#name[lane]) } else { quote!(#name) }
+    }
+
+    fn axis(&self, argument: u32) -> Option<Axis> {
+        self.kernel.map(|kernel| kernel.arguments[argument as usize].axis)
     }
 
     fn block(&self, statements: &[Statement]) -> TokenStream {
         let statement = |statement: &Statement| match statement {
-            Statement::Let { name, mutable, value } => {
+            Statement::Let { name, mutable, value } if !self.spread.contains(name) => {
                 // Literals carry no suffix, so a value made of them alone needs its type said.
                 let ty = value_type(value.ty);
                 let annotation = (!is_typed(value)).then(|| quote!(: #ty));
                 let (name, mutable, value) = (ident(name), mutable.then(|| quote!(mut)), self.expr(value));
                 quote!(let #mutable #name #annotation = #value;)
             }
-            Statement::Assign { name, value } => {
-                let (name, value) = (ident(name), self.expr(value));
+            Statement::Let { name, value, .. } | Statement::Assign { name, value } => {
+                let (name, value) = (self.variable(name), self.expr(value));
                 quote!(#name = #value;)
             }
             Statement::Store { root, value } => self.store(*root, value),
@@ -103,7 +163,7 @@ impl Body<'_> {
     /// An expression, and whether it binds tighter than every operator.
     fn spell(&self, expr: &Expr) -> (TokenStream, bool) {
         let (op, operands) = match &expr.form {
-            Form::Name(name) => return (quote::ToTokens::into_token_stream(ident(name)), true),
+            Form::Name(name) => return (self.variable(name), true),
             Form::Constant(number) => return (constant(*number, false), !number.to_f64().is_sign_negative()),
             Form::Apply(op, operands) => (*op, operands),
         };
@@ -128,10 +188,11 @@ impl Body<'_> {
         match op {
             Op::Input { argument, element } => {
                 let (name, element) = (name(argument), index(element as usize));
+                let lane = if self.axis(argument) == Some(Axis::Row) { quote!(0) } else { quote!(lane) };
                 match self.kernel.map(|kernel| kernel.arguments[argument as usize].field.dims.is_empty()) {
                     None => (quote!(#name), true),
-                    Some(true) => loaded(quote!(#name[lane])),
-                    Some(false) => loaded(quote!(#name[#element][lane])),
+                    Some(true) => loaded(quote!(#name[#lane])),
+                    Some(false) => loaded(quote!(#name[#element][#lane])),
                 }
             }
             Op::Word(word) => {
@@ -146,6 +207,10 @@ impl Body<'_> {
             Op::Len(table) => {
                 let table = name(table);
                 (quote!(#table.len()), true)
+            }
+            Op::Load(table) if self.axis(table) == Some(Axis::Column) => {
+                let (table, entry) = (name(table), self.expr(&operands[0]));
+                loaded(quote!(#table.entry(#entry)[lane]))
             }
             Op::Load(table) => {
                 let (table, at) = (name(table), all());

@@ -8,7 +8,7 @@ use super::{ident, index, nested, user_name};
 use crate::Program;
 use crate::assemble::Purpose;
 use crate::print::names::Names;
-use crate::signature::ArgumentKind;
+use crate::signature::{ArgumentKind, Axis};
 
 /// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
 fn is_held(slot: &Slot) -> bool {
@@ -25,6 +25,8 @@ fn bound(slot: &Slot) -> TokenStream {
     let (holder, ty, value) = (&slot.holder, &slot.ty, row_type(slot));
     if slot.kind == ArgumentKind::Uniform {
         quote!(#holder: ::core::borrow::Borrow<#value>)
+    } else if slot.updated {
+        quote!(#holder: Output<#ty>)
     } else {
         quote!(#holder: Input<#ty>)
     }
@@ -36,10 +38,16 @@ pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
     let fields = slots.iter().map(|slot| {
         let (name, holder) = (user_name(&slot.field.name), &slot.holder);
         let value = slot.field.dims.iter().rev().fold(slot.ty.to_string(), |inner, dim| format!("[{inner}; {dim}]"));
-        let docs = match slot.kind {
-            ArgumentKind::Uniform => format!(" One `{value}` for the whole batch."),
-            ArgumentKind::Table => format!(" A table of `{value}` that all rows share."),
-            ArgumentKind::Row => format!(" One `{value}` for each row."),
+        let unit = if methods[0].kernel.is_block() { "element of the block" } else { "row" };
+        let docs = match (slot.kind, slot.axis) {
+            (ArgumentKind::Uniform, _) => format!(" One `{value}` for the whole batch."),
+            (ArgumentKind::Table, Axis::Column) => {
+                format!(" A table of `{value}` for each column: shape `[len, columns]`.")
+            }
+            (ArgumentKind::Table, _) => format!(" A table of `{value}` that all rows share."),
+            (_, Axis::Row) => format!(" One `{value}` for each row of the block."),
+            (_, Axis::Column) => format!(" One `{value}` for each column of the block."),
+            _ => format!(" One `{value}` for each {unit}{}.", if slot.updated { ", updated in place" } else { "" }),
         };
         let ty = if is_held(slot) { quote!(#holder) } else { row_type(slot) };
         quote!(#[doc = #docs] pub #name: #ty)
@@ -83,10 +91,24 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     });
     let directions: TokenStream = directions.collect();
     let of_kind = |kind| method.arguments.iter().enumerate().filter(move |(_, slot)| slot.kind == kind);
+    let pair = |position: usize| {
+        let name = format_ident!("updated_{position}");
+        (quote!(#name.0), quote!(#name.1), name)
+    };
+    let updated = || method.arguments.iter().enumerate().filter(|(_, slot)| slot.updated);
+    let borrows = updated().map(|(position, Slot { ty, field, .. })| {
+        let (name, field) = (pair(position).2, user_name(&field.name));
+        quote!(let #name = rt::updated::<#ty, _>(&mut self.#field);)
+    });
+    let receiver = if method.kernel.updates() > 0 { quote!(&mut self) } else { quote!(&self) };
     let views = |kind| {
         of_kind(kind).map(|(position, slot)| {
             let (name, ty) = (user_name(&slot.field.name), &slot.ty);
-            if position < own { quote!(rt::view::<#ty, _>(&self.#name)) } else { quote!(rt::view::<#ty, _>(&#name)) }
+            match (slot.updated, position < own) {
+                (true, _) => pair(position).0,
+                (_, true) => quote!(rt::view::<#ty, _>(&self.#name)),
+                (_, false) => quote!(rt::view::<#ty, _>(&#name)),
+            }
         })
     };
     let (inputs, tables) = (views(ArgumentKind::Row), views(ArgumentKind::Table));
@@ -100,6 +122,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     let words = gathered("words", uniforms.collect());
     let call = quote! {
         let words = <#code as rt::Compiled>::prepare(&#words);
+        #(#borrows)*
         let call = rt::Call {
             kernel: <#code as rt::Compiled>::kernel(),
             inputs: &[#(#inputs),*],
@@ -109,7 +132,8 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     };
     let (holders, types): (Vec<_>, Vec<_>) = method.outputs.iter().map(|slot| (&slot.holder, &slot.ty)).unzip();
     let fields = method.outputs.iter().map(|slot| user_name(&slot.field.name));
-    let run = quote!(call.run(device, &mut [#(rt::view_mut::<#types, _>(&mut out.#fields)),*]));
+    let updates = updated().map(|(position, _)| pair(position).1);
+    let run = quote!(call.run(device, &mut [#(rt::view_mut::<#types, _>(&mut out.#fields),)* #(#updates),*]));
     let (name, into) = (ident(&method.kernel.name), format_ident!("{}_into", method.kernel.name));
     let docs = format!(" Computes {} for every row, into new arrays on the host.", summary(method));
     let into_docs =
@@ -133,7 +157,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     });
     quote! {
         #[doc = #docs]
-        pub fn #name<#element>(&self, device: &Device, #directions) -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error>
+        pub fn #name<#element>(#receiver, device: &Device, #directions) -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error>
         where #(#bounds),*
         {
             #call
@@ -143,7 +167,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
         }
         #[doc = #into_docs]
         pub fn #into<#element #(#holders: Output<#types>),*>(
-            &self,
+            #receiver,
             device: &Device,
             #directions
             out: &mut #result<#(#holders),*>,
@@ -180,17 +204,25 @@ fn row_function(method: &Method) -> TokenStream {
     let named: Vec<_> = method.arguments.iter().map(|slot| (slot, ident(&names.fresh(&slot.field.name)))).collect();
     let parameters = named.iter().map(|(slot, name)| {
         let ty = row_type(slot);
-        if slot.kind == ArgumentKind::Table { quote!(#name: &[#ty]) } else { quote!(#name: #ty) }
+        match slot.kind {
+            ArgumentKind::Table => quote!(#name: &[#ty]),
+            _ if slot.updated => quote!(#name: &mut #ty),
+            _ => quote!(#name: #ty),
+        }
     });
     let of_kind = |kind| named.iter().filter(move |(slot, _)| slot.kind == kind);
-    let references = |kind| of_kind(kind).map(|(slot, name)| (*slot, quote!(&#name))).collect();
+    // An update reads a copy, so that nothing is borrowed both ways.
+    let reference =
+        |slot: &Slot, name: proc_macro2::Ident| if slot.updated { quote!(&{ *#name }) } else { quote!(&#name) };
+    let references = |kind| of_kind(kind).map(|(slot, name)| (*slot, reference(slot, name.clone()))).collect();
+    let updates = named.iter().filter(|(slot, _)| slot.updated).map(|(slot, name)| (*slot, quote!(#name)));
     let (words, inputs) =
         (gathered("words", references(ArgumentKind::Uniform)), gathered("sources", references(ArgumentKind::Row)));
     let tables = of_kind(ArgumentKind::Table).map(|(_, name)| quote!((#name.as_ptr().cast(), #name.len())));
     let fields: Vec<_> = method.outputs.iter().map(|slot| user_name(&slot.field.name)).collect();
     let outputs = gathered(
         "targets",
-        method.outputs.iter().zip(&fields).map(|(slot, name)| (slot, quote!(&mut out.#name))).collect(),
+        method.outputs.iter().zip(&fields).map(|(slot, name)| (slot, quote!(&mut out.#name))).chain(updates).collect(),
     );
     let zeros = method.outputs.iter().map(|Slot { ty, field, .. }| nested(quote!(#ty::default()), &field.dims));
     let types = method.outputs.iter().map(row_type);

@@ -9,7 +9,7 @@ use crate::Program;
 use crate::kernel::Kernel;
 use crate::number::Scalar;
 use crate::print::names::plain;
-use crate::signature::{ArgumentKind, Field};
+use crate::signature::{ArgumentKind, Axis, Field};
 
 /// Type names that a generated module uses, which a type parameter must not hide.
 const TAKEN: [&str; 17] = [
@@ -37,6 +37,7 @@ pub struct Method<'p> {
     /// The kernel of the first type, which gives the names and shapes.
     pub kernel: &'p Kernel,
     pub arguments: Vec<Slot<'p>>,
+    /// Short of the updates in place.
     pub outputs: Vec<Slot<'p>>,
 }
 
@@ -44,6 +45,9 @@ pub struct Method<'p> {
 pub struct Slot<'p> {
     pub field: &'p Field,
     pub kind: ArgumentKind,
+    pub axis: Axis,
+    /// Whether it is an argument that is updated in place.
+    pub updated: bool,
     /// Its element type: a scalar's name, or `T`.
     pub ty: Ident,
     /// The type parameter for whatever holds it.
@@ -77,18 +81,31 @@ impl<'p> Method<'p> {
             (generic || instances.iter().all(|instance| of(instance) == field.ty)).then(|| Slot {
                 field,
                 kind,
+                axis: Axis::Both,
+                updated: false,
                 ty,
                 holder: ident(&holder),
             })
         };
         let argument = |(at, argument): (usize, &'p crate::Argument)| {
-            slot(&argument.field, argument.kind, &|k| k.arguments[at].field.ty)
+            let updated = kernel.outputs.iter().any(|output| output.updates == Some(at));
+            Some(Slot {
+                axis: argument.axis,
+                updated,
+                ..slot(&argument.field, argument.kind, &|k| k.arguments[at].field.ty)?
+            })
         };
         let arguments = kernel.arguments.iter().enumerate().map(argument).collect::<Option<_>>()?;
         let output = |(at, output): (usize, &'p crate::Output)| {
             slot(&output.field, ArgumentKind::Row, &|k| k.outputs[at].field.ty)
         };
-        let outputs = kernel.outputs.iter().enumerate().map(output).collect::<Option<_>>()?;
+        let outputs = kernel
+            .outputs
+            .iter()
+            .take_while(|output| output.updates.is_none())
+            .enumerate()
+            .map(output)
+            .collect::<Option<_>>()?;
         Some(Method { kernel, arguments, outputs })
     }
 

@@ -14,54 +14,59 @@ use crate::print::listing::Results;
 use crate::print::names::Parameters;
 use crate::print::splice::fill;
 use crate::print::{cuda, gpu, ptx};
-use crate::signature::{ArgumentKind, Field};
+use crate::signature::{ArgumentKind, Axis, Field};
 
 pub fn module_name(kernel: &Kernel) -> String {
     kernel.element().map_or(kernel.name.clone(), |element| format!("{}_{element}", kernel.name))
 }
 
 pub fn module(kernel: &Kernel) -> String {
-    let of_kind = |kind| operands(kernel.arguments_of(kind).map(|(_, field)| field));
+    let of_kind = |kind| operands(kernel.arguments_of(kind).map(|(at, field)| (field, kernel.arguments[at].axis)));
+    let (code, side_by_side) = code(kernel);
+    let (lanes, narrow_lanes) = if side_by_side { lanes(kernel) } else { (1, 1) };
     let checks: Vec<String> =
         kernel.shared.messages.iter().map(|message| Literal::string(message).to_string()).collect();
     let texts = [
         ("summary", &*format!("/// {} operations.", kernel.operations)),
         ("name", &module_name(kernel)),
-        ("code", &code(kernel)),
+        ("code", &code),
         ("path", &Literal::string(&kernel.path()).to_string()),
         ("inputs", &of_kind(ArgumentKind::Row)),
         ("tables", &of_kind(ArgumentKind::Table)),
-        ("outputs", &operands(kernel.outputs.iter().map(|output| &output.field))),
+        ("outputs", &operands(kernel.outputs.iter().map(|output| (&output.field, Axis::Both)))),
+        ("updates", &kernel.updates().to_string()),
         ("checks", &slice(&checks)),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
-        ("lanes", &lanes(kernel).to_string()),
-        ("narrow_lanes", &narrow_lanes(kernel).to_string()),
+        ("lanes", &lanes.to_string()),
+        ("narrow_lanes", &narrow_lanes.to_string()),
+        ("block", if kernel.is_block() { "Some(rt::CpuCode::of::<Code, 1, 1>())" } else { "None" }),
         ("cuda", &gpu_code(kernel, &cuda::code(kernel))),
-        ("ptx", &format!("Some({})", gpu_code(kernel, &ptx::code(kernel)))),
+        (
+            "ptx",
+            &if kernel.is_block() { "None".into() } else { format!("Some({})", gpu_code(kernel, &ptx::code(kernel))) },
+        ),
     ];
     fill(templates::KERNEL, &texts)
 }
 
-/// Rows in a tile: a cache line of the narrowest column, which is also the widest vector. The compiler vectorises
-/// only innermost loops, so a row that has loops of its own goes alone.
-fn lanes(kernel: &Kernel) -> usize {
+/// Rows in a tile: a cache line of the narrowest column, which is also the widest vector; and the same for 32-byte
+/// vectors. There a tile of one vector stays in registers instead of being copied out, but the compiler would unroll so
+/// short a loop around a light row, and then might not vectorise it.
+fn lanes(kernel: &Kernel) -> (usize, usize) {
     const CACHE_LINE: usize = 64;
     const MOST_TILE_BYTES: usize = 64 << 10;
-    let fields = || kernel.outputs.iter().map(|output| &output.field);
+    const HEAVY: u64 = 150;
+    let (row, fields) = (&kernel.staged.row, || kernel.outputs.iter().map(|output| &output.field));
     let narrowest = fields().map(|field| field.ty.size()).min().unwrap_or(CACHE_LINE);
     let row_bytes: usize = fields().map(|field| field.count() * field.ty.size()).sum();
-    let fits = |lanes: &usize| lanes * row_bytes <= MOST_TILE_BYTES && !kernel.staged.row.has_loops();
-    Some(CACHE_LINE / narrowest).filter(fits).unwrap_or(1)
+    // A block's width must be a multiple of the lanes for them to be used.
+    let lanes = if kernel.is_block() { 8 } else { CACHE_LINE / narrowest };
+    let lanes = if lanes * row_bytes <= MOST_TILE_BYTES { lanes } else { 1 };
+    (lanes, if !row.has_loops() && kernel.library.cost(row) >= HEAVY { lanes.div_ceil(2) } else { lanes })
 }
 
-/// Rows in a tile for 32-byte vectors. A tile of one vector stays in registers instead of being copied out; but the
-/// compiler would unroll so short a loop around a light row, and then might not vectorise it.
-fn narrow_lanes(kernel: &Kernel) -> usize {
-    const HEAVY: u64 = 150;
-    if kernel.library.cost(&kernel.staged.row) >= HEAVY { lanes(kernel).div_ceil(2) } else { lanes(kernel) }
-}
-
-fn code(kernel: &Kernel) -> String {
+/// The CPU code, and whether it gains from tiles of several rows.
+fn code(kernel: &Kernel) -> (String, bool) {
     let (library, parameters) = (&*kernel.library, Parameters::of_kernel(kernel));
     let words = index(kernel.staged.words);
     let mut declared = vec![quote!(uniforms: &[u64; #words])];
@@ -69,8 +74,9 @@ fn code(kernel: &Kernel) -> String {
     for (table, (position, field)) in kernel.arguments_of(ArgumentKind::Table).enumerate() {
         let (name, ty, width, table) =
             (ident(&parameters.arguments[position]), storage(field.ty), index(field.count()), index(table));
-        declared.push(quote!(#name: &[[#ty; #width]]));
-        passed.push(quote!(tile.table(#table)));
+        let gathered = kernel.arguments[position].axis == Axis::Column;
+        declared.push(if gathered { quote!(#name: &rt::Columns<'_, #ty, N>) } else { quote!(#name: &[[#ty; #width]]) });
+        passed.push(if gathered { quote!(&tile.gathered(#table)) } else { quote!(tile.table(#table)) });
     }
     let mut column = 0;
     for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
@@ -95,14 +101,13 @@ fn code(kernel: &Kernel) -> String {
         column += output.field.count();
     }
     let results = Results::Columns(kernel.columns());
-    let row = Body { library, kernel: Some(kernel), parameters: &parameters, results }.print(&kernel.staged.row);
-    let prepare = Body { library, kernel: None, parameters: &Parameters::default(), results: Results::Words };
-    let prepare = prepare.print(&kernel.staged.prepare);
+    let (row, side_by_side) = Body::new(library, Some(kernel), &parameters, results).print_lanes(kernel);
+    let prepare = Body::new(library, None, &Parameters::default(), Results::Words).print(&kernel.staged.prepare);
     let rows = quote! {
         #[inline(always)]
         fn rows<const N: usize>(#(#declared),*) -> [u32; N] {
             let mut checks = [0; N];
-            for lane in 0..N { #row }
+            #row
             checks
         }
     };
@@ -125,13 +130,15 @@ fn code(kernel: &Kernel) -> String {
             }
         }
     };
-    [items(rows), items(glue)].join("\n")
+    ([items(rows), items(glue)].join("\n"), side_by_side)
 }
 
-fn operands<'f>(fields: impl Iterator<Item = &'f Field>) -> String {
-    let operand = |field: &Field| {
-        let name = Literal::string(&field.name);
-        format!("rt::Operand {{ name: {name}, size: {}, dims: &{:?} }}", field.ty.size(), field.dims)
+fn operands<'f>(fields: impl Iterator<Item = (&'f Field, Axis)>) -> String {
+    let operand = |(Field { name, ty, dims }, axis): (&Field, Axis)| {
+        let (name, size) = (Literal::string(name), ty.size());
+        format!(
+            "rt::Operand {{ name: {name}, size: {size}, dims: &{dims:?}, ty: rt::ElementType::{ty:?}, axis: rt::Axis::{axis:?} }}"
+        )
     };
     slice(&fields.map(operand).collect::<Vec<_>>())
 }
@@ -200,7 +207,7 @@ fn function(library: &Library, function: &Function) -> TokenStream {
     let parameters = Parameters::of_function(function);
     let (names, types) =
         (parameters.arguments.iter().map(|name| ident(name)), function.params.iter().map(|(_, ty)| value_type(*ty)));
-    let body = Body { library, kernel: None, parameters: &parameters, results: Results::Return }.print(&function.body);
+    let body = Body::new(library, None, &parameters, Results::Return).print(&function.body);
     let (name, result) = (ident(&function.name), value_type(function.result));
     quote! {
         #[inline(always)]

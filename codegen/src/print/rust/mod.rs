@@ -4,6 +4,7 @@ mod body;
 mod calls;
 mod interface;
 mod kernels;
+mod lanes;
 mod results;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};

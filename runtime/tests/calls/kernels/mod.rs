@@ -33,7 +33,17 @@ const fn cpu(lanes: usize, code: CpuFn) -> CpuCode {
 }
 
 const fn scalar(name: &'static str, size: usize) -> Operand {
-    Operand { name, size, dims: &[] }
+    Operand {
+        name,
+        size,
+        dims: &[],
+        ty: match size {
+            1 => ElementType::Bool,
+            4 => ElementType::F32,
+            _ => ElementType::F64,
+        },
+        axis: Axis::Both,
+    }
 }
 
 fn input<'a, T>(block: &CpuBlock<'a>, column: usize) -> &'a [T] {
@@ -52,6 +62,8 @@ pub static AXPY: Kernel = Kernel {
     inputs: &[scalar("a", 8), scalar("b", 8)],
     tables: &[],
     outputs: &[scalar("value", 8)],
+    updates: 0,
+    block: None,
     checks: &["a must not be negative", "b must not be negative"],
     cost: 2000,
     cpu: cpu(8, |block| {
@@ -101,6 +113,8 @@ pub static LESS: Kernel = Kernel {
     inputs: &[scalar("a", 4), scalar("b", 4)],
     tables: &[],
     outputs: &[scalar("value", 1)],
+    updates: 0,
+    block: None,
     checks: &[],
     cost: 1,
     cpu: cpu(64, |block| {
@@ -137,9 +151,11 @@ pub fn count_less(device: &Device, a: impl Input<f32>, b: impl Input<f32>) -> Re
 /// Eight columns in and twelve out: `y[j] = x[j % 8] + table[j % len][j % 2]`, refusing an empty table.
 pub static WIDE: Kernel = Kernel {
     name: "wide",
-    inputs: &[Operand { name: "x", size: 8, dims: &[8] }],
-    tables: &[Operand { name: "table", size: 8, dims: &[2] }],
-    outputs: &[Operand { name: "y", size: 8, dims: &[12] }],
+    inputs: &[Operand { dims: &[8], ..scalar("x", 8) }],
+    tables: &[Operand { dims: &[2], ..scalar("table", 8) }],
+    outputs: &[Operand { dims: &[12], ..scalar("y", 8) }],
+    updates: 0,
+    block: None,
     checks: &["index out of range"],
     cost: 20,
     cpu: cpu(4, |block| {
@@ -183,6 +199,8 @@ pub static NOT: Kernel = Kernel {
     inputs: &[scalar("mask", 1)],
     tables: &[],
     outputs: &[scalar("value", 1)],
+    updates: 0,
+    block: None,
     checks: &[],
     cost: 1,
     cpu: cpu(64, |block| {
