@@ -13,6 +13,12 @@ pub mod cuda {
     pub const LAUNCH: &str = include_str!("cuda/launch.cu");
     /// One kernel's row function, and the glue between it and those loops.
     pub const KERNEL: &str = include_str!("cuda/kernel.cu");
+    /// How each type of number is combined in a reduction.
+    pub const COMBINE: &str = include_str!("cuda/combine.cu");
+    /// The loops that take a batch as a matrix, to reduce it or to run a block program. They follow [`COMBINE`].
+    pub const GRID: &str = include_str!("cuda/grid.cu");
+    /// The glue between one kernel's row function and those loops.
+    pub const GRID_JOB: &str = include_str!("cuda/grid_job.cu");
     /// One `__global__` function.
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
 }

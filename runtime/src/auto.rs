@@ -10,8 +10,8 @@ use std::time::Instant;
 
 use crate::batch::Bound;
 use crate::builder::Settings;
-use crate::call::Job;
 use crate::gpu::Admitted;
+use crate::job::{Job, Work};
 use crate::{Device, Error, Evaluated, cpu};
 
 // Times are in nanoseconds, so rates are in bytes or operations a nanosecond.
@@ -32,11 +32,11 @@ const OPTIMISM: f64 = 0.6;
 /// Until either place has been judged, the estimate for the GPU is multiplied by this, since its first calls run slow.
 const CAUTION: f64 = 1.15;
 
-/// What a device has learnt, by kernel, whether it counts, and size of batch to within a factor of four.
+/// What a device has learnt, by kernel, what becomes of its outputs, and size of batch to within a factor of four.
 #[derive(Default)]
 pub(crate) struct History(Mutex<HashMap<Key, Record>>);
 
-type Key = (usize, bool, u32);
+type Key = (usize, Work, u32);
 
 #[derive(Clone, Copy, Default)]
 struct Record {
@@ -66,7 +66,7 @@ impl History {
             return on_cpu();
         }
 
-        let key = (std::ptr::from_ref(job.kernel).addr(), job.counting, job.batch.rows.ilog2() / 2);
+        let key = (std::ptr::from_ref(job.kernel).addr(), job.work, job.batch.rows.ilog2() / 2);
         let records = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Threads that race here lose a sample at worst, and none waits for another's call.
         let mut record = records().get(&key).copied().unwrap_or_default();
@@ -93,8 +93,12 @@ fn estimate(job: &Job<'_>, settings: &Settings, one_core: f64) -> (f64, f64) {
         varying.map(|axis| batch.extents[axis] as f64).product::<f64>() * operand.row_bytes() as f64
     };
     let tables: f64 = job.tables().map(|table| table.view.layout.len() as f64 * table.view.size as f64).sum();
-    let (up, down) = (job.inputs().map(bytes).sum::<f64>(), job.outputs().map(bytes).sum::<f64>());
-    let threads = settings.threads as f64;
+    let (up, stored) = (job.inputs().map(bytes).sum::<f64>(), job.outputs().map(bytes).sum::<f64>());
+    // A tree sends back one row of results. A strict sum sends back every value, and one thread adds them anywhere.
+    let strict = job.reduce().is_some_and(|reduce| reduce.strict);
+    let reduced = job.results().map(Bound::row_bytes).sum::<usize>() as f64;
+    let down = stored + reduced * if strict { batch.rows } else { job.matrix().1 } as f64;
+    let threads = if strict { 1.0 } else { settings.threads as f64 };
     let memory = (up + down) / (threads * CORE_MEMORY_RATE).min(HOST_MEMORY_RATE);
 
     // Packing reads and writes every byte that the CPU path would only read or write.

@@ -2,8 +2,8 @@
 
 use crate::Error;
 use crate::host_array::zeroed;
-use crate::kernel::{MAX_RANK, Operand};
-use crate::layout::element_count;
+use crate::kernel::{Axis, MAX_RANK, Operand};
+use crate::layout::{Shape, element_count};
 use crate::view::View;
 use crate::walk::{Walk, continues};
 
@@ -67,20 +67,31 @@ pub(crate) struct Bound<'a> {
     pub name: &'static str,
     pub dims: &'a [usize],
     pub view: &'a View<'a>,
+    /// Whether it is a block program's per-row input, whose shape `[m]` stands for `[m, 1]`.
+    pub per_row: bool,
 }
 
 impl<'a> Bound<'a> {
     pub fn new(operand: &Operand, view: &'a View<'a>) -> Self {
-        Self { name: operand.name, dims: operand.dims, view }
+        Self { name: operand.name, dims: operand.dims, view, per_row: operand.axis == Axis::Row }
     }
 
     /// The whole of a view as one column.
     pub fn whole(view: &'a View<'a>) -> Self {
-        Self { name: "array", dims: &[], view }
+        Self { name: "array", dims: &[], view, per_row: false }
     }
 
     pub fn batch_shape(self) -> &'a [usize] {
         &self.view.shape()[..self.view.shape().len() - self.dims.len()]
+    }
+
+    /// The shape that it takes part in broadcasting with.
+    pub fn broadcast_shape(self) -> Shape {
+        let mut shape = Shape::from_slice(self.batch_shape());
+        if self.per_row {
+            shape.push(1);
+        }
+        shape
     }
 
     pub fn is_resident(self) -> bool {
@@ -130,7 +141,8 @@ impl<'a> Bound<'a> {
     }
 
     /// The stride in bytes along the batch axis `source` places before the last; 0 where the operand broadcasts.
-    fn stride_from_last(self, source: usize) -> isize {
-        self.batch_shape().len().checked_sub(source + 1).map_or(0, |axis| self.view.stride(axis))
+    pub fn stride_from_last(self, source: usize) -> isize {
+        let own = source.checked_sub(self.per_row.into());
+        own.and_then(|own| self.batch_shape().len().checked_sub(own + 1)).map_or(0, |axis| self.view.stride(axis))
     }
 }

@@ -1,10 +1,11 @@
 //! A call from generated code: its shapes are checked here, once, so that no device has to.
 
-use crate::batch::{Batch, Bound, CHECK_BITS};
-use crate::kernel::{Kernel, Operand};
+use crate::batch::Bound;
+use crate::job::{Job, Work};
+use crate::kernel::{Axis, Kernel, Operand};
 use crate::layout::Shape;
 use crate::view::{View, ViewMut};
-use crate::{Device, Error, Evaluated, Placement};
+use crate::{Device, Error, Evaluated, Placement, Reduce};
 
 /// A kernel and its arguments.
 #[derive(Clone, Copy, Debug)]
@@ -20,69 +21,109 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// The broadcast of the inputs' batch shapes.
+    /// The broadcast of the inputs' batch shapes. That of a block program has two axes.
     pub fn batch(&self) -> Result<Shape, Error> {
         self.expect(self.kernel.inputs, self.inputs.iter())?;
-        let mut shape = Shape::new();
+        let mut shape = Shape::from_elem(1, if self.kernel.block.is_some() { 2 } else { 0 });
         for (operand, view) in self.kernel.inputs.iter().zip(self.inputs) {
-            if !view.shape().ends_with(operand.dims) {
-                let (kernel, argument) = (self.kernel.name, operand.name);
-                return Err(Error::InputShape { kernel, argument, shape: view.shape().to_vec(), dims: operand.dims });
-            }
-            let input = Bound::new(operand, view);
-            let own = input.batch_shape();
+            let input = self.check_input(operand, view)?;
+            let own = input.broadcast_shape();
             shape.insert_many(0, std::iter::repeat_n(1, own.len().saturating_sub(shape.len())));
-            if clash(&shape, own) {
+            if clash(&shape, &own) {
                 return Err(self.no_broadcast(input));
             }
             for (extent, &own) in shape.iter_mut().rev().zip(own.iter().rev()).filter(|(_, own)| **own != 1) {
                 *extent = own;
             }
         }
+        self.expect(self.kernel.tables, self.tables.iter())?;
+        // A gathered block gives the number of columns if no input does.
+        let mut tables = self.kernel.tables.iter().zip(self.tables);
+        let gathered = tables.find(|(table, _)| table.axis == Axis::Column).map(|(_, view)| view.shape());
+        if let ([_, columns @ 1], Some(&[_, own])) = (&mut shape[..], gathered) {
+            *columns = own;
+        }
         Ok(shape)
+    }
+
+    /// The batch shape of a reduction's results.
+    pub fn reduced_batch(&self, reduce: Reduce) -> Result<Shape, Error> {
+        Ok(reduce.kept(&self.batch()?).into())
     }
 
     /// Computes every row into `outputs`.
     pub fn run(&self, device: &Device, outputs: &mut [ViewMut<'_>]) -> Result<Placement, Error> {
-        let shape = self.batch()?;
-        self.expect(self.kernel.outputs, outputs.iter().map(|output| &output.0))?;
-        for (operand, output) in self.kernel.outputs.iter().zip(&*outputs) {
-            if output.0.shape().strip_suffix(operand.dims) != Some(&shape) {
-                return Err(Error::OutputShape {
-                    kernel: self.kernel.name,
-                    output: operand.name,
-                    shape: output.0.shape().to_vec(),
-                    expected: [&shape, operand.dims].concat(),
-                });
-            }
-        }
-        Ok(device.run(&self.job(&shape, outputs, false)?)?.placement())
+        Ok(device.run(&self.job(Work::Store, outputs)?)?.placement())
+    }
+
+    /// Reduces the rows. `outputs` are the reduced results, followed by the updates, which are stored for every row.
+    pub fn reduce(&self, device: &Device, reduce: Reduce, outputs: &mut [ViewMut<'_>]) -> Result<Placement, Error> {
+        Ok(device.run(&self.job(Work::Reduce(reduce), outputs)?)?.placement())
     }
 
     /// Counts the true rows of a kernel whose one output is a `bool`.
     pub fn count(&self, device: &Device) -> Result<Evaluated<u64>, Error> {
-        if !matches!(self.kernel.outputs, [Operand { size: 1, dims: [], .. }]) {
+        if !self.kernel.is_countable() {
             return Err(Error::KernelMismatch { kernel: self.kernel.name });
         }
-        device.run(&self.job(&self.batch()?, &[], true)?)
+        device.run(&self.job(Work::Count, &[])?)
     }
 
-    fn job(&self, shape: &[usize], outputs: &'a [ViewMut<'a>], counting: bool) -> Result<Job<'a>, Error> {
-        self.expect(self.kernel.tables, self.tables.iter())?;
-        for (operand, view) in self.kernel.tables.iter().zip(self.tables) {
-            let (kernel, table) = (self.kernel.name, operand.name);
-            if view.shape().get(1..) != Some(operand.dims) {
-                return Err(Error::TableShape { kernel, table, shape: view.shape().to_vec(), dims: operand.dims });
-            }
-            if view.stream.is_some() && !view.layout.is_row_major() {
-                return Err(Error::TableLayout { kernel, table });
+    fn job(&self, work: Work, outputs: &'a [ViewMut<'a>]) -> Result<Job<'a>, Error> {
+        let (kernel, shape) = (self.kernel, self.batch()?);
+        if work != Work::Count {
+            self.expect(kernel.outputs, outputs.iter().map(|output| &output.0))?;
+        }
+        for (position, (operand, output)) in kernel.outputs.iter().zip(outputs).enumerate() {
+            let batch = match work {
+                Work::Reduce(reduce) if position + kernel.updates < kernel.outputs.len() => reduce.kept(&shape),
+                _ => &shape,
+            };
+            if output.0.shape().strip_suffix(operand.dims) != Some(batch) {
+                return Err(Error::OutputShape {
+                    kernel: kernel.name,
+                    output: operand.name,
+                    shape: output.0.shape().to_vec(),
+                    expected: [batch, operand.dims].concat(),
+                });
             }
         }
-        let batch = Batch::new(shape, self.bound_inputs().chain(bound_outputs(self.kernel, outputs)))?;
-        Ok(Job { kernel: self.kernel, uniforms: self.uniforms, batch, counting, call: *self, outputs })
+        kernel.tables.iter().zip(self.tables).try_for_each(|(table, view)| self.check_table(table, view, &shape))?;
+        Job::new(*self, shape, work, outputs)
     }
 
-    fn bound_inputs(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
+    fn check_input(&self, operand: &Operand, view: &'a View<'a>) -> Result<Bound<'a>, Error> {
+        let (kernel, argument, shape) = (self.kernel.name, operand.name, || view.shape().to_vec());
+        if !view.shape().ends_with(operand.dims) {
+            return Err(Error::InputShape { kernel, argument, shape: shape(), dims: operand.dims });
+        }
+        let input = Bound::new(operand, view);
+        let (rank, expected) = match operand.axis {
+            Axis::Both => (2, "[rows, columns]"),
+            Axis::Row => (1, "[rows]"),
+            Axis::Column => (1, "[columns]"),
+        };
+        if self.kernel.block.is_some() && ![0, rank].contains(&input.batch_shape().len()) {
+            return Err(Error::BlockShape { kernel, argument, shape: input.batch_shape().to_vec(), expected });
+        }
+        Ok(input)
+    }
+
+    fn check_table(&self, operand: &Operand, view: &View<'_>, batch: &[usize]) -> Result<(), Error> {
+        let (kernel, table, shape) = (self.kernel.name, operand.name, || view.shape().to_vec());
+        match (operand.axis, batch) {
+            (Axis::Column, &[_, columns]) if view.shape().get(1..) != Some(&[columns]) => {
+                Err(Error::GatherShape { kernel, table, shape: shape(), columns })
+            }
+            (Axis::Both | Axis::Row, _) if view.shape().get(1..) != Some(operand.dims) => {
+                Err(Error::TableShape { kernel, table, shape: shape(), dims: operand.dims })
+            }
+            _ if view.stream.is_some() && !view.layout.is_row_major() => Err(Error::TableLayout { kernel, table }),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn bound_inputs(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
         self.kernel.inputs.iter().zip(self.inputs).map(|(operand, view)| Bound::new(operand, view))
     }
 
@@ -94,62 +135,20 @@ impl<'a> Call<'a> {
     /// Names `second`, and the first earlier input that it clashes with.
     #[cold]
     fn no_broadcast(&self, second: Bound<'a>) -> Error {
-        let first = self.bound_inputs().find(|first| clash(first.batch_shape(), second.batch_shape()));
+        let first = self.bound_inputs().find(|first| clash(&first.broadcast_shape(), &second.broadcast_shape()));
         let first = first.unwrap_or(second);
         Error::Broadcast {
             kernel: self.kernel.name,
             first: first.name,
-            first_shape: first.batch_shape().to_vec(),
+            first_shape: first.broadcast_shape().to_vec(),
             second: second.name,
-            second_shape: second.batch_shape().to_vec(),
+            second_shape: second.broadcast_shape().to_vec(),
         }
     }
 }
 
 fn clash(a: &[usize], b: &[usize]) -> bool {
     a.iter().rev().zip(b.iter().rev()).any(|(&a, &b)| a != b && a != 1 && b != 1)
-}
-
-fn bound_outputs<'a>(kernel: &'static Kernel, outputs: &'a [ViewMut<'a>]) -> impl Iterator<Item = Bound<'a>> + Clone {
-    kernel.outputs.iter().zip(outputs).map(|(operand, output)| Bound::new(operand, &output.0))
-}
-
-/// A call whose operands all match its kernel and its batch. It has the only access to its outputs.
-pub(crate) struct Job<'a> {
-    pub kernel: &'static Kernel,
-    pub uniforms: &'a [u64],
-    pub batch: Batch,
-    /// Whether to count true rows, in which case there are no outputs.
-    pub counting: bool,
-    call: Call<'a>,
-    outputs: &'a [ViewMut<'a>],
-}
-
-impl<'a> Job<'a> {
-    pub fn inputs(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
-        self.call.bound_inputs()
-    }
-
-    pub fn outputs(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
-        bound_outputs(self.kernel, self.outputs)
-    }
-
-    /// The inputs, then the outputs.
-    pub fn operands(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
-        self.inputs().chain(self.outputs())
-    }
-
-    pub fn tables(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
-        self.kernel.tables.iter().zip(self.call.tables).map(|(operand, view)| Bound::new(operand, view))
-    }
-
-    /// The error for a status word, `row << 16 | check`, whose rows count from `first_row`.
-    pub fn check_status(&self, status: u64, first_row: usize) -> Result<(), Error> {
-        if status == u64::MAX {
-            return Ok(());
-        }
-        Err(refused(self.kernel, first_row as u64 + (status >> CHECK_BITS), (status % (1 << CHECK_BITS)) as u32))
-    }
 }
 
 /// The error for a row that failed a check, which counts from 1.

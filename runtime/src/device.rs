@@ -1,20 +1,22 @@
 //! Where calls may run, and the dispatch of each to one place.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use crate::auto::History;
 use crate::batch::Bound;
 use crate::builder::Settings;
-use crate::call::Job;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Queue};
+use crate::job::Job;
 use crate::operand::view;
 use crate::{CpuPath, DeviceArray, DeviceBuilder, Element, Error, Evaluated, Input, NoGpu, cpu};
 
 /// The processor and, if the [`Policy`] allows, one GPU.
 ///
-/// It is cheap to clone, and any number of threads may use one at once. Calls return when their results are ready.
+/// It is cheap to clone, and any number of threads may use one at once. Calls return when their results are ready,
+/// except within [`deferred`](Self::deferred).
 ///
 /// ```
 /// use rowjet_runtime::{Device, Policy};
@@ -24,7 +26,11 @@ use crate::{CpuPath, DeviceArray, DeviceBuilder, Element, Error, Evaluated, Inpu
 /// # Ok::<(), rowjet_runtime::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Device(Arc<Shared>);
+pub struct Device {
+    shared: Arc<Shared>,
+    /// Within [`deferred`](Self::deferred), its launches.
+    queue: Option<Arc<Queue>>,
+}
 
 struct Shared {
     settings: Settings,
@@ -83,35 +89,77 @@ impl Device {
         DeviceArray::upload(self, &view::<T, _>(array), row_axes)
     }
 
+    /// Checks that reductions and block programs can run on the GPU, which this opens: they need NVRTC.
+    ///
+    /// The error is [`Error::NoGpu`], [`Error::NoNvrtc`] or [`Error::NoPtx`] if they cannot, so code that keeps its
+    /// data resident can choose its place before it uploads anything.
+    pub fn check_gpu_compiler(&self) -> Result<(), Error> {
+        self.gpu()?.check_compiler(self.settings())
+    }
+
+    /// Runs `work` with a device that does not wait for the GPU in each call, and then waits once.
+    ///
+    /// A call returns right after its launch if all its arrays and results are resident and belong to this device's
+    /// stream. Its refusal, if any, is reported at the end: the first in order of the calls, ahead of any error from
+    /// `work`. The calls after a refused one still run, on unspecified numbers. Anything else, such as a download or a
+    /// call with a host result, waits as usual and sees all that came before it. On the CPU this only runs `work`.
+    ///
+    /// cudarc does not track these launches, so within `work` use their arrays in no other stream of cudarc's.
+    ///
+    /// ```
+    /// use rowjet_runtime::{Device, Error, Policy};
+    ///
+    /// let threads = Device::new(Policy::Auto)?.deferred(|device| Ok::<_, Error>(device.threads()))?;
+    /// assert!(threads >= 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn deferred<R, E: From<Error>>(&self, work: impl FnOnce(&Device) -> Result<R, E>) -> Result<R, E> {
+        if self.policy() == Policy::Off {
+            return work(self);
+        }
+        let queue = Arc::<Queue>::default();
+        let device = Self { shared: Arc::clone(&self.shared), queue: Some(Arc::clone(&queue)) };
+        // Nothing may be left running even after a panic, since the arrays are then free for any use.
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&device)));
+        let ended = queue.end(self.shared.gpu.get());
+        let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        ended?;
+        result
+    }
+
     pub(crate) fn assemble(settings: Settings, gpu: Option<Gpu>) -> Self {
         let gpu = gpu.map_or_else(OnceLock::new, OnceLock::from);
-        Self(Arc::new(Shared { settings, gpu, history: History::default() }))
+        Self { shared: Arc::new(Shared { settings, gpu, history: History::default() }), queue: None }
     }
 
     pub(crate) fn settings(&self) -> &Settings {
-        &self.0.settings
+        &self.shared.settings
     }
 
     /// Whether [`gpu`](Self::gpu) would return at once.
     pub(crate) fn gpu_is_open(&self) -> bool {
-        self.0.gpu.get().is_some() || Gpu::is_open(self.settings().ordinal)
+        self.shared.gpu.get().is_some() || Gpu::is_open(self.settings().ordinal)
     }
 
     pub(crate) fn gpu(&self) -> Result<&Gpu, Error> {
-        match self.0.gpu.get() {
+        match self.shared.gpu.get() {
             Some(gpu) => Ok(gpu),
             None if self.policy() == Policy::Off => Err(NoGpu::PolicyOff.into()),
-            None => Gpu::open(self.settings().ordinal).map(|gpu| self.0.gpu.get_or_init(|| gpu)),
+            None => Gpu::open(self.settings().ordinal).map(|gpu| self.shared.gpu.get_or_init(|| gpu)),
         }
     }
 
     /// Runs a job in one place. The result is the number of true rows if the job counts them.
     pub(crate) fn run(&self, job: &Job<'_>) -> Result<Evaluated<u64>, Error> {
         let settings = self.settings();
-        if settings.policy == Policy::Required || job.operands().chain(job.tables()).any(Bound::is_resident) {
-            self.gpu()?.admit(job, settings)?.run()
+        if settings.policy == Policy::Required || job.arrays().any(Bound::is_resident) {
+            let admitted = self.gpu()?.admit(job, settings)?;
+            match &self.queue {
+                Some(queue) => admitted.run_deferred(queue),
+                None => admitted.run(),
+            }
         } else if settings.policy == Policy::Auto {
-            self.0.history.run(self, job)
+            self.shared.history.run(self, job)
         } else {
             cpu::run(job, settings.cpu_path, settings.threads)
         }

@@ -3,6 +3,7 @@
 use half::{bf16, f16};
 
 use crate::Input;
+use crate::kernel::ElementType;
 
 /// A type that a column can hold: `f64`, `f32`, `f16`, `bf16`, `i32`, `i64`, `u32`, `u64`, `usize`, `u8` or `bool`.
 ///
@@ -13,17 +14,19 @@ pub trait Element: Sealed + Input<Self> + Copy + Default + PartialEq + std::fmt:
 pub trait Sealed: Sized + 'static {
     /// A zero that outlives any view of it.
     const ZERO: &'static [Self];
+    const TYPE: ElementType;
 }
 
 macro_rules! elements {
-    ($($element:ty = $zero:expr),*) => {$(
+    ($($element:ty: $name:ident = $zero:expr),*) => {$(
         impl Element for $element {}
 
         impl Sealed for $element {
             const ZERO: &'static [Self] = &[$zero];
+            const TYPE: ElementType = ElementType::$name;
         }
     )*};
 }
 
-elements!(f64 = 0.0, f32 = 0.0, f16 = f16::ZERO, bf16 = bf16::ZERO);
-elements!(i32 = 0, i64 = 0, u32 = 0, u64 = 0, usize = 0, u8 = 0, bool = false);
+elements!(f64: F64 = 0.0, f32: F32 = 0.0, f16: F16 = f16::ZERO, bf16: Bf16 = bf16::ZERO);
+elements!(i32: I32 = 0, i64: I64 = 0, u32: U32 = 0, u64: U64 = 0, usize: Usize = 0, u8: U8 = 0, bool: Bool = false);

@@ -61,6 +61,32 @@ pub enum Error {
         dims: &'static [usize],
     },
 
+    /// An argument of a block program has neither the axes that it is declared to vary along, nor none.
+    #[error("{kernel}: `{argument}` has batch shape {shape:?}, but must be {expected} or a single value")]
+    BlockShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// The argument.
+        argument: &'static str,
+        /// Its shape, less the dimensions of one element's value.
+        shape: Vec<usize>,
+        /// The axes that it should have, such as `[rows, columns]`.
+        expected: &'static str,
+    },
+
+    /// A `per_column` table is not a block with one column for each of the batch's.
+    #[error("{kernel}: the table `{table}` has shape {shape:?}, but must be [entries, {columns}]")]
+    GatherShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// The table.
+        table: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The batch's columns.
+        columns: usize,
+    },
+
     /// A table on the GPU is not contiguous and row-major.
     #[error("{kernel}: the resident table `{table}` must be contiguous and row-major, as `Device::upload` makes it")]
     TableLayout {
@@ -82,6 +108,44 @@ pub enum Error {
         /// The batch shape followed by the dimensions of one row's result.
         expected: Vec<usize>,
     },
+
+    /// The result of a reduction is on the GPU, and this call cannot leave it there.
+    #[error("{kernel}: the reduced result `{output}` cannot be resident, because {cause}; give it a host buffer")]
+    ResidentResult {
+        /// The kernel.
+        kernel: &'static str,
+        /// The result.
+        output: &'static str,
+        /// What stands in the way.
+        cause: &'static str,
+    },
+
+    /// A chunk given to [`Merge`](crate::Merge) is not a subtree of the fixed tree, so it would change the bits.
+    #[error(
+        "a chunk of {rows} rows cannot be merged at row {first_row}, where at most {most} fit: give every chunk the \
+         same power of two rows, except the last, which may be shorter"
+    )]
+    UnalignedChunk {
+        /// The rows before it.
+        first_row: u64,
+        /// Its length.
+        rows: u64,
+        /// The longest chunk that can start there: 0 after one whose length is not a power of two.
+        most: u64,
+    },
+
+    /// The results given to one [`Merge`](crate::Merge) differ in shape.
+    #[error("a result of shape {shape:?} cannot be merged with results of shape {expected:?}")]
+    MergeShape {
+        /// The new result's shape.
+        shape: Vec<usize>,
+        /// The shape of those before it.
+        expected: Vec<usize>,
+    },
+
+    /// [`Merge`](crate::Merge) was asked for a strict sum.
+    #[error("strict sums of chunks cannot be merged to the bits of the whole; use `Reduce::SUM` without `strict`")]
+    StrictMerge,
 
     /// A buffer is shorter than the shape laid over it.
     #[error("a buffer of {len} elements is too short for shape {shape:?}, which has {needed}")]

@@ -28,6 +28,9 @@
 //!
 //! Blocks are one-dimensional with [`BLOCK_THREADS`] threads. Entries loop over the grid, so any grid size is
 //! correct.
+//!
+//! Grid entries, which reduce and which run block programs, have the same words as far as the operands' addresses, with
+//! every output among them. The rest, and the size of their grid, follow `rj_grid` in `templates/cuda/grid.cu`.
 
 /// The most axes that a batch can have once neighbouring axes that step alike are merged.
 pub const MAX_RANK: usize = 12;
@@ -61,6 +64,13 @@ pub struct Kernel {
     pub cuda: GpuCode,
     /// The same kernel as PTX, or `None` if it needs NVRTC.
     pub ptx: Option<GpuCode>,
+}
+
+impl Kernel {
+    /// Whether its one output is a byte whose true rows can be counted.
+    pub(crate) fn is_countable(&self) -> bool {
+        self.updates == 0 && matches!(self.outputs, [Operand { size: 1, dims: [], .. }])
+    }
 }
 
 /// The name and type of an argument or result.
@@ -159,10 +169,23 @@ pub struct Refusal {
 pub struct GpuCode {
     /// The row function and all that it calls.
     pub common: &'static str,
-    /// Entries that write the outputs.
-    pub map: GpuEntries,
+    /// Entries that write the outputs. A block program has none.
+    pub map: Option<GpuEntries>,
     /// Entries that count the true rows, for a kernel whose one output is a `bool`.
     pub count: Option<GpuEntries>,
+    /// What reductions and block programs are made from. PTX has none.
+    pub grid: Option<GridCode>,
+}
+
+/// The job that the runtime instantiates the grid templates with, between `common` and an entry of its own writing.
+#[derive(Debug)]
+pub struct GridCode {
+    /// The name of its struct.
+    pub job: &'static str,
+    /// Elements that a thread takes at a time, a power of two up to 8.
+    pub steps: u32,
+    /// Its source.
+    pub source: &'static str,
 }
 
 /// One job for each memory layout.

@@ -30,11 +30,13 @@ mod generated;
 #[cfg_attr(not(feature = "cuda"), path = "gpu/absent.rs")]
 mod gpu;
 mod host_array;
+mod job;
 mod kernel;
 mod layout;
 mod operand;
 mod placement;
 mod real;
+mod reduce;
 mod report;
 mod sparsity;
 mod threads;
@@ -55,6 +57,7 @@ pub use error::{Error, NoGpu};
 pub use host_array::{shaped, shaped_mut};
 pub use operand::{Input, Output};
 pub use placement::{Evaluated, KernelFormat, Placement};
+pub use reduce::{Merge, Reduce};
 pub use report::{DeviceReport, GpuInfo, Version, devices};
 pub use sparsity::{Block, Sparsity};
 
@@ -74,7 +77,7 @@ pub mod __private {
     pub use crate::device_array::resident_output;
     pub use crate::generated::*;
     #[cfg(feature = "cuda")]
-    pub use crate::gpu::compile_cuda;
+    pub use crate::gpu::{compile_cuda, grid_modules};
     pub use crate::host_array::{column, dense, host_output};
     pub use crate::kernel::*;
     pub use crate::layout::Shape;

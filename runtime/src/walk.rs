@@ -40,6 +40,11 @@ impl Walk {
         self.rank == 1 && self.strides[0] == 0
     }
 
+    /// After how many rows the column repeats, if its slowest axis is broadcast and others are not.
+    pub fn period(&self) -> Option<usize> {
+        (self.rank > 1 && self.strides[self.rank - 1] == 0).then(|| self.extents[..self.rank - 1].iter().product())
+    }
+
     /// The offset of the first of `rows`, if they lie side by side.
     pub fn contiguous_offset(&self, rows: &Range<usize>) -> Option<isize> {
         if self.is_contiguous() {
@@ -55,6 +60,16 @@ impl Walk {
     ///
     /// Those rows must be readable, `packed` must have room for them, and both must be aligned and apart.
     pub unsafe fn gather(&self, column: *const u8, rows: Range<usize>, packed: *mut u8) {
+        // SAFETY: as the caller promises. Elements have no padding, so they can be moved as integers of their size.
+        unsafe {
+            match (self.rank, self.strides[0], self.size) {
+                (2, 0, 1) => return self.repeat::<u8>(column, rows, packed),
+                (2, 0, 2) => return self.repeat::<u16>(column.cast(), rows, packed.cast()),
+                (2, 0, 4) => return self.repeat::<u32>(column.cast(), rows, packed.cast()),
+                (2, 0, _) => return self.repeat::<u64>(column.cast(), rows, packed.cast()),
+                _ => {}
+            }
+        }
         self.for_each_run(rows, |offset, done, len| {
             // SAFETY: each run lies within `rows`, for which the caller vouches.
             unsafe {
@@ -77,6 +92,31 @@ impl Walk {
                 copy(self.size, from, self.size as isize, to, self.strides[0], len);
             }
         });
+    }
+
+    /// [`gather`](Self::gather) for a column whose every element serves a run of rows, which may be as short as 2.
+    unsafe fn repeat<T: Copy>(&self, column: *const T, rows: Range<usize>, packed: *mut T) {
+        let (times, stride) = (self.extents[0], self.strides[1]);
+        let head = (rows.start.next_multiple_of(times) - rows.start).min(rows.len());
+        let (first, runs) = (rows.start.div_ceil(times), (rows.len() - head) / times);
+        // SAFETY: only elements that serve some of `rows` are read, and only those rows are written.
+        let fill = |element: usize, at: usize, len: usize| unsafe {
+            let value = column.byte_offset(element as isize * stride).read();
+            (at..at + len).for_each(|at| packed.add(at).write(value));
+        };
+        match times {
+            2 => (0..runs).for_each(|run| fill(first + run, head + run * 2, 2)),
+            3 => (0..runs).for_each(|run| fill(first + run, head + run * 3, 3)),
+            4 => (0..runs).for_each(|run| fill(first + run, head + run * 4, 4)),
+            _ => (0..runs).for_each(|run| fill(first + run, head + run * times, times)),
+        }
+        let done = head + runs * times;
+        if head > 0 {
+            fill(first - 1, 0, head);
+        }
+        if done < rows.len() {
+            fill(first + runs, done, rows.len() - done);
+        }
     }
 
     /// A row's index along each axis, and its offset in bytes.

@@ -2,13 +2,25 @@
 
 use crate::kernel::Kernel;
 use crate::number::Number;
-use crate::signature::ArgumentKind;
+use crate::signature::{ArgumentKind, Axis};
+
+/// The cost up to which a kernel is bound by memory.
+const LIGHT: u64 = 64;
 
 /// A kernel's source in one language. A module is `common` followed by one entry's source.
 pub struct Code {
     pub common: String,
     /// In the order of [`Entry::all`].
     pub entries: Vec<(Entry, String)>,
+    pub grid: Option<Grid>,
+}
+
+/// What the runtime makes a kernel's grid entries from.
+pub struct Grid {
+    /// The name of the struct in `source`.
+    pub job: String,
+    pub steps: usize,
+    pub source: String,
 }
 
 #[derive(Clone, Copy)]
@@ -19,8 +31,13 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// A block program has none: the grid entries run it.
     pub fn all(kernel: &Kernel) -> impl Iterator<Item = Entry> {
-        let jobs: &[bool] = if kernel.is_countable() { &[false, true] } else { &[false] };
+        let jobs: &[bool] = match (kernel.is_block(), kernel.is_countable()) {
+            (true, _) => &[],
+            (false, true) => &[false, true],
+            (false, false) => &[false],
+        };
         jobs.iter().flat_map(|&counts| [false, true].map(|strided| Entry { counts, strided }))
     }
 
@@ -39,12 +56,25 @@ impl Entry {
 /// A strided entry takes two such accesses, as far as registers allow: it must hide the time to locate a group, and
 /// with a broadcast operand it has fewer loads in flight.
 pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
-    const LIGHT: u64 = 64;
     let inputs = kernel.arguments_of(ArgumentKind::Row).map(|(_, field)| field);
     let fields: Vec<_> = inputs.chain(kernel.outputs.iter().map(|output| &output.field)).collect();
     let light = kernel.library.cost(&kernel.staged.row) <= LIGHT && fields.iter().all(|field| field.dims.is_empty());
     let lanes = if light { 16 / fields.iter().map(|field| field.ty.size()).max().unwrap_or(16) } else { 1 };
     if strided && matches!(lanes, 2 | 4) { 2 * lanes } else { lanes }
+}
+
+/// Elements that a thread of a grid entry takes at a time. A light kernel needs enough loads in flight to fill the bus.
+pub fn steps(kernel: &Kernel) -> usize {
+    const BYTES_IN_FLIGHT: usize = 64;
+    let inputs = || kernel.arguments_of(ArgumentKind::Row);
+    let mut fields = inputs().map(|(_, field)| field).chain(kernel.outputs.iter().map(|output| &output.field));
+    if kernel.staged.row.has_loops() {
+        return 1;
+    }
+    let light = kernel.library.cost(&kernel.staged.row) <= LIGHT && fields.all(|field| field.dims.is_empty());
+    let varying = inputs().filter(|&(at, _)| kernel.arguments[at].axis != Axis::Column);
+    let bytes: usize = varying.map(|(_, field)| field.ty.size()).sum();
+    if light { 1 << (BYTES_IN_FLIGHT / bytes.max(1)).clamp(1, 8).ilog2() } else { 1 }
 }
 
 /// The initialiser of a constant table, without its braces. It holds bits, which any number can be written as.

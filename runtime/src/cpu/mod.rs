@@ -1,6 +1,7 @@
 //! The CPU path: cutting a batch into tasks, and gathering what the threads report.
 
 mod path;
+mod reduce;
 mod worker;
 
 use std::ops::Range;
@@ -12,7 +13,8 @@ pub use path::CpuPath;
 use worker::Worker;
 
 use crate::batch::{Bound, CHECK_BITS};
-use crate::call::Job;
+use crate::job::Job;
+use crate::kernel::Refusal;
 use crate::placement::evaluated;
 use crate::{Error, Evaluated, Placement, threads};
 
@@ -27,8 +29,11 @@ const BYTE_TIME: f64 = 0.02;
 
 /// Runs a job whose operands are all in host memory. The processor must have `path`.
 pub(crate) fn run(job: &Job<'_>, path: CpuPath, threads: usize) -> Result<Evaluated<u64>, Error> {
-    if job.batch.rows == 0 {
+    if job.is_empty() {
         return Ok(evaluated(0, Placement::Cpu { path, threads: 1 }));
+    }
+    if let Some(reduce) = job.reduce() {
+        return reduce::run(job, reduce, path, threads).map(|placement| evaluated(0, placement));
     }
     let tasks = Tasks::new(job, path, threads);
     worker::with_tables(job, |tables| {
@@ -42,10 +47,10 @@ pub(crate) fn run(job: &Job<'_>, path: CpuPath, threads: usize) -> Result<Evalua
             let matters = |rows: &Range<usize>| rows.start as u64 <= status.load(Relaxed) >> CHECK_BITS;
             for rows in supply.map(|task| tasks.rows(task)).filter(matters) {
                 if let Err(refusal) = worker.run(rows) {
-                    status.fetch_min((refusal.row as u64) << CHECK_BITS | u64::from(refusal.check), Relaxed);
+                    status.fetch_min(status_word(refusal), Relaxed);
                 }
             }
-            if job.counting {
+            if job.is_counting() {
                 count.fetch_add(worker.true_rows, Relaxed);
             }
         });
@@ -55,9 +60,13 @@ pub(crate) fn run(job: &Job<'_>, path: CpuPath, threads: usize) -> Result<Evalua
     })
 }
 
+fn status_word(refusal: Refusal) -> u64 {
+    (refusal.row as u64) << CHECK_BITS | u64::from(refusal.check)
+}
+
 /// Estimated nanoseconds for one row on one core, with the data in its cache.
 pub(crate) fn row_time(job: &Job<'_>, path: CpuPath) -> f64 {
-    let bytes: usize = job.operands().map(Bound::row_bytes).sum();
+    let bytes: usize = job.operands().chain(job.results()).map(Bound::row_bytes).sum();
     job.kernel.cost.max(1) as f64 * path.nanoseconds_per_operation() + bytes as f64 * BYTE_TIME
 }
 
@@ -71,7 +80,7 @@ struct Tasks {
 
 impl Tasks {
     fn new(job: &Job<'_>, path: CpuPath, threads: usize) -> Self {
-        let (rows, lanes, row_time) = (job.batch.rows, job.kernel.cpu.lanes, row_time(job, path));
+        let (rows, lanes, row_time) = (job.batch.rows, job.cpu_code().lanes, row_time(job, path));
         let time = rows as f64 * row_time;
         let threads = ((time / THREAD_WORK) as usize).clamp(1, threads);
         let wanted = match threads {

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::call::Job;
 use crate::host_array::{cache_friendly_pitch, zeroed};
+use crate::job::Job;
 use crate::kernel::{CpuBlock, CpuFn, Refusal};
 use crate::walk::{self, Walk};
 use crate::{CpuPath, Error};
@@ -17,12 +17,15 @@ const MAX_BLOCK_ROWS: usize = 2048;
 pub(super) struct Worker<'a> {
     job: &'a Job<'a>,
     function: CpuFn,
+    lanes: usize,
     tables: &'a Tables,
     /// Rows that a column of scratch holds, a multiple of the kernel's lanes.
     block_rows: usize,
     /// Whether whole tiles never need scratch.
     in_place: bool,
     scratch: Scratch,
+    /// A column of scratch that no operand has, for elements of any size.
+    spare: *mut u8,
     /// In a counting job, the true rows so far.
     pub true_rows: u64,
 }
@@ -49,9 +52,12 @@ enum Role {
     Input,
     /// An input that is the same in every row, so its scratch is filled once.
     Constant,
+    /// An input that repeats after this many rows, as one per column does. Any whole tiles of it can be found in a
+    /// stretch that is filled once, after its scratch.
+    Periodic(usize),
     Output,
-    /// The output of a counting job, which exists only in scratch.
-    Mask,
+    /// An output that is counted or reduced, which exists only in scratch.
+    Unstored,
 }
 
 struct Column {
@@ -85,67 +91,107 @@ pub(super) fn with_tables<R>(job: &Job<'_>, run: impl FnOnce(&Tables) -> Result<
     result
 }
 
-impl<'a> Worker<'a> {
-    pub fn new(job: &'a Job<'a>, path: CpuPath, tables: &'a Tables) -> Result<Self, Error> {
-        let (kernel, lanes) = (job.kernel, job.kernel.cpu.lanes);
-        let operands =
-            || kernel.inputs.iter().chain(kernel.outputs).map(|it| (it.size, it.dims.iter().product::<usize>()));
-        let row_bytes: usize = operands().map(|(size, columns)| size * columns).sum();
-        let block_rows = (BLOCK_BYTES / row_bytes.max(1)).clamp(1, MAX_BLOCK_ROWS).next_multiple_of(lanes);
-        let pitch = |size: usize| cache_friendly_pitch(block_rows * size);
+/// Rows that a column of scratch holds, a multiple of the kernel's lanes.
+pub(super) fn block_rows(job: &Job<'_>) -> usize {
+    let operands = job.kernel.inputs.iter().chain(job.kernel.outputs);
+    let row_bytes: usize = operands.map(|operand| operand.size * operand.dims.iter().product::<usize>()).sum();
+    (BLOCK_BYTES / row_bytes.max(1)).clamp(1, MAX_BLOCK_ROWS).next_multiple_of(job.cpu_code().lanes)
+}
 
+impl<'a> Worker<'a> {
+    /// The batch must not be empty.
+    pub fn new(job: &'a Job<'a>, path: CpuPath, tables: &'a Tables) -> Result<Self, Error> {
+        let (code, block_rows) = (job.cpu_code(), block_rows(job));
         let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
-        let words = (64 + operands().map(|(size, columns)| pitch(size) * columns).sum::<usize>()) / 8;
+        scratch.operands.clear();
+        let mut end = 0;
+        let mut add = |walk, role, count: usize| {
+            if count > 0 {
+                scratch.operands.push(Group { walk, columns: end..end + count, role });
+                end += count;
+            }
+        };
+        for input in job.inputs() {
+            let walk = job.batch.walk(input);
+            let role = match walk.period() {
+                _ if walk.is_constant() => Role::Constant,
+                Some(period) if period <= block_rows => Role::Periodic(period),
+                _ => Role::Input,
+            };
+            add(walk, role, input.columns());
+        }
+        for output in job.unstored() {
+            add(Walk::new(output.size, std::iter::empty()), Role::Unstored, output.dims.iter().product());
+        }
+        job.outputs().for_each(|output| add(job.batch.walk(output), Role::Output, output.columns()));
+
+        let pitch = |group: &Group| {
+            let stretch = if let Role::Periodic(period) = group.role { period + block_rows } else { 0 };
+            cache_friendly_pitch((block_rows + stretch) * group.walk.size)
+        };
+        let bytes: usize = scratch.operands.iter().map(|group| pitch(group) * group.columns.len()).sum();
+        let words = (64 + bytes) / 8 + block_rows;
         if scratch.memory.len() < words {
             scratch.memory = zeroed(words)?;
         }
         let mut free = scratch.memory.as_mut_ptr().cast::<u8>().map_addr(|address| address.next_multiple_of(64));
-        scratch.operands.clear();
+        let mut homes = job.operands().flat_map(|operand| (0..operand.columns()).map(move |at| operand.column(at)));
         scratch.columns.clear();
-        for (i, operand) in job.operands().enumerate().filter(|(_, operand)| operand.columns() > 0) {
-            let (walk, first) = (job.batch.walk(operand), scratch.columns.len());
-            let role = match i < kernel.inputs.len() {
-                true if walk.is_constant() => Role::Constant,
-                true => Role::Input,
-                false => Role::Output,
-            };
-            for home in (0..operand.columns()).map(|column| operand.column(column)) {
-                if role == Role::Constant {
-                    let rows = block_rows.min(job.batch.rows.next_multiple_of(lanes));
-                    // SAFETY: the batch is not empty, so row 0 exists, and the column of scratch has `block_rows`.
-                    unsafe { walk::copy(walk.size, home, 0, free, walk.size as isize, rows) };
+        for group in &scratch.operands {
+            let (walk, size) = (&group.walk, group.walk.size);
+            for _ in group.columns.clone() {
+                let home = if group.role == Role::Unstored { None } else { homes.next() }.unwrap_or_default();
+                // SAFETY: only rows of the batch are read, and the pitch leaves room for what is written.
+                unsafe {
+                    match group.role {
+                        Role::Constant => {
+                            let rows = block_rows.min(job.batch.rows.next_multiple_of(code.lanes));
+                            walk::copy(size, home, 0, free, size as isize, rows);
+                        }
+                        Role::Periodic(period) => {
+                            walk.gather(home, 0..job.batch.rows.min(period + block_rows), free.add(block_rows * size));
+                        }
+                        _ => {}
+                    }
                 }
                 scratch.columns.push(Column { home, scratch: free });
-                free = free.wrapping_add(pitch(walk.size));
+                free = free.wrapping_add(pitch(group));
             }
-            scratch.operands.push(Group { walk, columns: first..scratch.columns.len(), role });
-        }
-        if job.counting {
-            let first = scratch.columns.len();
-            scratch.columns.push(Column { home: std::ptr::null_mut(), scratch: free });
-            let walk = Walk::new(1, std::iter::empty());
-            scratch.operands.push(Group { walk, columns: first..first + 1, role: Role::Mask });
         }
 
-        let in_place = !job.counting && scratch.operands.iter().all(|group| group.walk.is_contiguous());
-        let function = path.select(&kernel.cpu);
-        Ok(Self { job, function, tables, block_rows, in_place, scratch, true_rows: 0 })
+        let in_place = job.unstored().is_empty() && scratch.operands.iter().all(|group| group.walk.is_contiguous());
+        let (function, lanes) = (path.select(code), code.lanes);
+        Ok(Self { job, function, lanes, tables, block_rows, in_place, scratch, spare: free, true_rows: 0 })
     }
 
     /// Runs rows of the batch that no other thread runs, up to the first that is refused.
+    ///
+    /// In a reduction they must be no more than [`block_rows`], and are left in [`results`](Self::results).
     pub fn run(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
-        let tail = rows.end - rows.len() % self.job.kernel.cpu.lanes;
+        let tail = rows.end - rows.len() % self.lanes;
         let step = if self.in_place { rows.len().max(1) } else { self.block_rows };
         for start in (rows.start..tail).step_by(step) {
-            self.block(start..tail.min(start + step))?;
+            self.block(start..tail.min(start + step), 0)?;
         }
-        if tail < rows.end { self.block(tail..rows.end) } else { Ok(()) }
+        if tail < rows.end { self.block(tail..rows.end, (tail - rows.start) % self.block_rows) } else { Ok(()) }
+    }
+
+    /// Each column of the outputs that are not stored.
+    pub fn results(&self) -> impl Iterator<Item = *mut u8> {
+        let groups = self.scratch.operands.iter().filter(|group| group.role == Role::Unstored);
+        groups.flat_map(|group| &self.scratch.columns[group.columns.clone()]).map(|column| column.scratch)
+    }
+
+    /// Room for [`block_rows`] elements of any size.
+    pub fn spare(&self) -> *mut u8 {
+        self.spare
     }
 
     /// Runs whole tiles, or less than one tile. They must fit in scratch unless they are all in place.
-    fn block(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
+    /// Outputs that are not stored go after the first `kept` rows of their scratch.
+    fn block(&mut self, rows: Range<usize>, kept: usize) -> Result<(), Refusal> {
         let Scratch { operands, columns, inputs, outputs, .. } = &mut self.scratch;
-        let (len, padded) = (rows.len(), rows.len().next_multiple_of(self.job.kernel.cpu.lanes));
+        let (len, padded) = (rows.len(), rows.len().next_multiple_of(self.lanes));
         let in_place = |group: &Group| match group.role {
             Role::Input | Role::Output if len == padded => group.walk.contiguous_offset(&rows),
             _ => None,
@@ -156,32 +202,38 @@ impl<'a> Worker<'a> {
         for group in operands.iter() {
             let (offset, size) = (in_place(group), group.walk.size);
             for &Column { home, scratch } in &columns[group.columns.clone()] {
-                if group.role == Role::Input && offset.is_none() {
+                let address = match (group.role, offset) {
+                    (_, Some(offset)) => home.wrapping_offset(offset),
+                    (Role::Constant | Role::Output, _) => scratch,
+                    (Role::Unstored, _) => scratch.wrapping_add(kept * size),
+                    (Role::Periodic(period), _) if len == padded => {
+                        scratch.wrapping_add((self.block_rows + rows.start % period) * size)
+                    }
                     // SAFETY: the rows are in the batch, and the column of scratch has room for the padded block.
                     // Padding repeats the last row, so it is refused only if that row is.
-                    unsafe {
+                    (Role::Input | Role::Periodic(_), _) => unsafe {
                         group.walk.gather(home, rows.clone(), scratch);
                         if len < padded {
                             let end = scratch.add(len * size);
                             walk::copy(size, end.sub(size), 0, end, size as isize, padded - len);
                         }
-                    }
-                }
-                let address = offset.map_or(scratch, |offset| home.wrapping_offset(offset));
+                        scratch
+                    },
+                };
                 match group.role {
-                    Role::Input | Role::Constant => inputs.push(address),
-                    Role::Output | Role::Mask => outputs.push(address),
+                    Role::Input | Role::Constant | Role::Periodic(_) => inputs.push(address),
+                    Role::Output | Role::Unstored => outputs.push(address),
                 }
             }
         }
 
-        let (uniforms, tables) = (self.job.uniforms, &self.tables.0);
+        let (uniforms, tables, width) = (self.job.uniforms, &self.tables.0, self.job.width());
+        let block =
+            CpuBlock { rows: padded, width, first_column: rows.start % width, uniforms, tables, inputs, outputs };
         // SAFETY: a device holds only a path that the processor has. The job's operands match the kernel, each column
         // above is `padded` contiguous elements, and the outputs are exclusively borrowed and free of overlap.
-        unsafe {
-            (self.function)(&CpuBlock { rows: padded, uniforms, tables, inputs, outputs, width: 0, first_column: 0 })
-        }
-        .map_err(|refusal| Refusal { row: rows.start + refusal.row.min(len - 1), ..refusal })?;
+        unsafe { (self.function)(&block) }
+            .map_err(|refusal| Refusal { row: rows.start + refusal.row.min(len - 1), ..refusal })?;
 
         for group in operands.iter() {
             let columns = &columns[group.columns.clone()];
@@ -190,9 +242,9 @@ impl<'a> Worker<'a> {
                     // SAFETY: the kernel filled the scratch, and these rows are this thread's alone.
                     unsafe { group.walk.scatter(column.scratch, column.home, rows.clone()) };
                 }
-            } else if group.role == Role::Mask {
+            } else if group.role == Role::Unstored && self.job.is_counting() {
                 // SAFETY: the kernel filled the scratch.
-                self.true_rows += count_ones(unsafe { std::slice::from_raw_parts(columns[0].scratch, len) });
+                self.true_rows += count_ones(unsafe { std::slice::from_raw_parts(outputs[0], len) });
             }
         }
         Ok(())

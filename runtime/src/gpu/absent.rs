@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::batch::{Batch, Bound};
 use crate::builder::Settings;
-use crate::call::Job;
+use crate::job::Job;
 use crate::{Error, Evaluated, GpuInfo, NoGpu, Version};
 
 #[derive(Debug)]
@@ -30,6 +30,10 @@ impl Gpu {
         match self.0 {}
     }
 
+    pub fn check_compiler(&self, _: &Settings) -> Result<(), Error> {
+        match self.0 {}
+    }
+
     pub fn admit(&self, _: &Job<'_>, _: &Settings) -> Result<Admitted<'_>, Error> {
         Ok(Admitted(&self.0))
     }
@@ -48,6 +52,20 @@ pub(crate) struct Admitted<'a>(&'a Stream);
 impl Admitted<'_> {
     pub fn run(self) -> Result<Evaluated<u64>, Error> {
         match *self.0 {}
+    }
+
+    pub fn run_deferred(self, _: &Queue) -> Result<Evaluated<u64>, Error> {
+        match *self.0 {}
+    }
+}
+
+/// Nothing is ever launched, so this one type has a value.
+#[derive(Default)]
+pub(crate) struct Queue(());
+
+impl Queue {
+    pub fn end(&self, _: Option<&Gpu>) -> Result<(), Error> {
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@
 //! axes that it is broadcast along, so a host scalar beside resident arrays costs a few bytes and cuts nothing.
 
 use crate::batch::Bound;
-use crate::call::Job;
+use crate::job::Job;
 use crate::kernel::MAX_RANK;
 use crate::walk::Walk;
 
@@ -61,7 +61,7 @@ impl Chunks {
         };
         let slowest = batch.rank.max(1) - 1;
         let whole = cut(slowest, batch.extents[slowest]);
-        let budget = chunk_bytes.unwrap_or((whole.bytes / PARTS).clamp(CHUNK_BYTES.0, CHUNK_BYTES.1));
+        let budget = budget(whole.bytes, chunk_bytes);
         if whole.bytes <= budget {
             return whole;
         }
@@ -143,4 +143,9 @@ impl Chunk {
         }
         strides
     }
+}
+
+/// The staging memory for one chunk of a batch that would need `bytes` in all.
+pub(super) fn budget(bytes: usize, chunk_bytes: Option<usize>) -> usize {
+    chunk_bytes.unwrap_or((bytes / PARTS).clamp(CHUNK_BYTES.0, CHUNK_BYTES.1))
 }

@@ -7,13 +7,14 @@ use std::sync::{Mutex, OnceLock};
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUfunction, CUjit_option, CUmodule, CUresult};
 
-use super::cache::Entry;
+use super::cache;
 use super::context::{Context, lock};
 use super::driver;
+use super::entry::{Entry, Key};
 use super::nvrtc::{self, Compiler};
 use crate::builder::Settings;
-use crate::call::Job;
-use crate::kernel::{BLOCK_THREADS, GpuCode, GpuEntries, GpuEntry, Kernel};
+use crate::job::Job;
+use crate::kernel::{BLOCK_THREADS, GpuCode, Kernel};
 use crate::{Error, KernelFormat, Version};
 
 /// A loaded entry point, valid while its context is.
@@ -21,7 +22,8 @@ use crate::{Error, KernelFormat, Version};
 pub(super) struct Function {
     pub handle: CUfunction,
     pub format: KernelFormat,
-    pub contiguous: bool,
+    /// Whether it is the entry for contiguous or plain operands, and not the one for any layout.
+    pub is_fast: bool,
     pub rows_per_thread: u32,
     /// The blocks that the GPU can run at once.
     pub wave: u32,
@@ -35,8 +37,8 @@ unsafe impl Sync for Function {}
 /// A context's loaded entry points.
 #[derive(Default)]
 pub(super) struct Functions {
-    /// By the address of the entry. The lock is not held while compiling, so other kernels keep running.
-    loaded: Mutex<HashMap<usize, Function>>,
+    /// The lock is not held while compiling, so other kernels keep running.
+    loaded: Mutex<HashMap<Key, Function>>,
     /// Locked while compiling, so that threads that want the same entry compile it once.
     modules: Mutex<Vec<Module>>,
     /// The version of an NVRTC that suits this GPU, or why there is none.
@@ -47,7 +49,8 @@ pub(super) struct Functions {
 pub(super) struct Source {
     kernel: &'static Kernel,
     common: &'static str,
-    pub entries: &'static GpuEntries,
+    /// The fast one, and the one for any layout.
+    pub entries: [Entry; 2],
     /// NVRTC's version for CUDA, and `None` for PTX.
     compiler: Option<Version>,
 }
@@ -55,31 +58,25 @@ pub(super) struct Source {
 impl Source {
     pub fn choose(context: &Context, job: &Job<'_>, settings: &Settings) -> Result<Self, Error> {
         let kernel = job.kernel.name;
-        let ptx = || Self::new(job, job.kernel.ptx.as_ref()?, None);
-        if settings.format == Some(KernelFormat::Ptx) {
-            return ptx().ok_or(Error::NoPtx { kernel });
+        let version = (settings.format != Some(KernelFormat::Ptx)).then(|| nvrtc_for(context, settings));
+        if let Some(&Ok(version)) = version {
+            return Self::new(job, &job.kernel.cuda, Some(version)).ok_or(Error::KernelMismatch { kernel });
         }
-        let compiler = context.functions.compiler.get_or_init(|| {
-            let compiler = Compiler::find(settings.cache_dir.as_deref())?;
-            compiler.suits(context.capability, driver::version().map_err(|cause| cause.to_string())?)?;
-            Ok(compiler.version)
-        });
-        match compiler {
-            Ok(version) => Self::new(job, &job.kernel.cuda, Some(*version)).ok_or(Error::KernelMismatch { kernel }),
-            Err(cause) => ptx()
-                .filter(|_| settings.format.is_none())
-                .ok_or_else(|| Error::NoNvrtc { kernel, cause: cause.clone() }),
+        let ptx = job.kernel.ptx.as_ref().filter(|_| settings.format != Some(KernelFormat::Cuda));
+        match ptx.and_then(|ptx| Self::new(job, ptx, None)) {
+            Some(source) => Ok(source),
+            None => check_compiler(context, kernel, settings).and(Err(Error::KernelMismatch { kernel })),
         }
     }
 
     fn new(job: &Job<'_>, code: &'static GpuCode, compiler: Option<Version>) -> Option<Self> {
-        let entries = if job.counting { code.count.as_ref()? } else { &code.map };
+        let entries = Entry::pair(job, code)?;
         Some(Self { kernel: job.kernel, common: code.common, entries, compiler })
     }
 
     /// Gives one entry, compiling it if need be. The context must be current.
-    pub fn load(&self, context: &Context, contiguous: bool, settings: &Settings) -> Result<Function, Error> {
-        let entry = if contiguous { &self.entries.contiguous } else { &self.entries.strided };
+    pub fn load(&self, context: &Context, is_fast: bool, settings: &Settings) -> Result<Function, Error> {
+        let entry = self.entries[usize::from(!is_fast)];
         let functions = &context.functions;
         if let Some(function) = functions.get(entry) {
             return Ok(function);
@@ -89,12 +86,12 @@ impl Source {
             return Ok(function);
         }
 
-        let (kernel, text) = (self.kernel.name, [self.common, entry.source].concat());
+        let (kernel, text) = (self.kernel.name, entry.module(self.common));
         let (module, format) = match self.compiler {
             // The driver keeps its own cache of what it compiles from PTX.
             None => (Module::load(context, kernel, text.into_bytes())?, KernelFormat::Ptx),
             Some(version) => {
-                let cached = self.cache_entry(context, entry, version, settings);
+                let cached = cache_entry(context, &text, version, settings);
                 let module = match cached.read().and_then(|cubin| Module::load(context, kernel, cubin).ok()) {
                     Some(module) => module,
                     None => {
@@ -107,7 +104,7 @@ impl Source {
             }
         };
 
-        let symbol = CString::new(entry.symbol).map_err(|_| Error::KernelMismatch { kernel })?;
+        let symbol = CString::new(entry.symbol()).map_err(|_| Error::KernelMismatch { kernel })?;
         // SAFETY: the module is loaded in the current context.
         let found = unsafe { result::module::get_function(module.0, symbol) }.and_then(|handle| {
             let mut blocks = 0;
@@ -117,21 +114,16 @@ impl Source {
                 .map(|()| (handle, blocks.max(1) as u32 * context.multiprocessors))
         });
         let (handle, wave) = context.check(found, format_args!("loading {kernel}"))?;
-        let function = Function { handle, format, contiguous, rows_per_thread: entry.rows_per_thread, wave };
+        let function = Function { handle, format, is_fast, rows_per_thread: entry.rows_per_thread(), wave };
         modules.push(module);
-        lock(&functions.loaded).insert(std::ptr::from_ref(entry).addr(), function);
+        lock(&functions.loaded).insert(entry.key(), function);
         Ok(function)
-    }
-
-    fn cache_entry(&self, context: &Context, entry: &GpuEntry, compiler: Version, settings: &Settings) -> Entry {
-        let key = [self.common, entry.source, &architecture(context), &compiler.to_string(), nvrtc::OPTIONS];
-        Entry::new(settings.cache_dir.as_deref(), "cubin", &key.map(str::as_bytes))
     }
 }
 
 impl Functions {
-    fn get(&self, entry: &'static GpuEntry) -> Option<Function> {
-        lock(&self.loaded).get(&std::ptr::from_ref(entry).addr()).copied()
+    fn get(&self, entry: Entry) -> Option<Function> {
+        lock(&self.loaded).get(&entry.key()).copied()
     }
 }
 
@@ -141,17 +133,38 @@ pub(super) fn loading_time(context: &Context, job: &Job<'_>, settings: &Settings
     const COMPILER_START: f64 = 1.5e8;
     const SOURCE_BYTE: f64 = 5e3;
 
-    let both = |source: &Source| [&source.entries.contiguous, &source.entries.strided];
     let mut sources = job.kernel.ptx.iter().chain([&job.kernel.cuda]).filter_map(|code| Source::new(job, code, None));
-    if sources.any(|source| both(&source).into_iter().any(|entry| context.functions.get(entry).is_some())) {
+    if sources.any(|source| source.entries.into_iter().any(|entry| context.functions.get(entry).is_some())) {
         return 0.0;
     }
     let on_disk = || {
         let version = Compiler::recall(settings.cache_dir.as_deref())?.version;
         let source = Source::new(job, &job.kernel.cuda, Some(version))?;
-        both(&source).into_iter().find(|entry| source.cache_entry(context, entry, version, settings).exists())
+        let modules = source.entries.map(|entry| entry.module(source.common));
+        modules.into_iter().find(|module| cache_entry(context, module, version, settings).exists())
     };
     if on_disk().is_some() { FROM_DISK } else { COMPILER_START + SOURCE_BYTE * job.kernel.cuda.common.len() as f64 }
+}
+
+/// Whether the settings allow NVRTC and there is one for this GPU; if not, the error for `kernel`.
+pub(super) fn check_compiler(context: &Context, kernel: &'static str, settings: &Settings) -> Result<(), Error> {
+    if settings.format == Some(KernelFormat::Ptx) {
+        return Err(Error::NoPtx { kernel });
+    }
+    nvrtc_for(context, settings).clone().map(drop).map_err(|cause| Error::NoNvrtc { kernel, cause })
+}
+
+fn nvrtc_for<'a>(context: &'a Context, settings: &Settings) -> &'a Result<Version, String> {
+    context.functions.compiler.get_or_init(|| {
+        let compiler = Compiler::find(settings.cache_dir.as_deref())?;
+        compiler.suits(context.capability, driver::version().map_err(|cause| cause.to_string())?)?;
+        Ok(compiler.version)
+    })
+}
+
+fn cache_entry(context: &Context, module: &str, compiler: Version, settings: &Settings) -> cache::Entry {
+    let key = [module, &architecture(context), &compiler.to_string(), nvrtc::OPTIONS];
+    cache::Entry::new(settings.cache_dir.as_deref(), "cubin", &key.map(str::as_bytes))
 }
 
 fn architecture(context: &Context) -> String {

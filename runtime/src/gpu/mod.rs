@@ -1,30 +1,39 @@
 //! The GPU path. A job is first admitted, which settles its chunks and compiles its entry, and only then run.
 
+mod bands;
 mod buffer;
 mod cache;
 mod chunks;
 mod context;
 mod driver;
+mod entry;
 mod function;
+mod grid;
 mod interop;
 mod launch;
 mod nvrtc;
+mod queue;
+mod run;
 mod staging;
 
 use std::sync::Arc;
 
+use bands::Bands;
 pub(crate) use buffer::{Borrowed, Buffer};
 use chunks::Chunks;
 use context::Context;
 pub(crate) use cudarc::driver::CudaStream as Stream;
 pub(crate) use driver::{list, version as driver_version};
+use entry::GridWork;
+pub use entry::grid_modules;
 use function::Function;
 pub use nvrtc::compile_cuda;
 pub(crate) use nvrtc::version as nvrtc_version;
+pub(crate) use queue::Queue;
 
-use crate::Error;
 use crate::builder::Settings;
-use crate::call::Job;
+use crate::job::Job;
+use crate::{CpuPath, Error};
 
 /// An open GPU, and the stream that a device's calls are ordered in.
 pub(crate) struct Gpu {
@@ -37,8 +46,15 @@ pub(crate) struct Admitted<'a> {
     gpu: &'a Gpu,
     job: &'a Job<'a>,
     threads: usize,
-    chunks: Chunks,
+    cpu_path: CpuPath,
+    cut: Cut,
     function: Function,
+}
+
+/// How a batch is cut so that its host operands fit in staging memory, for a generated entry or for a grid entry.
+enum Cut {
+    Chunks(Chunks),
+    Bands(Bands),
 }
 
 impl Gpu {
@@ -62,9 +78,14 @@ impl Gpu {
         function::loading_time(&self.context, job, settings)
     }
 
+    /// Whether CUDA source can be compiled for this GPU, as these settings stand.
+    pub fn check_compiler(&self, settings: &Settings) -> Result<(), Error> {
+        function::check_compiler(&self.context, "a reduction or block program", settings)
+    }
+
     pub fn admit<'a>(&'a self, job: &'a Job<'a>, settings: &Settings) -> Result<Admitted<'a>, Error> {
         let context = &self.context;
-        for operand in job.operands().chain(job.tables()) {
+        for operand in job.arrays() {
             if let Some(foreign) = operand.view.stream.filter(|stream| *stream.context() != context.cuda) {
                 let (found, expected) = (foreign.context().ordinal(), context.ordinal);
                 return Err(Error::ForeignArray { kernel: job.kernel.name, operand: operand.name, found, expected });
@@ -72,9 +93,19 @@ impl Gpu {
         }
         context.enter()?;
         let source = function::Source::choose(context, job, settings)?;
-        let chunks = Chunks::new(job, settings.chunk_bytes);
-        let contiguous = chunks.are_contiguous(job, source.entries.contiguous.rows_per_thread as usize);
-        let function = source.load(context, contiguous, settings)?;
-        Ok(Admitted { gpu: self, job, threads: settings.threads, chunks, function })
+        let (cut, is_fast) = match GridWork::of(job) {
+            Some(work) => {
+                let bands = Bands::new(job, work, settings.chunk_bytes)?;
+                let is_plain = !bands.nested;
+                (Cut::Bands(bands), is_plain)
+            }
+            None => {
+                let chunks = Chunks::new(job, settings.chunk_bytes);
+                let contiguous = chunks.are_contiguous(job, source.entries[0].rows_per_thread() as usize);
+                (Cut::Chunks(chunks), contiguous)
+            }
+        };
+        let function = source.load(context, is_fast, settings)?;
+        Ok(Admitted { gpu: self, job, threads: settings.threads, cpu_path: settings.cpu_path, cut, function })
     }
 }

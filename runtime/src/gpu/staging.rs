@@ -6,6 +6,7 @@ use cudarc::driver::result::{self, stream::StreamKind};
 use cudarc::driver::sys::{self, CUstream};
 
 use super::context::{Context, lock};
+use crate::reduce::Tree;
 use crate::{Error, threads};
 
 /// One being packed or unpacked, and two for the bus and the kernel to work on meanwhile.
@@ -15,12 +16,15 @@ const SLOTS: usize = 3;
 const KEPT_BYTES: usize = 128 << 20;
 
 /// What one call needs besides its operands. It is kept for later calls, since pinning memory is slow.
+#[derive(Default)]
 pub(super) struct Staging {
     pub slots: [Slot; SLOTS],
     /// Host tables, for the length of a call.
     pub tables: DeviceMemory,
     /// The kernel's parameter.
     pub words: Vec<u64>,
+    /// Where the results of a reduction's bands are merged.
+    pub tree: Tree,
 }
 
 /// The resources of one chunk in flight.
@@ -35,18 +39,66 @@ pub(super) struct Slot {
     pub count: Option<u64>,
     /// The count that the launch in flight is adding to.
     pub count_before: u64,
+    pub scratch: Scratch,
 }
 
 impl Staging {
     /// Lends `work` staging that no other call is using. The context must be current.
     pub fn with<R>(context: &Context, work: impl FnOnce(&mut Self) -> Result<R, Error>) -> Result<R, Error> {
-        let fresh = || Self { slots: Default::default(), tables: DeviceMemory::default(), words: Vec::new() };
-        let mut staging = { lock(&context.idle).pop() }.unwrap_or_else(fresh);
+        let mut staging = Self::take(context);
         let result = work(&mut staging);
-        if staging.tables.bytes.max(staging.slots[0].host.bytes) <= KEPT_BYTES {
-            lock(&context.idle).push(staging);
-        }
+        staging.put_back(context);
         result
+    }
+
+    /// Staging that no call is using. The context must be current.
+    pub fn take(context: &Context) -> Self {
+        { lock(&context.idle).pop() }.unwrap_or_default()
+    }
+
+    /// Keeps it for a later call. Nothing in flight may be using it.
+    pub fn put_back(self, context: &Context) {
+        let [slot, ..] = &self.slots;
+        if self.tables.bytes.max(slot.host.bytes).max(slot.scratch.partials.bytes).max(self.tree.bytes()) <= KEPT_BYTES
+        {
+            lock(&context.idle).push(self);
+        }
+    }
+}
+
+impl Slot {
+    /// Makes room for a chunk on both sides.
+    pub fn reserve(&mut self, context: &Context, bytes: usize) -> Result<(), Error> {
+        self.device.reserve(context, bytes)?;
+        self.host.reserve(context, bytes)
+    }
+}
+
+/// Where the blocks of a reduction meet. Launches in one stream can share it, since each leaves the counters at zero.
+#[derive(Default)]
+pub(super) struct Scratch {
+    partials: DeviceMemory,
+    counters: DeviceMemory,
+}
+
+impl Scratch {
+    /// Makes room for a launch in `stream`, the only one in which it may be in use.
+    pub fn reserve(&mut self, context: &Context, bytes: usize, counters: usize, stream: CUstream) -> Result<(), Error> {
+        if bytes <= self.partials.bytes && 4 * counters <= self.counters.bytes {
+            return Ok(());
+        }
+        wait(context, stream)?;
+        self.partials.reserve(context, bytes)?;
+        let mut memory = std::mem::take(&mut self.counters);
+        memory.reserve(context, 4 * counters)?;
+        // SAFETY: this is the memory's own size, and nothing is using it.
+        let cleared = unsafe { result::memset_d8_async(memory.address, 0, memory.bytes, stream) };
+        context.check(cleared, "clearing the counters of a reduction").map(|()| self.counters = memory)
+    }
+
+    /// Of the partial results, and of the counters.
+    pub fn addresses(&self) -> [u64; 2] {
+        [self.partials.address, self.counters.address]
     }
 }
 
@@ -221,7 +273,7 @@ impl DeviceMemory {
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
         if self.bytes > 0 {
-            // SAFETY: no copy or kernel outlasts the pipeline that queued it.
+            // SAFETY: no copy or kernel outlasts the pipeline or queue that it was started in.
             let _ = unsafe { result::free_sync(self.address) };
         }
     }

@@ -1,6 +1,7 @@
 //! Printing CUDA C++.
 
 mod body;
+mod grid;
 
 use rowjet_templates::cuda as templates;
 
@@ -11,13 +12,13 @@ use super::splice::fill;
 use crate::kernel::Kernel;
 use crate::library::Library;
 use crate::schedule::Schedule;
-use crate::signature::{ArgumentKind, Field};
+use crate::signature::{ArgumentKind, Axis, Field};
 use body::{Body, constant, storage, value_type};
 
 /// Kernels with all their entries, and with the function that computes their uniform words.
 pub fn file(kernels: &[&Kernel]) -> String {
     let kernel = |kernel: &&Kernel| {
-        let entries = Entry::all(kernel).map(|kind| entry(kernel, kind));
+        let entries = Entry::all(kernel).map(|kind| entry(kernel, kind)).chain(block_entries(kernel));
         [prepare(kernel), job(kernel)]
             .into_iter()
             .chain(entries)
@@ -27,13 +28,15 @@ pub fn file(kernels: &[&Kernel]) -> String {
     };
     let schedules = kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]);
     let math = kernels.first().map_or(String::new(), |kernel| math(&kernel.library, schedules));
-    unit(&math, &kernels.iter().map(kernel).collect::<Vec<_>>().join("\n"))
+    let grid = [templates::COMBINE, templates::GRID].into_iter().filter(|_| kernels.iter().any(|it| it.is_block()));
+    unit(&math, &grid.map(String::from).chain(kernels.iter().map(kernel)).collect::<Vec<_>>().join("\n"))
 }
 
 /// One kernel, for the runtime to compile an entry at a time.
 pub fn code(kernel: &Kernel) -> Code {
     let common = unit(&math(&kernel.library, [&kernel.staged.row]), &job(kernel));
-    Code { common, entries: Entry::all(kernel).map(|kind| (kind, entry(kernel, kind))).collect() }
+    let entries = Entry::all(kernel).map(|kind| (kind, entry(kernel, kind))).collect();
+    Code { common, entries, grid: Some(grid::grid(kernel)) }
 }
 
 fn unit(math: &str, kernels: &str) -> String {
@@ -44,6 +47,19 @@ fn unit(math: &str, kernels: &str) -> String {
 fn entry(kernel: &Kernel, kind: Entry) -> String {
     let (launch, job) = (format!("rj_{}", kind.name()), format!("{}_job", kernel.symbol));
     fill(templates::ENTRY, &[("symbol", &kind.symbol(kernel)), ("launch", &launch), ("job", &job)])
+}
+
+/// For a block program, its grid job and the two entries that are most used. The runtime writes out any that it needs.
+fn block_entries(kernel: &Kernel) -> Vec<String> {
+    if !kernel.is_block() {
+        return Vec::new();
+    }
+    let gpu::Grid { job, source, .. } = grid::grid(kernel);
+    let entry = |work: &str| {
+        let (symbol, job) = (format!("{job}_{work}_plain"), format!("{job}, RJ_{}, rj_plain", work.to_uppercase()));
+        fill(templates::ENTRY, &[("symbol", &symbol), ("launch", "rj_grid"), ("job", &job)])
+    };
+    vec![source, entry("store"), entry("sum")]
 }
 
 fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>) -> String {
@@ -138,7 +154,7 @@ impl Glue {
     }
 }
 
-/// The row function, and the job that ties it to the launch loops.
+/// The row function, and the job that ties it to the launch loops, which a block program does not use.
 fn job(kernel: &Kernel) -> String {
     let parameters = Parameters::of_kernel(kernel);
     let mut glue = Glue::default();
@@ -147,7 +163,10 @@ fn job(kernel: &Kernel) -> String {
     }
     for (position, field) in kernel.arguments_of(ArgumentKind::Table) {
         let name = &parameters.arguments[position];
-        let table = format!("rj_table<{}, {}> {name}", storage(field.ty), field.count());
+        let table = match kernel.arguments[position].axis {
+            Axis::Column => format!("rj_column<{}> {name}", storage(field.ty)),
+            _ => format!("rj_table<{}, {}> {name}", storage(field.ty), field.count()),
+        };
         glue.shared(table.clone(), table, name);
     }
     kernel
@@ -168,6 +187,9 @@ fn job(kernel: &Kernel) -> String {
         kernel.operations,
         glue.declared.join(",\n    "),
     );
+    if kernel.is_block() {
+        return function;
+    }
     let call = format!("::{symbol}(\n                {})", glue.passed.join(",\n                "));
     let texts = [
         ("functions", &*function),

@@ -27,7 +27,7 @@ pub fn file(kernels: &[&Kernel]) -> String {
 
 /// One kernel, for the driver to compile an entry at a time.
 pub fn code(kernel: &Kernel) -> Code {
-    Code { common: header(&[kernel]), entries: entries(kernel) }
+    Code { common: header(&[kernel]), entries: entries(kernel), grid: None }
 }
 
 fn header(kernels: &[&Kernel]) -> String {

@@ -164,11 +164,15 @@ fn gpu_code(kernel: &Kernel, code: &gpu::Code) -> String {
             "rt::GpuEntries {{\n                contiguous: {contiguous},\n                strided: {strided},\n            }}"
         )
     };
-    let (map, count) = code.entries.split_at(2);
-    let count = if count.is_empty() { "None".into() } else { format!("Some({})", pair(count)) };
-    let (common, map) = (&code.common, pair(map));
+    let mut pairs = code.entries.chunks(2).map(|entries| format!("Some({})", pair(entries)));
+    let (map, count) = (pairs.next().unwrap_or("None".into()), pairs.next().unwrap_or("None".into()));
+    let grid = code.grid.as_ref().map_or("None".into(), |gpu::Grid { job, steps, source }| {
+        format!("Some(rt::GridCode {{ job: {job:?}, steps: {steps}, source: r#\"\n{source}\"# }})")
+    });
+    let common = &code.common;
     format!(
-        "rt::GpuCode {{\n            common: r#\"\n{common}\"#,\n            map: {map},\n            count: {count},\n        }}"
+        "rt::GpuCode {{\n            common: r#\"\n{common}\"#,\n            map: {map},\n            count: {count},\n            \
+         grid: {grid},\n        }}"
     )
 }
 

@@ -7,7 +7,12 @@ use rowjet_runtime::{Device, Error, Evaluated, Input, Output, Placement};
 /// CUDA for one kernel: `row(p, at)` computes a row, finding column `c` of operand `o` with `at.of<T>(o, c)`.
 macro_rules! cuda {
     ($layout:literal, $row:literal, count: $count:expr) => {
-        GpuCode { common: concat!($layout, "\n", include_str!("skeleton.cu"), $row), map: entries!("0"), count: $count }
+        GpuCode {
+            common: concat!($layout, "\n", include_str!("skeleton.cu"), $row),
+            map: Some(entries!("0")),
+            count: $count,
+            grid: None,
+        }
     };
 }
 
@@ -220,15 +225,16 @@ pub static NOT: Kernel = Kernel {
     ),
     ptx: Some(GpuCode {
         common: ".version 6.0\n.target sm_50\n.address_size 64\n",
-        map: GpuEntries {
+        map: Some(GpuEntries {
             contiguous: GpuEntry { symbol: "negate", source: include_str!("not.ptx"), rows_per_thread: 1 },
             strided: GpuEntry {
                 symbol: "fault",
                 source: ".visible .entry fault(.param .align 8 .b8 words[328]) { trap; }\n",
                 rows_per_thread: 1,
             },
-        },
+        }),
         count: None,
+        grid: None,
     }),
 };
 

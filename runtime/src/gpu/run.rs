@@ -1,0 +1,191 @@
+//! Running an admitted job: what all entries have in common, from the tables to the status.
+
+use std::ops::Range;
+
+use cudarc::driver::result;
+use cudarc::driver::sys::{self, CUstream};
+
+use super::staging::{DeviceMemory, Slot, Staging, wait};
+use super::{Admitted, Cut, Queue};
+use crate::batch::Bound;
+use crate::kernel::BLOCK_THREADS;
+use crate::placement::evaluated;
+use crate::walk::Walk;
+use crate::{Error, Evaluated, Placement};
+
+/// The most blocks in a grid.
+pub(super) const MAX_BLOCKS: usize = i32::MAX as usize;
+
+const STATUS_BYTES: usize = 16;
+
+impl Admitted<'_> {
+    /// Runs the job and waits for it. The result is the number of true rows if the job counts them.
+    pub fn run(self) -> Result<Evaluated<u64>, Error> {
+        let (job, context) = (self.job, &*self.gpu.context);
+        if job.is_empty() {
+            return Ok(evaluated(0, self.placement()));
+        }
+        let streams = job.arrays().filter_map(|array| array.view.stream);
+        for foreign in streams.filter(|stream| stream.cu_stream() != self.gpu.stream.cu_stream()) {
+            wait(context, foreign.cu_stream())?;
+        }
+        let count = Staging::with(context, |staging| {
+            self.begin_words(staging)?;
+            match &self.cut {
+                Cut::Chunks(chunks) => self.run_chunks(chunks, staging),
+                Cut::Bands(bands) => self.run_bands(bands, staging),
+            }
+        })?;
+        Ok(evaluated(count, self.placement()))
+    }
+
+    /// Like [`run`](Self::run), but leaves the job to `queue` after its launch if the host has no part in it.
+    pub fn run_deferred(self, queue: &Queue) -> Result<Evaluated<u64>, Error> {
+        let (job, stream) = (self.job, self.gpu.stream.cu_stream());
+        let is_own = |array: Bound<'_>| array.view.stream.is_some_and(|own| own.cu_stream() == stream);
+        let stays = !job.is_counting() && !job.is_empty() && job.reduce().is_none_or(|reduce| !reduce.strict);
+        let launch = |staging: &mut Staging, status| {
+            self.begin_words(staging)?;
+            let (words, scratch) = (&mut staging.words, &mut staging.slots[0].scratch);
+            words[1] = status;
+            match &self.cut {
+                Cut::Chunks(chunks) => self.launch_chunk(&chunks.get(job, 0), 0, stream, words),
+                Cut::Bands(bands) => self.launch_band(bands, &bands.get(0), 0, scratch, stream, words),
+            }
+        };
+        if stays && job.arrays().all(is_own) && queue.add(self.gpu, job.kernel, launch)? {
+            return Ok(evaluated(0, self.placement()));
+        }
+        self.run()
+    }
+
+    /// Queues the copy of a slot's bytes before `results`, the launch, and the copy back of `results` and the status.
+    pub(super) fn exchange(
+        &self,
+        slot: &mut Slot,
+        results: Range<usize>,
+        stream: CUstream,
+        words: &mut Vec<u64>,
+        launch: impl FnOnce(&mut Slot, &mut Vec<u64>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (context, device) = (&*self.gpu.context, slot.device.address);
+        // SAFETY: both buffers hold a whole chunk, and the pipeline waits before the slot is used again.
+        unsafe { slot.host.send(context, results.start, device, stream) }?;
+        if self.uses_status() {
+            self.arm_status(slot, stream)?;
+        }
+        words[1] = slot.device_status.address;
+        launch(slot, words)?;
+        // SAFETY: as for the copy in; and the status buffers have been reserved if they are used.
+        unsafe {
+            slot.host.receive(context, results.clone(), device + results.start as u64, stream)?;
+            let status = if self.uses_status() { 0..STATUS_BYTES } else { 0..0 };
+            slot.host_status.receive(context, status, slot.device_status.address, stream)
+        }
+    }
+
+    pub(super) fn launch(&self, blocks: usize, stream: CUstream, words: &mut [u64]) -> Result<(), Error> {
+        let (handle, grid, block) = (self.function.handle, (blocks as u32, 1, 1), (BLOCK_THREADS, 1, 1));
+        // SAFETY: the words are laid out as `kernel.rs` says, and reach only the job's operands and its own staging.
+        let launched =
+            unsafe { result::launch_kernel(handle, grid, block, 0, stream, &mut [words.as_mut_ptr().cast()]) };
+        self.gpu.context.check(launched, format_args!("launching {}", self.job.kernel.name))
+    }
+
+    /// The count of a launch that has been waited for, or its refusal. Its rows count from `first_row`.
+    pub(super) fn read_status(&self, slot: &mut Slot, first_row: usize) -> Result<u64, Error> {
+        if !self.uses_status() {
+            return Ok(0);
+        }
+        // SAFETY: the copy of the status has been waited for.
+        let [refusal, total] = unsafe { slot.host_status.at(0).cast::<[u64; 2]>().read() };
+        self.job.check_status(refusal, first_row)?;
+        slot.count = Some(total);
+        Ok(total.wrapping_sub(slot.count_before))
+    }
+
+    fn placement(&self) -> Placement {
+        let context = &*self.gpu.context;
+        Placement::Gpu { ordinal: context.ordinal, name: context.name, format: self.function.format }
+    }
+
+    /// Writes the words up to the operands. The first two, the rows and the status, are filled in for each launch.
+    fn begin_words(&self, Staging { words, tables, .. }: &mut Staging) -> Result<(), Error> {
+        words.clear();
+        words.extend([0, 0].iter().chain(self.job.uniforms));
+        self.push_tables(words, tables)
+    }
+
+    fn uses_status(&self) -> bool {
+        self.job.is_counting() || !self.job.kernel.checks.is_empty()
+    }
+
+    /// Adds each table's words, first copying those in host memory to `memory`.
+    fn push_tables(&self, words: &mut Vec<u64>, memory: &mut DeviceMemory) -> Result<(), Error> {
+        let (context, stream) = (&*self.gpu.context, self.gpu.stream.cu_stream());
+        let bytes = |table: Bound<'_>| table.view.layout.len().saturating_mul(table.view.size);
+        let host_tables = self.job.tables().filter(|table| !table.is_resident());
+        memory.reserve(
+            context,
+            host_tables.fold(0, |sum, table| bytes(table).div_ceil(256).saturating_mul(256).saturating_add(sum)),
+        )?;
+        let (mut free, mut copies) = (memory.address, Vec::new());
+        for table in self.job.tables() {
+            let address = if table.is_resident() { table.view.origin().addr() as u64 } else { free };
+            words.extend([address, table.view.shape()[0] as u64]);
+            if !table.is_resident() && bytes(table) > 0 {
+                let from = table.row_major_table(&mut copies)?.cast();
+                // SAFETY: there is room for every host table, and the copy is waited for while its source is alive.
+                let status = unsafe { sys::cuMemcpyHtoDAsync_v2(free, from, bytes(table), stream) };
+                context.check(status.result(), "copying a table to the GPU")?;
+                wait(context, stream)?;
+                free += bytes(table).next_multiple_of(256) as u64;
+            }
+        }
+        Ok(())
+    }
+
+    /// Readies the slot's status for a launch. It counts as unknown until the chunk has finished without a refusal.
+    fn arm_status(&self, slot: &mut Slot, stream: CUstream) -> Result<(), Error> {
+        let context = &*self.gpu.context;
+        if slot.count.is_none() {
+            slot.device_status.reserve(context, STATUS_BYTES)?;
+            slot.host_status.reserve(context, STATUS_BYTES)?;
+            // SAFETY: both buffers have just been reserved, and the slot is idle.
+            unsafe {
+                slot.host_status.at(0).cast::<[u64; 2]>().write([u64::MAX, 0]);
+                slot.host_status.send(context, STATUS_BYTES, slot.device_status.address, stream)?;
+            }
+        }
+        slot.count_before = slot.count.take().unwrap_or(0);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Direction {
+    Pack,
+    Unpack,
+}
+
+impl Direction {
+    /// Copies `rows` of the column at `home` to or from `packed`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Walk::gather`] or [`Walk::scatter`].
+    pub unsafe fn copy(self, walk: &Walk, home: *mut u8, rows: Range<usize>, packed: *mut u8) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match self {
+                Self::Pack => walk.gather(home, rows, packed),
+                Self::Unpack => walk.scatter(packed, home, rows),
+            }
+        }
+    }
+}
+
+/// The strides along `dims` of columns that are staged `pitch` bytes apart.
+pub(super) fn packed_dim_strides(dims: &[usize], pitch: usize) -> impl Iterator<Item = u64> {
+    (0..dims.len()).map(move |axis| (dims[axis + 1..].iter().product::<usize>() * pitch) as u64)
+}

@@ -1,0 +1,111 @@
+//! Merging the results of chunks that were reduced apart.
+
+use std::marker::PhantomData;
+
+use ndarray::ArrayD;
+
+use super::{Op, Record, Reduce, Tree};
+use crate::batch::{Batch, Bound};
+use crate::host_array::{assemble, zeroed};
+use crate::kernel::{Axis, Operand};
+use crate::layout::{Layout, Shape};
+use crate::operand::view;
+use crate::{CpuPath, Element, Error, Input};
+
+/// Merges the reduced results of consecutive chunks of rows, to the bits that reducing all rows at once gives.
+///
+/// Each chunk must be a subtree of the fixed tree. One power of two for every chunk but the last, which may be shorter,
+/// always works. The chunks may have been reduced on any device or machine.
+///
+/// ```
+/// use rowjet_runtime::{Merge, Reduce};
+///
+/// let mut sums = Merge::<f64>::new(Reduce::SUM)?;
+/// sums.push(1024, &[1.0, 10.0])?;
+/// sums.push(1024, &[2.0, 20.0])?;
+/// sums.push(300, &[3.0, 30.0])?;
+/// assert_eq!(sums.finish()?.as_slice(), Some(&[6.0, 60.0][..]));
+/// # Ok::<(), rowjet_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Merge<T> {
+    op: Op,
+    /// That of the first chunk's result.
+    shape: Option<Shape>,
+    rows: u64,
+    /// Whether the last chunk was short of its subtree, so that no rows can follow.
+    ended: bool,
+    tree: Tree,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Merge<T> {
+    const OUTPUTS: &[Operand] =
+        &[Operand { name: "result", size: size_of::<T>(), dims: &[], ty: T::TYPE, axis: Axis::Both }];
+
+    /// Starts with no rows. A [strict](Reduce::strict) sum has no subtrees, and is an error.
+    pub fn new(reduce: Reduce) -> Result<Self, Error> {
+        if reduce.strict {
+            return Err(Error::StrictMerge);
+        }
+        Ok(Self { op: reduce.op, shape: None, rows: 0, ended: false, tree: Tree::default(), element: PhantomData })
+    }
+
+    /// Adds the result, in host memory, of the next `rows` rows. After an error the merge is as it was.
+    ///
+    /// For a reduction [per column](Reduce::per_column), `rows` is the extent of the chunk's first axis.
+    pub fn push(&mut self, rows: usize, result: &(impl Input<T> + ?Sized)) -> Result<(), Error> {
+        let (view, rows) = (view::<T, _>(result), rows as u64);
+        let shape = view.shape();
+        if view.stream.is_some() {
+            return Err(Error::InvalidView { request: "merge the resident elements of".into(), shape: shape.to_vec() });
+        }
+        if let Some(expected) = self.shape.as_ref().filter(|expected| expected[..] != *shape) {
+            return Err(Error::MergeShape { shape: shape.to_vec(), expected: expected.to_vec() });
+        }
+        let most = self.longest_chunk();
+        if rows > most {
+            return Err(Error::UnalignedChunk { first_row: self.rows, rows, most });
+        }
+        let whole = Bound::whole(&view);
+        let batch = Batch::new(shape, [whole].into_iter())?;
+        if rows > 0 && batch.rows > 0 {
+            let record = self.record(batch.rows);
+            let next = self.tree.next(record)?.as_mut_ptr().cast();
+            // SAFETY: the walk covers the view's own elements, and the record has room for them.
+            unsafe { batch.walk(whole).gather(view.origin(), 0..batch.rows, next) };
+            self.tree.push(record, rows.next_power_of_two().ilog2());
+        }
+        self.shape = Some(shape.into());
+        self.rows += rows;
+        self.ended |= rows > 0 && !rows.is_power_of_two();
+        Ok(())
+    }
+
+    /// The rows so far.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// The result of all the rows. If nothing was pushed, it is the result of no rows, with no axes.
+    pub fn finish(mut self) -> Result<ArrayD<T>, Error> {
+        let layout = Layout::row_major(self.shape.as_deref().unwrap_or_default());
+        let mut elements = zeroed::<T>(layout.len())?;
+        if !elements.is_empty() {
+            let result = self.tree.finish(self.record(elements.len()))?;
+            // SAFETY: the record holds this many elements, and combining has left each `bool` as 0 or 1.
+            unsafe { elements.as_mut_ptr().copy_from_nonoverlapping(result.as_ptr().cast(), elements.len()) };
+        }
+        assemble(&layout, elements)
+    }
+
+    /// The largest subtree that starts at the next row, within a tree whose leaves can be counted.
+    fn longest_chunk(&self) -> u64 {
+        const LEAVES: u64 = 1 << 63;
+        if self.ended || self.rows == LEAVES { 0 } else { 1 << (self.rows | LEAVES).trailing_zeros() }
+    }
+
+    fn record(&self, width: usize) -> Record<'static> {
+        Record { outputs: Self::OUTPUTS, op: self.op, path: CpuPath::best(), width }
+    }
+}
