@@ -41,14 +41,14 @@ fn cpu(threads: usize) -> DeviceBuilder {
     Device::builder().policy(Policy::Off).threads(threads)
 }
 
-/// Calls with host data, repeated to about a million rows so that the clock's grain does not show.
+/// Calls with host data, repeated to about four million rows so that waking threads does not show.
 fn calls(cohort: &Cohort, device: DeviceBuilder) -> impl FnMut() {
     let (device, mut out) = (device.build().unwrap(), Order2::zeros(&[cohort.len()]).unwrap());
     move || (0..repeats(cohort)).for_each(|_| _ = cohort.inputs().order2_into(&device, black_box(&mut out)).unwrap())
 }
 
 fn repeats(cohort: &Cohort) -> usize {
-    1_000_000usize.div_ceil(cohort.len())
+    4_000_000usize.div_ceil(cohort.len())
 }
 
 fn per_row(cohort: &Cohort, seconds: f64) -> f64 {
@@ -59,7 +59,7 @@ fn one_core() {
     for rows in [4096, 1_000_000] {
         let cohort = Cohort::simulate(rows);
         let mut theirs = vec![[0.0; 11]; rows];
-        for &path in CpuPath::available() {
+        for &path in CpuPath::available().iter().filter(|&&path| path != CpuPath::Portable || path == CpuPath::best()) {
             let mut peer = || {
                 for _ in 0..repeats(&cohort) {
                     for (row, out) in black_box(&mut theirs).iter_mut().enumerate() {
@@ -89,15 +89,15 @@ fn one_core() {
 fn threads() {
     let most = Device::new(Policy::Off).unwrap().threads();
     for &path in CpuPath::available().iter().filter(|&&path| path != CpuPath::Portable) {
-        // 4,096 rows for each thread fit in its own cache.
-        for rows in [4096 * most, 1_000_000] {
-            let cohort = Cohort::simulate(rows);
-            for count in (1..).map(|doublings| most.min(1 << doublings)).take(most.next_power_of_two().ilog2() as usize)
-            {
-                let one = median(calls(&cohort, cpu(1).cpu_path(path)));
-                let many = median(calls(&cohort, cpu(count).cpu_path(path)));
-                report(format_args!("{rows} rows, {path}, {count} threads"), per_row(&cohort, many), "ns/row");
-                report(format_args!("{rows} rows, {path}, {count} threads over one"), one / many, "x");
+        for count in (1..=most.next_power_of_two().ilog2()).map(|doublings| most.min(1 << doublings)) {
+            // 4,096 rows for each thread fit in its own cache.
+            for (place, alone, together) in [("in cache", 4096, 4096 * count), ("10^6 rows", 1_000_000, 1_000_000)] {
+                let (alone, together) = (Cohort::simulate(alone), Cohort::simulate(together));
+                let mut one = calls(&alone, cpu(1).cpu_path(path));
+                let [one, many] = medians([&mut one, &mut calls(&together, cpu(count).cpu_path(path))]);
+                let (one, many) = (per_row(&alone, one), per_row(&together, many));
+                report(format_args!("{place}, {path}, {count} threads"), many, "ns/row");
+                report(format_args!("{place}, {path}, {count} threads over one"), one / many, "x");
             }
         }
         // What the machine itself allows: as many separate one-thread loops, with nothing shared.
@@ -138,7 +138,7 @@ fn resident() {
 
 fn host() {
     for threads in [2, Device::new(Policy::Off).unwrap().threads()] {
-        for rows in [4096, 65_536, 1 << 20, 1 << 24] {
+        for rows in [4096, 65_536, 1 << 22] {
             let cohort = Cohort::simulate(rows);
             let time = |policy| per_row(&cohort, median(calls(&cohort, cpu(threads).policy(policy))));
             let [on_cpu, on_gpu, auto] = [Policy::Off, Policy::Required, Policy::Auto].map(time);
