@@ -24,6 +24,6 @@
 //! ```
 
 pub use rowjet_runtime as runtime;
-pub use rowjet_runtime::{Device, DeviceArray, Error, Policy, ndarray};
+pub use rowjet_runtime::{Device, DeviceArray, Error, Policy, Reduce, ndarray};
 
 rowjet_runtime::include_programs!();

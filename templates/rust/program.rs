@@ -4,7 +4,7 @@ pub mod /*@name*/ {
     use ::rowjet_runtime::__private as rt;
     use ::rowjet_runtime::half::{bf16, f16};
     use ::rowjet_runtime::ndarray::ArrayD;
-    use ::rowjet_runtime::{Block, Device, DeviceArray, Error, Evaluated, Input, Output, Placement, Sparsity};
+    use ::rowjet_runtime::{Block, Device, DeviceArray, Error, Evaluated, Input, Output, Placement, Reduce, Sparsity};
 
     /*@interface*/
 

@@ -133,11 +133,45 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     let (holders, types): (Vec<_>, Vec<_>) = method.outputs.iter().map(|slot| (&slot.holder, &slot.ty)).unzip();
     let fields = method.outputs.iter().map(|slot| user_name(&slot.field.name));
     let updates = updated().map(|(position, _)| pair(position).1);
-    let run = quote!(call.run(device, &mut [#(rt::view_mut::<#types, _>(&mut out.#fields),)* #(#updates),*]));
-    let (name, into) = (ident(&method.kernel.name), format_ident!("{}_into", method.kernel.name));
-    let docs = format!(" Computes {} for every row, into new arrays on the host.", summary(method));
-    let into_docs =
-        format!(" Computes {} for every row, into the caller's buffers on the host or the device.", summary(method));
+    let outputs = quote!(&mut [#(rt::view_mut::<#types, _>(&mut out.#fields),)* #(#updates),*]);
+    // A method that allocates its results, and its twin that fills the caller's.
+    let twins = |name: String, docs: String, parameter: TokenStream, shape: TokenStream, run: TokenStream| {
+        let (name, into) = (ident(&name), format_ident!("{name}_into"));
+        let into_docs = format!("{docs}, into the caller's buffers on the host or the device.");
+        let docs = format!("{docs}, into new arrays on the host.");
+        quote! {
+            #[doc = #docs]
+            pub fn #name<#element>(#receiver, device: &Device, #directions #parameter)
+                -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error> where #(#bounds),*
+            {
+                #call
+                let mut out = #result::zeros(&#shape?)?;
+                let placement = #run?;
+                Ok(rt::evaluated(out, placement))
+            }
+            #[doc = #into_docs]
+            pub fn #into<#element #(#holders: Output<#types>),*>(
+                #receiver, device: &Device, #directions #parameter out: &mut #result<#(#holders),*>
+            ) -> Result<Placement, Error> where #(#bounds),*
+            {
+                #call
+                #run
+            }
+        }
+    };
+    let (name, what) = (&method.kernel.name, summary(method));
+    let stored = twins(
+        name.clone(),
+        format!(" Computes {what} for every row"),
+        quote!(),
+        quote!(call.batch()),
+        quote!(call.run(device, #outputs)),
+    );
+    let reduced = (!method.outputs.is_empty()).then(|| {
+        let docs = format!(" Reduces {what} over the rows, without storing them");
+        let (shape, run) = (quote!(call.reduced_batch(reduce)), quote!(call.reduce(device, reduce, #outputs)));
+        twins(format!("{name}_reduced"), docs, quote!(reduce: Reduce,), shape, run)
+    });
     let reductions = [
         ("count", " Counts the rows that are true, without storing them.", quote!(u64), quote!(call.count(device))),
         (
@@ -155,30 +189,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
             pub fn #name<#element>(&self, device: &Device) -> Result<Evaluated<#ty>, Error> where #(#bounds),* { #call #body }
         }
     });
-    quote! {
-        #[doc = #docs]
-        pub fn #name<#element>(#receiver, device: &Device, #directions) -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error>
-        where #(#bounds),*
-        {
-            #call
-            let mut out = #result::zeros(&call.batch()?)?;
-            let placement = #run?;
-            Ok(rt::evaluated(out, placement))
-        }
-        #[doc = #into_docs]
-        pub fn #into<#element #(#holders: Output<#types>),*>(
-            #receiver,
-            device: &Device,
-            #directions
-            out: &mut #result<#(#holders),*>,
-        ) -> Result<Placement, Error>
-        where #(#bounds),*
-        {
-            #call
-            #run
-        }
-        #(#reductions)*
-    }
+    quote!(#stored #reduced #(#reductions)*)
 }
 
 /// An array with one item for each number of some references.

@@ -12,25 +12,8 @@ use crate::print::names::plain;
 use crate::signature::{ArgumentKind, Axis, Field};
 
 /// Type names that a generated module uses, which a type parameter must not hide.
-const TAKEN: [&str; 17] = [
-    "Block",
-    "Device",
-    "DeviceArray",
-    "Element",
-    "Error",
-    "Evaluated",
-    "Input",
-    "Inputs",
-    "Ok",
-    "Output",
-    "Placement",
-    "Result",
-    "Self",
-    "Sparsity",
-    "T",
-    "ArrayD",
-    "Option",
-];
+const TAKEN: &str = "ArrayD Block Device DeviceArray Element Error Evaluated Input Inputs Ok Option Output Placement Reduce Result Self \
+     Sparsity T";
 
 /// One method of the interface: the same kernel for each element type.
 pub struct Method<'p> {
@@ -74,7 +57,7 @@ impl<'p> Method<'p> {
             let generic = instances.iter().all(|instance| Some(of(instance)) == instance.element());
             let ty = ident(if generic { "T" } else { field.ty.name() });
             let mut holder = plain(&field.name).to_upper_camel_case();
-            while TAKEN.contains(&&*holder) || holders.contains(&holder) {
+            while TAKEN.split(' ').any(|taken| taken == holder) || holders.contains(&holder) {
                 holder += "Data";
             }
             holders.push(holder.clone());
