@@ -23,6 +23,8 @@
 //! # Ok::<(), rowjet::Error>(())
 //! ```
 
+pub mod cg;
+
 pub use rowjet_runtime as runtime;
 pub use rowjet_runtime::{Device, DeviceArray, Error, Policy, Reduce, ndarray};
 

@@ -1,0 +1,209 @@
+//! What the conjugate gradient solver runs around the passes of `../cg.rs`, whose helpers it shares.
+//!
+//! The solver finds the correction to its guess, with each column of the first residual divided by a power of two
+//! that brings its largest element near 1, and the matrix divided by another. That changes no bit of an ordinary
+//! problem, and keeps the squares of an extreme one in range.
+
+use rowjet_runtime::prelude::*;
+
+// The states of a column, as `src/cg/iteration.rs` reads them. One that is still running at the end has reached the iteration limit.
+const RUNNING: u32 = 0;
+const CONVERGED: u32 = 1;
+const BREAKDOWN: u32 = 2;
+
+/// A smaller tolerance acts as this one, so that a column stops while its inner products still have all their digits.
+const LEAST_TOLERANCE: f64 = 1e-100;
+
+/// Jacobi's weight for a row.
+#[row]
+pub fn reciprocal(diagonal: f64) -> f64 {
+    1.0 / diagonal
+}
+
+/// Turns b into the residual of a guess, given the guess's product with the scaled matrix.
+#[row(uniform(matrix_exponent))]
+pub fn subtract_product(r: &mut f64, product: f64, matrix_exponent: f64) {
+    *r -= scale(product, powers_of_two(matrix_exponent));
+}
+
+/// The size of an element, for a column's maximum.
+#[row]
+pub fn magnitude(x: f64) -> f64 {
+    x.abs()
+}
+
+/// The power of two to divide a column by, and the factors that do so.
+#[row]
+pub fn choose_scale(exponent: &mut f64, largest: f64) -> [f64; 3] {
+    *exponent = if largest > 0.0 && largest.is_finite() { largest.log2().floor() } else { 0.0 };
+    powers_of_two(-*exponent)
+}
+
+/// A term of the squared norm of a scaled column.
+#[row(per_column(factors))]
+pub fn scaled_square(b: f64, factors: [f64; 3]) -> f64 {
+    let scaled = scale(b, factors);
+    cg_dot(scaled, scaled)
+}
+
+/// Scales the first residual, and makes the first direction. Returns the terms of rᵀr and rᵀz.
+#[row(per_row(weight), per_column(factors))]
+pub fn first_direction(r: &mut f64, p: &mut f64, weight: f64, factors: [f64; 3]) -> [f64; 2] {
+    *r = scale(*r, factors);
+    *p = precondition(*r, weight);
+    residual_terms(*r, weight)
+}
+
+/// Sets a column's state before any iteration, and the scaled ‖r‖ at which it stops. Returns ‖b‖.
+#[row(uniform(tolerance))]
+#[allow(clippy::too_many_arguments)]
+pub fn first_state(
+    state: &mut u32,
+    square: &mut f64,
+    rho: &mut f64,
+    goal: &mut f64,
+    sums: [f64; 2],
+    exponent: f64,
+    b_square: f64,
+    b_exponent: f64,
+    tolerance: f64,
+) -> f64 {
+    *square = sums[0];
+    *rho = sums[1];
+    *goal = scale(tolerance.max(LEAST_TOLERANCE) * b_square.sqrt(), powers_of_two(b_exponent - exponent));
+    *state = if b_square == 0.0 { CONVERGED } else { judge(sums, *goal) };
+    scale(b_square.sqrt(), powers_of_two(b_exponent))
+}
+
+/// Finds α from ρ = rᵀz and the curvature pᵀAp, and says whether the column takes this step.
+#[row]
+pub fn step_length(alpha: &mut f64, active: &mut bool, state: &mut u32, rho: f64, curvature: f64) {
+    let length = rho / curvature;
+    let usable = length > 0.0 && length.is_finite();
+    if *state == RUNNING && !usable {
+        *state = BREAKDOWN;
+    }
+    *alpha = length;
+    *active = *state == RUNNING;
+}
+
+/// Finds β from the new residual's sums, and decides whether the column goes on.
+///
+/// X has not yet moved, so a step whose residual overflowed is withdrawn by making the column inactive.
+#[row]
+#[allow(clippy::too_many_arguments)]
+pub fn conclude_step(
+    beta: &mut f64,
+    active: &mut bool,
+    state: &mut u32,
+    iterations: &mut usize,
+    square: &mut f64,
+    rho: &mut f64,
+    sums: [f64; 2],
+    goal: f64,
+) {
+    *beta = sums[1] / *rho;
+    if *active {
+        *state = judge(sums, goal);
+        *active = *state != BREAKDOWN;
+    }
+    if *active {
+        *iterations += 1;
+        *square = sums[0];
+        *rho = sums[1];
+    }
+}
+
+/// A column's ‖r‖ in the caller's units, and the factors that bring its correction to them.
+#[row(uniform(matrix_exponent))]
+pub fn restore_scale(
+    residual_norm: &mut f64,
+    square: f64,
+    exponent: f64,
+    b_square: f64,
+    matrix_exponent: f64,
+) -> [f64; 3] {
+    *residual_norm = if b_square == 0.0 { 0.0 } else { scale(square.sqrt(), powers_of_two(exponent)) };
+    powers_of_two(exponent - matrix_exponent)
+}
+
+/// Turns the scaled correction into the solution. Returns 1 for an element that is not finite.
+#[row(per_column(factors, b_square))]
+pub fn solution(x: &mut f64, guess: f64, factors: [f64; 3], b_square: f64) -> f64 {
+    let solved = if b_square == 0.0 { 0.0 } else { guess + scale(*x, factors) };
+    *x = solved;
+    if solved.is_finite() { 0.0 } else { 1.0 }
+}
+
+/// A solution that is too large to represent is a breakdown.
+#[row]
+pub fn last_state(state: &mut u32, overflows: f64) {
+    if overflows > 0.0 {
+        *state = BREAKDOWN;
+    }
+}
+
+/// The sum of one piece of a long row's entries.
+#[row(per_row(start, end), per_column(block))]
+pub fn sum_entries(start: usize, end: usize, neighbours: &[u32], values: &[f64], block: &[f64]) -> f64 {
+    add_entries(0.0, start, end, neighbours, values, block)
+}
+
+/// The sum of consecutive pieces.
+#[row(per_row(start, end), per_column(pieces))]
+pub fn sum_pieces(start: usize, end: usize, pieces: &[f64]) -> f64 {
+    add_pieces(0.0, start, end, pieces)
+}
+
+/// `cg_apply_dot` for a matrix with long rows, which have pieces `first..last` in place of entries.
+#[row(per_row(diagonal, start, end, first, last), per_column(block, pieces))]
+#[allow(clippy::too_many_arguments)]
+pub fn apply_dot_with_pieces(
+    ap: &mut f64,
+    p: f64,
+    diagonal: f64,
+    start: usize,
+    end: usize,
+    neighbours: &[u32],
+    values: &[f64],
+    block: &[f64],
+    first: usize,
+    last: usize,
+    pieces: &[f64],
+) -> f64 {
+    *ap = add_pieces(cg_apply(p, diagonal, start, end, neighbours, values, block), first, last, pieces);
+    cg_dot(p, *ap)
+}
+
+fn add_pieces(first: f64, start: usize, end: usize, pieces: &[f64]) -> f64 {
+    assert!(end <= pieces.len(), "the row ends after the last piece");
+    let mut sum = first;
+    for k in start..end {
+        sum += pieces[k];
+    }
+    sum
+}
+
+/// The state of a column whose residual has these sums, rᵀr and rᵀz.
+fn judge(sums: [f64; 2], goal: f64) -> u32 {
+    if !(sums[0].is_finite() && sums[1].is_finite()) {
+        BREAKDOWN
+    } else if sums[0].sqrt() <= goal {
+        CONVERGED
+    } else {
+        RUNNING
+    }
+}
+
+/// 2 to a whole power that may lie outside the range of `f64`, as three factors.
+///
+/// The most extreme comes last, so that a subnormal product is rounded only once.
+fn powers_of_two(exponent: f64) -> [f64; 3] {
+    let last = exponent.clamp(-1022.0, 1022.0);
+    let middle = (exponent - last).clamp(-1022.0, 1022.0);
+    [(exponent - last - middle).exp2(), middle.exp2(), last.exp2()]
+}
+
+fn scale(x: f64, factors: [f64; 3]) -> f64 {
+    x * factors[0] * factors[1] * factors[2]
+}

@@ -1,0 +1,175 @@
+//! A checked sparse matrix, laid out for the kernels.
+
+use std::ops::Range;
+
+use super::Error;
+
+/// A row with more entries than this beside its diagonal is cut into pieces, so that no thread walks all of it.
+const LONG_ROW: usize = 256;
+
+/// The most terms in a piece.
+const PIECE: usize = 32;
+
+/// A square sparse matrix whose structure has been checked. It can be used for any number of solves.
+///
+/// Both triangles must be stored. Symmetry and definiteness are not checked.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    /// Every number stored here is the caller's divided by 2 to this power.
+    pub(super) exponent: i32,
+    pub(super) diagonal: Vec<f64>,
+    /// The entries of each row, or none for a long one.
+    pub(super) rows: Csr,
+    pub(super) long_rows: Option<LongRows>,
+}
+
+/// Entries in compressed sparse row form.
+#[derive(Clone, Debug)]
+pub(super) struct Csr {
+    pub offsets: Vec<usize>,
+    pub neighbours: Vec<u32>,
+    pub values: Vec<f64>,
+}
+
+/// The long rows, as trees of sums whose shape depends on the matrix alone.
+#[derive(Clone, Debug)]
+pub(super) struct LongRows {
+    /// The lowest level of pieces, one to a row.
+    pub entries: Csr,
+    /// For each higher level, the offsets of its pieces among those of the level below.
+    pub levels: Vec<Vec<usize>>,
+    /// The offsets of the matrix's rows among the pieces of the highest level.
+    pub offsets: Vec<usize>,
+}
+
+impl Matrix {
+    /// The sum of a diagonal and CSR entries: row `i` has `values[k]` in `columns[k]`, for `k` in
+    /// `offsets[i]..offsets[i + 1]`.
+    ///
+    /// Indices may be of any integer type. A row's entries may be in any order, and may repeat or lie on the diagonal.
+    pub fn from_parts<O, C>(diagonal: &[f64], offsets: &[O], columns: &[C], values: &[f64]) -> Result<Self, Error>
+    where
+        O: Copy + TryInto<usize>,
+        C: Copy + TryInto<usize>,
+    {
+        let size = diagonal.len();
+        if u32::try_from(size).is_err() {
+            return Err(Error::TooManyRows { rows: size });
+        }
+        for (name, len, expected) in [("`offsets`", offsets.len(), size + 1), ("`values`", values.len(), columns.len())]
+        {
+            if len != expected {
+                return Err(Error::Shape { name, shape: vec![len], expected: vec![expected] });
+            }
+        }
+        let offsets = checked_offsets(offsets, columns.len())?;
+
+        let (mut diagonal, mut short, mut long) = (diagonal.to_vec(), Csr::new(), Csr::new());
+        let mut beside = Vec::new();
+        for (row, entries) in ranges(&offsets).enumerate() {
+            beside.clear();
+            for entry in entries {
+                match columns[entry].try_into() {
+                    Ok(column) if column == row => diagonal[row] += values[entry],
+                    Ok(column) if column < size => beside.push((column as u32, values[entry])),
+                    _ => return Err(Error::ColumnOutOfRange { entry, row, size }),
+                }
+            }
+            let is_long = beside.len() > LONG_ROW;
+            short.push_row(if is_long { &[] } else { &beside });
+            long.push_row(if is_long { &beside } else { &[] });
+        }
+
+        let exponent = middle_exponent(&diagonal);
+        let factor = power_of_two(-exponent);
+        diagonal.iter_mut().chain(&mut short.values).chain(&mut long.values).for_each(|value| *value *= factor);
+        Ok(Self { exponent, diagonal, rows: short, long_rows: (!long.values.is_empty()).then(|| LongRows::new(long)) })
+    }
+
+    /// Copies a matrix of the `sprs` crate. Being symmetric, it may be in CSR or CSC form.
+    #[cfg(feature = "sprs")]
+    pub fn from_sprs<C, O>(matrix: sprs::CsMatViewI<'_, f64, C, O>) -> Result<Self, Error>
+    where
+        C: sprs::SpIndex + TryInto<usize>,
+        O: sprs::SpIndex + TryInto<usize>,
+    {
+        let (rows, columns) = matrix.shape();
+        if rows != columns {
+            return Err(Error::NotSquare { rows, columns });
+        }
+        Self::from_parts(&vec![0.0; rows], &matrix.proper_indptr(), matrix.indices(), matrix.data())
+    }
+
+    /// The number of rows, and of columns.
+    pub fn size(&self) -> usize {
+        self.diagonal.len()
+    }
+
+    /// The numbers that a product reads.
+    pub(super) fn entries(&self) -> usize {
+        self.size() + self.rows.values.len() + self.long_rows.as_ref().map_or(0, |long| long.entries.values.len())
+    }
+}
+
+impl Csr {
+    fn new() -> Self {
+        Self { offsets: vec![0], neighbours: Vec::new(), values: Vec::new() }
+    }
+
+    fn push_row(&mut self, entries: &[(u32, f64)]) {
+        self.neighbours.extend(entries.iter().map(|entry| entry.0));
+        self.values.extend(entries.iter().map(|entry| entry.1));
+        self.offsets.push(self.values.len());
+    }
+}
+
+impl LongRows {
+    fn new(rows: Csr) -> Self {
+        let (pieces, mut offsets) = cut(&rows.offsets);
+        let mut levels = Vec::new();
+        while ranges(&offsets).any(|row| row.len() > PIECE) {
+            let (level, rows) = cut(&offsets);
+            levels.push(level);
+            offsets = rows;
+        }
+        Self { entries: Csr { offsets: pieces, ..rows }, levels, offsets }
+    }
+}
+
+/// Cuts rows of terms into pieces. Gives the offsets of the pieces among the terms, and of the rows among the pieces.
+fn cut(offsets: &[usize]) -> (Vec<usize>, Vec<usize>) {
+    let (mut pieces, mut rows) = (vec![0], vec![0]);
+    for row in ranges(offsets) {
+        pieces.extend(row.clone().step_by(PIECE).map(|start| row.end.min(start + PIECE)));
+        rows.push(pieces.len() - 1);
+    }
+    (pieces, rows)
+}
+
+fn ranges(offsets: &[usize]) -> impl Iterator<Item = Range<usize>> {
+    offsets.windows(2).map(|pair| pair[0]..pair[1])
+}
+
+fn checked_offsets<O: Copy + TryInto<usize>>(offsets: &[O], entries: usize) -> Result<Vec<usize>, Error> {
+    let mut checked = Vec::with_capacity(offsets.len());
+    for (position, &offset) in offsets.iter().enumerate() {
+        let least = if position + 1 == offsets.len() { entries } else { checked.last().copied().unwrap_or(0) };
+        let most = if position == 0 { 0 } else { entries };
+        let offset = offset.try_into().ok().filter(|offset| (least..=most).contains(offset));
+        checked.push(offset.ok_or(Error::Offset { position, entries })?);
+    }
+    Ok(checked)
+}
+
+/// The exponent halfway between those of the smallest and largest elements, so that neither leaves the range.
+fn middle_exponent(diagonal: &[f64]) -> i32 {
+    let usable = diagonal.iter().filter(|value| value.is_finite() && **value != 0.0);
+    let exponents = usable.map(|value| (value.abs().to_bits() >> 52) as i32 - 1023);
+    let extremes = exponents.clone().min().zip(exponents.max());
+    extremes.map_or(0, |(least, most)| (least + most).div_euclid(2).clamp(-1022, 1022))
+}
+
+/// 2 to a power from −1022 to 1023, exactly.
+pub(super) fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}
