@@ -1,6 +1,8 @@
 #ifndef ROWJET_COMBINE
 #define ROWJET_COMBINE
 
+constexpr int RJ_WARPS = RJ_BLOCK_THREADS / 32;
+
 // What a grid entry does with a kernel's outputs.
 enum rj_work { RJ_STORE, RJ_COUNT, RJ_SUM, RJ_MIN, RJ_MAX };
 
@@ -84,26 +86,58 @@ template <class Kind, int... DIMS> struct rj_values {
     }
 };
 
-// The same operations on all of a job's outputs at once.
-template <class Job, rj_work OP> struct rj_totals {
-    typedef typename Job::Total Total;
+// What can be done to each number of a row's outputs. NVRTC takes a generic lambda only with a flag, hence the structs.
+template <rj_work OP> struct rj_clear_unless {
+    bool keep;
+    template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T&) const {
+        ours = keep ? ours : Kind::template identity<OP>();
+    }
+};
 
-    static RJ_INLINE void clear_unless(bool keep, Total& total) {
-        total.rj_each(total, [=](auto kind, auto& a, auto&) { a = keep ? a : kind.template identity<OP>(); });
+template <rj_work OP> struct rj_combine {
+    template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T& theirs) const {
+        ours = Kind::template combine<OP>(ours, theirs);
     }
-    static RJ_INLINE void combine(Total& total, const Total& other) {
-        total.rj_each(other, [](auto kind, auto& a, auto& b) { a = kind.template combine<OP>(a, b); });
+};
+
+// With the lane whose number differs in the bit `distance`. Both get the same, since each operation commutes.
+template <rj_work OP> struct rj_combine_lanes {
+    rj_u32 distance;
+    template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T&) const {
+        ours = Kind::template combine<OP>(ours, __shfl_xor_sync(~0u, ours, distance));
     }
-    // With the lane whose number differs in the bit `distance`. Both get the same, since each operation commutes.
-    static RJ_INLINE void combine_lanes(Total& total, rj_u32 distance) {
-        total.rj_each(total, [=](auto kind, auto& a, auto&) {
-            a = kind.template combine<OP>(a, __shfl_xor_sync(~0u, a, distance));
-        });
+};
+
+// With the same lane of every warp in the block. Only the first warp gets the result.
+template <rj_work OP> struct rj_combine_warps {
+    rj_u64* shared;
+    template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T&) const {
+        T *cell = (T*)shared + threadIdx.x, warps[RJ_WARPS];
+        __syncthreads();
+        *cell = ours;
+        __syncthreads();
+        if (threadIdx.x >= 32) return;
+#pragma unroll
+        for (int warp = 0; warp < RJ_WARPS; ++warp) warps[warp] = cell[32 * warp];
+#pragma unroll
+        for (int left = RJ_WARPS / 2; left > 0; left /= 2) {
+#pragma unroll
+            for (int i = 0; i < left; ++i) warps[i] = Kind::template combine<OP>(warps[2 * i], warps[2 * i + 1]);
+        }
+        ours = warps[0];
     }
-    // Reads what another block wrote, past this multiprocessor's cache.
-    static RJ_INLINE void fetch(Total& total, const Total& from) {
-        total.rj_each(from, [](auto kind, auto& a, auto& b) { a = *(const volatile typename decltype(kind)::T*)&b; });
+};
+
+// Reads what another block wrote, past this multiprocessor's cache.
+struct rj_fetch {
+    template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T& theirs) const {
+        ours = *(const volatile T*)&theirs;
     }
+};
+
+struct rj_count {
+    rj_u32& count;
+    template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T&) const { count += ours; }
 };
 
 #endif

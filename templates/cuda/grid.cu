@@ -6,10 +6,6 @@
 // A warp covers a *panel* of 2^shift columns, and 32 >> shift rows of it in one *step*. A *group* is a few steps whose
 // loads are in flight together. A warp takes consecutive groups, and a block's warps make up a *tile*. Every one of
 // these has a power of two of rows, so each is a subtree.
-constexpr int RJ_WARPS = RJ_BLOCK_THREADS / 32;
-
-// A warp takes at most 2^RJ_DEPTH groups, and merges that many steps of partial results.
-constexpr int RJ_DEPTH = 4;
 
 enum rj_axis { RJ_BOTH, RJ_ROW, RJ_COLUMN };
 
@@ -77,8 +73,9 @@ template <int OPERANDS> struct rj_nested {
 // The parameter of a grid entry, with what the entry does.
 template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
     typedef typename Job::Total Total;
-    typedef rj_totals<Job, WORK> Totals;
     static constexpr int STEPS = Job::STEPS;
+    // A warp takes at most 2^DEPTH groups, and merges that many steps of partial results.
+    static constexpr int DEPTH = 4;
 
     rj_u64 end_row;
     rj_u64* status;
@@ -108,7 +105,8 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
             if (WORK == RJ_COUNT) rj_counted{{count}}.add_to(status);
         } else {
             Total total = warp_total<STEPS>(own_groups, compute);
-            combine_warps(total);
+            __shared__ rj_u64 shared[RJ_BLOCK_THREADS];
+            total.rj_each(total, rj_combine_warps<WORK>{shared});
             if (threadIdx.x < 32 && combine_tiles(total, tile, panel) && threadIdx.x >> shift == 0 && column < columns) {
                 Job::store(arguments, layout.result(column), total);
             }
@@ -137,16 +135,16 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
                 rj_report(status, (first + row(step)) * columns + column, checks[step]);
                 Job::update(arguments, at[step], values[step]);
                 if constexpr (WORK == RJ_STORE) Job::store(arguments, at[step], totals[step]);
-                if constexpr (WORK == RJ_COUNT) totals[step].rj_each(totals[step], [&](auto, auto& a, auto&) { count += a; });
+                if constexpr (WORK == RJ_COUNT) totals[step].rj_each(totals[step], rj_count{count});
             }
-            if constexpr (WORK != RJ_STORE && WORK != RJ_COUNT) Totals::clear_unless(inside, totals[step]);
+            if constexpr (WORK != RJ_STORE && WORK != RJ_COUNT) clear_unless(inside, totals[step]);
         }
     }
 
     // The tree over some groups of N steps. The stack is a binary counter: one subtree for each bit of the group's number.
     // Ending with the identity adds +0 to a sum, after which skipped rows and rows of zeros give the same bits.
     template <int N, class Group> RJ_INLINE Total warp_total(rj_u32 count, Group get) const {
-        Total stack[RJ_DEPTH];
+        Total stack[DEPTH];
         int height = 0;
 #pragma unroll 1
         for (rj_u32 group = 0; group < count; ++group) {
@@ -155,52 +153,35 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
 #pragma unroll 1
             for (rj_u32 distance = 1u << shift; distance < 32; distance *= 2) {
 #pragma unroll
-                for (int step = 0; step < N; ++step) Totals::combine_lanes(steps[step], distance);
+                for (int step = 0; step < N; ++step) steps[step].rj_each(steps[step], rj_combine_lanes<WORK>{distance});
             }
 #pragma unroll
             for (int left = N / 2; left > 0; left /= 2) {
 #pragma unroll
                 for (int pair = 0; pair < left; ++pair) {
                     steps[pair] = steps[2 * pair];
-                    Totals::combine(steps[pair], steps[2 * pair + 1]);
+                    combine(steps[pair], steps[2 * pair + 1]);
                 }
             }
 #pragma unroll 1
-            for (rj_u32 carry = group; carry & 1; carry >>= 1) Totals::combine(steps[0], stack[--height]);
+            for (rj_u32 carry = group; carry & 1; carry >>= 1) combine(steps[0], stack[--height]);
             stack[height++] = steps[0];
         }
         Total total = {};
-        Totals::clear_unless(false, total);
+        clear_unless(false, total);
 #pragma unroll 1
-        while (height > 0) Totals::combine(total, stack[--height]);
+        while (height > 0) combine(total, stack[--height]);
         return total;
     }
 
-    // Leaves the tile's total with the first warp.
-    RJ_INLINE void combine_warps(Total& total) const {
-        __shared__ rj_u64 shared[RJ_BLOCK_THREADS];
-        total.rj_each(total, [&](auto kind, auto& number, auto&) {
-            typename decltype(kind)::T *cells = (typename decltype(kind)::T*)shared + threadIdx.x, warps[RJ_WARPS];
-            __syncthreads();
-            *cells = number;
-            __syncthreads();
-            if (threadIdx.x >= 32) return;
-#pragma unroll
-            for (int warp = 0; warp < RJ_WARPS; ++warp) warps[warp] = cells[32 * warp];
-#pragma unroll
-            for (int left = RJ_WARPS / 2; left > 0; left /= 2) {
-#pragma unroll
-                for (int i = 0; i < left; ++i) warps[i] = kind.template combine<WORK>(warps[2 * i], warps[2 * i + 1]);
-            }
-            number = warps[0];
-        });
-    }
+    static RJ_INLINE void combine(Total& total, const Total& other) { total.rj_each(other, rj_combine<WORK>()); }
+    static RJ_INLINE void clear_unless(bool keep, Total& total) { total.rj_each(total, rj_clear_unless<WORK>{keep}); }
 
     // Climbs the rest of the tree. Of the nodes under one parent, the last to finish combines them all, in their own
     // order, and goes on as that parent. Returns whether this warp reached the root. Counters wrap back to zero.
     RJ_INLINE bool combine_tiles(Total& total, rj_u32 node, rj_u32 panel) const {
         constexpr int N = sizeof(Total) <= 16 ? 4 : 1;
-        const rj_u32 lane = threadIdx.x, fan_shift = RJ_DEPTH + 5 - (rj_u32)shift;
+        const rj_u32 lane = threadIdx.x, fan_shift = DEPTH + 5 - (rj_u32)shift;
         Total* level = partials;
         rj_u32* arrivals = counters;
 #pragma unroll 1
@@ -220,8 +201,8 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
 #pragma unroll
                 for (int step = 0; step < N; ++step) {
                     const rj_u32 index = (group * N + step) * 32 + lane;
-                    Totals::fetch(steps[step], siblings[min(index, len - 1)]);
-                    Totals::clear_unless(index < len, steps[step]);
+                    steps[step].rj_each(siblings[min(index, len - 1)], rj_fetch());
+                    clear_unless(index < len, steps[step]);
                 }
             });
             level += panels * nodes << shift;

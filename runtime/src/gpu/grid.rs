@@ -13,7 +13,7 @@ use crate::Error;
 use crate::kernel::{BLOCK_THREADS, MAX_RANK, Operand};
 use crate::reduce::{Record, Tree};
 
-/// The most groups of steps that a warp takes: `1 << RJ_DEPTH` in `grid.cu`.
+/// The most groups of steps that a warp takes: `1 << DEPTH` in `grid.cu`.
 const MAX_GROUPS: usize = 16;
 
 /// Tiles grow only while there are still enough to fill the GPU this many times, which evens out rows of uneven cost.
