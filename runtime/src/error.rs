@@ -237,7 +237,7 @@ pub enum Error {
         cause: String,
     },
 
-    /// PTX was asked for, and the kernel exists only as CUDA source.
+    /// PTX was asked for, and the kernel exists only as CUDA source, as reductions and block programs do.
     #[error("{kernel} has no PTX: it needs NVRTC and the kernel format `cuda` or `auto`")]
     NoPtx {
         /// The kernel.
