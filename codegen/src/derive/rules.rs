@@ -151,7 +151,7 @@ impl Deriver {
     /// denominator that is its own derivative, as an exponential is, the factor cancels. False if the edge is zero.
     fn shorten(&mut self, edge: &mut Edge, q: Id) -> Result<bool, Diagnostic> {
         let (b, ty) = (edge.source, self.algebra.graph.ty(q));
-        let mut steps: Vec<Term> = Vec::new();
+        let (mut steps, mut through_call) = (Vec::<Term>::new(), false);
         for step in 0..LONGEST_CHAIN {
             let op = self.algebra.graph.node(edge.source).op;
             // Stopping at a quotient keeps this from recursing down a continued fraction.
@@ -164,6 +164,7 @@ impl Deriver {
                 break;
             }
             edge.source = only.source;
+            through_call |= matches!(op, Op::Call(_));
             if let (0, [factor]) = (step, &*only.factors)
                 && self.algebra.node(factor) == b
             {
@@ -174,7 +175,14 @@ impl Deriver {
         }
         let mut factors = steps.into_iter().chain([edge.factors[0].clone()]);
         let one = self.algebra.one(ty);
-        let relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
+        let mut relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
+        if through_call {
+            // An exponential overflows together with its slope, where the quotient has long been flat.
+            let (r, graph) = (self.algebra.node(&edge.factors[0]), &mut self.algebra.graph);
+            let zero = graph.float(ty, 0.0);
+            let finite = graph.compare(Compare::Ne, r, zero);
+            relative = relative.and_then(|relative| self.algebra.when(finite, relative));
+        }
         Ok(relative.map(|relative| edge.factors[0] = relative).is_some())
     }
 }
