@@ -9,7 +9,7 @@ pub mod /*@name*/ {
     /*@interface*/
 
     #[doc(hidden)]
-    #[allow(unused, unconditional_panic, arithmetic_overflow)]
+    #[allow(unused, unused_comparisons, unconditional_panic, arithmetic_overflow)]
     pub mod kernels {
         use super::rt;
 
