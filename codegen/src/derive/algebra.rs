@@ -29,7 +29,7 @@ fn is_scale(value: f64) -> bool {
 pub struct Algebra {
     pub graph: Graph,
     /// For each node so far, a guard outside which it is zero because of a branch.
-    supports: Vec<Guard>,
+    pub(super) supports: Vec<Guard>,
     /// The same for loop variables, whose guards travel with them.
     pub carried_supports: FxHashMap<u32, u32>,
     pub products: usize,
@@ -37,7 +37,9 @@ pub struct Algebra {
 
 impl Algebra {
     pub fn new(graph: Graph) -> Algebra {
-        Algebra { graph, supports: Vec::new(), carried_supports: FxHashMap::default(), products: 0 }
+        let mut algebra = Algebra { graph, supports: Vec::new(), carried_supports: FxHashMap::default(), products: 0 };
+        algebra.carry_supports();
+        algebra
     }
 
     /// A node as a term.
@@ -180,48 +182,7 @@ impl Algebra {
         self.graph.select(condition, value, zero)
     }
 
-    fn is_zero(&self, id: Id) -> bool {
+    pub(super) fn is_zero(&self, id: Id) -> bool {
         self.value(id) == Some(0.0)
-    }
-
-    fn support(&mut self, id: Id) -> Guard {
-        while self.supports.len() <= id.index() {
-            let support = self.next_support();
-            self.supports.push(support);
-        }
-        self.supports[id.index()].clone()
-    }
-
-    fn next_support(&mut self) -> Guard {
-        let node = self.graph.node(Id::new(self.supports.len()));
-        let of = |id: Id| self.supports[id.index()].clone();
-        match (node.op, node.operands()) {
-            _ if !node.ty.is_float() => Guard::default(),
-            (Op::Unary(Unary::Neg | Unary::Abs) | Op::Cast | Op::Ruled(_), &[a])
-            | (Op::Binary(Binary::Div), &[a, _]) => of(a),
-            (Op::Binary(Binary::Mul), &[a, b]) => of(a).and(&mut self.graph, &of(b)),
-            (Op::Binary(_), &[a, b]) => of(a).or(&mut self.graph, &of(b)),
-            (Op::Select, &[condition, a, b]) => {
-                let sides =
-                    [(true, a), (false, b)].map(|(taken, side)| (!self.is_zero(side)).then(|| (taken, of(side))));
-                if sides.iter().all(|side| side.as_ref().is_some_and(|(_, support)| support.always())) {
-                    return Guard::default();
-                }
-                let graph = &mut self.graph;
-                let guard = |(taken, support): (bool, Guard)| {
-                    let condition = if taken { condition } else { graph.not(condition) };
-                    Guard::of(graph, condition).and(graph, &support)
-                };
-                let guards: Vec<Guard> = sides.into_iter().flatten().map(guard).collect();
-                guards.into_iter().reduce(|a, b| a.or(graph, &b)).unwrap_or_default()
-            }
-            (Op::Carried(carry) | Op::Final(carry), _) => {
-                let Some(&support) = self.carried_supports.get(&carry) else { return Guard::default() };
-                let op = if node.op == Op::Carried(carry) { Op::Carried(support) } else { Op::Final(support) };
-                let condition = self.graph.add(op, Scalar::Bool, &[]);
-                Guard::of(&self.graph, condition)
-            }
-            _ => Guard::default(),
-        }
     }
 }

@@ -5,6 +5,7 @@ mod forward;
 mod guard;
 mod reverse;
 mod rules;
+mod support;
 
 use std::rc::Rc;
 
