@@ -14,17 +14,18 @@ impl Deriver {
         let cone = self.cone(&[output], |_| false)?;
         self.algebra.products += self.algebra.graph.len() / 64;
         let one = self.algebra.one(self.algebra.graph.ty(output).computed());
-        let mut adjoints: FxHashMap<Id, Term> = [(output, one)].into_iter().collect();
+        let mut adjoints: FxHashMap<Id, Vec<Term>> = [(output, vec![one])].into_iter().collect();
         let mut gradient = Vec::new();
         for &id in cone.iter().rev() {
-            let Some(adjoint) = adjoints.remove(&id) else { continue };
+            // Summed in the order of the value's own work, so that a long sum need not hold its terms until the last.
+            let terms = adjoints.remove(&id).unwrap_or_default().into_iter().rev();
+            let Some(adjoint) = terms.fold(None, |sum, term| self.algebra.add(sum, Some(term))) else { continue };
             if let Some(name) = self.algebra.graph.name(id).map(str::to_owned) {
                 self.suggest_name(&adjoint, || format!("d_{name}"));
             }
-            for edge in self.edges(id)?.iter() {
+            for edge in self.reverse_edges(id)?.iter() {
                 let term = self.follow(edge, &adjoint, self.algebra.graph.ty(edge.source));
-                let sum = self.algebra.add(adjoints.remove(&edge.source), term);
-                adjoints.extend(sum.map(|sum| (edge.source, sum)));
+                adjoints.entry(edge.source).or_default().extend(term);
             }
             gradient.extend(self.directions.get(&id).map(|&direction| (direction, adjoint)));
             self.vet_size()?;

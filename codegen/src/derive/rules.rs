@@ -10,6 +10,8 @@ use crate::number::Scalar;
 
 /// How many single-input steps a denominator is followed back.
 const LONGEST_CHAIN: usize = 8;
+/// How many operations of a denominator reverse accumulation looks through for calls.
+const WIDEST_DENOMINATOR: usize = 256;
 /// How far a product under a logarithm is taken apart. Each factor costs a division.
 const DEEPEST_PRODUCT: usize = 3;
 
@@ -30,6 +32,40 @@ impl Deriver {
         let edges: Rc<[Edge]> = self.differentiate(id)?.into();
         self.edges.resize(self.edges.len().max(id.index() + 1), None);
         self.edges[id.index()] = Some(edges.clone());
+        Ok(edges)
+    }
+
+    /// The edges for reverse accumulation. Those of a quotient go through the sums and products of its denominator and
+    /// through the calls in them, for the reason given at [`Deriver::shorten`]: in 1/(eˣ + eʸ) each eˣ·r is ordinary,
+    /// where q·r is not.
+    pub(super) fn reverse_edges(&mut self, id: Id) -> Result<Rc<[Edge]>, Diagnostic> {
+        let (edges, node) = (self.edges(id)?, self.algebra.graph.node(id));
+        let (Op::Binary(Binary::Div), Some((last, others))) = (node.op, edges.split_last()) else { return Ok(edges) };
+        let [relative, minus_q] = &*last.factors else { return Ok(edges) };
+        let (mut spread, mut pending, mut calls) = (others.to_vec(), vec![(last.source, relative.clone())], false);
+        for _ in 0..WIDEST_DENOMINATOR {
+            let Some((source, relative)) = pending.pop() else { return Ok(if calls { spread.into() } else { edges }) };
+            let inner = self.algebra.graph.node(source);
+            let is_call = matches!(inner.op, Op::Call(_) | Op::Ruled(_));
+            let is_polynomial = matches!(
+                inner.op,
+                Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::Unary(Unary::Neg) | Op::Fma { .. }
+            );
+            if inner.ty != node.ty || !(is_call || is_polynomial) {
+                spread.push(Edge { source, factors: vec![relative, minus_q.clone()] });
+                continue;
+            }
+            calls |= is_call;
+            for edge in self.edges(source)?.iter() {
+                match self.follow(edge, &relative, node.ty) {
+                    Some(relative) if is_polynomial => pending.push((edge.source, relative)),
+                    Some(relative) => {
+                        spread.push(Edge { source: edge.source, factors: vec![relative, minus_q.clone()] })
+                    }
+                    None => {}
+                }
+            }
+        }
         Ok(edges)
     }
 
