@@ -10,7 +10,7 @@ use crate::number::Scalar;
 
 impl<'m> Lowering<'m> {
     pub(super) fn expr(&mut self, expr: &'m Expr) -> Flow {
-        self.spend(1)?;
+        self.spend_on_expression()?;
         if self.depth == limits::EXPANDED_NESTING {
             return Err(self.too_large(limits::EXPANDED_NESTING, "nested calls and expressions"));
         }

@@ -121,6 +121,7 @@ struct Lowering<'m> {
     /// For each integer, the table lengths that an `assert!` on every row's path has said it does not exceed.
     within: FxHashMap<Id, Vec<Id>>,
     steps: usize,
+    library_steps: usize,
     depth: usize,
 }
 
@@ -190,6 +191,7 @@ impl<'m> Lowering<'m> {
             bounds: FxHashMap::default(),
             within: FxHashMap::default(),
             steps: 0,
+            library_steps: 0,
             depth: 0,
         }
     }
@@ -252,6 +254,16 @@ impl<'m> Lowering<'m> {
         } else {
             Ok(())
         }
+    }
+
+    /// A builtin and its rules take a hundred expressions where the user wrote one, so theirs count for less.
+    fn spend_on_expression(&mut self) -> Flow<()> {
+        const LIBRARY_DISCOUNT: usize = 3;
+        if self.frame.function.role == hir::Role::User {
+            return self.spend(1);
+        }
+        self.library_steps += 1;
+        self.spend(usize::from(self.library_steps.is_multiple_of(LIBRARY_DISCOUNT)))
     }
 
     fn too_large(&self, limit: usize, what: &str) -> Stop {
