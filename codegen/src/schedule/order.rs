@@ -9,6 +9,10 @@ use super::{Carried, Loop, Operand, Schedule, Step, Variable};
 use crate::graph::{Id, Op, Unary};
 use crate::number::Scalar;
 
+/// A sum this long starts as soon as it can. Its first step frees nothing if another sum shares its terms, but until
+/// that step is taken every later term waits.
+const LONG_SUM: usize = 32;
+
 pub fn schedule(plan: &Plan) -> Schedule {
     let mut orderer = Orderer::new(plan);
     let mut steps = Vec::new();
@@ -31,6 +35,8 @@ struct Item {
     waiting: usize,
     wanted: usize,
     height: usize,
+    /// How many steps follow that each take the one before as their tallest operand, and are its only user.
+    followers: usize,
     done: bool,
     stores: Vec<usize>,
     variable: usize,
@@ -79,6 +85,11 @@ impl<'p> Orderer<'p> {
                 orderer.items[need].wanted += 1;
             }
             (orderer.items[item].waiting, orderer.items[item].needs) = (needs.len(), needs);
+        }
+        for user in live.iter().rev().map(|id| id.index()) {
+            if let Some(&tallest) = orderer.items[user].needs.last().filter(|&&need| orderer.items[need].wanted == 1) {
+                orderer.items[tallest].followers = orderer.items[user].followers + 1;
+            }
         }
         orderer
     }
@@ -162,9 +173,8 @@ impl<'p> Orderer<'p> {
             }
         }
         let frees = |item: &Item| item.wanted == 0 || item.needs.iter().any(|&need| self.items[need].wanted == 1);
-        ready.extend(
-            candidates.into_iter().rev().filter(|&user| self.items[user].waiting == 0 && frees(&self.items[user])),
-        );
+        let goes = |item: &Item| item.waiting == 0 && (item.followers >= LONG_SUM || frees(item));
+        ready.extend(candidates.into_iter().rev().filter(|&user| goes(&self.items[user])));
     }
 
     fn emit(&mut self, item: usize, steps: &mut Vec<Step>) {
