@@ -21,7 +21,7 @@ impl<'g> Plan<'g> {
                 *operand = values[operand.index()];
             }
             values.push(if matches!(node.op, Op::Ruled(_)) { node.operands()[0] } else { Id::new(index) });
-            nodes.push(node);
+            nodes.push(folded(node, &nodes).unwrap_or(node));
         }
         let roots = roots.iter().map(|root| values[root.index()]).collect();
         Plan { graph, nodes, values, roots }
@@ -104,7 +104,7 @@ impl<'g> Plan<'g> {
         for id in self.live().into_iter().filter(|id| varying[id.index()]) {
             self.needs(id, |operand| needed.push(operand));
         }
-        needed.retain(|&id| !varying[id.index()] && self.graph.as_constant(id).is_none());
+        needed.retain(|&id| !varying[id.index()] && !matches!(self.nodes[id.index()].op, Op::Const(_)));
         needed.sort_unstable();
         needed.dedup();
         needed
@@ -114,4 +114,14 @@ impl<'g> Plan<'g> {
     pub fn read_word(&mut self, id: Id, word: u32) {
         self.nodes[id.index()] = Node::new(Op::Word(word), self.graph.ty(id), &[]);
     }
+}
+
+/// An operation on constants that their markers hid, such as the `x.powi(0)` in the second derivative of a square.
+fn folded(node: Node, nodes: &[Node]) -> Option<Node> {
+    let constant = |id: &Id| if let Op::Const(number) = nodes[id.index()].op { Some(number) } else { None };
+    constant(node.operands().first()?)?;
+    let numbers: Vec<_> = node.operands().iter().map(constant).collect::<Option<_>>()?;
+    // The bits of a NaN depend on the machine that made it.
+    let number = node.op.apply(node.ty, &numbers).filter(|number| !number.to_f64().is_nan())?;
+    Some(Node::new(Op::Const(number), node.ty, &[]))
 }
