@@ -20,16 +20,20 @@ pub enum EvaluationError {
 
 pub fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>, EvaluationError> {
     vet(kernel, arguments).map_err(EvaluationError::Arguments)?;
-    let uniforms: Vec<Number> =
-        kernel.arguments_of(ArgumentKind::Uniform).flat_map(|(at, _)| arguments[at]).copied().collect();
-    let machine = Machine { kernel, arguments, words: &uniforms };
-    let words = machine.run(&kernel.staged.prepare, kernel.staged.words);
+    let words = words(kernel, arguments);
     let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
-    let mut results = Machine { words: &words, ..machine }.run(&kernel.staged.row, columns + 1);
+    let mut results = Machine { kernel, arguments, words: &words }.run(&kernel.staged.row, columns + 1);
     if let Some(check) = results[columns].to_bits().checked_sub(1) {
         return Err(EvaluationError::Refused(kernel.shared.messages[check as usize].clone()));
     }
     Ok(kernel.outputs.iter().map(|output| results.drain(..output.field.count()).collect()).collect())
+}
+
+/// What depends only on the uniform arguments.
+pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<Number> {
+    let uniforms: Vec<Number> =
+        kernel.arguments_of(ArgumentKind::Uniform).flat_map(|(at, _)| arguments[at]).copied().collect();
+    Machine { kernel, arguments, words: &uniforms }.run(&kernel.staged.prepare, kernel.staged.words)
 }
 
 fn vet(kernel: &Kernel, arguments: &[&[Number]]) -> Result<(), String> {

@@ -23,6 +23,8 @@ mod pipeline;
 mod print;
 mod schedule;
 mod signature;
+#[doc(hidden)]
+pub mod testing;
 
 use std::path::PathBuf;
 

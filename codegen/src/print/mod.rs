@@ -1,10 +1,10 @@
 //! Printing schedules as source. Nothing here does algebra, and nothing here can fail.
 
-mod cuda;
-mod gpu;
+pub mod cuda;
+pub mod gpu;
 mod listing;
 mod names;
-mod ptx;
+pub mod ptx;
 mod rust;
 mod splice;
 

@@ -1,0 +1,42 @@
+//! What the conformance tests need to run a kernel on a GPU without compiling its Rust. It is not a stable interface.
+
+use crate::kernel::Kernel;
+use crate::number::Number;
+use crate::print::{cuda, gpu, ptx};
+use crate::{Target, interpret};
+
+/// A kernel's entries that write its outputs, in one GPU language.
+#[derive(Debug)]
+pub struct GpuCode {
+    /// The text that precedes either entry.
+    pub common: String,
+    /// The symbol, source and rows per thread of the contiguous entry, then of the strided one.
+    pub entries: Vec<(String, String, usize)>,
+}
+
+/// The kernel in a GPU language, as generated Rust holds it; `None` for any other target.
+pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
+    let gpu::Code { common, entries, .. } = match target {
+        Target::Cuda => cuda::code(kernel),
+        Target::Ptx => ptx::code(kernel),
+        Target::Rust => return None,
+    };
+    let described =
+        |(entry, source): (gpu::Entry, String)| (entry.symbol(kernel), source, gpu::lanes(kernel, entry.strided));
+    Some(GpuCode { common, entries: entries.into_iter().take(2).map(described).collect() })
+}
+
+/// Whether each row only reads its arguments and writes its results: it is no block program, and updates nothing.
+pub fn is_plain(kernel: &Kernel) -> bool {
+    !kernel.is_block() && kernel.updates() == 0
+}
+
+/// The uniform words for these arguments, from the interpreter.
+pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<u64> {
+    interpret::words(kernel, arguments).into_iter().map(Number::to_bits).collect()
+}
+
+/// The message of each check.
+pub fn messages(kernel: &Kernel) -> &[String] {
+    &kernel.shared.messages
+}

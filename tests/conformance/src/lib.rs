@@ -1,0 +1,16 @@
+//! What the conformance tests share: random programs and rows, and a way to run any kernel on any target.
+//!
+//! The interpreter is the common measure. Every target must give its bits, and it must in turn agree with what does
+//! not come from the generator: rustc for values, and closed forms or `scripts/reference` for derivatives.
+
+mod batch;
+mod device;
+mod host;
+pub mod random;
+mod suite;
+mod written;
+
+pub use batch::{Batch, Numbers, Outcome, Row, describe, interpret, same};
+pub use device::{Compiled, cpu_devices, gpu_devices};
+pub use suite::Suite;
+pub use written::{Fields, call};

@@ -1,0 +1,91 @@
+//! Each form of expression, as Rust and as a tree.
+
+use serde_json::{Value, json};
+
+/// An expression or statement. The text of an expression binds tighter than any operator.
+#[derive(Clone)]
+pub struct Code {
+    pub rust: String,
+    pub tree: Value,
+}
+
+impl Code {
+    pub fn local(name: &str) -> Code {
+        Code { rust: name.into(), tree: json!(["local", name]) }
+    }
+
+    pub fn float(ty: &str, value: f64) -> Code {
+        let rounded = if ty == "f32" { f64::from(value as f32) } else { value };
+        Code { rust: format!("({value:?}{ty})"), tree: json!(["float", rounded]) }
+    }
+
+    pub fn integer(ty: &str, value: i128) -> Code {
+        Code { rust: format!("({value}{ty})"), tree: json!(["integer", value.to_string()]) }
+    }
+
+    /// An operator on operands of type `ty`.
+    pub fn binary(ty: &str, a: Code, operator: &str, b: Code) -> Code {
+        let rust = format!("({} {operator} {})", a.rust, b.rust);
+        Code { rust, tree: json!(["apply", ty, operator, [a.tree, b.tree]]) }
+    }
+
+    pub fn unary(ty: &str, operator: &str, a: Code) -> Code {
+        let name = if operator == "-" { "neg" } else { "not" };
+        Code { rust: format!("({operator}{})", a.rust), tree: json!(["apply", ty, name, [a.tree]]) }
+    }
+
+    pub fn method(ty: &str, name: &str, operands: Vec<Code>) -> Code {
+        let (texts, trees) = Code::unzip(operands);
+        Code {
+            rust: format!("{}.{name}({})", texts[0], texts[1..].join(", ")),
+            tree: json!(["apply", ty, name, trees]),
+        }
+    }
+
+    /// A free function of the prelude.
+    pub fn function(ty: &str, name: &str, operands: Vec<Code>) -> Code {
+        let (texts, trees) = Code::unzip(operands);
+        Code { rust: format!("{name}({})", texts.join(", ")), tree: json!(["apply", ty, name, trees]) }
+    }
+
+    pub fn call(name: &str, arguments: Vec<Code>) -> Code {
+        let (texts, trees) = Code::unzip(arguments);
+        Code { rust: format!("{name}({})", texts.join(", ")), tree: json!(["call", name, trees]) }
+    }
+
+    pub fn cast(self, to: &str) -> Code {
+        Code { rust: format!("({} as {to})", self.rust), tree: json!(["cast", to, self.tree]) }
+    }
+
+    /// An integer as a `usize` below `limit`.
+    pub fn below(self, limit: usize) -> Code {
+        Code::binary("usize", self.cast("usize"), "%", Code::integer("usize", limit as i128))
+    }
+
+    pub fn len(self) -> Code {
+        Code { rust: format!("{}.len()", self.rust), tree: json!(["len", self.tree]) }
+    }
+
+    pub fn index(self, index: Code) -> Code {
+        Code { rust: format!("{}[{}]", self.rust, index.rust), tree: json!(["part", self.tree, index.tree]) }
+    }
+
+    pub fn field(self, name: &str, position: usize) -> Code {
+        Code { rust: format!("{}.{name}", self.rust), tree: json!(["part", self.tree, ["exact", position]]) }
+    }
+
+    pub fn choice(condition: Code, a: Code, b: Code) -> Code {
+        let rust = format!("(if {} {{ {} }} else {{ {} }})", condition.rust, a.rust, b.rust);
+        Code { rust, tree: json!(["if", condition.tree, a.tree, b.tree]) }
+    }
+
+    pub fn block(statements: Vec<Code>) -> Code {
+        let (texts, trees) = Code::unzip(statements);
+        let lines: String = texts.join("\n").lines().map(|line| format!("    {line}\n")).collect();
+        Code { rust: format!("{{\n{lines}}}"), tree: json!(["block", trees]) }
+    }
+
+    pub fn unzip(parts: Vec<Code>) -> (Vec<String>, Vec<Value>) {
+        parts.into_iter().map(|part| (part.rust, part.tree)).unzip()
+    }
+}
