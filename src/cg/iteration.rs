@@ -32,6 +32,8 @@ pub struct Problem<'a> {
 
 pub struct Iteration<'a> {
     product: Product<'a>,
+    /// Where the last product ran. As the heaviest pass, it has the most threads.
+    placement: Option<Placement>,
     matrix_exponent: f64,
     weights: Option<Numbers>,
     guess: Option<Numbers>,
@@ -72,6 +74,7 @@ impl<'a> Iteration<'a> {
         let block = || site.block(&[problem.b.nrows(), width]);
         let mut this = Self {
             product,
+            placement: None,
             matrix_exponent: problem.matrix_exponent.into(),
             weights: problem.diagonal.map(|diagonal| reciprocals(site, diagonal)).transpose()?,
             guess: problem.guess.map(|guess| site.copy(guess, width)).transpose()?,
@@ -119,11 +122,11 @@ impl<'a> Iteration<'a> {
 
     /// One iteration of every column that is still running. Nothing here needs the host to see a result.
     pub fn step(&mut self, device: &Device, Coefficients { alpha, beta }: &mut Coefficients) -> Result<(), Error> {
-        let Self { product, weights, x, r, p, ap, columns, .. } = self;
+        let Self { product, placement, weights, x, r, p, ap, columns, .. } = self;
         let Columns { state, active, iterations, curvature, sums, square, rho, goal, .. } = columns;
         let weight = or(weights, &1.0);
 
-        product.apply_dot(device, p, ap, curvature)?;
+        *placement = Some(product.apply_dot(device, p, ap, curvature)?);
         step_length::Inputs {
             alpha: alpha.write(),
             active: active.write(),
@@ -156,7 +159,7 @@ impl<'a> Iteration<'a> {
 
     /// The solution and its columns, padding included.
     pub fn finish(self, site: &Site, width: usize) -> Result<(ArrayD<f64>, Vec<Column>, Placement), Error> {
-        let Self { matrix_exponent, guess, mut x, mut columns, .. } = self;
+        let Self { placement, matrix_exponent, guess, mut x, mut columns, .. } = self;
         let (device, b_square) = (&site.device, columns.b_square.read());
         let (mut residual_norm, mut overflows) = (site.zeros(&[width])?, site.zeros(&[width])?);
         restore_scale::Inputs {
@@ -167,7 +170,7 @@ impl<'a> Iteration<'a> {
             matrix_exponent,
         }
         .order0_into(device, &mut restore_scale::Order0 { value: columns.factors.write() })?;
-        let placement =
+        let last =
             solution::Inputs { x: x.write(), guess: or(&guess, &0.0), factors: columns.factors.read(), b_square }
                 .order0_reduced_into(
                     device,
@@ -189,7 +192,7 @@ impl<'a> Iteration<'a> {
             residual_norm: residual_norms[c],
             trace: None,
         };
-        Ok((x.into_host()?, (0..width).map(column).collect(), placement))
+        Ok((x.into_host()?, (0..width).map(column).collect(), placement.unwrap_or(last)))
     }
 }
 

@@ -6,7 +6,7 @@ use super::programs::{apply_dot_with_pieces, cg_apply_dot, cg_dot, sum_entries, 
 use super::site::{Buffer, Site};
 use super::{Error, Matrix};
 use crate::Device;
-use crate::runtime::Reduce;
+use crate::runtime::{Placement, Reduce};
 
 pub enum Product<'a> {
     Matrix(Box<Sparse<'a>>),
@@ -50,7 +50,7 @@ impl<'a> Product<'a> {
         p: &Buffer<'_, f64>,
         ap: &mut Buffer<'_, f64>,
         curvature: &mut Buffer<'_, f64>,
-    ) -> Result<(), Error> {
+    ) -> Result<Placement, Error> {
         let outcome = match (self, p, &mut *ap) {
             (Self::Matrix(matrix), ..) => return matrix.apply_dot(device, p, ap, curvature),
             (Self::Host(apply), Buffer::Host(p), Buffer::Host(ap)) => {
@@ -63,8 +63,7 @@ impl<'a> Product<'a> {
         };
         outcome.map_err(Error::Operator)?;
         let out = &mut cg_dot::Order0 { value: curvature.write() };
-        cg_dot::Inputs { a: p.read(), b: ap.read() }.order0_reduced_into(device, Reduce::SUM.per_column(), out)?;
-        Ok(())
+        Ok(cg_dot::Inputs { a: p.read(), b: ap.read() }.order0_reduced_into(device, Reduce::SUM.per_column(), out)?)
     }
 }
 
@@ -83,21 +82,21 @@ impl<'a> Sparse<'a> {
         p: &Buffer<'_, f64>,
         ap: &mut Buffer<'_, f64>,
         curvature: &mut Buffer<'_, f64>,
-    ) -> Result<(), Error> {
+    ) -> Result<Placement, Error> {
         let [start, end] = self.rows.offsets.starts_and_ends()?;
         let (start, end, neighbours, values) = (&*start, &*end, self.rows.neighbours.read(), self.rows.values.read());
         let (ap, diagonal, block, value) = (ap.write(), self.diagonal.read(), p.read(), curvature.write());
         let sum = Reduce::SUM.per_column();
         let Some(long_rows) = &mut self.long_rows else {
-            cg_apply_dot::Inputs { ap, p: block, diagonal, start, end, neighbours, values, block }
+            let placement = cg_apply_dot::Inputs { ap, p: block, diagonal, start, end, neighbours, values, block }
                 .order0_reduced_into(device, sum, &mut cg_apply_dot::Order0 { value })?;
-            return Ok(());
+            return Ok(placement);
         };
 
         long_rows.sum(device, p)?;
         let [first, last] = long_rows.offsets.starts_and_ends()?;
         let (first, last, pieces) = (&*first, &*last, long_rows.highest().read());
-        apply_dot_with_pieces::Inputs {
+        let placement = apply_dot_with_pieces::Inputs {
             ap,
             p: block,
             diagonal,
@@ -111,7 +110,7 @@ impl<'a> Sparse<'a> {
             pieces,
         }
         .order0_reduced_into(device, sum, &mut apply_dot_with_pieces::Order0 { value })?;
-        Ok(())
+        Ok(placement)
     }
 }
 

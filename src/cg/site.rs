@@ -40,14 +40,9 @@ impl Site {
         Ok(Self { device: if device.policy() == Policy::Auto { cpu()? } else { device.clone() }, resident: false })
     }
 
-    /// The columns to store for a block of `columns`. The CPU vectorises across columns, in whole vectors.
+    /// The columns to store for a block of `columns`. The CPU vectorises the product across eight at a time.
     pub fn padded(&self, columns: usize) -> usize {
-        match columns {
-            _ if self.resident => columns,
-            0..=2 => columns,
-            3..=4 => 4,
-            _ => columns.next_multiple_of(8),
-        }
+        if self.resident || columns < 3 { columns } else { columns.next_multiple_of(8) }
     }
 
     /// Zeros for the scalars of each column.
