@@ -123,7 +123,8 @@ pub fn have_ended<const N: usize>(ends: &[usize; N], iteration: usize) -> bool {
 /// A number of a table, or zero if there is no such entry.
 #[inline(always)]
 pub fn load<T: Copy + Default, const WIDTH: usize>(table: &[[T; WIDTH]], entry: usize, column: usize) -> T {
-    table.get(entry).map_or(T::default(), |entry| entry[column.min(WIDTH - 1)])
+    // `get` would add a test of the address for null, which the compiler leaves inside loops.
+    if entry < table.len() { table[entry][column.min(WIDTH - 1)] } else { T::default() }
 }
 
 /// A number of a constant table. The position is in range already; saying so spares the loop a branch.
