@@ -57,7 +57,7 @@ pub struct Kernel {
     pub cost: u64,
     /// The CPU code.
     pub cpu: CpuCode,
-    /// For a block program, whose batch is rows by columns, CPU code with one lane. Its `cpu` code needs every tile to
+    /// For a block program, whose batch is rows by columns, CPU code for any width. Its `cpu` code needs every tile to
     /// lie within one row of the block.
     pub block: Option<CpuCode>,
     /// The CUDA C++ source.

@@ -4,6 +4,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 use rustc_hash::FxHashSet;
 
+use super::kernels::tiles_keep_to_a_row;
 use super::lanes::{self, Stage};
 use super::{ident, index, value_type};
 use crate::graph::{Binary, Op, Unary};
@@ -37,7 +38,7 @@ impl<'a> Body<'a> {
     /// A kernel's row for every lane, and whether its lanes run side by side.
     pub fn print_lanes(mut self, kernel: &Kernel) -> (TokenStream, bool) {
         let row = &kernel.staged.row;
-        let wanted = (row.has_loops() || kernel.is_block()) && row.variables.len() <= listing::MOST_BINDINGS;
+        let wanted = (row.has_loops() || tiles_keep_to_a_row(kernel)) && row.variables.len() <= listing::MOST_BINDINGS;
         if let Some(staged) = wanted.then(|| lanes::stage(kernel, self.list(row))).flatten() {
             self.spread = staged.spread;
             return (self.stages(&staged.stages), true);
@@ -188,7 +189,8 @@ impl<'a> Body<'a> {
         match op {
             Op::Input { argument, element } => {
                 let (name, element) = (name(argument), index(element as usize));
-                let lane = if self.axis(argument) == Some(Axis::Row) { quote!(0) } else { quote!(lane) };
+                let shared = self.axis(argument) == Some(Axis::Row) && self.kernel.is_some_and(tiles_keep_to_a_row);
+                let lane = if shared { quote!(0) } else { quote!(lane) };
                 match self.kernel.map(|kernel| kernel.arguments[argument as usize].field.dims.is_empty()) {
                     None => (quote!(#name), true),
                     Some(true) => loaded(quote!(#name[#lane])),

@@ -24,6 +24,7 @@ pub fn module(kernel: &Kernel) -> String {
     let of_kind = |kind| operands(kernel.arguments_of(kind).map(|(at, field)| (field, kernel.arguments[at].axis)));
     let (code, side_by_side) = code(kernel);
     let (lanes, narrow_lanes) = if side_by_side { lanes(kernel) } else { (1, 1) };
+    let any_width = if tiles_keep_to_a_row(kernel) { "1, 1".into() } else { format!("{lanes}, {narrow_lanes}") };
     let checks: Vec<String> =
         kernel.shared.messages.iter().map(|message| Literal::string(message).to_string()).collect();
     let texts = [
@@ -39,7 +40,10 @@ pub fn module(kernel: &Kernel) -> String {
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
         ("lanes", &lanes.to_string()),
         ("narrow_lanes", &narrow_lanes.to_string()),
-        ("block", if kernel.is_block() { "Some(rt::CpuCode::of::<Code, 1, 1>())" } else { "None" }),
+        (
+            "block",
+            &if kernel.is_block() { format!("Some(rt::CpuCode::of::<Code, {any_width}>())") } else { "None".into() },
+        ),
         ("cuda", &gpu_code(kernel, &cuda::code(kernel))),
         (
             "ptx",
@@ -47,6 +51,12 @@ pub fn module(kernel: &Kernel) -> String {
         ),
     ];
     fill(templates::KERNEL, &texts)
+}
+
+/// Whether the lanes of a tile share the loops and table reads of one row of a block. Without those a tile can start
+/// anywhere, so that a block of any width is vectorised.
+pub fn tiles_keep_to_a_row(kernel: &Kernel) -> bool {
+    kernel.is_block() && (kernel.staged.row.has_loops() || kernel.arguments_of(ArgumentKind::Table).next().is_some())
 }
 
 /// Rows in a tile: a cache line of the narrowest column, which is also the widest vector; and the same for 32-byte
@@ -59,7 +69,7 @@ fn lanes(kernel: &Kernel) -> (usize, usize) {
     let (row, fields) = (&kernel.staged.row, || kernel.outputs.iter().map(|output| &output.field));
     let narrowest = fields().map(|field| field.ty.size()).min().unwrap_or(CACHE_LINE);
     let row_bytes: usize = fields().map(|field| field.count() * field.ty.size()).sum();
-    // A block's width must be a multiple of the lanes for them to be used.
+    // A block's width may have to be a multiple of the lanes for them to be used.
     let lanes = if kernel.is_block() { 8 } else { CACHE_LINE / narrowest };
     let lanes = if lanes * row_bytes <= MOST_TILE_BYTES { lanes } else { 1 };
     (lanes, if !row.has_loops() && kernel.library.cost(row) >= HEAVY { lanes.div_ceil(2) } else { lanes })
