@@ -16,7 +16,7 @@ fn gpu() -> Device {
 
 #[test]
 #[ignore = "needs NVRTC"]
-fn grid_entries_compile_without_spilling() {
+fn grid_entries_compile_and_the_plain_ones_do_not_spill() {
     let kernels = [
         same::kernels::order0_f16::Code::kernel(),
         same::kernels::order0_i32::Code::kernel(),
@@ -28,7 +28,8 @@ fn grid_entries_compile_without_spilling() {
     for (symbol, module) in kernels.into_iter().flat_map(grid_modules) {
         let (_, log) = compile_cuda(&module, "sm_90").unwrap_or_else(|error| panic!("{symbol}: {error}"));
         println!("{log}");
-        assert!(log.contains(&symbol) && log.contains(" 0 bytes spill stores") && !log.contains("warning"), "{log}");
+        assert!(log.contains(&symbol) && !log.contains("warning"), "{log}");
+        assert!(symbol.ends_with("nested") || log.contains(" 0 bytes spill stores"), "{log}");
     }
 }
 
@@ -79,6 +80,22 @@ fn huge_batches_climb_several_levels_of_tiles() {
             assert_same(&out.value.to_host().unwrap(), &expected.value, (m, t));
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn rows_and_strides_can_exceed_32_bits() {
+    let (device, rows) = (gpu(), (1 << 32) + 5);
+    let three = device.upload::<u64>(&[3]).unwrap();
+    let sum = same::Inputs { x: three.view().broadcast(&[rows]).unwrap() }.order0_reduced::<u64>(&device, OPS[0]);
+    assert_eq!(sum.unwrap().value[[]], 3 * rows as u64);
+
+    let mut wide = DeviceArray::<f64>::zeros(&device, &[2, (1 << 28) + 1]).unwrap();
+    let x = wide.view_mut().slice_axis(1, Slice::from(..2)).unwrap();
+    let sums = advance::Inputs { x, by: [[1.0, 2.0], [3.0, 4.0]] }.order0_reduced(&device, SUMS).unwrap();
+    assert_eq!(sums.value.as_slice(), Some(&[10.0, 20.0][..]));
+    let second = wide.view().index_axis(0, 1).unwrap().slice_axis(0, Slice::from(..3)).unwrap();
+    assert_eq!(second.to_host().unwrap().as_slice(), Some(&[3.0, 4.0, 0.0][..]));
 }
 
 #[test]

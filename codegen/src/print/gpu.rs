@@ -63,18 +63,20 @@ pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
     if strided && matches!(lanes, 2 | 4) { 2 * lanes } else { lanes }
 }
 
-/// Elements that a thread of a grid entry takes at a time. A light kernel needs enough loads in flight to fill the bus.
+/// Elements that a thread of a grid entry takes at a time. A light kernel needs enough loads in flight to fill the bus,
+/// as far as registers allow. A loop keeps the elements apart anyway.
 pub fn steps(kernel: &Kernel) -> usize {
-    const BYTES_IN_FLIGHT: usize = 64;
-    let inputs = || kernel.arguments_of(ArgumentKind::Row);
-    let mut fields = inputs().map(|(_, field)| field).chain(kernel.outputs.iter().map(|output| &output.field));
-    if kernel.staged.row.has_loops() {
+    const BYTES: usize = 64;
+    let (row, inputs) = (&kernel.staged.row, || kernel.arguments_of(ArgumentKind::Row));
+    if row.has_loops() || kernel.library.cost(row) > LIGHT || inputs().any(|(_, field)| !field.dims.is_empty()) {
         return 1;
     }
-    let light = kernel.library.cost(&kernel.staged.row) <= LIGHT && fields.all(|field| field.dims.is_empty());
-    let varying = inputs().filter(|&(at, _)| kernel.arguments[at].axis != Axis::Column);
-    let bytes: usize = varying.map(|(_, field)| field.ty.size()).sum();
-    if light { 1 << (BYTES_IN_FLIGHT / bytes.max(1)).clamp(1, 8).ilog2() } else { 1 }
+    let along = |axis| -> usize {
+        inputs().filter(|&(at, _)| kernel.arguments[at].axis == axis).map(|(_, field)| field.ty.size()).sum()
+    };
+    let results = kernel.outputs.iter().filter(|output| output.updates.is_none());
+    let results = results.map(|output| output.field.count() * output.field.ty.size()).sum();
+    1 << (BYTES / along(Axis::Both).max(along(Axis::Row)).max(results).max(1)).clamp(1, 8).ilog2()
 }
 
 /// The initialiser of a constant table, without its braces. It holds bits, which any number can be written as.

@@ -64,8 +64,10 @@ impl Entry {
         match self {
             Self::Rows(entry) => [common, entry.source].concat(),
             Self::Grid { code, work, nested } => {
+                // Unless it is told that four blocks are enough, the compiler saves registers by delaying the loads.
+                let blocks = if matches!(work, GridWork::Tree(_)) && !nested && code.steps >= 4 { ", 4" } else { "" };
                 let entry = format!(
-                    "extern \"C\" __global__ void __launch_bounds__(RJ_BLOCK_THREADS)\n\
+                    "extern \"C\" __global__ void __launch_bounds__(RJ_BLOCK_THREADS{blocks})\n\
                      {}(const rj_grid<{}, RJ_{}, rj_{}> launch) {{\n    launch.run();\n}}\n",
                     self.symbol(),
                     code.job,

@@ -109,7 +109,9 @@ impl Admitted<'_> {
         let shift = bands.columns.min(32).next_power_of_two().ilog2() as usize;
         let panels = bands.columns.div_ceil(1 << shift);
         let least_rows = (BLOCK_THREADS * self.function.rows_per_thread) as usize >> shift;
-        let spare = rows.div_ceil(least_rows) * panels / (WAVES * self.function.wave as usize);
+        // A block that only stores has no work at its end to spread over more rows.
+        let wanted = if bands.work == GridWork::Store { MAX_BLOCKS / 4 } else { WAVES * self.function.wave as usize };
+        let spare = rows.div_ceil(least_rows) * panels / wanted;
         let groups = 1 << spare.clamp(1, MAX_GROUPS).ilog2();
         // A reduction of no rows still needs a tile, to write its results.
         let tiles = rows.div_ceil(least_rows * groups).max(1);
