@@ -139,6 +139,7 @@ fn a_value_that_is_zero_keeps_the_slope_of_its_rule() {
 fn ordinary_results_do_not_overflow_on_the_way() {
     let small = (-400.0_f64).exp();
     check("1.0 / (1.0 + x.exp())", [400.0, 0.0], [-small, 0.0, small, 0.0, 0.0]);
+    check("y / (1.0 + x.exp())", [800.0, 2.0], [0.0; 5]);
     check("y / (1.0 + (-x).exp())", [-400.0, 2.0], [2.0 * small, small, 2.0 * small, small, 0.0]);
     check("(x.exp() + y.exp()).ln()", [400.0, 400.0], [0.5, 0.5, 0.25, -0.25, 0.25]);
     check("(x.exp() + y.exp()).ln()", [-400.0, -400.0], [0.5, 0.5, 0.25, -0.25, 0.25]);
