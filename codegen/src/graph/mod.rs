@@ -13,6 +13,10 @@ use crate::diagnostic::Span;
 use crate::number::{Number, Scalar};
 pub use op::{Binary, Compare, Op, Unary};
 
+/// How deep `a | (a | b)` is looked for. This is more than an economy: guards repeat themselves so, and ptxas 13.0 has
+/// been seen to fold a chain of such predicates to `a`.
+const ABSORBED_DEPTH: usize = 4;
+
 #[derive(Clone, Default)]
 pub struct Graph {
     entries: Vec<Entry>,
@@ -239,14 +243,25 @@ impl Graph {
                 (Binary::Add | Binary::Sub | Binary::Or | Binary::Xor | Binary::Shl | Binary::Shr, Some(0)) => {
                     return a;
                 }
-                (Binary::And | Binary::Or, _) if a == b => return a,
+                (Binary::And | Binary::Or, _) if self.includes(op, a, b, ABSORBED_DEPTH) => return a,
+                (Binary::And | Binary::Or, _) if self.includes(op, b, a, ABSORBED_DEPTH) => return b,
                 _ => {}
             }
         }
         self.add(Op::Binary(op), ty, &[a, b])
     }
 
+    /// Whether `whole` is `part`, or joins it to something by `op`.
+    fn includes(&self, op: Binary, whole: Id, part: Id, depth: usize) -> bool {
+        let node = self.node(whole);
+        let within = |&operand: &Id| self.includes(op, operand, part, depth - 1);
+        whole == part || (whole > part && depth > 0 && node.op == Op::Binary(op) && node.operands().iter().any(within))
+    }
+
     pub fn compare(&mut self, op: Compare, a: Id, b: Id) -> Id {
+        if a == b && matches!(op, Compare::Lt | Compare::Gt) {
+            return self.constant(false);
+        }
         self.add(Op::Compare(op), Scalar::Bool, &[a, b])
     }
 

@@ -36,6 +36,14 @@ fn weibull_takes_at_most_24_operations() {
 }
 
 #[test]
+fn a_repeated_condition_is_absorbed() {
+    for join in ["||", "&&"] {
+        let source = format!("#[row] pub fn f(a: bool, b: bool) -> bool {{ a {join} (a {join} (b {join} a)) }}");
+        assert_eq!(kernel(&suite(&source).declarations).operations(), 1);
+    }
+}
+
+#[test]
 fn log_sum_exp_takes_at_most_300_operations() {
     let source = "#[row(wrt(x), order = 2)]
         pub fn loss(x: [f64; 16], y: [f64; 16]) -> f64 {
