@@ -20,6 +20,22 @@ template <class To, class From> RJ_INLINE To rj_saturate(From value, To least, T
     return value != value ? (To)0 : value <= (From)least ? least : value >= (From)greatest ? greatest : (To)value;
 }
 
+// The compiler would turn `x < 0.0 ? 0.0 : x` into a maximum, which treats the two zeros differently.
+#ifdef __CUDACC__
+RJ_INLINE double rj_select(bool condition, double a, double b) {
+    double chosen;
+    asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; selp.f64 %0, %2, %3, p; }" : "=d"(chosen) : "r"((rj_u32)condition), "d"(a), "d"(b));
+    return chosen;
+}
+RJ_INLINE float rj_select(bool condition, float a, float b) {
+    float chosen;
+    asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; selp.f32 %0, %2, %3, p; }" : "=f"(chosen) : "r"((rj_u32)condition), "f"(a), "f"(b));
+    return chosen;
+}
+#else
+template <class T> RJ_INLINE T rj_select(bool condition, T a, T b) { return condition ? a : b; }
+#endif
+
 // Halves are kept as their bits.
 RJ_INLINE float rj_bf16_to_f32(rj_u16 bits) { return rj_f32((rj_u32)bits << 16); }
 RJ_INLINE rj_u16 rj_f32_to_bf16(float value) {

@@ -76,7 +76,9 @@ fn cuda_on_the_host_agrees_with_the_interpreter() {
 #[ignore = "needs a GPU"]
 fn gpu_agrees_with_the_interpreter() {
     let devices = gpu_devices();
-    in_groups(&seeds(200), |_, suite| {
+    // NVIDIA's compilers got these wrong: a chain of equal predicates, and a select between zeros.
+    let miscompiled = vec![1247, 1973];
+    in_groups(&[miscompiled, seeds(200)].concat(), |_, suite| {
         for program in suite.declarations.programs() {
             let last = program.kernels().last().unwrap();
             Compiled::for_gpu_only(last).check(last, &devices);

@@ -147,6 +147,7 @@ impl Body<'_> {
                 let (a, b, c) = (signed(0, negate_product), signed(1, false), signed(2, negate_addend));
                 (format!("__fma{suffix}_rn({a}, {b}, {c})"), true)
             }
+            Op::Select if matches!(ty, Scalar::F64 | Scalar::F32) => call("rj_select"),
             Op::Select => (format!("{} ? {} : {}", operand(0), operand(1), operand(2)), false),
             Op::Cast => match operands[0].ty {
                 from if from.is_half() || ty.is_half() => call(&format!("rj_{from}_to_{ty}")),
