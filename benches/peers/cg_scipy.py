@@ -2,13 +2,14 @@
 
 import statistics
 import time
+from typing import TypeAlias
 
 import numpy as np
 from cg_problem import cases, matrix, right_hand_side
 from numpy.typing import NDArray
 from scipy import sparse
 
-Block = NDArray[np.float64]
+Block: TypeAlias = NDArray[np.float64]
 
 
 def dot(a: Block, b: Block) -> Block:
