@@ -9,7 +9,7 @@ use super::site::{Buffer, Site};
 use super::{Column, Error, Stop};
 use crate::Device;
 use crate::ndarray::{ArrayD, ArrayView2};
-use crate::runtime::{Input, Placement, Reduce};
+use crate::runtime::{Placement, Reduce};
 
 // The states of `programs/cg/solver.rs`.
 const RUNNING: u32 = 0;
@@ -35,8 +35,8 @@ pub struct Iteration<'a> {
     /// Where the last product ran. As the heaviest pass, it has the most threads.
     placement: Option<Placement>,
     matrix_exponent: f64,
-    weights: Option<Numbers>,
-    guess: Option<Numbers>,
+    weights: Numbers,
+    guess: Numbers,
     /// The correction to the guess.
     x: Numbers,
     r: Numbers,
@@ -76,8 +76,8 @@ impl<'a> Iteration<'a> {
             product,
             placement: None,
             matrix_exponent: problem.matrix_exponent.into(),
-            weights: problem.diagonal.map(|diagonal| reciprocals(site, diagonal)).transpose()?,
-            guess: problem.guess.map(|guess| site.copy(guess, width)).transpose()?,
+            weights: problem.diagonal.map_or_else(|| site.scalar(1.0), |diagonal| reciprocals(site, diagonal))?,
+            guess: problem.guess.map_or_else(|| site.scalar(0.0), |guess| site.copy(guess, width))?,
             x: block()?,
             r: site.copy(problem.b, width)?,
             p: block()?,
@@ -91,20 +91,15 @@ impl<'a> Iteration<'a> {
         let b_exponent = columns.exponent.to_vec()?;
         let out = &mut scaled_square::Order0 { value: columns.b_square.write() };
         scaled_square::Inputs { b: r.read(), factors: columns.factors.read() }.order0_reduced_into(device, sum, out)?;
-        if let Some(guess) = guess {
+        if problem.guess.is_some() {
             product.apply_dot(device, guess, ap, &mut columns.curvature)?;
             subtract_product::Inputs { r: r.write(), product: ap.read(), matrix_exponent: *matrix_exponent }
                 .order0(device)?;
             columns.choose_scale(site, r, width)?;
         }
 
-        first_direction::Inputs {
-            r: r.write(),
-            p: p.write(),
-            weight: or(weights, &1.0),
-            factors: columns.factors.read(),
-        }
-        .order0_reduced_into(device, sum, &mut first_direction::Order0 { value: columns.sums.write() })?;
+        first_direction::Inputs { r: r.write(), p: p.write(), weight: weights.read(), factors: columns.factors.read() }
+            .order0_reduced_into(device, sum, &mut first_direction::Order0 { value: columns.sums.write() })?;
         first_state::Inputs {
             state: columns.state.write(),
             square: columns.square.write(),
@@ -124,7 +119,7 @@ impl<'a> Iteration<'a> {
     pub fn step(&mut self, device: &Device, Coefficients { alpha, beta }: &mut Coefficients) -> Result<(), Error> {
         let Self { product, placement, weights, x, r, p, ap, columns, .. } = self;
         let Columns { state, active, iterations, curvature, sums, square, rho, goal, .. } = columns;
-        let weight = or(weights, &1.0);
+        let weight = weights.read();
 
         *placement = Some(product.apply_dot(device, p, ap, curvature)?);
         step_length::Inputs {
@@ -170,13 +165,12 @@ impl<'a> Iteration<'a> {
             matrix_exponent,
         }
         .order0_into(device, &mut restore_scale::Order0 { value: columns.factors.write() })?;
-        let last =
-            solution::Inputs { x: x.write(), guess: or(&guess, &0.0), factors: columns.factors.read(), b_square }
-                .order0_reduced_into(
-                    device,
-                    Reduce::MAX.per_column(),
-                    &mut solution::Order0 { value: overflows.write() },
-                )?;
+        let last = solution::Inputs { x: x.write(), guess: guess.read(), factors: columns.factors.read(), b_square }
+            .order0_reduced_into(
+                device,
+                Reduce::MAX.per_column(),
+                &mut solution::Order0 { value: overflows.write() },
+            )?;
         last_state::Inputs { state: columns.state.write(), overflows: overflows.read() }.order0(device)?;
 
         let (states, iterations) = (columns.state.to_vec()?, columns.iterations.to_vec()?);
@@ -232,13 +226,8 @@ impl Coefficients {
     }
 }
 
-fn reciprocals(site: &Site, diagonal: &[f64]) -> Result<Numbers, Error> {
+fn reciprocals(site: &Site, diagonal: &[f64]) -> Result<Numbers, crate::Error> {
     let mut weights = site.block(&[diagonal.len()])?;
     reciprocal::Inputs { diagonal }.order0_into(&site.device, &mut reciprocal::Order0 { value: weights.write() })?;
     Ok(weights)
-}
-
-/// An array, or one number for all its elements.
-fn or<'a>(array: &'a Option<Numbers>, number: &'a f64) -> &'a dyn Input<f64> {
-    array.as_ref().map_or(number, Buffer::read)
 }

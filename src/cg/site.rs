@@ -1,7 +1,7 @@
 //! Where a solve keeps its arrays. This is all that differs between the CPU and the GPU.
 
 use super::programs::cg_dot;
-use crate::ndarray::{ArrayD, ArrayView1, ArrayView2, Axis, CowArray, IxDyn, Slice, s};
+use crate::ndarray::{ArrayD, ArrayView1, ArrayView2, Axis, CowArray, IxDyn, Slice, arr0, s};
 use crate::runtime::{Element, Input, Output};
 use crate::{Device, DeviceArray, Error, Policy};
 
@@ -66,6 +66,14 @@ impl Site {
         let mut copy = host_block(&[block.nrows(), width])?;
         copy.slice_mut(s![.., ..block.ncols()]).assign(&block);
         Ok(Buffer::Host(copy.into()))
+    }
+
+    /// One number for every element of an operand. A number on the host would make each call wait for the GPU.
+    pub fn scalar(&self, number: f64) -> Result<Buffer<'static, f64>, Error> {
+        Ok(match self.resident {
+            true => Buffer::Resident(self.device.upload(&number)?),
+            false => Buffer::Host(arr0(number).into_dyn().into()),
+        })
     }
 
     /// An array that is only read, and so needs no copy on the host.

@@ -105,8 +105,9 @@ impl Solver<'_> {
         let problem = Problem { b, guess, width, diagonal, matrix_exponent, tolerance: self.tolerance };
         let mut iteration = Iteration::start(&site, Product::new(&site, operator.kind, width)?, &problem)?;
 
-        // A look costs about as much as moving 100 MB, and an iteration after the last column stops is wasted.
-        let interval = if site.resident { ((8 << 30) / bytes.max(1)).clamp(2, LONGEST_INTERVAL / 2) } else { 1 };
+        // A look idles the GPU for as long as it takes to move 200 MB, which this keeps under 1% of the work. But an
+        // iteration after the last column stops is wasted.
+        let interval = if site.resident { ((32 << 30) / bytes.max(1)).clamp(2, LONGEST_INTERVAL / 2) } else { 1 };
         let steps = (0..self.check_interval.unwrap_or(interval)).map(|_| Coefficients::new(&site, width));
         let mut steps = steps.collect::<Result<Vec<_>, _>>()?;
         let mut traces = vec![Trace::default(); if self.traces { columns } else { 0 }];
