@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::Error;
 
-/// A row with more entries than this beside its diagonal is cut into pieces, so that no thread walks all of it.
-const LONG_ROW: usize = 256;
+/// A row with this many times the mean number of entries, and more than one piece's worth, is *long*. It is cut into
+/// pieces, so that the other threads do not wait for one to walk it.
+const UNEVENNESS: usize = 4;
 
 /// The most terms in a piece.
 const PIECE: usize = 32;
@@ -65,7 +66,7 @@ impl Matrix {
         let offsets = checked_offsets(offsets, columns.len())?;
 
         let (mut diagonal, mut short, mut long) = (diagonal.to_vec(), Csr::new(), Csr::new());
-        let mut beside = Vec::new();
+        let (mut beside, longest_whole) = (Vec::new(), PIECE.max(UNEVENNESS * columns.len().div_ceil(size.max(1))));
         for (row, entries) in ranges(&offsets).enumerate() {
             beside.clear();
             for entry in entries {
@@ -75,7 +76,7 @@ impl Matrix {
                     _ => return Err(Error::ColumnOutOfRange { entry, row, size }),
                 }
             }
-            let is_long = beside.len() > LONG_ROW;
+            let is_long = beside.len() > longest_whole;
             short.push_row(if is_long { &[] } else { &beside });
             long.push_row(if is_long { &beside } else { &[] });
         }

@@ -9,7 +9,7 @@ use crate::{cpu, fingerprints, gpu, on_both_devices};
 on_both_devices! { a_host_function_equals_its_matrix gpu_a_host_function_equals_its_matrix }
 
 fn a_host_function_equals_its_matrix(device: &Device) {
-    let (system, b) = (System::random(200, 100), sines(200, 3));
+    let (system, b) = (System::random(200, 20), sines(200, 3));
     for solver in [Solver::new().traces(true), Solver::new().traces(true).jacobi(true).guess(&b)] {
         let operator = Operator::host(|p, mut ap| {
             ap.assign(&system.apply(p));
@@ -24,7 +24,7 @@ fn a_host_function_equals_its_matrix(device: &Device) {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_a_resident_function_equals_its_matrix() {
-    let (device, system, b) = (gpu(), System::random(200, 100), sines(200, 3));
+    let (device, system, b) = (gpu(), System::random(200, 20), sines(200, 3));
     let [diagonal, values] = &[&system.diagonal, &system.values].map(|array| device.upload(array).unwrap());
     let [start, end] = &[&system.offsets[..200], &system.offsets[1..]].map(|array| device.upload(array).unwrap());
     let neighbours = &device.upload(&system.neighbours).unwrap();
