@@ -1,6 +1,6 @@
 //! One iteration of conjugate gradients on 2^20 rows: `cargo bench --bench cg [cpu gpu] [ring hubs] [1 32 256]`.
 //!
-//! Name at least one from each group, or nothing at all. The peers are `benches/peers/cg_torch.py` on the GPU and
+//! A group with none named is run whole. The peers are `benches/peers/cg_torch.py` on the GPU and
 //! `benches/peers/cg_scipy.py` on the CPU, and `benches/peers/cg_problem.py` describes the matrices.
 
 #[allow(dead_code)]
@@ -20,22 +20,28 @@ type Edges = Vec<(usize, usize)>;
 
 fn main() {
     let mut devices = Vec::new();
-    for (name, policy) in [("gpu", Policy::Required), ("cpu", Policy::Off)].into_iter().filter(|it| wanted(it.0)) {
+    for (name, policy) in
+        [("gpu", Policy::Required), ("cpu", Policy::Off)].into_iter().filter(|it| chosen(it.0, &["cpu", "gpu"]))
+    {
         devices.extend(Device::new(policy).inspect_err(|error| eprintln!("skipping the {name}: {error}")));
     }
     let cases = [("ring", ring(), &[32, 1, 256][..]), ("hubs", hubs(), &[32, 1])];
-    for (name, edges, widths) in cases.into_iter().filter(|case| wanted(case.0)) {
+    for (name, edges, widths) in cases.into_iter().filter(|case| chosen(case.0, &["ring", "hubs"])) {
         let matrix = laplacian(&edges);
-        for &columns in widths.iter().filter(|columns| wanted(&columns.to_string())) {
+        for &columns in widths.iter().filter(|columns| chosen(&columns.to_string(), &["1", "32", "256"])) {
             let b = Array2::from_shape_fn((ROWS, columns), |(i, c)| ((1 + i) * (1 + c) % 1009) as f64 / 1009.0 - 0.5);
             devices.iter().for_each(|device| measure(name, device, &matrix, &b));
         }
     }
 }
 
+fn chosen(name: &str, group: &[&str]) -> bool {
+    wanted(name) || !group.iter().any(|other| wanted(other))
+}
+
 fn measure(name: &str, device: &Device, matrix: &Matrix, b: &Array2<f64>) {
     let (columns, on_gpu) = (b.ncols(), device.policy() == Policy::Required);
-    let iterations = if on_gpu { 100 } else { (256 / columns).clamp(2, 100) };
+    let iterations = if on_gpu { 100 } else { (512 / columns).clamp(6, 100) };
     // Jacobi is timed only at the main width.
     for jacobi in [false, true].into_iter().filter(|&jacobi| !jacobi || columns == 32) {
         let solve = |iterations| {
@@ -45,7 +51,10 @@ fn measure(name: &str, device: &Device, matrix: &Matrix, b: &Array2<f64>) {
             assert!(solution.columns.iter().all(|column| column.iterations == iterations), "no column stops early");
             (solution.iteration_time, start.elapsed(), solution.placement)
         };
-        // The first solve on a GPU also compiles the kernels, and so is not the median.
+        if on_gpu {
+            // This compiles the kernels.
+            solve(1);
+        }
         let mut solves = [(); 3].map(|()| solve(iterations));
         solves.sort_by_key(|solve| solve.0);
         let (iterating, whole, placement) = solves[1];

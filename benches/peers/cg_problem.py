@@ -16,9 +16,10 @@ CASES = [("ring", 32), ("ring", 1), ("ring", 256), ("hubs", 32), ("hubs", 1)]
 
 
 def cases() -> list[tuple[str, int]]:
-    """Those whose matrix and width the command line both names, or all if it names nothing."""
-    named = set(sys.argv[1:])
-    return [(name, columns) for name, columns in CASES if not named or {name, str(columns)} <= named]
+    """Those with a matrix and a width that the command line names. Naming none of either means all."""
+    names = [word for word in sys.argv[1:] if not word.isdigit()] or [name for name, _ in CASES]
+    widths = [int(word) for word in sys.argv[1:] if word.isdigit()] or [columns for _, columns in CASES]
+    return [(name, columns) for name, columns in CASES if name in names and columns in widths]
 
 
 def matrix(name: str) -> sparse.csr_array:

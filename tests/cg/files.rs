@@ -98,12 +98,11 @@ fn against_scipy(effort: std::ops::Range<u64>) {
 #[test]
 #[ignore = "needs the data in ROWJET_REFERENCE_DATA"]
 fn reference_data_short_solves_match_scipy() {
-    against_scipy(0..2000);
+    against_scipy(0..5000);
 }
 
-/// This takes minutes in a debug build, and seconds with `--release`.
 #[test]
-#[ignore = "needs the data in ROWJET_REFERENCE_DATA"]
+#[ignore = "needs the data in ROWJET_REFERENCE_DATA, and takes minutes without --release"]
 fn reference_data_long_solves_match_scipy() {
-    against_scipy(2000..u64::MAX);
+    against_scipy(5000..u64::MAX);
 }
