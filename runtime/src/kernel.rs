@@ -58,7 +58,8 @@ pub struct Kernel {
     /// The CPU code.
     pub cpu: CpuCode,
     /// For a block program, whose batch is rows by columns, CPU code for any width. Its `cpu` code needs every tile to
-    /// lie within one row of the block.
+    /// lie within one row of the block. If this code has one lane, both take per-row inputs as they are, with one
+    /// element for each row of the block; otherwise those are expanded like any other.
     pub block: Option<CpuCode>,
     /// The CUDA C++ source.
     pub cuda: GpuCode,

@@ -55,6 +55,8 @@ enum Role {
     /// An input that repeats after this many rows, as one per column does. Any whole tiles of it can be found in a
     /// stretch that is filled once, after its scratch.
     Periodic(usize),
+    /// An input that the kernel reads once for each row of its block, with its stride in bytes.
+    PerRow(isize),
     Output,
     /// An output that is counted or reduced, which exists only in scratch.
     Unstored,
@@ -111,10 +113,12 @@ impl<'a> Worker<'a> {
                 end += count;
             }
         };
+        let reads_by_row = job.kernel.block.as_ref().is_some_and(|code| code.lanes == 1);
         for input in job.inputs() {
             let walk = job.batch.walk(input);
             let role = match walk.period() {
                 _ if walk.is_constant() => Role::Constant,
+                _ if reads_by_row && input.per_row => Role::PerRow(input.view.stride(0)),
                 Some(period) if period <= block_rows => Role::Periodic(period),
                 _ => Role::Input,
             };
@@ -197,6 +201,7 @@ impl<'a> Worker<'a> {
             _ => None,
         };
 
+        let width = self.job.width();
         inputs.clear();
         outputs.clear();
         for group in operands.iter() {
@@ -206,6 +211,17 @@ impl<'a> Worker<'a> {
                     (_, Some(offset)) => home.wrapping_offset(offset),
                     (Role::Constant | Role::Output, _) => scratch,
                     (Role::Unstored, _) => scratch.wrapping_add(kept * size),
+                    (Role::PerRow(stride), _) => {
+                        let (first, end) = (rows.start / width, rows.end.div_ceil(width));
+                        let start = home.wrapping_offset(first as isize * stride);
+                        if stride == size as isize {
+                            start
+                        } else {
+                            // SAFETY: these rows of the block exist, and are no more than its elements here.
+                            unsafe { walk::copy(size, start, stride, scratch, size as isize, end - first) };
+                            scratch
+                        }
+                    }
                     (Role::Periodic(period), _) if len == padded => {
                         scratch.wrapping_add((self.block_rows + rows.start % period) * size)
                     }
@@ -221,13 +237,13 @@ impl<'a> Worker<'a> {
                     },
                 };
                 match group.role {
-                    Role::Input | Role::Constant | Role::Periodic(_) => inputs.push(address),
+                    Role::Input | Role::Constant | Role::Periodic(_) | Role::PerRow(_) => inputs.push(address),
                     Role::Output | Role::Unstored => outputs.push(address),
                 }
             }
         }
 
-        let (uniforms, tables, width) = (self.job.uniforms, &self.tables.0, self.job.width());
+        let (uniforms, tables) = (self.job.uniforms, &self.tables.0);
         let block =
             CpuBlock { rows: padded, width, first_column: rows.start % width, uniforms, tables, inputs, outputs };
         // SAFETY: a device holds only a path that the processor has. The job's operands match the kernel, each column

@@ -29,7 +29,8 @@ pub trait Compiled {
 pub struct Tile<'a, const N: usize> {
     block: &'a CpuBlock<'a>,
     first: usize,
-    /// In a block program, the column of the first row.
+    /// In a block program, where the first element is: its row counted from the first here, and its column.
+    row: usize,
     column: usize,
 }
 
@@ -62,6 +63,19 @@ impl<'a, const N: usize> Tile<'a, N> {
     pub fn column<T: Copy + Default>(&self, column: usize) -> &'a [T; N] {
         // SAFETY: the tile lies within the block, whose columns are contiguous, aligned and of the kernel's types.
         unsafe { &*self.block.inputs[column].cast::<T>().add(self.first).cast() }
+    }
+
+    /// The one element of a per-row input that the whole tile shares.
+    #[inline(always)]
+    pub fn row_value<T: Copy + Default>(&self, column: usize) -> &'a [T; 1] {
+        // SAFETY: a kernel whose tiles keep to a row is given an element for each row of the block.
+        unsafe { &*self.block.inputs[column].cast::<T>().add(self.row).cast() }
+    }
+
+    /// Consecutive columns of a per-row input.
+    #[inline(always)]
+    pub fn row_values<T: Copy + Default, const COUNT: usize>(&self, first: usize) -> [&'a [T; 1]; COUNT] {
+        std::array::from_fn(|position| self.row_value(first + position))
     }
 
     /// Consecutive input columns.
@@ -164,10 +178,10 @@ unsafe fn avx512<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<()
 
 #[inline(always)]
 fn tiles<K: Compiled, const N: usize>(block: &CpuBlock<'_>) -> Result<(), Refusal> {
-    let mut column = block.first_column;
+    let (mut row, mut column) = (0, block.first_column);
     for tile in 0..block.rows / N {
-        let checks = K::tile::<N>(&Tile { block, first: tile * N, column });
-        column = if column + N == block.width { 0 } else { column + N };
+        let checks = K::tile::<N>(&Tile { block, first: tile * N, row, column });
+        (row, column) = if column + N == block.width { (row + 1, 0) } else { (row, column + N) };
         if checks.iter().fold(0, |any, check| any | check) != 0 {
             let lane = checks.iter().take_while(|&&check| check == 0).count();
             return Err(Refusal { row: tile * N + lane, check: checks[lane] });

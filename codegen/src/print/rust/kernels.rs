@@ -56,7 +56,8 @@ pub fn module(kernel: &Kernel) -> String {
 /// Whether the lanes of a tile share the loops and table reads of one row of a block. Without those a tile can start
 /// anywhere, so that a block of any width is vectorised.
 pub fn tiles_keep_to_a_row(kernel: &Kernel) -> bool {
-    kernel.is_block() && (kernel.staged.row.has_loops() || kernel.arguments_of(ArgumentKind::Table).next().is_some())
+    let has_tables = kernel.arguments_of(ArgumentKind::Table).next().is_some();
+    kernel.is_block() && (kernel.staged.row.has_loops() || has_tables || lanes(kernel).0 == 1)
 }
 
 /// Rows in a tile: a cache line of the narrowest column, which is also the widest vector; and the same for 32-byte
@@ -92,12 +93,15 @@ fn code(kernel: &Kernel) -> (String, bool) {
     for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
         let (name, ty, count, first) =
             (ident(&parameters.arguments[position]), storage(field.ty), index(field.count()), index(column));
+        let shared = kernel.arguments[position].axis == Axis::Row && tiles_keep_to_a_row(kernel);
+        let (lanes, one) = if shared { (quote!(1), ident("row_value")) } else { (quote!(N), ident("column")) };
+        let several = format_ident!("{one}s");
         declared.push(if field.dims.is_empty() {
-            quote!(#name: &[#ty; N])
+            quote!(#name: &[#ty; #lanes])
         } else {
-            quote!(#name: &[&[#ty; N]; #count])
+            quote!(#name: &[&[#ty; #lanes]; #count])
         });
-        passed.push(if field.dims.is_empty() { quote!(tile.column(#first)) } else { quote!(&tile.columns(#first)) });
+        passed.push(if field.dims.is_empty() { quote!(tile.#one(#first)) } else { quote!(&tile.#several(#first)) });
         column += field.count();
     }
     let (mut tiles, mut stores, mut column) = (Vec::new(), Vec::new(), 0);
