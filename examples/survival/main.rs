@@ -25,14 +25,16 @@ fn main() -> ExitCode {
             println!("{USAGE}");
             Ok(())
         }
-        [path] => reader::read(path)
-            .and_then(|(cohort, lines)| {
+        [path] => {
+            reader::read(path).map_err(|error| format!("{}: {error}", path.display())).and_then(|(cohort, lines)| {
                 evaluate(&cohort).map_err(|error| match error {
-                    Error::Refused { row, message, .. } => format!("line {}: {message}", lines[row as usize]),
+                    Error::Refused { row, message, .. } => {
+                        format!("{}: line {}: {message}", path.display(), lines[row as usize])
+                    }
                     other => other.to_string(),
                 })
             })
-            .map_err(|error| format!("{}: {error}", path.display())),
+        }
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
@@ -75,7 +77,8 @@ fn time(rows: usize, note: &str, mut call: impl FnMut() -> Result<Placement, Err
         call()?;
         best = best.min(start.elapsed().as_secs_f64());
     }
-    println!("{placement}{note}: {:.3} ms, {:.3} ns a row", best * 1e3, best * 1e9 / rows.max(1) as f64);
+    let rate = if rows == 0 { String::new() } else { format!(", {:.3} ns a row", best * 1e9 / rows as f64) };
+    println!("{placement}{note}: {:.3} ms{rate}", best * 1e3);
     Ok(())
 }
 

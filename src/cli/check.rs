@@ -39,7 +39,8 @@ fn as_text(program: &Program) -> String {
     let mut text = format!("{}\n", program.name());
     for kernel in program.kernels() {
         let name = kernel.element().map_or(kernel.name().into(), |element| format!("{} ({element})", kernel.name()));
-        text += &format!("  {name:<18} {:>6} operations", kernel.operations());
+        let plural = if kernel.operations() == 1 { "" } else { "s" };
+        text += &format!("  {name:<18} {:>6} operation{plural}", kernel.operations());
         for output in kernel.outputs() {
             let Some(entries) = output.entries() else { continue };
             text += &format!(", {} {}", output.field().name(), entries.len());

@@ -139,7 +139,7 @@ impl Checker<'_> {
                 })
             }
             _ => {
-                let error = Diagnostic::new(span, "generic types are not supported in declarations");
+                let error = Diagnostic::new(span, "a struct or alias cannot have type parameters");
                 self.errors.push(error.help("write its element types out, or use a tuple or an array"));
                 Type::Error
             }

@@ -88,7 +88,7 @@ impl Lowering<'_> {
             let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
             let first = inputs.arguments.len();
             let layout = Layout::new(&param.ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
-            vet(&inputs.arguments, &[], param.span)?;
+            vet(&inputs.arguments, param.span)?;
             for (listed, axis) in [(&options.per_row, Axis::Row), (&options.per_column, Axis::Column)] {
                 if listed.contains(&position) {
                     inputs.arguments[first..].iter_mut().for_each(|argument| argument.axis = axis);
@@ -139,12 +139,18 @@ impl Lowering<'_> {
     }
 }
 
-pub fn results(function: &Function, value: &Value) -> Result<Vec<(Field, Vec<Id>)>, Diagnostic> {
+pub fn results(function: &Function, options: &Options, value: &Value) -> Result<Vec<(Field, Vec<Id>)>, Diagnostic> {
     let numbered = |(name, _): &(String, Type)| name == "0";
     let named = function.result.fields().is_some_and(|fields| !fields.iter().any(numbered));
     let mut fields = Vec::new();
     let layout = Layout::new(&function.result, blank(if named { "" } else { "value" }), ArgumentKind::Row, &mut fields);
-    vet(&fields, &RESERVED_RESULTS, function.span)?;
+    vet(&fields, function.span)?;
+    let clash = fields.iter().map(|result| &*result.field.name).find(|name| RESERVED_RESULTS.contains(name));
+    if let Some(name) = clash.filter(|_| options.depth() > 0) {
+        let error =
+            Diagnostic::new(function.span, format!("a result that is differentiated cannot have a field `{name}`"));
+        return Err(error.help(format!("rename it: the derivatives are named {}", RESERVED_RESULTS.join(", "))));
+    }
     let mut results: Vec<(Field, Vec<Id>)> = fields.into_iter().map(|result| (result.field, Vec::new())).collect();
     for (field, id) in layout.owners().into_iter().zip(value.leaves()) {
         results[field].1.push(id);
@@ -156,7 +162,7 @@ fn blank(name: &str) -> Field {
     Field { name: name.to_owned(), ty: Scalar::F64, dims: Vec::new() }
 }
 
-fn vet(fields: &[Argument], reserved: &[&str], span: Span) -> Result<(), Diagnostic> {
+fn vet(fields: &[Argument], span: Span) -> Result<(), Diagnostic> {
     if fields.len() > limits::OPERANDS {
         let title = format!("this is past the limit of {} arguments or results, counting each field", limits::OPERANDS);
         return Err(Diagnostic::new(span, title).help("an array counts as one, whatever its length"));
@@ -166,9 +172,9 @@ fn vet(fields: &[Argument], reserved: &[&str], span: Span) -> Result<(), Diagnos
         if field.count() == 0 {
             return Err(Diagnostic::new(span, format!("`{name}` is an empty array")).help("leave it out"));
         }
-        if reserved.contains(&&**name) || fields[..position].iter().any(|earlier| earlier.field.name == *name) {
+        if fields[..position].iter().any(|earlier| earlier.field.name == *name) {
             let error = Diagnostic::new(span, format!("two fields of the generated struct would be named `{name}`"));
-            return Err(error.help("rename one: field `a` of `p` becomes `p_a`, and derivatives have fields too"));
+            return Err(error.help("rename one: field `a` of `p` becomes `p_a`"));
         }
     }
     Ok(())

@@ -61,7 +61,7 @@ pub fn program(
     let inputs = lowering.inputs(function, &program.options)?;
     let (value, updates) = lowering.expand(function, inputs.values).map_err(|stop| stop.into_error(function.span))?;
     let updates = inputs.updated.into_iter().zip(Value::list(updates).leaves()).collect();
-    let results = boundary::results(function, &value)?;
+    let results = boundary::results(function, &program.options, &value)?;
     let check = lowering.first_failure(0).map(|(_, check)| check);
     let Lowering { graph, messages, .. } = lowering;
     Ok(Lowered { graph, arguments: inputs.arguments, results, updates, variables: inputs.variables, check, messages })
