@@ -23,7 +23,7 @@ pub fn module_name(kernel: &Kernel) -> String {
 pub fn module(kernel: &Kernel) -> String {
     let of_kind = |kind| operands(kernel.arguments_of(kind).map(|(at, field)| (field, kernel.arguments[at].axis)));
     let (code, side_by_side) = code(kernel);
-    let (lanes, narrow_lanes) = if side_by_side { lanes(kernel) } else { (1, 1) };
+    let (lanes, narrow_lanes) = if side_by_side { (lanes(kernel), narrow_lanes(kernel)) } else { (1, 1) };
     let any_width = if tiles_keep_to_a_row(kernel) { "1, 1".into() } else { format!("{lanes}, {narrow_lanes}") };
     let checks: Vec<String> =
         kernel.shared.messages.iter().map(|message| Literal::string(message).to_string()).collect();
@@ -57,23 +57,27 @@ pub fn module(kernel: &Kernel) -> String {
 /// anywhere, so that a block of any width is vectorised.
 pub fn tiles_keep_to_a_row(kernel: &Kernel) -> bool {
     let has_tables = kernel.arguments_of(ArgumentKind::Table).next().is_some();
-    kernel.is_block() && (kernel.staged.row.has_loops() || has_tables || lanes(kernel).0 == 1)
+    kernel.is_block() && (kernel.staged.row.has_loops() || has_tables || lanes(kernel) == 1)
 }
 
-/// Rows in a tile: a cache line of the narrowest column, which is also the widest vector; and the same for 32-byte
-/// vectors. There a tile of one vector stays in registers instead of being copied out, but the compiler would unroll so
-/// short a loop around a light row, and then might not vectorise it.
-fn lanes(kernel: &Kernel) -> (usize, usize) {
+/// Rows in a tile: a cache line of the narrowest column, which is also the widest vector.
+fn lanes(kernel: &Kernel) -> usize {
     const CACHE_LINE: usize = 64;
     const MOST_TILE_BYTES: usize = 64 << 10;
-    const HEAVY: u64 = 150;
-    let (row, fields) = (&kernel.staged.row, || kernel.outputs.iter().map(|output| &output.field));
+    let fields = || kernel.outputs.iter().map(|output| &output.field);
     let narrowest = fields().map(|field| field.ty.size()).min().unwrap_or(CACHE_LINE);
     let row_bytes: usize = fields().map(|field| field.count() * field.ty.size()).sum();
     // A block's width may have to be a multiple of the lanes for them to be used.
     let lanes = if kernel.is_block() { 8 } else { CACHE_LINE / narrowest };
-    let lanes = if lanes * row_bytes <= MOST_TILE_BYTES { lanes } else { 1 };
-    (lanes, if !row.has_loops() && kernel.library.cost(row) >= HEAVY { lanes.div_ceil(2) } else { lanes })
+    if lanes * row_bytes <= MOST_TILE_BYTES { lanes } else { 1 }
+}
+
+/// Rows in a tile for 32-byte vectors. A tile of one vector stays in registers instead of being copied out, but the
+/// compiler would unroll so short a loop around a light row, and then might not vectorise it.
+fn narrow_lanes(kernel: &Kernel) -> usize {
+    const HEAVY: u64 = 150;
+    let (row, lanes) = (&kernel.staged.row, lanes(kernel));
+    if !row.has_loops() && kernel.library.cost(row) >= HEAVY { lanes.div_ceil(2) } else { lanes }
 }
 
 /// The CPU code, and whether it gains from tiles of several rows.
