@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 from cg_problem import cases, matrix, right_hand_side
+from figures import report
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -40,7 +41,7 @@ def main() -> None:
     for name, columns in cases():
         b = right_hand_side(columns)
         each = milliseconds(matrix(name), b.ravel() if columns == 1 else b, max(3, min(99, 288 // columns)))
-        print(f"{name}, t = {columns}, SciPy, one iteration\t{each:.3f}\tms", flush=True)
+        report(f"{name}, t = {columns}, SciPy, one iteration", each, "ms")
 
 
 if __name__ == "__main__":

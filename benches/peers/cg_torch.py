@@ -5,6 +5,7 @@ import time
 
 import torch
 from cg_problem import cases, matrix, right_hand_side
+from figures import report
 from torch import Tensor
 
 ITERATIONS = 30
@@ -38,7 +39,7 @@ def main() -> None:
         a = torch.sparse_csr_tensor(host.indptr, host.indices, host.data, size=host.shape, device="cuda")
         b = torch.from_numpy(right_hand_side(columns)).cuda().squeeze(1)
         times = [milliseconds(a, b) for _ in range(4)][1:]
-        print(f"{name}, t = {columns}, PyTorch, one iteration\t{statistics.median(times):.3f}\tms", flush=True)
+        report(f"{name}, t = {columns}, PyTorch, one iteration", statistics.median(times), "ms")
 
 
 if __name__ == "__main__":

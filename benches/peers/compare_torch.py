@@ -1,27 +1,19 @@
 """The GPU cases of benches/compare.rs in PyTorch: 2^28 resident elements, written to buffers that already exist."""
 
 import math
-import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 
 import torch
+from figures import median, report
 from torch import Tensor
 
 SIDE = 1 << 14
 LEN = SIDE * SIDE
 
 
-def report(name: str, call: Callable[[], object]) -> None:
-    times = []
-    for _ in range(10):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        call()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    print(f"{name}, PyTorch\t{1e3 * statistics.median(times[1:]):.3f}\tms")
+def measure(name: str, call: Callable[[], object]) -> None:
+    report(f"{name}, PyTorch", 1e3 * median(call, torch.cuda.synchronize), "ms")
 
 
 def random(dtype: torch.dtype = torch.float32) -> Tensor:
@@ -37,8 +29,8 @@ def main() -> None:
     out = torch.empty(LEN, dtype=torch.bool, device="cuda")
     for name, dtype in [("bf16", torch.bfloat16), ("f64", torch.float64), ("f32", torch.float32)]:
         a, b = random(dtype), random(dtype)
-        report(f"a < b, {name}", partial(torch.lt, a, b, out=out))
-        report(f"a < scalar, {name}", partial(torch.lt, a, 0.5, out=out))
+        measure(f"a < b, {name}", partial(torch.lt, a, b, out=out))
+        measure(f"a < scalar, {name}", partial(torch.lt, a, 0.5, out=out))
 
     for name, shape, other in [
         ("matrix < row", (SIDE, SIDE), shaped(b, SIDE)),
@@ -48,18 +40,18 @@ def main() -> None:
         ("matrix < transposed", (SIDE, SIDE), shaped(b, SIDE, SIDE).T),
         ("rank 4 < alternate axes", (128, 128, 128, 128), shaped(b, 128, 1, 128)),
     ]:
-        report(f"{name}, f32", partial(torch.lt, shaped(a, *shape), other, out=shaped(out, *shape)))
+        measure(f"{name}, f32", partial(torch.lt, shaped(a, *shape), other, out=shaped(out, *shape)))
 
     negative = -random()
-    report("any(a < b), f32, never true", lambda: torch.lt(a, negative, out=out).any().item())
-    report("count(a < b), f32", lambda: torch.lt(a, b, out=out).count_nonzero().item())
+    measure("any(a < b), f32, never true", lambda: torch.lt(a, negative, out=out).any().item())
+    measure("count(a < b), f32", lambda: torch.lt(a, b, out=out).count_nonzero().item())
 
     p, q, chosen = random() < 0.5, random() < 0.5, torch.empty_like(a)
-    report("p and q", lambda: torch.logical_and(p, q, out=out))
-    report("count(p)", lambda: p.count_nonzero().item())
-    report("select, f32", lambda: torch.where(p, a, b, out=chosen))
-    report("expand a row", lambda: shaped(out, SIDE, SIDE).copy_(shaped(p, 1, SIDE)))
-    report("expand a column", lambda: shaped(out, SIDE, SIDE).copy_(shaped(p, SIDE, 1)))
+    measure("p and q", lambda: torch.logical_and(p, q, out=out))
+    measure("count(p)", lambda: p.count_nonzero().item())
+    measure("select, f32", lambda: torch.where(p, a, b, out=chosen))
+    measure("expand a row", lambda: shaped(out, SIDE, SIDE).copy_(shaped(p, 1, SIDE)))
+    measure("expand a column", lambda: shaped(out, SIDE, SIDE).copy_(shaped(p, SIDE, 1)))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
 """The survival row's value, gradient and Hessian in torch.compile, on 2^24 resident rows."""
 
 import math
-import statistics
-import time
-from collections.abc import Callable
 
 import torch
+from figures import median, report, seconds
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -32,14 +30,6 @@ def jet(*columns: Tensor) -> list[Tensor]:
     return [entry.detach() for entry in (value, *gradient, *(rows[i][j] for i, j in HESSIAN))]
 
 
-def milliseconds(call: Callable[[], object]) -> float:
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    call()
-    torch.cuda.synchronize()
-    return (time.perf_counter() - start) * 1e3
-
-
 def main() -> None:
     def between(low: float, high: float) -> Tensor:
         return low + (high - low) * torch.rand(ROWS, dtype=torch.float64, device="cuda")
@@ -50,9 +40,8 @@ def main() -> None:
     columns += [between(0.5, 1.5), event, between(-2, 2), between(0.4, 1)]
     # torch.compile cannot trace a second backward pass, so the derivatives are traced first.
     compiled = torch.compile(make_fx(jet)(*columns))
-    print(f"first call, torch.compile\t{milliseconds(lambda: compiled(*columns)):.3f}\tms")
-    times = [milliseconds(lambda: compiled(*columns)) for _ in range(10)][1:]
-    print(f"2^24 resident rows, torch.compile\t{statistics.median(times):.3f}\tms")
+    report("first call, torch.compile", 1e3 * seconds(lambda: compiled(*columns), torch.cuda.synchronize), "ms")
+    report("2^24 resident rows, torch.compile", 1e3 * median(lambda: compiled(*columns), torch.cuda.synchronize), "ms")
 
 
 if __name__ == "__main__":

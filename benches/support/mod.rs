@@ -1,4 +1,6 @@
-//! Timing and reporting, alike in every benchmark.
+//! Timing and reporting, alike in every benchmark. `benches/peers/figures.py` is the same for the Python peers.
+//!
+//! Scripts read what [`report`] prints, so a figure's name says the case and who ran it, and is unique in its benchmark.
 
 use std::time::Instant;
 
