@@ -12,6 +12,7 @@ use crate::lower::{self, Lowered};
 use crate::number::Scalar;
 use crate::schedule;
 use crate::signature::{Argument, ArgumentKind, Axis, Field};
+use crate::taylor::Taylor;
 
 /// Reverse accumulation must save a twelfth of the operations: it is the likelier of the two to underflow.
 const REVERSE_HANDICAP: (usize, usize) = (11, 12);
@@ -24,6 +25,8 @@ pub enum Purpose {
     Contraction(usize),
     /// The value and the partials that `partials(..)` lists.
     Chosen,
+    /// One of the kernels of `taylor(..)`.
+    Taylor(Taylor),
 }
 
 impl Purpose {
@@ -34,6 +37,7 @@ impl Purpose {
             Purpose::Contraction(3) => "third_contracted".into(),
             Purpose::Contraction(_) => "fourth_contracted".into(),
             Purpose::Chosen => "partials".into(),
+            Purpose::Taylor(taylor) => taylor.name().into(),
         }
     }
 
@@ -67,6 +71,7 @@ pub fn kernels(
             .collect(),
         scalar: matches!(floats().collect::<Vec<_>>()[..], [(field, _)] if field.dims.is_empty()),
         messages: lowered.messages.clone(),
+        vector: lowered.graph.active_table.map(|table| table as usize),
     });
     let assembler = Assembler { program, lowered: &lowered, shared, ty: if wide { Scalar::F64 } else { Scalar::F32 } };
     let new = |mode| (mode, Derivatives::new(&lowered, &differentiated, mode, program.span));
@@ -76,7 +81,8 @@ pub fn kernels(
     let purposes = (0..=options.order)
         .map(Purpose::Order)
         .chain(options.contractions.iter().map(|&order| Purpose::Contraction(order)))
-        .chain((!options.partials.is_empty()).then_some(Purpose::Chosen));
+        .chain((!options.partials.is_empty()).then_some(Purpose::Chosen))
+        .chain(options.taylor.iter().flat_map(|_| Taylor::ALL.map(Purpose::Taylor)));
     // The highest order comes first, so that a program past a limit is refused before anything is scheduled.
     let mut purposes: Vec<Purpose> = purposes.collect();
     purposes.reverse();
@@ -125,6 +131,9 @@ impl Assembler<'_> {
             let field = Field { name: (*name).into(), ty: self.ty, dims: vec![self.shared.variables.len()] };
             arguments.push(Argument { field, kind: ArgumentKind::Row, axis: Axis::Both });
         }
+        if let (Purpose::Taylor(taylor), Some(vector)) = (purpose, self.shared.vector) {
+            arguments.extend(taylor.arguments(arguments[vector].field.ty));
+        }
         let staged = schedule::kernel(candidates[candidate].1.graph(), &roots, &arguments, self.lowered.graph.len());
         let (shared, checked) = (self.shared.clone(), self.lowered.check.is_some());
         // The symbol and the library are known once every program has been assembled.
@@ -144,7 +153,7 @@ impl Assembler<'_> {
 
     fn draft(&self, purpose: Purpose, derivatives: &mut Derivatives) -> Result<Draft, Diagnostic> {
         let mut draft = Draft { outputs: Vec::new(), roots: Vec::new() };
-        if !matches!(purpose, Purpose::Contraction(_)) {
+        if matches!(purpose, Purpose::Order(_) | Purpose::Chosen) {
             for (field, ids) in &self.lowered.results {
                 draft.outputs.push(Output { field: field.clone(), rank: Some(0), entries: None, updates: None });
                 draft.roots.extend(ids);
@@ -170,6 +179,14 @@ impl Assembler<'_> {
                 let mut partials = derivatives.chosen(&self.program.options.partials, group)?;
                 partials.sort_by(|a, b| (a.output, &a.variables).cmp(&(b.output, &b.variables)));
                 vec![("partials", None, partials)]
+            }
+            Purpose::Taylor(taylor) => {
+                for (name, id) in taylor.results(derivatives, self.lowered)? {
+                    let field = Field { name: name.into(), ty: derivatives.graph().ty(id), dims: Vec::new() };
+                    draft.outputs.push(Output { field, rank: Some(0), entries: None, updates: None });
+                    draft.roots.push(id);
+                }
+                Vec::new()
             }
         };
         for (name, rank, partials) in blocks {

@@ -35,12 +35,15 @@ pub struct Options {
     pub contractions: Vec<usize>,
     /// Chosen partials, each a list of positions in `wrt`.
     pub partials: Vec<Vec<usize>>,
+    /// The parameter that Taylor directions move.
+    pub taylor: Option<usize>,
 }
 
 impl Options {
     /// The highest derivative that anything asks for.
     pub fn depth(&self) -> usize {
-        self.contractions.iter().copied().chain(self.partials.iter().map(Vec::len)).fold(self.order, usize::max)
+        let asked = self.contractions.iter().copied().chain(self.partials.iter().map(Vec::len));
+        asked.chain(self.taylor.map(|_| 2)).fold(self.order, usize::max)
     }
 }
 

@@ -34,6 +34,8 @@ pub struct Shared {
     /// Whether what is differentiated is a lone number, so that derivatives need no index for it.
     pub scalar: bool,
     pub messages: Vec<String>,
+    /// The argument that Taylor directions move.
+    pub vector: Option<usize>,
 }
 
 /// A field of the result, a block of derivatives, or the new value of a `&mut` argument; they come in that order.

@@ -23,6 +23,7 @@ mod pipeline;
 mod print;
 mod schedule;
 mod signature;
+mod taylor;
 #[doc(hidden)]
 pub mod testing;
 

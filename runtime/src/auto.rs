@@ -102,7 +102,7 @@ fn estimate(job: &Job<'_>, settings: &Settings, one_core: f64) -> (f64, f64) {
     let memory = (up + down) / (threads * CORE_MEMORY_RATE).min(HOST_MEMORY_RATE);
 
     // Packing reads and writes every byte that the CPU path would only read or write.
-    let arithmetic = batch.rows as f64 * job.kernel.cost as f64 / GPU_OPERATION_RATE;
+    let arithmetic = batch.rows as f64 * job.cost as f64 / GPU_OPERATION_RATE;
     let stages = [1.5 * memory, up / UPLOAD_RATE, arithmetic, down / DOWNLOAD_RATE];
     let (slowest, all) = (stages.into_iter().fold(0.0, f64::max), stages.iter().sum::<f64>());
     // The stages overlap, except in the first and last chunks.

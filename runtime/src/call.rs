@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
         device.run(&self.job(Work::Count, &[])?)
     }
 
-    fn job(&self, work: Work, outputs: &'a [ViewMut<'a>]) -> Result<Job<'a>, Error> {
+    pub(crate) fn job(&self, work: Work, outputs: &'a [ViewMut<'a>]) -> Result<Job<'a>, Error> {
         let (kernel, shape) = (self.kernel, self.batch()?);
         if work != Work::Count {
             self.expect(kernel.outputs, outputs.iter().map(|output| &output.0))?;

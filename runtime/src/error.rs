@@ -147,6 +147,38 @@ pub enum Error {
     #[error("strict sums of chunks cannot be merged to the bits of the whole; use `Reduce::SUM` without `strict`")]
     StrictMerge,
 
+    /// A program with `taylor` was given no directions.
+    #[error("{kernel}: there are no directions; give at least one")]
+    #[non_exhaustive]
+    NoDirections {
+        /// The kernel.
+        kernel: &'static str,
+    },
+
+    /// The caller's directions are not one to a row, each as long as the vector.
+    #[error("{kernel}: the directions have shape {shape:?}, but must be [directions, {variables}]")]
+    #[non_exhaustive]
+    DirectionsShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// Their shape.
+        shape: Vec<usize>,
+        /// The numbers in the vector.
+        variables: usize,
+    },
+
+    /// The diagonal of a control variate is not as long as the vector.
+    #[error("{kernel}: the diagonal has shape {shape:?}, but must be [{variables}]")]
+    #[non_exhaustive]
+    DiagonalShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The numbers in the vector.
+        variables: usize,
+    },
+
     /// A buffer is shorter than the shape laid over it.
     #[error("a buffer of {len} elements is too short for shape {shape:?}, which has {needed}")]
     ShortBuffer {

@@ -15,6 +15,8 @@ pub(crate) struct Job<'a> {
     pub shape: Shape,
     pub batch: Batch,
     pub work: Work,
+    /// Estimated machine operations for one row.
+    pub cost: u64,
     call: Call<'a>,
     /// One for each of the kernel's outputs, or none when counting.
     views: &'a [ViewMut<'a>],
@@ -34,7 +36,7 @@ impl<'a> Job<'a> {
         let (kernel, uniforms) = (call.kernel, call.uniforms);
         let stored = bind(kernel, views).skip(unstored(kernel, work).len());
         let batch = Batch::new(&shape, call.bound_inputs().chain(stored))?;
-        Ok(Self { kernel, uniforms, shape, batch, work, call, views })
+        Ok(Self { kernel, uniforms, shape, batch, work, cost: kernel.cost, call, views })
     }
 
     pub fn is_counting(&self) -> bool {

@@ -39,6 +39,7 @@ mod real;
 mod reduce;
 mod report;
 mod sparsity;
+mod taylor;
 mod threads;
 mod view;
 mod walk;
@@ -60,6 +61,7 @@ pub use placement::{Evaluated, KernelFormat, Placement};
 pub use reduce::{Merge, Reduce};
 pub use report::{DeviceReport, GpuInfo, Version, devices};
 pub use sparsity::{Block, Sparsity};
+pub use taylor::{Directions, Laplacian, Taylor};
 
 /// What a declarations file needs in scope to compile as ordinary Rust.
 pub mod prelude {
@@ -84,5 +86,6 @@ pub mod __private {
     pub use crate::operand::{updated, view, view_mut};
     pub use crate::placement::evaluated;
     pub use crate::sparsity::{entry, tensors};
+    pub use crate::taylor::{Directions, Laplacian, Prepared, Taylor, TaylorCall};
     pub use crate::view::{View, ViewMut};
 }

@@ -1,6 +1,7 @@
 //! Operands with their element type erased.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use crate::gpu::Stream;
 use crate::layout::Layout;
@@ -25,6 +26,13 @@ pub struct ViewMut<'a>(pub(crate) View<'a>, PhantomData<&'a mut [u8]>);
 // call that holds it exclusively, each to its own rows.
 unsafe impl Sync for View<'_> {}
 
+impl ViewMut<'_> {
+    /// Part of the first axis.
+    pub(crate) fn rows(&mut self, rows: Range<usize>) -> ViewMut<'_> {
+        ViewMut(self.0.rows(rows), PhantomData)
+    }
+}
+
 impl<'a> View<'a> {
     /// # Safety
     ///
@@ -38,6 +46,16 @@ impl<'a> View<'a> {
     /// The view must come from an exclusive borrow, and reach no element twice.
     pub(crate) unsafe fn assume_exclusive(self) -> ViewMut<'a> {
         ViewMut(self, PhantomData)
+    }
+
+    pub(crate) fn reborrow(&self) -> View<'_> {
+        View { layout: self.layout.clone(), ..*self }
+    }
+
+    /// Part of the first axis.
+    pub(crate) fn rows(&self, rows: Range<usize>) -> View<'_> {
+        let layout = self.layout.clone().slice_axis(0, rows.into()).expect("the rows are within the view");
+        View { layout, ..*self }
     }
 
     pub(crate) fn shape(&self) -> &[usize] {

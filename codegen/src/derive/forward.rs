@@ -23,11 +23,18 @@ impl Forward {
     /// `seeds` gives each variable's derivative along one of the directions that `labels` name.
     pub fn new(seeds: impl IntoIterator<Item = (Id, u32, Term)>, labels: Vec<String>) -> Forward {
         let mut forward = Forward { tangents: Vec::new(), carries: Vec::new(), labels };
-        for (variable, direction, term) in seeds {
-            forward.tangents.resize(forward.tangents.len().max(variable.index() + 1), None);
-            forward.tangents[variable.index()] = Some(Rc::new([(direction, term)]));
-        }
+        seeds.into_iter().for_each(|(variable, direction, term)| forward.seed(variable, Some((direction, term))));
         forward
+    }
+
+    /// Gives a variable its derivative along one direction, or none.
+    pub fn seed(&mut self, variable: Id, derivative: Option<(u32, Term)>) {
+        self.tangents.resize(self.tangents.len().max(variable.index() + 1), None);
+        self.tangents[variable.index()] = Some(derivative.into_iter().collect());
+    }
+
+    pub fn has_reached(&self, id: Id) -> bool {
+        matches!(self.tangents.get(id.index()), Some(Some(_)))
     }
 
     /// The derivatives of a node that [`Forward::extend`] has reached.
@@ -37,7 +44,7 @@ impl Forward {
 
     /// Differentiates `roots` and all that they depend on.
     pub fn extend(&mut self, deriver: &mut Deriver, roots: &[Id]) -> Result<(), Diagnostic> {
-        let cone = deriver.cone(roots, |id| matches!(self.tangents.get(id.index()), Some(Some(_))))?;
+        let cone = deriver.cone(roots, |id| self.has_reached(id))?;
         self.tangents.resize(deriver.algebra.graph.len(), None);
         let opened = self.open_carries(deriver, &cone)?;
         for &id in &cone {

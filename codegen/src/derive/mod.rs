@@ -1,6 +1,7 @@
 //! Symbolic differentiation. It only adds nodes, so the value keeps the bits that the user wrote.
 
 mod algebra;
+mod directional;
 mod forward;
 mod guard;
 mod reverse;
@@ -97,7 +98,9 @@ pub fn refine_activity(lowered: &mut Lowered) {
         sources.into_iter().for_each(|source| users[source.index()].push(id));
     }
     let variables = lowered.variables.iter().map(|variable| variable.id);
-    let reached = graph::reachable(graph.len(), variables, |id, next| next.extend(&users[id.index()]));
+    let loads =
+        (0..graph.len()).map(Id::new).filter(|&id| graph.is_active(id) && matches!(graph.node(id).op, Op::Load(_)));
+    let reached = graph::reachable(graph.len(), variables.chain(loads), |id, next| next.extend(&users[id.index()]));
     (0..graph.len()).for_each(|id| graph.set_active(Id::new(id), false));
     reached.into_iter().for_each(|id| graph.set_active(id, true));
 }

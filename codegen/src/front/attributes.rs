@@ -10,7 +10,8 @@ use crate::hir::{Options, Type};
 use crate::limits;
 use crate::number::Scalar;
 
-const OPTIONS: [&str; 8] = ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "types"];
+const OPTIONS: [&str; 9] =
+    ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "taylor", "types"];
 const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
 
 pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> impl Iterator<Item = &'a Attribute> {
@@ -98,6 +99,7 @@ pub struct Written {
     order: Option<syn::LitInt>,
     contract: Vec<Ident>,
     partials: Vec<Vec<Ident>>,
+    taylor: Vec<Ident>,
     pub types: Vec<Scalar>,
 }
 
@@ -118,6 +120,7 @@ impl Written {
                     "per_row" => written.per_row = names(input)?,
                     "per_column" => written.per_column = names(input)?,
                     "contract" => written.contract = names(input)?,
+                    "taylor" => written.taylor = names(input)?,
                     "types" => types = names(input)?,
                     "order" => written.order = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?),
                     "partials" => {
@@ -178,6 +181,8 @@ impl Written {
         options.uniform = positions(&self.uniform);
         options.per_row = positions(&self.per_row);
         options.per_column = positions(&self.per_column);
+        options.taylor = positions(&self.taylor[..self.taylor.len().min(1)]).pop();
+        errors.extend(self.taylor_alone().err());
         for name in &self.wrt {
             let differentiable = position(name).and_then(|at| self.differentiable(name, &params[at]).map(|()| at));
             options.wrt.extend(differentiable.map_err(|error| errors.push(error)));
@@ -208,6 +213,19 @@ impl Written {
         options
     }
 
+    fn taylor_alone(&self) -> Result<(), Diagnostic> {
+        let clashes = |key: &&Ident| ["wrt", "per_row", "per_column"].iter().any(|other| *key == other);
+        match (&*self.taylor, self.keys.iter().find(clashes)) {
+            ([_, second, ..], _) => {
+                Err(self.error(second, "`taylor` takes one argument".into()).help("join them in one vector"))
+            }
+            ([_], Some(key)) => Err(self
+                .error(key, format!("`{key}` cannot go with `taylor`, whose rows are directions"))
+                .help("declare a second program that calls this one")),
+            _ => Ok(()),
+        }
+    }
+
     fn order(&self) -> Result<usize, Diagnostic> {
         let Some(literal) = &self.order else { return Ok(usize::from(!self.wrt.is_empty())) };
         literal.base10_parse().ok().filter(|&order| order <= limits::ORDER).ok_or_else(|| {
@@ -230,7 +248,10 @@ impl Written {
 
     fn differentiable(&self, name: &Ident, (_, ty, span): &(String, Type, Span)) -> Result<(), Diagnostic> {
         let (what, help) = if ty.contains(&|ty| matches!(ty, Type::Slice(_))) {
-            ("a table", "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too")
+            (
+                "a table",
+                "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too; or use `taylor(..)`",
+            )
         } else if !ty.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(ty) if ty.is_float())) {
             ("not floating-point", "make it an `f64`, or take it out of `wrt(..)`")
         } else {

@@ -20,6 +20,7 @@ mod patterns;
 mod places;
 mod programs;
 mod refusals;
+mod taylor;
 mod types;
 
 use std::cell::OnceCell;

@@ -99,6 +99,7 @@ impl Checker<'_> {
                 self.instances[number].result = Type::Error;
                 return Err(error);
             }
+            super::taylor::vet(&params, &program.options, (&instance.result, result_span(&function.sig, &program)))?;
             program.instances.push((ty, number));
         }
         Ok(program)
@@ -134,11 +135,15 @@ fn check_sharing(params: &[(String, Type, Span)], updated: &[bool], options: &Op
     Ok(())
 }
 
-fn check_result(result: &Type, updates: bool, signature: &syn::Signature, program: &Program) -> Result<(), Diagnostic> {
-    let span = match &signature.output {
+fn result_span(signature: &syn::Signature, program: &Program) -> Span {
+    match &signature.output {
         syn::ReturnType::Type(_, ty) => span_of(program.span.file, ty),
         syn::ReturnType::Default => program.span,
-    };
+    }
+}
+
+fn check_result(result: &Type, updates: bool, signature: &syn::Signature, program: &Program) -> Result<(), Diagnostic> {
+    let span = result_span(signature, program);
     let holds = |test: fn(crate::Scalar) -> bool| {
         result.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(scalar) if test(*scalar)))
     };
@@ -146,7 +151,7 @@ fn check_result(result: &Type, updates: bool, signature: &syn::Signature, progra
         Err(Diagnostic::new(span, "a program cannot return a table").help("return a fixed array, such as `[f64; 4]`"))
     } else if !updates && !holds(|_| true) {
         Err(Diagnostic::new(span, "a program must return something").help("add a return type, such as `-> f64`"))
-    } else if program.options.depth() > 0 && !holds(crate::Scalar::is_float) {
+    } else if !program.options.wrt.is_empty() && program.options.depth() > 0 && !holds(crate::Scalar::is_float) {
         let error = Diagnostic::new(span, "cannot differentiate a result that is not floating-point");
         Err(error.help("return an `f64`, or remove `wrt(..)`"))
     } else {

@@ -25,6 +25,8 @@ pub struct Graph {
     pub carries: Vec<Carry>,
     /// How to differentiate each `Call` and `Ruled` node.
     pub rules: FxHashMap<Id, Rc<Rule>>,
+    /// The table argument that is differentiated by.
+    pub active_table: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -193,6 +195,7 @@ impl Graph {
                 Op::Counter(owner) => (Some(owner), false),
                 Op::Carried(carry) => (Some(self.carries[carry as usize].owner), true),
                 Op::Final(carry) => (self.loops[self.carries[carry as usize].owner as usize].parent, true),
+                Op::Load(table) => (scope, self.active_table == Some(table)),
                 _ => (scope, active),
             };
             self.entries.push(Entry { node, scope, active: active && node.ty.is_float(), name: None });

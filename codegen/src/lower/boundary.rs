@@ -87,7 +87,14 @@ impl Lowering<'_> {
             let Pattern::Bind(local) = param.pattern else { continue };
             let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
             let first = inputs.arguments.len();
-            let layout = Layout::new(&param.ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
+            // The vector of `taylor` is a table even if it is declared as an array.
+            let is_vector = options.taylor == Some(position);
+            let (ty, length) = match &param.ty {
+                Type::Array(entry, length) if is_vector => (Type::Slice(entry.clone()), Some(*length)),
+                ty => (ty.clone(), None),
+            };
+            self.graph.active_table = self.graph.active_table.or(is_vector.then_some(first as u32));
+            let layout = Layout::new(&ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
             vet(&inputs.arguments, param.span)?;
             for (listed, axis) in [(&options.per_row, Axis::Row), (&options.per_column, Axis::Column)] {
                 if listed.contains(&position) {
@@ -119,7 +126,8 @@ impl Lowering<'_> {
                 }
                 _ => Value::unit(),
             });
-            inputs.values.push(value);
+            let value = length.map_or(Ok(value.clone()), |length| self.as_array(&value, length));
+            inputs.values.push(value.map_err(|stop| stop.into_error(param.span))?);
             self.spend(0).map_err(|stop| stop.into_error(param.span))?;
         }
         inputs.variables.sort_by_key(|variable| variable.group);

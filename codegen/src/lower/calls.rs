@@ -105,6 +105,11 @@ impl<'m> Lowering<'m> {
         let value = expanded?.0;
         let all = Value::list(arguments.clone());
         let (sources, leaves) = (all.leaves(), value.leaves());
+        let is_vector = |&length: &Id| Some(self.graph.node(length).op) == self.graph.active_table.map(Op::Len);
+        if table_lengths(&all).iter().any(is_vector) {
+            let title = format!("`{}` has derivative rules, so it cannot take the table of `taylor`", function.name);
+            return Err(Diagnostic::new(span, title).help("pass it the entries that it needs").into());
+        }
         let builtin = function.role != Role::User;
         let counted = builtin && leaves.iter().any(|&id| self.graph.as_constant(id).is_none());
         if !counted && !sources.iter().any(|&id| self.graph.is_active(id)) {

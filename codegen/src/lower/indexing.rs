@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::boundary::Layout;
 use super::control::require_alike;
-use super::value::Value;
+use super::value::{Table, Value};
 use super::{ConstantTable, Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Binary, Compare, Id, Op};
@@ -23,17 +23,7 @@ impl<'m> Lowering<'m> {
     pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
         if let Value::Table(table) = value {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
-            let mut loads = 0;
-            let entry = table.entry.build(0, &mut |leaf, column| match *leaf {
-                Layout::Field(field, ty) => {
-                    loads += 1;
-                    let column = self.graph.constant(column);
-                    Value::Scalar(self.graph.add(Op::Load(field as u32), ty, &[index, column]))
-                }
-                _ => Value::unit(),
-            });
-            self.spend(loads)?;
-            return Ok(entry);
+            return self.entry(table, index);
         }
         let parts = value.parts();
         let index = self.array_index(index, parts.len(), base, span)?;
@@ -49,6 +39,33 @@ impl<'m> Lowering<'m> {
         }
         let column = |position: usize| self.choose(&rows.iter().map(|row| row[position]).collect::<Vec<_>>(), index);
         Ok(parts[0].with_leaves((0..rows[0].len()).map(column).collect::<Flow<Vec<Id>>>()?))
+    }
+
+    fn entry(&mut self, table: &Table, index: Id) -> Flow {
+        let mut loads = 0;
+        let entry = table.entry.build(0, &mut |leaf, column| match *leaf {
+            Layout::Field(field, ty) => {
+                loads += 1;
+                let column = self.graph.constant(column);
+                Value::Scalar(self.graph.add(Op::Load(field as u32), ty, &[index, column]))
+            }
+            _ => Value::unit(),
+        });
+        self.spend(loads)?;
+        Ok(entry)
+    }
+
+    /// The entries of a table that must have this length. Choosing one of them at run time is still one load.
+    pub(super) fn as_array(&mut self, value: &Value, length: usize) -> Flow {
+        let Value::Table(table) = value else { return Ok(value.clone()) };
+        let declared = self.graph.constant(length);
+        let fits = self.graph.compare(Compare::Eq, table.len, declared);
+        self.require(fits, |_| format!("`{}` must have the length that it is declared with, {length}", table.name))?;
+        let entry = |index: usize| {
+            let index = self.graph.constant(index);
+            self.entry(table, index)
+        };
+        Ok(Value::list((0..length).map(entry).collect::<Flow<_>>()?))
     }
 
     /// Checks an index into an array, and gives one that is in range even in a refused row.
@@ -110,8 +127,8 @@ impl<'m> Lowering<'m> {
 
     /// `choices[index]`, by the cheapest means.
     fn choose(&mut self, choices: &[Id], index: Id) -> Flow<Id> {
-        if let Some(chosen) =
-            self.look_up(choices, 1, index).map(|entry| entry[0]).or_else(|| self.reload(choices, index))
+        let constant = self.look_up(choices, 1, index).map(|entry| entry[0]);
+        if let Some(chosen) = constant.or_else(|| [1, 0].into_iter().find_map(|axis| self.reload(choices, index, axis)))
         {
             return Ok(chosen);
         }
@@ -146,26 +163,23 @@ impl<'m> Lowering<'m> {
         Some((0..width).map(column).collect())
     }
 
-    /// One load in place of a choice among evenly spaced columns of one row.
-    fn reload(&mut self, choices: &[Id], index: Id) -> Option<Id> {
-        let first = self.graph.node(choices[0]);
-        let column = |id: Id| {
+    /// One load in place of a choice among evenly spaced entries of one column (axis 0) or columns of one entry (1).
+    fn reload(&mut self, choices: &[Id], index: Id, axis: usize) -> Option<Id> {
+        let mut first = self.graph.node(choices[0]);
+        let place = |id: Id| {
             let node = self.graph.node(id);
-            let same_row = matches!(node.op, Op::Load(_) | Op::Lookup(_))
+            let in_line = matches!(node.op, Op::Load(_) | Op::Lookup(_))
                 && node.op == first.op
-                && node.operands()[0] == first.operands()[0];
-            same_row
-                .then(|| self.graph.as_constant(node.operands()[1]))
-                .flatten()
-                .map(|column| column.to_bits() as usize)
+                && node.operands()[1 - axis] == first.operands()[1 - axis];
+            in_line.then(|| self.graph.as_constant(node.operands()[axis])).flatten().map(Number::to_bits)
         };
-        let columns: Vec<usize> = choices.iter().map(|&id| column(id)).collect::<Option<_>>()?;
-        let step = columns.get(1)?.checked_sub(columns[0])?;
-        columns.iter().enumerate().all(|(position, &column)| column == columns[0] + position * step).then(|| {
-            let step = self.graph.constant(step);
+        let places: Vec<u64> = choices.iter().map(|&id| place(id)).collect::<Option<_>>()?;
+        let step = places.get(1)?.wrapping_sub(places[0]);
+        places.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step).then(|| {
+            let step = self.graph.constant(step as usize);
             let offset = self.graph.binary(Binary::Mul, index, step);
-            let column = self.graph.binary(Binary::Add, first.operands()[1], offset);
-            self.graph.add(first.op, first.ty, &[first.operands()[0], column])
+            first.operands_mut()[axis] = self.graph.binary(Binary::Add, first.operands()[axis], offset);
+            self.graph.add(first.op, first.ty, first.operands())
         })
     }
 

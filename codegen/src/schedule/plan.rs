@@ -74,7 +74,7 @@ impl<'g> Plan<'g> {
         let mut uses = vec![0u32; self.nodes.len()];
         self.roots.iter().for_each(|root| uses[root.index()] += 1);
         live.iter().for_each(|&id| self.needs(id, |operand| uses[operand.index()] += 1));
-        for id in live.into_iter().filter(|id| id.index() >= first_derived) {
+        for id in live.into_iter().filter(|&id| id.index() >= first_derived && self.graph.ty(id).is_float()) {
             let node = self.nodes[id.index()];
             let (Op::Binary(op @ (Binary::Add | Binary::Sub)), &[a, b]) = (node.op, node.operands()) else { continue };
             let is_product = |product: Id| {

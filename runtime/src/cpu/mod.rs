@@ -67,7 +67,7 @@ fn status_word(refusal: Refusal) -> u64 {
 /// Estimated nanoseconds for one row on one core, with the data in its cache.
 pub(crate) fn row_time(job: &Job<'_>, path: CpuPath) -> f64 {
     let bytes: usize = job.operands().chain(job.results()).map(Bound::row_bytes).sum();
-    job.kernel.cost.max(1) as f64 * path.nanoseconds_per_operation() + bytes as f64 * BYTE_TIME
+    job.cost.max(1) as f64 * path.nanoseconds_per_operation() + bytes as f64 * BYTE_TIME
 }
 
 /// How a batch is cut: into `count` tasks of `grain` rows, the last perhaps shorter.

@@ -61,13 +61,18 @@ pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
 }
 
 pub fn batch_methods(methods: &[Method]) -> TokenStream {
-    let held: Vec<&Slot> = methods[0].arguments.iter().filter(|slot| is_held(slot)).collect();
+    implementation(&methods[0], |bounds| methods.iter().map(|method| batch_method(method, bounds)).collect())
+}
+
+/// An `impl` of `Inputs`, from the value's method. `functions` is given the bounds that depend on the element type.
+pub fn implementation(value: &Method, functions: impl FnOnce(&[TokenStream]) -> TokenStream) -> TokenStream {
+    let held: Vec<&Slot> = value.arguments.iter().filter(|slot| is_held(slot)).collect();
     let holders: Vec<_> = held.iter().map(|slot| &slot.holder).collect();
     let parameters =
         held.iter().zip(&holders).map(|(slot, holder)| if slot.is_generic() { quote!(#holder) } else { bound(slot) });
     let bounds: Vec<TokenStream> = held.iter().filter(|slot| slot.is_generic()).map(|slot| bound(slot)).collect();
-    let functions = methods.iter().map(|method| batch_method(method, &bounds));
-    quote!(impl<#(#parameters),*> Inputs<#(#holders),*> { #(#functions)* })
+    let functions = functions(&bounds);
+    quote!(impl<#(#parameters),*> Inputs<#(#holders),*> { #functions })
 }
 
 fn summary(method: &Method) -> String {
@@ -79,6 +84,7 @@ fn summary(method: &Method) -> String {
         Purpose::Contraction(3) => "the third derivative contracted with the direction `u`".into(),
         Purpose::Contraction(_) => "the fourth derivative contracted with the directions `u` and `v`".into(),
         Purpose::Chosen => "the value and the chosen partials".into(),
+        Purpose::Taylor(_) => unreachable!("these kernels have methods of their own"),
     }
 }
 
@@ -112,14 +118,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
         })
     };
     let (inputs, tables) = (views(ArgumentKind::Row), views(ArgumentKind::Table));
-    let uniforms = of_kind(ArgumentKind::Uniform).map(|(_, slot)| {
-        let name = user_name(&slot.field.name);
-        (
-            slot,
-            if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) },
-        )
-    });
-    let words = gathered("words", uniforms.collect());
+    let words = uniform_words(method);
     let call = quote! {
         let words = <#code as rt::Compiled>::prepare(&#words);
         #(#borrows)*
@@ -190,6 +189,18 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
         }
     });
     quote!(#stored #reduced #(#reductions)*)
+}
+
+/// The numbers of the uniform arguments in `self`.
+pub fn uniform_words(method: &Method) -> TokenStream {
+    let uniforms = method.arguments.iter().filter(|slot| slot.kind == ArgumentKind::Uniform).map(|slot| {
+        let name = user_name(&slot.field.name);
+        (
+            slot,
+            if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) },
+        )
+    });
+    gathered("words", uniforms.collect())
 }
 
 /// An array with one item for each number of some references.

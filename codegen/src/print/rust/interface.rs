@@ -4,8 +4,9 @@ use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::{calls, ident, index, items, kernels, results};
+use super::{calls, ident, index, items, kernels, results, taylor};
 use crate::Program;
+use crate::assemble::Purpose;
 use crate::kernel::Kernel;
 use crate::number::Scalar;
 use crate::print::names::plain;
@@ -120,12 +121,15 @@ pub fn has_one_interface(program: &Program) -> bool {
 }
 
 pub fn print(program: &Program) -> String {
-    let methods = Method::all(program).unwrap_or_default();
-    let mut parts = vec![calls::inputs(program, &methods), calls::batch_methods(&methods)];
+    let all = Method::all(program).unwrap_or_default();
+    let (methods, directional) =
+        all.split_at(all.partition_point(|it| !matches!(it.kernel.purpose, Purpose::Taylor(_))));
+    let mut parts = vec![calls::inputs(program, methods), calls::batch_methods(methods)];
+    parts.extend(taylor::methods(&methods[0], directional));
     parts.extend(methods.iter().flat_map(results::items));
-    parts.push(calls::row_functions(&methods));
+    parts.push(calls::row_functions(methods));
     parts.extend(labels(&program.kernels[0]));
-    parts.extend(program.kernels[0].element().map(|_| element_trait(program, &methods)));
+    parts.extend(program.kernels[0].element().map(|_| element_trait(program, &all)));
     parts.into_iter().map(items).collect::<Vec<_>>().join("\n")
 }
 

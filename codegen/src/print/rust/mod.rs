@@ -6,6 +6,7 @@ mod interface;
 mod kernels;
 mod lanes;
 mod results;
+mod taylor;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};

@@ -1,0 +1,84 @@
+//! What programs with `taylor(x)` take and give.
+
+mod call;
+mod estimate;
+
+use std::marker::PhantomData;
+
+pub use call::{Prepared, TaylorCall};
+pub use estimate::Laplacian;
+use ndarray::ArrayD;
+
+use crate::device_array::resident_output;
+use crate::host_array::host_output;
+use crate::operand::view;
+use crate::view::View;
+use crate::{Device, DeviceArray, Element, Error, Input};
+
+/// The directions along which a program with `taylor(x)` is differentiated, one for each row.
+///
+/// ```
+/// use rowjet_runtime::Directions;
+///
+/// let signs = Directions::<f64>::rademacher(7, 65_536);
+/// let axes = Directions::<f64>::given(&[[1.0, 0.0], [0.0, 1.0]]);
+/// ```
+#[derive(Debug)]
+pub struct Directions<'a, T> {
+    source: Source<'a>,
+    element: PhantomData<T>,
+}
+
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is one for a call, which then allocates nothing")]
+enum Source<'a> {
+    Given(View<'a>),
+    Rademacher { seed: u64, count: usize },
+}
+
+impl<'a, T: Element> Directions<'a, T> {
+    /// The rows of an array of shape `[directions, variables]`. On the GPU it must be row-major.
+    pub fn given(directions: &'a (impl Input<T> + ?Sized)) -> Self {
+        Self { source: Source::Given(view(directions)), element: PhantomData }
+    }
+
+    /// Vectors of random signs, which the kernel makes as it needs them.
+    ///
+    /// A sign depends only on the seed, the direction's number and the variable's, on every device and in every release.
+    pub fn rademacher(seed: u64, count: usize) -> Self {
+        Self { source: Source::Rademacher { seed, count }, element: PhantomData }
+    }
+}
+
+/// The coefficients of f(x + εv) = c0 + c1·ε + c2·ε² + .., each of shape `[directions]`. They can be any
+/// [`Output`](crate::Output).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Taylor<C = ArrayD<f64>> {
+    /// The value f(x).
+    pub c0: C,
+    /// The derivative along v.
+    pub c1: C,
+    /// Half the second derivative along v.
+    pub c2: C,
+}
+
+impl<T: Element> Taylor<ArrayD<T>> {
+    /// Zeros on the host for a batch of shape `[directions]`.
+    pub fn zeros(batch: &[usize]) -> Result<Self, Error> {
+        let zeros = || host_output(batch, &[]);
+        Ok(Self { c0: zeros()?, c1: zeros()?, c2: zeros()? })
+    }
+}
+
+impl<T: Element> Taylor<DeviceArray<T>> {
+    /// Zeros on the GPU for a batch of shape `[directions]`.
+    pub fn resident(device: &Device, batch: &[usize]) -> Result<Self, Error> {
+        let zeros = || resident_output(device, batch, &[]);
+        Ok(Self { c0: zeros()?, c1: zeros()?, c2: zeros()? })
+    }
+
+    /// Copies every field to the host.
+    pub fn to_host(&self) -> Result<Taylor<ArrayD<T>>, Error> {
+        Ok(Taylor { c0: self.c0.to_host()?, c1: self.c1.to_host()?, c2: self.c2.to_host()? })
+    }
+}

@@ -1,0 +1,4 @@
+#[row(taylor(x))]
+fn f(x: f64) -> f64 {
+    x * x
+}

@@ -1,0 +1,66 @@
+//! Functions of a vector whose derivatives have closed forms.
+
+use rowjet_runtime::prelude::*;
+
+#[row(types(f32, f64), taylor(x))]
+pub fn rosenbrock<T: Real>(x: &[T]) -> T {
+    let mut sum = T::of(0.0);
+    for i in 1..x.len() {
+        let (valley, offset) = (x[i] - x[i - 1] * x[i - 1], T::of(1.0) - x[i - 1]);
+        sum += T::of(100.0) * valley * valley + offset * offset;
+    }
+    sum
+}
+
+/// xᵀAx / 2, with A row-major.
+#[row(taylor(x))]
+pub fn quadratic(a: &[f64], x: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for i in 0..x.len() {
+        let mut inner = 0.0;
+        for j in 0..x.len() {
+            inner += a[i * x.len() + j] * x[j];
+        }
+        sum += x[i] * inner;
+    }
+    0.5 * sum
+}
+
+/// A fixed length, and an argument with a name that the kernels also use.
+#[row(taylor(x), uniform(seed))]
+pub fn gaussian(x: &[f64; 10_000], seed: f64) -> f64 {
+    assert!(seed > 0.0, "the width must be positive");
+    let mut sum = 0.0;
+    for i in 0..10_000 {
+        sum += x[i] * x[i];
+    }
+    (-sum / (2.0 * seed * seed)).exp()
+}
+
+#[derivative(a = 0.5 / root(a))]
+fn root(a: f64) -> f64 {
+    a.sqrt()
+}
+
+/// The length of a path through points, in `f32` and summed in `f64`, as far as the first with a negative height.
+#[row(taylor(points))]
+pub fn path(points: &[[f32; 2]]) -> f64 {
+    let mut length = 0.0;
+    for i in 1..points.len() {
+        let ([x0, y0], [x1, y1]) = (points[i - 1], points[i]);
+        if y1 < 0.0 {
+            return length;
+        }
+        let (dx, dy) = (x1 as f64 - x0 as f64, y1 as f64 - y0 as f64);
+        length += root(dx * dx + dy * dy);
+    }
+    length
+}
+
+/// Changes a copy of the vector, and has an infinite slope at x[0] = 0.
+#[row(taylor(x))]
+pub fn cusp(x: [f64; 3]) -> f64 {
+    let mut y = x;
+    y[0] = y[0].sqrt();
+    (y[0] + y[1] * y[1]) * 2.0 + y[2].powi(3)
+}

@@ -1,0 +1,84 @@
+//! The same bits on every device.
+
+use rowjet_runtime::{CpuPath, Device, Directions, Input, Policy};
+
+use crate::programs::{gaussian, path, rosenbrock};
+use crate::{cpu, matrix, uniform};
+
+/// Every result of a program, as text that shows every bit.
+macro_rules! everything {
+    ($inputs:expr, $device:expr, $directions:expr, $diagonal:expr) => {{
+        let (inputs, device) = ($inputs, $device);
+        let mut all = vec![format!("{:?}", inputs.hessian_diagonal(device).unwrap().as_slice())];
+        for directions in [Directions::given($directions), Directions::rademacher(3, 1001)] {
+            let out = inputs.taylor(device, &directions).unwrap();
+            all.push(format!("{:?}", [&out.c0, &out.c1, &out.c2].map(|c| c.as_slice())));
+            all.push(format!("{:?}", *inputs.laplacian(device, &directions).unwrap()));
+            all.push(format!("{:?}", *inputs.laplacian_with_control(device, &directions, $diagonal).unwrap()));
+        }
+        all
+    }};
+}
+
+fn of_rosenbrock<T: rosenbrock::Element>(device: &Device, x: &impl Input<T>, v: &impl Input<T>) -> Vec<String> {
+    everything!(rosenbrock::Inputs { x }, device, v, x)
+}
+
+fn on_the_host(device: &Device) -> Vec<String> {
+    let (x, v) = (matrix(1, 1, 30).row(0).to_owned(), matrix(2, 203, 30));
+    let (narrow_x, narrow_v) = (x.mapv(|x| x as f32), v.mapv(|v| v as f32));
+    let points = narrow_x.abs().into_shape_with_order((15, 2)).unwrap();
+    let of_path = everything!(path::Inputs { points }, device, &narrow_v, &narrow_x);
+    [of_rosenbrock::<f64>(device, &x, &v), of_rosenbrock::<f32>(device, &narrow_x, &narrow_v), of_path].concat()
+}
+
+#[test]
+fn every_cpu_path_and_thread_count_agrees() {
+    let want = on_the_host(&cpu());
+    for (&path, threads) in CpuPath::available().iter().zip([7, 1, 3]) {
+        let device = Device::builder().policy(Policy::Off).cpu_path(path).threads(threads).build().unwrap();
+        assert!(on_the_host(&device) == want, "{path}");
+    }
+}
+
+#[cfg(feature = "cuda")]
+mod on_the_gpu {
+    use rowjet_runtime::{Error, KernelFormat, Taylor};
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn host_and_resident_data_agree_with_the_cpu() {
+        let gpu = Device::new(Policy::Required).unwrap();
+        assert!(on_the_host(&gpu) == on_the_host(&cpu()));
+
+        let (x, v) = (uniform(4, 30), matrix(5, 203, 30));
+        let (resident_x, resident_v) = (gpu.upload(&x).unwrap(), gpu.upload(&v).unwrap());
+        assert!(of_rosenbrock::<f64>(&gpu, &resident_x, &resident_v) == of_rosenbrock(&cpu(), &x, &v));
+
+        let (inputs, mut out) = (rosenbrock::Inputs { x: &x }, Taylor::resident(&gpu, &[203]).unwrap());
+        inputs.taylor_into::<f64>(&gpu, &Directions::given(&resident_v), &mut out).unwrap();
+        assert_eq!(out.to_host().unwrap(), *inputs.taylor(&cpu(), &Directions::given(&v)).unwrap());
+        let by_column = gpu.upload_columns(&v, 1).unwrap();
+        assert!(matches!(inputs.taylor::<f64>(&gpu, &Directions::given(&by_column)), Err(Error::TableLayout { .. })));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn ten_thousand_variables_and_many_chunks_agree_with_the_cpu() {
+        let gpu = |format| Device::builder().policy(Policy::Required).kernel_format(format).build().unwrap();
+        let (wide, narrow) =
+            (gaussian::Inputs { x: uniform(6, 10_000), seed: 40.0 }, rosenbrock::Inputs { x: uniform(7, 5) });
+        let (few, many) = (Directions::rademacher(8, 100), Directions::<f64>::rademacher(9, 600_001));
+        let stored = |device: &Device| {
+            let coefficients = [wide.taylor(device, &few), narrow.taylor(device, &many)];
+            (wide.hessian_diagonal(device).unwrap().into_inner(), coefficients.map(|out| out.unwrap().into_inner()))
+        };
+        let want = stored(&cpu());
+        assert!(stored(&gpu(KernelFormat::Cuda)) == want && stored(&gpu(KernelFormat::Ptx)) == want);
+        let estimates =
+            |device: &Device| [wide.laplacian(device, &few), narrow.laplacian(device, &many)].map(|it| *it.unwrap());
+        assert_eq!(estimates(&gpu(KernelFormat::Cuda)), estimates(&cpu()));
+    }
+}
