@@ -1,0 +1,128 @@
+"""Builds a folder that runs every GPU test, example and benchmark on a machine without cargo. See docs/testing.md."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from workspace import ROOT, Json, files, metadata, output, published
+
+REASON = "needs a GPU"
+RUNNER = ROOT / "scripts/runner"
+PEERS = ROOT / "benches/peers"
+# Optimising these takes a third of the build, for CPU kernels that no GPU test runs.
+UNOPTIMISED = ["rowjet-conformance", "rowjet-conformance-optimised"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "bundle/gpu", help="default: bundle/gpu")
+    folder: Path = parser.parse_args().folder
+    if folder.exists() and any(folder.iterdir()) and not (folder / "contents.json").exists():
+        parser.error(f"{folder} holds something that is not a bundle")
+    data = Path(os.environ.get("ROWJET_REFERENCE_DATA") or parser.error("ROWJET_REFERENCE_DATA is not set"))
+    if not data.is_dir():
+        parser.error(f"ROWJET_REFERENCE_DATA names no folder: {data}")
+
+    programs = workspace_programs() + peer_programs()
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(RUNNER, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    scripts = sorted(PEERS.glob("*.py"))
+    contents = {
+        "commit": output("git", "describe", "--always", "--dirty").strip(),
+        "programs": programs,
+        "peers": [script.stem for script in scripts if "__main__" in script.read_text()],
+    }
+    (folder / "contents.json").write_text(json.dumps(contents, indent=1))
+    pack(folder / "files.tar.xz", programs, scripts, data)
+
+    tests = [f"{program['name']}/{test}" for program in programs for test in program["tests"]]
+    kinds = [program["kind"] for program in programs]
+    print(
+        f"{folder}: {sum(file.stat().st_size for file in folder.iterdir()) / 2**20:.1f} MiB, {len(tests)} tests,",
+        f"{kinds.count('example')} examples, {kinds.count('bench')} benchmarks,",
+        f"{kinds.count('peer') + len(contents['peers'])} peers",
+    )
+    for rule, patterns in tomllib.loads((RUNNER / "plan.toml").read_text())["tests"].items():
+        for pattern in patterns:
+            if not any(fnmatchcase(test, pattern) for test in tests):
+                print(f"warning: no test matches {pattern}, under `{rule}` in plan.toml", file=sys.stderr)
+
+
+def workspace_programs() -> list[Json]:
+    packages = metadata()["packages"]
+    targets = [target for package in packages for target in package["targets"]]
+    benches = [target for target in targets if target["kind"] == ["bench"]]
+    examples = [target for package in published() for target in package["targets"] if target["kind"] == ["example"]]
+    chosen = [f"--{target['kind'][0]}={target['name']}" for target in benches + examples]
+    chosen += [f"--config=profile.release.package.{name}.opt-level=0" for name in UNOPTIMISED]
+    programs = [described(artifact) for artifact in build(ROOT, "--workspace", *chosen, *test_flags(targets))]
+    return [program for program in programs if program["kind"] in ("bench", "example") or program["tests"]]
+
+
+def test_flags(targets: list[Json]) -> list[str]:
+    """Asks only for the test targets that have GPU tests, or for all if a file that has some is in none's folder."""
+    roots = {Path(target["src_path"]): target["name"] for target in targets if target["kind"] == ["test"]}
+    flags = set()
+    for file in files("*.rs"):
+        if re.search(rf'^\s*#\[.*ignore = "{REASON}', file.read_text(errors="replace"), re.MULTILINE):
+            beside = ([root for root in roots if root.parent == folder] for folder in file.parents)
+            owners = [file] if file in roots else next(filter(None, beside), [])
+            flags |= {f"--test={roots[root]}" for root in owners} or {"--tests"}
+    return sorted(flags)
+
+
+def peer_programs() -> list[Json]:
+    """The executables of the packages under benches/peers, which stand outside the workspace."""
+    shared = f"--target-dir={metadata()['target_directory']}"
+    built = [artifact for file in sorted(PEERS.glob("*/Cargo.toml")) for artifact in build(file.parent, shared)]
+    return [described(artifact) | {"kind": "peer"} for artifact in built]
+
+
+def build(folder: Path, *flags: str) -> list[Json]:
+    messages = output("cargo", "build", "--release", "--message-format=json-render-diagnostics", *flags, cwd=folder)
+    return [message for message in map(json.loads, messages.splitlines()) if message.get("executable")]
+
+
+def described(artifact: Json) -> Json:
+    kind, path = artifact["target"]["kind"][0], artifact["executable"]
+    is_test = kind != "bench" and artifact["profile"]["test"]
+    return {
+        "name": artifact["target"]["name"],
+        "kind": "test" if is_test else kind,
+        "file": Path(path).name,
+        "built": path,
+        "package": str(Path(artifact["manifest_path"]).parent.relative_to(ROOT)),
+        "tests": gpu_tests(path) if is_test else [],
+    }
+
+
+def gpu_tests(executable: str) -> list[str]:
+    """A listing leaves out the reasons. A run of only ignored tests prints them, and runs nothing."""
+    ignored = re.findall(r"^(\S+): test$", output(executable, "--list", "--ignored"), re.MULTILINE)
+    report = output(executable, "--exact", *ignored) if ignored else ""
+    return sorted(re.findall(rf"^test (\S+) .*ignored, {REASON}", report, re.MULTILINE))
+
+
+def pack(path: Path, programs: list[Json], scripts: list[Path], data: Path) -> None:
+    # A higher preset takes several times as long, to save a fifth.
+    with tarfile.open(path, "w:xz", preset=1, dereference=True) as archive, tempfile.TemporaryDirectory() as scratch:
+        for program in programs:
+            stripped = Path(scratch, program["file"])
+            subprocess.run(["strip", "-o", stripped, program["built"]], check=True)
+            archive.add(stripped, f"bin/{stripped.name}")
+        for script in scripts:
+            archive.add(script, f"peers/{script.name}")
+        archive.add(data, "data")
+
+
+if __name__ == "__main__":
+    main()
