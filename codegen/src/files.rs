@@ -58,7 +58,11 @@ impl Build {
         for path in &self.paths {
             println!("cargo::rerun-if-changed={}", path.display());
         }
-        let code = Declarations::read(&self.paths)?.emit(Target::Rust);
+        let declarations = Declarations::read(&self.paths)?;
+        if declarations.programs().is_empty() {
+            println!("cargo::warning=rowjet found no programs: mark a function with `#[row]`");
+        }
+        let code = declarations.emit(Target::Rust);
         let path = Path::new(&folder).join(format!("{}.rs", self.name));
         if std::fs::read(&path).is_ok_and(|old| old == code.as_bytes()) {
             return Ok(());

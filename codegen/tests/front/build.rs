@@ -47,6 +47,17 @@ fn the_output_is_written_only_when_it_changes() {
 }
 
 #[test]
+fn a_build_without_programs_warns() {
+    let scratch = tempfile::tempdir().unwrap();
+    let source = scratch.path().join("a.rs");
+    for (text, warns) in [("fn f(x: f64) -> f64 { x }".into(), true), (program("x"), false)] {
+        fs::write(&source, text).unwrap();
+        let printed = String::from_utf8(run(&source, scratch.path()).stdout).unwrap();
+        assert_eq!(printed.contains("cargo::warning=rowjet found no programs"), warns);
+    }
+}
+
+#[test]
 fn a_failure_ends_the_script_with_its_message() {
     let scratch = tempfile::tempdir().unwrap();
     let (source, out) = (scratch.path().join("a.rs"), scratch.path());

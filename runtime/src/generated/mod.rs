@@ -31,6 +31,11 @@ macro_rules! include_programs {
         $crate::include_programs!("programs");
     };
     ($name:literal) => {
-        ::core::include!(::core::concat!(::core::env!("OUT_DIR"), "/", $name, ".rs"));
+        ::core::include!(::core::concat!(
+            ::core::env!("OUT_DIR", "there are no programs to include: call `rowjet_codegen::build` in a build.rs"),
+            "/",
+            $name,
+            ".rs"
+        ));
     };
 }
