@@ -1,0 +1,149 @@
+"""Checks rowjet as a user would get it. See docs/testing.md."""
+
+import argparse
+import os
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from workspace import ROOT, files, metadata, output, published
+
+CHECKS = ["tutorial", "features", "git", "package"]
+# What every package must hold.
+PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    known = {"tutorial": tutorial, "features": without_cuda, "git": from_git, "package": from_packages, "costs": costs}
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(known)}; the default is all but costs")
+    checks = parser.parse_args().checks or CHECKS
+    if unknown := set(checks) - set(known):
+        parser.error(f"there is no check called {unknown.pop()}")
+    # Other people's crates are then built once.
+    os.environ.update(CARGO_TARGET_DIR=metadata()["target_directory"], CARGO_PROFILE_DEV_DEBUG="line-tables-only")
+    os.environ.update(CARGO_INCREMENTAL="0", INSTA_UPDATE="no")
+    for check in checks:
+        known[check]()
+        print(f"ok: {check}", flush=True)
+
+
+def outside(check: Callable[[Path, Path], None]) -> Callable[[], None]:
+    """Gives a check a clone of the last commit, and an empty folder."""
+
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as clone, tempfile.TemporaryDirectory() as folder:
+            output("git", "clone", "--quiet", ROOT, clone)
+            check(Path(clone), Path(folder))
+
+    return run
+
+
+def tutorial() -> None:
+    """The README shows each file of examples/downstream as it is, after a paragraph that starts with its name."""
+    blocks = re.findall(r"\n\n`([\w/.]+)` (?:.+\n)+\n```\w+\n((?s:.*?))```", (ROOT / "README.md").read_text())
+    crate = ROOT / "examples/downstream"
+    actual = {str(file.relative_to(crate)): file.read_text() for file in files(str(crate))}
+    if different := {name for name, _ in set(blocks) ^ actual.items()}:
+        sys.exit(f"error: README.md and examples/downstream differ in {', '.join(sorted(different))}")
+
+
+@outside
+def from_git(clone: Path, folder: Path) -> None:
+    crate = downstream(clone, folder, f'git = "{clone.as_uri()}"')
+    use(crate, "--git", clone.as_uri(), "rowjet")
+
+
+@outside
+def from_packages(clone: Path, folder: Path) -> None:
+    packages = published()
+    cargo(clone, "package", "--no-verify", *(f"--package={package['name']}" for package in packages))
+    unpacked = {package["name"]: folder / f"{package['name']}-{package['version']}" for package in packages}
+    for name, path in unpacked.items():
+        with tarfile.open(Path(os.environ["CARGO_TARGET_DIR"], f"package/{path.name}.crate")) as archive:
+            archive.extractall(folder, filter="data")
+        if missing := [paper for paper in PAPERS if not (path / paper).is_file()]:
+            sys.exit(f"error: the package of {name} lacks {', '.join(missing)}")
+        if stray := [it.name for it in path.iterdir() if it.name in ("tests", "benches", "snapshots", "scripts")]:
+            sys.exit(f"error: the package of {name} holds {', '.join(stray)}")
+
+    # The packages stand in for crates.io.
+    (folder / ".cargo").mkdir()
+    patches = "".join(f"{name} = {{ path = '{path}' }}\n" for name, path in unpacked.items())
+    (folder / ".cargo/config.toml").write_text(f"[patch.crates-io]\n{patches}")
+    crate = downstream(clone, folder, f'version = "{packages[0]["version"]}"')
+    use(crate, "--path", unpacked["rowjet"])
+
+    used = output("cargo", "tree", "--prefix=none", "--edges=no-dev", cwd=unpacked["rowjet"]).split()
+    for name in unpacked.keys() - used:
+        cargo(unpacked[name], "check")
+
+
+def without_cuda() -> None:
+    flags = ["--no-default-features", *(f"--package={package['name']}" for package in published())]
+    cargo(ROOT, "check", "--locked", *flags)
+    if "cudarc" in output("cargo", "tree", "--edges=no-dev", *flags):
+        sys.exit("error: cudarc is built even without the cuda feature")
+
+
+@outside
+def costs(clone: Path, folder: Path) -> None:
+    """Release builds from nothing. The limits are for 2 idle cores."""
+    crate = clone / "examples/downstream"
+    shutil.copy(clone / "Cargo.lock", crate)
+    cargo(clone, "fetch")
+    cargo(crate, "fetch")
+    within = [timed("examples/downstream, from clean", 90, crate, folder / "downstream")]
+    for declaration in crate.glob("programs/*.rs"):
+        declaration.write_text(declaration.read_text().replace("1.0", "1.5"))
+    within.append(timed("examples/downstream, after an edit to its declaration", 10, crate, folder / "downstream"))
+    within.append(timed("rowjet, from clean", 300, clone, folder / "rowjet", "--package=rowjet"))
+    if not all(within):
+        sys.exit("error: a build is over its limit")
+
+
+def timed(name: str, limit: float, crate: Path, target: Path, *flags: str) -> bool:
+    def processor() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start, used = time.monotonic(), processor()
+    cargo(crate, "build", "--release", f"--target-dir={target}", *flags)
+    seconds = time.monotonic() - start
+    print(f"{name}: {seconds:.1f} s, limit {limit} s; {processor() - used:.1f} s of CPU time", flush=True)
+    return seconds < limit
+
+
+def downstream(clone: Path, folder: Path, source: str) -> Path:
+    """A copy of the tutorial's crate that takes rowjet from another source, and its other crates afresh."""
+    crate = folder / "downstream"
+    shutil.copytree(clone / "examples/downstream", crate, ignore=shutil.ignore_patterns("Cargo.lock"))
+    manifest = crate / "Cargo.toml"
+    manifest.write_text(re.sub(r'path = "[^"]*"', source, manifest.read_text()))
+    return crate
+
+
+def use(crate: Path, *source: str | Path) -> None:
+    """Runs and tests the crate, installs the command line, and has that read the crate's declaration."""
+    cargo(crate, "run")
+    cargo(crate, "test")
+    cargo(crate, "install", "--debug", "--root", crate.parent, *source)
+    if "hessian 3 of 3" not in (report := output(crate.parent / "bin/rowjet", "check", crate / "programs")):
+        sys.exit(f"error: the installed command printed\n{report}")
+
+
+def cargo(folder: Path, *arguments: str | Path) -> None:
+    print("$ cargo", *arguments, flush=True)
+    if subprocess.run(["cargo", "--quiet", *arguments], cwd=folder, check=False).returncode:
+        sys.exit(f"error: that failed in {folder}")
+
+
+if __name__ == "__main__":
+    main()
