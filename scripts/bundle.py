@@ -35,11 +35,11 @@ def main() -> None:
     programs = workspace_programs() + peer_programs()
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(RUNNER, folder, ignore=shutil.ignore_patterns("__pycache__"))
-    scripts = sorted(PEERS.glob("*.py"))
+    scripts = sorted([*PEERS.glob("*.py"), *PEERS.glob("*.R")])
     contents = {
         "commit": output("git", "describe", "--always", "--dirty").strip(),
         "programs": programs,
-        "peers": [script.stem for script in scripts if "__main__" in script.read_text()],
+        "peers": [script.name for script in scripts if script.suffix == ".R" or "__main__" in script.read_text()],
     }
     (folder / "contents.json").write_text(json.dumps(contents, indent=1))
     pack(folder / "files.tar.xz", programs, scripts, data)

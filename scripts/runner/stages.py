@@ -12,6 +12,8 @@ from typing import Any
 from jobs import Job, Status, Verdict
 
 FIGURE = re.compile(r"^[^\t\n]+\t[^\t\n]+\t[^\t\n]+$", re.MULTILINE)
+INTERPRETERS = {".py": sys.executable, ".R": "Rscript"}
+NO_SUCH_COMMAND = 127
 # Tests that share a process share the cost of a CUDA context. The sanitizer runs one launch of a process at a time.
 TESTS_IN_A_PROCESS = 8
 SANITIZED_IN_A_PROCESS = 4
@@ -58,7 +60,9 @@ class Stages:
         return self.timed("bench", {program["name"]: [self.executable(program)] for program in self.programs("bench")})
 
     def peers(self) -> Iterator[Job]:
-        scripts = {name: [sys.executable, str(self.unpacked / f"peers/{name}.py")] for name in self.contents["peers"]}
+        paths = [self.unpacked / "peers" / name for name in self.contents["peers"]]
+        # env has a status of its own for a missing interpreter.
+        scripts = {path.stem: ["env", INTERPRETERS[path.suffix], str(path)] for path in paths}
         return self.timed("peer", scripts | {it["name"]: [self.executable(it)] for it in self.programs("peer")})
 
     def timed(self, kind: str, commands: dict[str, list[str]]) -> Iterator[Job]:
@@ -119,8 +123,10 @@ def sanitized(tests: list[str], code: int, output: str) -> Verdict:
 
 
 def measured(code: int, output: str) -> Verdict:
-    if missing := re.search(r"^ModuleNotFoundError: (.*)", output, re.MULTILINE):
-        return Status.PASSED_OVER, missing[1]
+    if code == NO_SUCH_COMMAND and output.startswith("env:"):
+        return Status.PASSED_OVER, output.strip()
+    if code and (missing := re.search(r"No module named .*|there is no package called .*", output)):
+        return Status.PASSED_OVER, missing[0]
     if skipped := re.search(r"^skipping .*", output, re.MULTILINE):
         return Status.FAILED, skipped[0][:200]
     return exited_well(code, output) if code or FIGURE.search(output) else (Status.FAILED, "it printed no figure")
