@@ -109,7 +109,7 @@ impl<'a> Call<'a> {
         Ok(input)
     }
 
-    fn check_table(&self, operand: &Operand, view: &View<'_>, batch: &[usize]) -> Result<(), Error> {
+    pub(crate) fn check_table(&self, operand: &Operand, view: &View<'_>, batch: &[usize]) -> Result<(), Error> {
         let (kernel, table, shape) = (self.kernel.name, operand.name, || view.shape().to_vec());
         match (operand.axis, batch) {
             (Axis::Column, &[_, columns]) if view.shape().get(1..) != Some(&[columns]) => {

@@ -179,6 +179,73 @@ pub enum Error {
         variables: usize,
     },
 
+    /// A part given to [`model::Merge`](crate::model::Merge) starts inside a leaf, so it would change the bits.
+    #[error(
+        "a part of a model cannot be merged at row {first_row}: give every part but the last the same power of two \
+         rows, and at least {leaf_rows}"
+    )]
+    #[non_exhaustive]
+    SplitLeaf {
+        /// The rows before it.
+        first_row: u64,
+        /// The rows in a leaf.
+        leaf_rows: usize,
+    },
+
+    /// A [`Binding`](crate::Binding) does not suit its argument.
+    #[error("{kernel}: `{argument}` cannot be bound so: {cause}")]
+    #[non_exhaustive]
+    InvalidBinding {
+        /// The program.
+        kernel: &'static str,
+        /// The variable, such as `eta[1]`.
+        argument: &'static str,
+        /// What is wrong.
+        cause: String,
+    },
+
+    /// Data of a model is neither one value, nor one for each row.
+    #[error("{kernel}: `{argument}` has shape {shape:?}, but must be one value of shape {dims:?} or one axis of them")]
+    #[non_exhaustive]
+    ColumnShape {
+        /// The program.
+        kernel: &'static str,
+        /// The argument, or the variable that this is the offset or the fixed data of.
+        argument: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The dimensions of one row's value.
+        dims: Vec<usize>,
+    },
+
+    /// The coefficients or the direction given to a model do not have one number for each coefficient.
+    #[error("{kernel}: `{argument}` has shape {shape:?}, but the model has {expected} coefficients")]
+    #[non_exhaustive]
+    CoefficientShape {
+        /// The program.
+        kernel: &'static str,
+        /// `coefficients` or `u`.
+        argument: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The model's coefficients.
+        expected: usize,
+    },
+
+    /// A model is wider than [`MAX_WIDTH`](crate::model::MAX_WIDTH), or than the GPU has room for.
+    #[error("{kernel}: the model has {count} {what}, and the limit is {limit}")]
+    #[non_exhaustive]
+    ModelTooWide {
+        /// The program.
+        kernel: &'static str,
+        /// What there are too many of.
+        what: &'static str,
+        /// How many there are.
+        count: usize,
+        /// How many there can be.
+        limit: usize,
+    },
+
     /// A buffer is shorter than the shape laid over it.
     #[error("a buffer of {len} elements is too short for shape {shape:?}, which has {needed}")]
     ShortBuffer {

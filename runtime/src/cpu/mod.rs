@@ -19,7 +19,7 @@ use crate::placement::evaluated;
 use crate::{Error, Evaluated, Placement, threads};
 
 /// The least work, in nanoseconds, that repays bringing in another thread.
-const THREAD_WORK: f64 = 20_000.0;
+pub(crate) const THREAD_WORK: f64 = 20_000.0;
 
 /// The shortest and longest task in nanoseconds. Threads finish within one task of each other.
 const TASK_WORK: (f64, f64) = (2_000.0, 250_000.0);
@@ -60,7 +60,7 @@ pub(crate) fn run(job: &Job<'_>, path: CpuPath, threads: usize) -> Result<Evalua
     })
 }
 
-fn status_word(refusal: Refusal) -> u64 {
+pub(crate) fn status_word(refusal: Refusal) -> u64 {
     (refusal.row as u64) << CHECK_BITS | u64::from(refusal.check)
 }
 

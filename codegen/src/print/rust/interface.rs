@@ -4,7 +4,7 @@ use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::{calls, ident, index, items, kernels, results, taylor};
+use super::{bindings, calls, ident, index, items, kernels, results, taylor};
 use crate::Program;
 use crate::assemble::Purpose;
 use crate::kernel::Kernel;
@@ -14,7 +14,7 @@ use crate::signature::{ArgumentKind, Axis, Field};
 
 /// Type names that a generated module uses, which a type parameter must not hide.
 const TAKEN: &str = "ArrayD Block Device DeviceArray Element Error Evaluated Input Inputs Ok Option Output Placement Reduce Result Self \
-     Sparsity T";
+     Sparsity T Bindings";
 
 /// One method of the interface: the same kernel for each element type.
 pub struct Method<'p> {
@@ -127,6 +127,7 @@ pub fn print(program: &Program) -> String {
     let mut parts = vec![calls::inputs(program, methods), calls::batch_methods(methods)];
     parts.extend(taylor::methods(&methods[0], directional));
     parts.extend(methods.iter().flat_map(results::items));
+    parts.extend(bindings::items(program, methods));
     parts.push(calls::row_functions(methods));
     parts.extend(labels(&program.kernels[0]));
     parts.extend(program.kernels[0].element().map(|_| element_trait(program, &all)));

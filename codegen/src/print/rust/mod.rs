@@ -1,5 +1,6 @@
 //! Printing Rust: a module for each program, with its interface in front and its kernels behind.
 
+mod bindings;
 mod body;
 mod calls;
 mod interface;

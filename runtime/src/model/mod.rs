@@ -1,0 +1,154 @@
+//! Models: a row program whose differentiated arguments are bound to coefficients, and summed over its rows in one pass.
+//!
+//! A generated program with one `f64` result and `order` 2 or more has a struct `Bindings`, whose method `model` makes
+//! a [`Model`]. This module has what a model's passes return, and [`Merge`] for data that comes in parts.
+
+pub(crate) mod assembly;
+mod binding;
+mod cpu;
+mod merge;
+pub(crate) mod pass;
+pub(crate) mod plan;
+mod results;
+pub(crate) mod tiling;
+
+use std::fmt;
+use std::sync::OnceLock;
+
+pub(crate) use assembly::{Array, Matrix, Source, Term, Variable};
+pub use binding::Binding;
+pub use merge::Merge;
+pub use results::{HessianVector, Order0, Order1, Order2, Sums};
+
+use crate::{Device, Error, Evaluated, Input};
+use assembly::Program;
+use binding::Data;
+use pass::Pass;
+use plan::{Plan, Purpose};
+
+/// The rows that are summed from first to last, before the tree takes over. Each part given to [`Merge`] but the last
+/// has at least this many.
+pub const LEAF_ROWS: usize = 1024;
+
+/// The most coefficients that a model can have, and the most numbers that a pass can hold for one row.
+pub const MAX_WIDTH: usize = 4096;
+
+/// A program's total over all rows, as a function of coefficients.
+///
+/// Each method is one pass over the data. It forms the linear predictors, evaluates the rows and sums their
+/// derivatives in the coefficients, storing nothing for a row. The bits are the same on every device, thread count and
+/// memory layout.
+///
+/// ```ignore
+/// let model = weibull::Bindings {
+///     eta: Binding::linear(&x, 0),
+///     log_scale: Binding::free(x.ncols()),
+///     log_time: &log_time,
+///     event: &event,
+/// }
+/// .model()?;
+/// let at = model.order2(&device, &vec![0.0; model.coefficients()])?;
+/// println!("{} {} {}", at.value, at.gradient, at.hessian);
+/// ```
+pub struct Model<'a> {
+    pub(crate) program: Program,
+    rows: usize,
+    coefficients: usize,
+    /// Everything that may vary by row. The fields below refer to these by position.
+    pub(crate) arrays: Vec<Array<'a>>,
+    /// Each design matrix once, however many variables it serves.
+    pub(crate) matrices: Vec<Matrix>,
+    pub(crate) variables: Vec<Variable>,
+    /// One for each of the kernel's inputs.
+    pub(crate) inputs: Vec<Source>,
+    tables: Vec<Data<'a>>,
+    /// The bits of each uniform number, and the position and coefficient of those that are free.
+    uniforms: Vec<u64>,
+    free_uniforms: Vec<(usize, usize)>,
+    plans: [OnceLock<Plan>; 4],
+}
+
+impl Model<'_> {
+    /// How many coefficients it takes: one more than the highest that a binding names.
+    pub fn coefficients(&self) -> usize {
+        self.coefficients
+    }
+
+    /// The rows that it sums over.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Computes the total.
+    pub fn order0(
+        &self,
+        device: &Device,
+        coefficients: &(impl Input<f64> + ?Sized),
+    ) -> Result<Evaluated<Order0>, Error> {
+        self.pass(device, Purpose::Order0, self.vector("coefficients", &coefficients)?, Vec::new())
+    }
+
+    /// Computes the total and its gradient in the coefficients.
+    pub fn order1(
+        &self,
+        device: &Device,
+        coefficients: &(impl Input<f64> + ?Sized),
+    ) -> Result<Evaluated<Order1>, Error> {
+        self.pass(device, Purpose::Order1, self.vector("coefficients", &coefficients)?, Vec::new())
+    }
+
+    /// Computes the total, and its gradient and Hessian in the coefficients.
+    pub fn order2(
+        &self,
+        device: &Device,
+        coefficients: &(impl Input<f64> + ?Sized),
+    ) -> Result<Evaluated<Order2>, Error> {
+        self.pass(device, Purpose::Order2, self.vector("coefficients", &coefficients)?, Vec::new())
+    }
+
+    /// Computes the Hessian times `u`, which has a number for each coefficient, without forming the Hessian.
+    pub fn hessian_vector(
+        &self,
+        device: &Device,
+        coefficients: &(impl Input<f64> + ?Sized),
+        u: &(impl Input<f64> + ?Sized),
+    ) -> Result<Evaluated<HessianVector>, Error> {
+        self.pass(device, Purpose::HessianVector, self.vector("coefficients", &coefficients)?, self.vector("u", &u)?)
+    }
+
+    fn pass<S: Sums>(
+        &self,
+        device: &Device,
+        purpose: Purpose,
+        coefficients: Vec<f64>,
+        direction: Vec<f64>,
+    ) -> Result<Evaluated<S>, Error> {
+        let plan = self.plans[purpose as usize].get_or_init(|| Plan::new(self, purpose));
+        let record = Pass::new(self, plan, coefficients, direction).run(device)?;
+        Ok(record.map(|record| S::from_record(&record, self.coefficients)))
+    }
+
+    /// A copy of a host vector with a number for each coefficient.
+    fn vector(&self, argument: &'static str, input: &dyn Input<f64>) -> Result<Vec<f64>, Error> {
+        let (view, expected) = (crate::operand::view(input), self.coefficients);
+        if view.stream.is_some() {
+            let request = format!("read `{argument}` from the resident elements of");
+            return Err(Error::InvalidView { request, shape: view.shape().to_vec() });
+        }
+        if view.shape() != [expected] {
+            let (kernel, shape) = (self.program.name, view.shape().to_vec());
+            return Err(Error::CoefficientShape { kernel, argument, shape, expected });
+        }
+        // SAFETY: these are the view's own elements, in host memory.
+        let read = |index: usize| unsafe { view.origin().offset(index as isize * view.stride(0)).cast::<f64>().read() };
+        Ok((0..expected).map(read).collect())
+    }
+}
+
+impl fmt::Debug for Model<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Model");
+        fields.field("program", &self.program.name).field("rows", &self.rows).field("coefficients", &self.coefficients);
+        fields.finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,72 @@
+//! One pass over a model's data, as the devices see it.
+
+use super::plan::Plan;
+use super::{Model, cpu};
+use crate::batch::Bound;
+use crate::kernel::{Axis, ElementType, Kernel, Operand};
+use crate::reduce::{Op, Record};
+use crate::view::View;
+use crate::{CpuPath, Device, Error, Evaluated};
+
+/// A model at some coefficients.
+///
+/// A linear variable is `((s0 + s1) + (s2 + s3)) + 0`, plus its offset if it has one. Each `s` is an fma chain from +0
+/// over the columns whose number is that modulo 4. Its *step* is the same of the direction, without the offset.
+pub(crate) struct Pass<'a> {
+    pub model: &'a Model<'a>,
+    pub plan: &'a Plan,
+    pub kernel: &'static Kernel,
+    pub uniforms: Vec<u64>,
+    pub coefficients: Vec<f64>,
+    /// Empty unless the pass is a Hessian-vector product.
+    pub direction: Vec<f64>,
+    arrays: Vec<View<'a>>,
+    tables: Vec<View<'a>>,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(model: &'a Model<'a>, plan: &'a Plan, coefficients: Vec<f64>, direction: Vec<f64>) -> Self {
+        let (order, mut uniforms) = (&model.program.orders[plan.order], model.uniforms.clone());
+        model.free_uniforms.iter().for_each(|&(word, index)| uniforms[word] = coefficients[index].to_bits());
+        let arrays = model.arrays.iter().map(|array| array.data.view()).collect();
+        let tables = model.tables.iter().map(|table| table.view()).collect();
+        let (kernel, uniforms) = (order.kernel, (order.prepare)(&uniforms));
+        Self { model, plan, kernel, uniforms, coefficients, direction, arrays, tables }
+    }
+
+    /// Computes the record of all rows.
+    pub fn run(&self, device: &Device) -> Result<Evaluated<Vec<f64>>, Error> {
+        let settings = device.settings();
+        if self.arrays().chain(self.tables()).any(Bound::is_resident) {
+            device.gpu()?;
+            return Err(Error::KernelMismatch { kernel: self.kernel.name });
+        }
+        cpu::run(self, settings.cpu_path, settings.threads)
+    }
+
+    /// One of the model's arrays. Its batch has at most one axis.
+    pub fn array(&self, position: usize) -> Bound<'_> {
+        let array = &self.model.arrays[position];
+        Bound { name: array.name, dims: &array.dims, view: &self.arrays[position], per_row: false }
+    }
+
+    pub fn arrays(&self) -> impl Iterator<Item = Bound<'_>> + Clone {
+        (0..self.arrays.len()).map(|position| self.array(position))
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = Bound<'_>> + Clone {
+        self.kernel.tables.iter().zip(&self.tables).map(|(operand, view)| Bound::new(operand, view))
+    }
+
+    /// The kernel's output columns: the value and then its derivatives.
+    pub fn outputs(&self) -> usize {
+        1 + self.model.program.orders[self.plan.order].derivatives.len()
+    }
+
+    /// A record as the tree combines it. The processor must have `path`.
+    pub fn record(&self, path: CpuPath) -> Record<'static> {
+        const SUMS: &[Operand] =
+            &[Operand { name: "sums", size: 8, dims: &[], ty: ElementType::F64, axis: Axis::Both }];
+        Record { outputs: SUMS, op: Op::Sum, path, width: self.plan.entries }
+    }
+}
