@@ -72,6 +72,7 @@ pub fn kernels(
         scalar: matches!(floats().collect::<Vec<_>>()[..], [(field, _)] if field.dims.is_empty()),
         messages: lowered.messages.clone(),
         vector: lowered.graph.active_table.map(|table| table as usize),
+        rounds: rounds(&lowered.graph),
     });
     let assembler = Assembler { program, lowered: &lowered, shared, ty: if wide { Scalar::F64 } else { Scalar::F32 } };
     let new = |mode| (mode, Derivatives::new(&lowered, &differentiated, mode, program.span));
@@ -225,4 +226,17 @@ fn operations(graph: &Graph, roots: &[Id]) -> usize {
         _ => 1,
     };
     live.iter().map(count).sum()
+}
+
+/// Whether anything that depends on a variable is rounded to a whole number.
+fn rounds(graph: &Graph) -> bool {
+    (0..graph.len()).map(Id::new).any(|id| match (graph.node(id).op, graph.rules.get(&id)) {
+        (_, Some(rule))
+            if rule.builtin && ["floor", "ceil", "round"].contains(&rule.function.trim_end_matches("_f32")) =>
+        {
+            rule.partials.iter().any(|partial| graph.is_active(partial.0))
+        }
+        (Op::Cast, _) => graph.ty(id).is_integer() && graph.is_active(graph.node(id).operands()[0]),
+        _ => false,
+    })
 }

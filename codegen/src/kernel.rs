@@ -36,6 +36,8 @@ pub struct Shared {
     pub messages: Vec<String>,
     /// The argument that Taylor directions move.
     pub vector: Option<usize>,
+    /// Whether the program rounds to whole numbers, so that its value may be a staircase.
+    pub rounds: bool,
 }
 
 /// A field of the result, a block of derivatives, or the new value of a `&mut` argument; they come in that order.

@@ -20,6 +20,7 @@ mod auto;
 mod batch;
 mod builder;
 mod call;
+mod check;
 mod cpu;
 mod device;
 mod device_array;
@@ -50,6 +51,7 @@ pub use cudarc;
 pub use {half, ndarray};
 
 pub use builder::DeviceBuilder;
+pub use check::{CheckError, Checked};
 pub use cpu::CpuPath;
 pub use device::{Device, Policy};
 pub use device_array::DeviceArray;
@@ -78,6 +80,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::{Call, refused};
+    pub use crate::check::{Check, Purpose, Subject, Uniform};
     pub use crate::device_array::resident_output;
     pub use crate::generated::*;
     #[cfg(feature = "cuda")]

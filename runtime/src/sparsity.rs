@@ -35,6 +35,12 @@ impl Sparsity {
         self.entries.binary_search(&&entry[..]).ok()
     }
 
+    /// Which output a column differentiates, and by which variables.
+    pub(crate) fn split(&self, column: usize) -> (usize, &'static [usize]) {
+        let entry = self.entries[column];
+        if self.outputs.is_some() { (entry[0], &entry[1..]) } else { (0, entry) }
+    }
+
     /// The extents of the full tensor whose entries have `rank` variables.
     fn dims(&self, rank: usize) -> SmallVec<[usize; 5]> {
         self.outputs.into_iter().chain(std::iter::repeat_n(self.variables, rank)).collect()

@@ -87,7 +87,11 @@ pub(crate) struct Borrowed<'a> {
     pub stream: &'a Stream,
 }
 
-impl Borrowed<'_> {
+impl<'a> Borrowed<'a> {
+    pub fn at(address: u64, stream: &'a Stream) -> Self {
+        Self { address, stream }
+    }
+
     pub unsafe fn download<T>(&self, _: usize, _: usize) -> Result<Vec<T>, Error> {
         match *self.stream {}
     }

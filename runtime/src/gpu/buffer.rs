@@ -60,6 +60,10 @@ pub(crate) struct Borrowed<'a> {
 }
 
 impl<'a> Borrowed<'a> {
+    pub fn at(address: u64, stream: &'a Stream) -> Self {
+        Self { address, stream, threads: 1 }
+    }
+
     pub(super) fn shared<T>(slice: &'a impl DevicePtr<T>) -> Self {
         let (address, record) = slice.device_ptr(slice.stream());
         std::mem::forget(record);

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Binary, Op};
+use crate::kernel::Kernel;
 use crate::number::{Number, Scalar};
 
 /// Appends an instruction to a block.
@@ -15,8 +16,9 @@ macro_rules! emit {
 }
 pub(super) use emit;
 
-#[derive(Default)]
 pub struct Block {
+    /// The instruction that reads an operand or a table, short of its type.
+    pub read: &'static str,
     text: String,
     /// How many there are of each of [`CLASSES`].
     registers: [u32; 3],
@@ -43,6 +45,19 @@ pub enum Value {
 }
 
 impl Block {
+    pub fn new(kernel: &Kernel) -> Block {
+        // The non-coherent cache is only for memory that the kernel never writes.
+        let read = if kernel.updates() > 0 { "ld.global" } else { "ld.global.nc" };
+        Block {
+            read,
+            text: String::new(),
+            registers: [0; 3],
+            labels: 0,
+            known: FxHashMap::default(),
+            learned: Vec::new(),
+        }
+    }
+
     pub fn instruction(&mut self, instruction: fmt::Arguments) {
         // Writing to a string cannot fail.
         let _ = writeln!(self.text, "    {instruction};");
@@ -111,8 +126,8 @@ impl Block {
 
     /// Reads a number as it is stored. Unless the kernel updates in place, this may pass any store.
     pub fn load(&mut self, ty: Scalar, address: Value) -> Value {
-        let stored = self.register(stored(ty));
-        emit!(self, "ld.global.nc.u{} {stored}, [{address}]", 8 * ty.size());
+        let (read, stored) = (self.read, self.register(stored(ty)));
+        emit!(self, "{read}.u{} {stored}, [{address}]", 8 * ty.size());
         stored
     }
 

@@ -14,7 +14,7 @@ const WIDEST_ACCESS: usize = 16;
 
 /// The code for `lanes` rows along the fastest axis, from the entry's current one. Every operand is a scalar.
 pub fn group(words: &Words, lanes: usize, strided: bool) -> String {
-    let mut block = Block::default();
+    let mut block = Block::new(words.kernel);
     let pack = |column| Pack { column, lanes, strides: strided.then(|| words.strides(column)) };
     let (inputs, outputs) = words.columns.split_at(words.inputs);
     let packed: Vec<Vec<Value>> = inputs.iter().map(|column| pack(column).load(&mut block)).collect();
@@ -50,9 +50,10 @@ impl Pack<'_> {
 
     fn load(&self, block: &mut Block) -> Vec<Value> {
         let packed: Vec<Value> = (0..self.lanes / self.per_register()).map(|_| block.register(self.ty())).collect();
+        let read = block.read;
         let wide = |block: &mut Block| {
             for (ty, address, registers) in self.accesses(&packed) {
-                emit!(block, "ld.global.nc.{ty} {registers}, {address}");
+                emit!(block, "{read}.{ty} {registers}, {address}");
             }
         };
         self.either(block, wide, |block, addresses| {

@@ -66,10 +66,6 @@ fn entries(kernel: &Kernel) -> Vec<(Entry, String)> {
         let single = row::single(&words);
         entries.extend(job.iter().map(|&kind| (kind, entry(&words, kind, &single))));
     }
-    if kernel.updates() > 0 {
-        // The non-coherent cache is only for memory that the kernel never writes.
-        entries.iter_mut().for_each(|(_, source)| *source = source.replace("ld.global.nc", "ld.global"));
-    }
     entries
 }
 

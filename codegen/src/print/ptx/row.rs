@@ -8,7 +8,7 @@ use crate::schedule::{Loop, Operand, Schedule, Step};
 
 /// The code for the entry's current row, from its loads to its stores.
 pub fn single(words: &Words) -> String {
-    let mut block = Block::default();
+    let mut block = Block::new(words.kernel);
     // Scalars are read first, so that all of them are in flight together.
     let load = |column: &Column| column.field.dims.is_empty().then(|| block.load(column.field.ty, column.at()));
     let inputs: Vec<Option<Value>> = words.columns[..words.inputs].iter().map(load).collect();
@@ -170,8 +170,8 @@ impl<'a> Frame<'a> {
                 let (first, len) = (block.word(Scalar::U64, place), block.word(Scalar::Usize, place + WORD));
                 let exists = block.apply(Op::Compare(Compare::Gt), Scalar::Bool, &[len, operands[0]]);
                 let address = cell(block, first, ty, width, operands);
-                let number = block.copy(Value::Constant(Number::zero(stored(ty))));
-                emit!(block, "@{exists} ld.global.nc.u{} {number}, [{address}]", 8 * ty.size());
+                let (read, number) = (block.read, block.copy(Value::Constant(Number::zero(stored(ty)))));
+                emit!(block, "@{exists} {read}.u{} {number}, [{address}]", 8 * ty.size());
                 block.decode(ty, number)
             }),
             Op::Lookup(table) => block.once(op, ty, operands, |block| {

@@ -3,6 +3,7 @@
 mod bindings;
 mod body;
 mod calls;
+mod check;
 mod interface;
 mod kernels;
 mod lanes;

@@ -1,0 +1,68 @@
+//! The method `check`, which only describes the program to the runtime.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::interface::{Method, Slot};
+use super::{ident, index, nested, user_name};
+use crate::assemble::Purpose;
+use crate::signature::ArgumentKind;
+
+pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
+    let first = &methods[0];
+    let (shared, element) = (&first.kernel.shared, first.element());
+    let (program, rounds) = (&shared.program, shared.rounds);
+    let receiver = if first.kernel.updates() > 0 { quote!(&mut self) } else { quote!(&self) };
+    let variables = if shared.variables.is_empty() { quote!([]) } else { quote!(VARIABLES) };
+    let of_kind = |kind| first.arguments.iter().filter(move |slot| slot.kind == kind);
+    let (inputs, tables) = (of_kind(ArgumentKind::Row).map(view), of_kind(ArgumentKind::Table).map(view));
+    let (kernels, uniforms) = (methods.iter().map(subject), of_kind(ArgumentKind::Uniform).map(uniform));
+    quote! {
+        /// Tests the program on these rows: each derivative against differences of the order below, and every
+        /// available device against the others, bit for bit. It changes no argument.
+        #[inline]
+        pub fn check<#element>(#receiver) -> Result<::rowjet_runtime::Checked, ::rowjet_runtime::CheckError>
+            where #(#bounds),*
+        {
+            rt::Check {
+                program: #program,
+                kernels: &[#(#kernels),*],
+                variables: &#variables,
+                rounds: #rounds,
+                inputs: &[#(#inputs),*],
+                tables: &[#(#tables),*],
+                uniforms: &[#(#uniforms),*],
+            }
+            .run()
+        }
+    }
+}
+
+fn subject(method: &Method) -> TokenStream {
+    let (code, result) = (method.code(), method.result());
+    let with_order = |name: &str, order: usize| {
+        let (name, order) = (ident(name), index(order));
+        quote!(#name(#order))
+    };
+    let purpose = match method.kernel.purpose {
+        Purpose::Order(order) => with_order("Order", order),
+        Purpose::Contraction(order) => with_order("Contraction", order),
+        Purpose::Chosen | Purpose::Taylor(_) => quote!(Chosen),
+    };
+    let blocks = method.kernel.outputs.iter().filter(|output| output.entries.is_some());
+    let blocks = blocks.map(|block| format_ident!("{}", block.field.name.to_uppercase()));
+    quote!(rt::Subject::of::<#code>(rt::Purpose::#purpose, &[#(&#result::#blocks),*]))
+}
+
+fn view(Slot { field, ty, updated, .. }: &Slot) -> TokenStream {
+    let name = user_name(&field.name);
+    if *updated { quote!(rt::updated::<#ty, _>(&mut self.#name).0) } else { quote!(rt::view::<#ty, _>(&self.#name)) }
+}
+
+fn uniform(slot: &Slot) -> TokenStream {
+    let (label, name, ty) = (&slot.field.name, user_name(&slot.field.name), nested(&slot.ty, &slot.field.dims));
+    let dims = slot.field.dims.iter().map(|&dim| index(dim));
+    let value =
+        if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) };
+    quote!(rt::Uniform::of::<#ty>(#label, &[#(#dims),*], #value))
+}

@@ -1,0 +1,100 @@
+//! Every kernel on every device, against the portable path on one thread.
+
+use super::number::Packed;
+use super::sample::{Sample, count};
+use super::{Check, CheckError, Checked, Subject, labels};
+use crate::{CpuPath, Device, Error, KernelFormat, Placement, Policy, cpu};
+
+/// The fewest rows in a batch: more than a GPU's block and any tile, and a multiple of neither.
+const LEAST_ROWS: usize = 1031;
+
+/// The most numbers that are written to fill a batch with the rows above.
+const MOST_NUMBERS: usize = 1 << 18;
+
+pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
+    let on_cpu = |path, threads| Device::builder().policy(Policy::Off).cpu_path(path).threads(threads).build();
+    let reference = on_cpu(CpuPath::Portable, 1)?;
+    let paths = CpuPath::available().iter().rev().map(|&path| on_cpu(path, 1));
+    let mut devices =
+        paths.chain([2, 3].map(|threads| on_cpu(CpuPath::best(), threads))).collect::<Result<Vec<_>, _>>()?;
+    devices.extend(gpus(checked)?);
+    for subject in check.kernels {
+        let expected = sample.run(subject, &reference, (sample.rows, sample.columns))?;
+        for device in &devices {
+            for shape in shapes(subject, sample, device) {
+                match sample.run(subject, device, shape) {
+                    Ok(found) => {
+                        agree(subject, sample, shape.1, &expected, &found)?;
+                        checked.ran_on(found.1);
+                    }
+                    Err(Error::NoNvrtc { cause, .. }) => checked.pass_over(format!("the GPU as CUDA: {cause}")),
+                    Err(Error::NoPtx { .. }) => checked.pass_over("the GPU as PTX: this program has none".into()),
+                    Err(error) => return Err(error.into()),
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The GPU in each format. `ROWJET_DEVICE` can rule it out, or insist on it.
+fn gpus(checked: &mut Checked) -> Result<Vec<Device>, Error> {
+    let policy = Device::from_env()?.policy();
+    if policy == Policy::Off {
+        checked.pass_over("the GPU: ROWJET_DEVICE is `off`".into());
+        return Ok(Vec::new());
+    }
+    let open = |format| Device::builder().policy(Policy::Required).kernel_format(format).build();
+    match [KernelFormat::Cuda, KernelFormat::Ptx].into_iter().map(open).collect() {
+        Err(Error::NoGpu { cause }) => {
+            checked.pass_over(format!("the GPU: {cause}"));
+            Ok(Vec::new())
+        }
+        opened => opened,
+    }
+}
+
+/// How far the sample is repeated, so that vectors are filled and the device's threads all have work.
+fn shapes(subject: &Subject, sample: &Sample, device: &Device) -> Vec<(usize, usize)> {
+    let kernel = subject.kernel;
+    let operands = || kernel.inputs.iter().chain(kernel.outputs);
+    let mut elements =
+        LEAST_ROWS.min(MOST_NUMBERS / operands().map(count).sum::<usize>().max(1)).max(2 * kernel.cpu.lanes + 1);
+    if device.policy() == Policy::Off && device.threads() > 1 {
+        let bytes = operands().map(|operand| count(operand) * operand.size).sum();
+        elements = elements.max(cpu::rows_for_threads(kernel.cost, bytes, device.cpu_path(), device.threads()));
+    }
+    // A block program has other code for widths that are whole tiles.
+    let tiled = sample.columns.next_multiple_of(kernel.cpu.lanes);
+    let tiled = (kernel.block.is_some() && tiled != sample.columns).then_some(tiled);
+    let shape = |width: usize| (sample.rows.max(elements.div_ceil(width)), width);
+    [sample.columns].into_iter().chain(tiled).map(shape).collect()
+}
+
+fn agree(
+    subject: &Subject,
+    sample: &Sample,
+    width: usize,
+    (expected, first): &(Vec<Packed>, Placement),
+    (found, second): &(Vec<Packed>, Placement),
+) -> Result<(), CheckError> {
+    let differences = subject.kernel.outputs.iter().zip(expected.iter().zip(found)).filter_map(|(output, pair)| {
+        let count = count(output);
+        let differing = (0..pair.1.len()).filter_map(|at| {
+            let (row, column) = (sample.element(at / count, width), at % count);
+            let values = [pair.0.get(row * count + column), pair.1.get(at)];
+            (!output.ty.same(values[0], values[1])).then_some((row, column, values))
+        });
+        differing.min().map(|difference| (output, difference))
+    });
+    let Some((output, (row, column, values))) = differences.min_by_key(|(_, difference)| difference.0) else {
+        return Ok(());
+    };
+    Err(CheckError::Devices {
+        kernel: subject.kernel.name,
+        row: row as u64,
+        output: labels(output.name, output.dims).nth(column).unwrap_or_default(),
+        placements: Box::new([*first, *second]),
+        values: values.map(|bits| output.ty.show(bits)),
+    })
+}

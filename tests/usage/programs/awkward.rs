@@ -1,0 +1,84 @@
+//! Right programs that differences find hard, and wrong ones that they must catch.
+
+#[row(types(f32, f64), wrt(x, y), order = 2)]
+pub fn awkward<T: Real>(x: T, y: T) -> [T; 19] {
+    let (zero, one) = (T::of(0.0), T::of(1.0));
+    [
+        x.abs() * y,
+        x.max(y) + x.clamp(-one, one),
+        if x > zero { x * x } else { one + y },
+        x.max(zero) + (-x.abs()).exp().ln_1p(),
+        x.sqrt() + y,
+        x.ln() * y,
+        x / y,
+        (x + y).sin(),
+        (x * T::of(1e6)).sin() * T::of(1e-6) + x,
+        (one + (-x).exp()).ln() * T::of(1e6),
+        one - x.cos() + x * x,
+        (x + y) - y,
+        softplus(x) - x,
+        (one + x * x).sqrt() - one,
+        x + (x * T::of(1e20)).tanh() * T::of(1e-20),
+        (x * y).exp(),
+        x.hypot(y),
+        log_add_exp(x, y),
+        ln_gamma(x) + log_ndtr(y),
+    ]
+}
+
+#[row(types(f32, f64), wrt(x, y))]
+pub fn stairs<T: Real>(x: T, y: T) -> [T; 3] {
+    [x * x.floor(), y - y.ceil(), (y * T::of(100.0)).round()]
+}
+
+#[row(wrt(x), order = 2)]
+pub fn narrowed(x: f64) -> f64 {
+    assert!(x >= 0.0, "x must not be negative");
+    x + f64::from((x as f32).tanh())
+}
+
+/// The value is `x³`. Each fault is a way in which a rule goes wrong.
+#[derivative(x = slope(x, fault))]
+fn cube<T: Real>(x: T, fault: u8) -> T {
+    if fault == 5 && x < T::of(0.0) { T::of(0.0) } else { x * x * x }
+}
+
+#[derivative(x = if fault == 7 { T::of(5.0) * x } else { T::of(6.0) * x })]
+fn slope<T: Real>(x: T, fault: u8) -> T {
+    let right = T::of(3.0) * x * x;
+    match fault {
+        1 => T::of(2.0) * x * x,
+        2 => -right,
+        3 => T::of(0.0),
+        4 => right * T::of(1.02),
+        6 => (-right).sqrt(),
+        8 => right * T::of(1.0001),
+        _ => right,
+    }
+}
+
+#[row(types(f32, f64), wrt(x, shift), uniform(shift), order = 2)]
+pub fn faulty<T: Real>(x: T, shift: T, fault: u8, shift_fault: u8) -> T {
+    cube(x, fault) + cube(shift, shift_fault)
+}
+
+/// Only the contraction reaches the second rule.
+#[row(wrt(x), contract(hessian))]
+pub fn faulty_product(x: [f64; 2], fault: u8) -> f64 {
+    cube(x[1], fault) * x[0]
+}
+
+#[row(wrt(x), partials((x, x)))]
+pub fn faulty_partial(x: f64, fault: u8) -> f64 {
+    cube(x, fault)
+}
+
+#[derivative(x = 2.0 / x)]
+fn logarithm(x: f64) -> f64 {
+    x.ln()
+}
+
+#[row(wrt(x))]
+pub fn faulty_logarithm(x: f64) -> f64 {
+    logarithm(x)
+}

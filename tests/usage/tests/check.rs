@@ -1,0 +1,210 @@
+//! `Inputs::check`: it passes right programs however awkward their rows, and names the row of a wrong one.
+
+use rowjet_runtime::__private as rt;
+use rowjet_runtime::half::f16;
+use rowjet_runtime::ndarray::array;
+use rowjet_runtime::{CheckError, Checked, CpuPath, Error, Placement};
+
+use crate::*;
+
+fn complete(outcome: Result<Checked, CheckError>) -> Checked {
+    let checked = outcome.unwrap();
+    assert!(checked.confirmed() > 0 && checked.unconfirmed() == 0, "{checked}");
+    checked
+}
+
+fn accused(outcome: Result<Checked, CheckError>) -> (&'static str, u64, String) {
+    match outcome {
+        Err(CheckError::Derivative { kernel, row, derivative, .. }) => (kernel, row, derivative),
+        other => panic!("{other:?}"),
+    }
+}
+
+fn weibull_rows() -> weibull::Inputs<[f64; 3], [f64; 3], [bool; 3]> {
+    weibull::Inputs { eta: [0.0, 0.5, -1.0], log_scale: 0.1, log_time: [0.3, 0.9, 0.2], event: [true, false, true] }
+}
+
+fn sparse_product() -> Result<Checked, CheckError> {
+    let (columns, values, x) = ([0_u32, 1, 1], [2.0, -1.0, 0.5], array![[1.0, 2.0, 3.0], [0.4, 0.5, 0.7]]);
+    product::Inputs { start: [0_usize, 2], end: [2_usize, 3], columns, values, x, power: [0.5, 1.5, -2.0] }.check()
+}
+
+#[test]
+fn a_success_says_what_was_checked() {
+    let checked = complete(weibull_rows().check());
+    let text = checked.to_string();
+    let kernels = "order0, order1, order2, order3, hessian_vector, third_contracted, fourth_contracted";
+    assert!(text.starts_with(&format!("weibull: checked {kernels} on 3 rows\n")), "{text}");
+    assert_eq!(text.contains("passed over the GPU:"), !checked.placements().iter().any(Placement::is_gpu), "{text}");
+    let ran = |wanted: (CpuPath, usize)| {
+        checked
+            .placements()
+            .iter()
+            .any(|at| matches!(*at, Placement::Cpu { path, threads, .. } if (path, threads) == wanted))
+    };
+    assert!(CpuPath::available().iter().all(|&path| ran((path, 1))), "{text}");
+    assert!(ran((CpuPath::best(), 2)) && ran((CpuPath::best(), 3)), "{text}");
+}
+
+#[test]
+fn every_kind_of_program_is_checked() {
+    complete(logistic::Inputs { w: [0.3, -0.8], x: [[1.0, 2.0], [-0.5, 0.25]] }.check::<f64>());
+    complete(logistic::Inputs { w: [0.3, -0.8], x: [[1.0, 2.0], [-0.5, 0.25]] }.check::<f32>());
+    assert_eq!(complete(sparse_product()).confirmed(), 6);
+
+    let (mut level, mut steps) = ([1.0, 2.0], [0_u32, 7]);
+    assert_eq!(complete(decay::Inputs { level: &mut level, steps: &mut steps, rate: 0.25 }.check()).confirmed(), 2);
+    assert_eq!((level, steps), ([1.0, 2.0], [0, 7]));
+
+    let broadcast = halve::Inputs { x: array![[f16::ONE], [f16::NAN]], n: [1, -7, 9] }.check().unwrap();
+    assert_eq!((broadcast.rows(), broadcast.confirmed(), broadcast.unconfirmed()), (6, 0, 0));
+}
+
+#[test]
+fn a_partial_with_no_order_below_is_reported() {
+    let checked = sparse_orders::Inputs { a: 0.7, b: 1.3 }.check().unwrap();
+    let line = "passed over 1 derivative (no kernel has the order below; raise `order`), first ∂³value/∂b∂b∂b";
+    assert!(checked.to_string().contains(line) && checked.unconfirmed() == 1, "{checked}");
+}
+
+#[test]
+fn bad_samples_are_errors() {
+    let refused = weibull::Inputs { log_time: [0.3, 1e302, 0.2], ..weibull_rows() }.check();
+    assert!(matches!(refused, Err(CheckError::Call(Error::Refused { row: 1, .. }))), "{refused:?}");
+    let uneven = sparse_orders::Inputs { a: [1.0; 2], b: [1.0; 3] }.check();
+    assert!(matches!(uneven, Err(CheckError::Call(Error::Broadcast { .. }))), "{uneven:?}");
+    let empty = sparse_orders::Inputs { a: [1.0; 0], b: 1.0 }.check();
+    assert_eq!(format!("{:?}", empty.unwrap_err()), "sparse_orders: there are no rows to check");
+}
+
+#[test]
+fn a_wrong_rule_is_caught_in_its_first_row() {
+    let x = [0.5, 1.5, -0.7, 2.0];
+    for fault in [1, 2, 3, 4, 5, 7, 8] {
+        let fault = [0, 0, fault, fault];
+        let (kernel, name) =
+            if fault[2] == 7 { ("order2", "∂²value/∂x∂x") } else { ("order1", "∂value/∂x") };
+        let found = accused(faulty::Inputs { x, shift: 0.3, fault, shift_fault: 0 }.check::<f64>());
+        assert_eq!(found, (&*format!("faulty::{kernel}::<f64>"), 2, name.into()), "{fault:?}");
+        if fault[2] != 8 {
+            let found =
+                accused(faulty::Inputs { x: x.map(|x| x as f32), shift: 0.3, fault, shift_fault: 0 }.check::<f32>());
+            assert_eq!(found, (&*format!("faulty::{kernel}::<f32>"), 2, name.into()), "{fault:?}");
+        }
+    }
+    complete(faulty::Inputs { x, shift: 0.3, fault: 0, shift_fault: 0 }.check::<f64>());
+
+    let uniform = faulty::Inputs { x, shift: 2.0, fault: 0, shift_fault: [0, 1, 0, 1] }.check::<f64>();
+    let message = format!("{:?}", uniform.unwrap_err());
+    assert!(
+        message.starts_with("faulty::order1::<f64>: in row 1, ∂value/∂shift is 8.0, but differences give 1"),
+        "{message}"
+    );
+    let product = accused(faulty_product::Inputs { x: [[1.0, 2.0]; 2], fault: [0, 7] }.check());
+    assert_eq!(product, ("faulty_product::hessian_vector", 1, "∂²value/∂x[1]∂x[1]".into()));
+    assert_eq!(accused(faulty_partial::Inputs { x, fault: 7 }.check()).0, "faulty_partial::partials");
+    assert_eq!(accused(faulty_partial::Inputs { x, fault: 6 }.check()).0, "faulty_partial::order1");
+    for x in [1e-300, 1e-9, 1.0, 1e9, 1e300] {
+        assert_eq!(accused(faulty_logarithm::Inputs { x }.check()).1, 0, "{x}");
+    }
+}
+
+/// Pairs of special and of random numbers, the latter at every scale.
+fn awkward_rows(largest: f64) -> (Vec<f64>, Vec<f64>) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let special =
+        [0.0, 1.0, 0.5, 1e-9, 1e-20, 17.0, 22.0, 40.0, 1e4 + 0.5, 1e17, 1.0 / largest, largest, f64::INFINITY];
+    let rows = std::env::var("ROWJET_CHECKED_ROWS").map_or(60, |rows| rows.parse().unwrap());
+    let mut number = || {
+        let size = match random.u8(..4) {
+            0 => random.f64() * 4.0,
+            1 => largest.powf((2.0 * random.f64() - 1.0).powi(5)),
+            _ => random.choice(special).unwrap(),
+        };
+        if random.u8(..3) == 0 { -size } else { size }
+    };
+    (0..rows).map(|_| (number(), number())).chain([(f64::NAN, 1.0)]).unzip()
+}
+
+#[test]
+fn awkward_rows_are_not_accused() {
+    let (x, y) = awkward_rows(1e300);
+    let narrow = |numbers: Vec<f64>| numbers.into_iter().map(|number| number as f32).collect::<Vec<_>>();
+    let [narrow_x, narrow_y] = <[_; 2]>::from(awkward_rows(1e37)).map(narrow);
+    for outcome in [
+        awkward::Inputs { x: &x, y: &y }.check::<f64>(),
+        awkward::Inputs { x: &narrow_x, y: &narrow_y }.check::<f32>(),
+        stairs::Inputs { x: &x, y: &y }.check::<f64>(),
+        stairs::Inputs { x: &narrow_x, y: &narrow_y }.check::<f32>(),
+    ] {
+        let checked = outcome.unwrap();
+        assert!(checked.confirmed() > 0 && checked.unconfirmed() > 0, "{checked}");
+    }
+    let x: Vec<f64> = x.iter().filter(|x| **x >= 0.0).copied().collect();
+    assert!(narrowed::Inputs { x }.check().unwrap().confirmed() > 0);
+}
+
+/// A kernel whose portable code is right, and whose vector code is wrong where the first input is 2.
+struct Broken;
+
+impl rt::Compiled for Broken {
+    type Words = [u64; 0];
+
+    fn kernel() -> &'static rt::Kernel {
+        use faulty_logarithm::kernels::order0::Code;
+        unsafe fn wrong(block: &rt::CpuBlock<'_>) -> Result<(), rt::Refusal> {
+            // SAFETY: the block is one for this kernel, whose one input and one output are `f64`.
+            unsafe {
+                (Code::kernel().cpu.portable)(block)?;
+                for row in (0..block.rows).filter(|&row| *block.inputs[0].cast::<f64>().add(row) == 2.0) {
+                    *block.outputs[0].cast::<u64>().add(row) += 1;
+                }
+            }
+            Ok(())
+        }
+        let right = Code::kernel();
+        let cpu = rt::CpuCode { avx2: wrong, avx512: wrong, ..right.cpu };
+        let cuda = rt::GpuCode { common: "", map: None, count: None, grid: None };
+        Box::leak(Box::new(rt::Kernel { cpu, cuda, block: None, ptx: None, ..*right }))
+    }
+
+    fn prepare(_: &[u64]) -> [u64; 0] {
+        []
+    }
+
+    fn tile<const N: usize>(tile: &rt::Tile<'_, N>) -> [u32; N] {
+        faulty_logarithm::kernels::order0::Code::tile(tile)
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_device_that_disagrees_is_named() {
+    let check = rt::Check {
+        program: "broken",
+        kernels: &[rt::Subject::of::<Broken>(rt::Purpose::Order(0), &[])],
+        variables: &[],
+        rounds: false,
+        inputs: &[rt::view::<f64, _>(&[1.0, 3.0, 2.0, 2.0])],
+        tables: &[],
+        uniforms: &[],
+    };
+    assert_eq!(
+        check.run().unwrap_err().to_string(),
+        "faulty_logarithm::order0: in row 2, `value` is 0.6931471805599453 on CPU (portable, 1 thread) \
+         but 0.6931471805599454 on CPU (AVX2, 1 thread)"
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_gpu_is_checked_in_both_formats() {
+    let device = rowjet_runtime::Device::new(rowjet_runtime::Policy::Required).unwrap();
+    let formats = |checked: &Checked| checked.placements().iter().filter(|placement| placement.is_gpu()).count();
+    let (mut level, mut steps) = (device.upload(&[1.0, 2.0]).unwrap(), [0_u32, 7]);
+    let rates = device.upload(&[9.0, 0.25, 0.5]).unwrap();
+    let rate = rates.view().slice_axis(0, rowjet_runtime::ndarray::Slice::new(1, None, -1)).unwrap();
+    assert_eq!(formats(&complete(decay::Inputs { level: &mut level, steps: &mut steps, rate }.check())), 2);
+    let block = complete(sparse_product());
+    assert!(formats(&block) == 1 && block.to_string().contains("passed over the GPU as PTX"), "{block}");
+}
