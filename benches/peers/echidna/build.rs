@@ -1,0 +1,5 @@
+//! Generates the function under test.
+
+fn main() {
+    rowjet_codegen::build("rosenbrock.rs");
+}
