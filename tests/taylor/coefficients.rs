@@ -3,7 +3,7 @@
 use rowjet_runtime::ndarray::{Array1, Array2, s};
 use rowjet_runtime::{Directions, Taylor};
 
-use crate::programs::{cusp, gaussian, path, quadratic, rosenbrock};
+use crate::programs::{cusp, gaussian, path, quadratic, rosenbrock, roughness};
 use crate::{assert_close, cpu, declarations, matrix, rosenbrock_derivatives, signs, uniform};
 
 #[test]
@@ -55,7 +55,22 @@ fn a_gaussian_of_ten_thousand_variables_keeps_its_loop() {
         assert_close(out.c2[k], 0.5 * value * (slope * slope - 10_000.0 / variance), 1e-14);
     }
     let source = include_str!(concat!(env!("OUT_DIR"), "/programs.rs"));
-    assert!(!source.contains("9999"), "the loop was unrolled");
+    assert!(!source.contains("5678, 0"), "a loop was unrolled");
+}
+
+#[test]
+fn a_long_array_between_loops_is_computed_where_it_is_read() {
+    let (x, v) = (Array1::from(uniform(12, 10_000)), matrix(13, 1, 10_000));
+    let out = roughness::Inputs { x: &x }.taylor(&cpu(), &Directions::given(&v)).unwrap();
+    // The differences are linear in x², whose series is x², 2xv, v².
+    let [d0, d1, d2] = [&x * &x, 2.0 * &x * v.row(0), &v.row(0) * &v.row(0)].map(|square| {
+        let mut y = &square - square.mean().unwrap();
+        y[0] = 0.0;
+        &y.slice(s![1..]) - &y.slice(s![..-1])
+    });
+    assert_eq!(out.c0[0], declarations::roughness(x.as_slice().unwrap().try_into().unwrap()));
+    assert_close(out.c1[0], 2.0 * d0.dot(&d1), 1e-10);
+    assert_close(out.c2[0], d1.dot(&d1) + 2.0 * d0.dot(&d2), 1e-9);
 }
 
 #[test]

@@ -57,6 +57,25 @@ pub fn path(points: &[[f32; 2]]) -> f64 {
     length
 }
 
+/// Σ (y[i] − y[i − 1])² over y = x² − mean(x²), with y[0] replaced by 0.
+#[row(taylor(x))]
+pub fn roughness(x: &[f64; 10_000]) -> f64 {
+    let (mut y, mut sum) = ([0.0; 10_000], 0.0);
+    for i in 0..10_000 {
+        y[i] = x[i] * x[i];
+        sum += y[i];
+    }
+    for i in 0..10_000 {
+        y[i] -= sum / 10_000.0;
+    }
+    y[0] = 0.0;
+    let mut total = 0.0;
+    for i in 1..10_000 {
+        total += (y[i] - y[i - 1]) * (y[i] - y[i - 1]);
+    }
+    total
+}
+
 /// Changes a copy of the vector, and has an infinite slope at x[0] = 0.
 #[row(taylor(x))]
 pub fn cusp(x: [f64; 3]) -> f64 {

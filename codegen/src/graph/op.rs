@@ -40,6 +40,8 @@ pub enum Op {
     Call(u32),
     /// Its operand, differentiated by a rule of its own. The number keeps different calls apart. Never in schedules.
     Ruled(u32),
+    /// `array[index][column]` of an array that is computed only where it is read. It never outlives lowering.
+    Deferred(u32),
     /// The iteration of a loop, from 0. Never a step of a schedule, nor are the next two.
     Counter(u32),
     /// A carried variable at the start of an iteration.

@@ -46,6 +46,7 @@ impl<'m> Lowering<'m> {
             self.attach_rules(function, &arguments, &[id], span)?;
             Value::Scalar(id)
         } else if function.ruled {
+            let arguments = arguments.iter().map(|argument| self.settle(argument)).collect::<Flow<_>>()?;
             self.ruled(callee.function, arguments, span)?
         } else {
             let (value, updates) = self.expand(function, arguments)?;

@@ -15,7 +15,10 @@ impl<'m> Lowering<'m> {
             return Err(self.too_large(limits::EXPANDED_NESTING, "nested calls and expressions"));
         }
         self.depth += 1;
-        let value = self.dispatch(expr);
+        let value = match self.dispatch(expr) {
+            Ok(Value::Scalar(id)) => self.force(id).map(Value::Scalar),
+            value => value,
+        };
         self.depth -= 1;
         value
     }

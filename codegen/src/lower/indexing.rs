@@ -25,14 +25,20 @@ impl<'m> Lowering<'m> {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
             return self.entry(table, index);
         }
-        let parts = value.parts();
+        let (parts, written) = (value.parts(), index);
         let index = self.array_index(index, parts.len(), base, span)?;
+        if let Value::Window(window) = value {
+            return Ok(if written == window.at { &window.element } else { &parts[0] }.clone());
+        }
         if let Some(known) = self.graph.as_constant(index) {
             return Ok(parts[known.to_bits() as usize].clone());
         }
         parts.iter().try_for_each(|part| require_alike(&parts[0], part, span))?;
         let rows: Vec<Vec<Id>> = parts.iter().map(Value::leaves).collect();
         self.spend(rows.len() * rows[0].len() / 8)?;
+        if rows.iter().all(|row| *row == rows[0]) {
+            return Ok(parts[0].clone());
+        }
         // One table for a whole constant matrix lets a second index choose the column.
         if let Some(entry) = self.look_up(&rows.concat(), rows[0].len(), index) {
             return Ok(parts[0].with_leaves(entry));
@@ -126,17 +132,23 @@ impl<'m> Lowering<'m> {
     }
 
     /// `choices[index]`, by the cheapest means.
-    fn choose(&mut self, choices: &[Id], index: Id) -> Flow<Id> {
+    pub(super) fn choose(&mut self, choices: &[Id], index: Id) -> Flow<Id> {
+        if let Some(known) = self.graph.as_constant(index) {
+            return Ok(choices[known.to_bits() as usize]);
+        }
         let constant = self.look_up(choices, 1, index).map(|entry| entry[0]);
         if let Some(chosen) = constant.or_else(|| [1, 0].into_iter().find_map(|axis| self.reload(choices, index, axis)))
         {
             return Ok(chosen);
         }
-        self.prefer_unrolled(index, choices.len())?;
-        self.spend(choices.len())?;
-        let mut chosen = choices[0];
-        for (position, &choice) in choices.iter().enumerate().skip(1) {
-            let here = self.is_at(index, position);
+        let (mut chosen, others) = match self.reload_most(choices, index) {
+            Some((load, exceptions)) => (load, exceptions),
+            None => self.prefer_unrolled(index, choices.len()).map(|()| (choices[0], (1..choices.len()).collect()))?,
+        };
+        self.spend(others.len())?;
+        chosen = self.force(chosen)?;
+        for position in others {
+            let (here, choice) = (self.is_at(index, position), self.force(choices[position])?);
             chosen = self.graph.select(here, choice, chosen);
         }
         Ok(chosen)
@@ -168,8 +180,9 @@ impl<'m> Lowering<'m> {
         let mut first = self.graph.node(choices[0]);
         let place = |id: Id| {
             let node = self.graph.node(id);
-            let in_line = matches!(node.op, Op::Load(_) | Op::Lookup(_))
+            let in_line = matches!(node.op, Op::Load(_) | Op::Lookup(_) | Op::Deferred(_))
                 && node.op == first.op
+                && !node.operands().is_empty()
                 && node.operands()[1 - axis] == first.operands()[1 - axis];
             in_line.then(|| self.graph.as_constant(node.operands()[axis])).flatten().map(Number::to_bits)
         };
@@ -183,11 +196,24 @@ impl<'m> Lowering<'m> {
         })
     }
 
+    /// One load for a long copy of a table in which only a few entries have been replaced, and where those are.
+    fn reload_most(&mut self, choices: &[Id], index: Id) -> Option<(Id, Vec<usize>)> {
+        const FEW: usize = 8;
+        let at = |position: usize| {
+            let node = self.graph.node(choices[position]);
+            let (Op::Load(_) | Op::Deferred(_), &[entry, column]) = (node.op, node.operands()) else { return None };
+            (self.graph.as_constant(entry) == Some(position.into())).then_some((node.op, node.ty, column))
+        };
+        let usual = (0..choices.len()).find_map(at).filter(|_| choices.len() > 2 * FEW)?;
+        let exceptions: Vec<usize> = (0..choices.len()).filter(|&position| at(position) != Some(usual)).collect();
+        (exceptions.len() <= FEW).then(|| (self.graph.add(usual.0, usual.1, &[index, usual.2]), exceptions))
+    }
+
     pub(super) fn assign(&mut self, target: &'m Expr, operator: Option<Operator>, value: &'m Expr) -> Flow {
         let mut value = self.expr(value)?;
         let place = self.place(target)?;
         if let Some(operator) = operator {
-            let old = self.read(&place)?.id();
+            let old = self.read(&place).and_then(|old| self.force(old.id()))?;
             value = Value::Scalar(self.operate(old, operator, value.id())?);
         }
         self.write(&place, value)?;
@@ -229,6 +255,14 @@ impl<'m> Lowering<'m> {
             *whole = self.merge(condition, value, whole, span)?;
             return Ok(());
         };
+        if let Value::Window(window) = whole {
+            self.array_index(index, window.others.len(), base, base.span)?;
+            if index != window.at {
+                return Err(Diagnostic::new(span, "this iteration writes another's element").into());
+            }
+            let value = self.settle(value)?;
+            return self.store(&mut window.element, rest, condition, &value, span);
+        }
         let Value::List(parts) = whole else {
             let error = Diagnostic::new(span, "cannot assign to a table");
             return Err(error.help("a table is shared by all rows: copy what you need into a `let mut`").into());

@@ -19,10 +19,11 @@ const PASSES_OVER_ARRAY: u64 = 8;
 const HARMLESS: u64 = 1 << 12;
 
 /// The values of a loop's variable.
-struct Range {
-    first: Id,
-    step: Binary,
-    count: Id,
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub first: Id,
+    pub step: Binary,
+    pub count: Id,
     /// The exclusive upper bound, where there is one.
     end: Option<Id>,
 }
@@ -82,12 +83,18 @@ impl<'m> Lowering<'m> {
         Ok(Range { first, step, count, end: (!repetition.inclusive).then_some(end) })
     }
 
-    fn iterate(&mut self, repetition: &'m For, range: &Range, iteration: Id) -> Flow {
+    /// The loop's variable in one iteration.
+    pub(super) fn variable(&mut self, range: &Range, iteration: Id) -> Id {
         let offset = self.graph.cast(iteration, self.graph.ty(range.first));
         let variable = self.graph.binary(range.step, range.first, offset);
         if let Some(end) = range.end.filter(|_| self.graph.as_constant(variable).is_none()) {
             self.bounds.insert(variable, end);
         }
+        variable
+    }
+
+    fn iterate(&mut self, repetition: &'m For, range: &Range, iteration: Id) -> Flow {
+        let variable = self.variable(range, iteration);
         self.bind(&repetition.pattern, Some(&Value::Scalar(variable)));
         self.expr(&repetition.body)
     }
@@ -97,8 +104,9 @@ impl<'m> Lowering<'m> {
         let count = self.guarded_count(range);
         self.graph.loops.push(Loop { parent: self.open_loops.last().copied(), count: range.count, stop: None });
         self.open_loops.push(owner);
+        let deferred = self.defer(repetition, range, owner)?;
         let mut carried = Vec::new();
-        for &local in &repetition.assigned {
+        for &local in repetition.assigned.iter().filter(|&&local| deferred.iter().all(|array| array.0 != local)) {
             let Some(before) = self.frame.locals[local].clone() else { continue };
             let first = self.graph.carries.len();
             let inside = before.map(&mut |init| {
@@ -124,6 +132,7 @@ impl<'m> Lowering<'m> {
             let after = next.leaves().into_iter().zip(first as u32..).map(|(next, carry)| self.close(carry, next));
             self.frame.locals[local] = Some(before.with_leaves(after));
         }
+        deferred.into_iter().for_each(|(local, after)| self.frame.locals[local] = Some(after));
         (self.frame.returned, self.failed) = (returned, failed);
         let mut stop = self.graph.constant(false);
         if let Some((fails, number)) = self.first_failure(failures) {

@@ -6,6 +6,7 @@
 mod boundary;
 mod calls;
 mod control;
+mod deferred;
 mod expr;
 mod indexing;
 mod loops;
@@ -58,12 +59,26 @@ pub fn program(
 ) -> Result<Lowered, Diagnostic> {
     let function = &module.functions[function];
     let mut lowering = Lowering::new(module, function, tables, program.options.depth());
+    lowering.deferred.allowed = program.options.taylor.is_some();
+    let lowered = lower(&mut lowering, function, program);
+    let is_final = lowered.as_ref().map_or_else(Diagnostic::is_costly, |lowered| !deferred::matters(lowered));
+    if lowering.deferred.arrays.is_empty() || is_final {
+        return lowered;
+    }
+    lower(&mut Lowering::new(module, function, tables, program.options.depth()), function, program)
+}
+
+fn lower<'m>(
+    lowering: &mut Lowering<'m>,
+    function: &'m Function,
+    program: &hir::Program,
+) -> Result<Lowered, Diagnostic> {
     let inputs = lowering.inputs(function, &program.options)?;
     let (value, updates) = lowering.expand(function, inputs.values).map_err(|stop| stop.into_error(function.span))?;
     let updates = inputs.updated.into_iter().zip(Value::list(updates).leaves()).collect();
     let results = boundary::results(function, &program.options, &value)?;
     let check = lowering.first_failure(0).map(|(_, check)| check);
-    let Lowering { graph, messages, .. } = lowering;
+    let (graph, messages) = (std::mem::take(&mut lowering.graph), std::mem::take(&mut lowering.messages));
     Ok(Lowered { graph, arguments: inputs.arguments, results, updates, variables: inputs.variables, check, messages })
 }
 
@@ -120,6 +135,7 @@ struct Lowering<'m> {
     bounds: FxHashMap<Id, Id>,
     /// For each integer, the table lengths that an `assert!` on every row's path has said it does not exceed.
     within: FxHashMap<Id, Vec<Id>>,
+    deferred: deferred::Deferred<'m>,
     steps: usize,
     library_steps: usize,
     depth: usize,
@@ -190,6 +206,7 @@ impl<'m> Lowering<'m> {
             unrolled: 1,
             bounds: FxHashMap::default(),
             within: FxHashMap::default(),
+            deferred: Default::default(),
             steps: 0,
             library_steps: 0,
             depth: 0,

@@ -11,12 +11,28 @@ pub enum Value {
     /// An array, tuple or struct.
     List(Rc<Vec<Value>>),
     Table(Rc<Table>),
+    Window(Box<Window>),
+}
+
+/// A long array as one iteration of a loop sees it. Its numbers are those of the one element that is known.
+#[derive(Clone)]
+pub struct Window {
+    pub at: Id,
+    pub element: Value,
+    /// What is read at any other index. Copies of a window share it, and nothing else does.
+    pub others: Rc<[Value]>,
 }
 
 pub struct Table {
     pub name: String,
     pub len: Id,
     pub entry: Layout,
+}
+
+impl Window {
+    fn with(&self, element: Value) -> Value {
+        Value::Window(Box::new(Window { at: self.at, element, others: self.others.clone() }))
+    }
 }
 
 impl Value {
@@ -38,6 +54,7 @@ impl Value {
     pub fn parts(&self) -> &[Value] {
         match self {
             Value::List(parts) => parts,
+            Value::Window(window) => &window.others,
             _ => &[],
         }
     }
@@ -47,6 +64,7 @@ impl Value {
         fn collect(value: &Value, leaves: &mut Vec<Id>) {
             match value {
                 Value::Scalar(id) => leaves.push(*id),
+                Value::Window(window) => collect(&window.element, leaves),
                 _ => value.parts().iter().for_each(|part| collect(part, leaves)),
             }
         }
@@ -61,6 +79,7 @@ impl Value {
             Value::Scalar(id) => Value::Scalar(replace(*id)),
             Value::List(parts) => Value::list(parts.iter().map(|part| part.map(replace)).collect()),
             Value::Table(_) => self.clone(),
+            Value::Window(window) => window.with(window.element.map(replace)),
         }
     }
 
@@ -78,6 +97,7 @@ impl Value {
                 Rc::ptr_eq(a, b) || (a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.is_like(b)))
             }
             (Value::Table(a), Value::Table(b)) => Rc::ptr_eq(a, b),
+            (Value::Window(a), Value::Window(b)) => Rc::ptr_eq(&a.others, &b.others) && a.element.is_like(&b.element),
             _ => false,
         }
     }
@@ -90,6 +110,7 @@ impl Value {
             (Value::List(a), Value::List(b)) if !Rc::ptr_eq(a, b) => {
                 Value::list(a.iter().zip(&**b).map(|(a, b)| a.select(graph, condition, b, visited)).collect())
             }
+            (Value::Window(a), Value::Window(b)) => a.with(a.element.select(graph, condition, &b.element, visited)),
             _ => self.clone(),
         }
     }

@@ -1,6 +1,7 @@
 //! What the generator accepts and refuses, through its public interface.
 
 mod build;
+mod deferred;
 mod errors;
 mod limits;
 mod mutations;
