@@ -43,9 +43,24 @@ fn every_cpu_path_and_thread_count_agrees() {
 
 #[cfg(feature = "cuda")]
 mod on_the_gpu {
+    use rowjet_runtime::__private::{Compiled, compile_cuda, grid_modules};
     use rowjet_runtime::{Error, KernelFormat, Taylor};
 
     use super::*;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn the_estimates_compile_and_do_not_spill() {
+        let kernels = [
+            rosenbrock::kernels::laplacian_f32::Code::kernel(),
+            rosenbrock::kernels::laplacian_seeded_f64::Code::kernel(),
+            gaussian::kernels::laplacian_seeded::Code::kernel(),
+        ];
+        for (symbol, module) in kernels.into_iter().flat_map(grid_modules).filter(|it| it.0.ends_with("sum_plain")) {
+            let (_, log) = compile_cuda(&module, "sm_90").unwrap_or_else(|error| panic!("{symbol}: {error}"));
+            assert!(log.contains(" 0 bytes spill stores") && !log.contains("warning"), "{log}");
+        }
+    }
 
     #[test]
     #[ignore = "needs a GPU"]
@@ -66,7 +81,7 @@ mod on_the_gpu {
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn ten_thousand_variables_and_many_chunks_agree_with_the_cpu() {
+    fn a_large_vector_and_many_chunks_agree_with_the_cpu() {
         let gpu = |format| Device::builder().policy(Policy::Required).kernel_format(format).build().unwrap();
         let (wide, narrow) =
             (gaussian::Inputs { x: uniform(6, 10_000), seed: 40.0 }, rosenbrock::Inputs { x: uniform(7, 5) });

@@ -8,8 +8,8 @@ mod support;
 
 use std::error::Error;
 
-use echidna::gpu::{CudaContext, GpuBackend, GpuTapeData, stde_gpu};
 use echidna::bytecode_tape::BtapeThreadLocal;
+use echidna::gpu::{CudaContext, GpuBackend, GpuTapeData, stde_gpu};
 use echidna::{BReverse, BytecodeTape, Float, stde};
 use rowjet_runtime::ndarray::Array2;
 use rowjet_runtime::{Device, Directions, Input, Policy};
@@ -75,7 +75,8 @@ impl<T: rosenbrock::Element + Float + BtapeThreadLocal + Into<f64>> Problem<T> {
             let (valley, offset) = (pair[1] - pair[0] * pair[0], constant(1.0) - pair[0]);
             constant(100.0) * valley * valley + offset * offset
         };
-        let (mut tape, _) = echidna::record(|x| x.windows(2).map(term).reduce(|sum, term| sum + term).unwrap(), &self.x);
+        let (mut tape, _) =
+            echidna::record(|x| x.windows(2).map(term).reduce(|sum, term| sum + term).unwrap(), &self.x);
         tape.optimize();
         tape
     }
@@ -88,8 +89,16 @@ impl<T: rosenbrock::Element + Float + BtapeThreadLocal + Into<f64>> Problem<T> {
         let (tape, rows) = (self.tape(), self.rows());
         let want = self.time_peer("cpu", || stde::laplacian_with_stats(&tape, &self.x, &rows).estimate.into());
         let every = Device::new(Policy::Off)?;
-        for (threads, device) in [("1 thread", Device::builder().policy(Policy::Off).threads(1).build()?), ("all threads", every)] {
-            self.time(&format!("cpu, seeded, {threads}"), &device, &self.x, &Directions::rademacher(SEED, DIRECTIONS), want);
+        for (threads, device) in
+            [("1 thread", Device::builder().policy(Policy::Off).threads(1).build()?), ("all threads", every)]
+        {
+            self.time(
+                &format!("cpu, seeded, {threads}"),
+                &device,
+                &self.x,
+                &Directions::rademacher(SEED, DIRECTIONS),
+                want,
+            );
             self.time(&format!("cpu, given, {threads}"), &device, &self.x, &Directions::given(&self.signs), want);
         }
         Ok(())
