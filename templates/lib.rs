@@ -21,6 +21,14 @@ pub mod cuda {
     pub const GRID_JOB: &str = include_str!("cuda/grid_job.cu");
     /// One `__global__` function.
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
+    /// The header for users' own code.
+    pub const HEADER: &str = include_str!("cuda/header.cu");
+    /// One program's namespace in that header.
+    pub const HEADER_PROGRAM: &str = include_str!("cuda/header_program.cu");
+    /// Where a user's kernel reports refused rows.
+    pub const STATUS: &str = include_str!("cuda/status.cu");
+    /// What compares a user's kernel with the arguments of a launch. It follows [`STATUS`].
+    pub const SIGNATURE: &str = include_str!("cuda/signature.cu");
 }
 
 /// Templates of PTX. The pieces of an entry share the registers that [`ptx::ENTRY`] declares.

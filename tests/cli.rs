@@ -31,6 +31,7 @@ fn command(line: &str) -> (Command, TempDir) {
         ("a.rs", PROGRAMS),
         ("calls.rs", "#[row] fn f(x: f64) -> f64 { product(x, x) }"),
         ("wrong.rs", "#[row] fn f(x: f64) -> f64 { exp(x) }"),
+        ("block.rs", "#[row(per_row(d))] fn scale(d: f64, x: f64) -> f64 { d * x }"),
         ("empty.rs", ""),
     ];
     files.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text)).unwrap();
@@ -84,6 +85,19 @@ fn emit_prints_every_program_or_one() {
 }
 
 #[test]
+fn emit_prints_a_header() {
+    assert!(prints("emit a.rs product --target cuda-header").contains("Order2 order2(double x, double y)"));
+}
+
+#[test]
+fn asking_for_ptx_that_is_not_there_is_an_error() {
+    for line in ["emit block.rs --target ptx", "emit a.rs scale --with block.rs --target ptx"] {
+        fails(line, 1, "`scale` has no PTX: it is a block program");
+    }
+    assert!(prints("emit a.rs --with block.rs --target ptx").contains("is a block program, which needs NVRTC"));
+}
+
+#[test]
 fn eval_lists_every_partial_in_the_order_of_wrt() {
     let report = prints_json("eval a.rs product x=1.5 y=-2");
     let expected = r#"{"value":-3.0,"derivatives":{"y":1.5,"x":-2.0,"y,y":0.0,"y,x":1.0,"x,x":0.0}}"#;
@@ -115,6 +129,11 @@ fn eval_takes_fields_tables_types_and_other_files() {
 fn devices_names_the_cpu_and_the_gpu() {
     let report = prints("devices");
     assert!(report.contains("CPU") && report.contains("GPU"), "{report}");
+    let with = |policy| command("devices").0.current_dir(".").env("ROWJET_DEVICE", policy).output().unwrap();
+    assert!(with("required").status.success());
+    let bad = with("gpu");
+    assert_eq!(bad.status.code(), Some(1));
+    assert_eq!(bad.stderr, b"error: ROWJET_DEVICE is `gpu`, but must be off, auto or required\n");
 }
 
 #[test]

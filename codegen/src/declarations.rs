@@ -37,8 +37,10 @@ pub struct Program {
 pub enum Target {
     /// A module for each program, holding its interface, its CPU code and its GPU sources.
     Rust,
-    /// CUDA C++ that needs no header.
+    /// The CUDA C++ kernels that the runtime launches. Their parameters are no stable interface.
     Cuda,
+    /// A header for CUDA C++ of your own, with a `__device__` function for each kernel.
+    CudaHeader,
     /// One PTX module, which a driver loads without NVRTC.
     Ptx,
 }
@@ -89,6 +91,11 @@ impl Program {
     /// The kernel of the declared order, for the first of the listed types if there are any.
     pub fn highest_order(&self) -> &Kernel {
         &self.kernels[self.order]
+    }
+
+    /// Whether [`Target::Ptx`] has its kernels. Any other program needs NVRTC, and is only a comment there.
+    pub fn has_ptx(&self) -> bool {
+        !self.kernels[0].is_block()
     }
 
     /// The source of this program alone, as one file.

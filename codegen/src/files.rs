@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Declarations, Error, Target};
+use crate::{Declarations, Error, Target, template};
 
 /// Generates code for the declarations in a file, or in a folder of `.rs` files. Call it from `build.rs`:
 ///
@@ -26,11 +26,13 @@ pub fn build(path: impl AsRef<Path>) {
 pub struct Build {
     paths: Vec<PathBuf>,
     name: String,
+    templates: Vec<PathBuf>,
+    header: Option<PathBuf>,
 }
 
 impl Default for Build {
     fn default() -> Self {
-        Build { paths: Vec::new(), name: "programs".into() }
+        Build { paths: Vec::new(), name: "programs".into(), templates: Vec::new(), header: None }
     }
 }
 
@@ -52,23 +54,57 @@ impl Build {
         self
     }
 
+    /// Adds a CUDA file of your own, in which each marker `/*@name*/` stands for the device functions of that program.
+    ///
+    /// The generated code then has a `rowjet_runtime::CudaTemplate` named after the file: `SUMS_CU` for `sums.cu`.
+    pub fn cuda_template(mut self, path: impl AsRef<Path>) -> Self {
+        self.templates.push(path.as_ref().into());
+        self
+    }
+
+    /// Also writes every program's device functions as a header for CUDA C++. A relative path starts from `OUT_DIR`.
+    pub fn cuda_header(mut self, path: impl AsRef<Path>) -> Self {
+        self.header = Some(path.as_ref().into());
+        self
+    }
+
     /// Writes the file into Cargo's `OUT_DIR` unless it is there already, and tells Cargo what it was made from.
     pub fn run(&self) -> Result<(), Error> {
         let folder = std::env::var_os("OUT_DIR").ok_or(Error::NotABuildScript)?;
-        for path in &self.paths {
+        for path in self.paths.iter().chain(&self.templates) {
             println!("cargo::rerun-if-changed={}", path.display());
         }
         let declarations = Declarations::read(&self.paths)?;
         if declarations.programs().is_empty() {
             println!("cargo::warning=rowjet found no programs: mark a function with `#[row]`");
         }
-        let code = declarations.emit(Target::Rust);
-        let path = Path::new(&folder).join(format!("{}.rs", self.name));
-        if std::fs::read(&path).is_ok_and(|old| old == code.as_bytes()) {
-            return Ok(());
+        let code = declarations.emit(Target::Rust) + &self.template_items(&declarations)?;
+        if let Some(header) = &self.header {
+            write(Path::new(&folder).join(header), &declarations.emit(Target::CudaHeader))?;
         }
-        std::fs::write(&path, code).map_err(|source| Error::Write { path, source })
+        write(Path::new(&folder).join(format!("{}.rs", self.name)), &code)
     }
+
+    fn template_items(&self, declarations: &Declarations) -> Result<String, Error> {
+        let mut names = rustc_hash::FxHashSet::default();
+        let item = |path: &PathBuf| {
+            let (text, file) = (text(path).map_err(unreadable(path))?, path.file_name().unwrap_or_default());
+            let (file, wrong) = (file.to_string_lossy(), |problem| Error::Template { path: path.clone(), problem });
+            if let Some(name) = names.replace(template::static_name(&file)) {
+                return Err(wrong(format!("another template is also named `{name}`; rename one of the files")));
+            }
+            template::item(declarations, &file, &text).map_err(wrong)
+        };
+        self.templates.iter().map(item).collect()
+    }
+}
+
+/// Leaves a file that has this text already as it is, so that nothing is rebuilt for it.
+fn write(path: PathBuf, text: &str) -> Result<(), Error> {
+    if std::fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
+        return Ok(());
+    }
+    std::fs::write(&path, text).map_err(|source| Error::Write { path, source })
 }
 
 /// The name and text of each file, once.

@@ -24,6 +24,7 @@ mod print;
 mod schedule;
 mod signature;
 mod taylor;
+mod template;
 #[doc(hidden)]
 pub mod testing;
 
@@ -56,6 +57,14 @@ pub enum Error {
     EmptyFolder {
         /// Which one.
         path: PathBuf,
+    },
+    /// A CUDA template's markers are missing, repeated or unknown, or its name is taken.
+    #[error("error: {}: {problem}", path.display())]
+    Template {
+        /// Which one.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
     },
     /// The generated file could not be written.
     #[error("error: cannot write {}: {source}", path.display())]

@@ -19,7 +19,7 @@ pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
     let gpu::Code { common, entries, .. } = match target {
         Target::Cuda => cuda::code(kernel),
         Target::Ptx => ptx::code(kernel),
-        Target::Rust => return None,
+        Target::Rust | Target::CudaHeader => return None,
     };
     let described =
         |(entry, source): (gpu::Entry, String)| (entry.symbol(kernel), source, gpu::lanes(kernel, entry.strided));

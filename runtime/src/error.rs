@@ -327,6 +327,15 @@ pub enum Error {
         expected: usize,
     },
 
+    /// An array in host memory was passed to a kernel of a [`CudaTemplate`](crate::CudaTemplate).
+    #[error("{kernel}: argument {position} is in host memory; pass what `Device::upload` makes of it")]
+    HostArgument {
+        /// The kernel.
+        kernel: &'static str,
+        /// Which argument, counting from 0.
+        position: usize,
+    },
+
     /// CUDA source has to be compiled, because it was asked for or the kernel has no PTX, and NVRTC cannot do it.
     #[error("{kernel} needs NVRTC, but {cause}")]
     NoNvrtc {

@@ -42,6 +42,7 @@ mod reduce;
 mod report;
 mod sparsity;
 mod taylor;
+mod template;
 mod threads;
 mod view;
 mod walk;
@@ -66,6 +67,7 @@ pub use reduce::{Merge, Reduce};
 pub use report::{DeviceReport, GpuInfo, Version, devices};
 pub use sparsity::{Block, Sparsity};
 pub use taylor::{Directions, Laplacian, Taylor};
+pub use template::{CudaTemplate, KernelArgument, Launch};
 
 /// What a declarations file needs in scope to compile as ordinary Rust.
 pub mod prelude {
@@ -84,7 +86,7 @@ pub mod __private {
     pub use crate::device_array::resident_output;
     pub use crate::generated::*;
     #[cfg(feature = "cuda")]
-    pub use crate::gpu::{compile_cuda, grid_modules};
+    pub use crate::gpu::{compile_cuda, grid_modules, template_module};
     pub use crate::host_array::{column, dense, host_output};
     pub use crate::kernel::*;
     pub use crate::layout::Shape;

@@ -63,6 +63,7 @@ struct Files {
 #[derive(Clone, Copy, ValueEnum)]
 enum Language {
     Cuda,
+    CudaHeader,
     Ptx,
     Rust,
 }
@@ -89,16 +90,36 @@ fn run(command: Command) -> Outcome {
             let declarations = files.read()?;
             let target = match target {
                 Language::Cuda => Target::Cuda,
+                Language::CudaHeader => Target::CudaHeader,
                 Language::Ptx => Target::Ptx,
                 Language::Rust => Target::Rust,
             };
-            match program {
-                Some(name) => Ok(find(&declarations, &name)?.emit(target)),
-                None => Ok(declarations.emit(target)),
-            }
+            emit(&declarations, program.as_deref(), target)
         }
         Command::Eval { files, program, options } => eval::run(find(&files.read()?, &program)?, &options),
-        Command::Devices => Ok(format!("{}\n", rowjet::runtime::devices().to_string().trim_end())),
+        Command::Devices => devices(),
+    }
+}
+
+fn emit(declarations: &Declarations, name: Option<&str>, target: Target) -> Outcome {
+    let chosen = name.map(|name| find(declarations, name)).transpose()?;
+    let programs = chosen.map_or(declarations.programs(), std::slice::from_ref);
+    // Beside programs that have PTX, one without is a comment.
+    if let (Target::Ptx, [first, ..], false) = (target, programs, programs.iter().any(Program::has_ptx)) {
+        let name = first.name();
+        return Err(format!(
+            "error: `{name}` has no PTX: it is a block program, which needs NVRTC; use `--target cuda`"
+        ));
+    }
+    Ok(chosen.map_or_else(|| declarations.emit(target), |program| program.emit(target)))
+}
+
+fn devices() -> Outcome {
+    use rowjet::runtime::{Device, Error, devices};
+    // A GPU that is required and missing is what the report explains.
+    match Device::from_env() {
+        Err(error @ Error::InvalidSetting { .. }) => Err(format!("error: {error}")),
+        _ => Ok(format!("{}\n", devices().to_string().trim_end())),
     }
 }
 

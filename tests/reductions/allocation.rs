@@ -1,35 +1,9 @@
 //! A hot loop of reductions into the caller's buffers allocates nothing.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use rowjet_runtime::{Device, Policy, Reduce};
 
 use crate::programs::update;
 use crate::reference::random;
-
-struct Counting;
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-// SAFETY: it forwards to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.dealloc(address, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_warm_reduction_allocates_nothing() {
@@ -41,7 +15,7 @@ fn a_warm_reduction_allocates_nothing() {
         for reduce in [Reduce::SUM, Reduce::MIN, Reduce::SUM.strict()] {
             inputs.order0_reduced_into(&device, reduce.per_column(), &mut out).unwrap();
         }
-        ALLOCATIONS.get()
     };
-    assert_eq!(round(), round());
+    round();
+    assert_eq!(allocation_counter::measure(round).count_total, 0);
 }

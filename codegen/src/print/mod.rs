@@ -6,7 +6,7 @@ mod listing;
 mod names;
 pub mod ptx;
 mod rust;
-mod splice;
+pub mod splice;
 
 use crate::{Program, Target};
 pub use names::{Names, plain};
@@ -18,6 +18,7 @@ pub fn file(programs: &[&Program], target: Target) -> String {
     match target {
         Target::Rust => rust::file(programs),
         Target::Cuda => cuda::file(&kernels),
+        Target::CudaHeader => cuda::header::header(programs),
         Target::Ptx => ptx::file(&kernels),
     }
 }

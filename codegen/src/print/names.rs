@@ -6,17 +6,20 @@ use crate::kernel::Kernel;
 use crate::library::Function;
 use crate::signature::{Argument, ArgumentKind};
 
-/// Keywords of Rust and C++, macros that C compilers define in lower case, and names that the printers use.
+/// Keywords of C++, and macros that C compilers define in lower case.
+const CPP: &str = "\
+    alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char16_t char32_t char8_t \
+    class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype \
+    default delete do double dynamic_cast else enum errno explicit export extern false float for friend goto i386 if \
+    inline int linux long math_errhandling mutable namespace new noexcept not not_eq nullptr operator or or_eq \
+    private protected public register reinterpret_cast requires restrict return short signed sizeof static \
+    static_assert static_cast stderr stdin stdout struct switch template this thread_local throw true try typedef \
+    typeid typename typeof union unix unsigned using virtual void volatile wchar_t while xor xor_eq";
+
+/// The other keywords of Rust, and names that the printers use.
 const RESERVED: &str = "\
-    abstract alignas alignof and and_eq as asm assert async auto await become bitand bitor bool box break case catch \
-    char char16_t char32_t char8_t class co_await co_return co_yield compl concept const const_cast consteval \
-    constexpr constinit continue crate decltype default delete do double dyn dynamic_cast else enum errno explicit \
-    export extern false final float fn for friend gen goto i386 if impl import in inline int let linux long loop macro \
-    match math_errhandling mod module move mut mutable namespace new noexcept not not_eq nullptr operator or or_eq \
-    override priv private protected pub public ref register reinterpret_cast requires restrict return self short \
-    signed sizeof static static_assert static_cast stderr stdin stdout struct super switch template this thread_local \
-    throw trait true try type typedef typeid typename typeof union unix unsafe unsigned unsized use using virtual void \
-    volatile wchar_t where while xor xor_eq yield \
+    abstract as async await become box crate dyn final fn gen impl import in let loop macro match mod module move mut \
+    override priv pub ref self super trait type unsafe unsized use where yield \
     at check checks device inputs lane out outputs rows select status tile uniforms words";
 
 const LONGEST: usize = 40;
@@ -82,9 +85,13 @@ impl Parameters {
     }
 }
 
+pub fn is_reserved_in_cpp(name: &str) -> bool {
+    CPP.split_whitespace().any(|word| word == name)
+}
+
 fn is_reserved(name: &str) -> bool {
     static WORDS: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> =
-        std::sync::LazyLock::new(|| RESERVED.split_whitespace().collect());
+        std::sync::LazyLock::new(|| RESERVED.split_whitespace().chain(CPP.split_whitespace()).collect());
     WORDS.contains(name)
 }
 

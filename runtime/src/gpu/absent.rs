@@ -38,6 +38,17 @@ impl Gpu {
         Ok(Admitted(&self.0))
     }
 
+    pub unsafe fn launch_template(
+        &self,
+        _: &crate::CudaTemplate,
+        _: &str,
+        _: crate::Launch,
+        _: &[crate::KernelArgument<'_>],
+        _: &Settings,
+    ) -> Result<crate::Placement, Error> {
+        match self.0 {}
+    }
+
     pub fn zeros<T>(&self, _: usize, _: usize) -> Result<Buffer<T>, Error> {
         match self.0 {}
     }

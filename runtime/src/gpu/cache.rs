@@ -99,6 +99,15 @@ mod tests {
     }
 
     #[test]
+    fn a_directory_in_an_entrys_place_is_a_miss_and_leaves_no_litter() {
+        let directory = tempfile::tempdir().unwrap();
+        let entry = entry(directory.path(), &[b"key"]);
+        fs::create_dir(entry.path.as_ref().unwrap()).unwrap();
+        entry.write(b"code");
+        assert_eq!((entry.read(), fs::read_dir(directory.path()).unwrap().count()), (None, 1));
+    }
+
+    #[test]
     fn readers_never_see_half_an_entry() {
         let directory = tempfile::tempdir().unwrap();
         let (entry, contents) = (entry(directory.path(), &[b"key"]), vec![7; 100_000]);

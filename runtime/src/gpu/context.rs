@@ -9,6 +9,7 @@ use cudarc::driver::{CudaContext, DriverError, result};
 use super::driver;
 use super::function::Functions;
 use super::staging::Staging;
+use super::template::Templates;
 use crate::{Error, NoGpu, Version};
 
 pub(super) struct Context {
@@ -17,6 +18,7 @@ pub(super) struct Context {
     pub capability: Version,
     pub multiprocessors: u32,
     pub functions: Functions,
+    pub templates: Templates,
     /// Staging that no call is using. There are as many as there have been calls at once.
     pub idle: Mutex<Vec<Staging>>,
     /// cudarc reports an error once and forgets it, but a fault lasts.
@@ -61,6 +63,7 @@ impl Context {
             capability: info.capability,
             multiprocessors: info.multiprocessors,
             functions: Functions::default(),
+            templates: Templates::default(),
             idle: Mutex::default(),
             fault: OnceLock::new(),
             cuda: Arc::clone(cuda),

@@ -90,18 +90,7 @@ impl Source {
         let (module, format) = match self.compiler {
             // The driver keeps its own cache of what it compiles from PTX.
             None => (Module::load(context, kernel, text.into_bytes())?, KernelFormat::Ptx),
-            Some(version) => {
-                let cached = cache_entry(context, &text, version, settings);
-                let module = match cached.read().and_then(|cubin| Module::load(context, kernel, cubin).ok()) {
-                    Some(module) => module,
-                    None => {
-                        let (cubin, _) = nvrtc::compile(kernel, &text, &architecture(context), false)?;
-                        cached.write(&cubin);
-                        Module::load(context, kernel, cubin)?
-                    }
-                };
-                (module, KernelFormat::Cuda)
-            }
+            Some(version) => (Module::compile(context, kernel, &text, version, settings)?, KernelFormat::Cuda),
         };
 
         let symbol = CString::new(entry.symbol()).map_err(|_| Error::KernelMismatch { kernel })?;
@@ -148,10 +137,15 @@ pub(super) fn loading_time(context: &Context, job: &Job<'_>, settings: &Settings
 
 /// Whether the settings allow NVRTC and there is one for this GPU; if not, the error for `kernel`.
 pub(super) fn check_compiler(context: &Context, kernel: &'static str, settings: &Settings) -> Result<(), Error> {
+    compiler(context, kernel, settings).map(drop)
+}
+
+/// The version of the NVRTC that [`check_compiler`] asks for.
+pub(super) fn compiler(context: &Context, kernel: &'static str, settings: &Settings) -> Result<Version, Error> {
     if settings.format == Some(KernelFormat::Ptx) {
         return Err(Error::NoPtx { kernel });
     }
-    nvrtc_for(context, settings).clone().map(drop).map_err(|cause| Error::NoNvrtc { kernel, cause })
+    nvrtc_for(context, settings).clone().map_err(|cause| Error::NoNvrtc { kernel, cause })
 }
 
 fn nvrtc_for<'a>(context: &'a Context, settings: &Settings) -> &'a Result<Version, String> {
@@ -171,12 +165,29 @@ fn architecture(context: &Context) -> String {
     format!("sm_{}{}", context.capability.major, context.capability.minor)
 }
 
-struct Module(CUmodule);
+pub(super) struct Module(pub CUmodule);
 
 // SAFETY: the driver's handles may be used from any thread.
 unsafe impl Send for Module {}
 
 impl Module {
+    /// Loads CUDA source into the current context, from the disk cache or else by way of this version of NVRTC.
+    pub fn compile(
+        context: &Context,
+        kernel: &'static str,
+        text: &str,
+        version: Version,
+        settings: &Settings,
+    ) -> Result<Self, Error> {
+        let cached = cache_entry(context, text, version, settings);
+        if let Some(module) = cached.read().and_then(|cubin| Self::load(context, kernel, cubin).ok()) {
+            return Ok(module);
+        }
+        let (cubin, _) = nvrtc::compile(kernel, text, &architecture(context), false)?;
+        cached.write(&cubin);
+        Self::load(context, kernel, cubin)
+    }
+
     /// Loads a cubin or PTX into the current context.
     fn load(context: &Context, kernel: &'static str, mut image: Vec<u8>) -> Result<Self, Error> {
         image.push(0);

@@ -15,6 +15,7 @@ mod nvrtc;
 mod queue;
 mod run;
 mod staging;
+mod template;
 
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ use function::Function;
 pub use nvrtc::compile_cuda;
 pub(crate) use nvrtc::version as nvrtc_version;
 pub(crate) use queue::Queue;
+pub use template::template_module;
 
 use crate::builder::Settings;
 use crate::job::Job;

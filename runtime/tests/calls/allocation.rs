@@ -1,8 +1,5 @@
 //! A hot loop with caller-owned outputs allocates nothing.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use rowjet_runtime::ndarray::{Array2, ArrayD};
 use rowjet_runtime::{Device, Policy};
 
@@ -10,41 +7,10 @@ use crate::kernels::*;
 use crate::process::alone;
 use crate::scenarios::wide_case;
 
-struct Counting;
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-// SAFETY: it forwards to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.dealloc(address, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
 /// This thread's allocations in many rounds, after one to warm up.
-pub fn allocations_when_hot(mut round: impl FnMut()) -> usize {
+pub fn allocations_when_hot(mut round: impl FnMut()) -> u64 {
     round();
-    let before = ALLOCATIONS.get();
-    (0..100).for_each(|_| round());
-    ALLOCATIONS.get() - before
+    allocation_counter::measure(|| (0..100).for_each(|_| round())).count_total
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Calls to hand-written kernels, on every device.
 
 mod allocation;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod cache;
 mod cpu;
 mod errors;
 #[cfg(feature = "cuda")]
@@ -11,4 +13,5 @@ mod kernels;
 #[cfg(all(feature = "cuda", target_os = "linux"))]
 mod nvrtc;
 mod process;
+mod robustness;
 mod scenarios;

@@ -1,4 +1,4 @@
-//! Going without NVRTC, because it is missing or because the kernel is cached. These tests rely on Linux's loader.
+//! Going without NVRTC. These tests rely on Linux's loader.
 
 use std::fs;
 
@@ -7,27 +7,6 @@ use rowjet_runtime::{Error, KernelFormat, devices};
 use crate::gpu::{gpu, turn};
 use crate::kernels::*;
 use crate::process::{alone, scratch};
-
-#[test]
-#[ignore = "needs a GPU"]
-fn the_disk_cache_spares_nvrtc_and_heals() {
-    let _turn = turn();
-    let (_directory, path) = scratch();
-    let cache = [("ROWJET_CACHE_DIR", &*path)];
-    let call_loads_nvrtc = || {
-        assert_eq!(axpy(&gpu().kernel_format(KernelFormat::Cuda).build().unwrap(), 1.0, 1.0).unwrap()[[]], 1001.0);
-        fs::read_to_string("/proc/self/maps").unwrap().contains("libnvrtc")
-    };
-    alone(&cache, || assert!(call_loads_nvrtc()));
-    alone(&cache, || assert!(!call_loads_nvrtc()));
-    for file in fs::read_dir(&path).into_iter().flatten().map(|file| file.unwrap().path()) {
-        let whole = fs::read(&file).unwrap();
-        fs::write(file, &whole[..whole.len() - 1]).unwrap();
-    }
-    alone(&cache, || assert!(call_loads_nvrtc()));
-    alone(&cache, || assert!(!call_loads_nvrtc()));
-    alone(&[("ROWJET_CACHE_DIR", "/dev/null/unwritable")], || assert!(call_loads_nvrtc()));
-}
 
 /// Runs `body` where the loader finds only empty files under NVRTC's names.
 #[track_caller]

@@ -1,12 +1,18 @@
 //! Tests that need a process to themselves, for its environment or its state.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 const MARK: &str = "ROWJET_TEST_CHILD";
 
 /// Runs `body` in a new process with these environment variables. A test may call this more than once.
 #[track_caller]
 pub fn alone(variables: &[(&str, &str)], body: impl FnOnce()) {
+    at_once(1, variables, body);
+}
+
+/// Like [`alone`], in several processes at the same time.
+#[track_caller]
+pub fn at_once(processes: usize, variables: &[(&str, &str)], body: impl FnOnce()) {
     let site = std::panic::Location::caller().to_string();
     match std::env::var(MARK) {
         Ok(chosen) if chosen == site => {
@@ -15,13 +21,13 @@ pub fn alone(variables: &[(&str, &str)], body: impl FnOnce()) {
         }
         Ok(_) => {}
         Err(_) => {
-            let child = Command::new(std::env::current_exe().unwrap())
-                .args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"])
-                .env(MARK, site)
-                .envs(variables.iter().copied())
-                .output()
-                .unwrap();
-            assert_eq!(child.status.code(), Some(42), "{}", String::from_utf8_lossy(&child.stderr));
+            let mut command = Command::new(std::env::current_exe().unwrap());
+            command.args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
+            command.env(MARK, site).envs(variables.iter().copied()).stdout(Stdio::null()).stderr(Stdio::piped());
+            for child in (0..processes).map(|_| command.spawn().unwrap()).collect::<Vec<_>>() {
+                let child = child.wait_with_output().unwrap();
+                assert_eq!(child.status.code(), Some(42), "{}", String::from_utf8_lossy(&child.stderr));
+            }
         }
     }
 }

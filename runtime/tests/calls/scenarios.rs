@@ -136,14 +136,23 @@ pub fn bytes_serve_as_bools(device: &Device) {
     assert_eq!((bools, bytes), ([true, false, false, false], [0, 1]));
 }
 
+/// Each thread must get its own results, counts and refusals, from batches on either side of the size that is split.
 pub fn threads_can_share_a_device(device: &Device) {
+    const THREADS: usize = 16;
+    let start = &std::sync::Barrier::new(THREADS);
     std::thread::scope(|scope| {
-        for thread in 0..6 {
-            let device = device.clone();
+        for thread in 0..THREADS {
             scope.spawn(move || {
-                let a = vec![f64::from(thread); 10_000];
-                for round in (0..20).map(f64::from) {
-                    assert!(axpy(&device, &a, round).unwrap().iter().all(|&value| value == a[0] * 1000.0 + round));
+                let mut a = vec![thread as f64; if thread % 4 == 0 { 60_000 } else { 100 + thread }];
+                start.wait();
+                for round in (0..5).map(f64::from) {
+                    assert!(axpy(device, &a, round).unwrap().iter().all(|&value| value == a[0] * 1000.0 + round));
+                    assert_eq!(*count_less(device, vec![0.0_f32; thread], 1.0).unwrap(), thread as u64);
+                    a[thread + 1] = -1.0;
+                    assert!(
+                        matches!(axpy(device, &a, 1.0), Err(Error::Refused { row, .. }) if row == thread as u64 + 1)
+                    );
+                    a[thread + 1] = a[0];
                 }
             });
         }

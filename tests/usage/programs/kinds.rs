@@ -39,3 +39,16 @@ pub fn decay(level: &mut f64, steps: &mut u32, rate: f64) -> f64 {
 pub fn halve(x: f16, n: i32) -> (f16, i32) {
     (f16::from_f32(x.to_f32() * 0.5), n / 2)
 }
+
+pub struct Bounded {
+    pub value: [[f64; 2]; 2],
+    pub refused: bool,
+}
+
+/// Its names are ones that C++ or the header has a use for.
+#[row(types(f32, f64), uniform(class))]
+pub fn bounded<T: Real>(NULL: [[T; 2]; 2], class: [bool; 2], rj_out: i32) -> Bounded {
+    assert!(rj_out < 2, "the position is too great");
+    let [[a, b], [c, d]] = NULL;
+    Bounded { value: [[a.to_f64(), c.to_f64()], [(b + c).to_f64(), d.to_f64()]], refused: class[rj_out as usize] }
+}

@@ -190,7 +190,7 @@ fn from_bits(ty: Scalar, bits: &str) -> String {
     }
 }
 
-fn to_bits(ty: Scalar, value: &str) -> String {
+pub fn to_bits(ty: Scalar, value: &str) -> String {
     match ty {
         Scalar::F64 | Scalar::F32 => format!("rj_bits({value})"),
         _ => format!("(rj_u{}){value}", 8 * ty.size()),

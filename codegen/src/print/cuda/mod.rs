@@ -2,6 +2,8 @@
 
 mod body;
 mod grid;
+pub mod header;
+mod wrapper;
 
 use rowjet_templates::cuda as templates;
 
@@ -85,7 +87,7 @@ fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>
     needs.tables.iter().map(table).chain(needs.functions.iter().map(function)).collect::<Vec<_>>().join("\n")
 }
 
-/// The runtime does this on the host; it is here for those who call a row function from a kernel of their own.
+/// The runtime does this on the host, and the header's functions in each thread.
 fn prepare(kernel: &Kernel) -> String {
     if kernel.staged.words == 0 {
         return String::new();
@@ -154,8 +156,8 @@ impl Glue {
     }
 }
 
-/// The row function, and the job that ties it to the launch loops, which a block program does not use.
-fn job(kernel: &Kernel) -> String {
+/// The row function, and how a job calls it.
+fn row_function(kernel: &Kernel) -> (String, Glue) {
     let parameters = Parameters::of_kernel(kernel);
     let mut glue = Glue::default();
     if kernel.staged.words > 0 {
@@ -172,7 +174,6 @@ fn job(kernel: &Kernel) -> String {
     kernel
         .arguments_of(ArgumentKind::Row)
         .for_each(|(position, field)| glue.input(field, &parameters.arguments[position]));
-    let input_count = glue.operands;
     for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
         // The counting entries put a counter of this name in place of the column.
         glue.output(&output.field, name, if kernel.is_countable() { "value" } else { name });
@@ -187,9 +188,16 @@ fn job(kernel: &Kernel) -> String {
         kernel.operations,
         glue.declared.join(",\n    "),
     );
+    (function, glue)
+}
+
+/// The row function, and the job that ties it to the launch loops, which a block program does not use.
+fn job(kernel: &Kernel) -> String {
+    let ((function, glue), symbol) = (row_function(kernel), &kernel.symbol);
     if kernel.is_block() {
         return function;
     }
+    let input_count = glue.operands - kernel.outputs.len();
     let call = format!("::{symbol}(\n                {})", glue.passed.join(",\n                "));
     let texts = [
         ("functions", &*function),
