@@ -127,6 +127,6 @@ def measured(code: int, output: str) -> Verdict:
         return Status.PASSED_OVER, output.strip()
     if code and (missing := re.search(r"No module named .*|there is no package called .*", output)):
         return Status.PASSED_OVER, missing[0]
-    if skipped := re.search(r"^skipping .*", output, re.MULTILINE):
+    if skipped := re.search(r"^(skipping|passing over) .*", output, re.MULTILINE):
         return Status.FAILED, skipped[0][:200]
     return exited_well(code, output) if code or FIGURE.search(output) else (Status.FAILED, "it printed no figure")
