@@ -3,6 +3,7 @@
 mod build;
 mod deferred;
 mod errors;
+mod fuzz;
 mod limits;
 mod mutations;
 mod text;

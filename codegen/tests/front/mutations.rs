@@ -2,6 +2,8 @@
 //!
 //! `ROWJET_MUTATIONS=FIRST..LAST` runs other seeds than the quick default.
 
+use std::ops::Range;
+
 use rowjet_codegen::{Declarations, EvaluationError, Number, Target};
 
 use crate::{accepted, evaluate, program};
@@ -69,12 +71,10 @@ const INSERTIONS: [&str; 40] = [
 
 #[test]
 fn mutants_never_panic() {
-    let seeds = std::env::var("ROWJET_MUTATIONS").unwrap_or("0..300".into());
-    let (first, last) = seeds.split_once("..").unwrap();
     let mistakes: Vec<String> = crate::errors::mistakes().into_iter().map(|(_, source)| source).collect();
     let valid = valid_programs();
     let (mut compiled, mut panicked) = (0, Vec::new());
-    for seed in first.parse::<u64>().unwrap()..last.parse().unwrap() {
+    for seed in range(0..300) {
         let mut random = fastrand::Rng::with_seed(seed);
         let source = match seed % 4 {
             0 => RICH,
@@ -90,6 +90,12 @@ fn mutants_never_panic() {
     println!("{compiled} mutants compiled");
     assert!(panicked.is_empty(), "{}", panicked.join("\n"));
     assert!(compiled > 0);
+}
+
+pub fn range(default: Range<u64>) -> Range<u64> {
+    let Ok(seeds) = std::env::var("ROWJET_MUTATIONS") else { return default };
+    let (first, last) = seeds.split_once("..").unwrap();
+    first.parse().unwrap()..last.parse().unwrap()
 }
 
 /// Each program of the valid file, with the items before it that it may need.
@@ -108,7 +114,7 @@ fn valid_programs() -> Vec<String> {
     programs
 }
 
-fn mutate(source: &str, random: &mut fastrand::Rng) -> String {
+pub fn mutate(source: &str, random: &mut fastrand::Rng) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let characters: Vec<char> = source.chars().collect();
     let joined = |&a: &char, &b: &char| {
@@ -136,7 +142,7 @@ fn mutate(source: &str, random: &mut fastrand::Rng) -> String {
 }
 
 /// Changes one name or number that follows an operator, which more often leaves a program to be lowered.
-fn mutate_operand(source: &str, random: &mut fastrand::Rng) -> String {
+pub fn mutate_operand(source: &str, random: &mut fastrand::Rng) -> String {
     let length = |at: usize| source[at..].find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(0);
     let operand =
         |at: usize| Some(at..at + length(at)).filter(|word| source[word.end..].starts_with([' ', ';', ')', ']', ',']));
@@ -166,7 +172,7 @@ fn mutate_operand(source: &str, random: &mut fastrand::Rng) -> String {
 }
 
 /// Whether the source compiled.
-fn exercise(source: &str) -> bool {
+pub fn exercise(source: &str) -> bool {
     let Ok(declarations) = Declarations::parse([("a.rs", source)]) else { return false };
     assert!(declarations.programs().is_empty() || declarations.emit(Target::Ptx).contains(".entry"));
     syn::parse_file(&declarations.emit(Target::Rust)).unwrap();
