@@ -110,7 +110,8 @@ def exited_well(code: int, output: str) -> Verdict:
 def all_passed(tests: list[str], code: int, output: str) -> Verdict:
     if f"test result: ok. {len(tests)} passed" in output:
         return exited_well(code, output)
-    return Status.FAILED, ", ".join(test for test in tests if f"test {test} ... ok" not in output)
+    unfinished = [test for test in tests if f"test {test} ... ok" not in output]
+    return Status.FAILED, ", ".join(unfinished) if tests[1:] else ""
 
 
 def sanitized(tests: list[str], code: int, output: str) -> Verdict:

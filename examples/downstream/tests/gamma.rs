@@ -1,6 +1,13 @@
-use rowjet_runtime::{Device, Error, Policy, Reduce};
+use rowjet_runtime::{CheckError, Device, Error, Policy, Reduce};
 
 rowjet_runtime::include_programs!();
+
+#[test]
+fn derivatives_and_devices_agree() -> Result<(), CheckError> {
+    let checked = gamma::Inputs { shape: 2.0, rate: 1.5, time: [0.01, 1.1, 40.0] }.check()?;
+    assert_eq!(checked.unconfirmed(), 0);
+    Ok(())
+}
 
 #[test]
 fn results_keep_their_bits() -> Result<(), Error> {
