@@ -14,6 +14,9 @@ from jobs import Job, Status, Verdict
 FIGURE = re.compile(r"^[^\t\n]+\t[^\t\n]+\t[^\t\n]+$", re.MULTILINE)
 INTERPRETERS = {".py": sys.executable, ".R": "Rscript"}
 NO_SUCH_COMMAND = 127
+# Some tests provoke an error from the driver, and the runtime checks every call anyway. By default the sanitizers that
+# run at once have 10 ports between them.
+SANITIZER = ["compute-sanitizer", "--error-exitcode=9", "--report-api-errors=no", "--max-connections=128"]
 # Tests that share a process share the cost of a CUDA context. The sanitizer runs one launch of a process at a time.
 TESTS_IN_A_PROCESS = 8
 SANITIZED_IN_A_PROCESS = 4
@@ -51,9 +54,7 @@ class Stages:
             for program in self.programs("test"):
                 for batch in batches(self.chosen(program, without=left_out), SANITIZED_IN_A_PROCESS):
                     job = self.test_job(program, batch)
-                    # Some tests provoke an error from the driver, and the runtime checks every call anyway.
-                    options = [f"--tool={tool}", "--error-exitcode=9", "--report-api-errors=no", "--print-limit=20"]
-                    command = ["compute-sanitizer", *options, *job.command]
+                    command = [*SANITIZER, f"--tool={tool}", *job.command]
                     yield Job(f"{tool} {job.name}", command, partial(sanitized, batch), job.folder)
 
     def benchmarks(self) -> Iterator[Job]:
@@ -111,7 +112,7 @@ def all_passed(tests: list[str], code: int, output: str) -> Verdict:
     if f"test result: ok. {len(tests)} passed" in output:
         return exited_well(code, output)
     unfinished = [test for test in tests if f"test {test} ... ok" not in output]
-    return Status.FAILED, ", ".join(unfinished) if tests[1:] else ""
+    return Status.FAILED, ", ".join(unfinished) if tests[1:] else f"exit status {code}"
 
 
 def sanitized(tests: list[str], code: int, output: str) -> Verdict:
