@@ -23,6 +23,7 @@
 //! # Ok::<(), rowjet::Error>(())
 //! ```
 
+pub mod cells;
 pub mod cg;
 
 pub use rowjet_runtime as runtime;

@@ -19,6 +19,10 @@ pub mod cuda {
     pub const GRID: &str = include_str!("cuda/grid.cu");
     /// The glue between one kernel's row function and those loops.
     pub const GRID_JOB: &str = include_str!("cuda/grid_job.cu");
+    /// Slices of each row's own, and the writing of records.
+    pub const RAGGED: &str = include_str!("cuda/ragged.cu");
+    /// The kernel that turns counts of records into offsets. It stands alone.
+    pub const SCAN: &str = include_str!("cuda/scan.cu");
     /// One `__global__` function.
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
     /// The header for users' own code.

@@ -25,6 +25,19 @@ pub fn pick(line: Line, table: &[f64], at: u32) -> [f64; 2] {
 pub fn third<T: Real>(x: T) -> T { x / T::of(3.0) }
 "#;
 
+const RUNS: &str = "
+pub struct Run { at: usize, pair: [f64; 2] }
+
+#[row(slices(x))]
+pub fn rises(x: &[f64], runs: &mut Vec<Run>) -> usize {
+    for at in 1..x.len() {
+        if x[at] > x[at - 1] {
+            runs.push(Run { at, pair: [x[at - 1], x[at]] });
+        }
+    }
+    runs.len()
+}";
+
 fn command(line: &str) -> (Command, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let files = [
@@ -33,6 +46,7 @@ fn command(line: &str) -> (Command, TempDir) {
         ("wrong.rs", "#[row] fn f(x: f64) -> f64 { exp(x) }"),
         ("block.rs", "#[row(per_row(d))] fn scale(d: f64, x: f64) -> f64 { d * x }"),
         ("empty.rs", ""),
+        ("runs.rs", RUNS),
     ];
     files.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text)).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_rowjet"));
@@ -92,7 +106,7 @@ fn emit_prints_a_header() {
 #[test]
 fn asking_for_ptx_that_is_not_there_is_an_error() {
     for line in ["emit block.rs --target ptx", "emit a.rs scale --with block.rs --target ptx"] {
-        fails(line, 1, "`scale` has no PTX: it is a block program");
+        fails(line, 1, "`scale` has no PTX: a program with a block");
     }
     assert!(prints("emit a.rs --with block.rs --target ptx").contains("is a block program, which needs NVRTC"));
 }
@@ -123,6 +137,15 @@ fn eval_takes_fields_tables_types_and_other_files() {
     assert_eq!(prints_json("eval a.rs third x=1")["value"], 1.0 / 3.0);
     assert_eq!(prints_json("eval a.rs third x=1 --type f32")["value"], f64::from(1.0_f32 / 3.0));
     assert_eq!(prints_json("eval calls.rs f x=3 --with a.rs")["value"], 9.0);
+}
+
+#[test]
+fn records_are_checked_emitted_and_listed() {
+    assert!(prints("check runs.rs").ends_with(", records of 3\n"));
+    assert!(prints("emit runs.rs --target cuda").contains("rises_order0_fill_map_strided"));
+    fails("emit runs.rs --target ptx", 1, "slices or records needs NVRTC");
+    let records = json!([{"runs_at": 1, "runs_pair": [1.0, 3.0]}, {"runs_at": 3, "runs_pair": [2.0, 4.0]}]);
+    assert_eq!(prints_json("eval runs.rs rises x=1,3,2,4"), json!({"value": 2, "records": records, "derivatives": {}}));
 }
 
 #[test]

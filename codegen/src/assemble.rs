@@ -25,6 +25,8 @@ pub enum Purpose {
     Contraction(usize),
     /// The value and the partials that `partials(..)` lists.
     Chosen,
+    /// The partials that `dense(..)` lists, in that order and with their zeros.
+    Dense,
     /// One of the kernels of `taylor(..)`.
     Taylor(Taylor),
 }
@@ -37,6 +39,7 @@ impl Purpose {
             Purpose::Contraction(3) => "third_contracted".into(),
             Purpose::Contraction(_) => "fourth_contracted".into(),
             Purpose::Chosen => "partials".into(),
+            Purpose::Dense => "dense".into(),
             Purpose::Taylor(taylor) => taylor.name().into(),
         }
     }
@@ -83,13 +86,15 @@ pub fn kernels(
         .map(Purpose::Order)
         .chain(options.contractions.iter().map(|&order| Purpose::Contraction(order)))
         .chain((!options.partials.is_empty()).then_some(Purpose::Chosen))
+        .chain((!options.dense.is_empty()).then_some(Purpose::Dense))
         .chain(options.taylor.iter().flat_map(|_| Taylor::ALL.map(Purpose::Taylor)));
     // The highest order comes first, so that a program past a limit is refused before anything is scheduled.
     let mut purposes: Vec<Purpose> = purposes.collect();
     purposes.reverse();
     let mut kernels = Vec::new();
     for purpose in purposes {
-        let kernel = assembler.cheapest(purpose, &mut candidates)?;
+        let mut kernel = assembler.cheapest(purpose, &mut candidates)?;
+        crate::ragged::complete(&mut kernel, &lowered);
         library.complete(module, &kernel.staged.prepare)?;
         library.complete(module, &kernel.staged.row)?;
         kernels.insert(0, kernel);
@@ -149,6 +154,8 @@ impl Assembler<'_> {
             operations,
             staged,
             library: Arc::default(),
+            records: Vec::new(),
+            passes: Vec::new(),
         })
     }
 
@@ -181,6 +188,10 @@ impl Assembler<'_> {
                 partials.sort_by(|a, b| (a.output, &a.variables).cmp(&(b.output, &b.variables)));
                 vec![("partials", None, partials)]
             }
+            Purpose::Dense => {
+                let groups: Vec<usize> = self.lowered.variables.iter().map(|variable| variable.group).collect();
+                vec![("partials", None, derivatives.dense(&self.program.options.dense, &groups, self.ty)?)]
+            }
             Purpose::Taylor(taylor) => {
                 for (name, id) in taylor.results(derivatives, self.lowered)? {
                     let field = Field { name: name.into(), ty: derivatives.graph().ty(id), dims: Vec::new() };
@@ -193,7 +204,10 @@ impl Assembler<'_> {
         for (name, rank, partials) in blocks {
             draft.roots.extend(partials.iter().map(|partial| derivatives.graph().cast(partial.id, self.ty)));
             let entry = |Partial { output, variables, .. }| Entry { output, variables };
-            let field = Field { name: name.into(), ty: self.ty, dims: vec![partials.len()] };
+            let mut field = Field { name: name.into(), ty: self.ty, dims: vec![partials.len()] };
+            if purpose == Purpose::Dense && !self.shared.scalar {
+                field.dims = vec![partials.len() / self.shared.differentiated.len(), self.shared.differentiated.len()];
+            }
             draft.outputs.push(Output {
                 field,
                 rank,
@@ -213,7 +227,7 @@ impl Assembler<'_> {
 }
 
 /// The operations that `roots` need: a builtin call is one, an fma two, and a loop's body counts once.
-fn operations(graph: &Graph, roots: &[Id]) -> usize {
+pub fn operations(graph: &Graph, roots: &[Id]) -> usize {
     let builtin = |id: Id| graph.rules.get(&id).filter(|rule| rule.builtin);
     let live = graph::reachable(graph.len(), roots.iter().copied(), |id, next| match graph.node(id).op {
         Op::Ruled(_) if builtin(id).is_some() => next.extend(graph.rules[&id].partials.iter().map(|partial| partial.0)),

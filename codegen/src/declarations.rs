@@ -95,7 +95,7 @@ impl Program {
 
     /// Whether [`Target::Ptx`] has its kernels. Any other program needs NVRTC, and is only a comment there.
     pub fn has_ptx(&self) -> bool {
-        !self.kernels[0].is_block()
+        !self.kernels[0].is_block() && !self.kernels[0].is_ragged()
     }
 
     /// The source of this program alone, as one file.

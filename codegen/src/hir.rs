@@ -30,11 +30,15 @@ pub struct Options {
     pub uniform: Vec<usize>,
     pub per_row: Vec<usize>,
     pub per_column: Vec<usize>,
+    /// Tables of which each row has its own.
+    pub slices: Vec<usize>,
     pub order: usize,
     /// The orders, from 2 to 4, whose contraction is wanted.
     pub contractions: Vec<usize>,
     /// Chosen partials, each a list of positions in `wrt`.
     pub partials: Vec<Vec<usize>>,
+    /// The same, for those that are stored in this order with their zeros.
+    pub dense: Vec<Vec<usize>>,
     /// The parameter that Taylor directions move.
     pub taylor: Option<usize>,
 }
@@ -42,7 +46,7 @@ pub struct Options {
 impl Options {
     /// The highest derivative that anything asks for.
     pub fn depth(&self) -> usize {
-        let asked = self.contractions.iter().copied().chain(self.partials.iter().map(Vec::len));
+        let asked = self.contractions.iter().copied().chain(self.partials.iter().chain(&self.dense).map(Vec::len));
         asked.chain(self.taylor.map(|_| 2)).fold(self.order, usize::max)
     }
 }
@@ -95,6 +99,8 @@ pub enum Type {
     Scalar(Scalar),
     Array(Rc<Type>, usize),
     Slice(Rc<Type>),
+    /// A `Vec` of these, which can only be pushed to. It holds no numbers of its own.
+    Records(Rc<Type>),
     Tuple(Rc<[Type]>),
     Struct(Rc<Struct>),
     /// Not yet inferred. This and the next two never leave the checker.
@@ -218,6 +224,9 @@ pub enum Primitive {
     IsFinite,
     Bitcast(Scalar),
     Len,
+    /// `push` and `len` of the program's `Vec`, which is their first operand.
+    Push,
+    Pushed,
     /// These three are for integers.
     Min,
     Max,

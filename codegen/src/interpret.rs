@@ -1,5 +1,7 @@
 //! Running a schedule for one row.
 
+use std::cell::RefCell;
+
 use crate::graph::Op;
 use crate::kernel::Kernel;
 use crate::number::{Number, Scalar};
@@ -22,18 +24,23 @@ pub fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Numb
     vet(kernel, arguments).map_err(EvaluationError::Arguments)?;
     let words = words(kernel, arguments);
     let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
-    let mut results = Machine { kernel, arguments, words: &words }.run(&kernel.staged.row, columns + 1);
+    let next = kernel.records.iter().map(|field| (vec![UNSET; field.count()], Vec::new()));
+    let records = RefCell::new(next.collect());
+    let mut results =
+        Machine { kernel, arguments, words: &words, records: &records }.run(&kernel.staged.row, columns + 1);
     if let Some(check) = results[columns].to_bits().checked_sub(1) {
         return Err(EvaluationError::Refused(kernel.shared.messages[check as usize].clone()));
     }
-    Ok(kernel.outputs.iter().map(|output| results.drain(..output.field.count()).collect()).collect())
+    let outputs = kernel.outputs.iter().map(|output| results.drain(..output.field.count()).collect());
+    Ok(outputs.chain(records.take().into_iter().map(|(_, pushed)| pushed)).collect())
 }
 
 /// What depends only on the uniform arguments.
 pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<Number> {
     let uniforms: Vec<Number> =
         kernel.arguments_of(ArgumentKind::Uniform).flat_map(|(at, _)| arguments[at]).copied().collect();
-    Machine { kernel, arguments, words: &uniforms }.run(&kernel.staged.prepare, kernel.staged.words)
+    Machine { kernel, arguments, words: &uniforms, records: &RefCell::default() }
+        .run(&kernel.staged.prepare, kernel.staged.words)
 }
 
 fn vet(kernel: &Kernel, arguments: &[&[Number]]) -> Result<(), String> {
@@ -64,6 +71,8 @@ struct Machine<'a> {
     kernel: &'a Kernel,
     arguments: &'a [&'a [Number]],
     words: &'a [Number],
+    /// For each field, the next record and those that are pushed.
+    records: &'a RefCell<Vec<(Vec<Number>, Vec<Number>)>>,
 }
 
 const UNSET: Number = Number::zero(Scalar::U32);
@@ -113,6 +122,15 @@ impl Machine<'_> {
             Op::Lookup(table) => {
                 let table = &self.kernel.library.tables[table as usize];
                 cell(&table.numbers, table.width)
+            }
+            Op::Put { field, element } => {
+                self.records.borrow_mut()[field as usize].0[element as usize] = operands[1];
+                Some(operands[0])
+            }
+            Op::Push(field) => {
+                let (next, pushed) = &mut self.records.borrow_mut()[field as usize];
+                pushed.extend(next.iter().filter(|_| operands[1].to_bits() != 0));
+                Some(operands[0])
             }
             Op::Call(function) => {
                 let arguments = [0, 1, 2].map(|position| operands.get(position..=position).unwrap_or_default());

@@ -23,6 +23,9 @@ pub struct Kernel {
     pub(crate) operations: usize,
     pub(crate) staged: Staged,
     pub(crate) library: Arc<Library>,
+    pub(crate) records: Vec<Field>,
+    /// If it pushes records, the count and the fill, which are printed in its place.
+    pub(crate) passes: Vec<Kernel>,
 }
 
 /// What the kernels of one instance of a program have in common.
@@ -77,6 +80,11 @@ impl Kernel {
         &self.outputs
     }
 
+    /// The fields of the records that a row pushes, with the dimensions of one record; none for most programs.
+    pub fn records(&self) -> &[Field] {
+        &self.records
+    }
+
     /// Each number that is differentiated by, in the order of `wrt`: `x`, `beta[2]`.
     pub fn variables(&self) -> &[String] {
         &self.shared.variables
@@ -95,6 +103,7 @@ impl Kernel {
     /// Computes one row with the interpreter, to the same bits as the generated code.
     ///
     /// Each argument is given as its numbers in row-major order, a table as one entry after another, and a `per_column` table as the row's own column. So is each output.
+    /// After the outputs comes each field of the [`records`](Self::records), as one record after another.
     pub fn evaluate(&self, arguments: &[impl AsRef<[Number]>]) -> Result<Vec<Vec<Number>>, EvaluationError> {
         interpret::evaluate(self, &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())
     }
@@ -116,7 +125,17 @@ impl Kernel {
 
     /// Whether its batch is a block of rows by columns, with arguments that vary along only one of them.
     pub(crate) fn is_block(&self) -> bool {
-        self.arguments.iter().any(|argument| argument.axis != Axis::Both)
+        self.arguments.iter().any(|argument| argument.axis != Axis::Both && argument.kind != ArgumentKind::Slice)
+    }
+
+    /// Whether it reads slices or pushes records.
+    pub(crate) fn is_ragged(&self) -> bool {
+        !self.records.is_empty() || self.arguments_of(ArgumentKind::Slice).next().is_some()
+    }
+
+    /// The kernels that are printed for it.
+    pub(crate) fn printed(&self) -> &[Kernel] {
+        if self.passes.is_empty() { std::slice::from_ref(self) } else { &self.passes }
     }
 
     /// How many of its outputs, the last ones, are updates in place.
@@ -126,7 +145,8 @@ impl Kernel {
 
     /// Whether its one output is a `bool`, whose true rows can be counted.
     pub(crate) fn is_countable(&self) -> bool {
-        matches!(&self.outputs[..], [only] if only.field.ty == Scalar::Bool && only.field.dims.is_empty() && only.updates.is_none())
+        self.records.is_empty()
+            && matches!(&self.outputs[..], [only] if only.field.ty == Scalar::Bool && only.field.dims.is_empty() && only.updates.is_none())
     }
 
     /// The name in messages: `weibull::order2`, `lt::order0::<f32>`.

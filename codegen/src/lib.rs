@@ -21,6 +21,7 @@ mod lower;
 mod number;
 mod pipeline;
 mod print;
+mod ragged;
 mod schedule;
 mod signature;
 mod taylor;

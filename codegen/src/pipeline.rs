@@ -36,6 +36,9 @@ fn stages(sources: &[Source], user_files: usize) -> Result<Declarations, Vec<Dia
             let element = kernel.element().map_or(String::new(), |element| format!("_{element}"));
             kernel.symbol = symbols.fresh(&format!("{}_{}{element}", print::plain(&program.name), kernel.name));
             kernel.library = library.clone();
+            for (pass, name) in kernel.passes.iter_mut().zip(["count", "fill"]) {
+                (pass.symbol, pass.library) = (symbols.fresh(&format!("{}_{name}", kernel.symbol)), library.clone());
+            }
         }
     }
     if errors.is_empty() { Ok(Declarations { programs }) } else { Err(errors) }

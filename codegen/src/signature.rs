@@ -16,7 +16,7 @@ pub enum Axis {
     /// Each element; also every argument of any other program.
     Both,
     Row,
-    /// For a table, each column has one of its own.
+    /// For a table, each column has one of its own. So has each row for a slice, which is read in the same way.
     Column,
 }
 
@@ -30,6 +30,8 @@ pub enum ArgumentKind {
     Uniform,
     /// A table of any length serves the whole batch.
     Table,
+    /// Each row has its own numbers, of any one length for the batch.
+    Slice,
 }
 
 /// A named scalar or array of one type.

@@ -16,19 +16,20 @@ pub struct GpuCode {
 
 /// The kernel in a GPU language, as generated Rust holds it; `None` for any other target.
 pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
+    let kernel = kernel.printed().last()?;
     let gpu::Code { common, entries, .. } = match target {
         Target::Cuda => cuda::code(kernel),
-        Target::Ptx => ptx::code(kernel),
-        Target::Rust | Target::CudaHeader => return None,
+        Target::Ptx if !kernel.is_ragged() => ptx::code(kernel),
+        _ => return None,
     };
     let described =
         |(entry, source): (gpu::Entry, String)| (entry.symbol(kernel), source, gpu::lanes(kernel, entry.strided));
     Some(GpuCode { common, entries: entries.into_iter().take(2).map(described).collect() })
 }
 
-/// Whether each row only reads its arguments and writes its results: it is no block program, and updates nothing.
+/// Whether each row only reads its arguments and writes its results: it has no block, slice, record or update.
 pub fn is_plain(kernel: &Kernel) -> bool {
-    !kernel.is_block() && kernel.updates() == 0
+    !kernel.is_block() && !kernel.is_ragged() && kernel.updates() == 0
 }
 
 /// The uniform words for these arguments, from the interpreter.

@@ -73,7 +73,9 @@ pub(crate) struct Bound<'a> {
 
 impl<'a> Bound<'a> {
     pub fn new(operand: &Operand, view: &'a View<'a>) -> Self {
-        Self { name: operand.name, dims: operand.dims, view, per_row: operand.axis == Axis::Row }
+        let last = || &view.shape()[view.shape().len().saturating_sub(1)..];
+        let dims = if operand.axis == Axis::Slice { last() } else { operand.dims };
+        Self { name: operand.name, dims, view, per_row: operand.axis == Axis::Row }
     }
 
     /// The whole of a view as one column.

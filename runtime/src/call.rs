@@ -97,9 +97,12 @@ impl<'a> Call<'a> {
         if !view.shape().ends_with(operand.dims) {
             return Err(Error::InputShape { kernel, argument, shape: shape(), dims: operand.dims });
         }
+        if operand.axis == Axis::Slice && view.shape().is_empty() {
+            return Err(Error::SliceShape { kernel, argument });
+        }
         let input = Bound::new(operand, view);
         let (rank, expected) = match operand.axis {
-            Axis::Both => (2, "[rows, columns]"),
+            Axis::Both | Axis::Slice | Axis::Records(_) => (2, "[rows, columns]"),
             Axis::Row => (1, "[rows]"),
             Axis::Column => (1, "[columns]"),
         };

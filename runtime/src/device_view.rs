@@ -64,6 +64,11 @@ macro_rules! shared_methods {
                 self.slice_axis(axis, Slice::new(0, None, -1))
             }
 
+            /// Makes two axes of one: `outer` runs of `inner` consecutive positions.
+            pub fn split_axis(self, axis: usize, outer: usize, inner: usize) -> Result<Self, Error> {
+                Ok(Self { layout: self.layout.split_axis(axis, outer, inner)?, ..self })
+            }
+
             /// Reorders the axes: axis `i` of the result is axis `axes[i]` of this view.
             pub fn permuted_axes(self, axes: &[usize]) -> Result<Self, Error> {
                 Ok(Self { layout: self.layout.permuted_axes(axes)?, ..self })

@@ -109,6 +109,39 @@ pub enum Error {
         expected: Vec<usize>,
     },
 
+    /// An argument that is a slice in each row was given one number.
+    #[error(
+        "{kernel}: `{argument}` is a slice in each row, so it needs the shape [len] or [rows, len], not one number"
+    )]
+    SliceShape {
+        /// The kernel.
+        kernel: &'static str,
+        /// The argument.
+        argument: &'static str,
+    },
+
+    /// The rows push more records than a buffer holds. The offsets have been written, and nothing else.
+    #[error("{kernel}: the rows push {records} records, but the output `{output}` has room for {room}")]
+    TooManyRecords {
+        /// The kernel.
+        kernel: &'static str,
+        /// The output.
+        output: &'static str,
+        /// The records of all the rows.
+        records: usize,
+        /// The length of the output.
+        room: usize,
+    },
+
+    /// A buffer for records is not contiguous and row-major.
+    #[error("{kernel}: the output `{output}` holds records, so it must be contiguous and row-major")]
+    RecordLayout {
+        /// The kernel.
+        kernel: &'static str,
+        /// The output.
+        output: &'static str,
+    },
+
     /// The result of a reduction is on the GPU, and this call cannot leave it there.
     #[error("{kernel}: the reduced result `{output}` cannot be resident, because {cause}; give it a host buffer")]
     ResidentResult {

@@ -2,7 +2,7 @@
 
 use crate::batch::{Batch, Bound, CHECK_BITS};
 use crate::call::{Call, refused};
-use crate::kernel::{CpuCode, Kernel, Operand};
+use crate::kernel::{Axis, CpuCode, Kernel, Operand};
 use crate::layout::Shape;
 use crate::reduce::Record;
 use crate::view::ViewMut;
@@ -73,6 +73,12 @@ impl<'a> Job<'a> {
 
     pub fn tables(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
         self.kernel.tables.iter().zip(self.call.tables).map(|(operand, view)| Bound::new(operand, view))
+    }
+
+    /// The length of each input that is a slice.
+    pub fn slice_lengths(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let inputs = self.kernel.inputs.iter().zip(self.inputs());
+        inputs.filter(|(operand, _)| operand.axis == Axis::Slice).map(|(_, slice)| slice.columns())
     }
 
     /// The operands, the tables and the results.

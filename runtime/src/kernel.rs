@@ -17,6 +17,7 @@
 //! | 1 | The address of the status: two 64-bit words |
 //! | any | The uniform words, as given to the call |
 //! | 2 for each table | Its address, and its length in entries. A table is contiguous and row-major |
+//! | 1 for each slice | Its length. Among the inputs it has one dimension |
 //! | 1 + `dims.len()` for each input, then each output | Its address at row 0, and its stride along each of `dims` |
 //! | 1 | Strided entries only: the rank of the batch, 1 to [`MAX_RANK`] |
 //! | [`MAX_RANK`] | Strided entries only: the batch's extents, fastest axis first |
@@ -115,6 +116,11 @@ pub enum Axis {
     Row,
     /// An input of batch shape `[t]`; or a row-major table of shape `[len, t]`, in which an element sees its own column.
     Column,
+    /// In any other program, an input with one more axis of any length: each row's slice. These inputs come last.
+    Slice,
+    /// A table that the kernel writes: one field of a ragged program's records. These tables come last, and the last two
+    /// inputs before any slices say which entries are a row's own. A GPU thread stages it in this much shared memory.
+    Records(u32),
 }
 
 /// One loop over rows, compiled for each instruction set.
@@ -144,7 +150,7 @@ pub struct CpuBlock<'a> {
     pub rows: usize,
     /// The uniform words.
     pub uniforms: &'a [u64],
-    /// Each table's address, never null and aligned even when empty, and its length in entries.
+    /// Each table's address, never null and aligned even when empty, and its length in entries. Then each slice's length.
     pub tables: &'a [(*const u8, usize)],
     /// Every input column.
     pub inputs: &'a [*const u8],

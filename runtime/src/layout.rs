@@ -127,6 +127,16 @@ impl Layout {
         Ok(self)
     }
 
+    pub fn split_axis(mut self, axis: usize, outer: usize, inner: usize) -> Result<Self, Error> {
+        if self.shape.get(axis).is_none_or(|&extent| outer.checked_mul(inner) != Some(extent)) {
+            return Err(self.invalid(format!("make {outer} by {inner} from axis {axis} of")));
+        }
+        self.shape[axis] = inner;
+        self.shape.insert(axis, outer);
+        self.strides.insert(axis, self.strides[axis].wrapping_mul(inner as isize));
+        element_count(&self.shape).map(|_| self)
+    }
+
     pub fn permuted_axes(self, axes: &[usize]) -> Result<Self, Error> {
         if axes.len() != self.shape.len() || !(0..axes.len()).all(|axis| axes.contains(&axis)) {
             return Err(self.invalid(format!("apply the permutation {axes:?} to")));

@@ -42,6 +42,15 @@ pub trait Output<T> {
     fn __erase_mut(&mut self, seal: Seal) -> ViewMut<'_>;
 }
 
+/// The shape of an input, wherever it is.
+///
+/// ```
+/// assert_eq!(rowjet_runtime::shape_of(&[[0.5; 4]; 3]), [3, 4]);
+/// ```
+pub fn shape_of<T>(input: &(impl Input<T> + ?Sized)) -> Vec<usize> {
+    view(input).shape().to_vec()
+}
+
 /// Other crates cannot name this, so they cannot write the methods that take it.
 pub struct Seal(());
 
@@ -68,6 +77,12 @@ impl<T, I: Input<T> + ?Sized> Input<T> for &I {
 }
 
 impl<T, I: Input<T> + ?Sized> Input<T> for &mut I {
+    fn __erase(&self, seal: Seal) -> View<'_> {
+        (**self).__erase(seal)
+    }
+}
+
+impl<T> Input<T> for Box<dyn Input<T> + '_> {
     fn __erase(&self, seal: Seal) -> View<'_> {
         (**self).__erase(seal)
     }

@@ -1,6 +1,6 @@
 //! `rowjet check`: what each program costs, and which of its derivatives are stored.
 
-use rowjet_codegen::{Declarations, Entry, Kernel, Program};
+use rowjet_codegen::{Declarations, Entry, Field, Kernel, Program};
 use serde_json::{Value, json};
 
 pub fn report(declarations: &Declarations, json: bool) -> String {
@@ -50,6 +50,9 @@ fn as_text(program: &Program) -> String {
                     distinct(kernel.variables().len(), rank) * kernel.differentiated().len() as u128
                 );
             }
+        }
+        if !kernel.records().is_empty() {
+            text += &format!(", records of {}", kernel.records().iter().map(Field::count).sum::<usize>());
         }
         text += "\n";
     }

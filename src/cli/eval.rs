@@ -54,6 +54,9 @@ pub fn run(program: &Program, options: &Options) -> Outcome {
         let updated = updates.iter().map(|(output, numbers)| (output.field().name(), as_json(numbers[0])));
         report.insert("updated".into(), updated.collect());
     }
+    if !kernel.records().is_empty() {
+        report.insert("records".into(), records(kernel.records(), &results[kernel.outputs().len()..]));
+    }
     let floats: Vec<&Field> = fields.iter().copied().filter(|field| field.ty().is_float()).collect();
     let mut derivatives = Map::new();
     for (output, numbers) in blocks {
@@ -149,6 +152,15 @@ fn shaped(fields: &[&Field], all: usize, numbers: &mut dyn Iterator<Item = Numbe
         [only] if all == 1 => nested(only.dims(), numbers),
         _ => fields.iter().map(|field| (field.name(), nested(field.dims(), numbers))).collect(),
     }
+}
+
+/// A list of records, given the numbers of each of their fields.
+fn records(fields: &[Field], numbers: &[Vec<Number>]) -> Value {
+    let record = |at: usize| {
+        let parts = fields.iter().zip(numbers).flat_map(|(field, all)| &all[at * field.count()..][..field.count()]);
+        shaped(&fields.iter().collect::<Vec<_>>(), fields.len(), &mut parts.copied())
+    };
+    (0..numbers[0].len() / fields[0].count()).map(record).collect()
 }
 
 fn as_json(number: Number) -> Value {

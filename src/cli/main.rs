@@ -108,7 +108,7 @@ fn emit(declarations: &Declarations, name: Option<&str>, target: Target) -> Outc
     if let (Target::Ptx, [first, ..], false) = (target, programs, programs.iter().any(Program::has_ptx)) {
         let name = first.name();
         return Err(format!(
-            "error: `{name}` has no PTX: it is a block program, which needs NVRTC; use `--target cuda`"
+            "error: `{name}` has no PTX: a program with a block, slices or records needs NVRTC; use `--target cuda`"
         ));
     }
     Ok(chosen.map_or_else(|| declarations.emit(target), |program| program.emit(target)))

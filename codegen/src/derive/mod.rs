@@ -1,6 +1,7 @@
 //! Symbolic differentiation. It only adds nodes, so the value keeps the bits that the user wrote.
 
 mod algebra;
+mod dense;
 mod directional;
 mod forward;
 mod guard;

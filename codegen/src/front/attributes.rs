@@ -10,8 +10,8 @@ use crate::hir::{Options, Type};
 use crate::limits;
 use crate::number::Scalar;
 
-const OPTIONS: [&str; 9] =
-    ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "taylor", "types"];
+const OPTIONS: [&str; 11] =
+    ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "dense", "slices", "taylor", "types"];
 const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
 
 pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> impl Iterator<Item = &'a Attribute> {
@@ -96,9 +96,11 @@ pub struct Written {
     uniform: Vec<Ident>,
     per_row: Vec<Ident>,
     per_column: Vec<Ident>,
+    slices: Vec<Ident>,
     order: Option<syn::LitInt>,
     contract: Vec<Ident>,
     partials: Vec<Vec<Ident>>,
+    dense: Vec<Vec<Ident>>,
     taylor: Vec<Ident>,
     pub types: Vec<Scalar>,
 }
@@ -119,14 +121,16 @@ impl Written {
                     "uniform" => written.uniform = names(input)?,
                     "per_row" => written.per_row = names(input)?,
                     "per_column" => written.per_column = names(input)?,
+                    "slices" => written.slices = names(input)?,
                     "contract" => written.contract = names(input)?,
                     "taylor" => written.taylor = names(input)?,
                     "types" => types = names(input)?,
                     "order" => written.order = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?),
-                    "partials" => {
+                    "partials" | "dense" => {
                         let list;
                         syn::parenthesized!(list in input);
-                        written.partials = list.parse_terminated(names, Token![,])?.into_iter().collect();
+                        let partials = if key == "dense" { &mut written.dense } else { &mut written.partials };
+                        *partials = list.parse_terminated(names, Token![,])?.into_iter().collect();
                     }
                     _ => return Err(syn::Error::new(key.span(), format!("unknown option `{key}`"))),
                 }
@@ -142,7 +146,7 @@ impl Written {
                         types(f32, f64)`";
             return Err(syntax_error(file, &error).suggest(&last, OPTIONS).or_help(help));
         }
-        let shared = [&written.uniform[..], &written.per_row, &written.per_column].concat();
+        let shared = [&written.uniform[..], &written.per_row, &written.per_column, &written.slices].concat();
         for list in [&written.keys, &written.wrt, &shared, &written.contract, &types] {
             written.distinct(list)?;
         }
@@ -158,7 +162,7 @@ impl Written {
     /// Checks the options against the function's parameters.
     pub fn resolve(&self, params: &[(String, Type, Span)], errors: &mut Vec<Diagnostic>) -> Options {
         let mut options = Options::default();
-        let lists = [&self.wrt, &self.uniform, &self.per_row, &self.per_column];
+        let lists = [&self.wrt, &self.uniform, &self.per_row, &self.per_column, &self.slices];
         if let Some(extra) = lists.iter().find_map(|list| list.get(limits::OPERANDS)) {
             errors.push(self.error(extra, format!("this is past the limit of {} arguments", limits::OPERANDS)));
             return options;
@@ -181,6 +185,7 @@ impl Written {
         options.uniform = positions(&self.uniform);
         options.per_row = positions(&self.per_row);
         options.per_column = positions(&self.per_column);
+        options.slices = positions(&self.slices);
         options.taylor = positions(&self.taylor[..self.taylor.len().min(1)]).pop();
         errors.extend(self.taylor_alone().err());
         for name in &self.wrt {
@@ -200,12 +205,16 @@ impl Written {
         for partial in &self.partials {
             options.partials.extend(self.partial(partial).map_err(|error| errors.push(error)));
         }
+        for partial in &self.dense {
+            options.dense.extend(self.partial(partial).map_err(|error| errors.push(error)));
+        }
         options.order = self.order().unwrap_or_else(|error| {
             errors.push(error);
             0
         });
-        let needs_wrt =
-            |key: &&Ident| *key == "contract" || *key == "partials" || (*key == "order" && options.order > 0);
+        let needs_wrt = |key: &&Ident| {
+            *key == "contract" || *key == "partials" || *key == "dense" || (*key == "order" && options.order > 0)
+        };
         if let Some(key) = self.keys.iter().find(needs_wrt).filter(|_| self.wrt.is_empty()) {
             let error = self.error(key, format!("`{key}` asks for derivatives, but nothing is differentiated by"));
             errors.push(error.help("name the arguments: `wrt(x, y)`"));
@@ -214,7 +223,7 @@ impl Written {
     }
 
     fn taylor_alone(&self) -> Result<(), Diagnostic> {
-        let clashes = |key: &&Ident| ["wrt", "per_row", "per_column"].iter().any(|other| *key == other);
+        let clashes = |key: &&Ident| ["wrt", "per_row", "per_column", "slices"].iter().any(|other| *key == other);
         match (&*self.taylor, self.keys.iter().find(clashes)) {
             ([_, second, ..], _) => {
                 Err(self.error(second, "`taylor` takes one argument".into()).help("join them in one vector"))

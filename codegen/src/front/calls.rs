@@ -7,6 +7,7 @@ use super::expr::{Checked, list};
 use super::infer::Family;
 use super::items::Syntax;
 use super::places::Change;
+use super::records::record_of;
 use super::types::{Generic, generic_names};
 use super::{attributes, builtins, counted, name_of, refusals, span_of};
 use crate::diagnostic::{Diagnostic, Span};
@@ -219,6 +220,9 @@ impl Body<'_, '_> {
         match (declared, self.infer.known(given)) {
             (_, Type::Error | Type::Never) => {}
             (syn::Type::Reference(reference), _) => self.deduce(&reference.elem, given, generics),
+            (_, Type::Records(given)) if record_of(declared).is_some() => {
+                record_of(declared).into_iter().for_each(|record| self.deduce(record, &given, generics));
+            }
             (syn::Type::Path(path), _) => match position(&path.path).map(|found| &mut generics[found].1) {
                 Some(Some(Generic::Type(earlier))) => drop(self.infer.unify(earlier, given)),
                 Some(slot @ None) => *slot = Some(Generic::Type(given.clone())),

@@ -89,7 +89,7 @@ impl Inference {
             (Type::Unknown(index), ty) | (ty, Type::Unknown(index)) => self.solve(index, ty),
             (Type::Scalar(a), Type::Scalar(b)) => a == b,
             (Type::Array(a, m), Type::Array(b, n)) => m == n && self.unify(&a, &b),
-            (Type::Slice(a), Type::Slice(b)) => self.unify(&a, &b),
+            (Type::Slice(a), Type::Slice(b)) | (Type::Records(a), Type::Records(b)) => self.unify(&a, &b),
             (Type::Tuple(a), Type::Tuple(b)) if Rc::ptr_eq(&a, &b) => true,
             (Type::Tuple(a), Type::Tuple(b)) => a.len() == b.len() && a.iter().zip(&*b).all(|(a, b)| self.unify(a, b)),
             (Type::Struct(a), Type::Struct(b)) => a.item == b.item,
@@ -134,6 +134,7 @@ impl Inference {
             Type::Scalar(scalar) => scalar.name().into(),
             Type::Array(element, length) => format!("[{}; {length}]", self.describe(&element)),
             Type::Slice(element) => format!("&[{}]", self.describe(&element)),
+            Type::Records(record) => format!("Vec<{}>", self.describe(&record)),
             Type::Tuple(types) => {
                 let parts: Vec<String> = types.iter().map(|ty| self.describe(ty)).collect();
                 format!("({}{})", parts.join(", "), if parts.len() == 1 { "," } else { "" })

@@ -66,6 +66,9 @@ impl Body<'_, '_> {
 
     fn method(&mut self, (receiver, ty): Typed, arguments: Vec<Typed>, site: Site) -> Checked {
         let span = site.span;
+        if let Type::Records(record) = self.infer.known(&ty) {
+            return self.records_method(receiver, &record, arguments, site);
+        }
         let primitive = |primitive, operands| Expr { kind: Kind::Primitive(primitive, operands), span };
         if site.name == "len" && matches!(self.infer.known(&ty), Type::Array(..) | Type::Slice(_)) {
             site.arity(0, arguments.len())?;

@@ -19,6 +19,7 @@ mod paths;
 mod patterns;
 mod places;
 mod programs;
+mod records;
 mod refusals;
 mod taylor;
 mod types;
@@ -144,7 +145,7 @@ impl Checker<'_> {
             params.push(match input {
                 syn::FnArg::Typed(param) => match &*param.ty {
                     syn::Type::Reference(reference) if reference.mutability.is_some() => {
-                        (self.resolve(&reference.elem, scope), true)
+                        (self.resolve_borrowed(&reference.elem, scope), true)
                     }
                     ty => (self.resolve(ty, scope), false),
                 },

@@ -95,6 +95,7 @@ impl Checker<'_> {
             program.options = written.resolve(&params, &mut self.errors);
             let updated: Vec<bool> = instance.params.iter().map(|(_, updated)| *updated).collect();
             check_sharing(&params, &updated, &program.options)?;
+            super::records::check(&params, &updated, &program.options)?;
             if let Err(error) = check_result(&instance.result, updated.contains(&true), &function.sig, &program) {
                 self.instances[number].result = Type::Error;
                 return Err(error);

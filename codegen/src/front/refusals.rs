@@ -98,7 +98,9 @@ pub fn unknown_type<'n>(name: &str, span: Span, declared: impl Iterator<Item = &
         |help: &str| Diagnostic::new(span, format!("the type `{name}` is not supported in declarations")).help(help);
     let missing = || Diagnostic::new(span, format!("cannot find type `{name}` in this scope"));
     match name {
-        "Vec" => unsupported("use `[f64; N]` for a row's own numbers, or `&[f64]` for a table that all rows share"),
+        "Vec" => {
+            unsupported("use `[f64; N]` for a row's own numbers, `&[f64]` for a table, or `&mut Vec<T>` for output")
+        }
         "Option" => unsupported("pass a `bool` beside the value"),
         "Result" => unsupported("return the value, and refuse a bad row with `assert!`"),
         "i8" | "i16" | "i128" | "isize" | "u16" | "u128" | "char" | "str" | "String" | "Box" => unsupported(TYPES),

@@ -254,6 +254,11 @@ impl Graph {
         self.add(Op::Binary(op), ty, &[a, b])
     }
 
+    /// Whether `condition` is plainly one of those that make up `path`.
+    pub fn implies(&self, path: Id, condition: Id) -> bool {
+        self.includes(Binary::And, path, condition, ABSORBED_DEPTH)
+    }
+
     /// Whether `whole` is `part`, or joins it to something by `op`.
     fn includes(&self, op: Binary, whole: Id, part: Id, depth: usize) -> bool {
         let node = self.node(whole);
@@ -286,12 +291,20 @@ impl Graph {
         }
         let test = self.node(condition);
         match (self.as_bool(a), self.as_bool(b)) {
-            _ if a == b => a,
+            _ if a == b || self.is_guarded_load(test, a, b) => a,
             (Some(true), _) => self.or(condition, b),
             (_, Some(false)) => self.and(condition, a),
             _ if test.op == Op::Unary(Unary::Not) => self.select(test.operands[0], b, a),
             _ => self.add(Op::Select, self.ty(a), &[condition, a, b]),
         }
+    }
+
+    /// Whether this is `if i < table.len() { table[i] } else { 0 }`, which is what a load does anyway.
+    fn is_guarded_load(&self, test: Node, a: Id, b: Id) -> bool {
+        let (load, [index, len, _]) = (self.node(a), test.operands);
+        let Op::Load(table) = load.op else { return false };
+        (test.op, self.node(len).op, index) == (Op::Compare(Compare::Lt), Op::Len(table), load.operands[0])
+            && self.as_constant(b).is_some_and(|zero| zero.to_bits() == 0)
     }
 
     pub fn cast(&mut self, a: Id, to: Scalar) -> Id {

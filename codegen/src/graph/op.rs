@@ -22,6 +22,13 @@ pub enum Op {
     Load(u32),
     /// `table[row][column]` of a constant table. Both are in range.
     Lookup(u32),
+    /// Sets one number of the next record to its second operand. It gives back its first, the token that orders stores.
+    Put {
+        field: u32,
+        element: u32,
+    },
+    /// Adds one field of the next record to the row's, if its second operand holds. It too gives back the token.
+    Push(u32),
     Unary(Unary),
     Binary(Binary),
     Compare(Compare),

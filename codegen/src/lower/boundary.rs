@@ -33,7 +33,7 @@ pub struct Inputs {
 
 impl Layout {
     /// Appends the fields of a type.
-    fn new(ty: &Type, field: Field, kind: ArgumentKind, fields: &mut Vec<Argument>) -> Layout {
+    pub fn new(ty: &Type, field: Field, kind: ArgumentKind, fields: &mut Vec<Argument>) -> Layout {
         match ty {
             Type::Scalar(ty) => {
                 fields.push(Argument { field: Field { ty: *ty, ..field }, kind, axis: Axis::Both });
@@ -101,6 +101,11 @@ impl Lowering<'_> {
                     inputs.arguments[first..].iter_mut().for_each(|argument| argument.axis = axis);
                 }
             }
+            if options.slices.contains(&position) {
+                inputs.arguments[first..]
+                    .iter_mut()
+                    .for_each(|it| (it.kind, it.axis) = (ArgumentKind::Slice, Axis::Column));
+            }
             inputs.updated.extend((first..inputs.arguments.len()).filter(|_| param.updated));
             let group = options.wrt.iter().position(|&listed| listed == position);
             let value = layout.build(0, &mut |leaf, element| match leaf {
@@ -166,11 +171,11 @@ pub fn results(function: &Function, options: &Options, value: &Value) -> Result<
     Ok(results)
 }
 
-fn blank(name: &str) -> Field {
+pub fn blank(name: &str) -> Field {
     Field { name: name.to_owned(), ty: Scalar::F64, dims: Vec::new() }
 }
 
-fn vet(fields: &[Argument], span: Span) -> Result<(), Diagnostic> {
+pub fn vet(fields: &[Argument], span: Span) -> Result<(), Diagnostic> {
     if fields.len() > limits::OPERANDS {
         let title = format!("this is past the limit of {} arguments or results, counting each field", limits::OPERANDS);
         return Err(Diagnostic::new(span, title).help("an array counts as one, whatever its length"));

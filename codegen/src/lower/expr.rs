@@ -36,6 +36,14 @@ impl<'m> Lowering<'m> {
                 Value::Table(table) => table.len,
                 list => self.graph.constant(list.parts().len()),
             }),
+            Kind::Primitive(Primitive::Push, operands) => {
+                let record = self.expr(&operands[0]).and_then(|_| self.expr(&operands[1]))?;
+                self.push(&record)?
+            }
+            Kind::Primitive(Primitive::Pushed, operands) => {
+                self.expr(&operands[0])?;
+                Value::Scalar(self.pushed.map_or_else(|| self.graph.constant(0usize), |pushed| pushed.count))
+            }
             Kind::Primitive(primitive, operands) => {
                 let operands = operands.iter().map(|operand| self.scalar(operand)).collect::<Flow<Vec<_>>>()?;
                 Value::Scalar(self.primitive(*primitive, &operands))
@@ -217,7 +225,7 @@ impl<'m> Lowering<'m> {
                 graph.compare(Compare::Lt, magnitude, infinity)
             }
             Primitive::Bitcast(to) => graph.add(Op::Bitcast, to, &[a]),
-            Primitive::Len => unreachable!("a length is not taken of a scalar"),
+            Primitive::Len | Primitive::Push | Primitive::Pushed => unreachable!("these do not take scalars"),
         }
     }
 

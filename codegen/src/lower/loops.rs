@@ -37,13 +37,13 @@ impl<'m> Lowering<'m> {
             .is_some_and(|length| short(length) || self.frame.function.role != Role::User && length <= limits::UNROLL)
         {
             let owner = self.graph.loops.len() as u32;
-            let saved = (self.frame.clone(), self.failures.len(), self.failed, self.open_loops.len());
+            let saved = (self.frame.clone(), self.failures.len(), self.failed, self.open_loops.len(), self.pushed);
             self.spend((saved.0.locals.len() + saved.0.exits.len()) / 16)?;
             match self.keep(repetition, &range, span) {
                 Err(Stop::Unroll(wanted)) if wanted == owner => {}
                 kept => return kept.map(|()| Value::unit()),
             }
-            (self.frame, self.failed) = (saved.0, saved.2);
+            (self.frame, self.failed, self.pushed) = (saved.0, saved.2, saved.4);
             self.failures.truncate(saved.1);
             self.open_loops.truncate(saved.3);
         }
@@ -122,8 +122,10 @@ impl<'m> Lowering<'m> {
         let (exits, returned, failures, failed) =
             (self.frame.exits.len(), self.frame.returned, self.failures.len(), self.failed);
         let (counter, always) = (self.graph.add(Op::Counter(owner), Scalar::Usize, &[]), self.graph.constant(true));
+        let pushed = self.carry_pushed(owner);
         let completes = self.side(always, |this| this.iterate(repetition, range, counter))?.is_some();
         self.open_loops.pop();
+        self.close_pushed(pushed);
         let nexts = self.swap_locals(&repetition.assigned, vec![None; repetition.assigned.len()]);
         for (local, first, before) in carried {
             let position = repetition.assigned.binary_search(&local).unwrap_or_default();
@@ -172,7 +174,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// Gives a carried variable its next value, and returns its value after the loop.
-    fn close(&mut self, carry: u32, next: Id) -> Id {
+    pub(super) fn close(&mut self, carry: u32, next: Id) -> Id {
         let entry = &mut self.graph.carries[carry as usize];
         entry.next = next;
         let init = entry.init;

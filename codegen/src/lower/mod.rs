@@ -10,6 +10,7 @@ mod deferred;
 mod expr;
 mod indexing;
 mod loops;
+mod records;
 mod value;
 
 use rustc_hash::FxHashMap;
@@ -35,6 +36,9 @@ pub struct Lowered {
     /// The number of the first check that fails, or 0; `None` if none can.
     pub check: Option<Id>,
     pub messages: Vec<String>,
+    /// The fields of a record and all that a row pushes, if the program has a `Vec`.
+    pub records: Vec<Field>,
+    pub pushed: Option<records::Pushed>,
 }
 
 pub struct Variable {
@@ -74,12 +78,25 @@ fn lower<'m>(
     program: &hir::Program,
 ) -> Result<Lowered, Diagnostic> {
     let inputs = lowering.inputs(function, &program.options)?;
+    lowering.open_records(function)?;
     let (value, updates) = lowering.expand(function, inputs.values).map_err(|stop| stop.into_error(function.span))?;
     let updates = inputs.updated.into_iter().zip(Value::list(updates).leaves()).collect();
     let results = boundary::results(function, &program.options, &value)?;
     let check = lowering.first_failure(0).map(|(_, check)| check);
     let (graph, messages) = (std::mem::take(&mut lowering.graph), std::mem::take(&mut lowering.messages));
-    Ok(Lowered { graph, arguments: inputs.arguments, results, updates, variables: inputs.variables, check, messages })
+    let (records, pushed) = (std::mem::take(&mut lowering.records.fields), lowering.pushed);
+    records::vet_names(function, &results, &records)?;
+    Ok(Lowered {
+        graph,
+        arguments: inputs.arguments,
+        results,
+        updates,
+        variables: inputs.variables,
+        check,
+        messages,
+        records,
+        pushed,
+    })
 }
 
 /// The body of a named library function, and its result.
@@ -136,6 +153,8 @@ struct Lowering<'m> {
     /// For each integer, the table lengths that an `assert!` on every row's path has said it does not exceed.
     within: FxHashMap<Id, Vec<Id>>,
     deferred: deferred::Deferred<'m>,
+    records: records::Records,
+    pushed: Option<records::Pushed>,
     steps: usize,
     library_steps: usize,
     depth: usize,
@@ -207,6 +226,8 @@ impl<'m> Lowering<'m> {
             bounds: FxHashMap::default(),
             within: FxHashMap::default(),
             deferred: Default::default(),
+            records: records::Records::default(),
+            pushed: None,
             steps: 0,
             library_steps: 0,
             depth: 0,
@@ -232,6 +253,9 @@ impl<'m> Lowering<'m> {
             return Ok(());
         }
         let (live, broken) = (self.live(), self.graph.not(condition));
+        if self.graph.implies(live, condition) {
+            return Ok(());
+        }
         let fails = self.graph.and(live, broken);
         let message = message(self);
         let number = *self.message_numbers.entry(message).or_insert_with_key(|message| {

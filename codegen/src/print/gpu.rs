@@ -58,7 +58,9 @@ impl Entry {
 pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
     let inputs = kernel.arguments_of(ArgumentKind::Row).map(|(_, field)| field);
     let fields: Vec<_> = inputs.chain(kernel.outputs.iter().map(|output| &output.field)).collect();
-    let light = kernel.library.cost(&kernel.staged.row) <= LIGHT && fields.iter().all(|field| field.dims.is_empty());
+    let light = !kernel.is_ragged()
+        && kernel.library.cost(&kernel.staged.row) <= LIGHT
+        && fields.iter().all(|field| field.dims.is_empty());
     let lanes = if light { 16 / fields.iter().map(|field| field.ty.size()).max().unwrap_or(16) } else { 1 };
     if strided && matches!(lanes, 2 | 4) { 2 * lanes } else { lanes }
 }
@@ -77,6 +79,32 @@ pub fn steps(kernel: &Kernel) -> usize {
     let results = kernel.outputs.iter().filter(|output| output.updates.is_none());
     let results = results.map(|output| output.field.count() * output.field.ty.size()).sum();
     1 << (BYTES / along(Axis::Both).max(along(Axis::Row)).max(results).max(1)).clamp(1, 8).ilog2()
+}
+
+/// How a thread stages one field of its records in shared memory.
+#[derive(Clone, Copy)]
+pub struct Staging {
+    /// The records that it holds, a power of two; 0 if they go straight to their place.
+    pub records: usize,
+    /// Its bytes, and those of the fields before it.
+    pub bytes: usize,
+    pub before: usize,
+}
+
+/// The staging of each field. Longer runs suit the memory better, but leave room for fewer threads.
+pub fn staging(kernel: &Kernel) -> Vec<Staging> {
+    const THREAD_BYTES: usize = 384;
+    let sizes = || kernel.records.iter().map(|field| field.count() * field.ty.size());
+    // An odd number of 16-byte units keeps neighbouring threads in different banks.
+    let padded = |bytes: usize| if bytes.is_multiple_of(16) { bytes | 16 } else { 0 };
+    let fits = |&records: &usize| sizes().map(|size| padded(records * size)).sum::<usize>() <= THREAD_BYTES;
+    let records = [64, 32, 16, 8, 4, 2, 1].into_iter().find(fits).unwrap_or(0);
+    let field = |before: &mut usize, size| {
+        let bytes = if records == 0 { 0 } else { padded(records * size) };
+        *before += bytes;
+        Some(Staging { records: if bytes == 0 { 0 } else { records }, bytes, before: *before - bytes })
+    };
+    sizes().scan(0, field).collect()
 }
 
 /// The initialiser of a constant table, without its braces. It holds bits, which any number can be written as.

@@ -171,7 +171,7 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
         };
         let size = 1 + operands.iter().map(size).sum::<usize>();
         let (state, declared) = (&mut self.variables[target], &self.schedule.variables[target]);
-        let simple = size <= OPERAND_SIZE && !matches!(op, Op::Select | Op::Load(_));
+        let simple = size <= OPERAND_SIZE && !matches!(op, Op::Select | Op::Load(_) | Op::Put { .. } | Op::Push(_));
         if state.uses == 1 && !state.pinned && !state.chosen && declared.name.is_none() && simple {
             state.pending = Some((op, operands.to_vec(), size));
             return None;

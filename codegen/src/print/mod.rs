@@ -17,7 +17,7 @@ pub fn file(programs: &[&Program], target: Target) -> String {
     let kernels: Vec<_> = programs.iter().flat_map(|program| &program.kernels).collect();
     match target {
         Target::Rust => rust::file(programs),
-        Target::Cuda => cuda::file(&kernels),
+        Target::Cuda => cuda::file(&kernels.iter().flat_map(|kernel| kernel.printed()).collect::<Vec<_>>()),
         Target::CudaHeader => cuda::header::header(programs),
         Target::Ptx => ptx::file(&kernels),
     }

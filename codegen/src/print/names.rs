@@ -64,6 +64,7 @@ pub struct Parameters {
     /// Empty for a uniform, which arrives in the uniform words.
     pub arguments: Vec<String>,
     pub outputs: Vec<String>,
+    pub records: Vec<String>,
 }
 
 impl Parameters {
@@ -75,13 +76,14 @@ impl Parameters {
         };
         let arguments = kernel.arguments.iter().map(name).collect();
         let outputs = kernel.outputs.iter().map(|output| names.fresh(&output.field.name)).collect();
-        Parameters { names, arguments, outputs }
+        let records = kernel.records.iter().map(|field| names.fresh(&field.name)).collect();
+        Parameters { names, arguments, outputs, records }
     }
 
     pub fn of_function(function: &Function) -> Parameters {
         let mut names = Names::default();
         let arguments = function.params.iter().map(|(name, _)| names.fresh(name)).collect();
-        Parameters { names, arguments, outputs: Vec::new() }
+        Parameters { names, arguments, ..Parameters::default() }
     }
 }
 

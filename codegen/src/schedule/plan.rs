@@ -51,7 +51,7 @@ impl<'g> Plan<'g> {
             let mut owner = graph.scope(id);
             match self.nodes[id.index()].op {
                 op @ Op::Input { .. } if is_per_row(op) => sources.push(id),
-                Op::Len(_) | Op::Load(_) => sources.push(id),
+                Op::Len(_) | Op::Load(_) | Op::Put { .. } | Op::Push(_) => sources.push(id),
                 Op::Final(carry) => owner = Some(graph.carries[carry as usize].owner),
                 _ => {}
             }

@@ -100,8 +100,8 @@ impl Sample {
         let kernel = subject.kernel;
         let batch = |axis| match axis {
             Axis::Both if kernel.block.is_some() => vec![height, width],
-            Axis::Both | Axis::Row => vec![height],
             Axis::Column => vec![width],
+            _ => vec![height],
         };
         let input = |(position, operand): (usize, &Operand)| {
             let (batch, count) = (batch(operand.axis), count(operand));

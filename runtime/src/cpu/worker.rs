@@ -72,7 +72,7 @@ struct Column {
 #[derive(Default)]
 pub(super) struct Tables(Vec<(*const u8, usize)>);
 
-// SAFETY: the addresses are only read from.
+// SAFETY: the addresses are only read from, but for records, of which each row writes its own.
 unsafe impl Sync for Tables {}
 
 thread_local! {
@@ -88,6 +88,7 @@ pub(super) fn with_tables<R>(job: &Job<'_>, run: impl FnOnce(&Tables) -> Result<
     for table in job.tables() {
         tables.0.push((table.row_major_table(&mut copies)?, table.view.shape()[0]));
     }
+    tables.0.extend(job.slice_lengths().map(|len| (std::ptr::null(), len)));
     let result = run(&tables);
     let _ = TABLES.try_with(|cell| cell.set(tables));
     result
@@ -97,6 +98,7 @@ pub(super) fn with_tables<R>(job: &Job<'_>, run: impl FnOnce(&Tables) -> Result<
 pub(super) fn block_rows(job: &Job<'_>) -> usize {
     let operands = job.kernel.inputs.iter().chain(job.kernel.outputs);
     let row_bytes: usize = operands.map(|operand| operand.size * operand.dims.iter().product::<usize>()).sum();
+    let row_bytes = row_bytes + 8 * job.slice_lengths().sum::<usize>();
     (BLOCK_BYTES / row_bytes.max(1)).clamp(1, MAX_BLOCK_ROWS).next_multiple_of(job.cpu_code().lanes)
 }
 

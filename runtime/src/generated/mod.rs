@@ -5,10 +5,12 @@
 
 mod halves;
 mod numbers;
+mod ragged;
 mod tiles;
 
 pub use halves::*;
 pub use numbers::*;
+pub use ragged::*;
 pub use tiles::*;
 
 use crate::call::Call;

@@ -27,8 +27,8 @@ pub trait Compiled {
 /// `N` consecutive rows of a block.
 #[derive(Debug)]
 pub struct Tile<'a, const N: usize> {
-    block: &'a CpuBlock<'a>,
-    first: usize,
+    pub(super) block: &'a CpuBlock<'a>,
+    pub(super) first: usize,
     /// In a block program, where the first element is: its row counted from the first here, and its column.
     row: usize,
     column: usize,

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use crate::batch::{Batch, Bound};
 use crate::builder::Settings;
 use crate::job::Job;
+use crate::kernel::Kernel;
+use crate::view::ViewMut;
 use crate::{Error, Evaluated, GpuInfo, NoGpu, Version};
 
 #[derive(Debug)]
@@ -46,6 +48,18 @@ impl Gpu {
         _: &[crate::KernelArgument<'_>],
         _: &Settings,
     ) -> Result<crate::Placement, Error> {
+        match self.0 {}
+    }
+
+    pub fn check_ragged(&self, _: &'static Kernel, _: &Settings) -> Result<(), Error> {
+        match self.0 {}
+    }
+
+    pub fn follow(&self, _: &Job<'_>) -> Result<(), Error> {
+        match self.0 {}
+    }
+
+    pub fn scan(&self, _: &'static Kernel, _: &ViewMut<'_>, _: &Settings) -> Result<usize, Error> {
         match self.0 {}
     }
 
@@ -101,6 +115,10 @@ pub(crate) struct Borrowed<'a> {
 impl<'a> Borrowed<'a> {
     pub fn at(address: u64, stream: &'a Stream) -> Self {
         Self { address, stream }
+    }
+
+    pub unsafe fn download_to<T>(&self, _: usize, _: usize, _: *mut T) -> Result<(), Error> {
+        match *self.stream {}
     }
 
     pub unsafe fn download<T>(&self, _: usize, _: usize) -> Result<Vec<T>, Error> {

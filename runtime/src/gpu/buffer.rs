@@ -83,11 +83,19 @@ impl<'a> Borrowed<'a> {
     ///
     /// They must be within the borrowed memory, and be valid values of `T`.
     pub unsafe fn download<T: Element>(&self, first: usize, len: usize) -> Result<Vec<T>, Error> {
+        let mut elements = zeroed::<T>(len)?;
+        // SAFETY: as the caller promises, and the vector has room.
+        unsafe { self.download_to(first, len, elements.as_mut_ptr()) }.map(|()| elements)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`download`](Self::download), and `to` must have room for them.
+    pub unsafe fn download_to<T>(&self, first: usize, len: usize, to: *mut T) -> Result<(), Error> {
         let context = &*Context::of(self.stream.context())?;
         context.enter()?;
-        let mut elements = zeroed::<T>(len)?;
         let (from, bytes) = (self.address + (first * size_of::<T>()) as u64, len * size_of::<T>());
-        let to = elements.as_mut_ptr().expose_provenance();
+        let to = to.expose_provenance();
         let start = |index, slot: &mut Slot, stream| {
             let range = transfer(index, bytes);
             slot.host.reserve(context, range.len())?;
@@ -99,13 +107,12 @@ impl<'a> Borrowed<'a> {
             in_pieces(context, self.threads, range.len(), |piece| {
                 let piece = piece.of(range.len());
                 let to = std::ptr::with_exposed_provenance_mut::<u8>(to + range.start + piece.start);
-                // SAFETY: pieces are disjoint parts of the vector, and the slot holds what belongs there.
+                // SAFETY: pieces are disjoint parts of the target, and the slot holds what belongs there.
                 unsafe { to.copy_from_nonoverlapping(pinned.at(piece.start), piece.len()) };
             })
         };
         let (stream, count) = (self.stream.cu_stream(), bytes.div_ceil(TRANSFER_BYTES));
-        Staging::with(context, |staging| pipeline(context, &mut staging.slots, stream, count, start, finish))?;
-        Ok(elements)
+        Staging::with(context, |staging| pipeline(context, &mut staging.slots, stream, count, start, finish))
     }
 }
 

@@ -14,7 +14,7 @@ use super::entry::{Entry, Key};
 use super::nvrtc::{self, Compiler};
 use crate::builder::Settings;
 use crate::job::Job;
-use crate::kernel::{BLOCK_THREADS, GpuCode, Kernel};
+use crate::kernel::{Axis, BLOCK_THREADS, GpuCode, GpuEntry, Kernel};
 use crate::{Error, KernelFormat, Version};
 
 /// A loaded entry point, valid while its context is.
@@ -27,6 +27,8 @@ pub(super) struct Function {
     pub rows_per_thread: u32,
     /// The blocks that the GPU can run at once.
     pub wave: u32,
+    /// The shared memory that a block is launched with.
+    pub shared_bytes: u32,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -69,6 +71,18 @@ impl Source {
         }
     }
 
+    /// An entry of the runtime's own, needed on behalf of `kernel`.
+    pub fn fixed(
+        context: &Context,
+        kernel: &'static Kernel,
+        entry: &'static GpuEntry,
+        settings: &Settings,
+    ) -> Result<Self, Error> {
+        let version =
+            nvrtc_for(context, settings).clone().map_err(|cause| Error::NoNvrtc { kernel: kernel.name, cause })?;
+        Ok(Self { kernel, common: "", entries: [Entry::Rows(entry); 2], compiler: Some(version) })
+    }
+
     fn new(job: &Job<'_>, code: &'static GpuCode, compiler: Option<Version>) -> Option<Self> {
         let entries = Entry::pair(job, code)?;
         Some(Self { kernel: job.kernel, common: code.common, entries, compiler })
@@ -103,11 +117,25 @@ impl Source {
                 .map(|()| (handle, blocks.max(1) as u32 * context.multiprocessors))
         });
         let (handle, wave) = context.check(found, format_args!("loading {kernel}"))?;
-        let function = Function { handle, format, is_fast, rows_per_thread: entry.rows_per_thread(), wave };
+        let shared_bytes = staging_bytes(context, self.kernel);
+        if shared_bytes > 0 {
+            let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the handle belongs to a loaded module.
+            let allowed = unsafe { result::function::set_function_attribute(handle, attribute, shared_bytes as i32) };
+            context.check(allowed, format_args!("loading {kernel}"))?;
+        }
+        let function =
+            Function { handle, format, is_fast, rows_per_thread: entry.rows_per_thread(), wave, shared_bytes };
         modules.push(module);
         lock(&functions.loaded).insert(entry.key(), function);
         Ok(function)
     }
+}
+
+/// The shared memory in which a block stages its records, on a GPU with the copy engine that `ragged.cu` sends them by.
+fn staging_bytes(context: &Context, kernel: &Kernel) -> u32 {
+    let bytes = kernel.tables.iter().map(|table| if let Axis::Records(bytes) = table.axis { bytes } else { 0 });
+    if context.capability.major >= 9 { bytes.sum::<u32>() * BLOCK_THREADS } else { 0 }
 }
 
 impl Functions {

@@ -13,6 +13,7 @@ mod interop;
 mod launch;
 mod nvrtc;
 mod queue;
+mod ragged;
 mod run;
 mod staging;
 mod template;

@@ -6,8 +6,9 @@ use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUstream};
 
 use super::staging::{DeviceMemory, Slot, Staging, wait};
-use super::{Admitted, Cut, Queue};
+use super::{Admitted, Cut, Gpu, Queue};
 use crate::batch::Bound;
+use crate::job::Job;
 use crate::kernel::BLOCK_THREADS;
 use crate::placement::evaluated;
 use crate::walk::Walk;
@@ -18,6 +19,15 @@ pub(super) const MAX_BLOCKS: usize = i32::MAX as usize;
 
 const STATUS_BYTES: usize = 16;
 
+impl Gpu {
+    /// Waits for the work on a job's operands in other streams.
+    pub fn follow(&self, job: &Job<'_>) -> Result<(), Error> {
+        let streams = job.arrays().filter_map(|array| array.view.stream);
+        let mut foreign = streams.filter(|stream| stream.cu_stream() != self.stream.cu_stream());
+        foreign.try_for_each(|stream| wait(&self.context, stream.cu_stream()))
+    }
+}
+
 impl Admitted<'_> {
     /// Runs the job and waits for it. The result is the number of true rows if the job counts them.
     pub fn run(self) -> Result<Evaluated<u64>, Error> {
@@ -25,10 +35,7 @@ impl Admitted<'_> {
         if job.is_empty() {
             return Ok(evaluated(0, self.placement()));
         }
-        let streams = job.arrays().filter_map(|array| array.view.stream);
-        for foreign in streams.filter(|stream| stream.cu_stream() != self.gpu.stream.cu_stream()) {
-            wait(context, foreign.cu_stream())?;
-        }
+        self.gpu.follow(job)?;
         let count = Staging::with(context, |staging| {
             self.begin_words(staging)?;
             match &self.cut {
@@ -87,8 +94,16 @@ impl Admitted<'_> {
     pub(super) fn launch(&self, blocks: usize, stream: CUstream, words: &mut [u64]) -> Result<(), Error> {
         let (handle, grid, block) = (self.function.handle, (blocks as u32, 1, 1), (BLOCK_THREADS, 1, 1));
         // SAFETY: the words are laid out as `kernel.rs` says, and reach only the job's operands and its own staging.
-        let launched =
-            unsafe { result::launch_kernel(handle, grid, block, 0, stream, &mut [words.as_mut_ptr().cast()]) };
+        let launched = unsafe {
+            result::launch_kernel(
+                handle,
+                grid,
+                block,
+                self.function.shared_bytes,
+                stream,
+                &mut [words.as_mut_ptr().cast()],
+            )
+        };
         self.gpu.context.check(launched, format_args!("launching {}", self.job.kernel.name))
     }
 
@@ -113,7 +128,7 @@ impl Admitted<'_> {
     fn begin_words(&self, Staging { words, tables, .. }: &mut Staging) -> Result<(), Error> {
         words.clear();
         words.extend([0, 0].iter().chain(self.job.uniforms));
-        self.push_tables(words, tables)
+        self.push_tables(words, tables).map(|()| words.extend(self.job.slice_lengths().map(|len| len as u64)))
     }
 
     fn uses_status(&self) -> bool {
@@ -130,7 +145,7 @@ impl Admitted<'_> {
             host_tables.fold(0, |sum, table| bytes(table).div_ceil(256).saturating_mul(256).saturating_add(sum)),
         )?;
         let (mut free, mut copies) = (memory.address, Vec::new());
-        for table in self.job.tables() {
+        let queued = self.job.tables().try_for_each(|table| {
             let address = if table.is_resident() { table.view.origin().addr() as u64 } else { free };
             words.extend([address, table.view.shape()[0] as u64]);
             if !table.is_resident() && bytes(table) > 0 {
@@ -138,11 +153,11 @@ impl Admitted<'_> {
                 // SAFETY: there is room for every host table, and the copy is waited for while its source is alive.
                 let status = unsafe { sys::cuMemcpyHtoDAsync_v2(free, from, bytes(table), stream) };
                 context.check(status.result(), "copying a table to the GPU")?;
-                wait(context, stream)?;
                 free += bytes(table).next_multiple_of(256) as u64;
             }
-        }
-        Ok(())
+            Ok(())
+        });
+        if free == memory.address { queued } else { wait(context, stream).and(queued) }
     }
 
     /// Readies the slot's status for a launch. It counts as unknown until the chunk has finished without a refusal.

@@ -124,6 +124,8 @@ impl Body<'_> {
                 loaded(format!("{}({})", name(table), self.expr(&operands[0])))
             }
             Op::Load(table) => loaded(call(name(table)).0),
+            Op::Put { field, element } => call(&format!("{}.put<{element}>", self.parameters.records[field as usize])),
+            Op::Push(field) => call(&format!("{}.push", self.parameters.records[field as usize])),
             Op::Lookup(table) => {
                 let width = self.library.tables[table as usize].width;
                 (from_bits(ty, &format!("rj_table_{table}[{} * {width} + {}]", operand(0), operand(1))), true)

@@ -20,8 +20,14 @@ pub fn grid(kernel: &Kernel) -> Grid {
     for (position, field) in kernel.arguments_of(ArgumentKind::Table) {
         glue.table(field, &parameters.arguments[position], kernel.arguments[position].axis);
     }
+    let slices = || kernel.arguments_of(ArgumentKind::Slice).map(|(at, field)| (field, &parameters.arguments[at]));
+    slices().for_each(|(_, name)| glue.arguments += &format!("rj_u64 rj_len_{name};\n"));
     for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
         glue.input(field, &parameters.arguments[position], kernel.arguments[position].axis);
+    }
+    for (field, name) in slices() {
+        let place = glue.operand(&Field { dims: vec![0], ..field.clone() }, name, "const ", Axis::Both);
+        glue.passed.push(format!("{{{place}, arguments.rj_len_{name}}}"));
     }
     for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
         glue.output(&output.field, name, output.updates.is_some());

@@ -31,14 +31,16 @@ pub fn file(kernels: &[&Kernel]) -> String {
     let schedules = kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]);
     let math = kernels.first().map_or(String::new(), |kernel| math(&kernel.library, schedules));
     let grid = [templates::COMBINE, templates::GRID].into_iter().filter(|_| kernels.iter().any(|it| it.is_block()));
+    let grid = grid.chain(kernels.iter().any(|kernel| kernel.is_ragged()).then_some(templates::RAGGED));
     unit(&math, &grid.map(String::from).chain(kernels.iter().map(kernel)).collect::<Vec<_>>().join("\n"))
 }
 
 /// One kernel, for the runtime to compile an entry at a time.
 pub fn code(kernel: &Kernel) -> Code {
-    let common = unit(&math(&kernel.library, [&kernel.staged.row]), &job(kernel));
+    let job = if kernel.is_ragged() { [templates::RAGGED, &job(kernel)].join("\n") } else { job(kernel) };
+    let common = unit(&math(&kernel.library, [&kernel.staged.row]), &job);
     let entries = Entry::all(kernel).map(|kind| (kind, entry(kernel, kind))).collect();
-    Code { common, entries, grid: Some(grid::grid(kernel)) }
+    Code { common, entries, grid: kernel.records.is_empty().then(|| grid::grid(kernel)) }
 }
 
 fn unit(math: &str, kernels: &str) -> String {
@@ -48,6 +50,7 @@ fn unit(math: &str, kernels: &str) -> String {
 
 fn entry(kernel: &Kernel, kind: Entry) -> String {
     let (launch, job) = (format!("rj_{}", kind.name()), format!("{}_job", kernel.symbol));
+    let launch = if kernel.records.is_empty() { launch } else { launch.replace("map", "fill") };
     fill(templates::ENTRY, &[("symbol", &kind.symbol(kernel)), ("launch", &launch), ("job", &job)])
 }
 
@@ -138,6 +141,24 @@ impl Glue {
         self.operands += 1;
     }
 
+    fn slice(&mut self, field: &Field, name: &str) {
+        let (ty, operand) = (storage(field.ty), self.operands);
+        self.declared.push(format!("rj_slice<{ty}> {name}"));
+        self.inputs += &format!("rj_array<const {ty}, 1> {name};\n");
+        self.passed.push(format!("{{rj_row_of(inputs.{name}, at, {operand}), inputs.rj_len_{name}}}"));
+        self.operands += 1;
+    }
+
+    /// `bounds` names the inputs that say where a row's records start and end.
+    fn writer(&mut self, field: &Field, name: &str, staging: gpu::Staging, bounds: &[String]) {
+        let (ty, width, gpu::Staging { records, bytes, before }) = (storage(field.ty), field.count(), staging);
+        let writer = format!("rj_writer<{ty}, {width}, {records}, {bytes}, {before}>");
+        self.declared.push(format!("{writer}& {name}"));
+        self.loads += &format!("{writer} {name}(inputs.{name}, {}.lanes[0], {}.lanes[0]);\n", bounds[0], bounds[1]);
+        self.passed.push(name.into());
+        self.stores += &format!("{name}.finish();\n");
+    }
+
     fn output(&mut self, field: &Field, name: &str, member: &str) {
         let (ty, operand) = (storage(field.ty), self.operands);
         if field.dims.is_empty() {
@@ -171,9 +192,18 @@ fn row_function(kernel: &Kernel) -> (String, Glue) {
         };
         glue.shared(table.clone(), table, name);
     }
+    for (field, name) in kernel.records.iter().zip(&parameters.records) {
+        glue.inputs += &format!("rj_records<{}> {name};\n", storage(field.ty));
+    }
+    let slices = || kernel.arguments_of(ArgumentKind::Slice).map(|(at, field)| (field, &parameters.arguments[at]));
+    slices().for_each(|(_, name)| glue.inputs += &format!("rj_u64 rj_len_{name};\n"));
     kernel
         .arguments_of(ArgumentKind::Row)
         .for_each(|(position, field)| glue.input(field, &parameters.arguments[position]));
+    slices().for_each(|(field, name)| glue.slice(field, name));
+    for ((field, name), staging) in kernel.records.iter().zip(&parameters.records).zip(gpu::staging(kernel)) {
+        glue.writer(field, name, staging, &parameters.arguments[kernel.arguments.len() - 2..]);
+    }
     for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
         // The counting entries put a counter of this name in place of the column.
         glue.output(&output.field, name, if kernel.is_countable() { "value" } else { name });

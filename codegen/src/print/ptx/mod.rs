@@ -19,6 +19,7 @@ use words::{Column, Words};
 pub fn file(kernels: &[&Kernel]) -> String {
     let sources = |kernel: &&Kernel| match kernel.is_block() {
         true => vec![format!("// {} is a block program, which needs NVRTC.\n", kernel.symbol)],
+        false if kernel.is_ragged() => vec![format!("// {} has slices or records, which need NVRTC.\n", kernel.symbol)],
         false => entries(kernel).into_iter().map(|(_, source)| source).collect(),
     };
     let entries = kernels.iter().flat_map(sources);

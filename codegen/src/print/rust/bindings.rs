@@ -14,7 +14,7 @@ use crate::signature::{ArgumentKind, Field};
 
 /// Nothing, unless the program or its `f64` instance can be a model.
 pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
-    let Some(orders) = orders(program) else { return Vec::new() };
+    let Some(orders) = orders(program).filter(|orders| !orders[0].is_ragged()) else { return Vec::new() };
     let arguments = || orders[2].arguments.iter().map(|argument| &argument.field).zip(&methods[0].arguments);
     let positions: FxHashMap<&str, usize> = orders[2].variables().iter().map(String::as_str).zip(0..).collect();
     let variables = |field: &Field| -> Vec<usize> {

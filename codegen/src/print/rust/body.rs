@@ -39,12 +39,13 @@ impl<'a> Body<'a> {
     pub fn print_lanes(mut self, kernel: &Kernel) -> (TokenStream, bool) {
         let row = &kernel.staged.row;
         let wanted = (row.has_loops() || tiles_keep_to_a_row(kernel)) && row.variables.len() <= listing::MOST_BINDINGS;
-        if let Some(staged) = wanted.then(|| lanes::stage(kernel, self.list(row))).flatten() {
+        let pushes = !kernel.records.is_empty();
+        if let Some(staged) = (wanted && !pushes).then(|| lanes::stage(kernel, self.list(row))).flatten() {
             self.spread = staged.spread;
             return (self.stages(&staged.stages), true);
         }
         let statements = self.print(row);
-        (quote!(for lane in 0..N { #statements }), !row.has_loops())
+        (quote!(for lane in 0..N { #statements }), !row.has_loops() && !pushes)
     }
 
     fn list(&self, schedule: &Schedule) -> Vec<Statement> {
@@ -217,6 +218,15 @@ impl<'a> Body<'a> {
             Op::Load(table) => {
                 let (table, at) = (name(table), all());
                 loaded(quote!(rt::load(#table, #(#at),*)))
+            }
+            Op::Put { field, element } => {
+                let (writer, element, operands) =
+                    (ident(&self.parameters.records[field as usize]), index(element as usize), all());
+                (quote!(#writer.put::<#element>(#(#operands),*)), true)
+            }
+            Op::Push(field) => {
+                let (writer, operands) = (ident(&self.parameters.records[field as usize]), all());
+                (quote!(#writer.push(#(#operands),*)), true)
             }
             Op::Lookup(table) => {
                 let (table, at) = (self.in_math(&format!("TABLE_{table}")), all());

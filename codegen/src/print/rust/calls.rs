@@ -41,6 +41,7 @@ pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
         let unit = if methods[0].kernel.is_block() { "element of the block" } else { "row" };
         let docs = match (slot.kind, slot.axis) {
             (ArgumentKind::Uniform, _) => format!(" One `{value}` for the whole batch."),
+            (ArgumentKind::Slice, _) => format!(" A slice of `{value}` for each row: shape `[batch.., len]`."),
             (ArgumentKind::Table, Axis::Column) => {
                 format!(" A table of `{value}` for each column: shape `[len, columns]`.")
             }
@@ -84,6 +85,7 @@ fn summary(method: &Method) -> String {
         Purpose::Contraction(3) => "the third derivative contracted with the direction `u`".into(),
         Purpose::Contraction(_) => "the fourth derivative contracted with the directions `u` and `v`".into(),
         Purpose::Chosen => "the value and the chosen partials".into(),
+        Purpose::Dense => "the listed partials".into(),
         Purpose::Taylor(_) => unreachable!("these kernels have methods of their own"),
     }
 }
@@ -117,8 +119,12 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
             }
         })
     };
-    let (inputs, tables) = (views(ArgumentKind::Row), views(ArgumentKind::Table));
+    let (inputs, tables) = (views(ArgumentKind::Row).chain(views(ArgumentKind::Slice)), views(ArgumentKind::Table));
     let words = uniform_words(method);
+    if !method.ragged.is_empty() {
+        let arguments = quote!(let (numbers, inputs, tables) = (#words, [#(#inputs),*], [#(#tables),*]););
+        return super::ragged::methods(method, bounds, &arguments);
+    }
     let call = quote! {
         let words = <#code as rt::Compiled>::prepare(&#words);
         #(#borrows)*
@@ -227,7 +233,7 @@ fn row_function(method: &Method) -> TokenStream {
     let parameters = named.iter().map(|(slot, name)| {
         let ty = row_type(slot);
         match slot.kind {
-            ArgumentKind::Table => quote!(#name: &[#ty]),
+            ArgumentKind::Table | ArgumentKind::Slice => quote!(#name: &[#ty]),
             _ if slot.updated => quote!(#name: &mut #ty),
             _ => quote!(#name: #ty),
         }
@@ -240,7 +246,12 @@ fn row_function(method: &Method) -> TokenStream {
     let updates = named.iter().filter(|(slot, _)| slot.updated).map(|(slot, name)| (*slot, quote!(#name)));
     let (words, inputs) =
         (gathered("words", references(ArgumentKind::Uniform)), gathered("sources", references(ArgumentKind::Row)));
-    let tables = of_kind(ArgumentKind::Table).map(|(_, name)| quote!((#name.as_ptr().cast(), #name.len())));
+    let slices: Vec<_> = of_kind(ArgumentKind::Slice).map(|(_, name)| name).collect();
+    let inputs =
+        if slices.is_empty() { inputs } else { quote!([#inputs.to_vec() #(, rt::addresses(#slices))*].concat()) };
+    let tables = of_kind(ArgumentKind::Table)
+        .chain(of_kind(ArgumentKind::Slice))
+        .map(|(_, name)| quote!((#name.as_ptr().cast(), #name.len())));
     let fields: Vec<_> = method.outputs.iter().map(|slot| user_name(&slot.field.name)).collect();
     let outputs = gathered(
         "targets",

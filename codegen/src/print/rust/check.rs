@@ -10,13 +10,17 @@ use crate::signature::ArgumentKind;
 
 pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
     let first = &methods[0];
+    if first.kernel.is_ragged() {
+        return TokenStream::new();
+    }
+    let methods = methods.iter().filter(|method| method.kernel.purpose != Purpose::Dense);
     let (shared, element) = (&first.kernel.shared, first.element());
     let (program, rounds) = (&shared.program, shared.rounds);
     let receiver = if first.kernel.updates() > 0 { quote!(&mut self) } else { quote!(&self) };
     let variables = if shared.variables.is_empty() { quote!([]) } else { quote!(VARIABLES) };
     let of_kind = |kind| first.arguments.iter().filter(move |slot| slot.kind == kind);
     let (inputs, tables) = (of_kind(ArgumentKind::Row).map(view), of_kind(ArgumentKind::Table).map(view));
-    let (kernels, uniforms) = (methods.iter().map(subject), of_kind(ArgumentKind::Uniform).map(uniform));
+    let (kernels, uniforms) = (methods.map(subject), of_kind(ArgumentKind::Uniform).map(uniform));
     quote! {
         /// Tests the program on these rows: each derivative against differences of the order below, and every
         /// available device against the others, bit for bit. It changes no argument.
@@ -47,7 +51,7 @@ fn subject(method: &Method) -> TokenStream {
     let purpose = match method.kernel.purpose {
         Purpose::Order(order) => with_order("Order", order),
         Purpose::Contraction(order) => with_order("Contraction", order),
-        Purpose::Chosen | Purpose::Taylor(_) => quote!(Chosen),
+        Purpose::Chosen | Purpose::Dense | Purpose::Taylor(_) => quote!(Chosen),
     };
     let blocks = method.kernel.outputs.iter().filter(|output| output.entries.is_some());
     let blocks = blocks.map(|block| format_ident!("{}", block.field.name.to_uppercase()));

@@ -23,6 +23,8 @@ pub struct Method<'p> {
     pub arguments: Vec<Slot<'p>>,
     /// Short of the updates in place.
     pub outputs: Vec<Slot<'p>>,
+    /// If it pushes records, their offsets and then their fields.
+    pub ragged: Vec<Slot<'p>>,
 }
 
 /// An argument or output as the interface sees it.
@@ -90,7 +92,12 @@ impl<'p> Method<'p> {
             .enumerate()
             .map(output)
             .collect::<Option<_>>()?;
-        Some(Method { kernel, arguments, outputs })
+        let offsets =
+            kernel.passes.first().map(|count| slot(&count.outputs[0].field, ArgumentKind::Row, &|_| Scalar::Usize));
+        let records =
+            kernel.records.iter().enumerate().map(|(at, field)| slot(field, ArgumentKind::Row, &|k| k.records[at].ty));
+        let ragged = offsets.into_iter().chain(records).collect::<Option<_>>()?;
+        Some(Method { kernel, arguments, outputs, ragged })
     }
 
     fn all(program: &'p Program) -> Option<Vec<Method<'p>>> {
@@ -129,7 +136,7 @@ pub fn print(program: &Program) -> String {
     parts.extend(taylor::methods(&methods[0], directional));
     parts.extend(methods.iter().flat_map(results::items));
     parts.extend(bindings::items(program, methods));
-    parts.push(calls::row_functions(methods));
+    parts.extend(program.kernels[0].records.is_empty().then(|| calls::row_functions(methods)));
     parts.extend(labels(&program.kernels[0]));
     parts.extend(program.kernels[0].element().map(|_| element_trait(program, &all)));
     parts.into_iter().map(items).collect::<Vec<_>>().join("\n")
@@ -160,10 +167,11 @@ fn element_trait(program: &Program, methods: &[Method]) -> TokenStream {
         let modules = kernels.iter().map(|kernel| ident(&kernels::module_name(kernel)));
         quote!(impl Element for #ty { #(type #names = kernels::#modules::Code;)* })
     });
+    let code = if program.kernels[0].records.is_empty() { quote!(rt::Compiled) } else { quote!(rt::Ragged) };
     quote! {
         /// The element types that this program was generated for.
         pub trait Element: ::rowjet_runtime::Element {
-            #(#[doc(hidden)] type #names: rt::Compiled;)*
+            #(#[doc(hidden)] type #names: #code;)*
         }
         #(#implementations)*
     }

@@ -20,8 +20,20 @@ pub fn module_name(kernel: &Kernel) -> String {
     kernel.element().map_or(kernel.name.clone(), |element| format!("{}_{element}", kernel.name))
 }
 
-pub fn module(kernel: &Kernel) -> String {
-    let of_kind = |kind| operands(kernel.arguments_of(kind).map(|(at, field)| (field, kernel.arguments[at].axis)));
+/// A kernel's module. If it pushes records that is the fill's, and the count has a second.
+pub fn modules(kernel: &Kernel) -> String {
+    let name = module_name(kernel);
+    let [count, fill] = &kernel.passes[..] else { return module(kernel, &name) };
+    let link = format!("impl rt::Ragged for {name}::Code {{\n    type Count = {name}_count::Code;\n}}\n");
+    [module(count, &format!("{name}_count")), module(fill, &name), link].join("\n")
+}
+
+fn module(kernel: &Kernel, name: &str) -> String {
+    let of_kind =
+        |kind| kernel.arguments_of(kind).map(|(at, field)| (field, format!("{:?}", kernel.arguments[at].axis)));
+    let slices = kernel.arguments_of(ArgumentKind::Slice).map(|(_, field)| (field, "Slice".into()));
+    let records =
+        kernel.records.iter().zip(gpu::staging(kernel)).map(|(field, it)| (field, format!("Records({})", it.bytes)));
     let (code, side_by_side) = code(kernel);
     let (lanes, narrow_lanes) = if side_by_side { (lanes(kernel), narrow_lanes(kernel)) } else { (1, 1) };
     let any_width = if tiles_keep_to_a_row(kernel) { "1, 1".into() } else { format!("{lanes}, {narrow_lanes}") };
@@ -29,14 +41,14 @@ pub fn module(kernel: &Kernel) -> String {
         kernel.shared.messages.iter().map(|message| Literal::string(message).to_string()).collect();
     let texts = [
         ("summary", &*format!("/// {} operations.", kernel.operations)),
-        ("name", &module_name(kernel)),
+        ("name", name),
         ("code", &code),
         ("path", &Literal::string(&kernel.path()).to_string()),
-        ("inputs", &of_kind(ArgumentKind::Row)),
-        ("tables", &of_kind(ArgumentKind::Table)),
-        ("outputs", &operands(kernel.outputs.iter().map(|output| (&output.field, Axis::Both)))),
+        ("inputs", &operands(of_kind(ArgumentKind::Row).chain(slices))),
+        ("tables", &operands(of_kind(ArgumentKind::Table).chain(records))),
+        ("outputs", &operands(kernel.outputs.iter().map(|output| (&output.field, "Both".into())))),
         ("updates", &kernel.updates().to_string()),
-        ("checks", &slice(&checks)),
+        ("checks", &slice(if kernel.records.is_empty() { &checks } else { &[] })),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
         ("lanes", &lanes.to_string()),
         ("narrow_lanes", &narrow_lanes.to_string()),
@@ -47,7 +59,11 @@ pub fn module(kernel: &Kernel) -> String {
         ("cuda", &gpu_code(kernel, &cuda::code(kernel))),
         (
             "ptx",
-            &if kernel.is_block() { "None".into() } else { format!("Some({})", gpu_code(kernel, &ptx::code(kernel))) },
+            &if kernel.is_block() || kernel.is_ragged() {
+                "None".into()
+            } else {
+                format!("Some({})", gpu_code(kernel, &ptx::code(kernel)))
+            },
         ),
     ];
     fill(templates::KERNEL, &texts)
@@ -108,6 +124,19 @@ fn code(kernel: &Kernel) -> (String, bool) {
         passed.push(if field.dims.is_empty() { quote!(tile.#one(#first)) } else { quote!(&tile.#several(#first)) });
         column += field.count();
     }
+    let tables = kernel.arguments_of(ArgumentKind::Table).count();
+    for (slice, (position, field)) in kernel.arguments_of(ArgumentKind::Slice).enumerate() {
+        let (name, ty) = (ident(&parameters.arguments[position]), storage(field.ty));
+        let (first, lengths, slice) = (index(column), index(tables + kernel.records.len()), index(slice));
+        declared.push(quote!(#name: &rt::Slices<'_, #ty, N>));
+        passed.push(quote!(&tile.slices(#first, #lengths, #slice)));
+    }
+    for (position, (field, name)) in kernel.records.iter().zip(&parameters.records).enumerate() {
+        let (name, ty, width) = (ident(name), value_type(field.ty), index(field.count()));
+        let (table, bounds) = (index(tables + position), index(column - 2));
+        declared.push(quote!(#name: &mut rt::Writer<'_, #ty, #width>));
+        passed.push(quote!(&mut tile.writer(#table, #bounds)));
+    }
     let (mut tiles, mut stores, mut column) = (Vec::new(), Vec::new(), 0);
     for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
         let (name, ty, count, first) =
@@ -151,11 +180,11 @@ fn code(kernel: &Kernel) -> (String, bool) {
     ([items(rows), items(glue)].join("\n"), side_by_side)
 }
 
-fn operands<'f>(fields: impl Iterator<Item = (&'f Field, Axis)>) -> String {
-    let operand = |(Field { name, ty, dims }, axis): (&Field, Axis)| {
+fn operands<'f>(fields: impl Iterator<Item = (&'f Field, String)>) -> String {
+    let operand = |(Field { name, ty, dims }, axis): (&Field, String)| {
         let (name, size) = (Literal::string(name), ty.size());
         format!(
-            "rt::Operand {{ name: {name}, size: {size}, dims: &{dims:?}, ty: rt::ElementType::{ty:?}, axis: rt::Axis::{axis:?} }}"
+            "rt::Operand {{ name: {name}, size: {size}, dims: &{dims:?}, ty: rt::ElementType::{ty:?}, axis: rt::Axis::{axis} }}"
         )
     };
     slice(&fields.map(operand).collect::<Vec<_>>())

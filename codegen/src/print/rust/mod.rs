@@ -7,6 +7,7 @@ mod check;
 mod interface;
 mod kernels;
 mod lanes;
+mod ragged;
 mod results;
 mod taylor;
 
@@ -33,7 +34,7 @@ fn module(program: &Program, math: &mut kernels::Math) -> String {
     let default = [format!(" The row program `{}`.", program.name)];
     let docs = if program.docs.is_empty() { &default[..] } else { &program.docs };
     let docs = items(quote!(#(#[doc = #docs])* mod placeholder {}));
-    let kernels: Vec<String> = program.kernels.iter().map(kernels::module).collect();
+    let kernels: Vec<String> = program.kernels.iter().map(kernels::modules).collect();
     let texts = [
         ("docs", docs.trim_end().trim_end_matches("mod placeholder {}")),
         ("name", &user_name(&program.name).to_string()),

@@ -5,9 +5,14 @@ use quote::{format_ident, quote};
 
 use super::interface::{Method, Slot};
 use super::{ident, index, user_name};
+use crate::assemble::Purpose;
 use crate::kernel::{Entry, Output};
 
 pub fn items(method: &Method) -> Vec<TokenStream> {
+    if !method.ragged.is_empty() {
+        return super::ragged::results(method);
+    }
+    let is_dense = method.kernel.purpose == Purpose::Dense;
     let result = method.result();
     let holders: Vec<_> = method.outputs.iter().map(|slot| &slot.holder).collect();
     let types: Vec<_> = method.outputs.iter().map(|slot| &slot.ty).collect();
@@ -24,13 +29,15 @@ pub fn items(method: &Method) -> Vec<TokenStream> {
     let field_docs = outputs().map(|(slot, output)| {
         let shape: String = slot.field.dims.iter().map(|dim| format!(", {dim}")).collect();
         let what = match output.entries {
+            Some(_) if is_dense => "The partials that `dense` lists, in that order".into(),
             Some(_) => format!("A column for each entry of [`{}::{}`]", result, slot.field.name.to_uppercase()),
             None => "The program's result".into(),
         };
         format!(" {what}: `{}` of shape `[batch..{shape}]`.", slot.ty)
     });
     let docs = format!(" What [`Inputs::{}`] computes. Each field can be any [`Output`].", method.kernel.name);
-    let blocks = || outputs().filter_map(|(slot, output)| Some((slot, output, output.entries()?)));
+    let blocks =
+        || outputs().filter(|_| !is_dense).filter_map(|(slot, output)| Some((slot, output, output.entries()?)));
     let patterns: Vec<_> = blocks().map(|(slot, _, entries)| sparsity(method, slot, entries)).collect();
     let accessors: Vec<_> = blocks().map(|(slot, output, _)| accessors(method, slot, output)).collect();
     // The patterns hang on one instance of the struct, so that `Order2::HESSIAN` needs no type arguments.

@@ -1,0 +1,35 @@
+//! Chosen partials in a layout that does not depend on which of them are zero.
+
+use rustc_hash::FxHashMap;
+
+use super::{Derivatives, Partial};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::number::Scalar;
+
+impl Derivatives {
+    /// For each of `wanted` in turn and each ascending list of variables with those `groups`, the partial of every output.
+    pub fn dense(&mut self, wanted: &[Vec<usize>], groups: &[usize], ty: Scalar) -> Result<Vec<Partial>, Diagnostic> {
+        let chosen = self.chosen(wanted, |variable| groups[variable])?;
+        let stored: FxHashMap<_, _> = chosen.iter().map(|it| ((it.output, &it.variables[..]), it.id)).collect();
+        let (zero, outputs, mut dense) = (self.graph().float(ty, 0.0), self.orders[0].len(), Vec::new());
+        for partial in wanted {
+            let mut lists = vec![Vec::new()];
+            for &group in partial {
+                let extend = |list: Vec<usize>| {
+                    let later = list.last().copied().unwrap_or(0)..groups.len();
+                    later.filter(move |&next| groups[next] == group).map(move |next| [&list[..], &[next]].concat())
+                };
+                lists = lists.into_iter().flat_map(extend).take(limits::VALUE_SIZE + 1).collect();
+                if dense.len() + lists.len() * outputs > limits::VALUE_SIZE {
+                    return Err(self.deriver.too_large(limits::VALUE_SIZE, "dense partials"));
+                }
+            }
+            for (variables, output) in lists.iter().flat_map(|list| (0..outputs).map(move |output| (list, output))) {
+                let id = stored.get(&(output, &variables[..])).copied().unwrap_or(zero);
+                dense.push(Partial { output, variables: variables.clone(), id });
+            }
+        }
+        Ok(dense)
+    }
+}

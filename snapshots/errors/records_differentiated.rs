@@ -1,0 +1,5 @@
+#[row(wrt(x))]
+pub fn f(x: f64, out: &mut Vec<f64>) -> f64 {
+    out.push(x);
+    x
+}

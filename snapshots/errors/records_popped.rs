@@ -1,0 +1,4 @@
+#[row]
+pub fn f(x: f64, out: &mut Vec<f64>) {
+    out.pop();
+}
