@@ -13,7 +13,7 @@ import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from workspace import ROOT, Json, files, metadata, output, published
+from workspace import ROOT, Json, files, metadata, output
 
 REASON = "needs a GPU"
 RUNNER = ROOT / "scripts/runner"
@@ -35,11 +35,11 @@ def main() -> None:
     programs = workspace_programs() + peer_programs()
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(RUNNER, folder, ignore=shutil.ignore_patterns("__pycache__"))
-    scripts = sorted([*PEERS.glob("*.py"), *PEERS.glob("*.R")])
+    scripts = [file for file in sorted(PEERS.iterdir()) if file.is_file()]
     contents = {
         "commit": output("git", "describe", "--always", "--dirty").strip(),
         "programs": programs,
-        "peers": [script.name for script in scripts if script.suffix == ".R" or "__main__" in script.read_text()],
+        "peers": [script.name for script in scripts if is_peer(script)],
     }
     (folder / "contents.json").write_text(json.dumps(contents, indent=1))
     pack(folder / "files.tar.xz", programs, scripts, data)
@@ -57,12 +57,17 @@ def main() -> None:
                 print(f"warning: no test matches {pattern}, under `{rule}` in plan.toml", file=sys.stderr)
 
 
+def is_peer(script: Path) -> bool:
+    return script.suffix == ".R" or (script.suffix == ".py" and "__main__" in script.read_text())
+
+
+def is_example(target: Json) -> bool:
+    return target["kind"] in (["example"], ["bin"]) and Path(target["src_path"]).is_relative_to(ROOT / "examples")
+
+
 def workspace_programs() -> list[Json]:
-    packages = metadata()["packages"]
-    targets = [target for package in packages for target in package["targets"]]
-    benches = [target for target in targets if target["kind"] == ["bench"]]
-    examples = [target for package in published() for target in package["targets"] if target["kind"] == ["example"]]
-    chosen = [f"--{target['kind'][0]}={target['name']}" for target in benches + examples]
+    targets = [target for package in metadata()["packages"] for target in package["targets"]]
+    chosen = [f"--{it['kind'][0]}={it['name']}" for it in targets if it["kind"] == ["bench"] or is_example(it)]
     chosen += [f"--config=profile.release.package.{name}.opt-level=0" for name in UNOPTIMISED]
     programs = [described(artifact) for artifact in build(ROOT, "--workspace", *chosen, *test_flags(targets))]
     return [program for program in programs if program["kind"] in ("bench", "example") or program["tests"]]
@@ -97,7 +102,7 @@ def described(artifact: Json) -> Json:
     is_test = kind != "bench" and artifact["profile"]["test"]
     return {
         "name": artifact["target"]["name"],
-        "kind": "test" if is_test else kind,
+        "kind": "test" if is_test else "example" if is_example(artifact["target"]) else kind,
         "file": Path(path).name,
         "built": path,
         "package": str(Path(artifact["manifest_path"]).parent.relative_to(ROOT)),

@@ -29,6 +29,13 @@ WORKLOADS = [
         r"2\^24 resident rows, torch\.compile",
     ),
     Workload(
+        "Newton pass, Weibull regression",
+        "GPU, 2²³ × 32",
+        r"8388608 x 32, resident row-major, GPU .*\), order2",
+        "JAX",
+        "8388608 x 32, resident row-major, JAX, order2",
+    ),
+    Workload(
         "Conjugate gradient iteration",
         "GPU, 2²⁰ × 32",
         r"ring, t = 32, GPU.*, one iteration",

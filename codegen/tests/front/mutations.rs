@@ -176,6 +176,7 @@ pub fn exercise(source: &str) -> bool {
     let Ok(declarations) = Declarations::parse([("a.rs", source)]) else { return false };
     let mut kernels = declarations.programs().iter().flat_map(|program| program.kernels());
     assert!(declarations.emit(Target::Ptx).contains(".entry") || !kernels.any(rowjet_codegen::testing::is_plain));
+    assert!(declarations.programs().is_empty() || declarations.emit(Target::CudaHeader).contains("__device__"));
     syn::parse_file(&declarations.emit(Target::Rust)).unwrap();
     // A mutant's loop may run for as long as it likes.
     let loops = source.contains("for ") && (source.contains("-1 as") || source.contains("MAX"));

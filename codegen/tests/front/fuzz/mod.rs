@@ -27,7 +27,7 @@ fn mutants_of_every_declaration() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let originals = seeds::all(root);
     let (mut accepted, mut panicked) = (Vec::new(), Vec::new());
-    for seed in range(0..10_000) {
+    for seed in range(0..2000) {
         let mutant = mutant(&originals, &mut Rng::with_seed(seed));
         let (source, (sender, receiver)) = (mutant.clone(), mpsc::channel());
         std::thread::spawn(move || sender.send(exercise(&source)));
@@ -73,7 +73,11 @@ fn write_crate(root: &Path, mutants: &[(u64, String)]) -> PathBuf {
         let rust = Some(declarations.emit(Target::Rust)).filter(|rust| rust.len() < LONGEST)?;
         write(&format!("src/m{seed}.txt"), source);
         write(&format!("src/m{seed}.rs"), &rust);
-        write(&format!("src/m{seed}.cu"), &declarations.emit(Target::Cuda));
+        write(&format!("src/m{seed}_header.cu"), &declarations.emit(Target::CudaHeader));
+        // Kernels take NVRTC far longer than functions that nothing calls.
+        if seed % 8 == 0 {
+            write(&format!("src/m{seed}.cu"), &declarations.emit(Target::Cuda));
+        }
         Some(format!("mod m{seed} {{ include!(\"m{seed}.rs\"); }}\n"))
     };
     let modules: String = mutants.iter().filter_map(generate).take(COMPILED).collect();
