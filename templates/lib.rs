@@ -23,6 +23,12 @@ pub mod cuda {
     pub const RAGGED: &str = include_str!("cuda/ragged.cu");
     /// The kernel that turns counts of records into offsets. It stands alone.
     pub const SCAN: &str = include_str!("cuda/scan.cu");
+    /// The sums of products in a model's pass.
+    pub const TILES: &str = include_str!("cuda/tiles.cu");
+    /// A model's pass over its leaves, around any kernel's grid job. It follows [`COMBINE`] and [`TILES`].
+    pub const PASS: &str = include_str!("cuda/pass.cu");
+    /// A whole module: the tree over the leaves of a pass.
+    pub const CLIMB: &str = include_str!("cuda/climb.cu");
     /// One `__global__` function.
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
     /// The header for users' own code.

@@ -10,13 +10,17 @@ use std::time::Instant;
 
 use crate::batch::Bound;
 use crate::builder::Settings;
-use crate::gpu::Admitted;
+use crate::gpu::{Admitted, Gpu};
 use crate::job::{Job, Work};
-use crate::{Device, Error, Evaluated, cpu};
+use crate::model::pass::Pass;
+use crate::model::plan::Purpose;
+use crate::{Device, Error, Evaluated, cpu, model};
 
 // Times are in nanoseconds, so rates are in bytes or operations a nanosecond.
 const OPENING_TIME: f64 = 2.5e8;
 const GPU_LATENCY: f64 = 3e4;
+/// A leaf is summed from first row to last, however idle the rest of the GPU is.
+const PASS_LATENCY: f64 = 2e5;
 const GPU_OPERATION_RATE: f64 = 5_000.0;
 const UPLOAD_RATE: f64 = 32.0;
 const DOWNLOAD_RATE: f64 = 24.0;
@@ -36,7 +40,14 @@ const CAUTION: f64 = 1.15;
 #[derive(Default)]
 pub(crate) struct History(Mutex<HashMap<Key, Record>>);
 
-type Key = (usize, Work, u32);
+type Key = (usize, Task, u32);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Task {
+    Job(Work),
+    /// With the length of its staged rows, and its coefficients.
+    Pass(Purpose, usize, usize),
+}
 
 #[derive(Clone, Copy, Default)]
 struct Record {
@@ -66,15 +77,45 @@ impl History {
             return on_cpu();
         }
 
-        let key = (std::ptr::from_ref(job.kernel).addr(), job.work, job.batch.rows.ilog2() / 2);
+        let key = (std::ptr::from_ref(job.kernel).addr(), Task::Job(job.work), job.batch.rows.ilog2() / 2);
+        let (loading, admit) = (|gpu: &Gpu| gpu.loading_time(job, settings), || device.gpu()?.admit(job, settings));
+        let times = estimate(job, settings, one_core);
+        self.choose(device, key, times, loading, admit, |admitted| admitted.map_or_else(on_cpu, Admitted::run))
+    }
+
+    pub fn run_pass(&self, device: &Device, pass: &Pass<'_>) -> Result<Evaluated<Vec<f64>>, Error> {
+        let (settings, plan, rows) = (device.settings(), pass.plan, pass.model.rows());
+        let on_cpu = || model::cpu::run(pass, settings.cpu_path, settings.threads);
+        let one_core = rows as f64 * model::cpu::row_time(pass, settings.cpu_path);
+        if !cfg!(feature = "cuda") || one_core < PASS_LATENCY {
+            return on_cpu();
+        }
+
+        let task = Task::Pass(plan.purpose, plan.columns, plan.coefficients);
+        let key = (std::ptr::from_ref(pass.kernel).addr(), task, rows.ilog2() / 2);
+        let loading = |gpu: &Gpu| gpu.pass_loading_time(pass, settings);
+        let admit = || device.gpu()?.admit_pass(pass, settings);
+        let times = estimate_pass(pass, settings, one_core);
+        self.choose(device, key, times, loading, admit, |admitted| admitted.map_or_else(on_cpu, |pass| pass.run()))
+    }
+
+    /// Calls `run` with what `admit` got ready on the GPU, or with nothing for the CPU, and learns from its time.
+    fn choose<A, T>(
+        &self,
+        device: &Device,
+        key: Key,
+        (cpu_time, gpu_time): (f64, f64),
+        loading: impl FnOnce(&Gpu) -> f64,
+        admit: impl FnOnce() -> Result<A, Error>,
+        run: impl FnOnce(Option<A>) -> Result<Evaluated<T>, Error>,
+    ) -> Result<Evaluated<T>, Error> {
         let records = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Threads that race here lose a sample at worst, and none waits for another's call.
         let mut record = records().get(&key).copied().unwrap_or_default();
-        let (cpu_time, gpu_time) = estimate(job, settings, one_core);
-        let admitted = record.admit(device, job, record.saving(cpu_time, gpu_time))?;
+        let admitted = record.admit(device, record.saving(cpu_time, gpu_time), loading, admit)?;
 
         let start = Instant::now();
-        let result = admitted.map_or_else(on_cpu, Admitted::run)?;
+        let result = run(admitted)?;
         let elapsed = start.elapsed().as_secs_f64() * 1e9;
         match result.placement().is_gpu() {
             true => record.gpu.observe(elapsed / gpu_time),
@@ -110,26 +151,44 @@ fn estimate(job: &Job<'_>, settings: &Settings, one_core: f64) -> (f64, f64) {
     ((one_core / threads).max(memory), GPU_LATENCY + tables / CORE_MEMORY_RATE + pipeline)
 }
 
+/// The same for a pass, which the bus bounds on a GPU at any width.
+fn estimate_pass(pass: &Pass<'_>, settings: &Settings, one_core: f64) -> (f64, f64) {
+    let (rows, threads) = (pass.model.rows(), settings.threads as f64);
+    let bytes = |array: Bound<'_>| array.view.layout.len() as f64 * array.view.size as f64;
+    let up: f64 = pass.arrays().filter(|array| array.stride_from_last(0) != 0).map(bytes).sum();
+    let memory = up / (threads * CORE_MEMORY_RATE).min(HOST_MEMORY_RATE);
+    let tables = pass.tables().map(bytes).sum::<f64>() / CORE_MEMORY_RATE;
+    let arithmetic = rows as f64 * pass.kernel.cost as f64 / GPU_OPERATION_RATE;
+    let on_cpu = (one_core / threads.min(rows.div_ceil(model::LEAF_ROWS) as f64)).max(memory);
+    (on_cpu, PASS_LATENCY + tables + (1.5 * memory).max(up / UPLOAD_RATE).max(arithmetic))
+}
+
 impl Record {
     fn saving(&self, cpu_time: f64, gpu_time: f64) -> f64 {
         cpu_time * self.cpu.factor(self.gpu).unwrap_or(1.0) - gpu_time * self.gpu.factor(self.cpu).unwrap_or(CAUTION)
     }
 
     /// Gets the job ready on the GPU, if that is worth it and possible.
-    fn admit<'a>(&mut self, device: &'a Device, job: &'a Job<'a>, saving: f64) -> Result<Option<Admitted<'a>>, Error> {
+    fn admit<A>(
+        &mut self,
+        device: &Device,
+        saving: f64,
+        loading: impl FnOnce(&Gpu) -> f64,
+        admit: impl FnOnce() -> Result<A, Error>,
+    ) -> Result<Option<A>, Error> {
         if self.cpu_only || saving <= 0.0 {
             return Ok(None);
         }
         self.forgone += saving;
-        let mut attempt = || {
+        let attempt = || {
             if !device.gpu_is_open() && self.forgone < OPENING_TIME {
                 return Ok(None);
             }
             let gpu = device.gpu()?;
-            if self.forgone < *self.loading.get_or_insert_with(|| gpu.loading_time(job, device.settings())) {
+            if self.forgone < *self.loading.get_or_insert_with(|| loading(gpu)) {
                 return Ok(None);
             }
-            gpu.admit(job, device.settings()).map(Some)
+            admit().map(Some)
         };
         match attempt() {
             Err(Error::NoGpu { .. } | Error::NoNvrtc { .. } | Error::NoPtx { .. }) => {

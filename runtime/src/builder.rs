@@ -23,6 +23,7 @@ pub struct DeviceBuilder {
     format: Option<KernelFormat>,
     cache_dir: Option<PathBuf>,
     chunk_bytes: Option<usize>,
+    without_matrix_cores: bool,
     stream: Option<std::sync::Arc<crate::gpu::Stream>>,
 }
 
@@ -41,6 +42,7 @@ pub(crate) struct Settings {
     pub cache_dir: Option<PathBuf>,
     /// `None` chooses by the size of the batch.
     pub chunk_bytes: Option<usize>,
+    pub matrix_cores: bool,
 }
 
 impl DeviceBuilder {
@@ -83,6 +85,12 @@ impl DeviceBuilder {
         Self { chunk_bytes: Some(bytes), ..self }
     }
 
+    /// For tests: runs models as a GPU without suitable matrix cores does.
+    #[doc(hidden)]
+    pub fn __without_matrix_cores(self) -> Self {
+        Self { without_matrix_cores: true, ..self }
+    }
+
     /// Runs on the GPU and context of this stream, after the work already in it. This overrides [`gpu`](Self::gpu).
     #[cfg(feature = "cuda")]
     pub fn stream(self, stream: std::sync::Arc<crate::gpu::Stream>) -> Self {
@@ -114,8 +122,11 @@ impl DeviceBuilder {
             (_, Some(stream)) => Some(Gpu::on_stream(stream)?),
             (Policy::Required, None) => Some(Gpu::open(self.ordinal)?),
         };
-        let (ordinal, chunk_bytes) = (self.ordinal, self.chunk_bytes);
-        Ok(Device::assemble(Settings { policy, cpu_path, threads, ordinal, format, cache_dir, chunk_bytes }, gpu))
+        let (ordinal, chunk_bytes, matrix_cores) = (self.ordinal, self.chunk_bytes, !self.without_matrix_cores);
+        Ok(Device::assemble(
+            Settings { policy, cpu_path, threads, ordinal, format, cache_dir, chunk_bytes, matrix_cores },
+            gpu,
+        ))
     }
 }
 

@@ -10,8 +10,9 @@ use crate::batch::Bound;
 use crate::builder::Settings;
 use crate::gpu::{Gpu, Queue};
 use crate::job::Job;
+use crate::model::pass::Pass;
 use crate::operand::view;
-use crate::{CpuPath, DeviceArray, DeviceBuilder, Element, Error, Evaluated, Input, NoGpu, cpu};
+use crate::{CpuPath, DeviceArray, DeviceBuilder, Element, Error, Evaluated, Input, NoGpu, cpu, model};
 
 /// The processor and, if the [`Policy`] allows, one GPU.
 ///
@@ -162,6 +163,18 @@ impl Device {
             self.shared.history.run(self, job)
         } else {
             cpu::run(job, settings.cpu_path, settings.threads)
+        }
+    }
+
+    /// Runs a model's pass in one place. The result is the record of all rows.
+    pub(crate) fn run_pass(&self, pass: &Pass<'_>) -> Result<Evaluated<Vec<f64>>, Error> {
+        let settings = self.settings();
+        if settings.policy == Policy::Required || pass.arrays().chain(pass.tables()).any(Bound::is_resident) {
+            self.gpu()?.admit_pass(pass, settings)?.run()
+        } else if settings.policy == Policy::Auto {
+            self.shared.history.run_pass(self, pass)
+        } else {
+            model::cpu::run(pass, settings.cpu_path, settings.threads)
         }
     }
 }

@@ -87,11 +87,13 @@ pub mod __private {
     pub use crate::device_array::resident_output;
     pub use crate::generated::*;
     #[cfg(feature = "cuda")]
-    pub use crate::gpu::{compile_cuda, grid_modules, template_module};
+    pub use crate::gpu::{Hardware, compile_cuda, grid_modules, template_module};
     pub use crate::host_array::{column, dense, host_output};
     pub use crate::kernel::*;
     pub use crate::layout::Shape;
     pub use crate::model::assembly::Assembly;
+    #[cfg(feature = "cuda")]
+    pub use crate::model::pass::modules as pass_modules;
     pub use crate::operand::{updated, view, view_mut};
     pub use crate::placement::evaluated;
     pub use crate::ragged::{RaggedCall, host_records, offset_count, resident_records};

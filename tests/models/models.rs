@@ -1,5 +1,10 @@
 //! Models and their fused passes, against row-by-row sums.
 
+mod allocation;
+mod errors;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod order;
 mod reference;
 mod sums;
 

@@ -7,6 +7,7 @@ use crate::batch::{Batch, Bound};
 use crate::builder::Settings;
 use crate::job::Job;
 use crate::kernel::Kernel;
+use crate::model::pass::Pass;
 use crate::view::ViewMut;
 use crate::{Error, Evaluated, GpuInfo, NoGpu, Version};
 
@@ -63,6 +64,14 @@ impl Gpu {
         match self.0 {}
     }
 
+    pub fn pass_loading_time(&self, _: &Pass<'_>, _: &Settings) -> f64 {
+        match self.0 {}
+    }
+
+    pub fn admit_pass(&self, _: &Pass<'_>, _: &Settings) -> Result<AdmittedPass<'_>, Error> {
+        Ok(AdmittedPass(&self.0))
+    }
+
     pub fn zeros<T>(&self, _: usize, _: usize) -> Result<Buffer<T>, Error> {
         match self.0 {}
     }
@@ -80,6 +89,14 @@ impl Admitted<'_> {
     }
 
     pub fn run_deferred(self, _: &Queue) -> Result<Evaluated<u64>, Error> {
+        match *self.0 {}
+    }
+}
+
+pub(crate) struct AdmittedPass<'a>(&'a Stream);
+
+impl AdmittedPass<'_> {
+    pub fn run(self) -> Result<Evaluated<Vec<f64>>, Error> {
         match *self.0 {}
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as MOST_SHARED_MEMORY;
 use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaContext, DriverError, result};
 
@@ -17,6 +18,8 @@ pub(super) struct Context {
     pub name: &'static str,
     pub capability: Version,
     pub multiprocessors: u32,
+    /// The most bytes of shared memory that a block can ask for.
+    pub shared_memory: usize,
     pub functions: Functions,
     pub templates: Templates,
     /// Staging that no call is using. There are as many as there have been calls at once.
@@ -57,11 +60,15 @@ impl Context {
         }
         driver::version()?;
         let info = driver::describe_gpu(cuda.ordinal(), cuda.cu_device()).map_err(driver::failed)?;
+        // SAFETY: the device is that of a live context.
+        let shared_memory = unsafe { result::device::get_attribute(cuda.cu_device(), MOST_SHARED_MEMORY) };
+        let shared_memory = shared_memory.map_err(driver::failed)?.max(48 << 10);
         let context = Arc::new(Self {
             ordinal: info.ordinal,
             name: intern(info.name),
             capability: info.capability,
             multiprocessors: info.multiprocessors,
+            shared_memory: shared_memory as usize,
             functions: Functions::default(),
             templates: Templates::default(),
             idle: Mutex::default(),

@@ -17,6 +17,11 @@ use crate::job::Job;
 use crate::kernel::{Axis, BLOCK_THREADS, GpuCode, GpuEntry, Kernel};
 use crate::{Error, KernelFormat, Version};
 
+// What it takes to get a kernel ready, in nanoseconds.
+pub(super) const FROM_DISK: f64 = 2e7;
+pub(super) const COMPILER_START: f64 = 1.5e8;
+pub(super) const SOURCE_BYTE: f64 = 5e3;
+
 /// A loaded entry point, valid while its context is.
 #[derive(Clone, Copy)]
 pub(super) struct Function {
@@ -41,8 +46,9 @@ unsafe impl Sync for Function {}
 pub(super) struct Functions {
     /// The lock is not held while compiling, so other kernels keep running.
     loaded: Mutex<HashMap<Key, Function>>,
+    pub specialised: Mutex<HashMap<(usize, String), Function>>,
     /// Locked while compiling, so that threads that want the same entry compile it once.
-    modules: Mutex<Vec<Module>>,
+    pub modules: Mutex<Vec<Module>>,
     /// The version of an NVRTC that suits this GPU, or why there is none.
     compiler: OnceLock<Result<Version, String>>,
 }
@@ -146,10 +152,6 @@ impl Functions {
 
 /// Estimated nanoseconds to get a job's kernel loaded. It does not load NVRTC, which would cost more than most calls.
 pub(super) fn loading_time(context: &Context, job: &Job<'_>, settings: &Settings) -> f64 {
-    const FROM_DISK: f64 = 2e7;
-    const COMPILER_START: f64 = 1.5e8;
-    const SOURCE_BYTE: f64 = 5e3;
-
     let mut sources = job.kernel.ptx.iter().chain([&job.kernel.cuda]).filter_map(|code| Source::new(job, code, None));
     if sources.any(|source| source.entries.into_iter().any(|entry| context.functions.get(entry).is_some())) {
         return 0.0;
@@ -184,7 +186,7 @@ fn nvrtc_for<'a>(context: &'a Context, settings: &Settings) -> &'a Result<Versio
     })
 }
 
-fn cache_entry(context: &Context, module: &str, compiler: Version, settings: &Settings) -> cache::Entry {
+pub(super) fn cache_entry(context: &Context, module: &str, compiler: Version, settings: &Settings) -> cache::Entry {
     let key = [module, &architecture(context), &compiler.to_string(), nvrtc::OPTIONS];
     cache::Entry::new(settings.cache_dir.as_deref(), "cubin", &key.map(str::as_bytes))
 }

@@ -12,9 +12,11 @@ mod grid;
 mod interop;
 mod launch;
 mod nvrtc;
+mod pass;
 mod queue;
 mod ragged;
 mod run;
+mod specialised;
 mod staging;
 mod template;
 
@@ -31,9 +33,12 @@ pub use entry::grid_modules;
 use function::Function;
 pub use nvrtc::compile_cuda;
 pub(crate) use nvrtc::version as nvrtc_version;
+pub use pass::Hardware;
+pub(crate) use pass::pass_modules;
 pub(crate) use queue::Queue;
 pub use template::template_module;
 
+use crate::batch::Bound;
 use crate::builder::Settings;
 use crate::job::Job;
 use crate::{CpuPath, Error};
@@ -86,14 +91,19 @@ impl Gpu {
         function::check_compiler(&self.context, "a reduction or block program", settings)
     }
 
-    pub fn admit<'a>(&'a self, job: &'a Job<'a>, settings: &Settings) -> Result<Admitted<'a>, Error> {
-        let context = &self.context;
-        for operand in job.arrays() {
-            if let Some(foreign) = operand.view.stream.filter(|stream| *stream.context() != context.cuda) {
-                let (found, expected) = (foreign.context().ordinal(), context.ordinal);
-                return Err(Error::ForeignArray { kernel: job.kernel.name, operand: operand.name, found, expected });
+    fn check_context<'a>(&self, kernel: &'static str, arrays: impl Iterator<Item = Bound<'a>>) -> Result<(), Error> {
+        for operand in arrays {
+            if let Some(foreign) = operand.view.stream.filter(|stream| *stream.context() != self.context.cuda) {
+                let (found, expected) = (foreign.context().ordinal(), self.context.ordinal);
+                return Err(Error::ForeignArray { kernel, operand: operand.name, found, expected });
             }
         }
+        Ok(())
+    }
+
+    pub fn admit<'a>(&'a self, job: &'a Job<'a>, settings: &Settings) -> Result<Admitted<'a>, Error> {
+        let context = &self.context;
+        self.check_context(job.kernel.name, job.arrays())?;
         context.enter()?;
         let source = function::Source::choose(context, job, settings)?;
         let (cut, is_fast) = match GridWork::of(job) {

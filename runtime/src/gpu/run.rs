@@ -22,9 +22,43 @@ const STATUS_BYTES: usize = 16;
 impl Gpu {
     /// Waits for the work on a job's operands in other streams.
     pub fn follow(&self, job: &Job<'_>) -> Result<(), Error> {
-        let streams = job.arrays().filter_map(|array| array.view.stream);
-        let mut foreign = streams.filter(|stream| stream.cu_stream() != self.stream.cu_stream());
-        foreign.try_for_each(|stream| wait(&self.context, stream.cu_stream()))
+        self.wait_for_others(job.arrays())
+    }
+
+    /// Waits for the work pending on those arrays that belong to other streams.
+    pub(super) fn wait_for_others<'a>(&self, arrays: impl Iterator<Item = Bound<'a>>) -> Result<(), Error> {
+        let streams = arrays.filter_map(|array| Some(array.view.stream?.cu_stream()));
+        streams.filter(|&stream| stream != self.stream.cu_stream()).try_for_each(|stream| wait(&self.context, stream))
+    }
+
+    /// Adds each table's words, first copying those in host memory to `memory`.
+    pub(super) fn push_tables<'a>(
+        &self,
+        mut tables: impl Iterator<Item = Bound<'a>> + Clone,
+        words: &mut Vec<u64>,
+        memory: &mut DeviceMemory,
+    ) -> Result<(), Error> {
+        let (context, stream) = (&*self.context, self.stream.cu_stream());
+        let bytes = |table: Bound<'_>| table.view.layout.len().saturating_mul(table.view.size);
+        let host_tables = tables.clone().filter(|table| !table.is_resident());
+        memory.reserve(
+            context,
+            host_tables.fold(0, |sum, table| bytes(table).div_ceil(256).saturating_mul(256).saturating_add(sum)),
+        )?;
+        let (mut free, mut copies) = (memory.address, Vec::new());
+        let queued = tables.try_for_each(|table| {
+            let address = if table.is_resident() { table.view.origin().addr() as u64 } else { free };
+            words.extend([address, table.view.shape()[0] as u64]);
+            if !table.is_resident() && bytes(table) > 0 {
+                let from = table.row_major_table(&mut copies)?.cast();
+                // SAFETY: there is room for every host table, and the copy is waited for while its source is alive.
+                let status = unsafe { sys::cuMemcpyHtoDAsync_v2(free, from, bytes(table), stream) };
+                context.check(status.result(), "copying a table to the GPU")?;
+                free += bytes(table).next_multiple_of(256) as u64;
+            }
+            Ok(())
+        });
+        if free == memory.address { queued } else { wait(context, stream).and(queued) }
     }
 }
 
@@ -128,36 +162,13 @@ impl Admitted<'_> {
     fn begin_words(&self, Staging { words, tables, .. }: &mut Staging) -> Result<(), Error> {
         words.clear();
         words.extend([0, 0].iter().chain(self.job.uniforms));
-        self.push_tables(words, tables).map(|()| words.extend(self.job.slice_lengths().map(|len| len as u64)))
+        self.gpu.push_tables(self.job.tables(), words, tables)?;
+        words.extend(self.job.slice_lengths().map(|len| len as u64));
+        Ok(())
     }
 
     fn uses_status(&self) -> bool {
         self.job.is_counting() || !self.job.kernel.checks.is_empty()
-    }
-
-    /// Adds each table's words, first copying those in host memory to `memory`.
-    fn push_tables(&self, words: &mut Vec<u64>, memory: &mut DeviceMemory) -> Result<(), Error> {
-        let (context, stream) = (&*self.gpu.context, self.gpu.stream.cu_stream());
-        let bytes = |table: Bound<'_>| table.view.layout.len().saturating_mul(table.view.size);
-        let host_tables = self.job.tables().filter(|table| !table.is_resident());
-        memory.reserve(
-            context,
-            host_tables.fold(0, |sum, table| bytes(table).div_ceil(256).saturating_mul(256).saturating_add(sum)),
-        )?;
-        let (mut free, mut copies) = (memory.address, Vec::new());
-        let queued = self.job.tables().try_for_each(|table| {
-            let address = if table.is_resident() { table.view.origin().addr() as u64 } else { free };
-            words.extend([address, table.view.shape()[0] as u64]);
-            if !table.is_resident() && bytes(table) > 0 {
-                let from = table.row_major_table(&mut copies)?.cast();
-                // SAFETY: there is room for every host table, and the copy is waited for while its source is alive.
-                let status = unsafe { sys::cuMemcpyHtoDAsync_v2(free, from, bytes(table), stream) };
-                context.check(status.result(), "copying a table to the GPU")?;
-                free += bytes(table).next_multiple_of(256) as u64;
-            }
-            Ok(())
-        });
-        if free == memory.address { queued } else { wait(context, stream).and(queued) }
     }
 
     /// Readies the slot's status for a launch. It counts as unknown until the chunk has finished without a refusal.

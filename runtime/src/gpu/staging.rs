@@ -13,7 +13,7 @@ use crate::{Error, threads};
 const SLOTS: usize = 3;
 
 /// A buffer larger than this, made for one unusual call, is not kept for the next.
-const KEPT_BYTES: usize = 128 << 20;
+pub(super) const KEPT_BYTES: usize = 128 << 20;
 
 /// What one call needs besides its operands. It is kept for later calls, since pinning memory is slow.
 #[derive(Default)]

@@ -180,7 +180,13 @@ impl<'a> Assembly<'a> {
                 (Term::Free(index), offset)
             }
             Kind::Linear { x, first } => {
+                let lengths = [Some(&x), offset.as_ref()].map(|data| data?.view().shape().first().copied());
                 let matrix = self.matrix(name, x)?;
+                if let [Some(rows @ (0 | 2..)), Some(own @ (0 | 2..))] = lengths
+                    && rows != own
+                {
+                    return Err(format!("its design matrix has {rows} rows, and its offset has {own}"));
+                }
                 self.uses(first, self.model.matrices[matrix].width);
                 (Term::Linear { matrix, first }, offset)
             }

@@ -5,7 +5,7 @@
 
 pub(crate) mod assembly;
 mod binding;
-mod cpu;
+pub(crate) mod cpu;
 mod merge;
 pub(crate) mod pass;
 pub(crate) mod plan;
@@ -123,9 +123,12 @@ impl Model<'_> {
         coefficients: Vec<f64>,
         direction: Vec<f64>,
     ) -> Result<Evaluated<S>, Error> {
-        let plan = self.plans[purpose as usize].get_or_init(|| Plan::new(self, purpose));
-        let record = Pass::new(self, plan, coefficients, direction).run(device)?;
+        let record = device.run_pass(&Pass::new(self, self.plan(purpose), coefficients, direction))?;
         Ok(record.map(|record| S::from_record(&record, self.coefficients)))
+    }
+
+    fn plan(&self, purpose: Purpose) -> &Plan {
+        self.plans[purpose as usize].get_or_init(|| Plan::new(self, purpose))
     }
 
     /// A copy of a host vector with a number for each coefficient.

@@ -1,12 +1,12 @@
 //! One pass over a model's data, as the devices see it.
 
+use super::Model;
 use super::plan::Plan;
-use super::{Model, cpu};
+use crate::CpuPath;
 use crate::batch::Bound;
 use crate::kernel::{Axis, ElementType, Kernel, Operand};
 use crate::reduce::{Op, Record};
 use crate::view::View;
-use crate::{CpuPath, Device, Error, Evaluated};
 
 /// A model at some coefficients.
 ///
@@ -34,16 +34,6 @@ impl<'a> Pass<'a> {
         Self { model, plan, kernel, uniforms, coefficients, direction, arrays, tables }
     }
 
-    /// Computes the record of all rows.
-    pub fn run(&self, device: &Device) -> Result<Evaluated<Vec<f64>>, Error> {
-        let settings = device.settings();
-        if self.arrays().chain(self.tables()).any(Bound::is_resident) {
-            device.gpu()?;
-            return Err(Error::KernelMismatch { kernel: self.kernel.name });
-        }
-        cpu::run(self, settings.cpu_path, settings.threads)
-    }
-
     /// One of the model's arrays. Its batch has at most one axis.
     pub fn array(&self, position: usize) -> Bound<'_> {
         let array = &self.model.arrays[position];
@@ -69,4 +59,17 @@ impl<'a> Pass<'a> {
             &[Operand { name: "sums", size: 8, dims: &[], ty: ElementType::F64, axis: Axis::Both }];
         Record { outputs: SUMS, op: Op::Sum, path, width: self.plan.entries }
     }
+}
+
+/// The CUDA modules of each of a model's passes, for any GPU.
+#[cfg(feature = "cuda")]
+pub fn modules(model: &Model<'_>, hardware: crate::gpu::Hardware) -> Result<Vec<Vec<String>>, crate::Error> {
+    use super::plan::Purpose;
+
+    let modules = |purpose| {
+        let zeros = vec![0.0; model.coefficients];
+        let direction = if purpose == Purpose::HessianVector { zeros.clone() } else { Vec::new() };
+        crate::gpu::pass_modules(&Pass::new(model, model.plan(purpose), zeros, direction), hardware)
+    };
+    [Purpose::Order0, Purpose::Order1, Purpose::Order2, Purpose::HessianVector].into_iter().map(modules).collect()
 }

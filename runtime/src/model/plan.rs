@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 use super::tiling::Tiling;
 use super::{Model, Term};
 
-/// Each matrix, and the derived numbers, start at a multiple of this in a staged row, and so no tile straddles two.
+/// Each matrix, and the derived numbers, start at a multiple of this in a staged row.
 pub(crate) const PANEL: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,7 @@ pub(crate) enum Purpose {
 }
 
 pub(crate) struct Plan {
+    pub purpose: Purpose,
     /// The order of the kernel that it runs.
     pub order: usize,
     pub derived: Vec<Derived>,
@@ -41,8 +42,8 @@ pub(crate) struct Plan {
     pub coefficients: usize,
     /// The length of a record.
     pub entries: usize,
-    /// For tiles of each edge: 2, 4 and 8.
-    tilings: [OnceLock<Tiling>; 3],
+    /// For tiles of each edge: 2, 4, 8 and 16.
+    tilings: [OnceLock<Tiling>; 4],
 }
 
 #[derive(Clone, Debug)]
@@ -99,10 +100,16 @@ impl Plan {
         let entries = 1 + vector + if purpose == Purpose::Order2 { triangle(coefficients) } else { 0 };
         let columns = first_derived + derived.len().next_multiple_of(PANEL);
         let tilings = Default::default();
-        Self { order, derived, first_derived, one, columns, blocks, coefficients, entries, tilings }
+        Self { purpose, order, derived, first_derived, one, columns, blocks, coefficients, entries, tilings }
     }
 
-    /// The blocks cut into square tiles, whose edge is 2, 4 or 8.
+    /// Whether any chain has a weight other than 1.
+    #[cfg(feature = "cuda")]
+    pub fn is_weighted(&self) -> bool {
+        self.blocks.iter().any(|block| block.weight != self.one)
+    }
+
+    /// The blocks cut into square tiles, whose edge is 2, 4, 8 or 16.
     pub fn tiling(&self, edge: usize) -> &Tiling {
         self.tilings[edge.ilog2() as usize - 1].get_or_init(|| Tiling::new(self, edge))
     }

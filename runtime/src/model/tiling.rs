@@ -23,6 +23,8 @@ pub(crate) struct Tile {
     pub weight: usize,
     /// One past the last of its left columns that is wanted.
     pub height: usize,
+    /// Whether only the chains whose left is at most their right are wanted.
+    pub is_diagonal: bool,
 }
 
 impl Tiling {
@@ -35,13 +37,19 @@ impl Tiling {
         let (mut chains, mut free) = (vec![0; starts[plan.entries] as usize], starts.clone());
         for block @ &Block { ref left, ref right, weight, target } in &plan.blocks {
             let [down, across] = [left, right].map(|columns| columns.start / edge..columns.end.div_ceil(edge));
-            let mut own = vec![0; down.len() * across.len()];
+            let (is_triangle, mut own) = (matches!(target, Target::Diagonal(_)), vec![0; down.len() * across.len()]);
             for (i, j) in across.clone().flat_map(|j| down.clone().map(move |i| (i, j))) {
-                if matches!(target, Target::Diagonal(_)) && i - down.start > j - across.start {
+                if is_triangle && i > j {
                     continue;
                 }
                 let tile = *known.entry((i, j, weight)).or_insert_with(|| {
-                    tiles.push(Tile { left: i * edge, right: j * edge, weight, height: 0 });
+                    tiles.push(Tile {
+                        left: i * edge,
+                        right: j * edge,
+                        weight,
+                        height: 0,
+                        is_diagonal: is_triangle && i == j,
+                    });
                     tiles.len() - 1
                 });
                 tiles[tile].height = tiles[tile].height.max(edge.min(left.end - i * edge));

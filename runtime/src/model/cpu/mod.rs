@@ -1,5 +1,6 @@
 //! A pass on the CPU. Each task is a subtree of leaves, and a leaf is taken a few rows at a time, within the cache.
 
+mod ahead;
 mod panels;
 mod worker;
 
@@ -23,7 +24,7 @@ const TASKS: (usize, usize) = (8, 32);
 const RECORD_BYTES: usize = 1 << 20;
 
 /// Runs a pass whose data is all in host memory. The processor must have `path`.
-pub(super) fn run(pass: &Pass<'_>, path: CpuPath, threads: usize) -> Result<Evaluated<Vec<f64>>, Error> {
+pub(crate) fn run(pass: &Pass<'_>, path: CpuPath, threads: usize) -> Result<Evaluated<Vec<f64>>, Error> {
     let (rows, record) = (pass.model.rows(), pass.record(path));
     let threads = ((rows as f64 * row_time(pass, path) / THREAD_WORK) as usize).clamp(1, threads);
     let most = if threads == 1 { 1 } else { threads * (RECORD_BYTES / 8 / record.words()).clamp(TASKS.0, TASKS.1) };
@@ -63,7 +64,7 @@ pub(super) fn run(pass: &Pass<'_>, path: CpuPath, threads: usize) -> Result<Eval
 }
 
 /// Estimated nanoseconds for one row on one core, with the data in its cache.
-pub(super) fn row_time(pass: &Pass<'_>, path: CpuPath) -> f64 {
+pub(crate) fn row_time(pass: &Pass<'_>, path: CpuPath) -> f64 {
     let tiles = pass.plan.tiling(PANEL).tiles.iter().map(|tile| tile.height.next_multiple_of(4) * PANEL);
     // A tile's operations all run at the full rate, which is about twice that of a row's.
     let operations = pass.kernel.cost as usize + 4 * pass.plan.columns + tiles.sum::<usize>() * 2 / 3;

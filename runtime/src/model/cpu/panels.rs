@@ -65,7 +65,7 @@ pub(super) fn predict(panels: &[Panel], vector: &[f64], into: &mut Column) {
 
 /// Adds the first `rows` staged rows to every tile's chains, `HEIGHT` of their left columns at a time.
 ///
-/// `one` is the column that is all ones, and `scaled` is scratch.
+/// `one` is the column that is all ones, and `scaled` is scratch. `between` is called twice for each tile.
 #[inline(always)]
 pub(super) fn accumulate<const HEIGHT: usize>(
     (tiles, chains): (&[Tile], &mut [Chains]),
@@ -73,10 +73,12 @@ pub(super) fn accumulate<const HEIGHT: usize>(
     rows: usize,
     one: usize,
     scaled: &mut Panel,
+    mut between: impl FnMut(),
 ) {
     let mut in_scaled = None;
     for (tile, chains) in tiles.iter().zip(chains) {
         let (left, mut right) = (&panels[tile.left / PANEL], &panels[tile.right / PANEL]);
+        between();
         if tile.weight != one {
             if in_scaled.replace((tile.right, tile.weight)) != Some((tile.right, tile.weight)) {
                 for ((scaled, row), weights) in scaled.0.iter_mut().zip(&right.0).zip(&panels[tile.weight / PANEL].0) {
@@ -87,27 +89,34 @@ pub(super) fn accumulate<const HEIGHT: usize>(
             right = scaled;
         }
         let (left, right) = (&left.0[..rows], &right.0[..rows]);
-        if tile.height <= 4 {
-            chain::<0, 4>(chains, left, right);
-        } else if HEIGHT == PANEL {
-            chain::<0, PANEL>(chains, left, right);
-        } else {
-            chain::<0, 4>(chains, left, right);
-            chain::<4, 4>(chains, left, right);
+        match tile.height {
+            ..=2 => chain::<0, 2, PANEL>(chains, left, right),
+            5.. if HEIGHT == PANEL => chain::<0, PANEL, PANEL>(chains, left, right),
+            _ => chain::<0, 4, PANEL>(chains, left, right),
+        }
+        between();
+        match tile.height {
+            5.. if HEIGHT < PANEL && tile.is_diagonal => chain::<4, 4, 4>(chains, left, right),
+            5.. if HEIGHT < PANEL => chain::<4, 4, PANEL>(chains, left, right),
+            _ => {}
         }
     }
 }
 
-/// Continues the chains of `COUNT` left columns, which stay in registers meanwhile.
+/// Continues the chains of `COUNT` left columns with the last `WIDTH` right ones. They stay in registers meanwhile.
 #[inline(always)]
-fn chain<const FIRST: usize, const COUNT: usize>(chains: &mut Chains, left: &[[f64; PANEL]], right: &[[f64; PANEL]]) {
-    let mut sums: [[f64; PANEL]; COUNT] = from_fn(|i| chains.0[FIRST + i]);
+fn chain<const FIRST: usize, const COUNT: usize, const WIDTH: usize>(
+    chains: &mut Chains,
+    left: &[[f64; PANEL]],
+    right: &[[f64; PANEL]],
+) {
+    let mut sums: [[f64; WIDTH]; COUNT] = from_fn(|i| from_fn(|j| chains.0[FIRST + i][PANEL - WIDTH + j]));
     for (left, right) in left.iter().zip(right) {
         for i in 0..COUNT {
-            for j in 0..PANEL {
-                sums[i][j] = left[FIRST + i].mul_add(right[j], sums[i][j]);
+            for j in 0..WIDTH {
+                sums[i][j] = left[FIRST + i].mul_add(right[PANEL - WIDTH + j], sums[i][j]);
             }
         }
     }
-    chains.0[FIRST..FIRST + COUNT].copy_from_slice(&sums);
+    (0..COUNT).for_each(|i| chains.0[FIRST + i][PANEL - WIDTH..].copy_from_slice(&sums[i]));
 }

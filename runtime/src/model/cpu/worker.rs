@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::ahead::Lines;
 use super::panels::{Chains, Column, Panel, RUN, accumulate, predict};
 use crate::batch::Bound;
 use crate::kernel::{CpuBlock, Refusal};
@@ -15,6 +16,7 @@ pub(super) struct Worker<'a> {
     pass: &'a Pass<'a>,
     path: CpuPath,
     tiling: &'a Tiling,
+    lines: Lines,
     tables: Vec<(*const u8, usize)>,
     /// The tables that had to be made row-major.
     _copies: Vec<Vec<u64>>,
@@ -41,6 +43,7 @@ impl<'a> Worker<'a> {
             pass,
             path,
             tiling,
+            lines: Lines::new(pass),
             tables: tables.collect::<Result<_, Error>>()?,
             _copies: copies,
             panels: vec![Panel::ZERO; pass.plan.columns / PANEL + 1],
@@ -98,7 +101,9 @@ impl<'a> Worker<'a> {
             self.evaluate(&run)?;
             self.derive();
             let (scaled, panels) = self.panels.split_last_mut().expect("there is a panel of scratch");
-            accumulate::<HEIGHT>((&self.tiling.tiles, &mut self.chains), panels, run.len(), self.pass.plan.one, scaled);
+            let (tiles, one) = (&self.tiling.tiles, self.pass.plan.one);
+            let fetch = self.lines.in_parts(2 * tiles.len(), run.end);
+            accumulate::<HEIGHT>((tiles, &mut self.chains), panels, run.len(), one, scaled, fetch);
         }
         Ok(())
     }
