@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::differences::{Claim, Estimate, Evidence, Step, Verdict, ladders};
+use super::differences::{Claim, Estimate, Verdict};
+use super::line::{judge, magnitude, spacing};
 use super::outcome::Reason;
 use super::partials::{Pair, Partial, Partials, Place};
 use super::sample::{Row, Sample};
@@ -17,11 +18,11 @@ const SECOND_DIRECTIONS: usize = 4;
 const ROWS_WITHOUT_A_NUMBER: usize = 3;
 
 pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
-    let judge = Judge::new(check, sample)?;
-    check.kernels[1..].iter().try_for_each(|subject| judge.kernel(subject, checked))
+    let program = Program::new(check, sample)?;
+    check.kernels[1..].iter().try_for_each(|subject| program.kernel(subject, checked))
 }
 
-struct Judge<'a> {
+struct Program<'a> {
     check: &'a Check<'a>,
     sample: &'a Sample,
     /// Each floating-point number among the arguments.
@@ -46,7 +47,7 @@ struct Pass<'a> {
     pairs: Vec<Pair>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Program<'a> {
     fn new(check: &'a Check<'a>, sample: &'a Sample) -> Result<Self, CheckError> {
         let kernel = check.kernels[0].kernel;
         let inputs = kernel.inputs.iter().enumerate().flat_map(|(input, operand)| {
@@ -73,7 +74,7 @@ impl<'a> Judge<'a> {
         for row in 0..self.sample.len() {
             for pass in &passes {
                 for (Pair { partial, .. }, (found, verdict)) in pass.pairs.iter().zip(self.pass(pass, row)) {
-                    let error = |estimate| self.error(kernel, row, partial, found, estimate);
+                    let error = |estimate: Estimate| estimate.against(kernel, row, self.name(partial), found);
                     let example = || format!("{} in row {row} of {kernel}", self.name(partial));
                     let rows = never_finite.entry(partial).or_insert_with(|| Some(BTreeMap::new()));
                     rows.take_if(|_| found.is_finite());
@@ -104,6 +105,7 @@ impl<'a> Judge<'a> {
                 find(Purpose::Order(order - 1)).or(find(Purpose::Contraction(order - 1))).into_iter().collect()
             }
             Purpose::Chosen => highest.into_iter().chain([subject]).collect(),
+            Purpose::Taylor { .. } => Vec::new(),
         };
         let has_second = lowers.iter().any(|lower| lower.directions() > 0) || subject.directions() > 1;
         let (mut passes, mut stored, mut paired) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
@@ -132,43 +134,22 @@ impl<'a> Judge<'a> {
         let [mut upper, mut lower] = pass.calls.each_ref().map(|call| self.sample.row(call.0, element, &call.1));
         let (x, claims, values) = (variable.get(&lower), upper.evaluate(), lower.evaluate());
         let others = self.floats.iter().filter(|&other| !std::ptr::eq(other, variable));
-        let others = others.map(|other| other.get(&lower).abs()).filter(|size| size.is_finite()).fold(1.0, f64::max);
-        let number = |numbers: &[f64], place: Place| place.map_or(0.0, |(position, _)| numbers[position]);
-        let begin = |pair: &Pair| {
+        let others = magnitude(others.map(|other| other.get(&lower)).chain([self.sample.magnitude]));
+        let pick = |numbers: Vec<f64>, place: fn(&Pair) -> Place| -> Vec<f64> {
+            pass.pairs.iter().map(|pair| place(pair).map_or(0.0, |(position, _)| numbers[position])).collect()
+        };
+        let (slopes, values) = (pick(claims, |pair| pair.claim), pick(values, |pair| pair.lower));
+        let claim = |((pair, &slope), value): ((&Pair, &f64), f64)| {
             let types = [pair.claim, pair.lower].into_iter().flatten().map(|place| place.1).chain([variable.ty]);
-            let spacing = types.filter_map(ElementType::spacing).fold((0.0, 0.0), |a, b| (b.0.max(a.0), b.1.max(a.1)));
-            let (slope, value) = (number(&claims, pair.claim), number(&values, pair.lower));
-            Evidence::new(Claim { slope, x, value, spacing, others, rounds: self.check.rounds })
+            Claim { slope, x, value, spacing: spacing(types), others, rounds: self.check.rounds }
         };
-        let mut evidence: Vec<Evidence> = pass.pairs.iter().map(begin).collect();
-        let beside = |row: &mut Row<'_>, step: f64| [x - step, x + step].map(|moved| variable.evaluate(row, moved));
-        for ladder in ladders(x, variable.ty.spacing().unwrap_or_default().0).filter(|_| x.is_finite()) {
-            evidence.iter_mut().for_each(Evidence::next_ladder);
-            // A step is the distance to a float, which is then exact on both sides.
-            for step in ladder.map(|step| variable.nearest(x.abs() + step) - x.abs()).filter(|step| step.is_finite()) {
-                if evidence.iter().all(Evidence::is_settled) {
-                    break;
-                }
-                let sides = beside(&mut lower, step);
-                for (pair, evidence) in pass.pairs.iter().zip(&mut evidence).filter(|(_, it)| !it.is_settled()) {
-                    evidence.add(Step { step, sides: sides.each_ref().map(|side| number(side, pair.lower)) });
-                }
-            }
-        }
-        let mut known = BTreeMap::new();
-        let verdict = |(pair, evidence): (&Pair, &Evidence)| {
-            let claimed = |step: f64| {
-                let sides = known.entry(step.to_bits()).or_insert_with(|| beside(&mut upper, step));
-                sides.each_ref().map(|side| number(side, pair.claim))
-            };
-            (number(&claims, pair.claim), evidence.verdict(claimed))
-        };
-        pass.pairs.iter().zip(&evidence).map(verdict).collect()
-    }
-
-    fn error(&self, kernel: &'static str, row: usize, partial: &Partial, found: f64, estimate: Estimate) -> CheckError {
-        let (row, derivative) = (row as u64, self.name(partial));
-        CheckError::Derivative { kernel, row, derivative, found, expected: estimate.slope, error: estimate.error }
+        let verdicts = judge(
+            pass.pairs.iter().zip(&slopes).zip(values).map(claim).collect(),
+            (x, variable.ty),
+            |step| pick(variable.evaluate(&mut lower, x + step), |pair| pair.lower),
+            |step| pick(variable.evaluate(&mut upper, x + step), |pair| pair.claim),
+        );
+        slopes.into_iter().zip(verdicts).collect()
     }
 
     /// As in `∂²value/∂eta∂log_scale`.
@@ -185,10 +166,6 @@ impl Float {
     fn get(&self, row: &Row<'_>) -> f64 {
         let bits = self.input.map_or_else(|| row.uniforms[self.position], |input| row.inputs[input].get(self.position));
         self.ty.float(bits).unwrap_or(f64::NAN)
-    }
-
-    fn nearest(&self, value: f64) -> f64 {
-        self.ty.float(self.ty.nearest(value)).unwrap_or(value)
     }
 
     /// The row's outputs with this number moved.

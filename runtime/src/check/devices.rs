@@ -2,14 +2,12 @@
 
 use super::number::Packed;
 use super::sample::{Sample, count};
-use super::{Check, CheckError, Checked, Subject, labels};
-use crate::{CpuPath, Device, Error, KernelFormat, Placement, Policy, cpu};
+use super::{Check, CheckError, Checked, Purpose, Subject, labels};
+use crate::kernel::{Axis, BLOCK_THREADS};
+use crate::{CpuPath, Device, Error, KernelFormat, Placement, Policy};
 
-/// The fewest rows in a batch: more than a GPU's block and any tile, and a multiple of neither.
-const LEAST_ROWS: usize = 1031;
-
-/// The most numbers that are written to fill a batch with the rows above.
-const MOST_NUMBERS: usize = 1 << 18;
+/// The fewest tiles in a batch on the CPU, which is enough for each thread to have some.
+const TILES: usize = 5;
 
 pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
     let on_cpu = |path, threads| Device::builder().policy(Policy::Off).cpu_path(path).threads(threads).build();
@@ -19,6 +17,11 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
         paths.chain([2, 3].map(|threads| on_cpu(CpuPath::best(), threads))).collect::<Result<Vec<_>, _>>()?;
     devices.extend(gpus(checked)?);
     for subject in check.kernels {
+        let directions = match subject.purpose {
+            Purpose::Taylor { vector } => Some(sample.with_directions(subject, vector)),
+            _ => None,
+        };
+        let sample = directions.as_ref().unwrap_or(sample);
         let expected = sample.run(subject, &reference, (sample.rows, sample.columns))?;
         for device in &devices {
             for shape in shapes(subject, sample, device) {
@@ -54,20 +57,18 @@ fn gpus(checked: &mut Checked) -> Result<Vec<Device>, Error> {
     }
 }
 
-/// How far the sample is repeated, so that vectors are filled and the device's threads all have work.
+/// How far the sample is repeated, so that it fills some tiles or a GPU's block and leaves a remainder.
 fn shapes(subject: &Subject, sample: &Sample, device: &Device) -> Vec<(usize, usize)> {
     let kernel = subject.kernel;
-    let operands = || kernel.inputs.iter().chain(kernel.outputs);
-    let mut elements =
-        LEAST_ROWS.min(MOST_NUMBERS / operands().map(count).sum::<usize>().max(1)).max(2 * kernel.cpu.lanes + 1);
-    if device.policy() == Policy::Off && device.threads() > 1 {
-        let bytes = operands().map(|operand| count(operand) * operand.size).sum();
-        elements = elements.max(cpu::rows_for_threads(kernel.cost, bytes, device.cpu_path(), device.threads()));
-    }
+    let elements = if device.policy() == Policy::Off { TILES * kernel.cpu.lanes } else { BLOCK_THREADS as usize } + 3;
+    // A batch can grow only along an axis that some argument has.
+    let has_rows = kernel.inputs.iter().any(|input| input.axis != Axis::Column);
+    let has_columns = kernel.inputs.iter().any(|input| input.axis != Axis::Row)
+        || kernel.tables.iter().any(|table| table.axis == Axis::Column);
     // A block program has other code for widths that are whole tiles.
     let tiled = sample.columns.next_multiple_of(kernel.cpu.lanes);
-    let tiled = (kernel.block.is_some() && tiled != sample.columns).then_some(tiled);
-    let shape = |width: usize| (sample.rows.max(elements.div_ceil(width)), width);
+    let tiled = (kernel.block.is_some() && has_columns && tiled != sample.columns).then_some(tiled);
+    let shape = |width: usize| (if has_rows { sample.rows.max(elements.div_ceil(width)) } else { 1 }, width);
     [sample.columns].into_iter().chain(tiled).map(shape).collect()
 }
 

@@ -5,6 +5,8 @@
 //! if an estimate excludes it by far, none that could tell the two apart agrees with it, the gap is too wide for
 //! rounding inside the program, and the claim itself hardly bends over those steps, as it would at a kink.
 
+use super::CheckError;
+
 /// From one step to the next. It is no simple fraction, so that rounding and periodic functions cannot keep pace.
 const RATIO: f64 = 2.274_519;
 
@@ -63,14 +65,21 @@ pub(super) enum Verdict {
 
 #[derive(Clone, Copy)]
 pub(super) struct Estimate {
-    pub slope: f64,
-    pub error: f64,
+    slope: f64,
+    error: f64,
     /// `None` for central differences, or which of [`Step::sides`].
     side: Option<usize>,
     /// The longest of its steps.
     longest: f64,
     /// Whether the value is the same at every step.
     is_flat: bool,
+}
+
+impl Estimate {
+    /// The error for a derivative that this refutes.
+    pub fn against(self, kernel: &'static str, row: usize, derivative: String, found: f64) -> CheckError {
+        CheckError::Derivative { kernel, row: row as u64, derivative, found, expected: self.slope, error: self.error }
+    }
 }
 
 /// What the steps so far say about a claim.

@@ -3,10 +3,12 @@
 mod derivatives;
 mod devices;
 mod differences;
+mod line;
 mod number;
 mod outcome;
 mod partials;
 mod sample;
+mod taylor;
 
 pub use outcome::{CheckError, Checked};
 use sample::Sample;
@@ -45,6 +47,7 @@ impl Check<'_> {
         let mut checked = Checked::new(self.program, sample.len(), self.kernels);
         devices::compare(self, &sample, &mut checked)?;
         derivatives::compare(self, &sample, &mut checked)?;
+        taylor::compare(self, &sample, &mut checked)?;
         Ok(checked)
     }
 }
@@ -84,6 +87,11 @@ pub enum Purpose {
     Contraction(usize),
     /// The value and some partials.
     Chosen,
+    /// One of the kernels of `taylor(..)`, of which the first gives the coefficients along given directions.
+    Taylor {
+        /// Which table is the vector.
+        vector: usize,
+    },
 }
 
 /// A uniform argument.

@@ -13,7 +13,7 @@ pub struct Checked {
     rows: usize,
     kernels: Vec<&'static str>,
     placements: Vec<Placement>,
-    absent: Vec<String>,
+    omitted: Vec<String>,
     confirmed: usize,
     /// How many derivatives for each reason, and the first.
     unconfirmed: BTreeMap<Reason, (usize, String)>,
@@ -49,8 +49,8 @@ impl Checked {
 
     pub(super) fn new(program: &'static str, rows: usize, kernels: &[Subject]) -> Self {
         let kernels = kernels.iter().filter_map(|subject| subject.kernel.name.split("::").nth(1)).collect();
-        let (placements, absent, unconfirmed) = Default::default();
-        Self { program, rows, kernels, placements, absent, confirmed: 0, unconfirmed }
+        let (placements, omitted, unconfirmed) = Default::default();
+        Self { program, rows, kernels, placements, omitted, confirmed: 0, unconfirmed }
     }
 
     pub(super) fn ran_on(&mut self, placement: Placement) {
@@ -59,10 +59,10 @@ impl Checked {
         }
     }
 
-    /// Notes a device that could not be used, and why.
-    pub(super) fn pass_over(&mut self, device: String) {
-        if !self.absent.contains(&device) {
-            self.absent.push(device);
+    /// Notes something that was left out, and why.
+    pub(super) fn pass_over(&mut self, what: String) {
+        if !self.omitted.contains(&what) {
+            self.omitted.push(what);
         }
     }
 
@@ -92,7 +92,7 @@ impl fmt::Display for Checked {
             };
             write!(f, "\n  passed over {} ({reason}), first {example}", counted(*count, "derivative"))?;
         }
-        self.absent.iter().try_for_each(|device| write!(f, "\n  passed over {device}"))
+        self.omitted.iter().try_for_each(|what| write!(f, "\n  passed over {what}"))
     }
 }
 

@@ -79,7 +79,7 @@ impl<'a> Partials<'a> {
                 let rest = self.directions.iter().try_fold(partial.clone(), |rest, &along| rest.without(along));
                 partial.variables.len() == order && rest.is_some()
             }
-            Purpose::Chosen => false,
+            Purpose::Chosen | Purpose::Taylor { .. } => false,
         };
         self.stored.get(partial).map(|&place| Some(place)).or_else(|| is_covered().then_some(None))
     }

@@ -1,16 +1,23 @@
 //! A copy of the sample on the host, from which single rows and larger batches are made.
 
+use std::borrow::Cow;
+
 use ndarray::Dimension;
 
+use super::line::magnitude;
 use super::number::{Packed, read};
 use super::{Check, Subject};
 use crate::batch::Bound;
 use crate::call::Call;
 use crate::gpu::Borrowed;
+use crate::job::Work;
 use crate::kernel::{Axis, ElementType, Operand};
 use crate::layout::Layout;
 use crate::view::View;
 use crate::{Device, Error, Placement};
+
+/// The most rows that a Taylor kernel is given.
+const DIRECTIONS: usize = 8;
 
 /// The sample as a matrix, which has one column unless the program is a block program.
 pub(super) struct Sample {
@@ -21,14 +28,17 @@ pub(super) struct Sample {
     /// The length of each table, and its numbers.
     tables: Vec<(usize, Packed)>,
     uniforms: Vec<u64>,
+    /// The largest finite float in any table, or 1.
+    pub magnitude: f64,
 }
 
 /// The arguments of one kernel for one element, which can be changed.
+#[derive(Clone)]
 pub(super) struct Row<'a> {
     subject: &'a Subject,
     pub inputs: Vec<Packed>,
     pub uniforms: Vec<u64>,
-    tables: Vec<(usize, std::borrow::Cow<'a, Packed>)>,
+    pub tables: Vec<(usize, Cow<'a, Packed>)>,
 }
 
 impl Sample {
@@ -48,13 +58,37 @@ impl Sample {
             copy(input.view, layout.broadcast(&[&shape, input.dims].concat())?)
         };
         let table = |view: &View<'_>| Ok((view.shape()[0], copy(view, view.layout.clone())?));
+        let tables: Vec<(usize, Packed)> = check.tables.iter().map(table).collect::<Result<_, Error>>()?;
+        let floats = kernel.tables.iter().zip(&tables);
+        let floats = floats.flat_map(|(table, (_, all))| (0..all.len()).filter_map(|at| table.ty.float(all.get(at))));
         Ok(Self {
+            magnitude: magnitude(floats),
             rows: len / columns.max(1),
             columns,
             inputs: call.bound_inputs().map(input).collect::<Result<_, _>>()?,
-            tables: check.tables.iter().map(table).collect::<Result<_, Error>>()?,
+            tables,
             uniforms: check.uniforms.iter().flat_map(|uniform| uniform.numbers.iter().copied()).collect(),
         })
+    }
+
+    /// The sample for a Taylor kernel: a few directions, and whatever else follows the program's own arguments.
+    pub fn with_directions(&self, subject: &Subject, vector: usize) -> Self {
+        let variables = self.tables[vector].1.len();
+        let rows = variables.clamp(1, DIRECTIONS);
+        let table = |operand: &Operand| {
+            let len = if operand.name == "directions" { rows * variables } else { variables };
+            (len, Packed::new(operand.size, (0..len).map(|at| direction(operand.ty, at))))
+        };
+        let added = subject.kernel.tables[self.tables.len()..].iter().map(table);
+        Self {
+            rows,
+            columns: 1,
+            inputs: vec![Packed::new(size_of::<usize>(), (0..rows).map(|row| row as u64))],
+            tables: self.tables.iter().cloned().chain(added).collect(),
+            // These serve as a seed and as a centre.
+            uniforms: self.uniforms.iter().copied().chain([0.3_f64.to_bits(); 2]).collect(),
+            magnitude: self.magnitude,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -63,7 +97,6 @@ impl Sample {
 
     /// One element, with the basis vectors of the given variables for directions.
     pub fn row<'a>(&'a self, subject: &'a Subject, element: usize, directions: &[usize]) -> Row<'a> {
-        use std::borrow::Cow;
         let input = |(position, operand): (usize, &Operand)| {
             let count = count(operand);
             let number = |at: usize| match self.inputs.get(position) {
@@ -100,6 +133,7 @@ impl Sample {
         let kernel = subject.kernel;
         let batch = |axis| match axis {
             Axis::Both if kernel.block.is_some() => vec![height, width],
+            Axis::Both if kernel.inputs.is_empty() => Vec::new(),
             Axis::Column => vec![width],
             _ => vec![height],
         };
@@ -138,10 +172,13 @@ impl Sample {
             // SAFETY: the numbers are borrowed exclusively, and there are as many as the shape has.
             unsafe { view.assume_exclusive() }
         };
-        let mut targets: Vec<_> = kernel.outputs.iter().zip(&mut outputs).map(target).collect();
+        let targets: Vec<_> = kernel.outputs.iter().zip(&mut outputs).map(target).collect();
         let (inputs, tables) = (&views(kernel.inputs, &inputs), &views(kernel.tables, &tables));
         let call = Call { kernel, inputs, tables, uniforms: &(subject.prepare)(&self.uniforms) };
-        let placement = call.run(device, &mut targets)?;
+        let mut job = call.job(Work::Store, &targets)?;
+        // Only a costly batch is divided between threads.
+        job.cost = u32::MAX.into();
+        let placement = device.run(&job)?.placement();
         Ok((outputs, placement))
     }
 }

@@ -67,16 +67,7 @@ pub(crate) fn status_word(refusal: Refusal) -> u64 {
 /// Estimated nanoseconds for one row on one core, with the data in its cache.
 pub(crate) fn row_time(job: &Job<'_>, path: CpuPath) -> f64 {
     let bytes: usize = job.operands().chain(job.results()).map(Bound::row_bytes).sum();
-    time(job.cost, bytes, path)
-}
-
-/// Rows of this cost and size that are enough for a call to use all of `threads`.
-pub(crate) fn rows_for_threads(cost: u64, bytes: usize, path: CpuPath, threads: usize) -> usize {
-    (threads as f64 * THREAD_WORK / time(cost, bytes, path)) as usize + 1
-}
-
-fn time(cost: u64, bytes: usize, path: CpuPath) -> f64 {
-    cost.max(1) as f64 * path.nanoseconds_per_operation() + bytes as f64 * BYTE_TIME
+    job.cost.max(1) as f64 * path.nanoseconds_per_operation() + bytes as f64 * BYTE_TIME
 }
 
 /// How a batch is cut: into `count` tasks of `grain` rows, the last perhaps shorter.

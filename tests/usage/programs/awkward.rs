@@ -82,3 +82,12 @@ fn logarithm(x: f64) -> f64 {
 pub fn faulty_logarithm(x: f64) -> f64 {
     logarithm(x)
 }
+
+#[row(types(f32, f64), taylor(x), uniform(last_fault))]
+pub fn faulty_vector<T: Real>(weights: &[T], x: &[T], last_fault: u8) -> T {
+    let mut sum = T::of(0.0);
+    for i in 1..x.len() {
+        sum += weights[0] * x[i - 1] * x[i] + cube(x[i], if i + 1 == x.len() { last_fault } else { 0 });
+    }
+    sum
+}

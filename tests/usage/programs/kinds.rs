@@ -52,3 +52,18 @@ pub fn bounded<T: Real>(NULL: [[T; 2]; 2], class: [bool; 2], rj_out: i32) -> Bou
     let [[a, b], [c, d]] = NULL;
     Bounded { value: [[a.to_f64(), c.to_f64()], [(b + c).to_f64(), d.to_f64()]], refused: class[rj_out as usize] }
 }
+
+#[row(wrt(x), uniform(x))]
+pub fn only_uniform(x: f64) -> f64 {
+    x * x
+}
+
+#[row(wrt(x), per_row(x))]
+pub fn only_rows(x: [f64; 2]) -> f64 {
+    x[0] * x[1]
+}
+
+#[row(wrt(x), per_column(x))]
+pub fn only_columns(x: f64) -> f64 {
+    x * x
+}

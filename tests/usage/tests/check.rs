@@ -52,6 +52,11 @@ fn every_kind_of_program_is_checked() {
     complete(logistic::Inputs { w: [0.3, -0.8], x: [[1.0, 2.0], [-0.5, 0.25]] }.check::<f32>());
     assert_eq!(complete(sparse_product()).confirmed(), 6);
 
+    assert_eq!(complete(only_uniform::Inputs { x: 3.0 }.check()).confirmed(), 1);
+    assert_eq!(complete(only_rows::Inputs { x: [[1.0, 2.0], [3.0, 4.0]] }.check()).confirmed(), 4);
+    assert_eq!(complete(only_rows::Inputs { x: [1.0, 2.0] }.check()).confirmed(), 2);
+    assert_eq!(complete(only_columns::Inputs { x: [1.0, 2.0, 3.0] }.check()).confirmed(), 3);
+
     let (mut level, mut steps) = ([1.0, 2.0], [0_u32, 7]);
     assert_eq!(complete(decay::Inputs { level: &mut level, steps: &mut steps, rate: 0.25 }.check()).confirmed(), 2);
     assert_eq!((level, steps), ([1.0, 2.0], [0, 7]));
@@ -107,6 +112,18 @@ fn a_wrong_rule_is_caught_in_its_first_row() {
     for x in [1e-300, 1e-9, 1.0, 1e9, 1e300] {
         assert_eq!(accused(faulty_logarithm::Inputs { x }.check()).1, 0, "{x}");
     }
+}
+
+#[test]
+fn a_taylor_program_is_checked_along_axes_and_a_line() {
+    let x: Vec<f64> = (0..100).map(|at| 0.3 + f64::from(at) / 64.0).collect();
+    let check = |x: &[f64], last_fault| faulty_vector::Inputs { weights: [0.5], x, last_fault }.check::<f64>();
+    let long = complete(check(&x, 0));
+    assert!(long.confirmed() == 66 && long.to_string().contains("passed over 68 of 100 variables"), "{long}");
+    assert_eq!([0, 1, 3].map(|len| check(&x[..len], 0).unwrap().confirmed()), [0, 2, 8]);
+    assert_eq!(accused(check(&x, 1)), ("faulty_vector::taylor::<f64>", 0, "∂value/∂x[99]".into()));
+    assert_eq!(accused(check(&x[..3], 7)).2, "∂²value/∂x[2]∂x[2]");
+    complete(faulty_vector::Inputs { weights: [0.5], x: [0.5, -1.0, 2.0], last_fault: 0 }.check::<f32>());
 }
 
 /// Pairs of special and of random numbers, the latter at every scale.
@@ -205,6 +222,8 @@ fn the_gpu_is_checked_in_both_formats() {
     let rates = device.upload(&[9.0, 0.25, 0.5]).unwrap();
     let rate = rates.view().slice_axis(0, rowjet_runtime::ndarray::Slice::new(1, None, -1)).unwrap();
     assert_eq!(formats(&complete(decay::Inputs { level: &mut level, steps: &mut steps, rate }.check())), 2);
+    let vector = faulty_vector::Inputs { weights: [0.5], x: &rates, last_fault: 0 }.check::<f64>();
+    assert_eq!(formats(&complete(vector)), 2);
     let block = complete(sparse_product());
     assert!(formats(&block) == 1 && block.to_string().contains("passed over the GPU as PTX"), "{block}");
 }

@@ -51,7 +51,12 @@ fn subject(method: &Method) -> TokenStream {
     let purpose = match method.kernel.purpose {
         Purpose::Order(order) => with_order("Order", order),
         Purpose::Contraction(order) => with_order("Contraction", order),
-        Purpose::Chosen | Purpose::Dense | Purpose::Taylor(_) => quote!(Chosen),
+        Purpose::Chosen | Purpose::Dense => quote!(Chosen),
+        Purpose::Taylor(_) => {
+            let tables = method.kernel.arguments_of(ArgumentKind::Table);
+            let vector = index(tables.take_while(|(at, _)| Some(*at) != method.kernel.shared.vector).count());
+            quote!(Taylor { vector: #vector })
+        }
     };
     let blocks = method.kernel.outputs.iter().filter(|output| output.entries.is_some());
     let blocks = blocks.map(|block| format_ident!("{}", block.field.name.to_uppercase()));

@@ -132,7 +132,7 @@ pub fn print(program: &Program) -> String {
     let (methods, directional) =
         all.split_at(all.partition_point(|it| !matches!(it.kernel.purpose, Purpose::Taylor(_))));
     let mut parts = vec![calls::inputs(program, methods), calls::batch_methods(methods)];
-    parts.push(calls::implementation(&methods[0], |bounds| super::check::method(methods, bounds)));
+    parts.push(calls::implementation(&methods[0], |bounds| super::check::method(&all, bounds)));
     parts.extend(taylor::methods(&methods[0], directional));
     parts.extend(methods.iter().flat_map(results::items));
     parts.extend(bindings::items(program, methods));
