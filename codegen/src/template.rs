@@ -24,8 +24,8 @@ pub fn item(declarations: &Declarations, file: &str, text: &str) -> Result<Strin
     for program in declarations.programs() {
         let marker = format!("/*@{}*/", program.name);
         let Some(line) = text.lines().position(|line| line.contains(&marker)) else { continue };
-        if program.kernels[0].is_ragged() {
-            return Err(format!("`{}` has slices or records, which only the runtime can pass", program.name));
+        if !program.kernels[0].records.is_empty() {
+            return Err(format!("`{}` pushes records, which only the runtime can hold", program.name));
         }
         let code = header::with_support(&[templates::STATUS, &header::namespace(program, checks.len())].join("\n"));
         // The compiler's messages then give the user's own lines. The blank ends the directive in mid-line.

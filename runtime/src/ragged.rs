@@ -21,6 +21,8 @@ pub struct RaggedCall<'a> {
     count: Call<'a>,
     fill: &'static Kernel,
     uniforms: &'a [u64],
+    /// The least that a row is taken to cost.
+    cost: u64,
 }
 
 impl<'a> RaggedCall<'a> {
@@ -31,7 +33,11 @@ impl<'a> RaggedCall<'a> {
         words: &'a (<K::Count as Compiled>::Words, K::Words),
     ) -> Self {
         let count = Call { kernel: K::Count::kernel(), inputs, tables, uniforms: words.0.as_ref() };
-        Self { count, fill: K::kernel(), uniforms: words.1.as_ref() }
+        Self::costing(count, K::kernel(), words.1.as_ref(), 0)
+    }
+
+    pub(crate) fn costing(count: Call<'a>, fill: &'static Kernel, uniforms: &'a [u64], cost: u64) -> Self {
+        Self { count, fill, uniforms, cost }
     }
 
     /// The broadcast of the inputs' batch shapes.
@@ -48,7 +54,7 @@ impl<'a> RaggedCall<'a> {
         }
         // SAFETY: these are the offsets' own elements, which nothing else uses meanwhile.
         let counts = [unsafe { by_row(view, &batch, 1).assume_exclusive() }];
-        self.run(device, &self.count.job(Work::Store, &counts)?)?;
+        self.run(device, self.count.job(Work::Store, &counts)?)?;
         if view.stream.is_some() {
             return device.gpu()?.scan(self.count.kernel, offsets, device.settings());
         }
@@ -96,7 +102,7 @@ impl<'a> RaggedCall<'a> {
             });
         }
         let call = Call { kernel: self.fill, inputs: &inputs, tables: &tables, uniforms: self.uniforms };
-        let placement = self.run(device, &call.job(Work::Store, outputs)?)?;
+        let placement = self.run(device, call.job(Work::Store, outputs)?)?;
         for (view, bytes) in records.iter().zip(&stand_ins).filter_map(|(view, bytes)| Some((view, bytes.as_ref()?))) {
             // SAFETY: the view is exclusive, row-major host memory with room for these records, which the fill has written.
             unsafe { bytes.buffer.borrow().download_to(0, bytes.len(), view.0.origin()) }?;
@@ -105,8 +111,9 @@ impl<'a> RaggedCall<'a> {
     }
 
     /// Runs a pass at once, even among deferred calls: the next step needs to know that no row was refused.
-    fn run(&self, device: &Device, job: &Job<'_>) -> Result<Placement, Error> {
-        let settings = device.settings();
+    fn run(&self, device: &Device, mut job: Job<'_>) -> Result<Placement, Error> {
+        job.cost = job.cost.max(self.cost);
+        let (job, settings) = (&job, device.settings());
         if !is_for_gpu(device, job.arrays().map(|array: Bound<'_>| array.view)) {
             return Ok(cpu::run(job, settings.cpu_path, settings.threads)?.placement());
         }

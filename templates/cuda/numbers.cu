@@ -83,4 +83,13 @@ template <class T, int RANK> struct rj_array {
     }
 };
 
+// One row's own numbers. One that is not there reads as zero.
+template <class T> struct rj_slice {
+    rj_array<const T, 1> numbers;
+    rj_u64 len;
+    RJ_INLINE T operator()(rj_u64 entry) const {
+        return entry < len ? *(const T*)((const char*)numbers.first + (rj_i64)entry * numbers.strides[0]) : (T)0;
+    }
+};
+
 #endif

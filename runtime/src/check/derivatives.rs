@@ -6,9 +6,10 @@ use super::differences::{Claim, Estimate, Verdict};
 use super::line::{judge, magnitude, spacing};
 use super::outcome::Reason;
 use super::partials::{Pair, Partial, Partials, Place};
-use super::sample::{Row, Sample};
+use super::row::Row;
+use super::sample::Sample;
 use super::{Check, CheckError, Checked, Purpose, Subject, labels};
-use crate::kernel::ElementType;
+use crate::kernel::{Axis, ElementType};
 
 /// With each variable, how many others a contraction's second direction is pointed along. All would cost as much as the
 /// full tensor, which a contraction exists to avoid.
@@ -50,10 +51,12 @@ struct Pass<'a> {
 impl<'a> Program<'a> {
     fn new(check: &'a Check<'a>, sample: &'a Sample) -> Result<Self, CheckError> {
         let kernel = check.kernels[0].kernel;
-        let inputs = kernel.inputs.iter().enumerate().flat_map(|(input, operand)| {
-            let float = move |(position, label)| Float { label, ty: operand.ty, input: Some(input), position };
-            labels(operand.name, operand.dims).enumerate().map(float)
-        });
+        let inputs = kernel.inputs.iter().take_while(|input| input.axis != Axis::Slice).enumerate().flat_map(
+            |(input, operand)| {
+                let float = move |(position, label)| Float { label, ty: operand.ty, input: Some(input), position };
+                labels(operand.name, operand.dims).enumerate().map(float)
+            },
+        );
         let uniforms = check.uniforms.iter().flat_map(|it| labels(it.name, it.dims).map(|label| (label, it.ty)));
         let uniforms = uniforms.enumerate().map(|(position, (label, ty))| Float { label, ty, input: None, position });
         let floats: Vec<Float> = inputs.chain(uniforms).filter(|float| float.ty.spacing().is_some()).collect();
@@ -104,7 +107,9 @@ impl<'a> Program<'a> {
             Purpose::Contraction(order) => {
                 find(Purpose::Order(order - 1)).or(find(Purpose::Contraction(order - 1))).into_iter().collect()
             }
-            Purpose::Chosen => highest.into_iter().chain([subject]).collect(),
+            Purpose::Chosen => {
+                highest.into_iter().chain(kernels.iter().filter(|it| it.purpose == Purpose::Chosen)).collect()
+            }
             Purpose::Taylor { .. } => Vec::new(),
         };
         let has_second = lowers.iter().any(|lower| lower.directions() > 0) || subject.directions() > 1;
@@ -131,7 +136,7 @@ impl<'a> Program<'a> {
     /// The claimed slope and the verdict on it, for each of the pass's pairs.
     fn pass(&self, pass: &Pass<'_>, element: usize) -> Vec<(f64, Verdict)> {
         let variable = &self.floats[self.variables[pass.variable]];
-        let [mut upper, mut lower] = pass.calls.each_ref().map(|call| self.sample.row(call.0, element, &call.1));
+        let [mut upper, mut lower] = pass.calls.each_ref().map(|call| Row::new(self.sample, call.0, element, &call.1));
         let (x, claims, values) = (variable.get(&lower), upper.evaluate(), lower.evaluate());
         let others = self.floats.iter().filter(|&other| !std::ptr::eq(other, variable));
         let others = magnitude(others.map(|other| other.get(&lower)).chain([self.sample.magnitude]));

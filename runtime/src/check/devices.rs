@@ -1,10 +1,10 @@
 //! Every kernel on every device, against the portable path on one thread.
 
-use super::number::Packed;
+use super::batch::{self, Results, is_records};
 use super::sample::{Sample, count};
 use super::{Check, CheckError, Checked, Purpose, Subject, labels};
 use crate::kernel::{Axis, BLOCK_THREADS};
-use crate::{CpuPath, Device, Error, KernelFormat, Placement, Policy};
+use crate::{CpuPath, Device, Error, KernelFormat, Policy};
 
 /// The fewest tiles in a batch on the CPU, which is enough for each thread to have some.
 const TILES: usize = 5;
@@ -22,13 +22,13 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
             _ => None,
         };
         let sample = directions.as_ref().unwrap_or(sample);
-        let expected = sample.run(subject, &reference, (sample.rows, sample.columns))?;
+        let expected = batch::run(sample, subject, &reference, (sample.rows, sample.columns))?;
         for device in &devices {
             for shape in shapes(subject, sample, device) {
-                match sample.run(subject, device, shape) {
+                match batch::run(sample, subject, device, shape) {
                     Ok(found) => {
-                        agree(subject, sample, shape.1, &expected, &found)?;
-                        checked.ran_on(found.1);
+                        agree(subject, sample, shape, &expected, &found)?;
+                        checked.ran_on(found.placement);
                     }
                     Err(Error::NoNvrtc { cause, .. }) => checked.pass_over(format!("the GPU as CUDA: {cause}")),
                     Err(Error::NoPtx { .. }) => checked.pass_over("the GPU as PTX: this program has none".into()),
@@ -75,27 +75,27 @@ fn shapes(subject: &Subject, sample: &Sample, device: &Device) -> Vec<(usize, us
 fn agree(
     subject: &Subject,
     sample: &Sample,
-    width: usize,
-    (expected, first): &(Vec<Packed>, Placement),
-    (found, second): &(Vec<Packed>, Placement),
+    (height, width): (usize, usize),
+    expected: &Results,
+    found: &Results,
 ) -> Result<(), CheckError> {
-    let differences = subject.kernel.outputs.iter().zip(expected.iter().zip(found)).filter_map(|(output, pair)| {
-        let count = count(output);
-        let differing = (0..pair.1.len()).filter_map(|at| {
-            let (row, column) = (sample.element(at / count, width), at % count);
-            let values = [pair.0.get(row * count + column), pair.1.get(at)];
-            (!output.ty.same(values[0], values[1])).then_some((row, column, values))
-        });
-        differing.min().map(|difference| (output, difference))
-    });
-    let Some((output, (row, column, values))) = differences.min_by_key(|(_, difference)| difference.0) else {
+    let difference = |position: usize| {
+        let row = sample.element(position, width);
+        expected.fields.iter().zip(&found.fields).find_map(|((field, first), (_, second))| {
+            let (ours, theirs) = (expected.numbers(field, row), found.numbers(field, position));
+            let records = [&ours, &theirs].map(|numbers| numbers.len() / count(field).max(1));
+            if records[0] != records[1] {
+                return Some((row, format!("{}.len()", field.name), records.map(|len| len.to_string())));
+            }
+            let mut pairs = ours.zip(theirs).map(|(ours, theirs)| [first.get(ours), second.get(theirs)]).enumerate();
+            let (at, values) = pairs.find(|(_, [ours, theirs])| !field.ty.same(*ours, *theirs))?;
+            let dims = [if is_records(field) { &records[..1] } else { &[] }, field.dims].concat();
+            Some((row, labels(field.name, &dims).nth(at)?, values.map(|bits| field.ty.show(bits))))
+        })
+    };
+    let Some((row, output, values)) = (0..height * width).filter_map(difference).min_by_key(|it| it.0) else {
         return Ok(());
     };
-    Err(CheckError::Devices {
-        kernel: subject.kernel.name,
-        row: row as u64,
-        output: labels(output.name, output.dims).nth(column).unwrap_or_default(),
-        placements: Box::new([*first, *second]),
-        values: values.map(|bits| output.ty.show(bits)),
-    })
+    let placements = Box::new([expected.placement, found.placement]);
+    Err(CheckError::Devices { kernel: subject.kernel.name, row: row as u64, output, placements, values })
 }

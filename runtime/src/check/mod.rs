@@ -1,5 +1,6 @@
 //! `Inputs::check`: a program's derivatives against differences, and its devices against each other.
 
+mod batch;
 mod derivatives;
 mod devices;
 mod differences;
@@ -7,13 +8,14 @@ mod line;
 mod number;
 mod outcome;
 mod partials;
+mod row;
 mod sample;
 mod taylor;
 
 pub use outcome::{CheckError, Checked};
 use sample::Sample;
 
-use crate::generated::{Compiled, Numbers, one_row};
+use crate::generated::{Compiled, Numbers, Ragged, one_row};
 use crate::kernel::{ElementType, Kernel};
 use crate::view::View;
 use crate::{Error, Sparsity};
@@ -61,6 +63,8 @@ pub struct Subject {
     blocks: Vec<&'static Sparsity>,
     prepare: fn(&[u64]) -> Vec<u64>,
     one_row: OneRow,
+    /// If the program pushes records, this kernel only counts them, and that one fills them in.
+    fill: Option<Box<Subject>>,
 }
 
 type OneRow = fn(&[u64], &[(*const u8, usize)], &[*const u8], &[*mut u8]) -> Result<(), Error>;
@@ -69,7 +73,13 @@ impl Subject {
     /// The kernel that `K` is the code of.
     pub fn of<K: Compiled>(purpose: Purpose, blocks: &[&'static Sparsity]) -> Self {
         let prepare = |arguments: &[u64]| K::prepare(arguments).as_ref().to_vec();
-        Self { kernel: K::kernel(), purpose, blocks: blocks.to_vec(), prepare, one_row: one_row::<K> }
+        Self { kernel: K::kernel(), purpose, blocks: blocks.to_vec(), prepare, one_row: one_row::<K>, fill: None }
+    }
+
+    /// The kernel of a program that pushes records.
+    pub fn ragged<K: Ragged>() -> Self {
+        let fill = Some(Box::new(Self::of::<K>(Purpose::Order(0), &[])));
+        Self { fill, ..Self::of::<K::Count>(Purpose::Order(0), &[]) }
     }
 
     /// How many directions it takes, after the program's own inputs.
@@ -85,7 +95,7 @@ pub enum Purpose {
     Order(usize),
     /// The derivative of this order, contracted with one direction, or with two if it is the fourth.
     Contraction(usize),
-    /// The value and some partials.
+    /// Some partials, with or without the value.
     Chosen,
     /// One of the kernels of `taylor(..)`, of which the first gives the coefficients along given directions.
     Taylor {

@@ -93,6 +93,10 @@ impl Packed {
         packed
     }
 
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }

@@ -4,7 +4,8 @@ use super::differences::{Claim, Verdict};
 use super::line::{judge, magnitude, spacing};
 use super::number::Packed;
 use super::outcome::Reason;
-use super::sample::{Row, Sample, count};
+use super::row::Row;
+use super::sample::{Sample, count};
 use super::{Check, CheckError, Checked, Purpose, labels};
 
 /// The most variables that are moved one at a time. Each costs as much as the vector is long.
@@ -19,7 +20,7 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
     let Some((subject, vector)) = first else { return Ok(()) };
     let (kernel, sample) = (subject.kernel, sample.with_directions(subject, vector));
     let (table, directions) = (&kernel.tables[vector], kernel.tables.len() - 1);
-    let mut row = sample.row(subject, 0, &[]);
+    let mut row = Row::new(&sample, subject, 0, &[]);
     let (len, start) = (row.tables[vector].0, &row.tables[vector].1);
     let start: Vec<f64> = (0..start.len()).filter_map(|at| table.ty.float(start.get(at))).collect();
     let names: Vec<String> = labels(table.name, &[&[len], table.dims].concat()).collect();

@@ -6,8 +6,9 @@
 /*@decay*/
 /*@halve*/
 /*@bounded*/
+/*@polynomial*/
 
-constexpr int NUMBERS = 24;
+constexpr int NUMBERS = 26;
 
 extern "C" __global__ void every_kind(int n, const double* __restrict__ x, double* out) {
     const int row = blockIdx.x * blockDim.x + threadIdx.x;
@@ -40,6 +41,9 @@ extern "C" __global__ void every_kind(int n, const double* __restrict__ x, doubl
     *out++ = rowjet::product::order1(0, 2, columns, 2, pair, 2, x + 1, 2, 3, a).gradient[0];
     *out++ = rowjet::product::order0(0, 3, columns, 2, pair, 2, x + 1, 2, 3, a).refused != 0;
 
+    *out++ = rowjet::polynomial::hessian_vector(a, x, 5, b, pair).product_at(0, 1);
+    *out++ = rowjet::polynomial::dense(a, x, 5, b).partials[2][0];
+
     double level = a;
     unsigned steps = row;
     *out++ = rowjet::decay::order1(level, steps, b).gradient[0];
@@ -57,7 +61,7 @@ extern "C" __global__ void every_kind(int n, const double* __restrict__ x, doubl
 }
 
 #ifdef ROWJET_STATUS
-// Rows whose `at` is 2 or more fail a check of the second type of the last program.
+// Rows whose `at` is 2 or more fail a check of the second type of a late program.
 extern "C" __global__ void refusals(const int* at, double time, rowjet::Status status) {
     extern __shared__ double matrix[][2];
     const int row = blockIdx.y * blockDim.x + threadIdx.x;

@@ -73,6 +73,11 @@ pub fn faulty_partial(x: f64, fault: u8) -> f64 {
     cube(x, fault)
 }
 
+#[row(wrt(x), slices(weights), dense((x, x)))]
+pub fn faulty_dense(weights: &[f64], x: f64, fault: u8) -> [f64; 2] {
+    [x, weights[1] * cube(x, fault)]
+}
+
 #[derivative(x = 2.0 / x)]
 fn logarithm(x: f64) -> f64 {
     x.ln()

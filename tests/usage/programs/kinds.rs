@@ -67,3 +67,22 @@ pub fn only_rows(x: [f64; 2]) -> f64 {
 pub fn only_columns(x: f64) -> f64 {
     x * x
 }
+
+#[row(wrt(x, y), slices(coefficients), contract(hessian), dense((y), (x, y), (x, x), (y)))]
+pub fn polynomial(x: f64, coefficients: &[f64], y: f64) -> [f64; 2] {
+    let mut sum = 0.0;
+    for i in 0..coefficients.len() {
+        sum = sum * x + coefficients[i] * y;
+    }
+    [sum, x * y]
+}
+
+#[row(slices(values), uniform(least))]
+pub fn above(values: &[f32], least: f32, found: &mut Vec<(u8, [f32; 2])>) -> bool {
+    for i in 0..values.len() {
+        if values[i] > least {
+            found.push((i as u8, [values[i], values[i] / 3.0]));
+        }
+    }
+    found.len() == 0
+}

@@ -65,6 +65,23 @@ fn every_kind_of_program_is_checked() {
     assert_eq!((broadcast.rows(), broadcast.confirmed(), broadcast.unconfirmed()), (6, 0, 0));
 }
 
+fn records() -> Checked {
+    above::Inputs { values: [[1.0, 5.0, 7.0], [0.0, 0.0, 0.0], [9.0, 1.0, 1.0]], least: 2.0 }.check().unwrap()
+}
+
+#[test]
+fn slices_and_records_are_checked() {
+    let checked = complete(
+        polynomial::Inputs { x: [0.5, 2.0], coefficients: [[1.0, 2.0, 3.0], [0.5, -1.0, 4.0]], y: 0.7 }.check(),
+    );
+    assert!(checked.to_string().contains("hessian_vector") && checked.to_string().contains("dense"), "{checked}");
+    assert!(polynomial::Inputs { x: 0.5, coefficients: [0.0; 0], y: 0.7 }.check().unwrap().confirmed() > 0);
+    let wrong = accused(faulty_dense::Inputs { weights: [[1.0, 0.0], [1.0, 2.0]], x: 1.5, fault: 7 }.check());
+    assert_eq!(wrong, ("faulty_dense::dense", 1, "∂²value[1]/∂x∂x".into()));
+    let records = records();
+    assert!(records.rows() == 3 && records.to_string().contains("3 threads"), "{records}");
+}
+
 #[test]
 fn a_partial_with_no_order_below_is_reported() {
     let checked = sparse_orders::Inputs { a: 0.7, b: 1.3 }.check().unwrap();
@@ -224,6 +241,7 @@ fn the_gpu_is_checked_in_both_formats() {
     assert_eq!(formats(&complete(decay::Inputs { level: &mut level, steps: &mut steps, rate }.check())), 2);
     let vector = faulty_vector::Inputs { weights: [0.5], x: &rates, last_fault: 0 }.check::<f64>();
     assert_eq!(formats(&complete(vector)), 2);
+    assert_eq!(formats(&records()), 1);
     let block = complete(sparse_product());
     assert!(formats(&block) == 1 && block.to_string().contains("passed over the GPU as PTX"), "{block}");
 }

@@ -41,6 +41,8 @@ fn expected(x: &[f64]) -> Result<Vec<u64>, Error> {
         all.extend([wide.value_0, wide.value_1.into(), wide.hessian(1, 0, 1), 0.0]);
         all.extend([narrow.value_2[0], narrow.hessian(0, 0, 1)].map(f64::from));
         all.extend([product::row::order1(0, 2, &[1, 0], &[a, b], &[x[1], x[4]], a)?.gradient(0), 1.0]);
+        all.push(polynomial::row::hessian_vector(a, &x[..5], b, [a, b])?.product(0, 1));
+        all.push(polynomial::row::dense(a, &x[..5], b)?.partials[2][0]);
         let (mut level, mut steps) = (a, row as u32);
         all.extend([decay::row::order1(&mut level, &mut steps, b)?.gradient(0), level, steps.into()]);
         let halved = halve::row::order0(f16::from_bits(0x3c00 + row as u16), -(row as i32))?;

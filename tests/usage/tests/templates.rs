@@ -16,14 +16,19 @@ fn markers_must_match_programs() {
         return;
     };
     let (declarations, template) = (folder.join("a.rs"), folder.join("a.cu"));
-    std::fs::write(&declarations, "#[row] fn f(x: f64) -> f64 { x } #[row] fn g(x: f64) -> f64 { x }").unwrap();
+    std::fs::write(
+        &declarations,
+        "#[row] fn f(x: f64) -> f64 { x } #[row] fn g(x: f64) -> f64 { x } #[row] fn r(v: &mut Vec<u8>) { v.push(1); }",
+    )
+    .unwrap();
     let build = Build::new().path(declarations).cuda_template(&template);
     assert!(build.run().unwrap_err().to_string().starts_with("error: cannot read"));
     for (text, problem) in [
-        ("int x;", "the template has no marker: write `/*@name*/` for one of the programs f, g"),
+        ("int x;", "the template has no marker: write `/*@name*/` for one of the programs f, g, r"),
         ("/*@f*/\n/*@g*/ /*@f*/", "the template has the marker `f` more than once"),
-        ("/*@f*/\n/*@h*/", "the template has an unknown marker `h`; the programs are f, g"),
-        ("/*@ f */", "the template has an unknown marker ` f `; the programs are f, g"),
+        ("/*@f*/\n/*@h*/", "the template has an unknown marker `h`; the programs are f, g, r"),
+        ("/*@r*/", "`r` pushes records, which only the runtime can hold"),
+        ("/*@ f */", "the template has an unknown marker ` f `; the programs are f, g, r"),
     ] {
         std::fs::write(&template, text).unwrap();
         assert_eq!(build.run().unwrap_err().to_string(), format!("error: {}: {problem}", template.display()));

@@ -25,8 +25,8 @@ pub fn with_support(text: &str) -> String {
 
 /// One program. A `Status` numbers its checks after `earlier_checks` of other programs.
 pub fn namespace(program: &Program, earlier_checks: usize) -> String {
-    if program.kernels[0].is_ragged() {
-        return format!("// {} has slices or records, which only the runtime can pass.\n", program.kernels[0].symbol);
+    if !program.kernels[0].records.is_empty() {
+        return format!("// {} pushes records, which only the runtime can hold.\n", program.kernels[0].symbol);
     }
     // The Taylor kernels take arguments that only the runtime can make.
     let kernels: Vec<&Kernel> = program.kernels.iter().filter(|it| !matches!(it.purpose, Purpose::Taylor(_))).collect();

@@ -1,6 +1,7 @@
 //! What the header shows of one kernel: the struct of its results, and the function that returns it.
 
 use super::body::{storage, to_bits};
+use crate::assemble::Purpose;
 use crate::kernel::{Entry, Kernel, Output};
 use crate::number::Scalar;
 use crate::print::names::is_reserved_in_cpp;
@@ -30,7 +31,8 @@ fn member(kernel: &Kernel, output: &Output, name: &str) -> String {
     let describe = |(column, entry): (usize, &Entry)| {
         let variables: Vec<&str> = entry.variables.iter().map(|&variable| &*shared.variables[variable]).collect();
         format!(
-            "    // [{column}] {} by {}\n",
+            "    // {} {} by {}\n",
+            extents(&output.field.indices(column)),
             ascii(&shared.differentiated[entry.output]),
             ascii(&variables.join(", "))
         )
@@ -41,7 +43,8 @@ fn member(kernel: &Kernel, output: &Output, name: &str) -> String {
 
 /// The member function that finds an entry by its indices, whichever are stored.
 fn accessor(kernel: &Kernel, output: &Output, name: &str) -> Option<String> {
-    let (entries, shared) = (output.entries()?, &kernel.shared);
+    // The layout of `dense` is the declaration's own, and may repeat an entry.
+    let (entries, shared) = (output.entries().filter(|_| kernel.purpose != Purpose::Dense)?, &kernel.shared);
     let count = shared.variables.len() as u64;
     let mut ranks: Vec<usize> = entries.iter().map(|entry| entry.variables.len()).chain(output.rank).collect();
     ranks.sort_unstable();
@@ -72,9 +75,16 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_ch
     let mut scope = Scope::default();
     let names: Vec<String> = kernel.arguments.iter().map(|argument| scope.name(&argument.field.name)).collect();
     let (mut declared, mut uniforms, mut tables, mut inputs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut slices = Vec::new();
     for (position, (argument, name)) in kernel.arguments.iter().zip(&names).enumerate() {
         let field = &argument.field;
         let (ty, stored, dims) = (plain_type(field.ty), storage(field.ty), extents(&field.dims));
+        if argument.kind == ArgumentKind::Slice {
+            let len = scope.name(&format!("{}_len", field.name));
+            declared.push(format!("const {ty} {name}[], unsigned long long {len}"));
+            slices.push(format!("{{{{(const {stored}*){name}, {{{}}}}}, {len}}}", field.ty.size()));
+            continue;
+        }
         if argument.kind == ArgumentKind::Table {
             let is_column = argument.axis == Axis::Column;
             let sizes = ["len"].into_iter().chain(is_column.then_some("stride"));
@@ -109,7 +119,8 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_ch
         body += &format!("    const rj_u64 rj_uniforms[] = {{{uniforms}}};\n    rj_u64 rj_words[{words}];\n");
         body += &format!("    rj_detail::{symbol}_prepare(rj_uniforms, rj_words);\n");
     }
-    let passed = (words > 0).then(|| "rj_words".into()).into_iter().chain(tables).chain(inputs).chain(outputs);
+    let passed =
+        (words > 0).then(|| "rj_words".into()).into_iter().chain(tables).chain(inputs).chain(slices).chain(outputs);
     let passed = passed.collect::<Vec<String>>().join(",\n        ");
     body += &format!("    struct {result} rj_out;\n    rj_out.refused = rj_detail::{symbol}(\n        {passed});\n");
     if own_checks > 0 {

@@ -4,23 +4,22 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::interface::{Method, Slot};
+use super::results::pattern;
 use super::{ident, index, nested, user_name};
 use crate::assemble::Purpose;
+use crate::kernel::Output;
 use crate::signature::ArgumentKind;
 
 pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
     let first = &methods[0];
-    if first.kernel.is_ragged() {
-        return TokenStream::new();
-    }
-    let methods = methods.iter().filter(|method| method.kernel.purpose != Purpose::Dense);
     let (shared, element) = (&first.kernel.shared, first.element());
     let (program, rounds) = (&shared.program, shared.rounds);
     let receiver = if first.kernel.updates() > 0 { quote!(&mut self) } else { quote!(&self) };
     let variables = if shared.variables.is_empty() { quote!([]) } else { quote!(VARIABLES) };
     let of_kind = |kind| first.arguments.iter().filter(move |slot| slot.kind == kind);
-    let (inputs, tables) = (of_kind(ArgumentKind::Row).map(view), of_kind(ArgumentKind::Table).map(view));
-    let (kernels, uniforms) = (methods.map(subject), of_kind(ArgumentKind::Uniform).map(uniform));
+    let inputs = of_kind(ArgumentKind::Row).chain(of_kind(ArgumentKind::Slice)).map(view);
+    let tables = of_kind(ArgumentKind::Table).map(view);
+    let (kernels, uniforms) = (methods.iter().map(subject), of_kind(ArgumentKind::Uniform).map(uniform));
     quote! {
         /// Tests the program on these rows: each derivative against differences of the order below, and every
         /// available device against the others, bit for bit. It changes no argument.
@@ -44,6 +43,9 @@ pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
 
 fn subject(method: &Method) -> TokenStream {
     let (code, result) = (method.code(), method.result());
+    if !method.ragged.is_empty() {
+        return quote!(rt::Subject::ragged::<#code>());
+    }
     let with_order = |name: &str, order: usize| {
         let (name, order) = (ident(name), index(order));
         quote!(#name(#order))
@@ -58,9 +60,14 @@ fn subject(method: &Method) -> TokenStream {
             quote!(Taylor { vector: #vector })
         }
     };
-    let blocks = method.kernel.outputs.iter().filter(|output| output.entries.is_some());
-    let blocks = blocks.map(|block| format_ident!("{}", block.field.name.to_uppercase()));
-    quote!(rt::Subject::of::<#code>(rt::Purpose::#purpose, &[#(&#result::#blocks),*]))
+    let block = |output: &Output| {
+        let (entries, name) = (output.entries()?, format_ident!("{}", output.field.name.to_uppercase()));
+        // The results of `dense` have no constant for their entries.
+        let own = (method.kernel.purpose == Purpose::Dense).then(|| pattern(method, entries));
+        Some(own.map_or(quote!(&#result::#name), |pattern| quote!(&const { #pattern })))
+    };
+    let blocks = method.kernel.outputs.iter().filter_map(block);
+    quote!(rt::Subject::of::<#code>(rt::Purpose::#purpose, &[#(#blocks),*]))
 }
 
 fn view(Slot { field, ty, updated, .. }: &Slot) -> TokenStream {

@@ -77,9 +77,15 @@ pub fn items(method: &Method) -> Vec<TokenStream> {
 }
 
 fn sparsity(method: &Method, slot: &Slot, entries: &[Entry]) -> TokenStream {
-    let shared = &method.kernel.shared;
     let (name, docs) =
         (ident(&slot.field.name.to_uppercase()), format!(" Which entry each column of `{}` holds.", slot.field.name));
+    let pattern = pattern(method, entries);
+    quote!(#[doc = #docs] pub const #name: Sparsity = #pattern;)
+}
+
+/// The `Sparsity` of some entries.
+pub fn pattern(method: &Method, entries: &[Entry]) -> TokenStream {
+    let shared = &method.kernel.shared;
     let (variables, outputs) = (index(shared.variables.len()), index(shared.differentiated.len()));
     let outputs = if shared.scalar { quote!(None) } else { quote!(Some(#outputs)) };
     let entries = entries.iter().map(|entry| {
@@ -87,7 +93,7 @@ fn sparsity(method: &Method, slot: &Slot, entries: &[Entry]) -> TokenStream {
             (!shared.scalar).then_some(&entry.output).into_iter().chain(&entry.variables).map(|&at| index(at));
         quote!(&[#(#indices),*])
     });
-    quote!(#[doc = #docs] pub const #name: Sparsity = Sparsity::__new(#outputs, #variables, &[#(#entries),*]);)
+    quote!(Sparsity::__new(#outputs, #variables, &[#(#entries),*]))
 }
 
 fn accessors(method: &Method, slot: &Slot, output: &Output) -> TokenStream {
