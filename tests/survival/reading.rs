@@ -34,7 +34,8 @@ fn variants_give_the_clean_result() {
 #[test]
 fn errors_name_the_cause() {
     let error = |text: String| read(&text).unwrap_err();
-    assert_eq!(error(HEADER.replace(",z,", ",score,")), "the header lacks the columns z");
+    let lacking = "line 1: the header has no column `z`; it has q0, q1, qd, slope, weight, event, score, cov";
+    assert_eq!(error(HEADER.replace(",z,", ",score,")), lacking);
     assert_eq!(error(format!("{HEADER},z")), "line 1 names the column `z` twice");
     assert_eq!(error(format!("{HEADER}\n{ROW},5")), "line 2 has 9 cells, and the header has 8");
     assert!(error(format!("{HEADER}\n{}", ROW.replace("0.5", "NA"))).starts_with("line 2: `q1` is \"NA\""));

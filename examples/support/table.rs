@@ -1,0 +1,96 @@
+//! Finding named columns in a CSV file.
+
+use std::path::Path;
+
+use csv::StringRecord;
+
+/// Calls `visit` with the line and the named cells of each row. A row that ends early gives `None` for the rest.
+///
+/// Columns may come in any order, among others. Blank rows and a few above the header are skipped.
+pub fn read(
+    path: &Path,
+    names: &[&str],
+    mut visit: impl FnMut(u64, &[Option<&str>]) -> Result<(), String>,
+) -> Result<(), String> {
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let (separator, positions, header) = find_header(&text, names)?;
+    let mut records = records(&text, separator).skip(header);
+    let width = records.next().and_then(Result::ok).map_or(0, |(_, header)| header.len());
+    // Where semicolons separate cells, a point may group thousands, unless some number shows that it does not.
+    let (mut decimal, mut doubt) = (separator != b';', None);
+    for record in records {
+        let (line, record) = record?;
+        if record.iter().skip(width).any(|cell| !cell.is_empty()) {
+            return Err(format!("line {line} has {} cells, and the header has {width}", record.len()));
+        }
+        let cells: Vec<_> = positions.iter().map(|&position| record.get(position)).collect();
+        for cell in cells.iter().flatten().filter(|cell| cell.contains('.')) {
+            decimal = decimal || !may_be_grouped(cell);
+            doubt.get_or_insert_with(|| (line, cell.to_string()));
+        }
+        visit(line, &cells)?;
+    }
+    match doubt.filter(|_| !decimal) {
+        Some((line, cell)) => Err(format!(
+            "line {line}: the point in {cell:?} may mark decimals or thousands; \
+             separate the cells by commas, and do not group digits"
+        )),
+        None => Ok(()),
+    }
+}
+
+fn may_be_grouped(number: &str) -> bool {
+    let (high, low) = number.trim_start_matches(['-', '+']).split_once('.').unwrap_or_default();
+    let digits = high.bytes().chain(low.bytes()).all(|byte| byte.is_ascii_digit());
+    digits && (1..=3).contains(&high.len()) && !high.starts_with('0') && low.len() == 3
+}
+
+/// The separator, the position of each column, and how many records come before the header.
+fn find_header(text: &str, names: &[&str]) -> Result<(u8, Vec<usize>, usize), String> {
+    const TITLE_ROWS: usize = 20;
+    let mut nearest: Option<(u64, Vec<&str>, StringRecord)> = None;
+    for separator in *b",;\t|" {
+        for (before, (line, header)) in records(text, separator).take(TITLE_ROWS).flatten().enumerate() {
+            let found: Vec<Vec<usize>> = names.iter().map(|name| places(&header, name)).collect();
+            let named = || names.iter().copied().zip(&found);
+            let absent: Vec<&str> = named().filter(|(_, places)| places.is_empty()).map(|(name, _)| name).collect();
+            if absent.is_empty() {
+                return match named().find(|(_, places)| places.len() > 1) {
+                    Some((name, _)) => Err(format!("line {line} names the column `{name}` twice")),
+                    None => Ok((separator, found.iter().map(|places| places[0]).collect(), before)),
+                };
+            }
+            if nearest.as_ref().is_none_or(|(_, missing, _)| absent.len() < missing.len()) {
+                nearest = Some((line, absent, header));
+            }
+        }
+    }
+    let (line, missing, header) = nearest.ok_or("the file is empty")?;
+    let present: String = header.iter().collect::<Vec<_>>().join(", ").escape_debug().take(400).collect();
+    Err(format!("line {line}: the header has no column `{}`; it has {present}", missing.join("` or `")))
+}
+
+/// The cells that are `name`, or if none is, those that differ from it only in case.
+fn places(header: &StringRecord, name: &str) -> Vec<usize> {
+    let exact = header.iter().any(|cell| cell == name);
+    (0..header.len())
+        .filter(|&at| if exact { &header[at] == name } else { header[at].eq_ignore_ascii_case(name) })
+        .collect()
+}
+
+/// The records that are not blank, each with its line.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = Result<(u64, StringRecord), String>> {
+    let mut builder = csv::ReaderBuilder::new();
+    let reader = builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
+    let located = |record: StringRecord| {
+        // A record's position is before the line ends that the reader skipped to reach it.
+        let (byte, line) = record.position().map_or((0, 0), |at| (at.byte() as usize, at.line()));
+        let skipped = text.as_bytes()[byte..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n'));
+        (line + skipped.filter(|&&byte| byte == b'\n').count() as u64, record)
+    };
+    let records = reader.from_reader(text.as_bytes()).into_records();
+    records
+        .filter(|record| !record.as_ref().is_ok_and(|record| record.iter().all(str::is_empty)))
+        .map(move |record| record.map(located).map_err(|error| error.to_string()))
+}
