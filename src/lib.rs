@@ -26,6 +26,22 @@
 pub mod cells;
 pub mod cg;
 
+/// ```
+/// use rowjet::fit::Solver;
+/// use rowjet::runtime::Binding;
+/// use rowjet::{Device, Policy, poisson};
+///
+/// // An intercept and a group, whose mean count is three times the others'.
+/// let x = [[1.0, 0.0], [1.0, 0.0], [1.0, 1.0], [1.0, 1.0]];
+/// let model = poisson::Bindings { eta: Binding::linear(&x, 0), count: [1.0, 3.0, 4.0, 8.0] }.model()?;
+/// let solution = Solver::new().solve(&Device::new(Policy::Auto)?, &model)?;
+/// assert!(solution.converged());
+/// assert!((solution.coefficients[1].exp() - 3.0).abs() < 1e-5);
+/// # Ok::<(), rowjet::fit::Error>(())
+/// ```
+#[cfg(feature = "fit")]
+#[doc(inline)]
+pub use rowjet_fit as fit;
 pub use rowjet_runtime as runtime;
 pub use rowjet_runtime::{Device, DeviceArray, Error, Policy, Reduce, ndarray};
 

@@ -1,0 +1,42 @@
+//! Why a fit could not run.
+
+use crate::ObjectiveError;
+
+/// Why a fit could not run. What befalls one that does is a [`Stop`](crate::Stop).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An array does not have the shape that the number of coefficients implies.
+    #[error("{name} has shape {shape:?}, but must have shape {expected:?}")]
+    Shape {
+        /// The array.
+        name: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// The shape that it needs.
+        expected: Vec<usize>,
+    },
+
+    /// Every argument of the model is fixed.
+    #[error("the objective has no coefficients to fit")]
+    NoCoefficients,
+
+    /// The tolerance is negative, infinite or NaN.
+    #[error("the tolerance is {tolerance}, but must be finite and not negative")]
+    Tolerance {
+        /// The tolerance.
+        tolerance: f64,
+    },
+
+    /// The guess, or the loss or one of its derivatives there, is infinite or NaN.
+    #[error("the loss or its derivatives are not finite at the guess; check the data, or give a better guess")]
+    NotFinite,
+
+    /// The caller's function returned an error of its own.
+    #[error("the objective failed: {0}")]
+    Objective(ObjectiveError),
+
+    /// A row was refused at the guess, or the device failed.
+    #[error(transparent)]
+    Runtime(#[from] rowjet_runtime::Error),
+}
