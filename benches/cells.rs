@@ -5,7 +5,7 @@
 mod support;
 
 use rowjet::cells::{Error, Index, Partition, Rows, Slots, Spline};
-use rowjet::ndarray::{Array1, Array2, Array3};
+use rowjet::ndarray::{Array1, Array2, Array3, s};
 use rowjet::runtime::Input;
 use rowjet::{Device, Policy};
 use support::{median, report, wanted};
@@ -15,8 +15,11 @@ const KNOTS: usize = 8;
 const FUNCTIONS: usize = KNOTS + 2;
 const CELL_BYTES: usize = 18 * 8;
 
-/// The rows of the partials: 30 GB of them on a GPU, and 1 GB on the host.
-const GPU_PARTIAL_ROWS: usize = 250_000;
+/// The rows of the partition on the CPU: 600 MB of cells.
+const CPU_ROWS: usize = 250_000;
+
+/// The rows of the partials: 61 GB of them on a GPU, and 1 GB on the host.
+const GPU_PARTIAL_ROWS: usize = 500_000;
 const CPU_PARTIAL_ROWS: usize = 8_000;
 
 fn main() -> Result<(), Error> {
@@ -74,17 +77,19 @@ fn b_splines(first: f64, step: f64, dense: bool) -> Spline {
 
 fn on_the_cpu(data: &Data, device: &Device) -> Result<(), Error> {
     let (Data { local, a, b, h, w, slots, .. }, threads) = (data, device.threads());
-    let mut out = Partition::zeros(ROWS, ROWS * local.most_cells())?;
+    let (a, b) = (a.slice(s![..CPU_ROWS]), b.slice(s![..CPU_ROWS]));
+    let (h, w) = (h.slice(s![..CPU_ROWS, ..]), w.slice(s![..CPU_ROWS, ..]));
+    let mut out = Partition::zeros(CPU_ROWS, CPU_ROWS * local.most_cells())?;
     let (shared_h, shared_w) = (h.row(0), w.row(0));
-    let cases: [(&str, &dyn Input<f64>, &dyn Input<f64>); 2] = [("shared", &shared_h, &shared_w), ("per-row", h, w)];
+    let cases: [(&str, &dyn Input<f64>, &dyn Input<f64>); 2] = [("shared", &shared_h, &shared_w), ("per-row", &h, &w)];
     for (name, h, w) in cases {
         let (rows, mut cells) = (Rows::new(a, b).h(h).w(w), 0);
         let seconds = median(|| cells = *local.partition_into(device, &rows, &mut out).unwrap());
         let name = format!("partition, {name} coefficients, CPU, {threads} threads");
-        report(&name, seconds * 1e9 / ROWS as f64, "ns/row");
+        report(&name, seconds * 1e9 / CPU_ROWS as f64, "ns/row");
         report(&name, (cells * CELL_BYTES) as f64 / seconds / 1e9, "GB/s");
     }
-    let (a, b) = (&a.as_slice().unwrap()[..CPU_PARTIAL_ROWS], &b.as_slice().unwrap()[..CPU_PARTIAL_ROWS]);
+    let (a, b) = (a.slice(s![..CPU_PARTIAL_ROWS]), b.slice(s![..CPU_PARTIAL_ROWS]));
     let rows = Rows::new(a, b).h(shared_h).w(shared_w);
     let partition = local.partition(device, &rows)?;
     let mut out = local.partials(device, &rows, &partition, slots)?.into_inner();

@@ -15,77 +15,87 @@ extern __shared__ __align__(16) char rj_staged[];
 // Writes one field of a row's records, and nothing outside `start..end`. Its methods pass on a token that orders them.
 //
 // The rows of a warp lie far apart, so plain stores would each fill half a sector. Where there is a copy engine, a thread
-// gathers RECORDS in its BYTES of shared memory and sends them as one run. Runs start at multiples of RECORDS in the whole
-// buffer, so that they are whole sectors. The fields before this one take BEFORE bytes for each thread.
-template <class T, int WIDTH, int RECORDS, int BYTES, int BEFORE> struct rj_writer {
-    static constexpr int SIZE = WIDTH * sizeof(T), UNIT = 16 / sizeof(T);
-    struct alignas(SIZE % 16 == 0 ? 16 : sizeof(T)) Record {
-        T numbers[WIDTH];
-    };
-
+// gathers its records in a ring of RING bytes in shared memory, and sends each aligned LINE bytes of the buffer once they
+// are whole. The fields before this one take BEFORE bytes for each thread.
+template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
     T* numbers;
+    // These count numbers, from the start of the buffer.
     rj_u64 sent, at, end;
-    Record next;
+    T next[WIDTH];
 
     RJ_INLINE rj_writer(rj_records<T> records, rj_u64 start, rj_u64 end)
-        : numbers(records.numbers), sent(start), at(start), end(end < records.len ? end : records.len) {}
+        : numbers(records.numbers), sent(min(start, records.len) * WIDTH), at(sent), end(min(end, records.len) * WIDTH) {}
 
     template <int ELEMENT> RJ_INLINE rj_u32 put(rj_u32 token, T number) {
-        next.numbers[ELEMENT] = number;
+        next[ELEMENT] = number;
         return token;
     }
 
     RJ_INLINE rj_u32 push(rj_u32 token, bool reached) {
         if (!reached || at >= end) return token;
 #ifdef RJ_BULK_COPIES
-        if constexpr (RECORDS > 0) {
-            wait();
-            ((Record*)staged())[at % RECORDS] = next;
-            if (++at % RECORDS == 0) send();
+        if constexpr (RING > 0) {
+            stage();
+            send(at - at % (LINE / sizeof(T)));
         } else
 #endif
         {
 #pragma unroll
-            for (int element = 0; element < WIDTH; ++element) numbers[at * WIDTH + element] = next.numbers[element];
-            ++at;
+            for (int element = 0; element < WIDTH; ++element) numbers[at++] = next[element];
         }
         return token;
     }
 
     RJ_INLINE void finish() {
 #ifdef RJ_BULK_COPIES
-        if constexpr (RECORDS > 0) {
-            if (sent < at) send();
+        if constexpr (RING > 0) {
+            send(at);
             wait();
         }
 #endif
     }
 
 #ifdef RJ_BULK_COPIES
-    static RJ_INLINE T* staged() { return (T*)(rj_staged + BEFORE * RJ_BLOCK_THREADS + threadIdx.x * BYTES); }
+    // The numbers in the ring, in the 16 bytes that the engine moves at a time, and in one store to the ring.
+    static constexpr rj_u32 SLOTS = RING / sizeof(T), UNIT = 16 / sizeof(T), PACK = WIDTH % UNIT == 0 ? UNIT : 1;
+
+    // The 16 bytes between rings keep neighbouring threads in different banks.
+    static RJ_INLINE T* ring() { return (T*)(rj_staged + BEFORE * RJ_BLOCK_THREADS + threadIdx.x * (RING + 16)); }
 
     // Until the engine has read all that this thread has sent.
     static RJ_INLINE void wait() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
 
-    // The engine moves aligned units of 16 bytes, so what lies outside those is stored.
-    RJ_INLINE void send() {
-        const rj_u32 skipped = sent % RECORDS;
-        T *const from = staged(), *const to = numbers + (sent - skipped) * WIDTH;
-        rj_u32 first = skipped * WIDTH, last = first + (rj_u32)(at - sent) * WIDTH;
-        sent = at;
+    RJ_INLINE void stage() {
+        wait();
+#pragma unroll
+        for (rj_u32 first = 0; first < WIDTH; first += PACK) {
+            rj_pack<T, PACK> pack;
+#pragma unroll
+            for (rj_u32 lane = 0; lane < PACK; ++lane) pack.lanes[lane] = next[first + lane];
+            *(rj_pack<T, PACK>*)(ring() + ((rj_u32)at + first) % SLOTS) = pack;
+        }
+        at += WIDTH;
+    }
+
+    // Sends the numbers before `until`. Those outside the engine's aligned units are stored.
+    RJ_INLINE void send(rj_u64 until) {
 #pragma unroll 1
-        for (; first < last && ((rj_u64)numbers % 16 != 0 || (SIZE % 16 != 0 && first % UNIT != 0)); ++first) to[first] = from[first];
-#pragma unroll 1
-        for (; SIZE % 16 != 0 && first < last && last % UNIT != 0; --last) to[last - 1] = from[last - 1];
-        if (first == last) return;
-        // Nothing reads the records soon, so they are the first to leave the cache.
-        asm volatile(
-            "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;\n"
-            "fence.proxy.async.shared::cta;\n"
-            "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, policy;\n"
-            "cp.async.bulk.commit_group; }"
-            :: "l"(to + first), "r"((rj_u32)__cvta_generic_to_shared(from + first)), "r"((last - first) * (rj_u32)sizeof(T))
-            : "memory");
+        while (sent < until) {
+            const rj_u32 first = (rj_u32)sent % SLOTS, run = min((rj_u32)(until - sent), SLOTS - first);
+            if ((rj_u64)numbers % 16 != 0 || (PACK == 1 && (first % UNIT != 0 || run < UNIT))) {
+                numbers[sent++] = ring()[first];
+                continue;
+            }
+            // Nothing reads the records soon, so they are the first to leave the cache.
+            asm volatile(
+                "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;\n"
+                "fence.proxy.async.shared::cta;\n"
+                "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, policy;\n"
+                "cp.async.bulk.commit_group; }"
+                :: "l"(numbers + sent), "r"((rj_u32)__cvta_generic_to_shared(ring() + first)), "r"(run / UNIT * 16)
+                : "memory");
+            sent += run / UNIT * UNIT;
+        }
     }
 #endif
 };

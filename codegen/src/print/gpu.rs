@@ -81,30 +81,33 @@ pub fn steps(kernel: &Kernel) -> usize {
     1 << (BYTES / along(Axis::Both).max(along(Axis::Row)).max(results).max(1)).clamp(1, 8).ilog2()
 }
 
-/// How a thread stages one field of its records in shared memory.
-#[derive(Clone, Copy)]
+/// How a thread stages one field of its records in shared memory, in bytes. All are 0 if it does not.
+#[derive(Clone, Copy, Default)]
 pub struct Staging {
-    /// The records that it holds, a power of two; 0 if they go straight to their place.
-    pub records: usize,
-    /// Its bytes, and those of the fields before it.
+    /// What it sends at a time, and the ring that holds a record and the unsent part of a line.
+    pub line: usize,
+    pub ring: usize,
+    /// What it takes with its padding, and what the fields before it take.
     pub bytes: usize,
     pub before: usize,
 }
 
-/// The staging of each field. Longer runs suit the memory better, but leave room for fewer threads.
+/// The staging of each field. Longer lines suit the memory better, but leave room for fewer threads.
 pub fn staging(kernel: &Kernel) -> Vec<Staging> {
+    // 96 KiB for a block, which every GPU with a copy engine allows.
     const THREAD_BYTES: usize = 384;
-    let sizes = || kernel.records.iter().map(|field| field.count() * field.ty.size());
-    // An odd number of 16-byte units keeps neighbouring threads in different banks.
-    let padded = |bytes: usize| if bytes.is_multiple_of(16) { bytes | 16 } else { 0 };
-    let fits = |&records: &usize| sizes().map(|size| padded(records * size)).sum::<usize>() <= THREAD_BYTES;
-    let records = [64, 32, 16, 8, 4, 2, 1].into_iter().find(fits).unwrap_or(0);
-    let field = |before: &mut usize, size| {
-        let bytes = if records == 0 { 0 } else { padded(records * size) };
-        *before += bytes;
-        Some(Staging { records: if bytes == 0 { 0 } else { records }, bytes, before: *before - bytes })
+    let with_line = |line: usize| {
+        let field = |before: &mut usize, size: usize| {
+            let unsent = line - line.min(1 << size.trailing_zeros());
+            let ring = (size + unsent).next_power_of_two();
+            let staging = Staging { line, ring, bytes: ring + 16, before: *before };
+            *before += staging.bytes;
+            (*before <= THREAD_BYTES).then_some(staging)
+        };
+        let fields: Vec<Staging> = kernel.records.iter().map(|it| it.count() * it.ty.size()).scan(0, field).collect();
+        (fields.len() == kernel.records.len()).then_some(fields)
     };
-    sizes().scan(0, field).collect()
+    [128, 64, 32, 16].into_iter().find_map(with_line).unwrap_or_else(|| vec![Staging::default(); kernel.records.len()])
 }
 
 /// The initialiser of a constant table, without its braces. It holds bits, which any number can be written as.

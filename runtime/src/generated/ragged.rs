@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Compiled, Tile};
+use super::{Compiled, Tile, select};
 
 /// The CPU code that fills in a program's records.
 pub trait Ragged: Compiled {
@@ -47,8 +47,13 @@ impl<T: Copy, const N: usize> Slices<'_, T, N> {
     /// One entry of each, or zeros if there is no such entry.
     #[inline(always)]
     pub fn entry(&self, entry: usize) -> &[T; N] {
+        // Which entries exist may be hard to predict, so nothing here branches.
+        let exists = entry < self.len();
         // SAFETY: the tile lies within the block, whose columns are contiguous, aligned and of the kernel's types.
-        self.columns.get(entry).map_or(&self.zeros, |column| unsafe { &*column.cast::<T>().add(self.first).cast() })
+        unsafe {
+            let column = *select(exists, self.columns.as_ptr().wrapping_add(entry), const { &std::ptr::null() });
+            &*select(exists, column.cast::<T>().wrapping_add(self.first).cast(), &raw const self.zeros)
+        }
     }
 }
 

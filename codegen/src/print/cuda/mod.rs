@@ -151,8 +151,8 @@ impl Glue {
 
     /// `bounds` names the inputs that say where a row's records start and end.
     fn writer(&mut self, field: &Field, name: &str, staging: gpu::Staging, bounds: &[String]) {
-        let (ty, width, gpu::Staging { records, bytes, before }) = (storage(field.ty), field.count(), staging);
-        let writer = format!("rj_writer<{ty}, {width}, {records}, {bytes}, {before}>");
+        let (ty, width, gpu::Staging { line, ring, before, .. }) = (storage(field.ty), field.count(), staging);
+        let writer = format!("rj_writer<{ty}, {width}, {line}, {ring}, {before}>");
         self.declared.push(format!("{writer}& {name}"));
         self.loads += &format!("{writer} {name}(inputs.{name}, {}.lanes[0], {}.lanes[0]);\n", bounds[0], bounds[1]);
         self.passed.push(name.into());
