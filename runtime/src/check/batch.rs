@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Subject;
-use super::number::Packed;
+use super::number::{Packed, Shaped};
 use super::sample::{Sample, count, filler};
 use crate::call::Call;
 use crate::job::Work;
@@ -51,7 +51,7 @@ pub(super) fn run(
         Axis::Column => vec![width],
         _ => vec![height],
     };
-    let input = |(position, (operand, source)): (usize, (&Operand, Option<&(Packed, Vec<usize>)>))| {
+    let input = |(position, (operand, source)): (usize, (&Operand, Option<&Shaped>))| {
         let dims = source.map_or(operand.dims, |source| &source.1);
         let (count, step) = (dims.iter().product::<usize>(), if operand.axis == Axis::Row { width } else { 1 });
         let number = |at: usize| {
@@ -100,7 +100,7 @@ fn zeros(operands: &'static [Operand], len: usize) -> Vec<(&'static Operand, Pac
     operands.iter().map(|operand| (operand, Packed::zeros(operand.size, len * count(operand)))).collect()
 }
 
-fn views(arrays: &[(Packed, Vec<usize>)]) -> Vec<View<'_>> {
+fn views(arrays: &[Shaped]) -> Vec<View<'_>> {
     arrays.iter().map(|(numbers, shape)| view(numbers.address(0).cast_mut(), numbers, shape)).collect()
 }
 

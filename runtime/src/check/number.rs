@@ -73,6 +73,9 @@ pub(super) unsafe fn read(address: *const u8, size: usize) -> u64 {
     }
 }
 
+/// Numbers, and the extents that go with them.
+pub(super) type Shaped = (Packed, Vec<usize>);
+
 /// Numbers side by side, as kernels take them.
 #[derive(Clone)]
 pub(super) struct Packed {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Subject;
-use super::number::Packed;
+use super::number::{Packed, Shaped};
 use super::sample::{Sample, count};
 use crate::kernel::{Axis, Operand};
 
@@ -20,7 +20,7 @@ impl<'a> Row<'a> {
     /// One element, with the basis vectors of the given variables for directions.
     pub fn new(sample: &'a Sample, subject: &'a Subject, element: usize, directions: &[usize]) -> Self {
         let mut directions = directions.iter();
-        let input = |(operand, source): (&Operand, Option<&(Packed, Vec<usize>)>)| match source {
+        let input = |(operand, source): (&Operand, Option<&Shaped>)| match source {
             Some((numbers, dims)) => {
                 let count: usize = dims.iter().product();
                 Packed::new(operand.size, (0..count).map(|at| numbers.get(element * count + at)))

@@ -3,7 +3,7 @@
 use ndarray::Dimension;
 
 use super::line::magnitude;
-use super::number::{Packed, read};
+use super::number::{Packed, Shaped, read};
 use super::{Check, Subject};
 use crate::Error;
 use crate::batch::Bound;
@@ -21,7 +21,7 @@ pub(super) struct Sample {
     pub rows: usize,
     pub columns: usize,
     /// The numbers of each input, for one element after another, and the dimensions of one element's.
-    inputs: Vec<(Packed, Vec<usize>)>,
+    inputs: Vec<Shaped>,
     /// The length of each table, and its numbers.
     pub tables: Vec<(usize, Packed)>,
     pub uniforms: Vec<u64>,
@@ -86,7 +86,7 @@ impl Sample {
     }
 
     /// Each of a kernel's inputs with its numbers and dimensions; a direction, which comes before any slices, has none.
-    pub fn inputs(&self, subject: &Subject) -> impl Iterator<Item = (&'static Operand, Option<&(Packed, Vec<usize>)>)> {
+    pub fn inputs(&self, subject: &Subject) -> impl Iterator<Item = (&'static Operand, Option<&Shaped>)> {
         let operands = subject.kernel.inputs;
         let slices = operands.iter().filter(|input| input.axis == Axis::Slice).count();
         let (plain, slices) = self.inputs.split_at(self.inputs.len() - slices);
