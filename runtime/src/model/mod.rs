@@ -39,16 +39,24 @@ pub const MAX_WIDTH: usize = 4096;
 /// derivatives in the coefficients, storing nothing for a row. The bits are the same on every device, thread count and
 /// memory layout.
 ///
-/// ```ignore
-/// let model = weibull::Bindings {
-///     eta: Binding::linear(&x, 0),
-///     log_scale: Binding::free(x.ncols()),
-///     log_time: &log_time,
-///     event: &event,
+/// A model comes from a generated program's `Bindings`, as in
+/// `weibull::Bindings { eta: Binding::linear(&x, 0), log_scale: Binding::free(p), log_time, event }.model()?`. It is not
+/// generic, so one driver serves every program:
+///
+/// ```
+/// use rowjet_runtime::ndarray::Array1;
+/// use rowjet_runtime::{Device, Error, Model};
+///
+/// /// Steepest descent, with each step to the least of the quadratic along the gradient.
+/// fn descend(model: &Model<'_>, device: &Device) -> Result<Array1<f64>, Error> {
+///     let mut at = Array1::zeros(model.coefficients());
+///     for _ in 0..20 {
+///         let gradient = model.order1(device, &at)?.into_inner().gradient;
+///         let curvature = model.hessian_vector(device, &at, &gradient)?.product.dot(&gradient);
+///         at.scaled_add(-gradient.dot(&gradient) / curvature, &gradient);
+///     }
+///     Ok(at)
 /// }
-/// .model()?;
-/// let at = model.order2(&device, &vec![0.0; model.coefficients()])?;
-/// println!("{} {} {}", at.value, at.gradient, at.hessian);
 /// ```
 pub struct Model<'a> {
     pub(crate) program: Program,

@@ -83,14 +83,16 @@ impl Plan {
         // Numbers that multiply the same columns go side by side, so that they share tiles.
         plain.sort_by_key(|(_, right, _)| right.as_ref().map_or(usize::MAX, |right| right.start));
 
-        let one = first_derived + plain.len();
+        // The 1 comes before the numbers that are summed alone, which makes their tile narrow.
         let (mut derived, mut blocks) = (Vec::new(), Vec::new());
-        for (left, (number, right, target)) in (first_derived..).zip(plain) {
+        let one = first_derived + plain.partition_point(|(_, right, _)| right.is_some());
+        for (number, right, target) in plain {
+            derived.extend((first_derived + derived.len() == one).then_some(Derived::One));
+            let left = first_derived + derived.len();
             derived.push(number);
             blocks.push(Block { left: left..left + 1, right: right.unwrap_or(one..one + 1), weight: one, target });
         }
-        derived.push(Derived::One);
-        for (weight, (output, [left, right], target)) in (one + 1..).zip(weighted) {
+        for (weight, (output, [left, right], target)) in (first_derived + derived.len()..).zip(weighted) {
             derived.push(Derived::Output(output));
             blocks.push(Block { left, right, weight, target });
         }

@@ -21,8 +21,9 @@ pub(crate) struct Tile {
     pub left: usize,
     pub right: usize,
     pub weight: usize,
-    /// One past the last of its left columns that is wanted.
+    /// One past the last of its left columns that is wanted, and of its right columns.
     pub height: usize,
+    pub width: usize,
     /// Whether only the chains whose left is at most their right are wanted.
     pub is_diagonal: bool,
 }
@@ -37,7 +38,8 @@ impl Tiling {
         let (mut chains, mut free) = (vec![0; starts[plan.entries] as usize], starts.clone());
         for block @ &Block { ref left, ref right, weight, target } in &plan.blocks {
             let [down, across] = [left, right].map(|columns| columns.start / edge..columns.end.div_ceil(edge));
-            let (is_triangle, mut own) = (matches!(target, Target::Diagonal(_)), vec![0; down.len() * across.len()]);
+            let (is_triangle, mut own) =
+                (matches!(target, Target::Diagonal(_)) && left == right, vec![0; down.len() * across.len()]);
             for (i, j) in across.clone().flat_map(|j| down.clone().map(move |i| (i, j))) {
                 if is_triangle && i > j {
                     continue;
@@ -48,11 +50,13 @@ impl Tiling {
                         right: j * edge,
                         weight,
                         height: 0,
+                        width: 0,
                         is_diagonal: is_triangle && i == j,
                     });
                     tiles.len() - 1
                 });
                 tiles[tile].height = tiles[tile].height.max(edge.min(left.end - i * edge));
+                tiles[tile].width = tiles[tile].width.max(edge.min(right.end - j * edge));
                 own[(j - across.start) * down.len() + i - down.start] = tile;
             }
             plan.for_each_chain(block, |entry, i, j| {

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod panels;
+mod vectors;
 mod worker;
 
 use std::sync::OnceLock;
@@ -65,7 +66,12 @@ pub(crate) fn run(pass: &Pass<'_>, path: CpuPath, threads: usize) -> Result<Eval
 
 /// Estimated nanoseconds for one row on one core, with the data in its cache.
 pub(crate) fn row_time(pass: &Pass<'_>, path: CpuPath) -> f64 {
-    let tiles = pass.plan.tiling(PANEL).tiles.iter().map(|tile| tile.height.next_multiple_of(4) * PANEL);
+    let tiles = pass
+        .plan
+        .tiling(PANEL)
+        .tiles
+        .iter()
+        .map(|tile| tile.height.next_multiple_of(4) * tile.width.next_multiple_of(4));
     // A tile's operations all run at the full rate, which is about twice that of a row's.
     let operations = pass.kernel.cost as usize + 4 * pass.plan.columns + tiles.sum::<usize>() * 2 / 3;
     operations as f64 * path.nanoseconds_per_operation()

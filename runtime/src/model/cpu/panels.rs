@@ -1,7 +1,8 @@
-//! The dense arithmetic of a pass, on staged rows. It is inlined into code for each instruction set, and vectorised there.
+//! The dense arithmetic of a pass, on staged rows. It is inlined into code for each instruction set.
 
 use std::array::from_fn;
 
+use super::vectors::Vector;
 use crate::model::plan::PANEL;
 use crate::model::tiling::Tile;
 
@@ -39,23 +40,29 @@ impl Panel {
             match (width, across) {
                 (PANEL, 8) => rows.for_each(|(i, row)| *row = at(i, 0).cast::<[f64; PANEL]>().read()),
                 (PANEL, _) => rows.for_each(|(i, row)| *row = from_fn(|j| at(i, j).read())),
-                _ => rows.for_each(|(i, row)| *row = from_fn(|j| if j < width { at(i, j).read() } else { 0.0 })),
+                _ => rows.for_each(|(i, row)| (0..width.min(PANEL)).for_each(|j| row[j] = at(i, j).read())),
             }
         }
     }
 }
 
 /// Each row of a matrix, whose last panel is padded with zeros, times `vector`.
+///
+/// # Safety
+///
+/// The processor must have the instructions of `V`, which has four numbers.
 #[inline(always)]
-pub(super) fn predict(panels: &[Panel], vector: &[f64], into: &mut Column) {
+pub(super) unsafe fn predict<V: Vector>(panels: &[Panel], vector: &[f64], into: &mut Column) {
     let mut sums = [[0.0; 4]; RUN];
     for (panel, part) in panels.iter().zip(vector.chunks(PANEL)) {
         let mut factors = [0.0; PANEL];
         factors[..part.len()].copy_from_slice(part);
-        for (sums, row) in sums.iter_mut().zip(&panel.0) {
-            *sums = from_fn(|k| row[k + 4].mul_add(factors[k + 4], row[k].mul_add(factors[k], sums[k])));
-            // Keeps the compiler from vectorising across the rows, which would transpose them.
-            std::hint::black_box(());
+        // SAFETY: as the caller promises.
+        unsafe {
+            let (low, high) = (V::load(&factors), V::load(&factors[4..]));
+            for (sums, row) in sums.iter_mut().zip(&panel.0) {
+                V::load(&row[4..]).mul_add(high, V::load(row).mul_add(low, V::load(sums))).store(sums);
+            }
         }
     }
     for (into, sums) in into.iter_mut().zip(&sums) {
@@ -63,11 +70,15 @@ pub(super) fn predict(panels: &[Panel], vector: &[f64], into: &mut Column) {
     }
 }
 
-/// Adds the first `rows` staged rows to every tile's chains, `HEIGHT` of their left columns at a time.
+/// Adds the first `rows` staged rows to every tile's chains.
 ///
 /// `one` is the column that is all ones, and `scaled` is scratch. `between` is called twice for each tile.
+///
+/// # Safety
+///
+/// The processor must have the instructions of `V`.
 #[inline(always)]
-pub(super) fn accumulate<const HEIGHT: usize>(
+pub(super) unsafe fn accumulate<V: Vector>(
     (tiles, chains): (&[Tile], &mut [Chains]),
     panels: &[Panel],
     rows: usize,
@@ -81,42 +92,70 @@ pub(super) fn accumulate<const HEIGHT: usize>(
         between();
         if tile.weight != one {
             if in_scaled.replace((tile.right, tile.weight)) != Some((tile.right, tile.weight)) {
-                for ((scaled, row), weights) in scaled.0.iter_mut().zip(&right.0).zip(&panels[tile.weight / PANEL].0) {
-                    *scaled = from_fn(|j| weights[tile.weight % PANEL] * row[j]);
-                    std::hint::black_box(());
-                }
+                // SAFETY: as the caller promises.
+                unsafe { scale::<V>(right, &panels[tile.weight / PANEL], tile.weight % PANEL, scaled) };
             }
             right = scaled;
         }
-        let (left, right) = (&left.0[..rows], &right.0[..rows]);
-        match tile.height {
-            ..=2 => chain::<0, 2, PANEL>(chains, left, right),
-            5.. if HEIGHT == PANEL => chain::<0, PANEL, PANEL>(chains, left, right),
-            _ => chain::<0, 4, PANEL>(chains, left, right),
-        }
-        between();
-        match tile.height {
-            5.. if HEIGHT < PANEL && tile.is_diagonal => chain::<4, 4, 4>(chains, left, right),
-            5.. if HEIGHT < PANEL => chain::<4, 4, PANEL>(chains, left, right),
-            _ => {}
+        // Eight vectors of sums keep the processor busy, so a tile of more is taken in halves.
+        let (left, right, is_narrow) = (&left.0[..rows], &right.0[..rows], V::LEN == PANEL || tile.width <= V::LEN);
+        // SAFETY: as the caller promises.
+        unsafe {
+            match (tile.height, is_narrow) {
+                (..=4, true) => chain::<V, 4, 1>(chains, left, right, [0, 0]),
+                (_, true) => chain::<V, PANEL, 1>(chains, left, right, [0, 0]),
+                (..=2, false) => chain::<V, 2, 2>(chains, left, right, [0, 0]),
+                (_, false) => chain::<V, 4, 2>(chains, left, right, [0, 0]),
+            }
+            between();
+            match (tile.height, is_narrow) {
+                (5.., false) if tile.is_diagonal => chain::<V, 4, 1>(chains, left, right, [4, 4]),
+                (5.., false) => chain::<V, 4, 2>(chains, left, right, [4, 0]),
+                _ => {}
+            }
         }
     }
 }
 
-/// Continues the chains of `COUNT` left columns with the last `WIDTH` right ones. They stay in registers meanwhile.
+/// Multiplies each row of a panel by its number in one column of `weights`. It is unsafe as [`accumulate`] is.
 #[inline(always)]
-fn chain<const FIRST: usize, const COUNT: usize, const WIDTH: usize>(
+unsafe fn scale<V: Vector>(panel: &Panel, weights: &Panel, column: usize, scaled: &mut Panel) {
+    for ((scaled, row), weights) in scaled.0.iter_mut().zip(&panel.0).zip(&weights.0) {
+        for j in 0..PANEL / V::LEN {
+            // SAFETY: as the caller promises.
+            unsafe { V::splat(weights[column]).mul(V::load(&row[j * V::LEN..])).store(&mut scaled[j * V::LEN..]) };
+        }
+    }
+}
+
+/// Continues a rectangle of a tile's chains, which stay in registers meanwhile. It is unsafe as [`accumulate`] is.
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "constant indices are what keeps the sums in registers")]
+unsafe fn chain<V: Vector, const HEIGHT: usize, const VECTORS: usize>(
     chains: &mut Chains,
     left: &[[f64; PANEL]],
     right: &[[f64; PANEL]],
+    [top, side]: [usize; 2],
 ) {
-    let mut sums: [[f64; WIDTH]; COUNT] = from_fn(|i| from_fn(|j| chains.0[FIRST + i][PANEL - WIDTH + j]));
-    for (left, right) in left.iter().zip(right) {
-        for i in 0..COUNT {
-            for j in 0..WIDTH {
-                sums[i][j] = left[FIRST + i].mul_add(right[PANEL - WIDTH + j], sums[i][j]);
+    // SAFETY: as the caller promises.
+    unsafe {
+        let mut sums = [[V::splat(0.0); VECTORS]; HEIGHT];
+        for i in 0..HEIGHT {
+            for j in 0..VECTORS {
+                sums[i][j] = V::load(&chains.0[top + i][side + j * V::LEN..]);
+            }
+        }
+        for (left, right) in left.iter().zip(right) {
+            for i in 0..HEIGHT {
+                for j in 0..VECTORS {
+                    sums[i][j] = V::splat(left[top + i]).mul_add(V::load(&right[side + j * V::LEN..]), sums[i][j]);
+                }
+            }
+        }
+        for i in 0..HEIGHT {
+            for j in 0..VECTORS {
+                sums[i][j].store(&mut chains.0[top + i][side + j * V::LEN..]);
             }
         }
     }
-    (0..COUNT).for_each(|i| chains.0[FIRST + i][PANEL - WIDTH..].copy_from_slice(&sums[i]));
 }

@@ -1,9 +1,12 @@
 //! One thread's part in a pass: from the rows of a leaf to its record.
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::{__m256d, __m512d};
 use std::ops::Range;
 
 use super::ahead::Lines;
 use super::panels::{Chains, Column, Panel, RUN, accumulate, predict};
+use super::vectors::Vector;
 use crate::batch::Bound;
 use crate::kernel::{CpuBlock, Refusal};
 use crate::model::pass::Pass;
@@ -60,15 +63,16 @@ impl<'a> Worker<'a> {
     /// Writes the record of some rows, or stops at the first that is refused.
     pub fn leaf(&mut self, rows: Range<usize>, record: &mut [u64]) -> Result<(), Refusal> {
         self.chains.fill(Chains::default());
-        match self.path {
-            // SAFETY: the processor has the worker's path.
-            #[cfg(target_arch = "x86_64")]
-            CpuPath::Avx2 => unsafe { self.avx2(rows) },
-            // SAFETY: as above.
-            #[cfg(target_arch = "x86_64")]
-            CpuPath::Avx512 => unsafe { self.avx512(rows) },
-            _ => self.runs::<4>(rows),
-        }?;
+        // SAFETY: the processor has the worker's path.
+        unsafe {
+            match self.path {
+                #[cfg(target_arch = "x86_64")]
+                CpuPath::Avx2 => self.avx2(rows),
+                #[cfg(target_arch = "x86_64")]
+                CpuPath::Avx512 => self.avx512(rows),
+                _ => self.runs::<[f64; 4], [f64; 4]>(rows),
+            }?;
+        }
         let Tiling { starts, chains, .. } = self.tiling;
         let chain = |&number: &u32| {
             let (tile, within) = (number as usize / (PANEL * PANEL), number as usize % (PANEL * PANEL));
@@ -83,27 +87,34 @@ impl<'a> Worker<'a> {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma")]
     fn avx2(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
-        self.runs::<4>(rows)
+        // SAFETY: this function has those instructions.
+        unsafe { self.runs::<__m256d, __m256d>(rows) }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")]
     fn avx512(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
-        self.runs::<PANEL>(rows)
+        // SAFETY: this function has those instructions.
+        unsafe { self.runs::<__m256d, __m512d>(rows) }
     }
 
+    /// # Safety
+    ///
+    /// The processor must have the instructions of both vectors.
     #[inline(always)]
-    fn runs<const HEIGHT: usize>(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
+    unsafe fn runs<Four: Vector, Widest: Vector>(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
         for first in rows.clone().step_by(RUN) {
             let run = first..rows.end.min(first + RUN);
             self.stage(&run);
-            self.form_variables(&run);
+            // SAFETY: as the caller promises.
+            unsafe { self.form_variables::<Four>(&run) };
             self.evaluate(&run)?;
             self.derive();
             let (scaled, panels) = self.panels.split_last_mut().expect("there is a panel of scratch");
             let (tiles, one) = (&self.tiling.tiles, self.pass.plan.one);
             let fetch = self.lines.in_parts(2 * tiles.len(), run.end);
-            accumulate::<HEIGHT>((tiles, &mut self.chains), panels, run.len(), one, scaled, fetch);
+            // SAFETY: as the caller promises.
+            unsafe { accumulate::<Widest>((tiles, &mut self.chains), panels, run.len(), one, scaled, fetch) };
         }
         Ok(())
     }
@@ -122,8 +133,9 @@ impl<'a> Worker<'a> {
         }
     }
 
+    /// It is unsafe as [`predict`] is.
     #[inline(always)]
-    fn form_variables(&mut self, run: &Range<usize>) {
+    unsafe fn form_variables<Four: Vector>(&mut self, run: &Range<usize>) {
         let (pass, mut offsets) = (self.pass, [0.0; RUN]);
         let variables = pass.model.variables.iter().zip(&mut self.values).zip(&mut self.steps);
         for ((&Variable { term, offset }, values), steps) in variables {
@@ -133,7 +145,8 @@ impl<'a> Worker<'a> {
                     _ if vector.len() < pass.coefficients.len() => {}
                     Term::Linear { matrix, first } => {
                         let Matrix { width, column, .. } = pass.model.matrices[matrix];
-                        predict(&self.panels[column / PANEL..], &vector[first..first + width], into);
+                        // SAFETY: as the caller promises.
+                        unsafe { predict::<Four>(&self.panels[column / PANEL..], &vector[first..first + width], into) };
                     }
                     Term::Free(index) => into.fill(vector[index]),
                     Term::Fixed => {}
