@@ -58,8 +58,8 @@ def rows() -> Iterator[tuple[str, tuple[float, ...]]]:
         yield name, (-3.0, -8.0, 2.0, event)
     for name, eta, outcome in product(["logit", "probit"], [-300, -30, 0.4, 8], [(0, 1), (1, 1), (7, 20)]):
         yield name, (eta, *outcome)
-    for row in product([-300, -2, 1.1, 7, 300], [0, 3, 1000]):
-        yield "poisson", row
+    for eta, count in product([-300, -2, 1.1, 7, 300], [0, 3, 1000]):
+        yield "poisson", (eta, count)
     # Both sides of each change of formula: at θ = 16, at θ = μ, and where |count − μ| is a sixteenth of θ + μ.
     log_thetas = [-400, -5, 0.25, 2.77, 2.78, 3.5, 5, 6.9, 7.1, 12, math.log(1e15), 100, 400]
     for (eta, count), log_theta in product([(math.log(3), 2), (1.5, 0), (-4, 1), (0.5, 40), (7, 1000)], log_thetas):

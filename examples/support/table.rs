@@ -17,21 +17,23 @@ pub fn read(
     let (separator, positions, header) = find_header(&text, names)?;
     let mut records = records(&text, separator).skip(header);
     let width = records.next().and_then(Result::ok).map_or(0, |(_, header)| header.len());
-    // Where semicolons separate cells, a point may group thousands, unless some number shows that it does not.
-    let (mut decimal, mut doubt) = (separator != b';', None);
+    // Where semicolons separate cells, a point may group thousands, unless some number in its column shows otherwise.
+    let mut points = vec![(separator != b';', None); names.len()];
     for record in records {
         let (line, record) = record?;
         if record.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Err(format!("line {line} has {} cells, and the header has {width}", record.len()));
         }
         let cells: Vec<_> = positions.iter().map(|&position| record.get(position)).collect();
-        for cell in cells.iter().flatten().filter(|cell| cell.contains('.')) {
-            decimal = decimal || !may_be_grouped(cell);
-            doubt.get_or_insert_with(|| (line, cell.to_string()));
+        for (cell, (decimal, doubt)) in cells.iter().zip(&mut points) {
+            if let Some(cell) = cell.filter(|cell| !*decimal && cell.contains('.')) {
+                *decimal = !may_be_grouped(cell);
+                doubt.get_or_insert_with(|| (line, cell.to_string()));
+            }
         }
         visit(line, &cells)?;
     }
-    match doubt.filter(|_| !decimal) {
+    match points.into_iter().find_map(|(decimal, doubt)| doubt.filter(|_| !decimal)) {
         Some((line, cell)) => Err(format!(
             "line {line}: the point in {cell:?} may mark decimals or thousands; \
              separate the cells by commas, and do not group digits"

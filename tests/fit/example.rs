@@ -73,7 +73,7 @@ fn files_as_people_save_them_give_the_clean_result() {
     let texts = [
         format!("\u{feff}{}", COUNTS.replace('\n', "\r\n")).into_bytes(),
         COUNTS.replace(',', ";").into_bytes(),
-        b"y;g\n1.000;0\n3;0.000\n4;1\n8;1\n".to_vec(),
+        b"y;g\n1.000;0\n3.0;0.000\n4;1\n8;1\n".to_vec(),
         COUNTS.replace(',', " \t").to_uppercase().into_bytes(),
         format!("A title\n\n{COUNTS},\n\n").into_bytes(),
         b"\"\",\"g\",\"Y\",\"y\"\n\"1\",0,\"caf\xe9, noir\",1\n2,0.0,,3\n3,1,NA,4.0\n4,1e0,x,8".to_vec(),
@@ -91,7 +91,7 @@ fn errors_name_the_cause() {
         ("y,group\n1,0\n", POISSON, "line 1: the header has no column `g`; it has y, group"),
         ("y,g\n1,0\n\nNA,male\n", POISSON, "line 4: `g` is \"male\", which is not a number"),
         ("y;g\n1;0,5\n", POISSON, "line 2: `g` is \"0,5\", which is not a number"),
-        ("y;g\n1;950\n2;1.200\n", POISSON, "line 3: the point in \"1.200\" may mark decimals or thousands"),
+        ("y;g\n1.0;950\n2;1.200\n", POISSON, "line 3: the point in \"1.200\" may mark decimals or thousands"),
         ("y,g\n1,inf\n", POISSON, "line 2: `g` is \"inf\", which is not a number"),
         ("y,g\n1,0\n2\n", POISSON, "line 3: `g` is past the end of the row"),
         ("y,g\n1.5,0\n", POISSON, "line 2: `y` is 1.5, but must be a whole number"),
