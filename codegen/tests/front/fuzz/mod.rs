@@ -46,7 +46,9 @@ fn mutants_of_every_declaration() {
 
 fn mutant(originals: &[String], random: &mut Rng) -> String {
     // Feature by feature, however many programs use each.
-    let feature = *random.choice(&["", "", "taylor(", ".push(", "per_row(", "wrt(", "types(", "&mut "]).unwrap();
+    let feature = *random
+        .choice(&["", "", "taylor(", ".push(", "slices(", "dense(", "per_row(", "wrt(", "types(", "&mut "])
+        .unwrap();
     let having: Vec<&String> = originals.iter().filter(|source| source.contains(feature)).collect();
     let mut source = random.choice(having).unwrap_or(&originals[0]).clone();
     for _ in 0..random.usize(1..=2) {
