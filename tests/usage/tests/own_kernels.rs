@@ -68,6 +68,12 @@ fn headers_compile_together() {
     let (_, log) = compile_cuda(&[&ours, &ours, KERNELS, &others.collect::<String>()].concat(), "sm_90").unwrap();
     assert!(log.contains("every_kind") && !log.contains("warning"), "{log}");
 
+    let every_type =
+        "#[row(types(bool, u8, u32, u64, usize, i32, i64, f16, bf16, f32, f64))] fn same<T>(x: T) -> T { x }";
+    let header = Declarations::parse([("a.rs", every_type)]).unwrap().emit(Target::CudaHeader);
+    compile_cuda(&(header + "__global__ void k(bool* x) { *x = rowjet::same::bool_::order0(*x).value; }"), "sm_90")
+        .unwrap();
+
     let namesake = Declarations::parse([("a.rs", "#[row] fn decay(x: f64) -> f64 { x }")]).unwrap();
     assert!(compile_error(&(ours + &namesake.emit(Target::CudaHeader))).contains("already been defined"));
 }

@@ -44,7 +44,7 @@ pub fn namespace(program: &Program, earlier_checks: usize) -> String {
         });
         let items = items.collect::<Vec<_>>().join("\n");
         interface.push(match shared.element {
-            Some(element) => format!("namespace {element} {{\n\n{items}\n}}\n"),
+            Some(element) => format!("namespace {} {{\n\n{items}\n}}\n", Scope::default().name(&element.to_string())),
             None => items,
         });
         messages.extend(&shared.messages);
