@@ -81,7 +81,7 @@ WORKLOADS = [
     Workload(
         "Weibull fit",
         "CPU, 10⁶ rows, 16 covariates",
-        r"Weibull fit, 1e6 rows, CPU \(.*, (\d+ threads?)\)",
+        r"Weibull fit from the example's start, 1e6 rows, CPU \(.*, (\d+ threads?)\)",
         "R survreg, 1 thread",
         "Weibull fit, 1e6 rows, survreg",
     ),
