@@ -18,6 +18,7 @@ mod ragged;
 mod run;
 mod specialised;
 mod staging;
+mod tables;
 mod template;
 
 use std::sync::Arc;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use cudarc::driver::result;
-use cudarc::driver::sys::{self, CUstream};
+use cudarc::driver::sys::CUstream;
 
-use super::staging::{DeviceMemory, Slot, Staging, wait};
+use super::staging::{Slot, Staging, wait};
 use super::{Admitted, Cut, Gpu, Queue};
 use crate::batch::Bound;
 use crate::job::Job;
@@ -30,36 +30,6 @@ impl Gpu {
         let streams = arrays.filter_map(|array| Some(array.view.stream?.cu_stream()));
         streams.filter(|&stream| stream != self.stream.cu_stream()).try_for_each(|stream| wait(&self.context, stream))
     }
-
-    /// Adds each table's words, first copying those in host memory to `memory`.
-    pub(super) fn push_tables<'a>(
-        &self,
-        mut tables: impl Iterator<Item = Bound<'a>> + Clone,
-        words: &mut Vec<u64>,
-        memory: &mut DeviceMemory,
-    ) -> Result<(), Error> {
-        let (context, stream) = (&*self.context, self.stream.cu_stream());
-        let bytes = |table: Bound<'_>| table.view.layout.len().saturating_mul(table.view.size);
-        let host_tables = tables.clone().filter(|table| !table.is_resident());
-        memory.reserve(
-            context,
-            host_tables.fold(0, |sum, table| bytes(table).div_ceil(256).saturating_mul(256).saturating_add(sum)),
-        )?;
-        let (mut free, mut copies) = (memory.address, Vec::new());
-        let queued = tables.try_for_each(|table| {
-            let address = if table.is_resident() { table.view.origin().addr() as u64 } else { free };
-            words.extend([address, table.view.shape()[0] as u64]);
-            if !table.is_resident() && bytes(table) > 0 {
-                let from = table.row_major_table(&mut copies)?.cast();
-                // SAFETY: there is room for every host table, and the copy is waited for while its source is alive.
-                let status = unsafe { sys::cuMemcpyHtoDAsync_v2(free, from, bytes(table), stream) };
-                context.check(status.result(), "copying a table to the GPU")?;
-                free += bytes(table).next_multiple_of(256) as u64;
-            }
-            Ok(())
-        });
-        if free == memory.address { queued } else { wait(context, stream).and(queued) }
-    }
 }
 
 impl Admitted<'_> {
@@ -76,6 +46,8 @@ impl Admitted<'_> {
                 Cut::Chunks(chunks) => self.run_chunks(chunks, staging),
                 Cut::Bands(bands) => self.run_bands(bands, staging),
             }
+            // The tables may still be on their way.
+            .inspect_err(|_| drop(wait(context, self.gpu.stream.cu_stream())))
         })?;
         Ok(evaluated(count, self.placement()))
     }

@@ -6,6 +6,7 @@ use cudarc::driver::result::{self, stream::StreamKind};
 use cudarc::driver::sys::{self, CUstream};
 
 use super::context::{Context, lock};
+use super::tables::TableMemory;
 use crate::reduce::Tree;
 use crate::{Error, threads};
 
@@ -20,7 +21,7 @@ pub(super) const KEPT_BYTES: usize = 128 << 20;
 pub(super) struct Staging {
     pub slots: [Slot; SLOTS],
     /// Host tables, for the length of a call.
-    pub tables: DeviceMemory,
+    pub tables: TableMemory,
     /// The kernel's parameter.
     pub words: Vec<u64>,
     /// Where the results of a reduction's bands are merged.
@@ -59,7 +60,8 @@ impl Staging {
     /// Keeps it for a later call. Nothing in flight may be using it.
     pub fn put_back(self, context: &Context) {
         let [slot, ..] = &self.slots;
-        if self.tables.bytes.max(slot.host.bytes).max(slot.scratch.partials.bytes).max(self.tree.bytes()) <= KEPT_BYTES
+        if self.tables.device.bytes.max(slot.host.bytes).max(slot.scratch.partials.bytes).max(self.tree.bytes())
+            <= KEPT_BYTES
         {
             lock(&context.idle).push(self);
         }
