@@ -90,7 +90,7 @@ impl Device {
         DeviceArray::upload(self, &view::<T, _>(array), row_axes)
     }
 
-    /// Checks that reductions and block programs can run on the GPU, which this opens: they need NVRTC.
+    /// Checks that reductions, block programs and models can run on the GPU, which this opens: they need NVRTC.
     ///
     /// The error is [`Error::NoGpu`], [`Error::NoNvrtc`] or [`Error::NoPtx`] if they cannot, so code that keeps its
     /// data resident can choose its place before it uploads anything.

@@ -113,7 +113,8 @@ template <class Model> struct rj_pass {
         extern __shared__ double2 rj_staged[];
         const auto stage = [](rj_u32 step) { return (double*)rj_staged + step % Model::STAGES * Model::STAGE_NUMBERS; };
         const rj_u32 team = threadIdx.x / Model::TEAM_THREADS;
-        const rj_u32 steps = ((rj_u32)min(rows - first_leaf() * Model::LEAF_ROWS, (rj_u64)Model::LEAF_ROWS) + ROWS - 1) / ROWS;
+        const rj_u32 longest = (rj_u32)min(rows - first_leaf() * Model::LEAF_ROWS, (rj_u64)Model::LEAF_ROWS);
+        const rj_u32 steps = (longest + ROWS - 1) / ROWS;
         const bool has_row = threadIdx.x / 32 * WARP_ROWS < STAGED;
         const bool has_leaf = team < Model::TEAMS && (first_leaf() + team) * Model::LEAF_ROWS < rows;
 
@@ -139,10 +140,12 @@ template <class Model> struct rj_pass {
     }
 
     // Starts to stage a step's rows of one matrix. Rows past the last are zeros, which change no chain.
-    template <int SOURCE, rj_u32 COLUMN, rj_u32 WIDTH, rj_copying WAY> RJ_INLINE void copy(rj_u32 step, double* stage) const {
+    template <int SOURCE, rj_u32 COLUMN, rj_u32 WIDTH, rj_copying WAY>
+    RJ_INLINE void copy(rj_u32 step, double* stage) const {
         constexpr rj_u32 COUNT = WAY == RJ_ACROSS_PAIRS ? 2 : 1, UNITS = WIDTH / COUNT;
         // A short row is taken in eights, which leaves few threads idle at its end.
-        constexpr rj_u32 NEAR = lanes(WAY == RJ_DOWN ? STAGED : UNITS > 8 && UNITS < 32 && UNITS != 16 ? 8 : UNITS), FAR = THREADS / NEAR;
+        constexpr rj_u32 ALONG = UNITS > 8 && UNITS < 32 && UNITS != 16 ? 8 : UNITS;
+        constexpr rj_u32 NEAR = lanes(WAY == RJ_DOWN ? STAGED : ALONG), FAR = THREADS / NEAR;
         constexpr rj_u32 ROW_LANES = WAY == RJ_DOWN ? NEAR : FAR, UNIT_LANES = WAY == RJ_DOWN ? FAR : NEAR;
         const rj_u32 near = threadIdx.x % NEAR, far = threadIdx.x / NEAR;
         const rj_u32 first_row = WAY == RJ_DOWN ? near : far, first_unit = WAY == RJ_DOWN ? far : near;
@@ -158,15 +161,17 @@ template <class Model> struct rj_pass {
                 const rj_u32 column = (units + first_unit) * COUNT;
                 if (UNITS % UNIT_LANES != 0 && column >= WIDTH) break;
                 // Places add up when one of the columns starts a tile, which leaves the compiler a constant.
-                const rj_u32 at = UNIT_LANES * COUNT % Model::EDGE == 0 ? place(COLUMN + units * COUNT) + place(first_unit * COUNT)
-                                                                        : place(COLUMN + column);
+                const rj_u32 sum = place(COLUMN + units * COUNT) + place(first_unit * COUNT);
+                const rj_u32 at = UNIT_LANES * COUNT % Model::EDGE == 0 ? sum : place(COLUMN + column);
                 rj_start_copy<COUNT>(stage + staged * PITCH + at, from + (rj_i64)column * across, row < rows);
             }
         }
     }
 
     // The power of two of a warp's threads that covers `count`.
-    static RJ_INLINE constexpr rj_u32 lanes(rj_u32 count) { return count > 16 ? 32 : count > 1 ? 2 * lanes((count + 1) / 2) : 1; }
+    static RJ_INLINE constexpr rj_u32 lanes(rj_u32 count) {
+        return count > 16 ? 32 : count > 1 ? 2 * lanes((count + 1) / 2) : 1;
+    }
 
     RJ_INLINE void fetch(rj_u32 step, Row& row) const {
         const rj_i64 number = (rj_i64)min(row_number(step, own_row()), rows - 1);
@@ -175,7 +180,9 @@ template <class Model> struct rj_pass {
         Model::fetch(*this, row, number);
     }
 
-    RJ_INLINE double offset(int source, rj_i64 row) const { return *(const double*)(sources[source].first + row * sources[source].down); }
+    RJ_INLINE double offset(int source, rj_i64 row) const {
+        return *(const double*)(sources[source].first + row * sources[source].down);
+    }
 
     // Gives a staged row its derived numbers. Once its variables are formed, its first thread does the rest.
     RJ_INLINE void complete(rj_u32 step, Row& row, double* staged) const {
@@ -193,7 +200,9 @@ template <class Model> struct rj_pass {
             Model::derive(row, derived);
         }
 #pragma unroll
-        for (int at = 0; at < Model::DERIVED; at += 2) *(double2*)(staged + place(Model::FIRST_DERIVED + at)) = make_double2(derived[at], derived[at + 1]);
+        for (int at = 0; at < Model::DERIVED; at += 2) {
+            *(double2*)(staged + place(Model::FIRST_DERIVED + at)) = make_double2(derived[at], derived[at + 1]);
+        }
     }
 
     // A matrix's part of a staged row times a vector: four chains by column modulo 4, shared between SPLIT threads.
@@ -219,7 +228,9 @@ template <class Model> struct rj_pass {
         double sum = OWN == 1 ? sums[0] : __dadd_rn(sums[0], sums[1 % OWN]);
         if (OWN == 4) sum = __dadd_rn(sum, __dadd_rn(sums[2 % OWN], sums[3 % OWN]));
 #pragma unroll
-        for (rj_u32 distance = 1; distance < SPLIT; distance *= 2) sum = __dadd_rn(sum, __shfl_xor_sync(~0u, sum, distance * WARP_ROWS));
+        for (rj_u32 distance = 1; distance < SPLIT; distance *= 2) {
+            sum = __dadd_rn(sum, __shfl_xor_sync(~0u, sum, distance * WARP_ROWS));
+        }
         return __dadd_rn(sum, 0.0);
     }
 };

@@ -41,7 +41,9 @@ template <class Model> struct rj_thread_tiles {
                 const double plain = j % 2 ? rights[j / 2].y : rights[j / 2].x;
                 const double scaled = Model::WEIGHTED ? __dmul_rn(rows[weight], plain) : plain;
 #pragma unroll
-                for (rj_u32 i = 0; i < EDGE; ++i) sums[i][j] = __fma_rn(i % 2 ? lefts[i / 2].y : lefts[i / 2].x, scaled, sums[i][j]);
+                for (rj_u32 i = 0; i < EDGE; ++i) {
+                    sums[i][j] = __fma_rn(i % 2 ? lefts[i / 2].y : lefts[i / 2].x, scaled, sums[i][j]);
+                }
             }
         }
     }
@@ -50,7 +52,8 @@ template <class Model> struct rj_thread_tiles {
         if (tile >= Model::TILES) return;
 #pragma unroll
         for (rj_u32 at = 0; at < EDGE * EDGE; at += 2) {
-            *(double2*)(chains + tile * (EDGE * EDGE) + at) = make_double2(sums[at / EDGE][at % EDGE], sums[at / EDGE][at % EDGE + 1]);
+            const rj_u32 i = at / EDGE, j = at % EDGE;
+            *(double2*)(chains + tile * (EDGE * EDGE) + at) = make_double2(sums[i][j], sums[i][j + 1]);
         }
     }
 };
@@ -105,7 +108,8 @@ template <class Model> struct rj_warp_tiles {
 #pragma unroll
             for (rj_u32 at = 0; at < 4; ++at) {
                 const rj_u32 i = pair_of(threadIdx.x % 32 / 4) + at / 2, j = pair_of(threadIdx.x % 4 * 2 + at % 2);
-                if (i < height) *(double2*)(chains + (first + tile) * 256 + i * 16 + j) = make_double2(sums[tile][0][at], sums[tile][1][at]);
+                const double2 pair = make_double2(sums[tile][0][at], sums[tile][1][at]);
+                if (i < height) *(double2*)(chains + (first + tile) * 256 + i * 16 + j) = pair;
             }
         }
     }

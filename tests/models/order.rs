@@ -10,6 +10,8 @@ use crate::sums::weibull_model;
 
 crate::on_every_device!(the_bits_are_those_documented, parts_merge_to_the_whole);
 
+type Jet = weibull::Order2<f64, [f64; 2], [f64; 3]>;
+
 fn tree(leaves: &[f64]) -> f64 {
     let (left, right) = leaves.split_at(leaves.len().next_power_of_two() / 2);
     if left.is_empty() { right[0] } else { tree(left) + tree(right) }
@@ -23,7 +25,7 @@ fn the_bits_are_those_documented(devices: &[Device]) {
         weibull::row::order2((part(0) + part(1)) + (part(2) + part(3)), at[width], log_time[i], event[i]).unwrap()
     };
     let jets: Vec<_> = (0..rows).map(row).enumerate().collect();
-    let sum = |factors: &dyn Fn(usize, &weibull::Order2<f64, [f64; 2], [f64; 3]>) -> (f64, f64)| {
+    let sum = |factors: &dyn Fn(usize, &Jet) -> (f64, f64)| {
         let chain = |leaf: &[(usize, _)]| {
             leaf.iter().map(|(i, jet)| factors(*i, jet)).fold(0.0, |sum, (a, b)| a.mul_add(b, sum))
         };
