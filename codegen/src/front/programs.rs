@@ -124,7 +124,10 @@ fn check_sharing(params: &[(String, Type, Span)], updated: &[bool], options: &Op
         let (title, help) = if updated[position] {
             ("is shared between rows, so it cannot be `&mut`", "to add up a number over the rows, return it and reduce")
         } else if has_table(ty) && options.per_row.contains(&position) {
-            ("is a table, so it cannot be `per_row`", "share one table, and give each row its start and end in it")
+            (
+                "is a table, so it cannot be `per_row`",
+                "list it in `slices`, or share it and give each row its start and end",
+            )
         } else if has_table(ty) && options.per_column.contains(&position) && !(is_block && matches!(ty, Type::Slice(_)))
         {
             ("is a `per_column` table, so its entries must be numbers", "write `&[f64]`, and pass a block")
