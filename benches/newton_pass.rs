@@ -89,7 +89,7 @@ fn measure(layout: &str, device: &Device, model: &Model<'_>) -> Result<(), Error
     let time = |name: &str, call: &dyn Fn()| report(format_args!("{case}, {name}"), 1e3 * median(call), "ms");
     time("order2", &|| drop(model.order2(device, &at).unwrap()));
     time("order1", &|| drop(model.order1(device, &at).unwrap()));
-    time("order0", &|| drop(model.order0(device, &at).unwrap()));
+    time("order0", &|| assert_eq!(model.order0(device, &at).unwrap().value, whole.value));
     time("hessian_vector", &|| drop(model.hessian_vector(device, &at, &u).unwrap()));
     report(format_args!("{case}, first order2"), 1e3 * first_call, "ms");
     Ok(())
