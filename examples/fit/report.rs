@@ -9,6 +9,9 @@ use serde_json::json;
 
 use crate::model::{Data, Family};
 
+/// A scale this small is that of rounding error, and not of measured times.
+const VANISHED_LOG_SCALE: f64 = -12.0;
+
 pub fn table(
     out: &mut dyn Write,
     terms: &[&str],
@@ -62,6 +65,11 @@ pub fn failure(family: Family, terms: &[&str], solution: &Solution) -> String {
             "separation: some outcomes are predicted perfectly, so there is no finite estimate for {}",
             named(coefficients).join(", ")
         ),
+        _ if family.parameter() == Some("log_scale") && solution.coefficients[terms.len() - 1] < VANISHED_LOG_SCALE => {
+            "the fit does not converge: the scale goes to zero, as the times of the events are predicted exactly; \
+             there are too few events for these covariates, or their times are all the same"
+                .into()
+        }
         stop => format!("the fit did not converge ({stop}, after {} iterations)", solution.iterations),
     }
 }

@@ -13,7 +13,9 @@ pub fn read(
     mut visit: impl FnMut(u64, &[Option<&str>]) -> Result<(), String>,
 ) -> Result<(), String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    // The reader ends a row at a lone CR too, but counts only LFs as lines.
+    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    drop(bytes);
     let (separator, positions, header) = find_header(&text, names)?;
     let mut records = records(&text, separator).skip(header);
     let width = records.next().and_then(Result::ok).map_or(0, |(_, header)| header.len());
@@ -21,6 +23,9 @@ pub fn read(
     let mut points = vec![(separator != b';', None); names.len()];
     for record in records {
         let (line, record) = record?;
+        if holds_rows(&record, separator, width) {
+            return Err(format!("line {line}: a quote is not closed on this line, and takes in the rows after it"));
+        }
         if record.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Err(format!("line {line} has {} cells, and the header has {width}", record.len()));
         }
@@ -39,6 +44,15 @@ pub fn read(
              separate the cells by commas, and do not group digits"
         )),
         None => Ok(()),
+    }
+}
+
+/// Whether a quoted cell joins two lines that each have the cells of a whole row.
+fn holds_rows(record: &StringRecord, separator: u8, width: usize) -> bool {
+    record.as_slice().contains('\n') && {
+        let text = record.iter().collect::<Vec<_>>().join(&char::from(separator).to_string());
+        let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).take(2).collect();
+        lines.len() == 2 && lines.iter().all(|line| line.split(char::from(separator)).count() >= width)
     }
 }
 
@@ -63,7 +77,11 @@ fn find_header(text: &str, names: &[&str]) -> Result<(u8, Vec<usize>, usize), St
                     None => Ok((separator, found.iter().map(|places| places[0]).collect(), before)),
                 };
             }
-            if nearest.as_ref().is_none_or(|(_, missing, _)| absent.len() < missing.len()) {
+            // If no name tells which line is the header, a title or the wrong separator gives only one cell.
+            let is_nearer = |missing: &[&str], other: &StringRecord| {
+                absent.len() < missing.len() || absent.len() == missing.len() && other.len() == 1 && header.len() > 1
+            };
+            if nearest.as_ref().is_none_or(|(_, missing, other)| is_nearer(missing, other)) {
                 nearest = Some((line, absent, header));
             }
         }
@@ -88,8 +106,8 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = Result<(u64, Strin
     let located = |record: StringRecord| {
         // A record's position is before the line ends that the reader skipped to reach it.
         let (byte, line) = record.position().map_or((0, 0), |at| (at.byte() as usize, at.line()));
-        let skipped = text.as_bytes()[byte..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n'));
-        (line + skipped.filter(|&&byte| byte == b'\n').count() as u64, record)
+        let skipped = text.as_bytes()[byte..].iter().take_while(|&&byte| byte == b'\n');
+        (line + skipped.count() as u64, record)
     };
     let records = reader.from_reader(text.as_bytes()).into_records();
     records

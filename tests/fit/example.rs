@@ -72,6 +72,8 @@ fn unusable_rows_are_dropped_and_counted() {
 fn files_as_people_save_them_give_the_clean_result() {
     let texts = [
         format!("\u{feff}{}", COUNTS.replace('\n', "\r\n")).into_bytes(),
+        COUNTS.replace('\n', "\r").into_bytes(),
+        b"y,note,g\n1,\"two\r\nlines, quoted\",0\n3,,0\n4,,1\n8,,1\n".to_vec(),
         COUNTS.replace(',', ";").into_bytes(),
         b"y;g\n1.000;0\n3.0;0.000\n4;1\n8;1\n".to_vec(),
         COUNTS.replace(',', " \t").to_uppercase().into_bytes(),
@@ -90,6 +92,10 @@ fn errors_name_the_cause() {
         ("", POISSON, "the file is empty"),
         ("y,group\n1,0\n", POISSON, "line 1: the header has no column `g`; it has y, group"),
         ("y,g\n1,0\n\nNA,male\n", POISSON, "line 4: `g` is \"male\", which is not a number"),
+        ("y,g\r1,0\r\r2,male\r", POISSON, "line 4: `g` is \"male\""),
+        ("A title\ncount;group\n1;0\n", POISSON, "line 2: the header has no column `y` or `g`; it has count, group"),
+        ("y,g,note\n1,0,a\n3,0,b\n4,1,\"c\n8,1,d\n", POISSON, "line 4: a quote is not closed"),
+        ("y,note,g\n1,\"a,0\n3,\"b,0\n4,c,1\n8,d,1\n", POISSON, "line 2: a quote is not closed"),
         ("y;g\n1;0,5\n", POISSON, "line 2: `g` is \"0,5\", which is not a number"),
         ("y;g\n1.0;950\n2;1.200\n", POISSON, "line 3: the point in \"1.200\" may mark decimals or thousands"),
         ("y,g\n1,inf\n", POISSON, "line 2: `g` is \"inf\", which is not a number"),
@@ -98,7 +104,12 @@ fn errors_name_the_cause() {
         ("y,a,b\n2,0,0\n", logit, "line 2: `y` is 2, but must be 0 or 1"),
         ("y,g\nNA,1\n", POISSON, "too few rows: 0 to use, for 2 coefficients"),
         ("t,d\n1,0\n2,2\n", "--model weibull --time t --event d", "there are no events: `d` is never 1"),
-        ("t,d\n2,1\n2,1\n", "--model weibull --time t --event d", "the fit did not converge"),
+        ("t,d\n2,1\n2,1\n", "--model weibull --time t --event d", "the scale goes to zero"),
+        (
+            "t,d,g\n2,1,0\n1,0,0\n5,1,1\n3,0,1\n",
+            "--model lognormal --time t --event d --covariates g",
+            "scale goes to zero",
+        ),
         ("y,g\n1,0.1\n2,0.1\n4,0.1\n", POISSON, "collinear columns: `g` is constant"),
         ("y,a,b\n0,0,1\n1,0,1\n0,1,0\n1,1,0\n", logit, "collinear columns: one of `a`, `b` follows"),
         (
