@@ -28,8 +28,7 @@ pub mod cg;
 
 /// ```
 /// use rowjet::fit::Solver;
-/// use rowjet::runtime::Binding;
-/// use rowjet::{Device, Policy, poisson};
+/// use rowjet::{Binding, Device, Policy, poisson};
 ///
 /// // An intercept and a group, whose mean count is three times the others'.
 /// let x = [[1.0, 0.0], [1.0, 0.0], [1.0, 1.0], [1.0, 1.0]];
@@ -43,6 +42,6 @@ pub mod cg;
 #[doc(inline)]
 pub use rowjet_fit as fit;
 pub use rowjet_runtime as runtime;
-pub use rowjet_runtime::{Device, DeviceArray, Error, Policy, Reduce, ndarray};
+pub use rowjet_runtime::{Binding, Device, DeviceArray, Error, Policy, Reduce, ndarray};
 
 rowjet_runtime::include_programs!();

@@ -47,6 +47,7 @@ pub enum Error {
     Declarations(String),
     /// A file or folder could not be read.
     #[error("error: cannot read {}: {source}", path.display())]
+    #[non_exhaustive]
     Read {
         /// Which one.
         path: PathBuf,
@@ -55,12 +56,14 @@ pub enum Error {
     },
     /// A folder was given that has no declarations.
     #[error("error: there are no .rs files in {}", path.display())]
+    #[non_exhaustive]
     EmptyFolder {
         /// Which one.
         path: PathBuf,
     },
     /// A CUDA template's markers are missing, repeated or unknown, or its name is taken.
     #[error("error: {}: {problem}", path.display())]
+    #[non_exhaustive]
     Template {
         /// Which one.
         path: PathBuf,
@@ -69,6 +72,7 @@ pub enum Error {
     },
     /// The generated file could not be written.
     #[error("error: cannot write {}: {source}", path.display())]
+    #[non_exhaustive]
     Write {
         /// Which one.
         path: PathBuf,

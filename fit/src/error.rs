@@ -8,6 +8,7 @@ use crate::ObjectiveError;
 pub enum Error {
     /// An array does not have the shape that the number of coefficients implies.
     #[error("{name} has shape {shape:?}, but must have shape {expected:?}")]
+    #[non_exhaustive]
     Shape {
         /// The array.
         name: &'static str,
@@ -23,6 +24,7 @@ pub enum Error {
 
     /// The tolerance is negative, infinite or NaN.
     #[error("the tolerance is {tolerance}, but must be finite and not negative")]
+    #[non_exhaustive]
     Tolerance {
         /// The tolerance.
         tolerance: f64,

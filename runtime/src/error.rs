@@ -1,6 +1,6 @@
 //! Everything that can go wrong in a call.
 
-use crate::{CpuPath, Version};
+use crate::{CpuPath, NoGpu};
 
 /// Why a call, or the making of a device or an array, failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +22,7 @@ pub enum Error {
         "{kernel}: `{first}` has batch shape {first_shape:?} and `{second}` has {second_shape:?}, \
          which do not broadcast"
     )]
+    #[non_exhaustive]
     Broadcast {
         /// The kernel.
         kernel: &'static str,
@@ -37,6 +38,7 @@ pub enum Error {
 
     /// An argument that is an array in each row does not end in that array's dimensions.
     #[error("{kernel}: `{argument}` has shape {shape:?}, which must end in {dims:?}")]
+    #[non_exhaustive]
     InputShape {
         /// The kernel.
         kernel: &'static str,
@@ -50,6 +52,7 @@ pub enum Error {
 
     /// A table is not one axis of entries followed by an entry's dimensions.
     #[error("{kernel}: the table `{table}` has shape {shape:?}, but must be one axis of entries of shape {dims:?}")]
+    #[non_exhaustive]
     TableShape {
         /// The kernel.
         kernel: &'static str,
@@ -63,6 +66,7 @@ pub enum Error {
 
     /// An argument of a block program has neither the axes that it is declared to vary along, nor none.
     #[error("{kernel}: `{argument}` has batch shape {shape:?}, but must be {expected} or a single value")]
+    #[non_exhaustive]
     BlockShape {
         /// The kernel.
         kernel: &'static str,
@@ -76,6 +80,7 @@ pub enum Error {
 
     /// A `per_column` table is not a block with one column for each of the batch's.
     #[error("{kernel}: the table `{table}` has shape {shape:?}, but must be [entries, {columns}]")]
+    #[non_exhaustive]
     GatherShape {
         /// The kernel.
         kernel: &'static str,
@@ -89,6 +94,7 @@ pub enum Error {
 
     /// A table on the GPU is not contiguous and row-major.
     #[error("{kernel}: the resident table `{table}` must be contiguous and row-major, as `Device::upload` makes it")]
+    #[non_exhaustive]
     TableLayout {
         /// The kernel.
         kernel: &'static str,
@@ -98,6 +104,7 @@ pub enum Error {
 
     /// An output buffer does not have the result's shape.
     #[error("{kernel}: the output `{output}` has shape {shape:?}, but the result has shape {expected:?}")]
+    #[non_exhaustive]
     OutputShape {
         /// The kernel.
         kernel: &'static str,
@@ -113,6 +120,7 @@ pub enum Error {
     #[error(
         "{kernel}: `{argument}` is a slice in each row, so it needs the shape [len] or [rows, len], not one number"
     )]
+    #[non_exhaustive]
     SliceShape {
         /// The kernel.
         kernel: &'static str,
@@ -122,6 +130,7 @@ pub enum Error {
 
     /// The rows push more records than a buffer holds. The offsets have been written, and nothing else.
     #[error("{kernel}: the rows push {records} records, but the output `{output}` has room for {room}")]
+    #[non_exhaustive]
     TooManyRecords {
         /// The kernel.
         kernel: &'static str,
@@ -135,6 +144,7 @@ pub enum Error {
 
     /// A buffer for records is not contiguous and row-major.
     #[error("{kernel}: the output `{output}` holds records, so it must be contiguous and row-major")]
+    #[non_exhaustive]
     RecordLayout {
         /// The kernel.
         kernel: &'static str,
@@ -144,6 +154,7 @@ pub enum Error {
 
     /// The result of a reduction is on the GPU, and this call cannot leave it there.
     #[error("{kernel}: the reduced result `{output}` cannot be resident, because {cause}; give it a host buffer")]
+    #[non_exhaustive]
     ResidentResult {
         /// The kernel.
         kernel: &'static str,
@@ -158,6 +169,7 @@ pub enum Error {
         "a chunk of {rows} rows cannot be merged at row {first_row}, where at most {most} fit: give every chunk the \
          same power of two rows, except the last, which may be shorter"
     )]
+    #[non_exhaustive]
     UnalignedChunk {
         /// The rows before it.
         first_row: u64,
@@ -169,6 +181,7 @@ pub enum Error {
 
     /// The results given to one [`Merge`](crate::Merge) differ in shape.
     #[error("a result of shape {shape:?} cannot be merged with results of shape {expected:?}")]
+    #[non_exhaustive]
     MergeShape {
         /// The new result's shape.
         shape: Vec<usize>,
@@ -281,6 +294,7 @@ pub enum Error {
 
     /// A buffer is shorter than the shape laid over it.
     #[error("a buffer of {len} elements is too short for shape {shape:?}, which has {needed}")]
+    #[non_exhaustive]
     ShortBuffer {
         /// Elements in the buffer.
         len: usize,
@@ -292,6 +306,7 @@ pub enum Error {
 
     /// A view of a resident array was asked for something that its shape does not allow.
     #[error("cannot {request} a view of shape {shape:?}")]
+    #[non_exhaustive]
     InvalidView {
         /// What was asked.
         request: String,
@@ -301,6 +316,7 @@ pub enum Error {
 
     /// A shape has more elements than can be addressed, or a batch has 2^48 rows or more.
     #[error("shape {shape:?} is too large")]
+    #[non_exhaustive]
     TooLarge {
         /// The shape.
         shape: Vec<usize>,
@@ -308,6 +324,7 @@ pub enum Error {
 
     /// A batch has too many axes, even after merging those along which all operands step alike.
     #[error("shape {shape:?} has more than {limit} axes that cannot be merged")]
+    #[non_exhaustive]
     TooManyAxes {
         /// The shape.
         shape: Vec<usize>,
@@ -317,6 +334,7 @@ pub enum Error {
 
     /// Host memory could not be allocated.
     #[error("the host has no room for {bytes} more bytes")]
+    #[non_exhaustive]
     HostOutOfMemory {
         /// The size of the request.
         bytes: usize,
@@ -324,6 +342,7 @@ pub enum Error {
 
     /// An environment variable or a builder option has a value that means nothing.
     #[error("{name} is `{value}`, but must be {expected}")]
+    #[non_exhaustive]
     InvalidSetting {
         /// The variable or option.
         name: &'static str,
@@ -335,6 +354,7 @@ pub enum Error {
 
     /// The processor lacks the instruction set that was asked for.
     #[error("this processor cannot run the {path} path")]
+    #[non_exhaustive]
     UnsupportedCpuPath {
         /// The path asked for.
         path: CpuPath,
@@ -349,6 +369,7 @@ pub enum Error {
 
     /// An operand lies in the memory of another GPU, or of another CUDA context, than the device's.
     #[error("{kernel}: `{operand}` is in another CUDA context (on GPU {found}) than the device (on GPU {expected})")]
+    #[non_exhaustive]
     ForeignArray {
         /// The kernel.
         kernel: &'static str,
@@ -362,6 +383,7 @@ pub enum Error {
 
     /// An array in host memory was passed to a kernel of a [`CudaTemplate`](crate::CudaTemplate).
     #[error("{kernel}: argument {position} is in host memory; pass what `Device::upload` makes of it")]
+    #[non_exhaustive]
     HostArgument {
         /// The kernel.
         kernel: &'static str,
@@ -371,6 +393,7 @@ pub enum Error {
 
     /// CUDA source has to be compiled, because it was asked for or the kernel has no PTX, and NVRTC cannot do it.
     #[error("{kernel} needs NVRTC, but {cause}")]
+    #[non_exhaustive]
     NoNvrtc {
         /// The kernel.
         kernel: &'static str,
@@ -380,6 +403,7 @@ pub enum Error {
 
     /// PTX was asked for, and the kernel exists only as CUDA source, as reductions and block programs do.
     #[error("{kernel} has no PTX: it needs NVRTC and the kernel format `cuda` or `auto`")]
+    #[non_exhaustive]
     NoPtx {
         /// The kernel.
         kernel: &'static str,
@@ -387,6 +411,7 @@ pub enum Error {
 
     /// NVRTC or the driver rejected a kernel's source.
     #[error("{kernel} did not compile:\n{log}")]
+    #[non_exhaustive]
     Compile {
         /// The kernel.
         kernel: &'static str,
@@ -396,6 +421,7 @@ pub enum Error {
 
     /// The GPU is full. The device remains usable.
     #[error("GPU {ordinal} is out of memory while {action}")]
+    #[non_exhaustive]
     GpuOutOfMemory {
         /// The GPU.
         ordinal: usize,
@@ -405,6 +431,7 @@ pub enum Error {
 
     /// The GPU faulted. CUDA cannot recover within a process, so every later use of that GPU gives this error.
     #[error("GPU {ordinal} has faulted and cannot be used again by this process: {message}")]
+    #[non_exhaustive]
     GpuFault {
         /// The GPU.
         ordinal: usize,
@@ -414,6 +441,7 @@ pub enum Error {
 
     /// Any other failure of the CUDA driver.
     #[error("the CUDA driver failed while {action}: {message}")]
+    #[non_exhaustive]
     Driver {
         /// What was being done.
         action: String,
@@ -423,51 +451,9 @@ pub enum Error {
 
     /// Generated code called the runtime with operands that do not match its own kernel.
     #[error("{kernel} does not match this runtime; use the same version of rowjet-codegen and rowjet-runtime")]
+    #[non_exhaustive]
     KernelMismatch {
         /// The kernel.
         kernel: &'static str,
     },
-}
-
-/// Why no GPU can be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum NoGpu {
-    /// The device's policy is [`Off`](crate::Policy::Off).
-    #[error("the policy is `Off`, and resident arrays need `Auto` or `Required`")]
-    PolicyOff,
-    /// The crate was built without its GPU path.
-    #[error("rowjet-runtime was built without its `cuda` feature; turn that on")]
-    NotBuilt,
-    /// The CUDA driver's library was not found.
-    #[error("the CUDA driver (libcuda) was not found; install NVIDIA's driver from https://www.nvidia.com/drivers")]
-    NoDriver,
-    /// The driver lacks functions that the runtime calls.
-    #[error("the driver supports CUDA {found} and {needed} is needed; update it from https://www.nvidia.com/drivers")]
-    OldDriver {
-        /// The newest CUDA that the driver supports.
-        found: Version,
-        /// The oldest that will do.
-        needed: Version,
-    },
-    /// The driver is installed but did not start, or could not open the GPU.
-    #[error("the CUDA driver did not start: {message}")]
-    DriverFailed {
-        /// The driver's account.
-        message: String,
-    },
-    /// There is no GPU with the ordinal asked for.
-    #[error("there is no GPU {ordinal}: the driver sees {count}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES")]
-    NoSuchGpu {
-        /// The ordinal asked for.
-        ordinal: usize,
-        /// How many GPUs there are.
-        count: usize,
-    },
-}
-
-impl From<NoGpu> for Error {
-    fn from(cause: NoGpu) -> Self {
-        Error::NoGpu { cause }
-    }
 }

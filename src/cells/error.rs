@@ -11,6 +11,7 @@ use super::spline::MOST_ENTRIES;
 pub enum Error {
     /// A spline has no span.
     #[error("a spline needs at least 2 knots, and this has {knots}; to do without one, pass `None`")]
+    #[non_exhaustive]
     TooFewKnots {
         /// Its knots.
         knots: usize,
@@ -18,6 +19,7 @@ pub enum Error {
 
     /// A knot is infinite or NaN.
     #[error("knot {position} is {knot}, but knots must be finite")]
+    #[non_exhaustive]
     NonFiniteKnot {
         /// The first such knot's position.
         position: usize,
@@ -27,6 +29,7 @@ pub enum Error {
 
     /// A knot is not above the one before it.
     #[error("knot {position} is {knot:?} and the one before it is {previous:?}, but knots must rise, with no repeats")]
+    #[non_exhaustive]
     KnotOrder {
         /// The first such knot's position.
         position: usize,
@@ -38,6 +41,7 @@ pub enum Error {
 
     /// The table of a basis does not have one cubic for each span.
     #[error("the basis has shape {shape:?}, but with {knots} knots it must have shape [functions, {}, 4]", knots - 1)]
+    #[non_exhaustive]
     BasisShape {
         /// Its shape.
         shape: [usize; 3],
@@ -47,6 +51,7 @@ pub enum Error {
 
     /// The table of a basis holds an infinity or a NaN.
     #[error("basis function {function} has the coefficient {number} on span {span}, but a basis must be finite")]
+    #[non_exhaustive]
     NonFiniteBasis {
         /// The first such function.
         function: usize,
@@ -58,6 +63,7 @@ pub enum Error {
 
     /// A spline has too many cubics.
     #[error("{functions} basis functions on {knots} knots are past the limit of {MOST_ENTRIES} cubics")]
+    #[non_exhaustive]
     TooLarge {
         /// Its basis functions.
         functions: usize,
@@ -67,6 +73,7 @@ pub enum Error {
 
     /// The scale is infinite or NaN.
     #[error("the scale is {scale}, but must be finite")]
+    #[non_exhaustive]
     Scale {
         /// The scale.
         scale: f64,
@@ -74,6 +81,7 @@ pub enum Error {
 
     /// `a` or `b` has several axes.
     #[error("{name} has shape {shape:?}, but must be one number or have shape [rows]")]
+    #[non_exhaustive]
     RowShape {
         /// Which of them.
         name: &'static str,
@@ -86,6 +94,7 @@ pub enum Error {
         "{spline} has {functions} basis functions, so its coefficients must have shape [{functions}] or \
          [rows, {functions}], not {shape:?}"
     )]
+    #[non_exhaustive]
     CoefficientShape {
         /// `h` or `w`.
         spline: &'static str,
@@ -99,6 +108,7 @@ pub enum Error {
     #[error(
         "the offsets have shape {shape:?} and {name} has shape {rows:?}, but there must be one more offset than rows"
     )]
+    #[non_exhaustive]
     OffsetShape {
         /// The shape of its offsets.
         shape: Vec<usize>,
@@ -110,6 +120,7 @@ pub enum Error {
 
     /// The slots of b or of a spline are too few, too many, or past the last.
     #[error("{name} is given the slots {slots:?}, but needs {needed} within 0..{count}")]
+    #[non_exhaustive]
     Slots {
         /// `b`, `h` or `w`.
         name: &'static str,
@@ -123,6 +134,7 @@ pub enum Error {
 
     /// Two parameters have one slot.
     #[error("slot {slot} is given to both {first} and {second}")]
+    #[non_exhaustive]
     SharedSlot {
         /// `b` or `h`.
         first: &'static str,
@@ -136,6 +148,7 @@ pub enum Error {
     #[error(
         "the partials need a row-major array of shape [{cells} or more, {width}], and are given one of shape {shape:?}"
     )]
+    #[non_exhaustive]
     PartialsShape {
         /// Its shape.
         shape: Vec<usize>,

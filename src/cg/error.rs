@@ -8,6 +8,7 @@ use super::OperatorError;
 pub enum Error {
     /// The matrix is not square.
     #[error("the matrix has {rows} rows and {columns} columns, but must be square")]
+    #[non_exhaustive]
     NotSquare {
         /// Its rows.
         rows: usize,
@@ -17,6 +18,7 @@ pub enum Error {
 
     /// The matrix has more rows than a `u32` can count.
     #[error("the matrix has {rows} rows, and the most is {}", u32::MAX)]
+    #[non_exhaustive]
     TooManyRows {
         /// Its rows.
         rows: usize,
@@ -24,6 +26,7 @@ pub enum Error {
 
     /// An array does not have the shape that the others imply.
     #[error("{name} has shape {shape:?}, but must have shape {expected:?}")]
+    #[non_exhaustive]
     Shape {
         /// The array.
         name: &'static str,
@@ -35,6 +38,7 @@ pub enum Error {
 
     /// The right-hand side is neither a vector nor a block.
     #[error("the right-hand side has {axes} axes, but must have 1 or 2")]
+    #[non_exhaustive]
     Axes {
         /// How many axes it has.
         axes: usize,
@@ -42,6 +46,7 @@ pub enum Error {
 
     /// The CSR offsets do not rise from 0 to the number of entries.
     #[error("offset {position} is out of place: offsets must go from 0 to the {entries} entries and never fall")]
+    #[non_exhaustive]
     Offset {
         /// The position of the first that is wrong.
         position: usize,
@@ -51,6 +56,7 @@ pub enum Error {
 
     /// A CSR entry lies outside the matrix.
     #[error("entry {entry}, in row {row}, has a column outside 0..{size}")]
+    #[non_exhaustive]
     ColumnOutOfRange {
         /// Its position among the entries.
         entry: usize,
@@ -62,6 +68,7 @@ pub enum Error {
 
     /// The tolerance is negative, infinite or NaN.
     #[error("the tolerance is {tolerance}, but must be finite and not negative")]
+    #[non_exhaustive]
     Tolerance {
         /// The tolerance.
         tolerance: f64,
@@ -69,6 +76,7 @@ pub enum Error {
 
     /// Jacobi preconditioning was asked for, and an element of the diagonal is not positive and finite.
     #[error("Jacobi preconditioning needs a positive, finite diagonal, but row {row} (counting from 0) has {value}")]
+    #[non_exhaustive]
     Diagonal {
         /// The first such row.
         row: usize,

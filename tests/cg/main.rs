@@ -1,5 +1,9 @@
 //! Conjugate gradients: the primitives, the solver's answers and edges, and the same bits on every device.
 
+#[macro_use]
+#[path = "../support/devices.rs"]
+mod devices;
+
 mod edges;
 #[cfg(feature = "sprs")]
 mod files;
@@ -12,20 +16,13 @@ mod primitives;
 mod refusals;
 mod system;
 
+use devices::cpus;
 use rowjet::cg::Solution;
 use rowjet::ndarray::Dimension;
-use rowjet::runtime::CpuPath;
 use rowjet::{Device, Policy};
 
 fn cpu() -> Device {
     Device::new(Policy::Off).unwrap()
-}
-
-/// Every CPU path that this processor has, and several numbers of threads.
-fn cpus() -> Vec<Device> {
-    let cpu = || Device::builder().policy(Policy::Off);
-    let paths = CpuPath::available().iter().map(|&path| cpu().cpu_path(path).threads(1));
-    paths.chain([2, 16].map(|threads| cpu().threads(threads))).map(|device| device.build().unwrap()).collect()
 }
 
 fn gpu() -> Device {

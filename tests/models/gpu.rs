@@ -115,7 +115,7 @@ fn what_a_gpu_cannot_do_is_an_error() {
     let (gpu, x, [at, _]) = (Device::new(Policy::Required).unwrap(), matrix(10, 2, 1), point(3));
     let driver_only = Device::builder().policy(Policy::Required).kernel_format(KernelFormat::Ptx).build().unwrap();
     let model = weibull_model(x.view());
-    assert_eq!(model.order2(&driver_only, &at).unwrap_err(), Error::NoPtx { kernel: "weibull::order2" });
+    assert!(matches!(model.order2(&driver_only, &at).unwrap_err(), Error::NoPtx { kernel: "weibull::order2", .. }));
     assert!(matches!(model.order0(&gpu, &gpu.upload(&at).unwrap()), Err(Error::InvalidView { .. })));
     let (eta, log_scale) = (Binding::free(0), Binding::fixed(gpu.upload(&0.5).unwrap()));
     let bindings = weibull::Bindings { eta, log_scale, log_time: 0.0, event: 1.0 };

@@ -8,7 +8,7 @@ use crate::programs::{entry, weibull};
 use crate::reference::{column, events, matrix, point};
 use crate::sums::weibull_model;
 
-crate::on_every_device!(the_bits_are_those_documented, parts_merge_to_the_whole);
+across_devices!(the_bits_are_those_documented, parts_merge_to_the_whole);
 
 type Jet = weibull::Order2<f64, [f64; 2], [f64; 3]>;
 
@@ -85,7 +85,9 @@ fn parts_that_would_change_the_bits_are_refused() {
     assert!(matches!(after(3072).push(1, &part(2)), Err(Error::UnalignedChunk { .. })));
     let mut merge = after(1024);
     assert!(matches!(merge.push(2048, &part(2)), Err(Error::UnalignedChunk { most: 1024, .. })));
-    assert_eq!(merge.push(1024, &part(3)), Err(Error::MergeShape { shape: vec![4], expected: vec![3] }));
+    assert!(
+        matches!(merge.push(1024, &part(3)), Err(Error::MergeShape { shape, expected, .. }) if shape == [4] && expected == [3])
+    );
     assert_eq!(merge.finish().unwrap(), part(2));
     assert_eq!(Merge::<Order0>::new().finish().unwrap().value, 0.0);
     assert!(Merge::<Order2>::new().finish().unwrap().hessian.is_empty());

@@ -6,7 +6,7 @@ use rowjet_runtime::{Binding, Device, Error, Model};
 use crate::programs::{awkward, choice, entry, flat, weibull};
 use crate::reference::{Term, check, column, events, jet, matrix, passes, point};
 
-crate::on_every_device!(
+across_devices!(
     shared_coefficients,
     overlapping_coefficients,
     arrays_and_tables,

@@ -1,22 +1,8 @@
 //! Records, slices and dense partials on every device, against the same declarations compiled by rustc.
 
-/// Makes each of these functions of a [`Device`] a test on every CPU path, and one on a GPU.
-macro_rules! on_every_device {
-    ($($name:ident),*) => {$(
-        mod $name {
-            #[test]
-            fn cpu() {
-                crate::cpus().for_each(|device| super::$name(&device));
-            }
-
-            #[test]
-            #[ignore = "needs a GPU"]
-            fn gpu() {
-                super::$name(&crate::gpu());
-            }
-        }
-    )*};
-}
+#[macro_use]
+#[path = "../support/devices.rs"]
+mod devices;
 
 #[allow(dead_code, clippy::needless_range_loop, reason = "not all are references, and none has iterators")]
 mod declarations;
@@ -25,15 +11,9 @@ mod resident;
 mod slices;
 
 use rowjet_codegen::{Declarations, Number};
-use rowjet_runtime::{CpuPath, Device, Policy};
+use rowjet_runtime::{Device, Policy};
 
 rowjet_runtime::include_programs!();
-
-fn cpus() -> impl Iterator<Item = Device> {
-    let device =
-        |(&path, threads)| Device::builder().policy(Policy::Off).cpu_path(path).threads(threads).build().unwrap();
-    CpuPath::available().iter().zip([3, 1, 2]).map(device)
-}
 
 /// Its chunks are small, so that host operands are streamed in several.
 fn gpu() -> Device {

@@ -6,7 +6,7 @@ use rowjet_runtime::{Device, Error, Reduce};
 use crate::programs::{apply, below, update};
 use crate::reference::{assert_same, expected, random};
 
-crate::on_every_device!(per_row_and_per_column_inputs, gathers_from_a_block, counts_an_outer_comparison);
+across_devices!(per_row_and_per_column_inputs, gathers_from_a_block, counts_an_outer_comparison);
 
 const SHAPES: [[usize; 2]; 14] = [
     [0, 4],

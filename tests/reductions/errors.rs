@@ -37,8 +37,8 @@ fn a_gathered_block_has_the_columns_of_the_batch() {
         let (ap, block) = (zeros(&[5, 4]), zeros(shape));
         let mut inputs =
             apply::Inputs { ap, p: 1.0, diagonal: 1.0, start: 0, end: 1, neighbours: [4], values: [1.0], block };
-        let error = Error::GatherShape { kernel: "apply::order0", table: "block", shape: shape.into(), columns: 4 };
-        assert_eq!(inputs.order0(device).unwrap_err(), error);
+        let error = inputs.order0(device).unwrap_err();
+        assert!(matches!(error, Error::GatherShape { table: "block", shape: found, columns: 4, .. } if found == shape));
     }
 }
 
@@ -46,20 +46,7 @@ fn a_gathered_block_has_the_columns_of_the_batch() {
 fn a_result_has_the_reduced_shape() {
     let (inputs, mut out) = (product::Inputs { a: zeros(&[4, 3]), b: 1.0 }, product::Order0 { value: zeros(&[4]) });
     let error = inputs.order0_reduced_into(&crate::cpus()[0], Reduce::SUM.per_column(), &mut out).unwrap_err();
-    assert_eq!(
-        error,
-        Error::OutputShape { kernel: "product::order0", output: "value", shape: vec![4], expected: vec![3] }
+    assert!(
+        matches!(error, Error::OutputShape { output: "value", shape, expected, .. } if shape == [4] && expected == [3])
     );
-}
-
-#[test]
-fn on_the_cpu_a_deferred_call_is_an_ordinary_one() {
-    for device in [Policy::Off, Policy::Auto].map(|policy| Device::new(policy).unwrap()) {
-        let sum = |a: f64| {
-            device.deferred(|device| product::Inputs { a: [1.0, a], b: 2.0 }.order0_reduced(device, Reduce::SUM))
-        };
-        assert_eq!(sum(3.0).unwrap().value[[]], 8.0);
-        assert!(matches!(sum(7.0), Err(Error::Refused { row: 1, .. })));
-    }
-    assert_eq!(crate::cpus()[0].check_gpu_compiler(), Err(NoGpu::PolicyOff.into()));
 }

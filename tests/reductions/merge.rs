@@ -29,11 +29,13 @@ fn a_chunk_that_is_no_subtree_is_refused_and_changes_nothing() {
     merge.push(8, &1.0).unwrap();
     merge.push(4, &2.0).unwrap();
     let error = merge.push(5, &100.0).unwrap_err();
-    assert_eq!(error, Error::UnalignedChunk { first_row: 12, rows: 5, most: 4 });
+    assert!(matches!(error, Error::UnalignedChunk { first_row: 12, rows: 5, most: 4, .. }));
     assert!(error.to_string().contains("power of two"));
-    assert_eq!(merge.push(4, &[100.0]), Err(Error::MergeShape { shape: vec![1], expected: vec![] }));
+    assert!(
+        matches!(merge.push(4, &[100.0]), Err(Error::MergeShape { shape, expected, .. }) if shape == [1] && expected.is_empty())
+    );
     merge.push(3, &4.0).unwrap();
-    assert_eq!(merge.push(1, &100.0), Err(Error::UnalignedChunk { first_row: 15, rows: 1, most: 0 }));
+    assert!(matches!(merge.push(1, &100.0), Err(Error::UnalignedChunk { first_row: 15, rows: 1, most: 0, .. })));
     assert_eq!(merge.finish().unwrap(), arr0(7.0).into_dyn());
 
     let mut huge = Merge::<u8>::new(Reduce::MAX).unwrap();

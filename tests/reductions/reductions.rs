@@ -1,5 +1,9 @@
 //! Reductions, block programs and deferred calls, against a recursive tree and plain loops.
 
+#[macro_use]
+#[path = "../support/devices.rs"]
+mod devices;
+
 mod allocation;
 mod blocks;
 mod errors;
@@ -13,14 +17,9 @@ mod programs {
     rowjet_runtime::include_programs!();
 }
 
-use rowjet_runtime::{CpuPath, Device, Policy};
-
-/// Each instruction set on one thread, and the best on 2 and 16.
-fn cpus() -> Vec<Device> {
-    let paths = CpuPath::available().iter().map(|&path| (path, 1));
-    let device = |(path, threads)| Device::builder().policy(Policy::Off).cpu_path(path).threads(threads).build();
-    paths.chain([(CpuPath::best(), 2), (CpuPath::best(), 16)]).map(|options| device(options).unwrap()).collect()
-}
+use devices::cpus;
+#[cfg(feature = "cuda")]
+use rowjet_runtime::{Device, Policy};
 
 /// A GPU that takes a small batch whole, and one that streams it in many bands.
 #[cfg(feature = "cuda")]
@@ -28,25 +27,3 @@ fn gpus() -> Vec<Device> {
     let gpu = || Device::builder().policy(Policy::Required);
     [gpu(), gpu().chunk_bytes(16 << 10)].map(|builder| builder.build().unwrap()).into()
 }
-
-/// Makes a test on the CPU and one on the GPU from each function of some devices.
-macro_rules! on_every_device {
-    ($($scenario:ident),*) => {
-        mod on_the_cpu {
-            $(#[test]
-            fn $scenario() {
-                super::$scenario(&crate::cpus());
-            })*
-        }
-
-        #[cfg(feature = "cuda")]
-        mod on_the_gpu {
-            $(#[test]
-            #[ignore = "needs a GPU"]
-            fn $scenario() {
-                super::$scenario(&crate::gpus());
-            })*
-        }
-    };
-}
-use on_every_device;

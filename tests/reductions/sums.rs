@@ -7,7 +7,7 @@ use rowjet_runtime::{Device, Error, Reduce};
 use crate::programs::{advance, product, same, several};
 use crate::reference::{OPS, assert_same, expected, random};
 
-crate::on_every_device!(
+across_devices!(
     every_short_length,
     long_and_wide_batches,
     every_type_and_operation,

@@ -1,5 +1,9 @@
 //! The shipped survival row: its numbers, its edges, and the same bits on every device.
 
+#[macro_use]
+#[path = "../support/devices.rs"]
+mod devices;
+
 #[path = "../../examples/survival/cohort.rs"]
 mod cohort;
 mod edges;
@@ -9,14 +13,9 @@ mod reader;
 mod reading;
 mod references;
 
-use rowjet::runtime::{CpuPath, KernelFormat};
+use devices::cpu_paths as cpus;
+use rowjet::runtime::KernelFormat;
 use rowjet::{Device, Policy};
-
-/// Every CPU path that this processor has.
-fn cpus() -> Vec<Device> {
-    let device = |&path| Device::builder().policy(Policy::Off).cpu_path(path).build().unwrap();
-    CpuPath::available().iter().map(device).collect()
-}
 
 fn gpus() -> Vec<Device> {
     let device = |format| Device::builder().policy(Policy::Required).kernel_format(format).build().unwrap();

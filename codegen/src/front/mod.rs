@@ -14,6 +14,7 @@ mod methods;
 mod mismatch;
 mod nesting;
 mod operators;
+mod options;
 mod parse;
 mod paths;
 mod patterns;

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::attributes::{self, Written};
+use super::attributes;
 use super::items::{Syntax, defined_twice};
+use super::options::Written;
 use super::types::Generic;
 use super::{Checker, name_of, span_of};
 use crate::diagnostic::{Diagnostic, Span};

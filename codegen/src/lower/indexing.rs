@@ -1,6 +1,4 @@
-//! Lowering reads and writes of array elements, and reads of tables.
-
-use std::rc::Rc;
+//! Lowering reads of array elements and of tables.
 
 use super::boundary::Layout;
 use super::control::require_alike;
@@ -8,17 +6,10 @@ use super::value::{Table, Value};
 use super::{ConstantTable, Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Binary, Compare, Id, Op};
-use crate::hir::{Expr, Kind, Operator};
+use crate::hir::{Expr, Kind};
 use crate::number::Number;
 
-/// A local, and the way from it to one of its parts.
-pub struct Place<'m> {
-    local: usize,
-    root: &'m Expr,
-    path: Vec<(Id, &'m Expr)>,
-}
-
-impl<'m> Lowering<'m> {
+impl Lowering<'_> {
     /// `value[index]`, where `value` is what `base` gave.
     pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
         if let Value::Table(table) = value {
@@ -75,7 +66,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// Checks an index into an array, and gives one that is in range even in a refused row.
-    fn array_index(&mut self, index: Id, length: usize, base: &Expr, span: Span) -> Flow<Id> {
+    pub(super) fn array_index(&mut self, index: Id, length: usize, base: &Expr, span: Span) -> Flow<Id> {
         let known = self.graph.as_constant(index).map(Number::to_bits);
         if known.is_some_and(|known| known < length as u64) {
             return Ok(index);
@@ -154,7 +145,7 @@ impl<'m> Lowering<'m> {
         Ok(chosen)
     }
 
-    fn is_at(&mut self, index: Id, position: usize) -> Id {
+    pub(super) fn is_at(&mut self, index: Id, position: usize) -> Id {
         let position = self.graph.constant(position);
         self.graph.compare(Compare::Eq, index, position)
     }
@@ -207,78 +198,5 @@ impl<'m> Lowering<'m> {
         let usual = (0..choices.len()).find_map(at).filter(|_| choices.len() > 2 * FEW)?;
         let exceptions: Vec<usize> = (0..choices.len()).filter(|&position| at(position) != Some(usual)).collect();
         (exceptions.len() <= FEW).then(|| (self.graph.add(usual.0, usual.1, &[index, usual.2]), exceptions))
-    }
-
-    pub(super) fn assign(&mut self, target: &'m Expr, operator: Option<Operator>, value: &'m Expr) -> Flow {
-        let mut value = self.expr(value)?;
-        let place = self.place(target)?;
-        if let Some(operator) = operator {
-            let old = self.read(&place).and_then(|old| self.force(old.id()))?;
-            value = Value::Scalar(self.operate(old, operator, value.id())?);
-        }
-        self.write(&place, value)?;
-        Ok(Value::unit())
-    }
-
-    /// Evaluates the indices in a place.
-    pub(super) fn place(&mut self, expr: &'m Expr) -> Flow<Place<'m>> {
-        let (mut place, index, base) = match &expr.kind {
-            Kind::Local(local) => return Ok(Place { local: *local, root: expr, path: Vec::new() }),
-            Kind::Field(base, position) => (self.place(base)?, self.graph.constant(*position), base),
-            Kind::Index(base, index) => (self.place(base)?, self.scalar(index)?, base),
-            _ => return Err(Diagnostic::new(expr.span, "cannot assign to this expression").into()),
-        };
-        place.path.push((index, base));
-        Ok(place)
-    }
-
-    pub(super) fn read(&mut self, place: &Place) -> Flow {
-        let whole = self.frame.locals[place.local].clone().ok_or_else(|| self.unset(place.local, place.root))?;
-        place.path.iter().try_fold(whole, |value, &(index, base)| self.element(&value, index, base, base.span))
-    }
-
-    pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
-        if place.path.is_empty() {
-            self.bind(&crate::hir::Pattern::Bind(place.local), Some(&value));
-            return Ok(());
-        }
-        let mut whole = self.frame.locals[place.local].take().ok_or_else(|| self.unset(place.local, place.root))?;
-        let always = self.graph.constant(true);
-        self.store(&mut whole, &place.path, always, &value, place.root.span)?;
-        self.frame.locals[place.local] = Some(whole);
-        Ok(())
-    }
-
-    /// Replaces a part of `whole` in the rows where `condition` holds.
-    fn store(&mut self, whole: &mut Value, path: &[(Id, &Expr)], condition: Id, value: &Value, span: Span) -> Flow<()> {
-        let Some((&(index, base), rest)) = path.split_first() else {
-            *whole = self.merge(condition, value, whole, span)?;
-            return Ok(());
-        };
-        if let Value::Window(window) = whole {
-            self.array_index(index, window.others.len(), base, base.span)?;
-            if index != window.at {
-                return Err(Diagnostic::new(span, "this iteration writes another's element").into());
-            }
-            let value = self.settle(value)?;
-            return self.store(&mut window.element, rest, condition, &value, span);
-        }
-        let Value::List(parts) = whole else {
-            let error = Diagnostic::new(span, "cannot assign to a table");
-            return Err(error.help("a table is shared by all rows: copy what you need into a `let mut`").into());
-        };
-        let index = self.array_index(index, parts.len(), base, base.span)?;
-        self.spend(if Rc::strong_count(parts) > 1 { parts.len() / 16 } else { 0 })?;
-        let parts = Rc::make_mut(parts);
-        if let Some(known) = self.graph.as_constant(index) {
-            return self.store(&mut parts[known.to_bits() as usize], rest, condition, value, span);
-        }
-        self.prefer_unrolled(index, parts.len())?;
-        self.spend(parts.len())?;
-        parts.iter_mut().enumerate().try_for_each(|(position, part)| {
-            let here = self.is_at(index, position);
-            let condition = self.graph.and(condition, here);
-            self.store(part, rest, condition, value, span)
-        })
     }
 }

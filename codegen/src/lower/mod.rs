@@ -10,6 +10,7 @@ mod deferred;
 mod expr;
 mod indexing;
 mod loops;
+mod places;
 mod records;
 mod value;
 

@@ -155,7 +155,7 @@ fn cudarc_slices_are_used_in_place_and_in_order() {
     let mask = DeviceArray::from_cuda_slice(mask, &[2, 3]).unwrap();
     assert_eq!(mask.to_host().unwrap(), array![[0, 0, 1], [1, 1, 0]].into_dyn());
     let short = DeviceArray::from_cuda_slice(mask.into_cuda_slice(), &[3, 3]).unwrap_err();
-    assert_eq!(short, Error::ShortBuffer { len: 8, shape: vec![3, 3], needed: 9 });
+    assert!(matches!(short, Error::ShortBuffer { len: 8, shape, needed: 9, .. } if shape == [3, 3]));
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn ptx_runs_on_request() {
     let device = gpu().kernel_format(KernelFormat::Ptx).build().unwrap();
     scenarios::bytes_serve_as_bools(&device);
     assert!(not_into(&device, true, false).unwrap().to_string().ends_with(", PTX)"));
-    assert_eq!(axpy(&device, 1.0, 1.0).unwrap_err(), Error::NoPtx { kernel: "axpy" });
+    assert!(matches!(axpy(&device, 1.0, 1.0).unwrap_err(), Error::NoPtx { kernel: "axpy", .. }));
 }
 
 #[test]

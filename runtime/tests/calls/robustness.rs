@@ -10,7 +10,7 @@ use crate::kernels::*;
 fn a_call_works_after_the_host_has_had_no_room() {
     let (device, one) = (cpu(2), array![1.0]);
     let too_many = axpy(&device, one.broadcast(1 << 47).unwrap(), 1.0);
-    assert_eq!(too_many.unwrap_err(), Error::HostOutOfMemory { bytes: 8 << 47 });
+    assert!(matches!(too_many.unwrap_err(), Error::HostOutOfMemory { bytes, .. } if bytes == 8 << 47));
     assert_eq!(axpy(&device, &one, 2.0).unwrap()[0], 1002.0);
 }
 

@@ -152,8 +152,8 @@ fn bad_shapes_are_errors(device: &Device) {
     assert_eq!(inputs.order0(device).unwrap_err().to_string(), message);
     assert_eq!(inputs.any(device).unwrap_err().to_string(), message);
 
-    let (buffer, short) = ([1, 2, 3, 4, 5], Error::ShortBuffer { len: 5, shape: vec![2, 3], needed: 6 });
-    assert_eq!(shaped(&buffer, &[2, 3]).unwrap_err(), short);
+    let buffer = [1, 2, 3, 4, 5];
+    let short = shaped(&buffer, &[2, 3]).unwrap_err();
     assert_eq!(short.to_string(), "a buffer of 5 elements is too short for shape [2, 3], which has 6");
     let longer = lt::Inputs { a: shaped(&buffer, &[2, 2]).unwrap(), b: 4 }.order0(device).unwrap();
     assert_eq!(longer.value, array![[true, true], [true, false]].into_dyn());

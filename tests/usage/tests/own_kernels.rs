@@ -145,10 +145,10 @@ fn a_launch_has_typed_errors() {
     assert_eq!(launch(&device, Argument::input(&resident), 1e302, 2), refused(0, "the time is too long"));
     assert!([0, 1].into_iter().all(|blocks| launch(&device, Argument::input(&resident), 0.0, blocks).is_ok()));
     let on_host = launch(&device, Argument::input(&positions), 0.0, 1);
-    assert_eq!(on_host, Err(Error::HostArgument { kernel: "refusals", position: 0 }));
+    assert!(matches!(on_host, Err(Error::HostArgument { kernel: "refusals", position: 0, .. })));
     assert!(matches!(launch(&device, Argument::value(1), 0.0, 1), Err(Error::Compile { .. })));
     let ptx = Device::builder().kernel_format(KernelFormat::Ptx).policy(Policy::Required).build().unwrap();
-    assert_eq!(launch(&ptx, Argument::input(&resident), 0.0, 1), Err(Error::NoPtx { kernel: "refusals" }));
+    assert!(matches!(launch(&ptx, Argument::input(&resident), 0.0, 1), Err(Error::NoPtx { kernel: "refusals", .. })));
 }
 
 #[test]

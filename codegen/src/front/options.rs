@@ -1,0 +1,226 @@
+//! Reading `#[row(..)]`, and checking it against the function's parameters.
+
+use syn::parse::ParseStream;
+use syn::{Attribute, Ident, Token};
+
+use super::name_of;
+use super::parse::syntax_error;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::hir::{Options, Type};
+use crate::limits;
+use crate::number::Scalar;
+
+const OPTIONS: [&str; 11] =
+    ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "dense", "slices", "taylor", "types"];
+const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
+
+/// `#[row(..)]` as written.
+#[derive(Default)]
+pub struct Written {
+    file: usize,
+    keys: Vec<Ident>,
+    wrt: Vec<Ident>,
+    uniform: Vec<Ident>,
+    per_row: Vec<Ident>,
+    per_column: Vec<Ident>,
+    slices: Vec<Ident>,
+    order: Option<syn::LitInt>,
+    contract: Vec<Ident>,
+    partials: Vec<Vec<Ident>>,
+    dense: Vec<Vec<Ident>>,
+    taylor: Vec<Ident>,
+    pub types: Vec<Scalar>,
+}
+
+impl Written {
+    pub fn parse(file: usize, attribute: &Attribute) -> Result<Written, Diagnostic> {
+        let mut written = Written { file, ..Written::default() };
+        if matches!(attribute.meta, syn::Meta::Path(_)) {
+            return Ok(written);
+        }
+        let mut types = Vec::new();
+        let parsed = attribute.parse_args_with(|input: ParseStream| {
+            while !input.is_empty() {
+                let key: Ident = input.parse()?;
+                written.keys.push(key.clone());
+                match &*key.to_string() {
+                    "wrt" => written.wrt = names(input)?,
+                    "uniform" => written.uniform = names(input)?,
+                    "per_row" => written.per_row = names(input)?,
+                    "per_column" => written.per_column = names(input)?,
+                    "slices" => written.slices = names(input)?,
+                    "contract" => written.contract = names(input)?,
+                    "taylor" => written.taylor = names(input)?,
+                    "types" => types = names(input)?,
+                    "order" => written.order = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?),
+                    "partials" | "dense" => {
+                        let list;
+                        syn::parenthesized!(list in input);
+                        let partials = if key == "dense" { &mut written.dense } else { &mut written.partials };
+                        *partials = list.parse_terminated(names, Token![,])?.into_iter().collect();
+                    }
+                    _ => return Err(syn::Error::new(key.span(), format!("unknown option `{key}`"))),
+                }
+                if !input.is_empty() {
+                    input.parse::<Token![,]>()?;
+                }
+            }
+            Ok(())
+        });
+        if let Err(error) = parsed {
+            let last = written.keys.last().map(name_of).filter(|key| !OPTIONS.contains(&&**key)).unwrap_or_default();
+            let help = "the options are written `wrt(a, b), uniform(c), order = 2, contract(hessian), partials((a, b)), \
+                        types(f32, f64)`";
+            return Err(syntax_error(file, &error).suggest(&last, OPTIONS).or_help(help));
+        }
+        let shared = [&written.uniform[..], &written.per_row, &written.per_column, &written.slices].concat();
+        for list in [&written.keys, &written.wrt, &shared, &written.contract, &types] {
+            written.distinct(list)?;
+        }
+        for name in &types {
+            let error = || written.error(name, format!("`{name}` is not an element type"));
+            let unknown = || error().suggest(&name_of(name), Scalar::ALL.map(Scalar::name));
+            let scalar = Scalar::named(&name_of(name)).ok_or_else(unknown)?;
+            written.types.push(scalar);
+        }
+        Ok(written)
+    }
+
+    /// Checks the options against the function's parameters.
+    pub fn resolve(&self, params: &[(String, Type, Span)], errors: &mut Vec<Diagnostic>) -> Options {
+        let mut options = Options::default();
+        let lists = [&self.wrt, &self.uniform, &self.per_row, &self.per_column, &self.slices];
+        if let Some(extra) = lists.iter().find_map(|list| list.get(limits::OPERANDS)) {
+            errors.push(self.error(extra, format!("this is past the limit of {} arguments", limits::OPERANDS)));
+            return options;
+        }
+        let position = |name: &Ident| {
+            let text = name_of(name);
+            params.iter().position(|param| param.0 == text).ok_or_else(|| {
+                let error = self.error(name, format!("there is no argument named `{text}`"));
+                let names = || params.iter().map(|param| &*param.0);
+                let listed = names().take(limits::OPERANDS).collect::<Vec<_>>().join("`, `");
+                match params {
+                    [] => error,
+                    _ => error.suggest(&text, names()).or_help(format!("the arguments are `{listed}`")),
+                }
+            })
+        };
+        let mut positions = |names: &[Ident]| -> Vec<usize> {
+            names.iter().filter_map(|name| position(name).map_err(|error| errors.push(error)).ok()).collect()
+        };
+        options.uniform = positions(&self.uniform);
+        options.per_row = positions(&self.per_row);
+        options.per_column = positions(&self.per_column);
+        options.slices = positions(&self.slices);
+        options.taylor = positions(&self.taylor[..self.taylor.len().min(1)]).pop();
+        errors.extend(self.taylor_alone().err());
+        for name in &self.wrt {
+            let differentiable = position(name).and_then(|at| self.differentiable(name, &params[at]).map(|()| at));
+            options.wrt.extend(differentiable.map_err(|error| errors.push(error)));
+        }
+        for name in &self.contract {
+            match CONTRACTIONS.iter().position(|known| name == known) {
+                Some(found) => options.contractions.push(found + 2),
+                None => errors.push(
+                    self.error(name, format!("unknown contraction `{name}`"))
+                        .help("the contractions are `hessian`, `third` and `fourth`"),
+                ),
+            }
+        }
+        options.contractions.sort_unstable();
+        for partial in &self.partials {
+            options.partials.extend(self.partial(partial).map_err(|error| errors.push(error)));
+        }
+        for partial in &self.dense {
+            options.dense.extend(self.partial(partial).map_err(|error| errors.push(error)));
+        }
+        options.order = self.order().unwrap_or_else(|error| {
+            errors.push(error);
+            0
+        });
+        let needs_wrt = |key: &&Ident| {
+            *key == "contract" || *key == "partials" || *key == "dense" || (*key == "order" && options.order > 0)
+        };
+        if let Some(key) = self.keys.iter().find(needs_wrt).filter(|_| self.wrt.is_empty()) {
+            let error = self.error(key, format!("`{key}` asks for derivatives, but nothing is differentiated by"));
+            errors.push(error.help("name the arguments: `wrt(x, y)`"));
+        }
+        options
+    }
+
+    fn taylor_alone(&self) -> Result<(), Diagnostic> {
+        let clashes = |key: &&Ident| ["wrt", "per_row", "per_column", "slices"].iter().any(|other| *key == other);
+        match (&*self.taylor, self.keys.iter().find(clashes)) {
+            ([_, second, ..], _) => {
+                Err(self.error(second, "`taylor` takes one argument".into()).help("join them in one vector"))
+            }
+            ([_], Some(key)) => Err(self
+                .error(key, format!("`{key}` cannot go with `taylor`, whose rows are directions"))
+                .help("declare a second program that calls this one")),
+            _ => Ok(()),
+        }
+    }
+
+    fn order(&self) -> Result<usize, Diagnostic> {
+        let Some(literal) = &self.order else { return Ok(usize::from(!self.wrt.is_empty())) };
+        literal.base10_parse().ok().filter(|&order| order <= limits::ORDER).ok_or_else(|| {
+            Diagnostic::new(Span::new(self.file, literal.span()), format!("the order must be 0 to {}", limits::ORDER))
+        })
+    }
+
+    fn partial(&self, names: &[Ident]) -> Result<Vec<usize>, Diagnostic> {
+        if let Some(extra) = names.get(limits::ORDER) {
+            return Err(self.error(extra, format!("a partial has at most {} arguments", limits::ORDER)));
+        }
+        let position = |name: &Ident| {
+            let missing = || self.error(name, format!("`{name}` is not among the arguments of `wrt`"));
+            self.wrt.iter().position(|listed| listed == name).ok_or_else(missing)
+        };
+        let mut positions = names.iter().map(position).collect::<Result<Vec<_>, _>>()?;
+        positions.sort_unstable();
+        Ok(positions)
+    }
+
+    fn differentiable(&self, name: &Ident, (_, ty, span): &(String, Type, Span)) -> Result<(), Diagnostic> {
+        let (what, help) = if ty.contains(&|ty| matches!(ty, Type::Slice(_))) {
+            (
+                "a table",
+                "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too; or use `taylor(..)`",
+            )
+        } else if !ty.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(ty) if ty.is_float())) {
+            ("not floating-point", "make it an `f64`, or take it out of `wrt(..)`")
+        } else {
+            return Ok(());
+        };
+        let error = self.error(name, format!("cannot differentiate by `{name}`, which is {what}"));
+        Err(error.also(*span, "declared here").help(help))
+    }
+
+    fn distinct(&self, names: &[Ident]) -> Result<(), Diagnostic> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        match names.iter().find(|name| !seen.insert(name_of(name))) {
+            Some(name) => Err(self.error(name, format!("`{name}` is listed twice"))),
+            None => Ok(()),
+        }
+    }
+
+    fn error(&self, name: &Ident, title: String) -> Diagnostic {
+        Diagnostic::new(Span::new(self.file, name.span()), title)
+    }
+}
+
+/// `(a, b)`.
+fn names(input: ParseStream) -> syn::Result<Vec<Ident>> {
+    let list;
+    syn::parenthesized!(list in input);
+    let name = |input: ParseStream| {
+        let name: Ident = input.parse()?;
+        match input.peek(Token![.]) || input.peek(syn::token::Bracket) {
+            true => Err(input.error(format!("only a whole argument can be listed: write `{name}`"))),
+            false => Ok(name),
+        }
+    };
+    let names = list.parse_terminated(name, Token![,])?;
+    if names.is_empty() { Err(list.error("expected a name")) } else { Ok(names.into_iter().collect()) }
+}
