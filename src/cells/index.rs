@@ -1,8 +1,9 @@
 //! The index and its rows, and the calls that partition them.
 
+use super::programs::cell_partition;
 use super::{Error, Partition, Spline};
 use crate::runtime::{Evaluated, Input, Output, shape_of};
-use crate::{Device, DeviceArray, cell_partition};
+use crate::{Device, DeviceArray};
 
 /// What all rows share of η(z) = scale·(a + b·z + b·h(z) + w(a + b·z)): the scale, and the bases of h and w.
 #[derive(Clone, Debug)]

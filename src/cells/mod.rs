@@ -31,6 +31,10 @@ mod partials;
 mod partition;
 mod spline;
 
+mod programs {
+    rowjet_runtime::include_programs!("cells");
+}
+
 pub use array::{Array, ArrayMut};
 pub use error::Error;
 pub use index::{Index, Rows};

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::array::{View, ViewMut};
+use super::programs::{cell_cubic, cell_moved, cell_rows};
 use super::{Array, ArrayMut, Error, Index, Partition, Rows};
 use crate::ndarray::{ArrayD, ArrayViewMut, Axis, ShapeBuilder, Slice};
 use crate::runtime::{Evaluated, Input, Output, shape_of};
-use crate::{Device, DeviceArray, Policy, cell_cubic, cell_moved, cell_rows};
+use crate::{Device, DeviceArray, Policy};
 
 /// The numbers of ∂a, ∂aa and ∂aaa, and the blocks that follow them.
 const HEAD: usize = 12;

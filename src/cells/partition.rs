@@ -1,7 +1,8 @@
 //! The cells of some rows, and how to read them.
 
+use super::programs::cell_partition;
 use crate::ndarray::{ArrayD, ArrayView1};
-use crate::{Device, DeviceArray, Error, cell_partition};
+use crate::{Device, DeviceArray, Error};
 
 /// Every row's cells, from left to right. For [`partition_into`](super::Index::partition_into), each field can be any
 /// [`Output`](crate::runtime::Output).

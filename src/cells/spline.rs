@@ -10,7 +10,7 @@ pub const MOST_ENTRIES: usize = 1 << 30;
 #[derive(Clone, Debug)]
 pub struct Spline {
     pub(super) functions: usize,
-    /// The tables of `Pieces` in `programs/cells.rs`.
+    /// The tables of `Pieces` in `programs/cells/index.rs`.
     pub(super) ends: Vec<[f64; 2]>,
     pub(super) bands: Vec<[u32; 3]>,
     pub(super) cubics: Vec<[f64; 4]>,

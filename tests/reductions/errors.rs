@@ -50,3 +50,15 @@ fn a_result_has_the_reduced_shape() {
         matches!(error, Error::OutputShape { output: "value", shape, expected, .. } if shape == [4] && expected == [3])
     );
 }
+
+#[test]
+fn on_the_cpu_a_deferred_call_is_an_ordinary_one() {
+    for device in [Policy::Off, Policy::Auto].map(|policy| Device::new(policy).unwrap()) {
+        let sum = |a: f64| {
+            device.deferred(|device| product::Inputs { a: [1.0, a], b: 2.0 }.order0_reduced(device, Reduce::SUM))
+        };
+        assert_eq!(sum(3.0).unwrap().value[[]], 8.0);
+        assert!(matches!(sum(7.0), Err(Error::Refused { row: 1, .. })));
+    }
+    assert_eq!(crate::cpus()[0].check_gpu_compiler(), Err(NoGpu::PolicyOff.into()));
+}

@@ -132,7 +132,10 @@ fn expansion() {
 fn nested_loops() {
     let source = |depth: usize| {
         let (heads, terms) = (each(depth, |i| format!("for i{i} in 0..30 {{")), each(depth, |i| format!("a[i{i}] + ")));
-        program(&format!("let a = [x; 30]; let mut s = 0.0; {heads} s = {terms} x; {} s", "}".repeat(depth)))
+        program(&format!(
+            "let mut a = [x; 30]; a[7] = 1.0; let mut s = 0.0; {heads} s = {terms} x; {} s",
+            "}".repeat(depth)
+        ))
     };
     boundary(3, 8, "limit of 1000000 expressions", source);
 }

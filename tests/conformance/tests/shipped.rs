@@ -26,11 +26,12 @@ fn cuda_on_the_host_agrees_with_the_interpreter() {
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_every_kernel() {
     suite().check_nvrtc();
-    let solver = [
+    let private = [
         ("cg.rs", include_str!("../../../programs/cg.rs")),
         ("solver.rs", include_str!("../../../programs/cg/solver.rs")),
+        ("index.rs", include_str!("../../../programs/cells/index.rs")),
     ];
-    Suite::new(&solver, Vec::new()).check_nvrtc();
+    Suite::new(&private, Vec::new()).check_nvrtc();
 }
 
 #[test]
