@@ -43,6 +43,10 @@ fn the_vector_the_control_and_the_results_must_fit() {
         cusp::Inputs { x: [1.0; 2] }.taylor(&device, &signs),
         "cusp::taylor_seeded: row 0 was refused: `x` must have the length that it is declared with, 3",
     );
+    assert_says(
+        cusp::Inputs { x: [0.0; 0] }.hessian_diagonal(&device),
+        "cusp::hessian_diagonal: row 0 was refused: `x` must have the length that it is declared with, 3",
+    );
     assert!(matches!(path::Inputs { points: [1.0; 4] }.hessian_diagonal(&device), Err(Error::TableShape { .. })));
     assert!(matches!(cusp::Inputs { x: 1.0 }.hessian_diagonal(&device), Err(Error::TableShape { .. })));
 }

@@ -103,12 +103,18 @@ impl TaylorCall<'_> {
     }
 
     /// The Hessian's diagonal.
-    pub fn hessian_diagonal_into<T>(
+    pub fn hessian_diagonal_into<T: Element>(
         &self,
         device: &Device,
         out: &mut (impl Output<T> + ?Sized),
     ) -> Result<Placement, Error> {
-        self.sweep(4, None)?.store(device, &mut [view_mut(out)])
+        let sweep = self.sweep(4, None)?;
+        if sweep.count == 0 {
+            // With no rows nothing would make the program's checks, such as that of the vector's length.
+            let mut unused = host_output::<T>(&[1], &[])?;
+            sweep.run(device, 0..1, None, Work::Store, &mut [view_mut::<T, _>(&mut unused)])?;
+        }
+        sweep.store(device, &mut [view_mut(out)])
     }
 
     /// Checks the directions for the kernel at `first`, or for the next if they are seeded.
