@@ -14,6 +14,8 @@ use crate::{reader, report};
 
 const TIMED: [(&str, &str); 3] = [("model", "weibull"), ("model", "lognormal"), ("model", "loglogistic")];
 const COUNTED: [(&str, &str); 4] = [("model", "logit"), ("model", "probit"), ("model", "poisson"), ("model", "negbin")];
+/// The most rows that a median is taken from.
+const MEDIAN_ROWS: usize = 1024;
 
 /// Fits a regression model with an intercept, by maximum likelihood.
 ///
@@ -72,17 +74,19 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) ->
     }
 }
 
-/// Fits the covariates less their means, and puts the means back into the intercept.
+/// Fits the covariates less their medians, and puts the medians back into the intercept.
 ///
 /// A Hessian squares the ratio of a column's size to its spread, so a column of timestamps would otherwise cost the
-/// standard errors most of their digits.
+/// standard errors most of their digits. A mean would not do: one far outlier carries it away from all the other rows.
 fn fit_centred(family: Family, data: &mut Data) -> Result<Solution, Box<dyn Error>> {
-    let mut means = data.x.mean_axis(Axis(0)).ok_or("there are no rows")?;
-    means[0] = 0.0;
-    data.x -= &means;
+    let sample = data.x.slice(s![..;data.x.nrows().div_ceil(MEDIAN_ROWS), ..]);
+    let mut medians =
+        sample.map_axis(Axis(0), |column| *column.to_vec().select_nth_unstable_by(column.len() / 2, f64::total_cmp).1);
+    medians[0] = 0.0;
+    data.x -= &medians;
     let mut solution = family.fit(&Device::from_env()?, data)?;
     let mut back = Array2::eye(solution.coefficients.len());
-    back.slice_mut(s![0, ..means.len()]).scaled_add(-1.0, &means);
+    back.slice_mut(s![0, ..medians.len()]).scaled_add(-1.0, &medians);
     solution.coefficients = back.dot(&solution.coefficients);
     solution.covariance = solution.covariance.map(|covariance| back.dot(&covariance).dot(&back.t()));
     Ok(solution)

@@ -53,6 +53,14 @@ log-likelihood -7.300714 on 4 rows, after ";
 }
 
 #[test]
+fn a_far_outlier_is_not_separation() {
+    // The last row's mean is zero at any negative slope, so it leaves the others' fit as it is.
+    let (out, _) = fit("y,g\n4,0\n8,0\n1,1\n3,1\n0,999999999\n", &format!("{POISSON} --json")).unwrap();
+    let log_likelihood = 4.0 * 2f64.ln() + 12.0 * 6f64.ln() - 16.0 - (6.0 * 24.0 * 40320f64).ln();
+    assert_json(&out, &[6f64.ln(), -3f64.ln()], &[12f64.sqrt().recip(), 3f64.sqrt().recip()], log_likelihood, 5);
+}
+
+#[test]
 fn unusable_rows_are_dropped_and_counted() {
     let text = "t,status,other\n1,2,NA\n100,2,text\nNA,2,\n5,,\n0,2,\n-3,1,\n0,1,\n";
     let (out, notes) = fit(text, "--model lognormal --time t --event status --event-value 2 --json").unwrap();
