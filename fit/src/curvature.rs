@@ -13,6 +13,9 @@ const RESOLUTION: f64 = 32.0 * f64::EPSILON;
 pub(crate) struct Curvature {
     /// What each coefficient is multiplied by.
     pub scales: Array1<f64>,
+    /// The gradient and the Hessian in those units.
+    gradient: Array1<f64>,
+    hessian: faer::Mat<f64>,
     /// The eigenvalues, rising.
     values: Array1<f64>,
     /// One eigenvector in each column.
@@ -32,13 +35,15 @@ impl Curvature {
             let candidates = [hessian[[i, i]].abs(), gradient[i] * gradient[i]];
             candidates.into_iter().find(|square| square.is_normal()).map_or(1.0, f64::sqrt)
         });
-        let scaled = faer::Mat::from_fn(size, size, |i, j| hessian[[i, j]] / scales[i] / scales[j]);
-        let eigen = scaled.self_adjoint_eigen(faer::Side::Lower).ok()?;
+        let hessian = faer::Mat::from_fn(size, size, |i, j| hessian[[i, j]] / scales[i] / scales[j]);
+        let eigen = hessian.self_adjoint_eigen(faer::Side::Lower).ok()?;
         let values = Array1::from_shape_fn(size, |k| eigen.S()[k]);
         let vectors = Array2::from_shape_fn((size, size), |position| eigen.U()[position]);
-        let slopes = (gradient / &scales).dot(&vectors);
+        let gradient = gradient / &scales;
+        let slopes = gradient.dot(&vectors);
         let floor = RESOLUTION * values.fold(1.0, |largest: f64, value| largest.max(value.abs()));
-        values.iter().chain(&slopes).all(|x| x.is_finite()).then_some(Self { scales, values, vectors, slopes, floor })
+        let finite = values.iter().chain(&slopes).all(|x| x.is_finite());
+        finite.then_some(Self { scales, gradient, hessian, values, vectors, slopes, floor })
     }
 
     /// Newton's step with each eigenvalue made positive, so that it goes downhill, and its length in standard errors.
@@ -51,7 +56,14 @@ impl Curvature {
         });
         // What is only rounding error here can be vast in the units of a coefficient that the loss hardly feels.
         let noise = 1e-12 * along.fold(0.0, |most: f64, x| most.max(x.abs()));
-        let step = self.vectors.dot(&along).mapv(|x| if x.abs() < noise { 0.0 } else { x });
+        let mut step = self.vectors.dot(&along).mapv(|x| if x.abs() < noise { 0.0 } else { x });
+        // Such a coefficient's own equation still gives its step. Left where it is, a separated one would look settled.
+        for i in (0..step.len()).filter(|_| self.is_positive()) {
+            if step[i] == 0.0 {
+                let coupled: f64 = step.iter().enumerate().map(|(j, other)| self.hessian[(i, j)] * other).sum();
+                step[i] = -(self.gradient[i] + coupled) / self.hessian[(i, i)];
+            }
+        }
         (step / &self.scales, along.dot(&self.slopes).abs().sqrt())
     }
 

@@ -134,6 +134,19 @@ fn a_group_without_events_is_separated() {
     }
 }
 
+/// A long step can leave a coefficient there, where its part in the next is far below the others' rounding error.
+#[test]
+fn a_group_far_into_separation_does_not_look_settled() {
+    for (family, far) in [(Family::Logit, -200.0), (Family::Probit, -20.0), (Family::Poisson, -200.0)] {
+        let mut data = simulate(family, ROWS);
+        data.y.slice_mut(s![..6]).fill(0.0);
+        let data = with_column(&data, Array1::from_shape_fn(ROWS, |row| f64::from(row < 6)));
+        let guess = array![0.0, 0.0, 0.0, 0.0, far];
+        let solution = Solver::new().guess(&guess).solve(&cpu(), &family.model(&data, 1).unwrap()).unwrap();
+        assert_eq!(solution.stop, Stop::Separation { coefficients: vec![4] }, "{family:?}");
+    }
+}
+
 #[test]
 fn times_without_any_spread_are_no_fit() {
     for (family, mut data) in families().take(3) {
