@@ -15,7 +15,8 @@ pub(crate) const SHORT: f64 = 1e-4;
 const VANISHING: f64 = 1e-8;
 /// A standard error that changes by this factor in a step has not settled. Under separation the factor is about √e.
 const GROWTH: f64 = 1.1;
-/// How far above rounding error the eigenvalues must once have been for the columns to count as independent.
+/// How far above the usual rounding error an eigenvalue must be to prove anything. A leaf of equal rows rounds the same
+/// way each time, and can lift a zero this far.
 const MARGIN: f64 = 8.0;
 
 /// What the points so far have shown.
@@ -52,7 +53,8 @@ impl History {
         let growing: Vec<usize> = (0..ratios.len()).filter(|&i| ratios[i] > GROWTH).collect();
         self.growing_for = if growing.is_empty() { 0 } else { self.growing_for + 1 };
         if ratios.iter().all(|ratio| (1.0 / GROWTH..=GROWTH).contains(ratio)) {
-            return (distance <= tolerance || stuck).then_some(Stop::Converged);
+            let verdict = || if nullity == 0 { Stop::Converged } else { self.failure(curvature.undetermined(MARGIN)) };
+            return (distance <= tolerance || stuck).then(verdict);
         }
         // Rounding in the other coefficients can keep the distance from vanishing.
         let endless = (self.growing_for >= 4 && distance <= VANISHING) || (self.growing_for >= 60 && distance <= SHORT);

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use rowjet::fit::{Solution, Solver, Stop};
-use rowjet::ndarray::{Array1, Axis, array, s};
+use rowjet::ndarray::{Array1, Array2, Axis, array, s};
 
 use crate::model::{Data, Family};
 use crate::{cpu, distance, largest, simulate};
@@ -99,6 +99,16 @@ fn collinear_columns_are_named() {
         for (column, coefficients) in cases {
             assert_eq!(fit(family, &with_column(&data, column)).stop, Stop::Collinear { coefficients }, "{family:?}");
         }
+    }
+}
+
+/// Equal terms round the same way all through a leaf, which can make a singular Hessian look positive.
+#[test]
+fn a_constant_column_is_collinear_however_its_sums_round() {
+    let y = Array1::from_shape_fn(1000, |row| f64::from(row % 5 < 2));
+    for constant in (1..40).map(|k| f64::from(k).sqrt() / 7.0) {
+        let data = Data { x: Array2::ones((1000, 2)) * array![1.0, constant], y: y.clone(), event: array![] };
+        assert_eq!(fit(Family::Poisson, &data).stop, Stop::Collinear { coefficients: vec![0, 1] }, "{constant}");
     }
 }
 
