@@ -79,7 +79,7 @@ fn on_the_cpu(data: &Data, device: &Device) -> Result<(), Error> {
     let (Data { local, a, b, h, w, slots, .. }, threads) = (data, device.threads());
     let (a, b) = (a.slice(s![..CPU_ROWS]), b.slice(s![..CPU_ROWS]));
     let (h, w) = (h.slice(s![..CPU_ROWS, ..]), w.slice(s![..CPU_ROWS, ..]));
-    let mut out = Partition::zeros(CPU_ROWS, CPU_ROWS * local.most_cells())?;
+    let mut out = Partition::zeros(&[CPU_ROWS], CPU_ROWS * local.most_cells())?;
     let (shared_h, shared_w) = (h.row(0), w.row(0));
     let cases: [(&str, &dyn Input<f64>, &dyn Input<f64>); 2] = [("shared", &shared_h, &shared_w), ("per-row", &h, &w)];
     for (name, h, w) in cases {
@@ -114,7 +114,7 @@ fn on_the_gpu(data: &Data, device: &Device) -> Result<(), Error> {
     let shared = (device.upload(&data.h.row(0))?, device.upload(&data.w.row(0))?);
     let columns = (device.upload_columns(&data.h, 1)?, device.upload_columns(&data.w, 1)?);
     let row_major = (device.upload(&data.h)?, device.upload(&data.w)?);
-    let mut out = Partition::resident(device, ROWS, ROWS * local.most_cells())?;
+    let mut out = Partition::resident(device, &[ROWS], ROWS * local.most_cells())?;
     for (basis, index) in [("B-splines", local), ("dense basis", dense)] {
         for (name, (h, w)) in [("shared", &shared), ("per-row", &columns), ("row-major per-row", &row_major)] {
             let (rows, mut cells) = (Rows::new(&a, &b).h(h).w(w), 0);

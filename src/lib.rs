@@ -42,6 +42,6 @@ pub mod cg;
 #[doc(inline)]
 pub use rowjet_fit as fit;
 pub use rowjet_runtime as runtime;
-pub use rowjet_runtime::{Binding, Device, DeviceArray, Error, Policy, Reduce, ndarray};
+pub use rowjet_runtime::{Binding, Device, DeviceArray, Error, Model, Policy, Reduce, ndarray};
 
 rowjet_runtime::include_programs!();

@@ -2,7 +2,7 @@
 
 use rowjet::fit::{Error, Solution, Solver};
 use rowjet::ndarray::{Array1, Array2, s};
-use rowjet::runtime::{Binding, Model};
+use rowjet::{Binding, Model};
 use rowjet::{Device, logit, loglogistic, lognormal, negative_binomial, poisson, probit, weibull};
 
 /// The fewest rows in a sample.

@@ -22,6 +22,16 @@ pub enum Error {
     #[error("the objective has no coefficients to fit")]
     NoCoefficients,
 
+    /// The objective has more coefficients than a dense Hessian suits.
+    #[error("the objective has {coefficients} coefficients, and the most is {limit}")]
+    #[non_exhaustive]
+    TooManyCoefficients {
+        /// How many it has.
+        coefficients: usize,
+        /// How many it may have.
+        limit: usize,
+    },
+
     /// The tolerance is negative, infinite or NaN.
     #[error("the tolerance is {tolerance}, but must be finite and not negative")]
     #[non_exhaustive]

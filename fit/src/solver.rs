@@ -11,6 +11,9 @@ use crate::search::{Reach, search};
 use crate::verdict::{History, SHORT};
 use crate::{Error, Objective, Progress, Solution, Stop};
 
+/// Each step decomposes a dense Hessian, which at this size takes 2 GiB.
+const MOST_COEFFICIENTS: usize = 1 << 14;
+
 /// The options of a fit. Each has a default, and one solver serves any number of fits.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -112,6 +115,9 @@ impl Solver<'_> {
         }
         if objective.coefficients == 0 {
             return Err(Error::NoCoefficients);
+        }
+        if objective.coefficients > MOST_COEFFICIENTS {
+            return Err(Error::TooManyCoefficients { coefficients: objective.coefficients, limit: MOST_COEFFICIENTS });
         }
         let guess = self.guess.map_or_else(|| Array1::zeros(objective.coefficients), |guess| guess.to_owned());
         expect_shape("the guess", guess.shape(), &[objective.coefficients])?;

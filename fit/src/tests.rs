@@ -171,3 +171,10 @@ fn bad_input_is_an_error() {
     let misshapen = Objective::function(1, |_, _| Ok((0.0, array![0.0], Array2::eye(2))));
     assert_eq!(message(Solver::new(), misshapen), "the Hessian has shape [2, 2], but must have shape [1, 1]");
 }
+
+#[test]
+fn too_many_coefficients_are_refused_before_any_work() {
+    let objective = Objective::function(usize::MAX, |_, _| unreachable!());
+    let error = Solver::new().solve(&Device::new(Policy::Off).unwrap(), objective).unwrap_err();
+    assert!(matches!(error, Error::TooManyCoefficients { limit: 16_384, .. }));
+}

@@ -55,6 +55,8 @@ class Stages:
                 for batch in batches(self.chosen(program, without=left_out), SANITIZED_IN_A_PROCESS):
                     job = self.test_job(program, batch)
                     command = [*SANITIZER, f"--tool={tool}", *job.command]
+                    # racecheck loses track of launches that come from several threads at once.
+                    command += ["--test-threads=1"] if tool == "racecheck" else []
                     yield Job(f"{tool} {job.name}", command, partial(sanitized, batch), job.folder)
 
     def benchmarks(self) -> Iterator[Job]:

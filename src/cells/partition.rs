@@ -65,9 +65,9 @@ impl Status {
 }
 
 impl Partition {
-    /// Zeros on the host for this many rows, with room for this many cells.
-    pub fn zeros(rows: usize, cells: usize) -> Result<Self, Error> {
-        cell_partition::Order0::zeros(&[rows], cells).map(Self::from_program)
+    /// Zeros on the host for a batch of shape `[rows]`, with room for this many cells.
+    pub fn zeros(batch: &[usize], cells: usize) -> Result<Self, Error> {
+        cell_partition::Order0::zeros(batch, cells).map(Self::from_program)
     }
 
     /// The cells of one row. Like indexing, it panics if there is no such row.
@@ -82,9 +82,9 @@ impl Partition {
 }
 
 impl Partition<DeviceArray<f64>, DeviceArray<usize>, DeviceArray<u8>> {
-    /// Zeros on the GPU for this many rows, with room for this many cells.
-    pub fn resident(device: &Device, rows: usize, cells: usize) -> Result<Self, Error> {
-        cell_partition::Order0::resident(device, &[rows], cells).map(Self::from_program)
+    /// Zeros on the GPU for a batch of shape `[rows]`, with room for this many cells.
+    pub fn resident(device: &Device, batch: &[usize], cells: usize) -> Result<Self, Error> {
+        cell_partition::Order0::resident(device, batch, cells).map(Self::from_program)
     }
 
     /// Copies every field to the host.

@@ -63,7 +63,7 @@ fn cells_tile_the_line_and_hold_eta(device: &Device) {
         }
         assert!(bits(&partition) == bits(&index.partition(&cpu, &own).unwrap()));
 
-        let mut buffers = Partition::zeros(rows, rows * index.most_cells()).unwrap();
+        let mut buffers = Partition::zeros(&[rows], rows * index.most_cells()).unwrap();
         assert_eq!(*index.partition_into(device, &own, &mut buffers).unwrap(), partition.offsets[rows]);
         assert!(buffers.row(rows - 1).eq(partition.row(rows - 1)));
         if device.policy() == Policy::Required {

@@ -45,7 +45,7 @@ fn rows_slots_and_buffers() {
     refused(index.partition(device, &Rows::new([[0.1]], 1.0).h([1.0; 2])), "a has shape [1, 1]");
     let rows = bare.h([1.0; 2]);
     refused(
-        index.partition_into(device, &rows, &mut Partition::zeros(2, 5).unwrap()),
+        index.partition_into(device, &rows, &mut Partition::zeros(&[2], 5).unwrap()),
         "6 records, but the output `cells` has room for 5",
     );
 

@@ -75,6 +75,13 @@ fn an_infinite_sample_gives_an_infinite_estimate() {
 }
 
 #[test]
+fn huge_samples_have_an_infinite_variance() {
+    let a = Array2::from_elem((2, 2), 1e200);
+    let got = quadratic_form(&a).laplacian(&cpu(), &Directions::rademacher(1, 101)).unwrap();
+    assert!(got.estimate.is_finite() && got.variance == f64::INFINITY, "{got:?}");
+}
+
+#[test]
 fn the_standard_error_covers_the_truth_at_the_expected_rate() {
     let (x, device, seeds) = (uniform(9, 12), cpu(), 1000);
     let [_, diagonal, beside] = rosenbrock_derivatives(&x);

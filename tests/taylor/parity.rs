@@ -44,6 +44,7 @@ fn every_cpu_path_and_thread_count_agrees() {
 #[cfg(feature = "cuda")]
 mod on_the_gpu {
     use rowjet_runtime::__private::{Compiled, compile_cuda, grid_modules};
+    use rowjet_runtime::ndarray::s;
     use rowjet_runtime::{Error, KernelFormat, Taylor};
 
     use super::*;
@@ -90,6 +91,12 @@ mod on_the_gpu {
             let coefficients = [wide.taylor(device, &few), narrow.taylor(device, &many)];
             (wide.hessian_diagonal(device).unwrap().into_inner(), coefficients.map(|out| out.unwrap().into_inner()))
         };
+        // A table of several transfers, in reverse.
+        let table = matrix(10, 500_001, 5);
+        let given = |device: &Device| {
+            narrow.taylor::<f64>(device, &Directions::given(&table.slice(s![..;-1, ..]))).unwrap().into_inner()
+        };
+        assert!(given(&gpu(KernelFormat::Cuda)) == given(&cpu()));
         let want = stored(&cpu());
         assert!(stored(&gpu(KernelFormat::Cuda)) == want && stored(&gpu(KernelFormat::Ptx)) == want);
         let estimates =

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, DriverError, result};
 
 use super::context::Context;
-use super::staging::{Slot, Staging, in_pieces, pipeline, wait};
+use super::staging::{Slot, Slots, Staging, in_pieces, pipeline, wait};
 use super::{Gpu, Stream};
 use crate::batch::{Batch, Bound};
 use crate::host_array::zeroed;
@@ -138,8 +138,7 @@ impl Gpu {
             return self.zeros(0, threads);
         }
         let (context, buffer, size) = (&*self.context, self.allocate::<T>(len, threads)?, size_of::<T>());
-        let (to, bytes, pitch, walk) =
-            (buffer.borrow().address, len * size, len / source.columns(), batch.walk(source));
+        let (to, pitch, walk) = (buffer.borrow().address, len / source.columns(), batch.walk(source));
         let fill = |elements: Range<usize>, packed: *mut u8| {
             for column in elements.start / pitch..elements.end.div_ceil(pitch) {
                 let within = elements.start.max(column * pitch)..elements.end.min((column + 1) * pitch);
@@ -158,6 +157,25 @@ impl Gpu {
                 bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
             }
         };
+        // SAFETY: the new buffer has room for them.
+        Staging::with(context, |staging| unsafe { self.send(&mut staging.slots, to, (len, size), threads, fill) })?;
+        Ok(buffer)
+    }
+
+    /// Copies `len` elements of `size` bytes through pinned memory, where `fill` packs any run of them, and waits.
+    ///
+    /// # Safety
+    ///
+    /// There must be room for them at `to`, and the slots must be idle.
+    pub(super) unsafe fn send(
+        &self,
+        slots: &mut Slots,
+        to: u64,
+        (len, size): (usize, usize),
+        threads: usize,
+        fill: impl Fn(Range<usize>, *mut u8) + Sync,
+    ) -> Result<(), Error> {
+        let (context, bytes) = (&*self.context, len * size);
         let start = |index, slot: &mut Slot, stream| {
             let range = transfer(index, bytes);
             slot.host.reserve(context, range.len())?;
@@ -166,12 +184,10 @@ impl Gpu {
                 let piece = piece.of(range.len() / size);
                 fill(first + piece.start..first + piece.end, pinned.at(piece.start * size));
             })?;
-            // SAFETY: the range is within the new buffer, and the pipeline waits before the slot is used again.
+            // SAFETY: the range is within the target, and the pipeline waits before the slot is used again.
             unsafe { pinned.send(context, range.len(), to + range.start as u64, stream) }
         };
-        let (stream, count) = (self.stream.cu_stream(), bytes.div_ceil(TRANSFER_BYTES));
-        Staging::with(context, |staging| pipeline(context, &mut staging.slots, stream, count, start, |_, _| Ok(())))?;
-        Ok(buffer)
+        pipeline(context, slots, self.stream.cu_stream(), bytes.div_ceil(TRANSFER_BYTES), start, |_, _| Ok(()))
     }
 
     /// Uninitialised memory for at least one element, allocated as cudarc will free it.

@@ -131,10 +131,10 @@ impl Admitted<'_> {
     }
 
     /// Writes the words up to the operands. The first two, the rows and the status, are filled in for each launch.
-    fn begin_words(&self, Staging { words, tables, .. }: &mut Staging) -> Result<(), Error> {
+    fn begin_words(&self, Staging { words, tables, slots, .. }: &mut Staging) -> Result<(), Error> {
         words.clear();
         words.extend([0, 0].iter().chain(self.job.uniforms));
-        self.gpu.push_tables(self.job.tables(), words, tables)?;
+        self.gpu.push_tables(self.job.tables(), words, tables, (slots, self.threads))?;
         words.extend(self.job.slice_lengths().map(|len| len as u64));
         Ok(())
     }

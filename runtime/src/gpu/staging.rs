@@ -13,13 +13,15 @@ use crate::{Error, threads};
 /// One being packed or unpacked, and two for the bus and the kernel to work on meanwhile.
 const SLOTS: usize = 3;
 
+pub(super) type Slots = [Slot; SLOTS];
+
 /// A buffer larger than this, made for one unusual call, is not kept for the next.
 pub(super) const KEPT_BYTES: usize = 128 << 20;
 
 /// What one call needs besides its operands. It is kept for later calls, since pinning memory is slow.
 #[derive(Default)]
 pub(super) struct Staging {
-    pub slots: [Slot; SLOTS],
+    pub slots: Slots,
     /// Host tables, for the length of a call.
     pub tables: TableMemory,
     /// The kernel's parameter.
@@ -108,7 +110,7 @@ impl Scratch {
 /// is done. All of it follows the work already in `stream`, and none is still running on return, even with an error.
 pub(super) fn pipeline(
     context: &Context,
-    slots: &mut [Slot; SLOTS],
+    slots: &mut Slots,
     stream: CUstream,
     count: usize,
     mut start: impl FnMut(usize, &mut Slot, CUstream) -> Result<(), Error>,

@@ -1,11 +1,9 @@
 //! Host tables on the GPU, for the length of a call.
 
-use cudarc::driver::sys;
-
 use super::Gpu;
-use super::staging::{DeviceMemory, PinnedMemory, wait};
+use super::staging::{DeviceMemory, PinnedMemory, Slots};
 use crate::Error;
-use crate::batch::Bound;
+use crate::batch::{Batch, Bound};
 
 /// Tables up to this in all go in one copy that nobody waits for: a copy each and a wait would outlast a short kernel.
 const PACKED_BYTES: usize = 64 << 10;
@@ -20,12 +18,13 @@ pub(super) struct TableMemory {
 impl Gpu {
     /// Adds each table's words, and copies those in host memory to `memory` in this GPU's stream.
     ///
-    /// The stream must be waited for before `memory` is used again.
+    /// Large ones go through `slots`, which must be idle. The stream must be waited for before `memory` is used again.
     pub(super) fn push_tables<'a>(
         &self,
-        mut tables: impl Iterator<Item = Bound<'a>> + Clone,
+        tables: impl Iterator<Item = Bound<'a>> + Clone,
         words: &mut Vec<u64>,
         TableMemory { device, packed }: &mut TableMemory,
+        (slots, threads): (&mut Slots, usize),
     ) -> Result<(), Error> {
         let (context, stream) = (&*self.context, self.stream.cu_stream());
         let bytes = |table: Bound<'_>| table.view.layout.len().saturating_mul(table.view.size);
@@ -34,30 +33,27 @@ impl Gpu {
         let is_packed = total <= PACKED_BYTES;
         device.reserve(context, total)?;
         packed.reserve(context, if is_packed { total } else { 0 })?;
-        let (mut offset, mut copies) = (0, Vec::new());
-        let queued = tables.try_for_each(|table| {
-            let to = device.address + offset as u64;
-            let address = if table.is_resident() { table.view.origin().addr() as u64 } else { to };
-            words.extend([address, table.view.shape()[0] as u64]);
+        let mut offset = 0;
+        for table in tables {
+            let (view, to) = (table.view, device.address + offset as u64);
+            words.extend([if table.is_resident() { view.origin().addr() as u64 } else { to }, view.shape()[0] as u64]);
             if table.is_resident() || bytes(table) == 0 {
-                return Ok(());
+                continue;
             }
-            let from = table.row_major_table(&mut copies)?;
+            let whole = Bound::whole(view);
+            let batch = Batch::new(view.shape(), [whole].into_iter())?;
+            let walk = batch.walk(whole);
+            // SAFETY: the walk covers the view's own elements, and each caller has room for those that it asks for.
+            let fill = |elements, packed| unsafe { walk.gather(view.origin(), elements, packed) };
             if is_packed {
-                // SAFETY: there is room for every host table, and no copy from there is in flight.
-                unsafe { packed.at(offset).copy_from_nonoverlapping(from, bytes(table)) };
+                fill(0..batch.rows, packed.at(offset));
             } else {
-                // SAFETY: there is room for every host table, and the copy is waited for while its source is alive.
-                let status = unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes(table), stream) };
-                context.check(status.result(), "copying a table to the GPU")?;
+                // SAFETY: there is room for every host table.
+                unsafe { self.send(slots, to, (batch.rows, view.size), threads, fill) }?;
             }
             offset += room(table);
-            Ok(())
-        });
-        if !is_packed {
-            return wait(context, stream).and(queued);
         }
-        // SAFETY: both have room for the total, and the caller waits before they are used again.
-        queued.and_then(|()| unsafe { packed.send(context, total, device.address, stream) })
+        // SAFETY: both have room for what is packed, and the caller waits before they are used again.
+        unsafe { packed.send(context, if is_packed { total } else { 0 }, device.address, stream) }
     }
 }

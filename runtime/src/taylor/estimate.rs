@@ -68,7 +68,10 @@ fn estimate(device: &Device, sweep: &Sweep<'_>, diagonal: &View<'_>) -> Result<E
         sums = sum(device, sweep, samples, diagonal, centre)?;
     }
     Ok(sums.map(|sums| {
-        let variance = if samples == 1 { 0.0 } else { (sums.squares - explained(&sums)).abs() / (n - 1.0) };
+        // Finite samples whose squares overflow have an infinite variance, and not ∞ − ∞.
+        let overflowed = sums.squares.is_infinite() && sums.deviations.is_finite();
+        let spread = if overflowed { sums.squares } else { (sums.squares - explained(&sums)).abs() };
+        let variance = if samples == 1 { 0.0 } else { spread / (n - 1.0) };
         let estimate = sums.trace + (centre + sums.deviations / n);
         Laplacian { value: sums.value, estimate, variance, standard_error: (variance / n).sqrt(), samples }
     }))

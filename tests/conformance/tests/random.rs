@@ -72,13 +72,24 @@ fn cuda_on_the_host_agrees_with_the_interpreter() {
     in_groups(&seeds(60), |_, suite| suite.check_cuda_on_host());
 }
 
-#[test]
-#[ignore = "needs a GPU"]
-fn gpu_agrees_with_the_interpreter() {
-    let devices = gpu_devices();
+/// A process compiles one kernel at a time, so the batch is dealt to several tests, which can run in a process each.
+macro_rules! gpu_agrees_with_the_interpreter {
+    ($($part:literal $name:ident)*) => {$(
+        #[test]
+        #[ignore = "needs a GPU"]
+        fn $name() {
+            check_on_the_gpu($part);
+        }
+    )*};
+}
+
+gpu_agrees_with_the_interpreter!(0 gpu_agrees_0 1 gpu_agrees_1 2 gpu_agrees_2 3 gpu_agrees_3 4 gpu_agrees_4 5 gpu_agrees_5);
+
+fn check_on_the_gpu(part: usize) {
     // NVIDIA's compilers got these wrong: a chain of equal predicates, and a select between zeros.
-    let miscompiled = vec![1247, 1973];
-    in_groups(&[miscompiled, seeds(200)].concat(), |_, suite| {
+    let miscompiled = [1247, 1973];
+    let (devices, all) = (gpu_devices(), miscompiled.into_iter().chain(seeds(200)));
+    in_groups(&all.skip(part).step_by(6).collect::<Vec<_>>(), |_, suite| {
         for program in suite.declarations.programs() {
             let last = program.kernels().last().unwrap();
             Compiled::for_gpu_only(last).check(last, &devices);

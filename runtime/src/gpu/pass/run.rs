@@ -25,7 +25,7 @@ impl AdmittedPass<'_> {
         let sums = Staging::with(context, |Staging { slots, words, tables, tree }| {
             words.clear();
             words.extend([0, 0].iter().chain(&pass.uniforms));
-            self.gpu.push_tables(pass.tables(), words, tables)?;
+            self.gpu.push_tables(pass.tables(), words, tables, (slots, self.threads))?;
             tree.clear();
             let (shared, constants) = (words.len(), Constants::new(&self.cut));
             let start = |index: usize, slot: &mut Slot, stream| {
