@@ -3,21 +3,26 @@
 //! Such an array would need memory in every row, or its loop unrolled. Instead it is never built: its elements are
 //! `Deferred` nodes, and reading one lowers the loop's body again for that iteration alone. That is right only if the
 //! iteration needs nothing from the others, so whatever they could give it is *unknown*, a `Deferred` node that cannot
-//! be read. If any `Deferred` node ends up mattering, or there is an error, the program is lowered again without them.
+//! be read. An iteration is taken to write the element at its own number; if it writes another, that is noted and
+//! lowering starts again. If any `Deferred` node ends up mattering, or there is an error, the program is lowered again without them.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::loops::Range;
+use super::placing::Placing;
 use super::value::{Value, Window};
 use super::{Flow, Frame, Lowered, Lowering};
 use crate::graph::{self, Binary, Compare, Id, Op};
 use crate::hir::For;
-use crate::number::{Number, Scalar};
+use crate::number::Scalar;
 
-/// A shorter array is cheap enough to unroll, which computes each element once.
+/// An array is long with more elements than this, or with more than a few that hold more numbers than that in all. Any
+/// other is cheap enough to unroll, which computes each element once.
 const LONG: usize = 128;
+const FEW: usize = 16;
+const LARGE: usize = 1024;
 
 const UNKNOWN: Op = Op::Deferred(u32::MAX);
 
@@ -25,9 +30,14 @@ const UNKNOWN: Op = Op::Deferred(u32::MAX);
 pub struct Deferred<'m> {
     pub allowed: bool,
     pub arrays: Vec<Rc<Array<'m>>>,
+    /// What earlier attempts found of the element that each loop writes in each local.
+    pub placings: FxHashMap<Site, Placing>,
     /// An element by its array and index, and by the condition and the loop in which it was read.
     elements: FxHashMap<(u32, Id, Id, Option<u32>), Vec<Id>>,
 }
+
+/// A loop by its address, and a local that it assigns.
+pub type Site = (*const For, usize);
 
 /// A local after a loop that writes to it.
 pub struct Array<'m> {
@@ -39,11 +49,11 @@ pub struct Array<'m> {
 }
 
 impl<'m> Lowering<'m> {
-    /// Before the body of the loop `owner` is lowered, narrows each long array that it assigns to the element at its
-    /// variable. Gives what those locals are after the loop.
+    /// Before the body of the loop `owner` is lowered, narrows each long array that it assigns to the element that
+    /// an iteration writes. Gives what those locals are after the loop.
     pub(super) fn defer(&mut self, repetition: &'m For, range: &Range, owner: u32) -> Flow<Vec<(usize, Value)>> {
         let mut after = Vec::new();
-        if !self.deferred.allowed || self.graph.ty(range.first) != Scalar::Usize {
+        if !self.deferred.allowed {
             return Ok(after);
         }
         let (frame, counter) = (self.frame.clone(), self.graph.add(Op::Counter(owner), Scalar::Usize, &[]));
@@ -60,7 +70,7 @@ impl<'m> Lowering<'m> {
                 })
             };
             after.push((local, Value::list(before.parts().iter().enumerate().map(element).collect())));
-            self.frame.locals[local] = Some(self.window(before, variable, repetition)?);
+            self.frame.locals[local] = Some(self.window(before, (repetition, local), variable, None)?);
         }
         Ok(after)
     }
@@ -88,17 +98,37 @@ impl<'m> Lowering<'m> {
         })
     }
 
+    /// Notes that a loop writes `index` of a window's array, unless an earlier attempt has noted another.
+    pub(super) fn note_placing(&mut self, window: &Window, index: Id) {
+        if let Some(placing) = Placing::between(&self.graph, window.variable, index) {
+            self.deferred.placings.entry(window.site).or_insert(placing);
+        }
+    }
+
+    fn placing(&self, repetition: &For, local: usize) -> Placing {
+        self.deferred.placings.get(&(repetition, local)).copied().unwrap_or_default()
+    }
+
     fn unknown(&mut self, like: &Value) -> Value {
         like.map(&mut |id| self.graph.add(UNKNOWN, self.graph.ty(id), &[]))
     }
 
-    fn window(&mut self, array: &Value, at: Id, repetition: &For) -> Flow {
+    /// An array as the iteration for `variable` sees it. It starts with the element at `index`, or else at its own place.
+    fn window(&mut self, array: &Value, (repetition, local): (&For, usize), variable: Id, index: Option<Id>) -> Flow {
+        let variable = self.graph.cast(variable, Scalar::Usize);
+        let at = self.placing(repetition, local).apply(&mut self.graph, variable);
         let unchecked = std::mem::replace(&mut self.unchecked, true);
-        let element = self.element(array, at, &repetition.body, repetition.body.span);
+        // Its place may be outside the array, in an iteration that does not touch it.
+        let (length, first) = (self.graph.constant(array.parts().len()), self.graph.constant(0usize));
+        let inside = self.graph.compare(Compare::Lt, at, length);
+        let index = index.unwrap_or_else(|| self.graph.select(inside, at, first));
+        let element = self.element(array, index, &repetition.body, repetition.body.span);
         self.unchecked = unchecked;
         let element = self.settle(&element?)?;
         self.spend(array.parts().len() / 16)?;
         Ok(Value::Window(Box::new(Window {
+            site: (repetition, local),
+            variable,
             at,
             others: vec![self.unknown(&element); array.parts().len()].into(),
             element,
@@ -109,25 +139,35 @@ impl<'m> Lowering<'m> {
     fn recompute(&mut self, array: &Array<'m>, index: Id) -> Flow {
         let Array { local, repetition, range, frame } = array;
         let length = frame.locals[*local].as_ref().map_or(0, |value| value.parts().len());
-        let (written, reached) = (self.covers(range, index, length), self.live());
+        let inverse = self.placing(repetition, *local).inverse();
+        let ends = [0, length - 1].map(|end| self.graph.constant(end));
+        let [first, last, here] = [ends[0], ends[1], index].map(|index| {
+            let variable = inverse.apply(&mut self.graph, index);
+            (variable, self.takes(range, variable))
+        });
+        let everywhere = self.graph.and(first.1, last.1);
+        let written = if self.graph.as_bool(everywhere) == Some(true) { everywhere } else { here.1 };
+        let (variable, reached) = (self.graph.cast(here.0, self.graph.ty(range.first)), self.live());
         let (branch, returned) = (self.graph.constant(true), self.graph.constant(false));
         let caller =
             std::mem::replace(&mut self.frame, Frame { reached, branch, exits: Vec::new(), returned, ..frame.clone() });
         let unchecked = std::mem::replace(&mut self.unchecked, true);
-        let element = self.iterate_alone(repetition, *local, index, written);
+        let element = self.iterate_alone(repetition, (*local, index), variable, written);
         (self.frame, self.unchecked) = (caller, unchecked);
         element
     }
 
-    fn iterate_alone(&mut self, repetition: &'m For, local: usize, index: Id, written: Id) -> Flow {
+    fn iterate_alone(&mut self, repetition: &'m For, (local, index): (usize, Id), variable: Id, written: Id) -> Flow {
         for &assigned in &repetition.assigned {
             self.frame.locals[assigned] = match self.frame.locals[assigned].take() {
-                Some(value) if is_long(&value) => Some(self.window(&value, index, repetition)?),
+                Some(value) if is_long(&value) => {
+                    Some(self.window(&value, (repetition, assigned), variable, (assigned == local).then_some(index))?)
+                }
                 value => value.map(|value| self.unknown(&value)),
             };
         }
         let Some(before) = self.frame.locals[local].clone() else { unreachable!("the array had a value") };
-        self.bind(&repetition.pattern, Some(&Value::Scalar(index)));
+        self.bind(&repetition.pattern, Some(&Value::Scalar(variable)));
         let completes = self.side(written, |this| this.expr(&repetition.body))?.is_some();
         match self.frame.locals[local].take() {
             Some(after) if completes && after.is_like(&before) => {
@@ -137,19 +177,18 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    /// Whether a loop's variable takes the value `index`, which is below `length`.
-    fn covers(&mut self, range: &Range, index: Id, length: usize) -> Id {
-        let (from, to) = if range.step == Binary::Add { (range.first, index) } else { (index, range.first) };
+    /// Whether a loop's variable, as a `usize`, takes this value.
+    fn takes(&mut self, range: &Range, value: Id) -> Id {
+        let first = self.graph.cast(range.first, Scalar::Usize);
+        let (from, to) = if range.step == Binary::Add { (first, value) } else { (value, first) };
         let iteration = self.graph.binary(Binary::Sub, to, from);
-        let reached = self.graph.compare(Compare::Lt, iteration, range.count);
-        let known = [range.first, range.count].map(|id| self.graph.as_constant(id).map(Number::to_bits));
-        let start = if range.step == Binary::Add { 0 } else { length as u64 - 1 };
-        if known == [Some(start), Some(length as u64)] { self.graph.constant(true) } else { reached }
+        self.graph.compare(Compare::Lt, iteration, range.count)
     }
 }
 
 fn is_long(value: &Value) -> bool {
-    matches!(value, Value::List(parts) if parts.len() > LONG)
+    let Value::List(parts) = value else { return false };
+    parts.len() > LONG || (parts.len() > FEW && parts.len() * parts[0].leaves().len() > LARGE)
 }
 
 /// Whether the results, their derivatives or the checks depend on a node that was left deferred.

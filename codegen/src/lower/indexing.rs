@@ -2,6 +2,7 @@
 
 use super::boundary::Layout;
 use super::control::require_alike;
+use super::placing::Placing;
 use super::value::{Table, Value};
 use super::{ConstantTable, Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
@@ -19,7 +20,7 @@ impl Lowering<'_> {
         let (parts, written) = (value.parts(), index);
         let index = self.array_index(index, parts.len(), base, span)?;
         if let Value::Window(window) = value {
-            return Ok(if written == window.at { &window.element } else { &parts[0] }.clone());
+            return Ok(if Placing::same(&self.graph, written, window.at) { &window.element } else { &parts[0] }.clone());
         }
         if let Some(known) = self.graph.as_constant(index) {
             return Ok(parts[known.to_bits() as usize].clone());

@@ -11,6 +11,7 @@ mod expr;
 mod indexing;
 mod loops;
 mod places;
+mod placing;
 mod records;
 mod value;
 
@@ -63,12 +64,21 @@ pub fn program(
     tables: &mut Vec<ConstantTable>,
 ) -> Result<Lowered, Diagnostic> {
     let function = &module.functions[function];
-    let mut lowering = Lowering::new(module, function, tables, program.options.depth());
-    lowering.deferred.allowed = program.options.taylor.is_some();
-    let lowered = lower(&mut lowering, function, program);
-    let is_final = lowered.as_ref().map_or_else(Diagnostic::is_costly, |lowered| !deferred::matters(lowered));
-    if lowering.deferred.arrays.is_empty() || is_final {
-        return lowered;
+    // Each attempt but the last finds where one more loop writes.
+    const MOST_ATTEMPTS: usize = 16;
+    let mut placings = FxHashMap::default();
+    for _ in 0..MOST_ATTEMPTS {
+        let (known, mut lowering) = (placings.len(), Lowering::new(module, function, tables, program.options.depth()));
+        (lowering.deferred.allowed, lowering.deferred.placings) = (program.options.taylor.is_some(), placings);
+        let lowered = lower(&mut lowering, function, program);
+        let is_final = |lowered: &Lowered| !deferred::matters(lowered);
+        if lowering.deferred.arrays.is_empty() || lowered.as_ref().map_or_else(Diagnostic::is_costly, is_final) {
+            return lowered;
+        }
+        placings = lowering.deferred.placings;
+        if placings.len() == known {
+            break;
+        }
     }
     lower(&mut Lowering::new(module, function, tables, program.options.depth()), function, program)
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::placing::Placing;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
@@ -64,7 +65,8 @@ impl<'m> Lowering<'m> {
         };
         if let Value::Window(window) = whole {
             self.array_index(index, window.others.len(), base, base.span)?;
-            if index != window.at {
+            if !Placing::same(&self.graph, index, window.at) {
+                self.note_placing(window, index);
                 return Err(Diagnostic::new(span, "this iteration writes another's element").into());
             }
             let value = self.settle(value)?;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::boundary::Layout;
+use super::deferred::Site;
 use crate::graph::{Graph, Id};
 
 #[derive(Clone)]
@@ -17,6 +18,9 @@ pub enum Value {
 /// A long array as one iteration of a loop sees it. Its numbers are those of the one element that is known.
 #[derive(Clone)]
 pub struct Window {
+    pub site: Site,
+    /// The loop's variable as a `usize`, and the index that follows from it.
+    pub variable: Id,
     pub at: Id,
     pub element: Value,
     /// What is read at any other index. Copies of a window share it, and nothing else does.
@@ -31,7 +35,7 @@ pub struct Table {
 
 impl Window {
     fn with(&self, element: Value) -> Value {
-        Value::Window(Box::new(Window { at: self.at, element, others: self.others.clone() }))
+        Value::Window(Box::new(Window { element, others: self.others.clone(), ..*self }))
     }
 }
 

@@ -12,7 +12,7 @@ const HELPERS: &str = "
     #[derivative(p = [3.0, p[1]])] fn odd(p: [f64; 2]) -> f64 { p[0] + p[1] }";
 
 /// Statements that fill `y` from `x`, and whether their loops are kept.
-const CASES: [(&str, bool); 19] = [
+const CASES: [(&str, bool); 28] = [
     ("for i in 0..N { y[i] = x[i] * x[N - 1 - i]; }", true),
     ("for i in (3..N - 20).rev() { y[i] = x[i - 3] * x[i + 20]; }", true),
     ("for i in 0..=k { y[i] = x[i] * x[i]; }", true),
@@ -33,7 +33,19 @@ const CASES: [(&str, bool); 19] = [
     ("for i in 1..N { y[i] = 0.5 * y[i - 1] + x[i] * x[i]; }", false),
     ("for i in 0..N { y[5] += x[i] * x[i]; } s = y[5]; y = [0.0; N];", true),
     ("for i in 0..N { y[5] = x[i]; y[i] = x[i] * x[i]; }", false),
-    ("for i in 0..N { y[N - 1 - i] = x[i] * x[i]; }", false),
+    ("for i in 0..N { y[N - 1 - i] = x[i] * x[i]; }", true),
+    ("for i in 1..N { y[i - 1] = x[i] * x[i - 1]; }", true),
+    (
+        "let mut g = [[0.0; 40]; 40]; for i in 0..40 { for j in 0..40 { g[i][j] = x[i] * x[j + 1]; } } for i in 0..40 { s += g[i][7] * g[39 - i][k - 1]; }",
+        true,
+    ),
+    ("y = *x; for i in (0..k).rev() { y[i + 3] *= x[i]; }", true),
+    ("y = *x; for i in 0..N + 9 { if i >= 20 { y[i - 20] *= x[i - 20]; } }", true),
+    ("for i in -4..100 { if i >= 0 { y[i as usize] = x[i as usize] * x[3] * (i as f64); } }", true),
+    ("y = *x; for i in 0..120u8 { y[i as usize + 5] *= x[i as usize]; }", true),
+    ("let mut z = y; for i in 1..N { z[i - 1] = x[i] * x[i]; y[N - i] = z[i - 1] * x[i]; } s = z[k];", true),
+    ("for i in 1..N { y[i - 1] += x[i] * x[i]; y[i] += x[i]; }", false),
+    ("for i in 0..N - 1 { y[i + 1] = 0.5 * y[i] + x[i] * x[i]; }", false),
     ("let mut z = y; for i in 0..N { z[i] = x[i] * x[i]; y = z; }", false),
     ("if k > 2 { fill(&mut y, x); }", false),
     ("fill_until(&mut y, x);", false),
@@ -62,11 +74,12 @@ fn deferred_arrays_agree_with_unrolled_ones() {
         let taylor = declarations.programs()[0].kernels().iter().find(|kernel| kernel.name() == "taylor").unwrap();
         let got = evaluate(taylor, [&[0_usize.into()], &v]);
         let want = evaluate(declarations.programs()[1].highest_order(), [&v, &[0.0.into()]]);
-        let close = |got: f64, want: f64| (got - want).abs() <= 1e-11 * want.abs();
+        // A slope is a sum of terms of either sign, about as large as the value.
+        let close = |got: f64, exact: f64| (got - exact).abs() <= 1e-13 * (exact.abs() + want[0]);
         assert!(
             got[0] == want[0] && close(got[1], want[1]) && close(2.0 * got[2], want[2]),
             "{statements}: {got:?} {want:?}"
         );
-        assert_eq!(taylor.operations() < 2 * N, kept, "{statements}: {} operations", taylor.operations());
+        assert_eq!(taylor.operations() < 5 * N, kept, "{statements}: {} operations", taylor.operations());
     }
 }
