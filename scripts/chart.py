@@ -44,7 +44,7 @@ WORKLOADS = [
     ),
     Workload(
         "Laplacian of Rosenbrock",
-        "GPU, 65,536 directions from the host",
+        "GPU, f32 directions from the host",
         "laplacian f32 gpu, given on the host",
         "echidna",
         "laplacian f32 gpu, echidna",
