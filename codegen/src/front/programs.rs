@@ -41,6 +41,10 @@ impl Checker<'_> {
 
     fn program(&mut self, item: usize, function: &syn::ItemFn) -> Result<Program, Diagnostic> {
         let (name, span) = (self.items.list[item].name.clone(), self.items.list[item].span);
+        if matches!(&*name, "rowjet" | "rowjet_runtime") {
+            let error = Diagnostic::new(span, format!("a program cannot be named `{name}`"));
+            return Err(error.help("its module would hide the crate that `include_programs!` comes from, so rename it"));
+        }
         let mut written = Written::default();
         for (index, attribute) in attributes::find(&function.attrs, "row").enumerate() {
             if index > 0 {

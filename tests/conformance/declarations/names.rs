@@ -54,3 +54,14 @@ pub fn awkward_message(x: f64) -> f64 {
     assert!(x > 0.0, "a \"quote\"#, a \\, {{braces}}, */ /*@name*/ %d and é\n");
     x
 }
+
+/// The modules of these two stand beside code that names the crates.
+#[row(types(f32, f64), uniform(c))]
+pub fn core<T: Real>(x: T, c: T) -> T {
+    x * c
+}
+
+#[row]
+pub fn std(x: f64) -> f64 {
+    x + 1.0
+}
