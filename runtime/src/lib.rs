@@ -38,6 +38,7 @@ pub mod model;
 mod no_gpu;
 mod operand;
 mod placement;
+mod prepared;
 mod ragged;
 mod real;
 mod reduce;
@@ -98,8 +99,9 @@ pub mod __private {
     pub use crate::model::pass::modules as pass_modules;
     pub use crate::operand::{updated, view, view_mut};
     pub use crate::placement::evaluated;
+    pub use crate::prepared::Prepared;
     pub use crate::ragged::{RaggedCall, host_records, offset_count, resident_records};
     pub use crate::sparsity::{entry, tensors};
-    pub use crate::taylor::{Directions, Laplacian, Prepared, Taylor, TaylorCall};
+    pub use crate::taylor::{Directions, Laplacian, Taylor, TaylorCall};
     pub use crate::view::{View, ViewMut};
 }

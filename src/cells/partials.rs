@@ -84,8 +84,8 @@ impl Index {
     ) -> Result<Evaluated<ArrayD<f64>>, Error> {
         slots.check(self.functions)?;
         let cells = cells(rows, partition)?.order0(device)?;
-        // The runtime's own allocation asks for huge pages, and fails with an error.
-        let mut out = crate::cg_dot::Order0::zeros(&[cells.rows_a.len(), slots.width()])?.value;
+        // What generated code allocates records with. It asks for huge pages, and fails with an error.
+        let mut out = crate::runtime::__private::host_records(cells.rows_a.len(), &[slots.width()])?;
         self.differentiate(device, &cells, slots, out.__view_mut())?;
         Ok(cells.map(|_| out))
     }

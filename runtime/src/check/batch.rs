@@ -44,7 +44,7 @@ pub(super) fn run(
     device: &Device,
     (height, width): (usize, usize),
 ) -> Result<Results, Error> {
-    let kernel = subject.kernel;
+    let kernel = subject.code.kernel;
     let batch = |axis| match axis {
         Axis::Both if kernel.block.is_some() => vec![height, width],
         Axis::Both if kernel.inputs.is_empty() => Vec::new(),
@@ -71,7 +71,7 @@ pub(super) fn run(
     let inputs: Vec<_> = sample.inputs(subject).enumerate().map(input).collect();
     let tables: Vec<_> = kernel.tables.iter().zip(&sample.tables).map(table).collect();
     let (inputs, tables) = (&views(&inputs), &views(&tables));
-    let call = Call { kernel, inputs, tables, uniforms: &(subject.prepare)(&sample.uniforms) };
+    let call = Call { kernel, inputs, tables, uniforms: &subject.code.words(&sample.uniforms) };
     let (batch, mut offsets) = (batch(Axis::Both), Packed::zeros(size_of::<usize>(), height + 1));
     let Some(fill) = &subject.fill else {
         let mut fields = zeros(kernel.outputs, height * width);
@@ -83,12 +83,12 @@ pub(super) fn run(
         };
         return Ok(Results { placement, fields, offsets });
     };
-    let words = (fill.prepare)(&sample.uniforms);
-    let call = RaggedCall::costing(call, fill.kernel, &words, COST);
+    let words = fill.code.words(&sample.uniforms);
+    let call = RaggedCall::costing(call, fill.code.kernel, &words, COST);
     let mut starts = target(&mut offsets, &[height + 1]);
     let total = call.count(device, &mut starts)?;
     let (mut fields, mut records) =
-        (zeros(fill.kernel.outputs, height), zeros(&fill.kernel.tables[tables.len()..], total));
+        (zeros(fill.code.kernel.outputs, height), zeros(&fill.code.kernel.tables[tables.len()..], total));
     let placement =
         call.fill(device, total, &mut starts, &mut targets(&mut records, &[total]), &mut targets(&mut fields, &batch))?;
     drop(starts);

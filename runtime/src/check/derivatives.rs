@@ -50,7 +50,7 @@ struct Pass<'a> {
 
 impl<'a> Program<'a> {
     fn new(check: &'a Check<'a>, sample: &'a Sample) -> Result<Self, CheckError> {
-        let kernel = check.kernels[0].kernel;
+        let kernel = check.kernels[0].code.kernel;
         let inputs = kernel.inputs.iter().take_while(|input| input.axis != Axis::Slice).enumerate().flat_map(
             |(input, operand)| {
                 let float = move |(position, label)| Float { label, ty: operand.ty, input: Some(input), position };
@@ -68,7 +68,7 @@ impl<'a> Program<'a> {
 
     fn kernel(&self, subject: &'a Subject, checked: &mut Checked) -> Result<(), CheckError> {
         let (passes, unpaired) = self.passes(subject);
-        let kernel = subject.kernel.name;
+        let kernel = subject.code.kernel.name;
         for partial in &unpaired {
             checked.tally(Reason::NoOrderBelow, self.sample.len(), || format!("{} in {kernel}", self.name(partial)));
         }
@@ -159,7 +159,7 @@ impl<'a> Program<'a> {
 
     /// As in `∂²value/∂eta∂log_scale`.
     fn name(&self, partial: &Partial) -> String {
-        let results = self.check.kernels[0].kernel.outputs.iter().filter(|output| output.ty.spacing().is_some());
+        let results = self.check.kernels[0].code.kernel.outputs.iter().filter(|output| output.ty.spacing().is_some());
         let output = results.flat_map(|output| labels(output.name, output.dims)).nth(partial.output);
         let order = ["", "", "²", "³", "⁴"].get(partial.variables.len()).unwrap_or(&"");
         let variables: String = partial.variables.iter().map(|&at| format!("∂{}", self.check.variables[at])).collect();

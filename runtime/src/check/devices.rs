@@ -59,7 +59,7 @@ fn gpus(checked: &mut Checked) -> Result<Vec<Device>, Error> {
 
 /// How far the sample is repeated, so that it fills some tiles or a GPU's block and leaves a remainder.
 fn shapes(subject: &Subject, sample: &Sample, device: &Device) -> Vec<(usize, usize)> {
-    let kernel = subject.kernel;
+    let kernel = subject.code.kernel;
     let elements = if device.policy() == Policy::Off { TILES * kernel.cpu.lanes } else { BLOCK_THREADS as usize } + 3;
     // A batch can grow only along an axis that some argument has.
     let has_rows = kernel.inputs.iter().any(|input| input.axis != Axis::Column);
@@ -97,5 +97,5 @@ fn agree(
         return Ok(());
     };
     let placements = Box::new([expected.placement, found.placement]);
-    Err(CheckError::Devices { kernel: subject.kernel.name, row: row as u64, output, placements, values })
+    Err(CheckError::Devices { kernel: subject.code.kernel.name, row: row as u64, output, placements, values })
 }

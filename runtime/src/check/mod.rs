@@ -16,7 +16,8 @@ pub use outcome::{CheckError, Checked};
 use sample::Sample;
 
 use crate::generated::{Compiled, Numbers, Ragged, one_row};
-use crate::kernel::{ElementType, Kernel};
+use crate::kernel::ElementType;
+use crate::prepared::Prepared;
 use crate::view::View;
 use crate::{Error, Sparsity};
 
@@ -57,11 +58,10 @@ impl Check<'_> {
 /// One kernel, with what its derivatives mean.
 #[derive(Debug)]
 pub struct Subject {
-    kernel: &'static Kernel,
+    code: Prepared,
     purpose: Purpose,
     /// One for each block of derivatives; those are its last outputs, short of the updates.
     blocks: Vec<&'static Sparsity>,
-    prepare: fn(&[u64]) -> Vec<u64>,
     one_row: OneRow,
     /// If the program pushes records, this kernel only counts them, and that one fills them in.
     fill: Option<Box<Subject>>,
@@ -72,8 +72,7 @@ type OneRow = fn(&[u64], &[(*const u8, usize)], &[*const u8], &[*mut u8]) -> Res
 impl Subject {
     /// The kernel that `K` is the code of.
     pub fn of<K: Compiled>(purpose: Purpose, blocks: &[&'static Sparsity]) -> Self {
-        let prepare = |arguments: &[u64]| K::prepare(arguments).as_ref().to_vec();
-        Self { kernel: K::kernel(), purpose, blocks: blocks.to_vec(), prepare, one_row: one_row::<K>, fill: None }
+        Self { code: Prepared::of::<K>(), purpose, blocks: blocks.to_vec(), one_row: one_row::<K>, fill: None }
     }
 
     /// The kernel of a program that pushes records.

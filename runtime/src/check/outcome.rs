@@ -48,7 +48,7 @@ impl Checked {
     }
 
     pub(super) fn new(program: &'static str, rows: usize, kernels: &[Subject]) -> Self {
-        let kernels = kernels.iter().filter_map(|subject| subject.kernel.name.split("::").nth(1)).collect();
+        let kernels = kernels.iter().filter_map(|subject| subject.code.kernel.name.split("::").nth(1)).collect();
         let (placements, omitted, unconfirmed) = Default::default();
         Self { program, rows, kernels, placements, omitted, confirmed: 0, unconfirmed }
     }

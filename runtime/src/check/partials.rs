@@ -52,7 +52,7 @@ pub(super) struct Pair {
 
 impl<'a> Partials<'a> {
     pub fn new(subject: &'a Subject, directions: Vec<usize>) -> Self {
-        let outputs = &subject.kernel.outputs[..subject.kernel.outputs.len() - subject.kernel.updates];
+        let outputs = &subject.code.kernel.outputs[..subject.code.kernel.outputs.len() - subject.code.kernel.updates];
         let results = outputs.len() - subject.blocks.len();
         let (mut stored, mut first) = (BTreeMap::new(), 0);
         for (position, output) in outputs.iter().enumerate() {

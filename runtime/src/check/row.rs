@@ -39,13 +39,13 @@ impl<'a> Row<'a> {
             subject,
             inputs: sample.inputs(subject).map(input).collect(),
             uniforms: sample.uniforms.clone(),
-            tables: subject.kernel.tables.iter().zip(&sample.tables).map(table).collect(),
+            tables: subject.code.kernel.tables.iter().zip(&sample.tables).map(table).collect(),
         }
     }
 
     /// Every number of every output, as NaN if it is no float or the row is refused.
     pub fn evaluate(&self) -> Vec<f64> {
-        let kernel = self.subject.kernel;
+        let kernel = self.subject.code.kernel;
         let mut outputs: Vec<_> = kernel.outputs.iter().map(|it| Packed::zeros(it.size, count(it))).collect();
         let slices = kernel.inputs.iter().zip(&self.inputs).filter(|(input, _)| input.axis == Axis::Slice);
         let tables = self.tables.iter().map(|(len, numbers)| (numbers.address(0), *len));

@@ -31,7 +31,7 @@ pub(super) struct Sample {
 
 impl Sample {
     pub fn new(check: &Check<'_>) -> Result<Self, Error> {
-        let kernel = check.kernels[0].kernel;
+        let kernel = check.kernels[0].code.kernel;
         let call = Call { kernel, inputs: check.inputs, tables: check.tables, uniforms: &[] };
         let shape = call.batch()?;
         kernel.tables.iter().zip(check.tables).try_for_each(|(table, view)| call.check_table(table, view, &shape))?;
@@ -69,7 +69,7 @@ impl Sample {
             let len = if operand.name == "directions" { rows * variables } else { variables };
             (len, Packed::new(operand.size, (0..len).map(|at| filler(operand.ty, at))))
         };
-        let added = subject.kernel.tables[self.tables.len()..].iter().map(table);
+        let added = subject.code.kernel.tables[self.tables.len()..].iter().map(table);
         Self {
             rows,
             columns: 1,
@@ -87,7 +87,7 @@ impl Sample {
 
     /// Each of a kernel's inputs with its numbers and dimensions; a direction, which comes before any slices, has none.
     pub fn inputs(&self, subject: &Subject) -> impl Iterator<Item = (&'static Operand, Option<&Shaped>)> {
-        let operands = subject.kernel.inputs;
+        let operands = subject.code.kernel.inputs;
         let slices = operands.iter().filter(|input| input.axis == Axis::Slice).count();
         let (plain, slices) = self.inputs.split_at(self.inputs.len() - slices);
         let directions = std::iter::repeat_n(None, subject.directions());

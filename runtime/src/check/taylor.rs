@@ -18,7 +18,7 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
         _ => None,
     });
     let Some((subject, vector)) = first else { return Ok(()) };
-    let (kernel, sample) = (subject.kernel, sample.with_directions(subject, vector));
+    let (kernel, sample) = (subject.code.kernel, sample.with_directions(subject, vector));
     let (table, directions) = (&kernel.tables[vector], kernel.tables.len() - 1);
     let mut row = Row::new(&sample, subject, 0, &[]);
     let (len, start) = (row.tables[vector].0, &row.tables[vector].1);

@@ -84,8 +84,7 @@ impl Source {
         entry: &'static GpuEntry,
         settings: &Settings,
     ) -> Result<Self, Error> {
-        let version =
-            nvrtc_for(context, settings).clone().map_err(|cause| Error::NoNvrtc { kernel: kernel.name, cause })?;
+        let version = compiler(context, kernel.name, settings)?;
         Ok(Self { kernel, common: "", entries: [Entry::Rows(entry); 2], compiler: Some(version) })
     }
 

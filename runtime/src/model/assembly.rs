@@ -6,8 +6,8 @@ use super::{MAX_WIDTH, Model};
 use crate::batch::{Batch, Bound};
 use crate::call::Call;
 use crate::generated::Compiled;
-use crate::kernel::Kernel;
 use crate::layout::Shape;
+use crate::prepared::Prepared;
 use crate::view::View;
 use crate::{Error, Input, Sparsity};
 
@@ -26,8 +26,7 @@ pub(crate) struct Program {
 }
 
 pub(crate) struct Order {
-    pub kernel: &'static Kernel,
-    pub prepare: fn(&[u64]) -> Vec<u64>,
+    pub code: Prepared,
     /// The variables that each output column after the value is a derivative by.
     pub derivatives: Vec<&'static [usize]>,
 }
@@ -81,7 +80,7 @@ impl<'a> Assembly<'a> {
     ) -> Self {
         fn order<K: Compiled>(blocks: &[Sparsity]) -> Order {
             let derivatives = blocks.iter().flat_map(Sparsity::entries).copied().collect();
-            Order { kernel: K::kernel(), prepare: |uniforms| K::prepare(uniforms).as_ref().to_vec(), derivatives }
+            Order { code: Prepared::of::<K>(), derivatives }
         }
         let orders = [order::<K0>(&[]), order::<K1>(derivatives[0]), order::<K2>(derivatives[1])];
         let model = Model {
@@ -102,7 +101,7 @@ impl<'a> Assembly<'a> {
 
     /// An argument that varies by row, and is not differentiated by.
     pub fn input<T: 'static>(mut self, input: impl Input<T> + Send + Sync + 'a) -> Self {
-        let operand = &self.model.program.orders[0].kernel.inputs[self.model.inputs.len()];
+        let operand = &self.model.program.orders[0].code.kernel.inputs[self.model.inputs.len()];
         let array = self.array(operand.name, operand.dims, Data::new(input));
         self.model.inputs.push(Source::Array(array));
         self
@@ -164,7 +163,7 @@ impl<'a> Assembly<'a> {
             }
         }
         model.rows = rows(kernel, &model.arrays)?;
-        let call = Call { kernel: model.program.orders[0].kernel, inputs: &[], tables: &[], uniforms: &[] };
+        let call = Call { kernel: model.program.orders[0].code.kernel, inputs: &[], tables: &[], uniforms: &[] };
         for (operand, table) in call.kernel.tables.iter().zip(&model.tables) {
             call.check_table(operand, &table.view(), &[])?;
         }

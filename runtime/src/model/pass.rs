@@ -5,6 +5,7 @@ use super::plan::Plan;
 use crate::CpuPath;
 use crate::batch::Bound;
 use crate::kernel::{Axis, ElementType, Kernel, Operand};
+use crate::prepared::Words;
 use crate::reduce::{Op, Record};
 use crate::view::View;
 
@@ -16,7 +17,7 @@ pub(crate) struct Pass<'a> {
     pub model: &'a Model<'a>,
     pub plan: &'a Plan,
     pub kernel: &'static Kernel,
-    pub uniforms: Vec<u64>,
+    pub uniforms: Words,
     pub coefficients: Vec<f64>,
     /// Empty unless the pass is a Hessian-vector product.
     pub direction: Vec<f64>,
@@ -30,7 +31,7 @@ impl<'a> Pass<'a> {
         model.free_uniforms.iter().for_each(|&(word, index)| uniforms[word] = coefficients[index].to_bits());
         let arrays = model.arrays.iter().map(|array| array.data.view()).collect();
         let tables = model.tables.iter().map(|table| table.view()).collect();
-        let (kernel, uniforms) = (order.kernel, (order.prepare)(&uniforms));
+        let (kernel, uniforms) = (order.code.kernel, order.code.words(&uniforms));
         Self { model, plan, kernel, uniforms, coefficients, direction, arrays, tables }
     }
 

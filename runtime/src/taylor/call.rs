@@ -12,13 +12,13 @@ use smallvec::SmallVec;
 use super::{Directions, Source, Taylor};
 use crate::batch::{Bound, CHECK_BITS};
 use crate::call::Call;
-use crate::generated::Compiled;
 use crate::host_array::host_output;
 use crate::job::Work;
 use crate::kernel::Kernel;
 use crate::layout::Layout;
 use crate::operand::{view, view_mut};
 use crate::placement::evaluated;
+use crate::prepared::{Prepared, Words};
 use crate::view::{View, ViewMut};
 use crate::{Device, Element, Error, Evaluated, Output, Placement};
 
@@ -34,8 +34,6 @@ thread_local! {
     static NUMBERS: Cell<Vec<usize>> = Cell::default();
 }
 
-type Words = SmallVec<[u64; 32]>;
-
 /// A program's Taylor kernels and its own arguments.
 #[derive(Clone, Copy, Debug)]
 pub struct TaylorCall<'a> {
@@ -47,20 +45,6 @@ pub struct TaylorCall<'a> {
     pub uniforms: &'a [u64],
     /// Which table is the vector.
     pub vector: usize,
-}
-
-/// A kernel, with the function that computes its uniform words.
-#[derive(Clone, Copy, Debug)]
-pub struct Prepared {
-    kernel: &'static Kernel,
-    prepare: fn(&[u64]) -> Words,
-}
-
-impl Prepared {
-    /// That of some generated code.
-    pub fn of<K: Compiled>() -> Self {
-        Self { kernel: K::kernel(), prepare: |uniforms| Words::from_slice(K::prepare(uniforms).as_ref()) }
-    }
 }
 
 /// One kernel, and directions that suit the vector.
@@ -191,7 +175,7 @@ impl Sweep<'_> {
         let mut numbers = NUMBERS.try_with(Cell::take).unwrap_or_default();
         numbers.clear();
         numbers.extend(numbered);
-        let (inputs, words) = ([view::<usize, _>(&numbers)], (self.code.prepare)(&uniforms));
+        let (inputs, words) = ([view::<usize, _>(&numbers)], self.code.words(&uniforms));
         let call = Call { kernel: self.code.kernel, inputs: &inputs, tables: &tables, uniforms: &words };
         let outcome = call.job(work, outputs).and_then(|mut job| {
             job.cost = job.cost.max(VARIABLE_COST * self.variables as u64);

@@ -5,7 +5,7 @@ mod estimate;
 
 use std::marker::PhantomData;
 
-pub use call::{Prepared, TaylorCall};
+pub use call::TaylorCall;
 pub use estimate::Laplacian;
 use ndarray::ArrayD;
 

@@ -199,14 +199,14 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
 
 /// The numbers of the uniform arguments in `self`.
 pub fn uniform_words(method: &Method) -> TokenStream {
-    let uniforms = method.arguments.iter().filter(|slot| slot.kind == ArgumentKind::Uniform).map(|slot| {
-        let name = user_name(&slot.field.name);
-        (
-            slot,
-            if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) },
-        )
-    });
-    gathered("words", uniforms.collect())
+    let uniforms = method.arguments.iter().filter(|slot| slot.kind == ArgumentKind::Uniform);
+    gathered("words", uniforms.map(|slot| (slot, borrowed_uniform(slot))).collect())
+}
+
+/// A reference to the value of a uniform argument in `self`.
+pub fn borrowed_uniform(slot: &Slot) -> TokenStream {
+    let name = user_name(&slot.field.name);
+    if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) }
 }
 
 /// An array with one item for each number of some references.

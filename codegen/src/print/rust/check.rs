@@ -3,8 +3,10 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
+use super::calls::borrowed_uniform;
 use super::interface::{Method, Slot};
 use super::results::pattern;
+use super::taylor::vector_table;
 use super::{ident, index, nested, user_name};
 use crate::assemble::Purpose;
 use crate::kernel::Output;
@@ -55,8 +57,7 @@ fn subject(method: &Method) -> TokenStream {
         Purpose::Contraction(order) => with_order("Contraction", order),
         Purpose::Chosen | Purpose::Dense => quote!(Chosen),
         Purpose::Taylor(_) => {
-            let tables = method.kernel.arguments_of(ArgumentKind::Table);
-            let vector = index(tables.take_while(|(at, _)| Some(*at) != method.kernel.shared.vector).count());
+            let vector = vector_table(method);
             quote!(Taylor { vector: #vector })
         }
     };
@@ -76,9 +77,7 @@ fn view(Slot { field, ty, updated, .. }: &Slot) -> TokenStream {
 }
 
 fn uniform(slot: &Slot) -> TokenStream {
-    let (label, name, ty) = (&slot.field.name, user_name(&slot.field.name), nested(&slot.ty, &slot.field.dims));
+    let (label, ty, value) = (&slot.field.name, nested(&slot.ty, &slot.field.dims), borrowed_uniform(slot));
     let dims = slot.field.dims.iter().map(|&dim| index(dim));
-    let value =
-        if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) };
     quote!(rt::Uniform::of::<#ty>(#label, &[#(#dims),*], #value))
 }

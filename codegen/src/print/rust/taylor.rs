@@ -1,6 +1,6 @@
 //! The methods of a program with `taylor(x)`. They only name its kernels and arguments: the runtime arranges the calls.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::calls::{self, implementation};
@@ -15,7 +15,7 @@ pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
         let (name, ty) = (user_name(&slot.field.name), &slot.ty);
         quote!(rt::view::<#ty, _>(&self.#name))
     });
-    let position = index(value.kernel.arguments_of(ArgumentKind::Table).take_while(|(at, _)| *at != vector).count());
+    let position = vector_table(value);
     let (codes, words) = (kernels.iter().map(Method::code), calls::uniform_words(value));
     let call = quote! {
         let call = rt::TaylorCall {
@@ -55,4 +55,9 @@ pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
             { #call call.laplacian(device, directions, Some(rt::view::<#x, _>(&diagonal))) }
         }
     }))
+}
+
+/// Which of a kernel's tables is the vector.
+pub fn vector_table(Method { kernel, .. }: &Method) -> Literal {
+    index(kernel.arguments_of(ArgumentKind::Table).take_while(|(at, _)| Some(*at) != kernel.shared.vector).count())
 }
