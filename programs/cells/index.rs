@@ -78,7 +78,7 @@ pub fn cell_partition(
         w_piece += w_knots;
     }
     // The two lists of cuts are sorted, so they are merged. Each step ends at the nearer of the next two.
-    let (mut left, mut finite, mut h_moved) = (f64::NEG_INFINITY, true, true);
+    let (mut left, mut zero_or_nan, mut h_moved) = (f64::NEG_INFINITY, 0.0, true);
     let mut w_span = span_of(pieces, w_piece, h, w, false);
     let mut h_span = w_span;
     for _ in 0..h_knots + w_cuts + 1 {
@@ -92,7 +92,10 @@ pub fn cell_partition(
         // Between two cuts that have both overflowed this is NaN, and there is no cell.
         if right - left > CUT_TOLERANCE {
             let mut eta = cell_coefficients(a, b, scale, h_span, w_span);
-            finite &= eta[0].is_finite() & eta[1].is_finite() & eta[2].is_finite() & eta[3].is_finite();
+            // Zero times a number that is not finite is NaN, which costs less than asking each.
+            for power in 0..4 {
+                zero_or_nan = eta[power].mul_add(0.0, zero_or_nan);
+            }
             if !crosses && !(right - left).is_finite() {
                 (eta[2], eta[3]) = (0.0, 0.0);
             }
@@ -106,7 +109,7 @@ pub fn cell_partition(
             w_cuts -= 1;
         }
     }
-    if finite { 0 } else { 2 }
+    if zero_or_nan == 0.0 { 0 } else { 2 }
 }
 
 fn cell_record(left: f64, right: f64, eta: Cubic, h: Span, w: Span) -> [f64; 18] {
@@ -120,8 +123,7 @@ fn span_of(pieces: Pieces, piece: u32, h: &[f64], w: &[f64], of_h: bool) -> Span
     let [first, count, start] = entry_or(pieces.bands, piece, [0; 3]);
     let mut cubic = [0.0; 4];
     for k in 0..count {
-        let (in_h, in_w) = if of_h { (first + k, u32::MAX) } else { (u32::MAX, first + k) };
-        let coefficient = if of_h { entry_or(h, in_h, 0.0) } else { entry_or(w, in_w, 0.0) };
+        let coefficient = if of_h { entry_or(h, first + k, 0.0) } else { entry_or(w, first + k, 0.0) };
         let basis = entry_or(pieces.cubics, start + k, [0.0; 4]);
         for power in 0..4 {
             cubic[power] = coefficient.mul_add(basis[power], cubic[power]);
@@ -138,7 +140,7 @@ fn entry_or<T: Copy>(table: &[T], index: u32, zero: T) -> T {
 /// The piece that holds x, of the spline whose pieces start at `first`. A knot belongs to the piece on its right.
 fn piece_at(x: f64, ends: &[[f64; 2]], first: u32, knots: u32) -> u32 {
     let (mut low, mut high) = (first, first + knots);
-    for _ in 0..32 {
+    for _ in 0..knots {
         if low >= high {
             return low;
         }

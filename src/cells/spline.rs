@@ -3,7 +3,7 @@
 use super::Error;
 use crate::ndarray::{ArrayRef3, s};
 
-/// The most knots and cubics in a spline, so that those of two can be numbered by `u32`.
+/// The most knots and cubics in a spline, so that those of two, with their padding, can be numbered by `u32`.
 pub const MOST_ENTRIES: usize = 1 << 30;
 
 /// A basis of piecewise cubics on common knots. Each function is constant beyond the outer knots.
@@ -54,6 +54,10 @@ impl Spline {
         self.ends.push(ends);
         self.bands.push([first, end - first, self.cubics.len()].map(|number| number as u32));
         self.cubics.extend(&cubics[first..end]);
+        // A warp's rows are at different pieces, and an odd pitch spreads those over the banks of a GPU's cache.
+        if (end - first) % 2 == 0 {
+            self.cubics.push([0.0; 4]);
+        }
     }
 }
 
