@@ -235,6 +235,7 @@ pub fn operations(graph: &Graph, roots: &[Id]) -> usize {
     });
     let count = |&id: &Id| match graph.node(id).op {
         Op::Const(_) | Op::Input { .. } | Op::Len(_) | Op::Counter(_) | Op::Carried(_) | Op::Final(_) => 0,
+        Op::Stored(_) => 0,
         Op::Ruled(_) => usize::from(builtin(id).is_some()),
         Op::Fma { .. } => 2,
         _ => 1,

@@ -62,8 +62,16 @@ pub struct Function {
     /// Whether it carries `#[derivative]`.
     pub ruled: bool,
     pub locals: Vec<Rc<str>>,
+    /// For each local, its type if it is assigned to after it is declared.
+    pub changing: Vec<Option<Type>>,
     pub literals: Vec<Number>,
     pub callees: Vec<Callee>,
+}
+
+impl Function {
+    pub fn name_of(&self, param: &Param) -> Rc<str> {
+        if let Pattern::Bind(local) = param.pattern { self.locals[local].clone() } else { "_".into() }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -144,6 +152,18 @@ impl Type {
                 Type::Struct(item) => item.fields.iter().any(|(_, ty)| ty.contains(test)),
                 _ => false,
             }
+    }
+}
+
+/// The type of a rule: the shape of the result, with each number replaced by the shape of the argument.
+pub fn partial_type(result: &Type, argument: &Type) -> Type {
+    match (result, argument) {
+        (Type::Scalar(_), Type::Scalar(_)) | (Type::Struct(_), Type::Scalar(_)) => result.clone(),
+        (Type::Array(element, length), _) => Type::Array(Rc::new(partial_type(element, argument)), *length),
+        _ => match result.fields() {
+            Some(fields) => Type::Tuple(fields.iter().map(|(_, ty)| partial_type(ty, argument)).collect()),
+            None => argument.clone(),
+        },
     }
 }
 

@@ -26,8 +26,10 @@ pub fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Numb
     let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
     let next = kernel.records.iter().map(|field| (vec![UNSET; field.count()], Vec::new()));
     let records = RefCell::new(next.collect());
+    let rooms = kernel.staged.row.rooms.iter().map(|room| vec![Number::zero(room.ty); room.len]);
+    let memory = &RefCell::new(rooms.collect());
     let mut results =
-        Machine { kernel, arguments, words: &words, records: &records }.run(&kernel.staged.row, columns + 1);
+        Machine { kernel, arguments, words: &words, records: &records, memory }.run(&kernel.staged.row, columns + 1);
     if let Some(check) = results[columns].to_bits().checked_sub(1) {
         return Err(EvaluationError::Refused(kernel.shared.messages[check as usize].clone()));
     }
@@ -39,7 +41,7 @@ pub fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Numb
 pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<Number> {
     let uniforms: Vec<Number> =
         kernel.arguments_of(ArgumentKind::Uniform).flat_map(|(at, _)| arguments[at]).copied().collect();
-    Machine { kernel, arguments, words: &uniforms, records: &RefCell::default() }
+    Machine { kernel, arguments, words: &uniforms, records: &RefCell::default(), memory: &RefCell::default() }
         .run(&kernel.staged.prepare, kernel.staged.words)
 }
 
@@ -73,6 +75,7 @@ struct Machine<'a> {
     words: &'a [Number],
     /// For each field, the next record and those that are pushed.
     records: &'a RefCell<Vec<(Vec<Number>, Vec<Number>)>>,
+    memory: &'a RefCell<Vec<Vec<Number>>>,
 }
 
 const UNSET: Number = Number::zero(Scalar::U32);
@@ -131,6 +134,13 @@ impl Machine<'_> {
                 let (next, pushed) = &mut self.records.borrow_mut()[field as usize];
                 pushed.extend(next.iter().filter(|_| operands[1].to_bits() != 0));
                 Some(operands[0])
+            }
+            Op::Read(access) => Some(self.memory.borrow()[access.array as usize][operands[0].to_bits() as usize]),
+            Op::Write(access) => {
+                if operands[2].to_bits() != 0 {
+                    self.memory.borrow_mut()[access.array as usize][operands[0].to_bits() as usize] = operands[1];
+                }
+                None
             }
             Op::Call(function) => {
                 let arguments = [0, 1, 2].map(|position| operands.get(position..=position).unwrap_or_default());

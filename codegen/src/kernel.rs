@@ -133,6 +133,11 @@ impl Kernel {
         !self.records.is_empty() || self.arguments_of(ArgumentKind::Slice).next().is_some()
     }
 
+    /// Whether a row keeps arrays in memory of its own.
+    pub(crate) fn has_memory(&self) -> bool {
+        !self.staged.row.rooms.is_empty()
+    }
+
     /// The kernels that are printed for it.
     pub(crate) fn printed(&self) -> &[Kernel] {
         if self.passes.is_empty() { std::slice::from_ref(self) } else { &self.passes }

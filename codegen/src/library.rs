@@ -89,9 +89,7 @@ impl Library {
                 schedule::Step::Let { op: Op::Binary(Binary::Div | Binary::Rem) | Op::Unary(Unary::Sqrt), .. } => 5,
                 schedule::Step::Let { op: Op::Bitcast | Op::Word(_), .. } => 0,
                 schedule::Step::Loop(inner) => {
-                    let length =
-                        if let Operand::Constant(count) = inner.count { count.to_bits() } else { UNKNOWN_LENGTH };
-                    length.saturating_mul(block(library, &inner.body))
+                    inner.length.unwrap_or(UNKNOWN_LENGTH).saturating_mul(block(library, &inner.body))
                 }
                 _ => 1,
             };

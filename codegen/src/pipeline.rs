@@ -23,10 +23,6 @@ fn stages(sources: &[Source], user_files: usize) -> Result<Declarations, Vec<Dia
     for declared in &module.programs {
         match program(&module, declared, &mut library) {
             Ok(program) => programs.push(program),
-            Err(error) if error.is_costly() && declared.options.taylor.is_some() => errors.push(error.help(
-                "with `taylor`, a long local array is unrolled unless a loop over `i` writes only its element `i`, and \
-                 is then computed at each read: work from the vector itself, and carry running values in scalars",
-            )),
             Err(error) => errors.push(error),
         }
         if errors.last().is_some_and(Diagnostic::is_costly) {

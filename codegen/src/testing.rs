@@ -37,6 +37,11 @@ pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<u64> {
     interpret::words(kernel, arguments).into_iter().map(Number::to_bits).collect()
 }
 
+/// The bytes in which a row keeps its long arrays.
+pub fn memory(kernel: &Kernel) -> usize {
+    kernel.staged.row.memory()
+}
+
 /// The message of each check.
 pub fn messages(kernel: &Kernel) -> &[String] {
     &kernel.shared.messages

@@ -18,6 +18,7 @@
 //! | any | The uniform words, as given to the call |
 //! | 2 for each table | Its address, and its length in entries. A table is contiguous and row-major |
 //! | 1 for each slice | Its length. Among the inputs it has one dimension |
+//! | 1 | If rows have [`Kernel::memory`], its address: that much for each thread with a row, in whole warps |
 //! | 1 + `dims.len()` for each input, then each output | Its address at row 0, and its stride along each of `dims` |
 //! | 1 | Strided entries only: the rank of the batch, 1 to [`MAX_RANK`] |
 //! | [`MAX_RANK`] | Strided entries only: the batch's extents, fastest axis first |
@@ -56,6 +57,8 @@ pub struct Kernel {
     pub checks: &'static [&'static str],
     /// Estimated machine operations for one row, a division or square root counting as several.
     pub cost: u64,
+    /// The bytes in which a row keeps its long arrays, a multiple of 64. They hold anything at all when it starts.
+    pub memory: usize,
     /// The CPU code.
     pub cpu: CpuCode,
     /// For a block program, whose batch is rows by columns, CPU code for any width. Its `cpu` code needs every tile to
@@ -156,6 +159,8 @@ pub struct CpuBlock<'a> {
     pub inputs: &'a [*const u8],
     /// Every output column. None overlaps a table or another column, except that an update may be its own input.
     pub outputs: &'a [*mut u8],
+    /// [`Kernel::memory`] for each row of one tile, aligned for any number. Nothing else uses it.
+    pub memory: *mut u8,
     /// In a block program, the columns of the block.
     pub width: usize,
     /// In a block program, the column of the first of these rows.

@@ -68,6 +68,11 @@ RJ_INLINE void rj_report(rj_u64* status, rj_u64 row, rj_u32 check) {
 RJ_INLINE rj_u64 rj_thread() { return (rj_u64)blockIdx.x * RJ_BLOCK_THREADS + threadIdx.x; }
 RJ_INLINE rj_u64 rj_threads() { return (rj_u64)gridDim.x * RJ_BLOCK_THREADS; }
 
+// A thread's first number in a room of its memory. The next is 32 further on, past those of the rest of its warp.
+template <class T> RJ_INLINE T* rj_room(char* memory, rj_u64 row_bytes, rj_u64 offset) {
+    return (T*)(memory + (rj_thread() / 32 * row_bytes + offset) * 32) + threadIdx.x % 32;
+}
+
 // Each thread takes Job::LANES consecutive rows at a time, and the rows left over go singly.
 template <class Job, class Outputs> RJ_INLINE void rj_run_contiguous(const typename Job::Inputs& inputs, Outputs& outputs) {
     constexpr int N = Job::LANES;

@@ -16,6 +16,7 @@ pub mod /*@name*/ {
         updates: /*@updates*/,
         checks: /*@checks*/,
         cost: /*@cost*/,
+        memory: /*@memory*/,
         cpu: rt::CpuCode::of::<Code, /*@lanes*/, /*@narrow_lanes*/>(),
         block: /*@block*/,
         cuda: /*@cuda*/,

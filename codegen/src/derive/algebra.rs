@@ -75,8 +75,13 @@ impl Algebra {
 
     /// A term as a node.
     pub fn node(&mut self, term: &Term) -> Id {
-        let scaled = self.scaled(term.core, term.scale);
+        let scaled = self.unguarded(term);
         self.gate(&term.guard, scaled)
+    }
+
+    /// What a term is where its guard holds.
+    pub fn unguarded(&mut self, term: &Term) -> Id {
+        self.scaled(term.core, term.scale)
     }
 
     /// The part of a term that is worth naming, if it has one.

@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::Deriver;
 use super::algebra::{Algebra, Term};
 use crate::diagnostic::Diagnostic;
-use crate::graph::{Id, Op};
+use crate::graph::{Graph, Id, Op};
 use crate::number::Scalar;
 
 /// A node's derivatives, sorted by direction.
@@ -16,13 +18,15 @@ pub struct Forward {
     tangents: Vec<Option<Tangent>>,
     /// For each loop variable, the loop variable of each of its derivatives.
     carries: Vec<Option<Vec<(u32, u32)>>>,
+    /// The same for each array in memory.
+    arrays: FxHashMap<u32, Vec<(u32, u32)>>,
     labels: Vec<String>,
 }
 
 impl Forward {
     /// `seeds` gives each variable's derivative along one of the directions that `labels` name.
     pub fn new(seeds: impl IntoIterator<Item = (Id, u32, Term)>, labels: Vec<String>) -> Forward {
-        let mut forward = Forward { tangents: Vec::new(), carries: Vec::new(), labels };
+        let mut forward = Forward { tangents: Vec::new(), carries: Vec::new(), arrays: FxHashMap::default(), labels };
         seeds.into_iter().for_each(|(variable, direction, term)| forward.seed(variable, Some((direction, term))));
         forward
     }
@@ -46,12 +50,15 @@ impl Forward {
     pub fn extend(&mut self, deriver: &mut Deriver, roots: &[Id]) -> Result<(), Diagnostic> {
         let cone = deriver.cone(roots, |id| self.has_reached(id))?;
         self.tangents.resize(deriver.algebra.graph.len(), None);
-        let opened = self.open_carries(deriver, &cone)?;
+        let reach = self.reach(deriver, &cone)?;
+        let carries = self.open_carries(&mut deriver.algebra, &cone, &reach);
+        let arrays = self.open_arrays(&mut deriver.algebra.graph, &cone, &reach);
         for &id in &cone {
             self.tangents[id.index()] = Some(self.differentiate(deriver, id)?.into());
             deriver.vet_size()?;
         }
-        opened.into_iter().for_each(|carry| self.close_carry(&mut deriver.algebra, carry));
+        carries.into_iter().for_each(|carry| self.close_carry(&mut deriver.algebra, carry));
+        arrays.into_iter().for_each(|array| self.close_array(&mut deriver.algebra, array));
         Ok(())
     }
 
@@ -63,6 +70,11 @@ impl Forward {
                 let op = if node.op == Op::Carried(carry) { Op::Carried(derived) } else { Op::Final(derived) };
                 let derivative = deriver.algebra.graph.add(op, node.ty.computed(), &[]);
                 sum.extend(deriver.algebra.term(derivative).map(|term| (direction, term)));
+            }
+        }
+        if let Op::Read(access) = node.op {
+            for &(direction, derived) in self.arrays.get(&access.array).into_iter().flatten() {
+                sum.extend(deriver.algebra.read_derivative(id, access, derived).map(|term| (direction, term)));
             }
         }
         for edge in deriver.edges(id)?.iter() {
@@ -86,21 +98,23 @@ impl Forward {
         Ok(sum)
     }
 
-    /// Gives each loop variable in `cone` one more for every direction that can reach it, and lists those variables.
-    fn open_carries(&mut self, deriver: &mut Deriver, cone: &[Id]) -> Result<Vec<u32>, Diagnostic> {
+    /// The directions that can reach each node, if `cone` has loop variables or arrays, which must know theirs in advance.
+    fn reach(&mut self, deriver: &mut Deriver, cone: &[Id]) -> Result<Vec<Vec<u32>>, Diagnostic> {
         let graph = &deriver.algebra.graph;
         self.carries.resize(graph.carries.len(), None);
-        let carry_of = |&id: &Id| match graph.node(id).op {
-            Op::Carried(carry) | Op::Final(carry) if self.carries[carry as usize].is_none() => Some((id, carry)),
-            _ => None,
+        let is_new = |&id: &Id| match graph.node(id).op {
+            Op::Carried(carry) | Op::Final(carry) => self.carries[carry as usize].is_none(),
+            op => matches!(op, Op::Stored(_)),
         };
-        let variables: Vec<(Id, u32)> = cone.iter().filter_map(carry_of).collect();
-        if variables.is_empty() {
+        if !cone.iter().any(is_new) {
             return Ok(Vec::new());
         }
         let mut reach: Vec<Vec<u32>> = (0..self.tangents.len())
             .map(|id| self.tangent(Id::new(id)).iter().map(|entry| entry.0).collect())
             .collect();
+        for (array, stored) in (0..).zip(&graph.arrays) {
+            reach[stored.node.index()].extend(self.arrays.get(&array).into_iter().flatten().map(|entry| entry.0));
+        }
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &id in cone {
@@ -110,14 +124,27 @@ impl Forward {
                 directions.sort_unstable();
                 directions.dedup();
                 changed |= directions.len() > reach[id.index()].len();
+                // An array comes before its writes, and a pass for each of a long series of arrays would be slow.
+                if let Op::Write(access) = deriver.algebra.graph.node(id).op {
+                    let array = &mut reach[deriver.algebra.graph.arrays[access.array as usize].node.index()];
+                    if array.is_empty() {
+                        array.clone_from(&directions);
+                    }
+                }
                 reach[id.index()] = directions;
                 deriver.vet_size()?;
             }
         }
+        Ok(reach)
+    }
+
+    /// Gives each loop variable in `cone` one more for every direction that can reach it, and lists those variables.
+    fn open_carries(&mut self, algebra: &mut Algebra, cone: &[Id], reach: &[Vec<u32>]) -> Vec<u32> {
         let mut opened = Vec::new();
-        for (id, carry) in variables {
-            if self.carries[carry as usize].is_none() {
-                let algebra = &mut deriver.algebra;
+        for &id in cone {
+            if let Op::Carried(carry) | Op::Final(carry) = algebra.graph.node(id).op
+                && self.carries[carry as usize].is_none()
+            {
                 let (owner, ty) = (algebra.graph.carries[carry as usize].owner, algebra.graph.ty(id).computed());
                 let (zero, nowhere) = (algebra.graph.float(ty, 0.0), algebra.graph.constant(false));
                 let derive = |&direction: &u32| {
@@ -130,7 +157,38 @@ impl Forward {
                 opened.push(carry);
             }
         }
-        Ok(opened)
+        opened
+    }
+
+    /// The same for arrays.
+    fn open_arrays(&mut self, graph: &mut Graph, cone: &[Id], reach: &[Vec<u32>]) -> Vec<u32> {
+        let open = |&id: &Id| {
+            let Op::Stored(array) = graph.node(id).op else { return None };
+            let derive = |&direction: &u32| {
+                let derived = graph.array(graph.ty(id).computed(), graph.arrays[array as usize].len, true);
+                let name = format!("{}_d_{}", graph.name(id).unwrap_or_default(), self.labels[direction as usize]);
+                graph.suggest_name(graph.arrays[derived as usize].node, || name.into());
+                (direction, derived)
+            };
+            self.arrays.insert(array, reach[id.index()].iter().map(derive).collect());
+            Some(array)
+        };
+        cone.iter().filter_map(open).collect()
+    }
+
+    fn close_array(&self, algebra: &mut Algebra, array: u32) {
+        for write in algebra.graph.arrays[array as usize].writes.clone() {
+            let node = algebra.graph.node(write);
+            let (Op::Write(access), &[_, number, _]) = (node.op, node.operands()) else { continue };
+            for &(direction, derived) in &self.arrays[&array] {
+                algebra.write_derivative(write, access, derived, self.along(number, direction));
+            }
+        }
+    }
+
+    fn along(&self, id: Id, direction: u32) -> Option<&Term> {
+        let tangent = self.tangent(id);
+        tangent.binary_search_by_key(&direction, |entry| entry.0).ok().map(|found| &tangent[found].1)
     }
 
     /// Fills in the first and next values of a loop variable's derivatives, which start as zero.
@@ -140,9 +198,7 @@ impl Forward {
             let support = algebra.carried_supports[&derived] as usize;
             let zero = (algebra.graph.carries[derived as usize].init, algebra.graph.carries[support].init);
             let [init, next] = [primal.init, primal.next].map(|id| {
-                let tangent = self.tangent(id);
-                let term = tangent.binary_search_by_key(&direction, |entry| entry.0).map(|found| &tangent[found].1);
-                term.map_or(zero, |term| (algebra.node(term), algebra.support_of(term)))
+                self.along(id, direction).map_or(zero, |term| (algebra.node(term), algebra.support_of(term)))
             });
             let carries = &mut algebra.graph.carries;
             (carries[derived as usize].init, carries[derived as usize].next) = (init.0, next.0);

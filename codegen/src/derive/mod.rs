@@ -7,6 +7,7 @@ mod forward;
 mod guard;
 mod reverse;
 mod rules;
+mod stored;
 mod support;
 
 use std::rc::Rc;
@@ -80,22 +81,18 @@ pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
     }
 }
 
-/// Lowering takes every floating-point loop variable as active; this keeps those that a variable really reaches.
+/// Lowering takes every floating-point loop variable and stored array as active; this keeps those that a variable really reaches.
 pub fn refine_activity(lowered: &mut Lowered) {
     let graph = &mut lowered.graph;
-    if graph.carries.is_empty() {
+    if graph.carries.is_empty() && graph.arrays.is_empty() {
         return;
     }
     let mut users = vec![Vec::new(); graph.len()];
     for id in (0..graph.len()).map(Id::new).filter(|&id| graph.is_active(id)) {
-        let node = graph.node(id);
-        let sources = match (node.op, graph.rules.get(&id)) {
-            (Op::Carried(carry) | Op::Final(carry), _) => {
-                vec![graph.carries[carry as usize].init, graph.carries[carry as usize].next]
-            }
-            (_, Some(rule)) => rule.partials.iter().map(|partial| partial.0).collect(),
-            _ => node.operands().to_vec(),
-        };
+        let sources = graph.indirect_sources(id).unwrap_or_else(|| match graph.rules.get(&id) {
+            Some(rule) => rule.partials.iter().map(|partial| partial.0).collect(),
+            None => graph.node(id).operands().to_vec(),
+        });
         sources.into_iter().for_each(|source| users[source.index()].push(id));
     }
     let variables = lowered.variables.iter().map(|variable| variable.id);
@@ -246,13 +243,10 @@ impl Deriver {
 
     /// What a node's derivative is made from.
     fn sources(&mut self, id: Id) -> Result<Vec<Id>, Diagnostic> {
-        let graph = &self.algebra.graph;
-        Ok(match graph.node(id).op {
-            Op::Carried(carry) | Op::Final(carry) => {
-                vec![graph.carries[carry as usize].init, graph.carries[carry as usize].next]
-            }
-            _ => self.edges(id)?.iter().map(|edge| edge.source).collect(),
-        })
+        match self.algebra.graph.indirect_sources(id) {
+            Some(sources) => Ok(sources),
+            None => Ok(self.edges(id)?.iter().map(|edge| edge.source).collect()),
+        }
     }
 
     fn suggest_name(&mut self, term: &Term, name: impl FnOnce() -> String) {

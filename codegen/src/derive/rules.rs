@@ -24,7 +24,7 @@ pub struct Edge {
 }
 
 impl Deriver {
-    /// The edges from a node to the active nodes that it depends on. Loop variables have none.
+    /// The edges from a node to the active nodes that it depends on. Loop variables and memory have none.
     pub(super) fn edges(&mut self, id: Id) -> Result<Rc<[Edge]>, Diagnostic> {
         if let Some(Some(edges)) = self.edges.get(id.index()) {
             return Ok(edges.clone());

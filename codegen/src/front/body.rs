@@ -11,7 +11,7 @@ use super::types::Scope;
 use super::{Checker, attributes, name_of, span_of};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::Node;
-use crate::hir::{Callee, Expr, Function, Kind, Param, Pattern, Role, Type};
+use crate::hir::{Callee, Expr, Function, Kind, Param, Pattern, Role, Type, partial_type};
 use crate::number::{Number, Scalar};
 
 /// An expression and its type.
@@ -26,7 +26,7 @@ pub struct Body<'c, 'a> {
     visible: Vec<usize>,
     by_name: FxHashMap<Rc<str>, Vec<usize>>,
     /// The local of every assignment so far, in order.
-    pub assignments: Vec<usize>,
+    assignments: Vec<usize>,
     pub result: Type,
     pub depth: usize,
     pub literals: Vec<(Literal, Type, Span)>,
@@ -55,6 +55,8 @@ pub struct Local {
     /// Whether it was declared without a value.
     pub deferred: bool,
     pub constant: bool,
+    /// Whether anything assigns to it.
+    pub changes: bool,
     pub holds: Holds,
 }
 
@@ -140,11 +142,9 @@ pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Spa
     let calls = callees.iter().take(own_calls).filter_map(|&(callee, at)| Some((callee?.function, at))).collect();
     // A callee that could not be found has been reported, so the function is never lowered.
     let callees = callees.into_iter().filter_map(|(callee, _)| callee).collect();
-    let locals = body.locals.into_iter().map(|local| local.name).collect();
-    (
-        Function { name, span, role, params, result: instance.result, body: expr, ruled, locals, literals, callees },
-        calls,
-    )
+    let changing = body.locals.iter().map(|local| local.changes.then(|| body.infer.settle(&local.ty))).collect();
+    let (locals, result) = (body.locals.into_iter().map(|local| local.name).collect(), instance.result);
+    (Function { name, span, role, params, result, body: expr, ruled, locals, changing, literals, callees }, calls)
 }
 
 impl Body<'_, '_> {
@@ -305,7 +305,16 @@ impl Body<'_, '_> {
         let (local, name) = (self.locals.len(), Rc::from(name));
         self.by_name.entry(Rc::clone(&name)).or_default().push(local);
         self.visible.push(local);
-        self.locals.push(Local { name, ty, span, mutable, deferred: false, constant: false, holds: Holds::Value });
+        self.locals.push(Local {
+            name,
+            ty,
+            span,
+            mutable,
+            deferred: false,
+            constant: false,
+            changes: false,
+            holds: Holds::Value,
+        });
         local
     }
 
@@ -339,6 +348,11 @@ impl Body<'_, '_> {
         result
     }
 
+    pub fn note_assignment(&mut self, local: usize) {
+        self.locals[local].changes = true;
+        self.assignments.push(local);
+    }
+
     /// Runs `inner`, and lists the earlier locals that it assigns.
     pub fn assigning<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> (T, Vec<usize>) {
         let (locals, assignments) = (self.locals.len(), self.assignments.len());
@@ -348,17 +362,5 @@ impl Body<'_, '_> {
         assigned.dedup();
         self.assignments.extend(&assigned);
         (result, assigned)
-    }
-}
-
-/// The type of a rule: the shape of the result, with each number replaced by the shape of the argument.
-fn partial_type(result: &Type, argument: &Type) -> Type {
-    match (result, argument) {
-        (Type::Scalar(_), Type::Scalar(_)) | (Type::Struct(_), Type::Scalar(_)) => result.clone(),
-        (Type::Array(element, length), _) => Type::Array(Rc::new(partial_type(element, argument)), *length),
-        _ => match result.fields() {
-            Some(fields) => Type::Tuple(fields.iter().map(|(_, ty)| partial_type(ty, argument)).collect()),
-            None => argument.clone(),
-        },
     }
 }

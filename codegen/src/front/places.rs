@@ -97,7 +97,7 @@ impl Body<'_, '_> {
             }
             Holds::Value if !local.mutable => format!("declare it as `mut {name}`"),
             _ => {
-                self.assignments.push(number);
+                self.note_assignment(number);
                 return Ok((place, ty));
             }
         };
@@ -114,7 +114,7 @@ impl Body<'_, '_> {
             }
             self.given.push((local, span));
         }
-        self.assignments.push(local);
+        self.note_assignment(local);
         Ok((Expr { kind: Kind::Local(local), span }, self.locals[local].ty.clone()))
     }
 

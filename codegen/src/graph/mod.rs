@@ -3,6 +3,7 @@
 //! Building a node folds only what leaves every bit unchanged. Branches are selects. A loop is the one cycle: its
 //! carried variables name their next values in a side table.
 
+mod memory;
 mod op;
 
 use std::rc::Rc;
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Span;
 use crate::number::{Number, Scalar};
+pub use memory::{Access, Array};
 pub use op::{Binary, Compare, Op, Unary};
 
 /// How deep `a | (a | b)` is looked for. This is more than an economy: guards repeat themselves so, and ptxas 13.0 has
@@ -23,6 +25,7 @@ pub struct Graph {
     interned: FxHashMap<Node, Id>,
     pub loops: Vec<Loop>,
     pub carries: Vec<Carry>,
+    pub arrays: Vec<Array>,
     /// How to differentiate each `Call` and `Ruled` node.
     pub rules: FxHashMap<Id, Rc<Rule>>,
     /// The table argument that is differentiated by.
@@ -196,6 +199,7 @@ impl Graph {
                 Op::Carried(carry) => (Some(self.carries[carry as usize].owner), true),
                 Op::Final(carry) => (self.loops[self.carries[carry as usize].owner as usize].parent, true),
                 Op::Load(table) => (scope, self.active_table == Some(table)),
+                Op::Stored(_) => (None, true),
                 _ => (scope, active),
             };
             self.entries.push(Entry { node, scope, active: active && node.ty.is_float(), name: None });
@@ -318,22 +322,33 @@ impl Graph {
         }
     }
 
-    /// The values that must exist for `id` to be computed: its operands, or what drives its loop.
+    /// The values that must exist for `id` to be computed: its operands, what drives its loop, and what it may read.
     pub fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {
         let node = self.node(id);
-        let owner = match node.op {
-            Op::Counter(owner) => owner,
+        node.operands().iter().copied().for_each(&mut visit);
+        let (innermost, count) = match node.op {
+            Op::Counter(owner) => (Some(owner), 1),
             Op::Carried(carry) | Op::Final(carry) => {
                 let carry = self.carries[carry as usize];
                 visit(carry.init);
                 visit(carry.next);
-                carry.owner
+                (Some(carry.owner), 1)
             }
-            _ => return node.operands().iter().copied().for_each(visit),
+            // Nothing else may need the loops around a write.
+            Op::Write(_) => (self.scope(id), usize::MAX),
+            Op::Read(access) => return visit(self.arrays[access.array as usize].node),
+            Op::Stored(array) => return self.arrays[array as usize].writes.iter().copied().for_each(visit),
+            _ => return,
         };
-        let owner = &self.loops[owner as usize];
-        visit(owner.count);
-        owner.stop.into_iter().for_each(visit);
+        for owner in self.loops_from(innermost).take(count).map(|owner| &self.loops[owner as usize]) {
+            visit(owner.count);
+            owner.stop.into_iter().for_each(&mut visit);
+        }
+    }
+
+    /// A loop and those around it.
+    pub fn loops_from(&self, innermost: Option<u32>) -> impl Iterator<Item = u32> {
+        std::iter::successors(innermost, |&inner| self.loops[inner as usize].parent)
     }
 }
 

@@ -1,8 +1,9 @@
 //! The operations of the graph, and what each computes.
 //!
-//! Every operation is total and has one result for given operands, so it may be moved, shared or computed on a side
-//! that is not taken.
+//! Every operation is total and, but for those on memory, has one result for given operands. So it may be moved, shared
+//! or computed on a side that is not taken.
 
+use super::memory::Access;
 use crate::number::{Number, Scalar};
 
 /// What a node does with its operands. Halves take part only in `Cast` (to and from `f32`), `Select` and loads.
@@ -47,8 +48,12 @@ pub enum Op {
     Call(u32),
     /// Its operand, differentiated by a rule of its own. The number keeps different calls apart. Never in schedules.
     Ruled(u32),
-    /// `array[index][column]` of an array that is computed only where it is read. It never outlives lowering.
-    Deferred(u32),
+    /// The number at a position, which is in range, of an array in the row's memory.
+    Read(Access),
+    /// Sets the number at such a position to its second operand, if its third holds. It has no value.
+    Write(Access),
+    /// All that is ever written to an array. Never in schedules.
+    Stored(u32),
     /// The iteration of a loop, from 0. Never a step of a schedule, nor are the next two.
     Counter(u32),
     /// A carried variable at the start of an iteration.
@@ -102,6 +107,10 @@ pub enum Compare {
 
 impl Op {
     pub const FMA: Op = Op::Fma { negate_product: false, negate_addend: false };
+
+    pub fn access(self) -> Option<Access> {
+        if let Op::Read(access) | Op::Write(access) = self { Some(access) } else { None }
+    }
 
     /// The result, of type `ty`, for an operation that depends on its operands alone.
     pub fn apply(self, ty: Scalar, operands: &[Number]) -> Option<Number> {

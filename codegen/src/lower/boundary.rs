@@ -15,7 +15,7 @@ use crate::signature::{Argument, ArgumentKind, Axis, Field};
 const RESERVED_RESULTS: [&str; 6] = ["gradient", "jacobian", "hessian", "third", "fourth", "partials"];
 
 /// Which field holds each part of a type. An array of structs becomes one array for each field of the struct.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Layout {
     Field(usize, Scalar),
     Parts(Vec<Layout>),

@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use super::long_rules::has_long_arrays;
 use super::value::Value;
 use super::{Flow, Frame, Lowering, Stop, scalar};
 use crate::diagnostic::{Diagnostic, Span};
@@ -18,8 +19,8 @@ pub struct RuledCall {
     function: usize,
     /// The arguments' numbers, and the lengths of their tables.
     arguments: Vec<Id>,
-    /// A user's rule may hold a loop, which belongs to the place where it was lowered.
-    site: Option<(Id, Option<u32>)>,
+    /// A user's rule may hold a loop or use memory, which belongs to the place and time where it was lowered.
+    site: Option<(Id, Option<u32>, u32)>,
 }
 
 impl<'m> Lowering<'m> {
@@ -46,7 +47,6 @@ impl<'m> Lowering<'m> {
             self.attach_rules(function, &arguments, &[id], span)?;
             Value::Scalar(id)
         } else if function.ruled {
-            let arguments = arguments.iter().map(|argument| self.settle(argument)).collect::<Flow<_>>()?;
             self.ruled(callee.function, arguments, span)?
         } else {
             let (value, updates) = self.expand(function, arguments)?;
@@ -65,7 +65,10 @@ impl<'m> Lowering<'m> {
             return Ok(value.clone());
         }
         let function = &self.module.functions[number];
-        let value = self.expand(function, Vec::new())?.0;
+        let has_memory = std::mem::take(&mut self.memory.allowed);
+        let expanded = self.expand(function, Vec::new());
+        self.memory.allowed = has_memory;
+        let value = expanded?.0;
         if value.leaves().into_iter().any(|id| self.graph.as_constant(id).is_none()) {
             let error = Diagnostic::new(function.span, "a constant can hold only arithmetic on other constants");
             return Err(error.help("write its digits, or make it a helper function").into());
@@ -81,20 +84,37 @@ impl<'m> Lowering<'m> {
 
     fn enter(&mut self, function: &'m Function, arguments: &[Value], code: &'m Expr) -> Flow<(Value, Vec<Value>)> {
         self.spend(function.locals.len() / 16)?;
-        let (reached, branch, returned) = (self.live(), self.graph.constant(true), self.graph.constant(false));
-        let frame =
-            Frame { function, locals: vec![None; function.locals.len()], reached, branch, exits: Vec::new(), returned };
-        let caller = std::mem::replace(&mut self.frame, frame);
-        for (param, argument) in function.params.iter().zip(arguments) {
-            self.bind(&param.pattern, Some(argument));
-        }
-        let leaving = match self.expr(code).map_or_else(|stop| stop, |value| self.exit(value)) {
+        let reached = self.live();
+        let caller = std::mem::replace(&mut self.frame, Frame::new(&mut self.graph, function, reached));
+        let bound = function.params.iter().zip(arguments).try_for_each(|(param, argument)| self.pass(param, argument));
+        let leaving = match bound.and_then(|()| self.expr(code)).map_or_else(|stop| stop, |value| self.exit(value)) {
             Stop::Returned => self.first_exit(0, function.span),
             stop => Err(stop),
         };
         self.frame = caller;
         let (_, leaving) = leaving?.ok_or(Stop::Returned)?;
-        Ok((leaving.parts()[0].clone(), leaving.parts()[1..].to_vec()))
+        let mut updates = self.parts(&leaving)?;
+        Ok((updates.remove(0), updates))
+    }
+
+    /// Binds a parameter. One that is `&mut` is lent its argument's homes.
+    fn pass(&mut self, param: &Param, argument: &Value) -> Flow<()> {
+        match param.pattern {
+            Pattern::Bind(local) if param.updated && self.memory.allowed => {
+                self.frame.homes.insert(local, argument.clone());
+                self.set(local, argument)
+            }
+            _ => self.bind(&param.pattern, Some(argument)),
+        }
+    }
+
+    /// The partials that a rule gives for these arguments.
+    pub(super) fn rule(&mut self, function: &'m Function, arguments: &[Value], rule: &'m Expr) -> Flow {
+        let unchecked = std::mem::replace(&mut self.unchecked, true);
+        self.rule_depth -= 1;
+        let lowered = self.enter(function, arguments, rule);
+        (self.unchecked, self.rule_depth) = (unchecked, self.rule_depth + 1);
+        Ok(lowered?.0)
     }
 
     /// Expands a function that has a rule, and marks its results as differentiated by that rule.
@@ -105,19 +125,22 @@ impl<'m> Lowering<'m> {
         self.rule_depth = depth;
         let value = expanded?.0;
         let all = Value::list(arguments.clone());
-        let (sources, leaves) = (all.leaves(), value.leaves());
         let is_vector = |&length: &Id| Some(self.graph.node(length).op) == self.graph.active_table.map(Op::Len);
         if table_lengths(&all).iter().any(is_vector) {
             let title = format!("`{}` has derivative rules, so it cannot take the table of `taylor`", function.name);
             return Err(Diagnostic::new(span, title).help("pass it the entries that it needs").into());
         }
-        let builtin = function.role != Role::User;
+        if self.memory.allowed && has_long_arrays(function, &arguments, &value) {
+            return self.apply_rules(function, &arguments, value, span);
+        }
+        let (sources, leaves, builtin) = (all.leaves(), value.leaves(), function.role != Role::User);
         let counted = builtin && leaves.iter().any(|&id| self.graph.as_constant(id).is_none());
         if !counted && !sources.iter().any(|&id| self.graph.is_active(id)) {
             return Ok(value);
         }
         self.spend(sources.len() * leaves.len())?;
-        let site = (!builtin).then(|| (self.running(), self.open_loops.last().copied()));
+        let time = if self.memory.allowed { self.memory.time } else { 0 };
+        let site = (!builtin).then(|| (self.running(), self.open_loops.last().copied(), time));
         let key = RuledCall { function: number, arguments: [sources.clone(), table_lengths(&all)].concat(), site };
         // Each result takes its own number, since two may have one value and different rules.
         let fresh = self.ruled_results;
@@ -139,9 +162,7 @@ impl<'m> Lowering<'m> {
         let (name, builtin) = (&function.name, function.role != Role::User);
         let sources: Vec<Vec<Id>> = arguments.iter().map(Value::leaves).collect();
         let parameter = |next: &mut usize, (param, sources): (&Param, &Vec<Id>)| {
-            let name =
-                if let Pattern::Bind(local) = param.pattern { function.locals[local].clone() } else { "_".into() };
-            Some((name, param.span, std::mem::replace(next, *next + sources.len())))
+            Some((function.name_of(param), param.span, std::mem::replace(next, *next + sources.len())))
         };
         let parameters: Rc<[_]> = function.params.iter().zip(&sources).scan(0, parameter).collect();
         let record = |this: &mut Self, partials: Vec<Vec<(Id, Option<Id>)>>| {
@@ -166,12 +187,9 @@ impl<'m> Lowering<'m> {
         for (param, sources) in function.params.iter().zip(&sources) {
             let needed = depth > 0 && sources.iter().any(|&id| self.graph.is_active(id));
             if let Some(rule) = param.rule.as_ref().filter(|_| needed) {
-                let unchecked = std::mem::replace(&mut self.unchecked, true);
-                self.rule_depth = depth - 1;
-                let lowered = self.enter(function, arguments, rule);
-                (self.unchecked, self.rule_depth) = (unchecked, depth);
+                let lowered = self.rule(function, arguments, rule);
                 let lowered = lowered.inspect_err(|_| results.iter().for_each(|id| drop(self.graph.rules.remove(id))));
-                for (position, partial) in lowered?.0.leaves().into_iter().enumerate() {
+                for (position, partial) in lowered?.leaves().into_iter().enumerate() {
                     partials[position / sources.len()][offset + position % sources.len()].1 = Some(partial);
                 }
             }
@@ -185,6 +203,7 @@ impl<'m> Lowering<'m> {
 fn table_lengths(value: &Value) -> Vec<Id> {
     match value {
         Value::Table(table) => vec![table.len],
-        _ => value.parts().iter().flat_map(table_lengths).collect(),
+        Value::List(parts) => parts.iter().flat_map(table_lengths).collect(),
+        _ => Vec::new(),
     }
 }

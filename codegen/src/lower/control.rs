@@ -50,7 +50,7 @@ impl<'m> Lowering<'m> {
                         self.frame.locals[local] = Some(self.merge(condition, &a, &b, span)?);
                     }
                 }
-                self.merge(condition, &a, &b, span)
+                self.either(condition, &a, &b, span)
             }
         }
     }
@@ -75,10 +75,21 @@ impl<'m> Lowering<'m> {
             .collect()
     }
 
+    /// `if condition { a } else { b }`, for a local, whose lists must stay lists.
     pub(super) fn merge(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
         require_alike(a, b, span)?;
+        self.select(condition, a, b, false)
+    }
+
+    /// The same for a value.
+    fn either(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
+        require_alike(a, b, span)?;
+        self.select(condition, a, b, self.memory.allowed)
+    }
+
+    pub(super) fn select(&mut self, condition: Id, a: &Value, b: &Value, lazy: bool) -> Flow {
         let mut visited = 0;
-        let merged = a.select(&mut self.graph, condition, b, &mut visited);
+        let merged = a.select(&mut self.graph, condition, b, lazy, &mut visited);
         self.spend(visited / 8)?;
         Ok(merged)
     }
@@ -104,7 +115,7 @@ impl<'m> Lowering<'m> {
         let mut exits = self.frame.exits.split_off(first);
         let Some((mut any, mut leaving)) = exits.pop() else { return Ok(None) };
         for (condition, value) in exits.into_iter().rev() {
-            (any, leaving) = (self.graph.or(condition, any), self.merge(condition, &value, &leaving, span)?);
+            (any, leaving) = (self.graph.or(condition, any), self.either(condition, &value, &leaving, span)?);
         }
         Ok(Some((any, leaving)))
     }

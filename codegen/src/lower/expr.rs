@@ -10,17 +10,33 @@ use crate::number::Scalar;
 
 impl<'m> Lowering<'m> {
     pub(super) fn expr(&mut self, expr: &'m Expr) -> Flow {
+        let value = self.locate(expr)?;
+        if !self.memory.allowed {
+            return Ok(value);
+        }
+        let value = self.load(value)?;
+        if self.is_changing(expr) { self.view(&value, expr) } else { Ok(value) }
+    }
+
+    /// An expression of which only a part may be wanted. What it names in memory is not yet read.
+    fn locate(&mut self, expr: &'m Expr) -> Flow {
         self.spend_on_expression()?;
         if self.depth == limits::EXPANDED_NESTING {
             return Err(self.too_large(limits::EXPANDED_NESTING, "nested calls and expressions"));
         }
         self.depth += 1;
-        let value = match self.dispatch(expr) {
-            Ok(Value::Scalar(id)) => self.force(id).map(Value::Scalar),
-            value => value,
-        };
+        let value = self.dispatch(expr);
         self.depth -= 1;
         value
+    }
+
+    /// Whether an expression names a local that changes, or a part of one.
+    fn is_changing(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            Kind::Local(local) => self.frame.homes.contains_key(local),
+            Kind::Field(base, _) | Kind::Index(base, _) => self.is_changing(base),
+            _ => false,
+        }
     }
 
     pub(super) fn scalar(&mut self, expr: &'m Expr) -> Flow<Id> {
@@ -32,9 +48,9 @@ impl<'m> Lowering<'m> {
             Kind::Literal(literal) => Value::Scalar(self.graph.constant(self.frame.function.literals[*literal])),
             Kind::Local(local) => self.frame.locals[*local].clone().ok_or_else(|| self.unset(*local, expr))?,
             Kind::Call(callee, arguments) => self.call(self.frame.function.callees[*callee], arguments, expr.span)?,
-            Kind::Primitive(Primitive::Len, operands) => Value::Scalar(match self.expr(&operands[0])? {
+            Kind::Primitive(Primitive::Len, operands) => Value::Scalar(match self.locate(&operands[0])? {
                 Value::Table(table) => table.len,
-                list => self.graph.constant(list.parts().len()),
+                list => self.graph.constant(list.len()),
             }),
             Kind::Primitive(Primitive::Push, operands) => {
                 let record = self.expr(&operands[0]).and_then(|_| self.expr(&operands[1]))?;
@@ -78,9 +94,12 @@ impl<'m> Lowering<'m> {
                 self.spend(length / 16)?;
                 Value::list(vec![self.expr(element)?; *length])
             }
-            Kind::Field(base, position) => self.expr(base)?.parts()[*position].clone(),
+            Kind::Field(base, position) => {
+                let value = self.locate(base)?;
+                self.part(&value, *position)?
+            }
             Kind::Index(base, index) => {
-                let (value, index) = (self.expr(base)?, self.scalar(index)?);
+                let (value, index) = (self.locate(base)?, self.scalar(index)?);
                 self.element(&value, index, base, expr.span)?
             }
             Kind::Block(statements) => {
@@ -88,7 +107,7 @@ impl<'m> Lowering<'m> {
             }
             Kind::Let(pattern, value) => {
                 let value = value.as_ref().map(|value| self.expr(value)).transpose()?;
-                self.bind(pattern, value.as_ref());
+                self.bind(pattern, value.as_ref())?;
                 Value::unit()
             }
             Kind::Assign(target, operator, value) => self.assign(target, *operator, value)?,
@@ -112,19 +131,34 @@ impl<'m> Lowering<'m> {
         Diagnostic::new(expr.span, format!("`{name}` may have no value here")).help("give it one on every path")
     }
 
-    pub(super) fn bind(&mut self, pattern: &Pattern, value: Option<&Value>) {
+    /// Declares the locals of a pattern.
+    pub(super) fn bind(&mut self, pattern: &Pattern, value: Option<&Value>) -> Flow<()> {
         match pattern {
-            Pattern::Ignore => {}
+            Pattern::Ignore => Ok(()),
             Pattern::Bind(local) => {
-                if let Some(Value::Scalar(id)) = value {
-                    self.name(*id, *local);
+                let function = self.frame.function;
+                if let Some(ty) = function.changing[*local].as_ref().filter(|_| self.memory.allowed) {
+                    let homes = self.homes(ty, &function.locals[*local]);
+                    self.frame.homes.insert(*local, homes);
                 }
-                self.frame.locals[*local] = value.cloned();
+                self.frame.locals[*local] = None;
+                value.map_or(Ok(()), |value| self.set(*local, value))
             }
-            Pattern::Parts(parts) => {
-                parts.iter().for_each(|(at, part)| self.bind(part, value.map(|value| &value.parts()[*at])));
-            }
+            Pattern::Parts(patterns) => patterns.iter().try_for_each(|(at, pattern)| {
+                let part = value.map(|value| self.part(value, *at).and_then(|part| self.load(part))).transpose()?;
+                self.bind(pattern, part.as_ref())
+            }),
         }
+    }
+
+    /// Gives the whole of a local a value.
+    pub(super) fn set(&mut self, local: usize, value: &Value) -> Flow<()> {
+        if let Value::Scalar(id) = value {
+            self.name(*id, local);
+        }
+        let homes = self.frame.homes.get(&local).cloned();
+        self.frame.locals[local] = Some(homes.map_or_else(|| Ok(value.clone()), |homes| self.put(&homes, value))?);
+        Ok(())
     }
 
     /// Lets generated code call a node by a local's name.

@@ -2,7 +2,6 @@
 
 use super::boundary::Layout;
 use super::control::require_alike;
-use super::placing::Placing;
 use super::value::{Table, Value};
 use super::{ConstantTable, Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
@@ -17,15 +16,53 @@ impl Lowering<'_> {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
             return self.entry(table, index);
         }
-        let (parts, written) = (value.parts(), index);
-        let index = self.array_index(index, parts.len(), base, span)?;
-        if let Value::Window(window) = value {
-            return Ok(if Placing::same(&self.graph, written, window.at) { &window.element } else { &parts[0] }.clone());
+        let index = self.array_index(index, value.len(), base, span)?;
+        if let (Value::List(parts), None) = (value, self.graph.as_constant(index)) {
+            parts.iter().try_for_each(|part| require_alike(&parts[0], part, span))?;
         }
+        self.pick(value, index)
+    }
+
+    /// A field, or an element at a known position.
+    pub(super) fn part(&mut self, value: &Value, position: usize) -> Flow {
+        if let Value::List(parts) = value {
+            return Ok(parts[position].clone());
+        }
+        let index = self.graph.constant(position);
+        self.pick(value, index)
+    }
+
+    /// Every field or element, read if it is not long.
+    pub(super) fn parts(&mut self, value: &Value) -> Flow<Vec<Value>> {
+        (0..value.len()).map(|position| self.part(value, position).and_then(|part| self.load(part))).collect()
+    }
+
+    /// The number of a field, which is a constant.
+    pub(super) fn position(&self, index: Id) -> usize {
+        self.graph.as_constant(index).expect("a field is chosen by a constant").to_bits() as usize
+    }
+
+    /// `value[index]` of an array, with an index that is in range. If it is in memory it is not yet read.
+    pub(super) fn pick(&mut self, value: &Value, index: Id) -> Flow {
+        let parts = match value {
+            Value::List(parts) => parts,
+            Value::Stored(stored) => return Ok(self.stored_part(stored, index)),
+            Value::Either(condition, sides) => {
+                self.spend(1)?;
+                let [a, b] = sides.each_ref().map(|side| self.pick(side, index).and_then(|part| self.load(part)));
+                return self.select(*condition, &a?, &b?, true);
+            }
+            _ => unreachable!("the checker found an array here"),
+        };
         if let Some(known) = self.graph.as_constant(index) {
             return Ok(parts[known.to_bits() as usize].clone());
         }
-        parts.iter().try_for_each(|part| require_alike(&parts[0], part, span))?;
+        if self.memory.allowed && value.is_indirect() {
+            return parts.iter().enumerate().skip(1).try_fold(parts[0].clone(), |others, (position, part)| {
+                let here = self.is_at(index, position);
+                self.spend(1).and_then(|()| self.select(here, part, &others, true))
+            });
+        }
         let rows: Vec<Vec<Id>> = parts.iter().map(Value::leaves).collect();
         self.spend(rows.len() * rows[0].len() / 8)?;
         if rows.iter().all(|row| *row == rows[0]) {
@@ -138,10 +175,9 @@ impl Lowering<'_> {
             None => self.prefer_unrolled(index, choices.len()).map(|()| (choices[0], (1..choices.len()).collect()))?,
         };
         self.spend(others.len())?;
-        chosen = self.force(chosen)?;
         for position in others {
-            let (here, choice) = (self.is_at(index, position), self.force(choices[position])?);
-            chosen = self.graph.select(here, choice, chosen);
+            let here = self.is_at(index, position);
+            chosen = self.graph.select(here, choices[position], chosen);
         }
         Ok(chosen)
     }
@@ -172,7 +208,7 @@ impl Lowering<'_> {
         let mut first = self.graph.node(choices[0]);
         let place = |id: Id| {
             let node = self.graph.node(id);
-            let in_line = matches!(node.op, Op::Load(_) | Op::Lookup(_) | Op::Deferred(_))
+            let in_line = matches!(node.op, Op::Load(_) | Op::Lookup(_))
                 && node.op == first.op
                 && !node.operands().is_empty()
                 && node.operands()[1 - axis] == first.operands()[1 - axis];
@@ -193,7 +229,7 @@ impl Lowering<'_> {
         const FEW: usize = 8;
         let at = |position: usize| {
             let node = self.graph.node(choices[position]);
-            let (Op::Load(_) | Op::Deferred(_), &[entry, column]) = (node.op, node.operands()) else { return None };
+            let (Op::Load(_), &[entry, column]) = (node.op, node.operands()) else { return None };
             (self.graph.as_constant(entry) == Some(position.into())).then_some((node.op, node.ty, column))
         };
         let usual = (0..choices.len()).find_map(at).filter(|_| choices.len() > 2 * FEW)?;

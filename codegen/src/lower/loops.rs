@@ -1,5 +1,7 @@
 //! Lowering `for`: short loops and those that walk an array are unrolled, and the rest are kept.
 
+use rustc_hash::FxHashMap;
+
 use super::control::require_alike;
 use super::value::Value;
 use super::{Flow, Lowering, Stop};
@@ -20,10 +22,10 @@ const HARMLESS: u64 = 1 << 12;
 
 /// The values of a loop's variable.
 #[derive(Clone, Copy)]
-pub struct Range {
-    pub first: Id,
-    pub step: Binary,
-    pub count: Id,
+struct Range {
+    first: Id,
+    step: Binary,
+    count: Id,
     /// The exclusive upper bound, where there is one.
     end: Option<Id>,
 }
@@ -38,6 +40,7 @@ impl<'m> Lowering<'m> {
         {
             let owner = self.graph.loops.len() as u32;
             let saved = (self.frame.clone(), self.failures.len(), self.failed, self.open_loops.len(), self.pushed);
+            let time = self.memory.time;
             self.spend((saved.0.locals.len() + saved.0.exits.len()) / 16)?;
             match self.keep(repetition, &range, span) {
                 Err(Stop::Unroll(wanted)) if wanted == owner => {}
@@ -45,7 +48,7 @@ impl<'m> Lowering<'m> {
             }
             (self.frame, self.failed, self.pushed) = (saved.0, saved.2, saved.4);
             self.failures.truncate(saved.1);
-            self.open_loops.truncate(saved.3);
+            self.abandon_loop(saved.3, time);
         }
         let length = length.unwrap_or(0);
         if length > limits::UNROLL {
@@ -84,7 +87,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// The loop's variable in one iteration.
-    pub(super) fn variable(&mut self, range: &Range, iteration: Id) -> Id {
+    fn variable(&mut self, range: &Range, iteration: Id) -> Id {
         let offset = self.graph.cast(iteration, self.graph.ty(range.first));
         let variable = self.graph.binary(range.step, range.first, offset);
         if let Some(end) = range.end.filter(|_| self.graph.as_constant(variable).is_none()) {
@@ -95,19 +98,19 @@ impl<'m> Lowering<'m> {
 
     fn iterate(&mut self, repetition: &'m For, range: &Range, iteration: Id) -> Flow {
         let variable = self.variable(range, iteration);
-        self.bind(&repetition.pattern, Some(&Value::Scalar(variable)));
+        self.bind(&repetition.pattern, Some(&Value::Scalar(variable)))?;
         self.expr(&repetition.body)
     }
 
     fn keep(&mut self, repetition: &'m For, range: &Range, span: Span) -> Flow<()> {
         let owner = self.graph.loops.len() as u32;
         let count = self.guarded_count(range);
-        self.graph.loops.push(Loop { parent: self.open_loops.last().copied(), count: range.count, stop: None });
-        self.open_loops.push(owner);
-        let deferred = self.defer(repetition, range, owner)?;
+        self.open_loop(range.count);
         let mut carried = Vec::new();
-        for &local in repetition.assigned.iter().filter(|&&local| deferred.iter().all(|array| array.0 != local)) {
+        for &local in &repetition.assigned {
             let Some(before) = self.frame.locals[local].clone() else { continue };
+            // What the loop reads early in one iteration, it may have changed late in the last.
+            self.note_changes(&before);
             let first = self.graph.carries.len();
             let inside = before.map(&mut |init| {
                 let carry = self.graph.carry(owner, init);
@@ -124,17 +127,22 @@ impl<'m> Lowering<'m> {
         let (counter, always) = (self.graph.add(Op::Counter(owner), Scalar::Usize, &[]), self.graph.constant(true));
         let pushed = self.carry_pushed(owner);
         let completes = self.side(always, |this| this.iterate(repetition, range, counter))?.is_some();
-        self.open_loops.pop();
+        self.close_loop();
         self.close_pushed(pushed);
         let nexts = self.swap_locals(&repetition.assigned, vec![None; repetition.assigned.len()]);
         for (local, first, before) in carried {
             let position = repetition.assigned.binary_search(&local).unwrap_or_default();
             let next = nexts[position].as_ref().filter(|_| completes).unwrap_or(&before);
             require_alike(&before, next, span)?;
+            if self.memory.allowed && (before.has_views() || next.has_views()) {
+                let name = &self.frame.function.locals[local];
+                let error =
+                    Diagnostic::new(span, format!("this loop changes which long array the slice `{name}` is of"));
+                return Err(error.help("give it the type of the array, or choose inside the loop with a `let`").into());
+            }
             let after = next.leaves().into_iter().zip(first as u32..).map(|(next, carry)| self.close(carry, next));
             self.frame.locals[local] = Some(before.with_leaves(after));
         }
-        deferred.into_iter().for_each(|(local, after)| self.frame.locals[local] = Some(after));
         (self.frame.returned, self.failed) = (returned, failed);
         let mut stop = self.graph.constant(false);
         if let Some((fails, number)) = self.first_failure(failures) {
@@ -152,7 +160,7 @@ impl<'m> Lowering<'m> {
         }
         if let Some((taken, leaving)) = self.first_exit(exits, span)? {
             stop = self.graph.or(stop, taken);
-            let (taken, leaving) = (self.last_value(owner, taken), leaving.map(&mut |id| self.last_value(owner, id)));
+            let (taken, leaving) = (self.last_value(owner, taken), self.last_values(owner, &leaving));
             self.push_exit(taken, leaving);
         }
         let stop = Some(stop).filter(|&stop| self.graph.as_bool(stop) != Some(false));
@@ -189,6 +197,15 @@ impl<'m> Lowering<'m> {
         let zero = self.graph.constant(Number::zero(self.graph.ty(id)));
         let carry = self.graph.carry(owner, zero);
         self.close(carry, id)
+    }
+
+    /// The same for what leaves a loop by `return`. In a long list, what was evenly spaced or all the same stays so.
+    fn last_values(&mut self, owner: u32, leaving: &Value) -> Value {
+        let mut known = FxHashMap::default();
+        leaving.map(&mut |id| match self.memory.allowed && self.graph.scope(id) < Some(owner) {
+            true => id,
+            false => *known.entry(id).or_insert_with(|| self.last_value(owner, id)),
+        })
     }
 
     /// The first value other than zero that a check's number had in a loop.

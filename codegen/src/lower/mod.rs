@@ -6,16 +6,17 @@
 mod boundary;
 mod calls;
 mod control;
-mod deferred;
 mod expr;
 mod indexing;
+mod long_rules;
 mod loops;
+mod memory;
 mod places;
-mod placing;
 mod records;
+mod sweeps;
 mod value;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Graph, Id, Op};
@@ -64,23 +65,18 @@ pub fn program(
     tables: &mut Vec<ConstantTable>,
 ) -> Result<Lowered, Diagnostic> {
     let function = &module.functions[function];
-    // Each attempt but the last finds where one more loop writes.
-    const MOST_ATTEMPTS: usize = 16;
-    let mut placings = FxHashMap::default();
-    for _ in 0..MOST_ATTEMPTS {
-        let (known, mut lowering) = (placings.len(), Lowering::new(module, function, tables, program.options.depth()));
-        (lowering.deferred.allowed, lowering.deferred.placings) = (program.options.taylor.is_some(), placings);
-        let lowered = lower(&mut lowering, function, program);
-        let is_final = |lowered: &Lowered| !deferred::matters(lowered);
-        if lowering.deferred.arrays.is_empty() || lowered.as_ref().map_or_else(Diagnostic::is_costly, is_final) {
-            return lowered;
+    // A copy is never outdated, so a second attempt finds more only where copies make other loops unroll.
+    let mut copying = FxHashSet::default();
+    loop {
+        let mut lowering = Lowering::new(module, function, tables, program.options.depth());
+        (lowering.memory.allowed, lowering.memory.copying) = (program.options.taylor.is_some(), copying);
+        let lowered = lower(&mut lowering, function, program)?;
+        if lowering.memory.outdated.is_empty() {
+            return Ok(lowered);
         }
-        placings = lowering.deferred.placings;
-        if placings.len() == known {
-            break;
-        }
+        copying = lowering.memory.copying;
+        copying.extend(lowering.memory.outdated);
     }
-    lower(&mut Lowering::new(module, function, tables, program.options.depth()), function, program)
 }
 
 fn lower<'m>(
@@ -163,7 +159,7 @@ struct Lowering<'m> {
     bounds: FxHashMap<Id, Id>,
     /// For each integer, the table lengths that an `assert!` on every row's path has said it does not exceed.
     within: FxHashMap<Id, Vec<Id>>,
-    deferred: deferred::Deferred<'m>,
+    memory: memory::Memory,
     records: records::Records,
     pushed: Option<records::Pushed>,
     steps: usize,
@@ -176,6 +172,8 @@ struct Lowering<'m> {
 struct Frame<'m> {
     function: &'m Function,
     locals: Vec<Option<Value>>,
+    /// Where a row has memory, the shape of each local that changes, with its homes.
+    homes: FxHashMap<usize, Value>,
     /// Whether the call is reached.
     reached: Id,
     /// Whether the enclosing branches of this function are taken.
@@ -184,6 +182,14 @@ struct Frame<'m> {
     exits: Vec<(Id, Value)>,
     /// Whether any of them holds.
     returned: Id,
+}
+
+impl<'m> Frame<'m> {
+    fn new(graph: &mut Graph, function: &'m Function, reached: Id) -> Self {
+        let (locals, branch, returned) =
+            (vec![None; function.locals.len()], graph.constant(true), graph.constant(false));
+        Frame { function, locals, homes: FxHashMap::default(), reached, branch, exits: Vec::new(), returned }
+    }
 }
 
 /// Why an expression has no value.
@@ -216,11 +222,12 @@ impl<'m> Lowering<'m> {
     fn new(module: &'m Module, function: &'m Function, tables: &'m mut Vec<ConstantTable>, rule_depth: usize) -> Self {
         let mut graph = Graph::default();
         let (yes, no) = (graph.constant(true), graph.constant(false));
+        let frame = Frame::new(&mut graph, function, yes);
         Lowering {
             module,
             graph,
             tables,
-            frame: Frame { function, locals: Vec::new(), reached: yes, branch: yes, exits: Vec::new(), returned: no },
+            frame,
             origin: function.span,
             failures: Vec::new(),
             failed: no,
@@ -236,7 +243,7 @@ impl<'m> Lowering<'m> {
             unrolled: 1,
             bounds: FxHashMap::default(),
             within: FxHashMap::default(),
-            deferred: Default::default(),
+            memory: memory::Memory::default(),
             records: records::Records::default(),
             pushed: None,
             steps: 0,

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::placing::Placing;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
@@ -21,7 +20,7 @@ impl<'m> Lowering<'m> {
         let mut value = self.expr(value)?;
         let place = self.place(target)?;
         if let Some(operator) = operator {
-            let old = self.read(&place).and_then(|old| self.force(old.id()))?;
+            let old = self.read(&place)?.id();
             value = Value::Scalar(self.operate(old, operator, value.id())?);
         }
         self.write(&place, value)?;
@@ -42,13 +41,16 @@ impl<'m> Lowering<'m> {
 
     pub(super) fn read(&mut self, place: &Place) -> Flow {
         let whole = self.frame.locals[place.local].clone().ok_or_else(|| self.unset(place.local, place.root))?;
-        place.path.iter().try_fold(whole, |value, &(index, base)| self.element(&value, index, base, base.span))
+        self.follow(whole, &place.path).and_then(|part| self.load(part))
+    }
+
+    fn follow(&mut self, whole: Value, path: &[(Id, &Expr)]) -> Flow {
+        path.iter().try_fold(whole, |value, &(index, base)| self.element(&value, index, base, base.span))
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
         if place.path.is_empty() {
-            self.bind(&crate::hir::Pattern::Bind(place.local), Some(&value));
-            return Ok(());
+            return self.set(place.local, &value);
         }
         let mut whole = self.frame.locals[place.local].take().ok_or_else(|| self.unset(place.local, place.root))?;
         let always = self.graph.constant(true);
@@ -59,19 +61,16 @@ impl<'m> Lowering<'m> {
 
     /// Replaces a part of `whole` in the rows where `condition` holds.
     fn store(&mut self, whole: &mut Value, path: &[(Id, &Expr)], condition: Id, value: &Value, span: Span) -> Flow<()> {
+        if matches!(whole, Value::Stored(stored) if stored.view.is_none()) {
+            // No array has a home inside it without being in one, so the way here was through fields, in every row.
+            let part = self.follow(whole.clone(), path)?;
+            return self.put(&part, value).map(drop);
+        }
         let Some((&(index, base), rest)) = path.split_first() else {
-            *whole = self.merge(condition, value, whole, span)?;
+            let value = if self.memory.allowed { self.put(whole, value)? } else { value.clone() };
+            *whole = self.merge(condition, &value, whole, span)?;
             return Ok(());
         };
-        if let Value::Window(window) = whole {
-            self.array_index(index, window.others.len(), base, base.span)?;
-            if !Placing::same(&self.graph, index, window.at) {
-                self.note_placing(window, index);
-                return Err(Diagnostic::new(span, "this iteration writes another's element").into());
-            }
-            let value = self.settle(value)?;
-            return self.store(&mut window.element, rest, condition, &value, span);
-        }
         let Value::List(parts) = whole else {
             let error = Diagnostic::new(span, "cannot assign to a table");
             return Err(error.help("a table is shared by all rows: copy what you need into a `let mut`").into());

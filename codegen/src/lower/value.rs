@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::boundary::Layout;
-use super::deferred::Site;
+use super::memory::{FEW_ELEMENTS, Stored};
 use crate::graph::{Graph, Id};
 
 #[derive(Clone)]
@@ -12,31 +12,15 @@ pub enum Value {
     /// An array, tuple or struct.
     List(Rc<Vec<Value>>),
     Table(Rc<Table>),
-    Window(Box<Window>),
-}
-
-/// A long array as one iteration of a loop sees it. Its numbers are those of the one element that is known.
-#[derive(Clone)]
-pub struct Window {
-    pub site: Site,
-    /// The loop's variable as a `usize`, and the index that follows from it.
-    pub variable: Id,
-    pub at: Id,
-    pub element: Value,
-    /// What is read at any other index. Copies of a window share it, and nothing else does.
-    pub others: Rc<[Value]>,
+    Stored(Rc<Stored>),
+    /// `if condition { a } else { b }` of long arrays. The choice is made for each part that is read.
+    Either(Id, Rc<[Value; 2]>),
 }
 
 pub struct Table {
     pub name: String,
     pub len: Id,
     pub entry: Layout,
-}
-
-impl Window {
-    fn with(&self, element: Value) -> Value {
-        Value::Window(Box::new(Window { element, others: self.others.clone(), ..*self }))
-    }
 }
 
 impl Value {
@@ -55,21 +39,49 @@ impl Value {
         }
     }
 
-    pub fn parts(&self) -> &[Value] {
+    /// The elements of an array, or the fields of a tuple or struct.
+    pub fn len(&self) -> usize {
         match self {
-            Value::List(parts) => parts,
-            Value::Window(window) => &window.others,
-            _ => &[],
+            Value::List(parts) => parts.len(),
+            Value::Stored(stored) => match &stored.layout {
+                Layout::Array(_, length) => *length,
+                Layout::Parts(parts) => parts.len(),
+                _ => 0,
+            },
+            Value::Either(_, sides) => sides[0].len(),
+            _ => 0,
         }
     }
 
-    /// The numbers in the value, depth first.
+    /// Whether any of its numbers are not among its leaves.
+    pub fn is_indirect(&self) -> bool {
+        match self {
+            Value::List(parts) => parts.iter().any(Value::is_indirect),
+            _ => matches!(self, Value::Stored(_) | Value::Either(..)),
+        }
+    }
+
+    /// Whether it has a long array that is not its own.
+    pub fn has_views(&self) -> bool {
+        match self {
+            Value::List(parts) => parts.iter().any(Value::has_views),
+            Value::Stored(stored) => stored.view.is_some(),
+            _ => matches!(self, Value::Either(..)),
+        }
+    }
+
+    /// The nodes in the value, depth first. A home has none, since it never moves.
     pub fn leaves(&self) -> Vec<Id> {
         fn collect(value: &Value, leaves: &mut Vec<Id>) {
             match value {
                 Value::Scalar(id) => leaves.push(*id),
-                Value::Window(window) => collect(&window.element, leaves),
-                _ => value.parts().iter().for_each(|part| collect(part, leaves)),
+                Value::List(parts) => parts.iter().for_each(|part| collect(part, leaves)),
+                Value::Table(_) => {}
+                Value::Stored(stored) => leaves.extend(stored.view.map(|_| stored.position)),
+                Value::Either(condition, sides) => {
+                    leaves.push(*condition);
+                    sides.iter().for_each(|side| collect(side, leaves));
+                }
             }
         }
         let mut leaves = Vec::new();
@@ -77,17 +89,22 @@ impl Value {
         leaves
     }
 
-    /// The same shape with each number replaced, depth first.
+    /// The same shape with each leaf replaced, depth first.
     pub fn map(&self, replace: &mut impl FnMut(Id) -> Id) -> Value {
         match self {
             Value::Scalar(id) => Value::Scalar(replace(*id)),
             Value::List(parts) => Value::list(parts.iter().map(|part| part.map(replace)).collect()),
-            Value::Table(_) => self.clone(),
-            Value::Window(window) => window.with(window.element.map(replace)),
+            Value::Stored(stored) if stored.view.is_some() => {
+                Value::Stored(Rc::new(Stored { position: replace(stored.position), ..Stored::clone(stored) }))
+            }
+            Value::Table(_) | Value::Stored(_) => self.clone(),
+            Value::Either(condition, sides) => {
+                Value::Either(replace(*condition), Rc::new(sides.each_ref().map(|side| side.map(replace))))
+            }
         }
     }
 
-    /// The same shape with these numbers.
+    /// The same shape with these leaves.
     pub fn with_leaves(&self, leaves: impl IntoIterator<Item = Id>) -> Value {
         let mut leaves = leaves.into_iter();
         self.map(&mut |old| leaves.next().unwrap_or(old))
@@ -101,21 +118,28 @@ impl Value {
                 Rc::ptr_eq(a, b) || (a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.is_like(b)))
             }
             (Value::Table(a), Value::Table(b)) => Rc::ptr_eq(a, b),
-            (Value::Window(a), Value::Window(b)) => Rc::ptr_eq(&a.others, &b.others) && a.element.is_like(&b.element),
-            _ => false,
+            (Value::Table(_), _) | (_, Value::Table(_)) => false,
+            _ => self.len() == other.len(),
         }
     }
 
     /// `if condition { self } else { other }`, for values that are alike. Counts the parts that it visits.
-    pub fn select(&self, graph: &mut Graph, condition: Id, other: &Value, visited: &mut usize) -> Value {
+    ///
+    /// If it is `lazy`, long lists are left as they are, in an `Either`.
+    pub fn select(&self, graph: &mut Graph, condition: Id, other: &Value, lazy: bool, visited: &mut usize) -> Value {
         *visited += 1;
         match (self, other) {
             (Value::Scalar(a), Value::Scalar(b)) if a != b => Value::Scalar(graph.select(condition, *a, *b)),
-            (Value::List(a), Value::List(b)) if !Rc::ptr_eq(a, b) => {
-                Value::list(a.iter().zip(&**b).map(|(a, b)| a.select(graph, condition, b, visited)).collect())
+            (Value::Scalar(_) | Value::Table(_), _) => self.clone(),
+            (Value::List(a), Value::List(b)) if Rc::ptr_eq(a, b) => self.clone(),
+            (Value::Stored(a), Value::Stored(b)) if a == b => self.clone(),
+            (Value::List(a), Value::List(b)) if !lazy || a.len() <= FEW_ELEMENTS => {
+                Value::list(a.iter().zip(&**b).map(|(a, b)| a.select(graph, condition, b, lazy, visited)).collect())
             }
-            (Value::Window(a), Value::Window(b)) => a.with(a.element.select(graph, condition, &b.element, visited)),
-            _ => self.clone(),
+            _ => match graph.as_bool(condition) {
+                Some(known) => if known { self } else { other }.clone(),
+                None => Value::Either(condition, Rc::new([self.clone(), other.clone()])),
+            },
         }
     }
 }

@@ -7,6 +7,9 @@ use crate::signature::{ArgumentKind, Axis};
 /// The cost up to which a kernel is bound by memory.
 const LIGHT: u64 = 64;
 
+/// The threads whose memory is interleaved, number by number, so that their accesses are one.
+pub const WARP: usize = 32;
+
 /// A kernel's source in one language. A module is `common` followed by one entry's source.
 pub struct Code {
     pub common: String,
@@ -59,6 +62,7 @@ pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
     let inputs = kernel.arguments_of(ArgumentKind::Row).map(|(_, field)| field);
     let fields: Vec<_> = inputs.chain(kernel.outputs.iter().map(|output| &output.field)).collect();
     let light = !kernel.is_ragged()
+        && !kernel.has_memory()
         && kernel.library.cost(&kernel.staged.row) <= LIGHT
         && fields.iter().all(|field| field.dims.is_empty());
     let lanes = if light { 16 / fields.iter().map(|field| field.ty.size()).max().unwrap_or(16) } else { 1 };
@@ -70,7 +74,8 @@ pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
 pub fn steps(kernel: &Kernel) -> usize {
     const BYTES: usize = 64;
     let (row, inputs) = (&kernel.staged.row, || kernel.arguments_of(ArgumentKind::Row));
-    if row.has_loops() || kernel.library.cost(row) > LIGHT || inputs().any(|(_, field)| !field.dims.is_empty()) {
+    let heavy = row.has_loops() || kernel.has_memory() || kernel.library.cost(row) > LIGHT;
+    if heavy || inputs().any(|(_, field)| !field.dims.is_empty()) {
         return 1;
     }
     let along = |axis| -> usize {

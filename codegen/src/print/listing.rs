@@ -17,6 +17,7 @@ pub enum Statement {
     Let { name: String, mutable: bool, value: Expr },
     Assign { name: String, value: Expr },
     Store { root: usize, value: Expr },
+    Write { room: usize, position: Expr, value: Expr, reached: Option<Expr> },
     Loop { counter: String, count: Expr, body: Vec<Statement> },
     BreakIf(Expr),
 }
@@ -35,11 +36,11 @@ pub enum Form {
 }
 
 impl Statement {
-    /// The expression that it evaluates itself.
+    /// The expression that it evaluates itself; for a write, the number that it writes.
     pub fn value(&self) -> &Expr {
         match self {
             Statement::Let { value, .. } | Statement::Assign { value, .. } | Statement::Store { value, .. } => value,
-            Statement::Loop { count: value, .. } | Statement::BreakIf(value) => value,
+            Statement::Loop { count: value, .. } | Statement::BreakIf(value) | Statement::Write { value, .. } => value,
         }
     }
 }
@@ -136,6 +137,12 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
         let mut statements = Vec::new();
         for step in steps {
             match step {
+                Step::Let { op: Op::Write(access), operands, .. } => {
+                    let [position, value, reached] = [0, 1, 2].map(|operand| self.expr(operands[operand]));
+                    let always = matches!(reached.form, Form::Constant(number) if number.to_bits() != 0);
+                    let (room, reached) = (access.array as usize, (!always).then_some(reached));
+                    statements.push(Statement::Write { room, position, value, reached });
+                }
                 Step::Let { target, op, operands } => statements.extend(self.define(*target, *op, operands)),
                 Step::Store { root, value } => {
                     statements.push(Statement::Store { root: *root, value: self.expr(*value) })
@@ -171,7 +178,8 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
         };
         let size = 1 + operands.iter().map(size).sum::<usize>();
         let (state, declared) = (&mut self.variables[target], &self.schedule.variables[target]);
-        let simple = size <= OPERAND_SIZE && !matches!(op, Op::Select | Op::Load(_) | Op::Put { .. } | Op::Push(_));
+        let simple = size <= OPERAND_SIZE
+            && !matches!(op, Op::Select | Op::Load(_) | Op::Read(_) | Op::Put { .. } | Op::Push(_));
         if state.uses == 1 && !state.pinned && !state.chosen && declared.name.is_none() && simple {
             state.pending = Some((op, operands.to_vec(), size));
             return None;

@@ -4,16 +4,20 @@
 
 mod order;
 mod plan;
+mod storage;
 
 use crate::graph::{Graph, Id, Op};
 use crate::number::{Number, Scalar};
 use crate::signature::{Argument, ArgumentKind};
 use plan::Plan;
+pub use storage::Room;
 
 #[derive(Default)]
 pub struct Schedule {
     pub steps: Vec<Step>,
     pub variables: Vec<Variable>,
+    /// The row's memory. Here an access names one of these, and not an array of the graph.
+    pub rooms: Vec<Room>,
 }
 
 pub struct Variable {
@@ -47,6 +51,8 @@ pub enum Operand {
 pub struct Loop {
     pub counter: usize,
     pub count: Operand,
+    /// The count, if it is a constant in the rows that reach the loop.
+    pub length: Option<u64>,
     pub carried: Vec<Carried>,
     pub body: Vec<Step>,
     pub stop: Option<Operand>,
@@ -113,6 +119,11 @@ impl Schedule {
             }
         }
         walk(&self.steps, &self.variables, visit);
+    }
+
+    /// The bytes of memory that a row needs.
+    pub fn memory(&self) -> usize {
+        self.rooms.last().map_or(0, Room::end)
     }
 
     pub fn has_loops(&self) -> bool {

@@ -5,9 +5,9 @@
 //! derivatives as it goes, instead of holding every term until the value is done.
 
 use super::plan::Plan;
-use super::{Carried, Loop, Operand, Schedule, Step, Variable};
+use super::{Carried, Loop, Operand, Schedule, Step, Variable, storage};
 use crate::graph::{Id, Op, Unary};
-use crate::number::Scalar;
+use crate::number::{Number, Scalar};
 
 /// A sum this long starts as soon as it can. Its first step frees nothing if another sum shares its terms, but until
 /// that step is taken every later term waits.
@@ -23,7 +23,7 @@ pub fn schedule(plan: &Plan) -> Schedule {
         }
     }
     orderer.block(&plan.roots, &mut steps);
-    Schedule { steps, variables: orderer.variables }
+    Schedule { rooms: storage::arrange(plan.graph, &mut steps), steps, variables: orderer.variables }
 }
 
 /// A node, or after the nodes a whole loop. Its links join it only to items of the same block.
@@ -49,7 +49,9 @@ struct Orderer<'p> {
     carries: Vec<Vec<u32>>,
     /// The schedule's variable for each carried variable, and for each loop's counter.
     carried_variables: Vec<usize>,
-    counters: Vec<usize>,
+    counters: Vec<Option<usize>>,
+    /// In each loop's body, the last item that uses memory.
+    last_accesses: Vec<Option<usize>>,
     variables: Vec<Variable>,
 }
 
@@ -61,7 +63,8 @@ impl<'p> Orderer<'p> {
             items: vec![Item::default(); plan.nodes.len() + graph.loops.len()],
             carries: vec![Vec::new(); graph.loops.len()],
             carried_variables: vec![usize::MAX; graph.carries.len()],
-            counters: vec![0; graph.loops.len()],
+            counters: vec![None; graph.loops.len()],
+            last_accesses: vec![None; graph.loops.len()],
             variables: Vec::new(),
         };
         let live = plan.live();
@@ -76,6 +79,7 @@ impl<'p> Orderer<'p> {
             let tallest = node.operands().iter().map(|operand| orderer.items[operand.index()].height).max();
             orderer.items[id.index()].height = tallest.map_or(0, |height| height + 1);
         }
+        orderer.order_accesses(&live);
         for item in live.iter().map(|id| id.index()).chain(plan.nodes.len()..orderer.items.len()) {
             let mut needs = std::mem::take(&mut orderer.items[item].needs);
             needs.sort_unstable_by_key(|&need| (orderer.items[need].height, usize::MAX - need));
@@ -120,14 +124,40 @@ impl<'p> Orderer<'p> {
             return;
         }
         self.carried_variables[number as usize] = self.variable(graph.ty(id), graph.name(id));
-        if self.carries[carry.owner as usize].is_empty() {
-            self.counters[carry.owner as usize] = self.variable(Scalar::Usize, Some("step"));
-            self.link(Some(item), owner.parent, owner.count);
-            owner.stop.into_iter().for_each(|stop| self.link(None, Some(carry.owner), stop));
-        }
+        self.counter(carry.owner);
         self.carries[carry.owner as usize].push(number);
         self.link(Some(item), owner.parent, carry.init);
         self.link(None, Some(carry.owner), carry.next);
+    }
+
+    /// A loop's counter. Asking for it the first time adds what drives the loop.
+    fn counter(&mut self, number: u32) -> usize {
+        self.counters[number as usize].unwrap_or_else(|| {
+            let (owner, counter) =
+                (&self.plan.graph.loops[number as usize], self.variable(Scalar::Usize, Some("step")));
+            self.link(Some(self.loop_item(number)), owner.parent, owner.count);
+            owner.stop.into_iter().for_each(|stop| self.link(None, Some(number), stop));
+            *self.counters[number as usize].insert(counter)
+        })
+    }
+
+    /// Has each access to memory, and each loop with one inside, need the one before it in its block.
+    fn order_accesses(&mut self, live: &[Id]) {
+        let (graph, mut last_outside) = (self.plan.graph, None);
+        let timed = |&id: &Id| Some((self.plan.nodes[id.index()].op.access()?.time, id));
+        let mut accesses: Vec<(u32, Id)> = live.iter().filter_map(timed).collect();
+        accesses.sort_unstable();
+        for (_, id) in accesses {
+            let mut item = id.index();
+            for scope in graph.loops_from(graph.scope(id)).map(Some).chain([None]) {
+                let last = scope.map_or(&mut last_outside, |owner| &mut self.last_accesses[owner as usize]);
+                self.items[item].needs.extend(last.replace(item).filter(|&last| last != item));
+                if let Some(owner) = scope {
+                    self.counter(owner);
+                    item = self.loop_item(owner);
+                }
+            }
+        }
     }
 
     fn loop_item(&self, owner: u32) -> usize {
@@ -142,7 +172,11 @@ impl<'p> Orderer<'p> {
     /// Appends the steps that compute `roots`, as far as they are not computed yet.
     fn block(&mut self, roots: &[Id], steps: &mut Vec<Step>) {
         let computed = |id: &&Id| !matches!(self.plan.nodes[id.index()].op, Op::Const(_));
-        let mut pending: Vec<usize> = roots.iter().rev().filter(computed).map(|id| id.index()).collect();
+        self.reach(roots.iter().rev().filter(computed).map(|id| id.index()).collect(), steps);
+    }
+
+    /// The same for items, from the last to the first.
+    fn reach(&mut self, mut pending: Vec<usize>, steps: &mut Vec<Step>) {
         while let Some(&top) = pending.last() {
             let item = &self.items[top];
             if !item.done && item.waiting > 0 {
@@ -183,7 +217,7 @@ impl<'p> Orderer<'p> {
             return steps.push(Step::Loop(Box::new(repeated)));
         };
         let variable = match node.op {
-            Op::Counter(owner) => self.counters[owner as usize],
+            Op::Counter(owner) => self.counter(owner),
             Op::Carried(carry) | Op::Final(carry) => self.carried_variables[carry as usize],
             op => {
                 let target = self.variable(node.ty, self.plan.graph.name(Id::new(item)));
@@ -215,6 +249,7 @@ impl<'p> Orderer<'p> {
         let nexts = carries.iter().map(|&carry| graph.carries[carry as usize].next);
         let roots: Vec<Id> = nexts.chain(header.stop).map(|id| self.plan.values[id.index()]).collect();
         let mut body = Vec::new();
+        self.reach(self.last_accesses[owner as usize].into_iter().collect(), &mut body);
         self.block(&roots, &mut body);
         let mut settled = Vec::new();
         for id in roots {
@@ -232,6 +267,9 @@ impl<'p> Orderer<'p> {
             next,
         });
         let (carried, stop) = (carried.collect(), settled.get(carries.len()).copied());
-        Loop { counter: self.counters[owner as usize], count: self.operand(header.count), carried, body, stop }
+        let count = graph.node(header.count);
+        let length = graph.as_constant(if count.op == Op::Select { count.operands()[1] } else { header.count });
+        let (count, length) = (self.operand(header.count), length.map(Number::to_bits));
+        Loop { counter: self.counter(owner), count, length, carried, body, stop }
     }
 }

@@ -30,7 +30,9 @@ impl<'g> Plan<'g> {
     fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {
         let node = &self.nodes[id.index()];
         match node.op {
-            Op::Counter(_) | Op::Carried(_) | Op::Final(_) => self.graph.needs(id, |id| visit(self.values[id.index()])),
+            Op::Counter(_) | Op::Carried(_) | Op::Final(_) | Op::Read(_) | Op::Write(_) | Op::Stored(_) => {
+                self.graph.needs(id, |id| visit(self.values[id.index()]))
+            }
             _ => node.operands().iter().copied().for_each(visit),
         }
     }
@@ -51,11 +53,13 @@ impl<'g> Plan<'g> {
             let mut owner = graph.scope(id);
             match self.nodes[id.index()].op {
                 op @ Op::Input { .. } if is_per_row(op) => sources.push(id),
-                Op::Len(_) | Op::Load(_) | Op::Put { .. } | Op::Push(_) => sources.push(id),
+                Op::Len(_) | Op::Load(_) | Op::Put { .. } | Op::Push(_) | Op::Write(_) | Op::Stored(_) => {
+                    sources.push(id)
+                }
                 Op::Final(carry) => owner = Some(graph.carries[carry as usize].owner),
                 _ => {}
             }
-            if let Some(outermost) = std::iter::successors(owner, |&inner| graph.loops[inner as usize].parent).last() {
+            if let Some(outermost) = graph.loops_from(owner).last() {
                 let nest = count + outermost as usize;
                 users[id.index()].push(Id::new(nest));
                 users[nest].push(id);
@@ -77,6 +81,10 @@ impl<'g> Plan<'g> {
         for id in live.into_iter().filter(|&id| id.index() >= first_derived && self.graph.ty(id).is_float()) {
             let node = self.nodes[id.index()];
             let (Op::Binary(op @ (Binary::Add | Binary::Sub)), &[a, b]) = (node.op, node.operands()) else { continue };
+            // Adding zero clears the sign of a zero, which an fma that underflows would keep.
+            if self.graph.as_constant(b).is_some_and(|number| number.to_bits() == 0) {
+                continue;
+            }
             let is_product = |product: Id| {
                 self.nodes[product.index()].op == Op::Binary(Binary::Mul)
                     && product.index() >= first_derived

@@ -151,13 +151,6 @@ fn derivatives() {
 }
 
 #[test]
-fn taylor_has_its_own_remedy() {
-    let body = "let mut y = *x; for i in 1..16_000 { y[i] = y[i - 1] * x[i] + x[0] * x[i]; } y[15_999]";
-    let error = refused(&format!("#[row(taylor(x))] fn f(x: &[f64; 16_000]) -> f64 {{ {body} }}"));
-    assert!(error.contains("past the limit") && error.contains("carry running values in scalars"), "{error}");
-}
-
-#[test]
 #[ignore = "slow without optimisation"]
 fn partials_and_chain_rule() {
     let jacobian = |n: usize, body: &str| {

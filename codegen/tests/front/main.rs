@@ -1,11 +1,11 @@
 //! What the generator accepts and refuses, through its public interface.
 
 mod build;
-mod deferred;
 mod errors;
 mod fuzz;
 mod limits;
 mod mutations;
+mod stored;
 mod text;
 
 use rowjet_codegen::{Declarations, Number};

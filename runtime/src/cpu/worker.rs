@@ -26,6 +26,8 @@ pub(super) struct Worker<'a> {
     scratch: Scratch,
     /// A column of scratch that no operand has, for elements of any size.
     spare: *mut u8,
+    /// Where the rows of a tile keep their long arrays.
+    tile_memory: *mut u8,
     /// In a counting job, the true rows so far.
     pub true_rows: u64,
 }
@@ -136,11 +138,13 @@ impl<'a> Worker<'a> {
             cache_friendly_pitch((block_rows + stretch) * group.walk.size)
         };
         let bytes: usize = scratch.operands.iter().map(|group| pitch(group) * group.columns.len()).sum();
-        let words = (64 + bytes) / 8 + block_rows;
+        let tile_bytes = job.kernel.memory * code.lanes;
+        let words = (64 + tile_bytes + bytes) / 8 + block_rows;
         if scratch.memory.len() < words {
             scratch.memory = zeroed(words)?;
         }
-        let mut free = scratch.memory.as_mut_ptr().cast::<u8>().map_addr(|address| address.next_multiple_of(64));
+        let tile_memory = scratch.memory.as_mut_ptr().cast::<u8>().map_addr(|address| address.next_multiple_of(64));
+        let mut free = tile_memory.wrapping_add(tile_bytes);
         let mut homes = job.operands().flat_map(|operand| (0..operand.columns()).map(move |at| operand.column(at)));
         scratch.columns.clear();
         for group in &scratch.operands {
@@ -167,7 +171,7 @@ impl<'a> Worker<'a> {
 
         let in_place = job.unstored().is_empty() && scratch.operands.iter().all(|group| group.walk.is_contiguous());
         let (function, lanes) = (path.select(code), code.lanes);
-        Ok(Self { job, function, lanes, tables, block_rows, in_place, scratch, spare: free, true_rows: 0 })
+        Ok(Self { job, function, lanes, tables, block_rows, in_place, scratch, spare: free, tile_memory, true_rows: 0 })
     }
 
     /// Runs rows of the batch that no other thread runs, up to the first that is refused.
@@ -245,9 +249,9 @@ impl<'a> Worker<'a> {
             }
         }
 
-        let (uniforms, tables) = (self.job.uniforms, &self.tables.0);
-        let block =
-            CpuBlock { rows: padded, width, first_column: rows.start % width, uniforms, tables, inputs, outputs };
+        let (uniforms, tables, memory) = (self.job.uniforms, &self.tables.0, self.tile_memory);
+        let first_column = rows.start % width;
+        let block = CpuBlock { rows: padded, width, first_column, uniforms, tables, inputs, outputs, memory };
         // SAFETY: a device holds only a path that the processor has. The job's operands match the kernel, each column
         // above is `padded` contiguous elements, and the outputs are exclusively borrowed and free of overlap.
         unsafe { (self.function)(&block) }

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 
 use crate::Error;
 use crate::call::refused;
+use crate::host_array::zeroed;
 use crate::kernel::{CpuBlock, CpuCode, Kernel, Refusal};
 
 /// The CPU code of one kernel.
@@ -82,6 +83,13 @@ impl<'a, const N: usize> Tile<'a, N> {
     #[inline(always)]
     pub fn columns<T: Copy + Default, const COUNT: usize>(&self, first: usize) -> [&'a [T; N]; COUNT] {
         std::array::from_fn(|position| self.column(first + position))
+    }
+
+    /// One room of the tile's memory, which comes after `offset` bytes of each row's.
+    #[inline(always)]
+    pub fn room<T: Copy, const LEN: usize>(&self, offset: usize) -> &'a mut [T; LEN] {
+        // SAFETY: a tile takes each of its rooms once. They lie apart within its memory, where any bits are a number.
+        unsafe { &mut *self.block.memory.add(offset * N).cast() }
     }
 
     /// Writes consecutive output columns.
@@ -199,7 +207,9 @@ pub fn one_row<K: Compiled>(
     outputs: &[*mut u8],
 ) -> Result<(), Error> {
     let words = K::prepare(arguments);
-    let block = CpuBlock { rows: 1, uniforms: words.as_ref(), tables, inputs, outputs, width: 1, first_column: 0 };
+    let mut memory: Vec<u64> = if K::kernel().memory == 0 { Vec::new() } else { zeroed(K::kernel().memory / 8)? };
+    let (uniforms, memory) = (words.as_ref(), memory.as_mut_ptr().cast());
+    let block = CpuBlock { rows: 1, uniforms, tables, inputs, outputs, memory, width: 1, first_column: 0 };
     let report = |refusal: Refusal| refused(K::kernel(), 0, refusal.check);
     #[cfg(target_arch = "x86_64")]
     if crate::CpuPath::available().contains(&crate::CpuPath::Avx2) {

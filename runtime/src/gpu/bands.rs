@@ -8,7 +8,7 @@ use super::chunks::budget;
 use super::entry::GridWork;
 use crate::batch::{Batch, Bound};
 use crate::job::Job;
-use crate::kernel::MAX_RANK;
+use crate::kernel::{BLOCK_THREADS, MAX_RANK};
 use crate::reduce::{Op, Record};
 use crate::walk::Walk;
 use crate::{CpuPath, Error};
@@ -45,7 +45,13 @@ pub(super) struct Part<'a> {
 }
 
 impl Bands {
-    pub fn new(job: &Job<'_>, work: GridWork, chunk_bytes: Option<usize>) -> Result<Self, Error> {
+    /// A kernel that is bounded by `most_blocks` has one column, and a thread for each row.
+    pub fn new(
+        job: &Job<'_>,
+        work: GridWork,
+        chunk_bytes: Option<usize>,
+        most_blocks: Option<usize>,
+    ) -> Result<Self, Error> {
         let (rows, columns) = job.matrix();
         let across = Batch::new(if job.has_columns() { &job.shape[1..] } else { &[] }, job.operands())?;
         let is_plain = if job.has_columns() { across.rank <= 1 } else { job.batch.rank <= 1 && job.width() == 1 };
@@ -68,8 +74,11 @@ impl Bands {
                 bands.band_rows /= 2;
                 bands.bytes = bands.bytes_for(job, bands.band_rows);
             }
-            bands.count = rows.div_ceil(bands.band_rows);
         }
+        if let Some(blocks) = most_blocks {
+            bands.band_rows = bands.band_rows.min((BLOCK_THREADS as usize) << blocks.ilog2());
+        }
+        bands.count = rows.div_ceil(bands.band_rows).max(1);
         Ok(bands)
     }
 

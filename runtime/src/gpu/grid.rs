@@ -86,7 +86,7 @@ impl Admitted<'_> {
         words.extend([band.start, bands.columns, shift, groups, panels, tiles].map(|word| word as u64));
         words.extend(scratch.addresses());
         self.push_layout(bands, band, words);
-        self.launch(panels * tiles, stream, words)
+        self.launch(panels * tiles, band.len(), stream, words)
     }
 
     /// Queues everything for one band.

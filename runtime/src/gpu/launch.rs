@@ -51,7 +51,9 @@ impl Admitted<'_> {
         self.push_operands(words, chunk, staging);
         let covering = chunk.rows().div_ceil((BLOCK_THREADS * self.function.rows_per_thread) as usize);
         let most = if self.job.is_counting() { (COUNTING_WAVES * self.function.wave) as usize } else { MAX_BLOCKS };
-        self.launch(covering.min(most), stream, words)
+        // Threads that waited for their turn would only spread the same work over more memory.
+        let most = self.most_blocks.map_or(most, |blocks| blocks.min(self.function.wave as usize));
+        self.launch(covering.min(most), chunk.rows(), stream, words)
     }
 
     fn push_operands(&self, words: &mut Vec<u64>, chunk: &Chunk, staging: u64) {

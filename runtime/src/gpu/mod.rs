@@ -11,6 +11,7 @@ mod function;
 mod grid;
 mod interop;
 mod launch;
+mod memory;
 mod nvrtc;
 mod pass;
 mod queue;
@@ -57,6 +58,8 @@ pub(crate) struct Admitted<'a> {
     threads: usize,
     cpu_path: CpuPath,
     cut: Cut,
+    /// For a kernel whose rows have memory, the most blocks that there is room for.
+    most_blocks: Option<usize>,
     function: Function,
 }
 
@@ -107,9 +110,10 @@ impl Gpu {
         self.check_context(job.kernel.name, job.arrays())?;
         context.enter()?;
         let source = function::Source::choose(context, job, settings)?;
+        let most_blocks = context.row_memory.most_blocks(context, job.kernel)?;
         let (cut, is_fast) = match GridWork::of(job) {
             Some(work) => {
-                let bands = Bands::new(job, work, settings.chunk_bytes)?;
+                let bands = Bands::new(job, work, settings.chunk_bytes, most_blocks)?;
                 let is_plain = !bands.nested;
                 (Cut::Bands(bands), is_plain)
             }
@@ -120,6 +124,14 @@ impl Gpu {
             }
         };
         let function = source.load(context, is_fast, settings)?;
-        Ok(Admitted { gpu: self, job, threads: settings.threads, cpu_path: settings.cpu_path, cut, function })
+        Ok(Admitted {
+            gpu: self,
+            job,
+            threads: settings.threads,
+            cpu_path: settings.cpu_path,
+            cut,
+            most_blocks,
+            function,
+        })
     }
 }

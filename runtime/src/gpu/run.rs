@@ -97,7 +97,19 @@ impl Admitted<'_> {
         }
     }
 
-    pub(super) fn launch(&self, blocks: usize, stream: CUstream, words: &mut [u64]) -> Result<(), Error> {
+    /// Launches a grid over some rows, with memory for them if they need it.
+    pub(super) fn launch(&self, blocks: usize, rows: usize, stream: CUstream, words: &mut [u64]) -> Result<(), Error> {
+        let (job, context) = (self.job, &*self.gpu.context);
+        if job.kernel.memory == 0 {
+            return self.launch_grid(blocks, stream, words);
+        }
+        context.row_memory.lend(context, job.kernel, rows.min(blocks * BLOCK_THREADS as usize), stream, |address| {
+            words[2 + job.uniforms.len() + 2 * job.kernel.tables.len() + job.slice_lengths().count()] = address;
+            self.launch_grid(blocks, stream, words)
+        })
+    }
+
+    fn launch_grid(&self, blocks: usize, stream: CUstream, words: &mut [u64]) -> Result<(), Error> {
         let (handle, grid, block) = (self.function.handle, (blocks as u32, 1, 1), (BLOCK_THREADS, 1, 1));
         // SAFETY: the words are laid out as `kernel.rs` says, and reach only the job's operands and its own staging.
         let launched = unsafe {
@@ -130,12 +142,13 @@ impl Admitted<'_> {
         Placement::Gpu { ordinal: context.ordinal, name: context.name, format: self.function.format }
     }
 
-    /// Writes the words up to the operands. The first two, the rows and the status, are filled in for each launch.
+    /// Writes the words up to the operands. The rows, the status and the rows' memory are filled in for each launch.
     fn begin_words(&self, Staging { words, tables, slots, .. }: &mut Staging) -> Result<(), Error> {
         words.clear();
         words.extend([0, 0].iter().chain(self.job.uniforms));
         self.gpu.push_tables(self.job.tables(), words, tables, (slots, self.threads))?;
         words.extend(self.job.slice_lengths().map(|len| len as u64));
+        words.extend((self.job.kernel.memory > 0).then_some(0));
         Ok(())
     }
 

@@ -254,7 +254,7 @@ impl Drop for PinnedMemory {
 #[derive(Default)]
 pub(super) struct DeviceMemory {
     pub address: u64,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl DeviceMemory {

@@ -78,6 +78,7 @@ impl Compiled {
             outputs: kernel.outputs().iter().map(|output| operand(output.field())).collect::<Vec<_>>().leak(),
             checks: testing::messages(kernel).iter().map(|message| text(message)).collect::<Vec<_>>().leak(),
             cost: 1,
+            memory: testing::memory(kernel),
             updates: 0,
             block: None,
             cpu: rt::CpuCode { lanes: 1, portable: no_code, avx2: no_code, avx512: no_code },

@@ -4,6 +4,7 @@ use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
 use crate::library::Library;
 use crate::number::{Number, Scalar};
+use crate::print::gpu::WARP;
 use crate::print::listing::{self, Expr, Form, Results, Statement};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
@@ -46,6 +47,10 @@ impl Body<'_> {
                 }
                 Statement::Assign { name, value } => format!("{name} = {};", self.expr(value)),
                 Statement::Store { root, value } => self.store(*root, value),
+                Statement::Write { room, position, value, reached } => {
+                    let condition = reached.as_ref().map_or(String::new(), |it| format!("if ({}) ", self.expr(it)));
+                    format!("{condition}{} = {};", self.place(*room, position), self.expr(value))
+                }
                 Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
                 Statement::Loop { counter, count, body } => {
                     *text += &format!(
@@ -58,6 +63,10 @@ impl Body<'_> {
             };
             text.extend([&indent, &line, "\n"]);
         }
+    }
+
+    fn place(&self, room: usize, position: &Expr) -> String {
+        format!("{}[{} * {WARP}]", self.parameters.rooms[room], self.operand(position))
     }
 
     fn store(&self, root: usize, value: &Expr) -> String {
@@ -126,6 +135,7 @@ impl Body<'_> {
             Op::Load(table) => loaded(call(name(table)).0),
             Op::Put { field, element } => call(&format!("{}.put<{element}>", self.parameters.records[field as usize])),
             Op::Push(field) => call(&format!("{}.push", self.parameters.records[field as usize])),
+            Op::Read(access) => (self.place(access.array as usize, &operands[0]), true),
             Op::Lookup(table) => {
                 let width = self.library.tables[table as usize].width;
                 (from_bits(ty, &format!("rj_table_{table}[{} * {width} + {}]", operand(0), operand(1))), true)

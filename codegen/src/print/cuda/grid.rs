@@ -22,6 +22,10 @@ pub fn grid(kernel: &Kernel) -> Grid {
     }
     let slices = || kernel.arguments_of(ArgumentKind::Slice).map(|(at, field)| (field, &parameters.arguments[at]));
     slices().for_each(|(_, name)| glue.arguments += &format!("rj_u64 rj_len_{name};\n"));
+    if kernel.has_memory() {
+        glue.arguments += super::MEMORY;
+    }
+    glue.passed.extend(super::rooms(kernel, "arguments"));
     for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
         glue.input(field, &parameters.arguments[position], kernel.arguments[position].axis);
     }

@@ -177,6 +177,17 @@ impl Glue {
     }
 }
 
+/// The member of a job's parameter that holds the address of the rows' memory.
+const MEMORY: &str = "char* rj_memory;\n";
+
+/// The thread's own part of each room of that memory.
+fn rooms(kernel: &Kernel, parameter: &str) -> impl Iterator<Item = String> {
+    let (row, bytes) = (&kernel.staged.row, kernel.staged.row.memory());
+    row.rooms
+        .iter()
+        .map(move |it| format!("rj_room<{}>({parameter}.rj_memory, {bytes}, {})", storage(it.ty), it.offset))
+}
+
 /// The row function, and how a job calls it.
 fn row_function(kernel: &Kernel) -> (String, Glue) {
     let parameters = Parameters::of_kernel(kernel);
@@ -197,6 +208,13 @@ fn row_function(kernel: &Kernel) -> (String, Glue) {
     }
     let slices = || kernel.arguments_of(ArgumentKind::Slice).map(|(at, field)| (field, &parameters.arguments[at]));
     slices().for_each(|(_, name)| glue.inputs += &format!("rj_u64 rj_len_{name};\n"));
+    if kernel.has_memory() {
+        glue.inputs += MEMORY;
+    }
+    for (room, name) in kernel.staged.row.rooms.iter().zip(&parameters.rooms) {
+        glue.declared.push(format!("{}* __restrict__ {name}", storage(room.ty)));
+    }
+    glue.passed.extend(rooms(kernel, "inputs"));
     kernel
         .arguments_of(ArgumentKind::Row)
         .for_each(|(position, field)| glue.input(field, &parameters.arguments[position]));

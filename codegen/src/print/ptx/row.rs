@@ -2,8 +2,9 @@
 
 use super::block::{Block, Value, emit, stored};
 use super::words::{Column, STATUS, UNIFORMS, WORD, Words};
-use crate::graph::{Binary, Compare, Op};
+use crate::graph::{Access, Binary, Compare, Op};
 use crate::number::{Number, Scalar};
+use crate::print::gpu::WARP;
 use crate::schedule::{Loop, Operand, Schedule, Step};
 
 /// The code for the entry's current row, from its loads to its stores.
@@ -184,6 +185,17 @@ impl<'a> Frame<'a> {
                 let number = block.load(ty, address);
                 block.decode(ty, number)
             }),
+            Op::Read(access) => {
+                let (address, number) = (place(block, words, access, operands[0]), block.register(stored(ty)));
+                emit!(block, "ld.global.u{} {number}, [{address}]", 8 * ty.size());
+                block.decode(ty, number)
+            }
+            Op::Write(access) => {
+                let (address, number) = (place(block, words, access, operands[0]), block.encode(operands[1]));
+                let [number, reached] = [number, operands[2]].map(|value| block.in_register(value));
+                emit!(block, "@{reached} st.global.u{} [{address}], {number}", 8 * ty.size());
+                number
+            }
             Op::Call(function) => block.once(op, ty, operands, |block| {
                 let mut result = Value::Constant(Number::zero(ty));
                 let body = &kernel.library.functions[&function].body;
@@ -193,6 +205,24 @@ impl<'a> Frame<'a> {
             _ => block.apply(op, ty, operands),
         }
     }
+}
+
+/// The address of a number in the thread's own memory, as `rj_room` in `launch.cu` finds it.
+fn place(block: &mut Block, words: &Words, access: Access, position: Value) -> Value {
+    let row = &words.kernel.staged.row;
+    let room = &row.rooms[access.array as usize];
+    let thread = block.once(Op::Stored(0), Scalar::U64, &[], |block| {
+        let thread = block.register(Scalar::U64);
+        emit!(block, "cvt.u64.u32 {thread}, %thread");
+        emit!(block, "mad.wide.u32 {thread}, %block, 256, {thread}");
+        thread
+    });
+    let lane = block.apply(Op::Binary(Binary::And), Scalar::U64, &[thread, Value::of(WARP - 1)]);
+    let first = block.apply(Op::Binary(Binary::Sub), Scalar::U64, &[thread, lane]);
+    let steps = [(first, row.memory()), (Value::of(room.offset), WARP), (lane, room.ty.size())];
+    let memory = block.word(Scalar::U64, words.memory);
+    let steps = steps.into_iter().chain([(position, WARP * room.ty.size())]);
+    steps.fold(memory, |address, (count, bytes)| block.offset(address, count, Value::of(bytes)))
 }
 
 /// The address of `table[entry][column]`.

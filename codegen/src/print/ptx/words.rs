@@ -18,6 +18,8 @@ pub struct Words<'k> {
     pub inputs: usize,
     /// For each argument, where its address is if it is a table, and its position in `columns` if it varies by row.
     pub places: Vec<usize>,
+    /// Where the address of the rows' memory is, if they have any.
+    pub memory: usize,
     /// Where the words of a strided entry start.
     pub rank: usize,
 }
@@ -38,7 +40,8 @@ impl<'k> Words<'k> {
             places[argument] = end;
             end += 2 * WORD;
         }
-        let mut fields = Vec::new();
+        let (memory, mut fields) = (end, Vec::new());
+        end += WORD * usize::from(kernel.has_memory());
         for (argument, field) in kernel.arguments_of(ArgumentKind::Row) {
             places[argument] = fields.len();
             fields.push(field);
@@ -50,7 +53,7 @@ impl<'k> Words<'k> {
             columns.push(Column { field, position, origin: end });
             end += WORD * (1 + field.dims.len());
         }
-        Words { kernel, counts, columns, inputs, places, rank: end }
+        Words { kernel, counts, columns, inputs, places, memory, rank: end }
     }
 
     pub fn extents(&self) -> usize {

@@ -21,14 +21,21 @@ pub struct Body<'a> {
     /// `None` for a function that takes plain values; a kernel takes columns, and reads them at `lane`.
     kernel: Option<&'a Kernel>,
     parameters: &'a Parameters,
-    results: Results,
+    results: &'a Results,
+    /// Whether memory is read and written for all lanes at once.
+    whole: bool,
     /// The variables that are arrays over the lanes.
     spread: FxHashSet<String>,
 }
 
 impl<'a> Body<'a> {
-    pub fn new(library: &'a Library, kernel: Option<&'a Kernel>, parameters: &'a Parameters, results: Results) -> Self {
-        Body { library, kernel, parameters, results, spread: FxHashSet::default() }
+    pub fn new(
+        library: &'a Library,
+        kernel: Option<&'a Kernel>,
+        parameters: &'a Parameters,
+        results: &'a Results,
+    ) -> Self {
+        Body { library, kernel, parameters, results, whole: false, spread: FxHashSet::default() }
     }
 
     pub fn print(&self, schedule: &Schedule) -> TokenStream {
@@ -55,6 +62,9 @@ impl<'a> Body<'a> {
     fn stages(&self, stages: &[Stage]) -> TokenStream {
         let stage = |stage: &Stage| match stage {
             Stage::Once(statement) => self.block(std::slice::from_ref(statement)),
+            Stage::Whole(statement) => {
+                Body { whole: true, spread: FxHashSet::default(), ..*self }.block(std::slice::from_ref(statement))
+            }
             Stage::Each(statements) => {
                 let arrays = statements.iter().filter_map(|statement| match statement {
                     Statement::Let { name, value, .. } if self.spread.contains(name) => {
@@ -102,6 +112,13 @@ impl<'a> Body<'a> {
                 quote!(#name = #value;)
             }
             Statement::Store { root, value } => self.store(*root, value),
+            Statement::Write { room, position, value, reached } => {
+                let (place, value) = (self.place(*room, position), self.expr(value));
+                match reached.as_ref().map(|reached| self.expr(reached)) {
+                    Some(reached) => quote!(if #reached { #place = #value; }),
+                    None => quote!(#place = #value;),
+                }
+            }
             Statement::BreakIf(condition) => {
                 let condition = self.expr(condition);
                 quote!(if #condition { break; })
@@ -114,9 +131,15 @@ impl<'a> Body<'a> {
         statements.iter().map(statement).collect()
     }
 
+    fn place(&self, room: usize, position: &Expr) -> TokenStream {
+        let has_lanes = !self.whole && self.kernel.is_some_and(|kernel| kernel.staged.row.rooms[room].derived);
+        let (name, position) = (ident(&self.parameters.rooms[room]), self.expr(position));
+        if has_lanes { quote!(#name[#position][lane]) } else { quote!(#name[#position]) }
+    }
+
     fn store(&self, root: usize, value: &Expr) -> TokenStream {
         let (plain, root_index) = (|| self.expr(value), index(root));
-        match &self.results {
+        match self.results {
             Results::Return => plain(),
             Results::Words => {
                 let (typed, unsigned) = (self.receiver(value), format_ident!("u{}", 8 * value.ty.size()));
@@ -228,6 +251,7 @@ impl<'a> Body<'a> {
                 let (writer, operands) = (ident(&self.parameters.records[field as usize]), all());
                 (quote!(#writer.push(#(#operands),*)), true)
             }
+            Op::Read(access) => (self.place(access.array as usize, &operands[0]), true),
             Op::Lookup(table) => {
                 let (table, at) = (self.in_math(&format!("TABLE_{table}")), all());
                 (quote!(rt::look_up(&#table, #(#at),*)), true)

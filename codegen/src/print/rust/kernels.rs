@@ -50,6 +50,7 @@ fn module(kernel: &Kernel, name: &str) -> String {
         ("updates", &kernel.updates().to_string()),
         ("checks", &slice(if kernel.records.is_empty() { &checks } else { &[] })),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
+        ("memory", &kernel.staged.row.memory().to_string()),
         ("lanes", &lanes.to_string()),
         ("narrow_lanes", &narrow_lanes.to_string()),
         (
@@ -137,6 +138,15 @@ fn code(kernel: &Kernel) -> (String, bool) {
         declared.push(quote!(#name: &mut rt::Writer<'_, #ty, #width>));
         passed.push(quote!(&mut tile.writer(#table, #bounds)));
     }
+    for (room, name) in kernel.staged.row.rooms.iter().zip(&parameters.rooms) {
+        let (name, ty, len, offset) = (ident(name), storage(room.ty), index(room.len), index(room.offset));
+        declared.push(if room.derived {
+            quote!(#name: &mut [[#ty; N]; #len])
+        } else {
+            quote!(#name: &mut [#ty; #len])
+        });
+        passed.push(quote!(tile.room(#offset)));
+    }
     let (mut tiles, mut stores, mut column) = (Vec::new(), Vec::new(), 0);
     for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
         let (name, ty, count, first) =
@@ -148,8 +158,8 @@ fn code(kernel: &Kernel) -> (String, bool) {
         column += output.field.count();
     }
     let results = Results::Columns(kernel.columns());
-    let (row, side_by_side) = Body::new(library, Some(kernel), &parameters, results).print_lanes(kernel);
-    let prepare = Body::new(library, None, &Parameters::default(), Results::Words).print(&kernel.staged.prepare);
+    let (row, side_by_side) = Body::new(library, Some(kernel), &parameters, &results).print_lanes(kernel);
+    let prepare = Body::new(library, None, &Parameters::default(), &Results::Words).print(&kernel.staged.prepare);
     let rows = quote! {
         #[inline(always)]
         fn rows<const N: usize>(#(#declared),*) -> [u32; N] {
@@ -258,7 +268,7 @@ fn function(library: &Library, function: &Function) -> TokenStream {
     let parameters = Parameters::of_function(function);
     let (names, types) =
         (parameters.arguments.iter().map(|name| ident(name)), function.params.iter().map(|(_, ty)| value_type(*ty)));
-    let body = Body::new(library, None, &parameters, Results::Return).print(&function.body);
+    let body = Body::new(library, None, &parameters, &Results::Return).print(&function.body);
     let (name, result) = (ident(&function.name), value_type(function.result));
     quote! {
         #[inline(always)]

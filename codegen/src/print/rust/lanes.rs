@@ -16,6 +16,8 @@ pub enum Stage {
     Once(Statement),
     /// For each lane.
     Each(Vec<Statement>),
+    /// A read or a write of derivatives, for all lanes as one array. The compiler could not tell its lanes apart otherwise.
+    Whole(Statement),
     /// With `ends`, each lane has its own count in the array of that name, and the loop runs to the greatest.
     Loop { counter: String, count: Expr, ends: Option<String>, body: Vec<Stage> },
 }
@@ -63,8 +65,15 @@ impl Stager<'_> {
             Form::Name(name) => self.varying.contains(name),
             Form::Apply(Op::Input { argument, .. }, _) => axis(*argument) != Axis::Row,
             Form::Apply(Op::Load(table), _) => axis(*table) == Axis::Column,
+            Form::Apply(Op::Read(access), _) => self.is_derived(access.array as usize),
             _ => false,
         })
+    }
+
+    /// Only a Taylor kernel has memory, and its lanes differ in nothing but derivatives: they take the same branches, use
+    /// the same positions, and share one copy of any other array.
+    fn is_derived(&self, room: usize) -> bool {
+        self.kernel.staged.row.rooms[room].derived
     }
 
     /// Whether lanes may leave a loop at different times.
@@ -98,6 +107,19 @@ impl Stager<'_> {
                 Statement::Let { ref name, .. } if !self.varying.contains(name) => stages.push(Stage::Once(statement)),
                 Statement::Assign { ref name, .. } if !self.varying.contains(name) => last.push(Stage::Once(statement)),
                 Statement::BreakIf(_) => last.push(Stage::Once(statement)),
+                Statement::Let { ref name, value: Expr { form: Form::Apply(Op::Read(_), _), .. }, .. } => {
+                    self.spread.insert(name.clone());
+                    stages.push(Stage::Whole(statement));
+                }
+                Statement::Write { room, .. } if !self.is_derived(room) => stages.push(Stage::Once(statement)),
+                Statement::Write { room, position, value, reached } => {
+                    let (name, ty) = (format!("rj_lanes_{}", self.spread.len()), value.ty);
+                    self.spread.insert(name.clone());
+                    run.push(Statement::Let { name: name.clone(), mutable: true, value });
+                    stages.extend(self.close(std::mem::take(&mut run)));
+                    let value = Expr { ty, form: Form::Name(name) };
+                    stages.push(Stage::Whole(Statement::Write { room, position, value, reached }));
+                }
                 Statement::Loop { counter, count, mut body } => {
                     let ends = self.is_ragged(&count, &body).then(|| format!("rj_end_{counter}"));
                     if let Some(ends) = &ends {

@@ -190,6 +190,7 @@ impl<'a> Worker<'a> {
         self.output_addresses.clear();
         self.output_addresses.extend(self.outputs.iter_mut().map(|column| column.as_mut_ptr().cast::<u8>()));
         let block = CpuBlock {
+            memory: std::ptr::null_mut(),
             rows: run.len().next_multiple_of(pass.kernel.cpu.lanes),
             uniforms: &pass.uniforms,
             tables: &self.tables,

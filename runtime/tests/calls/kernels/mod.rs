@@ -71,6 +71,7 @@ pub static AXPY: Kernel = Kernel {
     block: None,
     checks: &["a must not be negative", "b must not be negative"],
     cost: 2000,
+    memory: 0,
     cpu: cpu(8, |block| {
         assert!(block.rows.is_multiple_of(8));
         let (a, b, value) = (input::<f64>(block, 0), input::<f64>(block, 1), output::<f64>(block, 0));
@@ -122,6 +123,7 @@ pub static LESS: Kernel = Kernel {
     block: None,
     checks: &[],
     cost: 1,
+    memory: 0,
     cpu: cpu(64, |block| {
         let (a, b, value) = (input::<f32>(block, 0), input::<f32>(block, 1), output::<u8>(block, 0));
         value.iter_mut().zip(a.iter().zip(b)).for_each(|(value, (a, b))| *value = u8::from(a < b));
@@ -163,6 +165,7 @@ pub static WIDE: Kernel = Kernel {
     block: None,
     checks: &["index out of range"],
     cost: 20,
+    memory: 0,
     cpu: cpu(4, |block| {
         let (address, len) = block.tables[0];
         // SAFETY: the contract of `CpuBlock`.
@@ -208,6 +211,7 @@ pub static NOT: Kernel = Kernel {
     block: None,
     checks: &[],
     cost: 1,
+    memory: 0,
     cpu: cpu(64, |block| {
         output::<u8>(block, 0)
             .iter_mut()

@@ -1,0 +1,78 @@
+//! Arrays in a row's own memory, the one part of the graph that is not pure.
+//!
+//! Every access has a *time*, which orders it in the schedule, and stays in the loop where it was made. A read depends on
+//! its array's `Stored` node, and that on all the array's writes, so an array that nothing reads costs nothing.
+
+use super::{Graph, Id, Node, Op};
+use crate::number::Scalar;
+
+#[derive(Clone)]
+pub struct Array {
+    /// Its `Stored` node, which has the type and the name of its numbers.
+    pub node: Id,
+    pub len: usize,
+    /// In the order of their times.
+    pub writes: Vec<Id>,
+    /// Whether it holds derivatives. Only those differ between the rows of a Taylor kernel.
+    pub derived: bool,
+}
+
+/// Reads with no write between them may share a time. The access to a derivative has the time of the value's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub array: u32,
+    pub time: u32,
+}
+
+impl Graph {
+    /// Adds an array, whose numbers are unspecified until they are written.
+    pub fn array(&mut self, ty: Scalar, len: usize, derived: bool) -> u32 {
+        let array = self.arrays.len() as u32;
+        let node = self.add(Op::Stored(array), ty, &[]);
+        self.arrays.push(Array { node, len, writes: Vec::new(), derived });
+        array
+    }
+
+    /// A read in each iteration of the loop `scope`.
+    pub fn read(&mut self, access: Access, scope: Option<u32>, position: Id) -> Id {
+        self.access(Op::Read(access), access, scope, &[position])
+    }
+
+    /// A write in each iteration of the loop `scope` in which `reached` holds.
+    pub fn write(&mut self, access: Access, scope: Option<u32>, [position, number, reached]: [Id; 3]) {
+        if self.as_bool(reached) != Some(false) {
+            let write = self.access(Op::Write(access), access, scope, &[position, number, reached]);
+            self.set_active(write, self.is_active(number));
+            self.arrays[access.array as usize].writes.push(write);
+        }
+    }
+
+    /// Takes back every write from this time on.
+    pub fn forget_writes(&mut self, time: u32) {
+        for Array { writes, .. } in &mut self.arrays {
+            let is_earlier = |id: &Id| self.entries[id.index()].node.op.access().is_some_and(|it| it.time < time);
+            writes.truncate(writes.partition_point(is_earlier));
+        }
+    }
+
+    /// What a number of a loop or of memory is made from, since those are not its operands.
+    pub fn indirect_sources(&self, id: Id) -> Option<Vec<Id>> {
+        let node = self.node(id);
+        Some(match node.op {
+            Op::Carried(carry) | Op::Final(carry) => {
+                vec![self.carries[carry as usize].init, self.carries[carry as usize].next]
+            }
+            Op::Stored(array) => self.arrays[array as usize].writes.clone(),
+            Op::Read(access) => vec![self.arrays[access.array as usize].node],
+            Op::Write(_) => vec![node.operands()[1]],
+            _ => return None,
+        })
+    }
+
+    fn access(&mut self, op: Op, access: Access, scope: Option<u32>, operands: &[Id]) -> Id {
+        let array = self.arrays[access.array as usize].node;
+        let counter = scope.map(|owner| self.add(Op::Counter(owner), Scalar::Usize, &[]));
+        let sources: Vec<Id> = operands.iter().copied().chain(counter).chain([array]).collect();
+        self.intern(Node::new(op, self.ty(array), operands), &sources)
+    }
+}

@@ -1,0 +1,102 @@
+//! Laying out a row's memory. Arrays whose lives do not overlap share their room.
+
+use std::collections::BTreeMap;
+
+use super::Step;
+use crate::graph::{Graph, Op};
+use crate::number::Scalar;
+
+/// Each room starts on a cache line, however many rows lie side by side in it.
+const ALIGNMENT: usize = 64;
+
+/// The room of one array, or of several in turn.
+pub struct Room {
+    pub ty: Scalar,
+    pub len: usize,
+    pub derived: bool,
+    pub name: String,
+    /// The bytes of a row's memory that come before it.
+    pub offset: usize,
+}
+
+impl Room {
+    pub fn end(&self) -> usize {
+        self.offset + (self.len * self.ty.size()).next_multiple_of(ALIGNMENT)
+    }
+}
+
+/// Gives each array that `steps` use a room, and has their accesses name the room in its place.
+pub fn arrange(graph: &Graph, steps: &mut [Step]) -> Vec<Room> {
+    if graph.arrays.is_empty() {
+        return Vec::new();
+    }
+    let mut survey = Survey::default();
+    survey.block(steps);
+    let mut lives: Vec<_> = survey.uses.iter().map(|(&array, uses)| (survey.life(uses), array)).collect();
+    lives.sort_unstable();
+    let (mut rooms, mut taken_until, mut numbers) = (Vec::<Room>::new(), Vec::new(), vec![0; graph.arrays.len()]);
+    for ((start, end), number) in lives {
+        let array = &graph.arrays[number as usize];
+        let (ty, len, derived) = (graph.ty(array.node), array.len, array.derived);
+        let suits = |&room: &usize| taken_until[room] < start && (rooms[room].ty, rooms[room].derived) == (ty, derived);
+        let room = (0..rooms.len()).filter(suits).min_by_key(|&room| rooms[room].len.abs_diff(len));
+        let room = room.unwrap_or_else(|| {
+            rooms.push(Room { ty, len, derived, name: graph.name(array.node).unwrap_or("stored").into(), offset: 0 });
+            taken_until.push(end);
+            rooms.len() - 1
+        });
+        (rooms[room].len, taken_until[room], numbers[number as usize]) = (rooms[room].len.max(len), end, room as u32);
+    }
+    for room in 1..rooms.len() {
+        rooms[room].offset = rooms[room - 1].end();
+    }
+    renumber(steps, &numbers);
+    rooms
+}
+
+/// Where each array is used. Steps are numbered in the order that they are written.
+#[derive(Default)]
+struct Survey {
+    /// For each step, the last step inside it, or itself.
+    ends: Vec<usize>,
+    /// The loops around the current step, and then that step.
+    path: Vec<usize>,
+    /// The paths to each array's first and last access.
+    uses: BTreeMap<u32, [Vec<usize>; 2]>,
+}
+
+impl Survey {
+    fn block(&mut self, steps: &[Step]) {
+        for step in steps {
+            let number = self.ends.len();
+            self.ends.push(number);
+            self.path.push(number);
+            match step {
+                Step::Let { op: Op::Read(access) | Op::Write(access), .. } => {
+                    let [_, last] = self.uses.entry(access.array).or_insert_with(|| [self.path.clone(), Vec::new()]);
+                    last.clone_from(&self.path);
+                }
+                Step::Loop(inner) => self.block(&inner.body),
+                _ => {}
+            }
+            self.ends[number] = self.ends.len() - 1;
+            self.path.pop();
+        }
+    }
+
+    /// The steps through which an array must last. One that is used only inside a loop is filled in each iteration.
+    fn life(&self, [first, last]: &[Vec<usize>; 2]) -> (usize, usize) {
+        let shared = first.iter().zip(last).take_while(|(a, b)| a == b).count().min(first.len() - 1);
+        (first[shared], self.ends[last[shared]])
+    }
+}
+
+fn renumber(steps: &mut [Step], rooms: &[u32]) {
+    for step in steps {
+        match step {
+            Step::Let { op: Op::Read(access) | Op::Write(access), .. } => access.array = rooms[access.array as usize],
+            Step::Loop(inner) => renumber(&mut inner.body, rooms),
+            _ => {}
+        }
+    }
+}
