@@ -59,7 +59,7 @@ fn a_gaussian_of_ten_thousand_variables_keeps_its_loop() {
 }
 
 #[test]
-fn a_long_array_between_loops_is_computed_where_it_is_read() {
+fn a_long_array_between_loops_has_its_closed_form() {
     let (x, v) = (Array1::from(uniform(12, 10_000)), matrix(13, 1, 10_000));
     let out = roughness::Inputs { x: &x }.taylor(&cpu(), &Directions::given(&v)).unwrap();
     // The differences are linear in x², whose series is x², 2xv, v².

@@ -1,4 +1,4 @@
-//! Functions of a vector whose derivatives have closed forms.
+//! Functions of a vector: first those whose derivatives have closed forms, then those with long local arrays.
 
 use rowjet_runtime::prelude::*;
 
@@ -82,4 +82,86 @@ pub fn cusp(x: [f64; 3]) -> f64 {
     let mut y = x;
     y[0] = y[0].sqrt();
     (y[0] + y[1] * y[1]) * 2.0 + y[2].powi(3)
+}
+
+const CELLS: usize = 10_000;
+
+/// The energy left after some steps of nonlinear diffusion, weighted by how much of it lies to the left.
+#[row(types(f32, f64), taylor(start), uniform(steps))]
+pub fn diffusion<T: Real>(start: &[T; CELLS], steps: u32) -> T {
+    let (mut u, mut next) = (*start, *start);
+    for _ in 0..steps {
+        for i in 1..CELLS - 1 {
+            next[i] = u[i] + T::of(0.2) * (u[i - 1] - T::of(2.0) * u[i] + u[i + 1]) * (T::of(1.0) + u[i] * u[i]);
+        }
+        (u, next) = (next, u);
+    }
+    next[0] = u[0] * u[0];
+    for i in 1..CELLS {
+        next[i] = next[i - 1] + u[i] * u[i];
+    }
+    let mut sum = T::of(0.0);
+    for i in (0..CELLS).rev() {
+        sum += next[i] * u[i] * u[i] / next[CELLS - 1];
+    }
+    sum
+}
+
+const WIDTH: usize = 48;
+
+fn layer(weights: &[[f64; WIDTH]], input: &[f64]) -> [f64; WIDTH] {
+    let mut output = [0.0; WIDTH];
+    for i in 0..input.len() {
+        for j in 0..WIDTH {
+            output[j] += weights[i][j] * input[i];
+        }
+    }
+    for j in 0..WIDTH {
+        output[j] /= (1.0 + output[j] * output[j]).sqrt();
+    }
+    output
+}
+
+/// Three layers, of which the last two have the same weights.
+#[row(taylor(x), uniform(inner))]
+pub fn network(x: &[f64], first: &[[f64; WIDTH]], inner: &[[f64; WIDTH]; WIDTH]) -> f64 {
+    layer(inner, &layer(inner, &layer(first, x)))[0]
+}
+
+#[derive(Clone, Copy)]
+struct Bin {
+    used: bool,
+    count: u32,
+    weight: f16,
+    sums: [f64; 2],
+}
+
+fn sort_into(bins: &mut [Bin; 40], x: &[f64]) {
+    for i in 0..x.len() {
+        if x[i] > 0.99 {
+            return;
+        }
+        let bin = (20.0 * (x[i] + 1.0)) as usize;
+        bins[bin].used = true;
+        bins[bin].count += 1;
+        bins[bin].weight = f16::from_f32(i as f32);
+        bins[bin].sums[i % 2] += x[i] * x[i];
+    }
+}
+
+/// Keeps every size of number in memory, at places that depend on the vector.
+#[row(taylor(x))]
+pub fn histogram(x: &[f64]) -> f64 {
+    let mut bins = [Bin { used: false, count: 0, weight: f16::from_f32(0.0), sums: [0.0; 2] }; 40];
+    if x.len() > 2 {
+        sort_into(&mut bins, x);
+    }
+    let mut total = 0.0;
+    for i in 0..40 {
+        let Bin { used, count, weight, sums } = bins[i];
+        if used {
+            total += (sums[0] + 2.0 * sums[1]).sqrt() * (weight.to_f32() as f64) / (count as f64);
+        }
+    }
+    total
 }

@@ -2,8 +2,8 @@
 
 use rowjet_runtime::{CpuPath, Device, Directions, Input, Policy};
 
-use crate::programs::{gaussian, path, rosenbrock};
-use crate::{cpu, matrix, uniform};
+use crate::programs::{histogram, path, rosenbrock};
+use crate::{cpu, matrix};
 
 /// Every result of a program, as text that shows every bit.
 macro_rules! everything {
@@ -29,7 +29,9 @@ fn on_the_host(device: &Device) -> Vec<String> {
     let (narrow_x, narrow_v) = (x.mapv(|x| x as f32), v.mapv(|v| v as f32));
     let points = narrow_x.abs().into_shape_with_order((15, 2)).unwrap();
     let of_path = everything!(path::Inputs { points }, device, &narrow_v, &narrow_x);
-    [of_rosenbrock::<f64>(device, &x, &v), of_rosenbrock::<f32>(device, &narrow_x, &narrow_v), of_path].concat()
+    let of_histogram = everything!(histogram::Inputs { x: &x }, device, &v, &x);
+    [of_rosenbrock::<f64>(device, &x, &v), of_rosenbrock::<f32>(device, &narrow_x, &narrow_v), of_path, of_histogram]
+        .concat()
 }
 
 #[test]
@@ -48,6 +50,8 @@ mod on_the_gpu {
     use rowjet_runtime::{Error, KernelFormat, Taylor};
 
     use super::*;
+    use crate::programs::{diffusion, gaussian, network};
+    use crate::uniform;
 
     #[test]
     #[ignore = "needs NVRTC"]
@@ -56,6 +60,8 @@ mod on_the_gpu {
             rosenbrock::kernels::laplacian_f32::Code::kernel(),
             rosenbrock::kernels::laplacian_seeded_f64::Code::kernel(),
             gaussian::kernels::laplacian_seeded::Code::kernel(),
+            diffusion::kernels::laplacian_seeded_f64::Code::kernel(),
+            histogram::kernels::laplacian::Code::kernel(),
         ];
         for (symbol, module) in kernels.into_iter().flat_map(grid_modules).filter(|it| it.0.ends_with("sum_plain")) {
             let (_, log) = compile_cuda(&module, "sm_90").unwrap_or_else(|error| panic!("{symbol}: {error}"));
@@ -80,10 +86,48 @@ mod on_the_gpu {
         assert!(matches!(inputs.taylor::<f64>(&gpu, &Directions::given(&by_column)), Err(Error::TableLayout { .. })));
     }
 
+    fn gpu(format: KernelFormat) -> Device {
+        Device::builder().policy(Policy::Required).kernel_format(format).build().unwrap()
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn stored_arrays_agree_with_the_cpu_in_both_formats() {
+        let (x, directions) = (uniform(11, 30), Directions::rademacher(12, 333));
+        let layers = network::Inputs { x: &x, first: matrix(13, 30, 48), inner: matrix(14, 48, 48) };
+        let bins = histogram::Inputs { x: &x };
+        let all = |device: &Device| {
+            let coefficients = [layers.taylor(device, &directions), bins.taylor(device, &directions)];
+            let diagonals = [layers.hessian_diagonal(device), bins.hessian_diagonal(device)];
+            let value = layers.order0(device).unwrap().into_inner().value;
+            (coefficients.map(|it| it.unwrap().into_inner()), diagonals.map(|it| it.unwrap().into_inner()), value)
+        };
+        let in_chunks = Device::builder().policy(Policy::Required).chunk_bytes(2048).build().unwrap();
+        let want = all(&cpu());
+        assert!([gpu(KernelFormat::Cuda), gpu(KernelFormat::Ptx), in_chunks].iter().all(|device| all(device) == want));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn large_arrays_in_more_directions_than_fit_agree_with_the_cpu() {
+        // Each direction takes most of a megabyte, so that all of them would fill any GPU's share several times.
+        let (inputs, directions) =
+            (diffusion::Inputs { start: uniform(15, 10_000), steps: 2 }, Directions::<f64>::rademacher(16, 50_001));
+        let coefficients = |device: &Device| inputs.taylor(device, &directions).unwrap().into_inner();
+        let want = coefficients(&cpu());
+        std::thread::scope(|scope| {
+            for format in [KernelFormat::Cuda, KernelFormat::Ptx] {
+                let want = &want;
+                scope.spawn(move || assert!(coefficients(&gpu(format)) == *want));
+            }
+        });
+        let estimate = |device: &Device| *inputs.laplacian(device, &directions).unwrap();
+        assert_eq!(estimate(&gpu(KernelFormat::Cuda)), estimate(&cpu()));
+    }
+
     #[test]
     #[ignore = "needs a GPU"]
     fn a_large_vector_and_many_chunks_agree_with_the_cpu() {
-        let gpu = |format| Device::builder().policy(Policy::Required).kernel_format(format).build().unwrap();
         let (wide, narrow) =
             (gaussian::Inputs { x: uniform(6, 10_000), seed: 40.0 }, rosenbrock::Inputs { x: uniform(7, 5) });
         let (few, many) = (Directions::rademacher(8, 100), Directions::<f64>::rademacher(9, 600_001));

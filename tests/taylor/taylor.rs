@@ -4,6 +4,7 @@ mod coefficients;
 mod errors;
 mod estimates;
 mod parity;
+mod stored;
 
 mod programs {
     rowjet_runtime::include_programs!();

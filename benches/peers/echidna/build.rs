@@ -1,5 +1,5 @@
-//! Generates the function under test.
+//! Generates the functions under test.
 
 fn main() {
-    rowjet_codegen::build("rosenbrock.rs");
+    rowjet_codegen::build("programs");
 }

@@ -106,6 +106,11 @@ impl Algebra {
     }
 
     pub fn multiply(&mut self, a: &Term, b: &Term) -> Option<Term> {
+        if self.graph.ty(a.core) != self.graph.ty(b.core) {
+            // A rule may lead from one type of float to the other.
+            let [a, b] = [a, b].map(|term| self.convert(term.clone(), Scalar::F64));
+            return self.multiply(&a, &b);
+        }
         self.products += 1;
         let mut guard = a.guard.and(&mut self.graph, &b.guard);
         let constants = [self.value(a.core), self.value(b.core)];

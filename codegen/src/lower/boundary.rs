@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use super::memory::long_layout;
 use super::value::{Table, Value};
 use super::{Lowering, Variable};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Compare, Id, Op};
-use crate::hir::{Function, Options, Pattern, Type};
+use crate::hir::{Function, Options, Pattern, Struct, Type};
 use crate::limits;
 use crate::number::Scalar;
 use crate::signature::{Argument, ArgumentKind, Axis, Field};
@@ -87,12 +88,8 @@ impl Lowering<'_> {
             let Pattern::Bind(local) = param.pattern else { continue };
             let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
             let first = inputs.arguments.len();
-            // The vector of `taylor` is a table even if it is declared as an array.
             let is_vector = options.taylor == Some(position);
-            let (ty, length) = match &param.ty {
-                Type::Array(entry, length) if is_vector => (Type::Slice(entry.clone()), Some(*length)),
-                ty => (ty.clone(), None),
-            };
+            let ty = if self.memory.allowed { with_tables(&param.ty, is_vector) } else { param.ty.clone() };
             self.graph.active_table = self.graph.active_table.or(is_vector.then_some(first as u32));
             let layout = Layout::new(&ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
             vet(&inputs.arguments, param.span)?;
@@ -131,8 +128,7 @@ impl Lowering<'_> {
                 }
                 _ => Value::unit(),
             });
-            let value = length.map_or(Ok(value.clone()), |length| self.as_array(&value, length));
-            inputs.values.push(value.map_err(|stop| stop.into_error(param.span))?);
+            inputs.values.push(self.with_arrays(&value, &param.ty).map_err(|stop| stop.into_error(param.span))?);
             self.spend(0).map_err(|stop| stop.into_error(param.span))?;
         }
         inputs.variables.sort_by_key(|variable| variable.group);
@@ -149,6 +145,20 @@ impl Lowering<'_> {
             return Err(Diagnostic::new(function.span, title).help("pass large data as a table argument, `&[f64]`"));
         }
         Ok(inputs)
+    }
+}
+
+/// The type in which a program with `taylor` takes an argument. A loop can index a table, so its vector is one even if it
+/// is declared as an array, and so is any other array that is long.
+fn with_tables(ty: &Type, is_vector: bool) -> Type {
+    match ty {
+        Type::Array(entry, _) if is_vector || long_layout(ty).is_some() => Type::Slice(entry.clone()),
+        Type::Tuple(types) => Type::Tuple(types.iter().map(|ty| with_tables(ty, false)).collect()),
+        Type::Struct(declared) => {
+            let fields = declared.fields.iter().map(|(name, ty)| (name.clone(), with_tables(ty, false))).collect();
+            Type::Struct(Rc::new(Struct { name: declared.name.clone(), item: declared.item, fields }))
+        }
+        _ => ty.clone(),
     }
 }
 

@@ -2,11 +2,12 @@
 
 use super::boundary::Layout;
 use super::control::require_alike;
+use super::memory::long_layout;
 use super::value::{Table, Value};
 use super::{ConstantTable, Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Binary, Compare, Id, Op};
-use crate::hir::{Expr, Kind};
+use crate::hir::{Expr, Kind, Type};
 use crate::number::Number;
 
 impl Lowering<'_> {
@@ -46,6 +47,7 @@ impl Lowering<'_> {
     pub(super) fn pick(&mut self, value: &Value, index: Id) -> Flow {
         let parts = match value {
             Value::List(parts) => parts,
+            Value::Passed(table, _) => return self.entry(table, index),
             Value::Stored(stored) => return Ok(self.stored_part(stored, index)),
             Value::Either(condition, sides) => {
                 self.spend(1)?;
@@ -90,17 +92,22 @@ impl Lowering<'_> {
         Ok(entry)
     }
 
-    /// The entries of a table that must have this length. Choosing one of them at run time is still one load.
-    pub(super) fn as_array(&mut self, value: &Value, length: usize) -> Flow {
-        let Value::Table(table) = value else { return Ok(value.clone()) };
-        let declared = self.graph.constant(length);
-        let fits = self.graph.compare(Compare::Eq, table.len, declared);
-        self.require(fits, |_| format!("`{}` must have the length that it is declared with, {length}", table.name))?;
-        let entry = |index: usize| {
-            let index = self.graph.constant(index);
-            self.entry(table, index)
-        };
-        Ok(Value::list((0..length).map(entry).collect::<Flow<_>>()?))
+    /// A value of type `ty`, from one that has tables in place of some of its arrays. Those must have the arrays' lengths.
+    pub(super) fn with_arrays(&mut self, value: &Value, ty: &Type) -> Flow {
+        match (value, ty, ty.fields()) {
+            (Value::Table(table), Type::Array(_, length), _) => {
+                let (declared, name) = (self.graph.constant(*length), &table.name);
+                let fits = self.graph.compare(Compare::Eq, table.len, declared);
+                self.require(fits, |_| format!("`{name}` must have the length that it is declared with, {length}"))?;
+                let array = Value::Passed(table.clone(), *length);
+                if long_layout(ty).is_some() { Ok(array) } else { self.parts(&array).map(Value::list) }
+            }
+            (Value::List(parts), _, Some(fields)) => {
+                let part = |(part, (_, ty)): (_, &(_, Type))| self.with_arrays(part, ty);
+                parts.iter().zip(&fields).map(part).collect::<Flow<_>>().map(Value::list)
+            }
+            _ => Ok(value.clone()),
+        }
     }
 
     /// Checks an index into an array, and gives one that is in range even in a refused row.
@@ -170,14 +177,12 @@ impl Lowering<'_> {
         {
             return Ok(chosen);
         }
-        let (mut chosen, others) = match self.reload_most(choices, index) {
-            Some((load, exceptions)) => (load, exceptions),
-            None => self.prefer_unrolled(index, choices.len()).map(|()| (choices[0], (1..choices.len()).collect()))?,
-        };
-        self.spend(others.len())?;
-        for position in others {
+        self.prefer_unrolled(index, choices.len())?;
+        self.spend(choices.len() - 1)?;
+        let mut chosen = choices[0];
+        for (position, &choice) in choices.iter().enumerate().skip(1) {
             let here = self.is_at(index, position);
-            chosen = self.graph.select(here, choices[position], chosen);
+            chosen = self.graph.select(here, choice, chosen);
         }
         Ok(chosen)
     }
@@ -222,18 +227,5 @@ impl Lowering<'_> {
             first.operands_mut()[axis] = self.graph.binary(Binary::Add, first.operands()[axis], offset);
             self.graph.add(first.op, first.ty, first.operands())
         })
-    }
-
-    /// One load for a long copy of a table in which only a few entries have been replaced, and where those are.
-    fn reload_most(&mut self, choices: &[Id], index: Id) -> Option<(Id, Vec<usize>)> {
-        const FEW: usize = 8;
-        let at = |position: usize| {
-            let node = self.graph.node(choices[position]);
-            let (Op::Load(_), &[entry, column]) = (node.op, node.operands()) else { return None };
-            (self.graph.as_constant(entry) == Some(position.into())).then_some((node.op, node.ty, column))
-        };
-        let usual = (0..choices.len()).find_map(at).filter(|_| choices.len() > 2 * FEW)?;
-        let exceptions: Vec<usize> = (0..choices.len()).filter(|&position| at(position) != Some(usual)).collect();
-        (exceptions.len() <= FEW).then(|| (self.graph.add(usual.0, usual.1, &[index, usual.2]), exceptions))
     }
 }

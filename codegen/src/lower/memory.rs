@@ -194,13 +194,18 @@ pub fn long_layout(ty: &Type) -> Option<Layout> {
     (matches!(ty, Type::Array(..)) && !ty.contains(&is_shared)).then(layout).filter(is_long)
 }
 
+/// Whether it is an array, and long or with a long one inside.
 fn is_long(layout: &Layout) -> bool {
-    fn numbers(layout: &Layout) -> usize {
+    fn measure(layout: &Layout) -> (usize, usize) {
         match layout {
-            Layout::Parts(parts) => parts.iter().map(numbers).sum(),
-            Layout::Array(element, length) => length * numbers(element),
-            _ => 1,
+            Layout::Parts(parts) => parts.iter().map(measure).fold((0, 0), |a, b| (a.0.max(b.0), a.1 + b.1)),
+            Layout::Array(element, length) => match measure(element) {
+                (_, 0) => (0, 0),
+                (longest, numbers) => (longest.max(*length), numbers * length),
+            },
+            _ => (0, 1),
         }
     }
-    matches!(layout, Layout::Array(_, length) if numbers(layout) > if *length > FEW_ELEMENTS { 0 } else { FEW_NUMBERS })
+    let (longest, numbers) = measure(layout);
+    matches!(layout, Layout::Array(..)) && (longest > FEW_ELEMENTS || numbers > FEW_NUMBERS)
 }

@@ -63,6 +63,7 @@ const CASES: &[&str] = &[
     "let mut t = (*x, 2.0, y); for i in 1..N { t.2[i] = t.0[i] * t.2[i - 1]; t.1 *= t.0[i]; } (_, s, y) = t;",
     "let mut g = [*x, y, RAMP]; g = [g[2], g[0], g[1]]; scale(&mut g[k % 3], x[2]); g[2] = g[k % 2]; y = g[2];",
     "let mut g = [*x; 3]; scale(&mut g[1], x[9]); let [_, row, _] = g; y = first_high(&g); g[1][4] = 0.0; s = row[4];",
+    "let mut g = [y, z]; for i in 1..N { g[i % 2][i] = g[(i + 1) % 2][i - 1] * x[i]; } y = g[k % 2];",
     "fill(&mut z, x); let rows = [*x, z, RAMP]; for i in 0..N { y[i] = rows[i % 3][i] * rows[k % 3][i]; }",
     "let mut g = [[0.5; 5]; N]; for i in 1..N { for j in 0..5 { g[i][j] = g[i - 1][4 - j] * x[i]; } y[i] = g[i][k % 5]; }",
     "let mut p = [Particle { at: [0.0; 2], alive: false, hits: 1, mass: 2.0 }; N];
@@ -120,11 +121,11 @@ fn stored_arrays_agree_with_unrolled_ones() {
 }
 
 #[test]
-fn the_code_is_as_long_for_ten_thousand_numbers_as_for_a_hundred() {
+fn the_code_does_not_grow_with_the_arrays() {
     for statements in CASES {
         let operations = |n| kernel(&parse(n, &declared(&body(statements))), "taylor").operations();
-        let (few, many) = (operations(100), operations(10_000));
-        assert!(many <= few + 8 && many < 1500, "{statements}: {few} and {many} operations");
+        let (few, many) = (operations(9000), operations(10_000));
+        assert!(many == few && many < 1500, "{statements}: {few} and {many} operations");
     }
 }
 
@@ -140,6 +141,21 @@ fn memory_is_taken_only_by_what_is_needed_at_once() {
     assert_eq!(arrays("twice(x)[k].exp()"), [1, 2], "a linear array has no second derivative");
     assert_eq!(arrays("twice(&RAMP)[k] * x[k]"), [1, 1], "and a constant one has none at all");
     assert_eq!(arrays("smooth(smooth(smooth(smooth(smooth(*x)))))[k]"), [2, 6]);
+}
+
+#[test]
+fn long_uniform_arrays_are_tables() {
+    let program = "struct Layer { bias: f64, weights: [[f64; 3]; N] }
+        #[row(taylor(x), uniform(layer))] fn f(x: &V, layer: Layer) -> f64 {
+            let mut s = layer.bias; for i in 0..N { s += layer.weights[i][i % 3] * x[i] * x[i]; } s }";
+    let declarations = parse(10_000, program);
+    let taylor = kernel(&declarations, "taylor");
+    let (twos, weights) = (vec![Number::from(2.0); 10_000], [1.0, 2.0, 4.0].map(Number::from).repeat(10_000));
+    let (bias, first, sum) = ([Number::from(0.5)], [Number::from(0_usize)], 3333.0 * 7.0 + 1.0);
+    assert!(taylor.operations() < 100);
+    assert_eq!(evaluate(taylor, &[&twos, &bias, &weights, &first, &twos]), [0.5 + 4.0 * sum, 8.0 * sum, 4.0 * sum]);
+    let short = taylor.evaluate(&[&twos[..], &bias, &weights[3..], &first, &twos]).unwrap_err().to_string();
+    assert!(short.ends_with("`layer_weights` must have the length that it is declared with, 10000"), "{short}");
 }
 
 #[test]

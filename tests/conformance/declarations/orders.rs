@@ -63,3 +63,18 @@ fn two_floors(v: [f64; 2]) -> [f64; 2] {
 pub fn rule_of_a_vector(v: [f64; 2]) -> [f64; 2] {
     two_floors(v)
 }
+
+#[derivative(a = [2.0 * a[0], 3.0])]
+fn widened(a: [f32; 2]) -> f64 {
+    (a[0] * a[0] + 3.0 * a[1]).floor() as f64
+}
+
+#[derivative(a = (2.0 * a) as f32)]
+fn narrowed(a: f64) -> f32 {
+    (a * a).floor() as f32
+}
+
+#[row(wrt(x, y), order = 2)]
+pub fn rules_between_types(x: f32, y: f64) -> f64 {
+    widened([x * x, x]) / 2.0 + (x * narrowed(y * y)) as f64
+}

@@ -73,3 +73,11 @@ fn rules_take_and_give_arrays() -> Result<(), Error> {
     assert_eq!((out.value, out.jacobian, out.hessian), ([3.0, 7.0], [2.5, 1.5, 3.0], [1.0]));
     Ok(())
 }
+
+#[test]
+fn a_rule_may_lead_from_one_type_of_float_to_the_other() -> Result<(), Error> {
+    // (x⁴ + 3x)/2 + x·y⁴, where nothing is lost to the floors.
+    let out = rules_between_types::row::order2(2.0, 3.0)?;
+    assert_eq!((out.value, out.gradient, out.hessian), (173.0, [98.5, 216.0], [24.0, 108.0, 216.0]));
+    Ok(())
+}
