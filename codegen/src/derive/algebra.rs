@@ -32,12 +32,15 @@ pub struct Algebra {
     pub(super) supports: Vec<Guard>,
     /// The same for loop variables, whose guards travel with them.
     pub carried_supports: FxHashMap<u32, u32>,
+    /// And for arrays of derivatives.
+    pub(super) stored_supports: FxHashMap<u32, u32>,
     pub products: usize,
 }
 
 impl Algebra {
     pub fn new(graph: Graph) -> Algebra {
-        let mut algebra = Algebra { graph, supports: Vec::new(), carried_supports: FxHashMap::default(), products: 0 };
+        let (carried_supports, stored_supports) = Default::default();
+        let mut algebra = Algebra { graph, supports: Vec::new(), carried_supports, stored_supports, products: 0 };
         algebra.carry_supports();
         algebra
     }
@@ -75,13 +78,8 @@ impl Algebra {
 
     /// A term as a node.
     pub fn node(&mut self, term: &Term) -> Id {
-        let scaled = self.unguarded(term);
+        let scaled = self.scaled(term.core, term.scale);
         self.gate(&term.guard, scaled)
-    }
-
-    /// What a term is where its guard holds.
-    pub fn unguarded(&mut self, term: &Term) -> Id {
-        self.scaled(term.core, term.scale)
     }
 
     /// The part of a term that is worth naming, if it has one.

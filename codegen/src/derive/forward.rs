@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Deriver;
 use super::algebra::{Algebra, Term};
 use crate::diagnostic::Diagnostic;
-use crate::graph::{Graph, Id, Op};
+use crate::graph::{Id, Op};
 use crate::number::Scalar;
 
 /// A node's derivatives, sorted by direction.
@@ -52,7 +52,7 @@ impl Forward {
         self.tangents.resize(deriver.algebra.graph.len(), None);
         let reach = self.reach(deriver, &cone)?;
         let carries = self.open_carries(&mut deriver.algebra, &cone, &reach);
-        let arrays = self.open_arrays(&mut deriver.algebra.graph, &cone, &reach);
+        let arrays = self.open_arrays(&mut deriver.algebra, &cone, &reach);
         for &id in &cone {
             self.tangents[id.index()] = Some(self.differentiate(deriver, id)?.into());
             deriver.vet_size()?;
@@ -74,7 +74,8 @@ impl Forward {
         }
         if let Op::Read(access) = node.op {
             for &(direction, derived) in self.arrays.get(&access.array).into_iter().flatten() {
-                sum.extend(deriver.algebra.read_derivative(id, access, derived).map(|term| (direction, term)));
+                let derivative = deriver.algebra.read_beside(id, access, derived);
+                sum.extend(deriver.algebra.term(derivative).map(|term| (direction, term)));
             }
         }
         for edge in deriver.edges(id)?.iter() {
@@ -161,15 +162,10 @@ impl Forward {
     }
 
     /// The same for arrays.
-    fn open_arrays(&mut self, graph: &mut Graph, cone: &[Id], reach: &[Vec<u32>]) -> Vec<u32> {
+    fn open_arrays(&mut self, algebra: &mut Algebra, cone: &[Id], reach: &[Vec<u32>]) -> Vec<u32> {
         let open = |&id: &Id| {
-            let Op::Stored(array) = graph.node(id).op else { return None };
-            let derive = |&direction: &u32| {
-                let derived = graph.array(graph.ty(id).computed(), graph.arrays[array as usize].len, true);
-                let name = format!("{}_d_{}", graph.name(id).unwrap_or_default(), self.labels[direction as usize]);
-                graph.suggest_name(graph.arrays[derived as usize].node, || name.into());
-                (direction, derived)
-            };
+            let Op::Stored(array) = algebra.graph.node(id).op else { return None };
+            let derive = |&direction: &u32| (direction, algebra.derived_array(array, &self.labels[direction as usize]));
             self.arrays.insert(array, reach[id.index()].iter().map(derive).collect());
             Some(array)
         };
@@ -181,7 +177,7 @@ impl Forward {
             let node = algebra.graph.node(write);
             let (Op::Write(access), &[_, number, _]) = (node.op, node.operands()) else { continue };
             for &(direction, derived) in &self.arrays[&array] {
-                algebra.write_derivative(write, access, derived, self.along(number, direction));
+                algebra.write_beside(write, access, derived, self.along(number, direction));
             }
         }
     }

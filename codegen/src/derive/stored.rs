@@ -1,33 +1,42 @@
-//! Derivatives in a row's memory: each array has one more for each direction, read and written where it is.
-//!
-//! A derivative's guard travels in its own bits. Where the guard fails it is stored as −0, and any other zero as +0.
+//! Derivatives in a row's memory. An array has one more for each direction, read and written where it is, and that has
+//! an array of bytes for its supports.
 
 use super::algebra::{Algebra, Term};
-use crate::graph::{Access, Binary, Compare, Id, Op};
+use super::guard::Guard;
+use crate::graph::{Access, Compare, Id};
 use crate::number::Scalar;
 
 impl Algebra {
-    /// The derivative of the number that `read` gives, from the array `derived`.
-    pub fn read_derivative(&mut self, read: Id, access: Access, derived: u32) -> Option<Term> {
+    /// Adds an array for the derivatives of another along the direction `label`.
+    pub fn derived_array(&mut self, array: u32, label: &str) -> u32 {
+        let (graph, node) = (&self.graph, self.graph.arrays[array as usize].node);
+        let (len, name) = (graph.arrays[array as usize].len, format!("{}_d_{label}", graph.name(node).unwrap_or("")));
+        let derived = self.graph.array(self.graph.ty(node).computed(), len, &name);
+        self.stored_supports.insert(derived, self.graph.array(Scalar::U8, len, &format!("has_{name}")));
+        derived
+    }
+
+    /// The number of `array` at the place and time of `read`.
+    pub fn read_beside(&mut self, read: Id, access: Access, array: u32) -> Id {
         let graph = &mut self.graph;
-        let number = graph.read(Access { array: derived, ..access }, graph.scope(read), graph.node(read).operands()[0]);
-        let unsigned = if graph.ty(number) == Scalar::F32 { Scalar::U32 } else { Scalar::U64 };
-        let absent = graph.float(graph.ty(number), -0.0);
-        let [bits, absent] = [number, absent].map(|id| graph.add(Op::Bitcast, unsigned, &[id]));
-        let present = graph.compare(Compare::Ne, bits, absent);
-        self.term(number).and_then(|term| self.when(present, term))
+        graph.read(Access { array, ..access }, graph.scope(read), graph.node(read).operands()[0])
+    }
+
+    pub fn stored_support(&mut self, read: Id, access: Access) -> Guard {
+        let Some(&supports) = self.stored_supports.get(&access.array) else { return Guard::default() };
+        let (byte, zero) = (self.read_beside(read, access, supports), self.graph.integer(Scalar::U8, 0));
+        let holds = self.graph.compare(Compare::Ne, byte, zero);
+        Guard::of(&self.graph, holds)
     }
 
     /// Stores in the array `derived` the derivative of the number that `write` stores.
-    pub fn write_derivative(&mut self, write: Id, access: Access, derived: u32, derivative: Option<&Term>) {
+    pub fn write_beside(&mut self, write: Id, access: Access, derived: u32, derivative: Option<&Term>) {
         let (node, scope) = (self.graph.node(write), self.graph.scope(write));
-        let [absent, zero] = [-0.0, 0.0].map(|zero| self.graph.float(node.ty.computed(), zero));
-        let number = derivative.map_or(absent, |term| {
-            let (number, present) = (self.unguarded(term), self.support_of(term));
-            let number = self.graph.binary(Binary::Add, number, zero);
-            self.graph.select(present, number, absent)
-        });
-        let (access, operands) = (Access { array: derived, ..access }, node.operands());
-        self.graph.write(access, scope, [operands[0], number, operands[2]]);
+        let zero = (self.graph.float(node.ty.computed(), 0.0), self.graph.constant(false));
+        let (number, support) = derivative.map_or(zero, |term| (self.node(term), self.support_of(term)));
+        let byte = self.graph.cast(support, Scalar::U8);
+        for (array, number) in [(derived, number), (self.stored_supports[&derived], byte)] {
+            self.graph.write(Access { array, ..access }, scope, [node.operands()[0], number, node.operands()[2]]);
+        }
     }
 }

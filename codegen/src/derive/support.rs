@@ -99,6 +99,7 @@ impl Algebra {
                 let condition = self.graph.add(op, Scalar::Bool, &[]);
                 Guard::of(&self.graph, condition)
             }
+            (Op::Read(access), _) => self.stored_support(id, access),
             _ => Guard::default(),
         }
     }

@@ -13,8 +13,6 @@ pub struct Array {
     pub len: usize,
     /// In the order of their times.
     pub writes: Vec<Id>,
-    /// Whether it holds derivatives. Only those differ between the rows of a Taylor kernel.
-    pub derived: bool,
 }
 
 /// Reads with no write between them may share a time. The access to a derivative has the time of the value's.
@@ -26,10 +24,11 @@ pub struct Access {
 
 impl Graph {
     /// Adds an array, whose numbers are unspecified until they are written.
-    pub fn array(&mut self, ty: Scalar, len: usize, derived: bool) -> u32 {
+    pub fn array(&mut self, ty: Scalar, len: usize, name: &str) -> u32 {
         let array = self.arrays.len() as u32;
         let node = self.add(Op::Stored(array), ty, &[]);
-        self.arrays.push(Array { node, len, writes: Vec::new(), derived });
+        self.suggest_name(node, || name.into());
+        self.arrays.push(Array { node, len, writes: Vec::new() });
         array
     }
 

@@ -12,7 +12,8 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Span;
 use crate::number::{Number, Scalar};
-pub use memory::{Access, Array};
+pub use memory::Access;
+use memory::Array;
 pub use op::{Binary, Compare, Op, Unary};
 
 /// How deep `a | (a | b)` is looked for. This is more than an economy: guards repeat themselves so, and ptxas 13.0 has

@@ -47,7 +47,7 @@ pub struct Stored {
 
 impl Lowering<'_> {
     /// The shape of a value of this type, with a new home for each long array.
-    pub(super) fn homes(&mut self, ty: &Type, name: &Rc<str>) -> Value {
+    pub(super) fn homes(&mut self, ty: &Type, name: &str) -> Value {
         match (long_layout(ty), ty.fields()) {
             (Some(layout), _) => self.new_home(&layout, name),
             (None, Some(fields)) => Value::list(fields.iter().map(|(_, ty)| self.homes(ty, name)).collect()),
@@ -55,18 +55,17 @@ impl Lowering<'_> {
         }
     }
 
-    fn new_home(&mut self, layout: &Layout, name: &Rc<str>) -> Value {
+    fn new_home(&mut self, layout: &Layout, name: &str) -> Value {
         self.memory.changes.push(0);
         let (home, position) = (self.memory.changes.len() - 1, self.graph.constant(0usize));
         Value::Stored(Rc::new(Stored { home, layout: self.new_arrays(layout, 1, name), position, view: None }))
     }
 
-    fn new_arrays(&mut self, layout: &Layout, count: usize, name: &Rc<str>) -> Layout {
+    fn new_arrays(&mut self, layout: &Layout, count: usize, name: &str) -> Layout {
         match layout {
             Layout::Field(_, ty) => {
                 // Memory that was never written may hold any byte, which a `bool` must not.
-                let array = self.graph.array(if *ty == Scalar::Bool { Scalar::U8 } else { *ty }, count, false);
-                self.graph.suggest_name(self.graph.arrays[array as usize].node, || name.clone());
+                let array = self.graph.array(if *ty == Scalar::Bool { Scalar::U8 } else { *ty }, count, name);
                 Layout::Field(array as usize, *ty)
             }
             Layout::Parts(parts) => Layout::Parts(parts.iter().map(|it| self.new_arrays(it, count, name)).collect()),
@@ -120,7 +119,7 @@ impl Lowering<'_> {
         };
         let mut stored = Stored::clone(stored);
         if self.memory.copying.contains(&std::ptr::from_ref(expr)) {
-            let copy = self.new_home(&stored.layout, &"copy".into());
+            let copy = self.new_home(&stored.layout, "copy");
             let Value::Stored(copy) = self.put(&copy, value)? else { unreachable!("a home stays one") };
             stored = Stored::clone(&copy);
         }

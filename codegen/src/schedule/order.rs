@@ -23,7 +23,7 @@ pub fn schedule(plan: &Plan) -> Schedule {
         }
     }
     orderer.block(&plan.roots, &mut steps);
-    Schedule { rooms: storage::arrange(plan.graph, &mut steps), steps, variables: orderer.variables }
+    Schedule { rooms: storage::arrange(plan, &mut steps), steps, variables: orderer.variables }
 }
 
 /// A node, or after the nodes a whole loop. Its links join it only to items of the same block.

@@ -72,6 +72,14 @@ impl<'g> Plan<'g> {
         varying
     }
 
+    /// The nodes whose numbers may differ between rows, in ascending order. Uniform arguments must be words by now.
+    pub fn differing(&self) -> Vec<Id> {
+        let (live, mut users) = (self.live(), vec![Vec::new(); self.nodes.len()]);
+        live.iter().for_each(|&id| self.needs(id, |operand| users[operand.index()].push(id)));
+        let inputs = live.into_iter().filter(|id| matches!(self.nodes[id.index()].op, Op::Input { .. }));
+        graph::reachable(users.len(), inputs, |id, next| next.extend(&users[id.index()]))
+    }
+
     /// Folds each derived product that has one use, a derived sum, into that sum.
     pub fn fuse(&mut self, first_derived: usize, varying: &[bool]) {
         let live = self.live();
@@ -81,10 +89,6 @@ impl<'g> Plan<'g> {
         for id in live.into_iter().filter(|&id| id.index() >= first_derived && self.graph.ty(id).is_float()) {
             let node = self.nodes[id.index()];
             let (Op::Binary(op @ (Binary::Add | Binary::Sub)), &[a, b]) = (node.op, node.operands()) else { continue };
-            // Adding zero clears the sign of a zero, which an fma that underflows would keep.
-            if self.graph.as_constant(b).is_some_and(|number| number.to_bits() == 0) {
-                continue;
-            }
             let is_product = |product: Id| {
                 self.nodes[product.index()].op == Op::Binary(Binary::Mul)
                     && product.index() >= first_derived

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Step;
-use crate::graph::{Graph, Op};
+use super::plan::Plan;
+use crate::graph::Op;
 use crate::number::Scalar;
 
 /// Each room starts on a cache line, however many rows lie side by side in it.
@@ -13,7 +14,8 @@ const ALIGNMENT: usize = 64;
 pub struct Room {
     pub ty: Scalar,
     pub len: usize,
-    pub derived: bool,
+    /// Whether its numbers differ between rows. If not, rows that run in step can share them.
+    pub differs: bool,
     pub name: String,
     /// The bytes of a row's memory that come before it.
     pub offset: usize,
@@ -26,22 +28,23 @@ impl Room {
 }
 
 /// Gives each array that `steps` use a room, and has their accesses name the room in its place.
-pub fn arrange(graph: &Graph, steps: &mut [Step]) -> Vec<Room> {
+pub fn arrange(plan: &Plan, steps: &mut [Step]) -> Vec<Room> {
+    let graph = plan.graph;
     if graph.arrays.is_empty() {
         return Vec::new();
     }
-    let mut survey = Survey::default();
+    let (mut survey, differing) = (Survey::default(), plan.differing());
     survey.block(steps);
     let mut lives: Vec<_> = survey.uses.iter().map(|(&array, uses)| (survey.life(uses), array)).collect();
     lives.sort_unstable();
     let (mut rooms, mut taken_until, mut numbers) = (Vec::<Room>::new(), Vec::new(), vec![0; graph.arrays.len()]);
     for ((start, end), number) in lives {
         let array = &graph.arrays[number as usize];
-        let (ty, len, derived) = (graph.ty(array.node), array.len, array.derived);
-        let suits = |&room: &usize| taken_until[room] < start && (rooms[room].ty, rooms[room].derived) == (ty, derived);
+        let (ty, len, differs) = (graph.ty(array.node), array.len, differing.binary_search(&array.node).is_ok());
+        let suits = |&room: &usize| taken_until[room] < start && (rooms[room].ty, rooms[room].differs) == (ty, differs);
         let room = (0..rooms.len()).filter(suits).min_by_key(|&room| rooms[room].len.abs_diff(len));
         let room = room.unwrap_or_else(|| {
-            rooms.push(Room { ty, len, derived, name: graph.name(array.node).unwrap_or("stored").into(), offset: 0 });
+            rooms.push(Room { ty, len, differs, name: graph.name(array.node).unwrap_or("stored").into(), offset: 0 });
             taken_until.push(end);
             rooms.len() - 1
         });

@@ -140,7 +140,7 @@ fn code(kernel: &Kernel) -> (String, bool) {
     }
     for (room, name) in kernel.staged.row.rooms.iter().zip(&parameters.rooms) {
         let (name, ty, len, offset) = (ident(name), storage(room.ty), index(room.len), index(room.offset));
-        declared.push(if room.derived {
+        declared.push(if room.differs {
             quote!(#name: &mut [[#ty; N]; #len])
         } else {
             quote!(#name: &mut [#ty; #len])

@@ -16,7 +16,7 @@ pub enum Stage {
     Once(Statement),
     /// For each lane.
     Each(Vec<Statement>),
-    /// A read or a write of derivatives, for all lanes as one array. The compiler could not tell its lanes apart otherwise.
+    /// A read or a write of memory, for all lanes as one array. The compiler could not tell its lanes apart otherwise.
     Whole(Statement),
     /// With `ends`, each lane has its own count in the array of that name, and the loop runs to the greatest.
     Loop { counter: String, count: Expr, ends: Option<String>, body: Vec<Stage> },
@@ -65,15 +65,15 @@ impl Stager<'_> {
             Form::Name(name) => self.varying.contains(name),
             Form::Apply(Op::Input { argument, .. }, _) => axis(*argument) != Axis::Row,
             Form::Apply(Op::Load(table), _) => axis(*table) == Axis::Column,
-            Form::Apply(Op::Read(access), _) => self.is_derived(access.array as usize),
+            Form::Apply(Op::Read(access), _) => self.differs(access.array as usize),
             _ => false,
         })
     }
 
-    /// Only a Taylor kernel has memory, and its lanes differ in nothing but derivatives: they take the same branches, use
-    /// the same positions, and share one copy of any other array.
-    fn is_derived(&self, room: usize) -> bool {
-        self.kernel.staged.row.rooms[room].derived
+    /// Whether each lane has its own numbers in a room. They all use the same positions, in the same branches: only a
+    /// Taylor kernel has memory, and its rows differ in nothing but derivatives.
+    fn differs(&self, room: usize) -> bool {
+        self.kernel.staged.row.rooms[room].differs
     }
 
     /// Whether lanes may leave a loop at different times.
@@ -97,6 +97,8 @@ impl Stager<'_> {
     fn block(&mut self, statements: Vec<Statement>, in_loop: bool) -> Option<Vec<Stage>> {
         // A loop's variables advance only once its lanes have read them.
         let (mut stages, mut run, mut last) = (Vec::new(), Vec::new(), Vec::new());
+        // Writes wait for the end of their run, which they would otherwise cut short.
+        let mut writes = Vec::new();
         for statement in statements {
             let scattered =
                 |part: &Expr| matches!(&part.form, Form::Apply(Op::Load(_), at) if at.iter().any(|at| self.varies(at)));
@@ -109,16 +111,18 @@ impl Stager<'_> {
                 Statement::BreakIf(_) => last.push(Stage::Once(statement)),
                 Statement::Let { ref name, value: Expr { form: Form::Apply(Op::Read(_), _), .. }, .. } => {
                     self.spread.insert(name.clone());
+                    if !writes.is_empty() {
+                        stages.extend(self.close(std::mem::take(&mut run)).into_iter().chain(writes.drain(..)));
+                    }
                     stages.push(Stage::Whole(statement));
                 }
-                Statement::Write { room, .. } if !self.is_derived(room) => stages.push(Stage::Once(statement)),
+                Statement::Write { room, .. } if !self.differs(room) => stages.push(Stage::Once(statement)),
                 Statement::Write { room, position, value, reached } => {
                     let (name, ty) = (format!("rj_lanes_{}", self.spread.len()), value.ty);
                     self.spread.insert(name.clone());
                     run.push(Statement::Let { name: name.clone(), mutable: true, value });
-                    stages.extend(self.close(std::mem::take(&mut run)));
                     let value = Expr { ty, form: Form::Name(name) };
-                    stages.push(Stage::Whole(Statement::Write { room, position, value, reached }));
+                    writes.push(Stage::Whole(Statement::Write { room, position, value, reached }));
                 }
                 Statement::Loop { counter, count, mut body } => {
                     let ends = self.is_ragged(&count, &body).then(|| format!("rj_end_{counter}"));
@@ -127,13 +131,13 @@ impl Stager<'_> {
                         run.push(Statement::Let { name: ends.clone(), mutable: true, value: count.clone() });
                         body = masked(body, &counter, ends)?;
                     }
-                    stages.extend(self.close(std::mem::take(&mut run)));
+                    stages.extend(self.close(std::mem::take(&mut run)).into_iter().chain(writes.drain(..)));
                     stages.push(Stage::Loop { counter, count, ends, body: self.block(body, true)? });
                 }
                 _ => run.push(statement),
             }
         }
-        stages.extend(self.close(run).into_iter().chain(last));
+        stages.extend(self.close(run).into_iter().chain(writes).chain(last));
         Some(stages)
     }
 
