@@ -29,7 +29,8 @@ pub struct Staged {
 }
 
 /// Stages a row in which every name is bound once. `None` if its lanes would go such different ways that one row at a
-/// time is better: they read different entries of a table in a loop, or leave a nest of loops at different times.
+/// time is better: they have no memory to share and read different entries of a table in a loop, or leave a nest of
+/// loops at different times.
 pub fn stage(kernel: &Kernel, statements: Vec<Statement>) -> Option<Staged> {
     let mut stager = Stager {
         kernel,
@@ -102,7 +103,7 @@ impl Stager<'_> {
         for statement in statements {
             let scattered =
                 |part: &Expr| matches!(&part.form, Form::Apply(Op::Load(_), at) if at.iter().any(|at| self.varies(at)));
-            if in_loop && statement.value().any(&mut { scattered }) {
+            if in_loop && !self.kernel.has_memory() && statement.value().any(&mut { scattered }) {
                 return None;
             }
             match statement {
