@@ -110,7 +110,7 @@ mod on_the_gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn large_arrays_in_more_directions_than_fit_agree_with_the_cpu() {
-        // Each direction takes most of a megabyte, so that all of them would fill any GPU's share several times.
+        // Each direction takes most of a megabyte, so that they fill an H100's share several times.
         let (inputs, directions) =
             (diffusion::Inputs { start: uniform(15, 10_000), steps: 2 }, Directions::<f64>::rademacher(16, 50_001));
         let coefficients = |device: &Device| inputs.taylor(device, &directions).unwrap().into_inner();

@@ -9,7 +9,6 @@ use cudarc::driver::{CudaContext, DriverError, result};
 
 use super::driver;
 use super::function::Functions;
-use super::memory::RowMemory;
 use super::staging::Staging;
 use super::template::Templates;
 use crate::{Error, NoGpu, Version};
@@ -25,7 +24,6 @@ pub(super) struct Context {
     pub templates: Templates,
     /// Staging that no call is using. There are as many as there have been calls at once.
     pub idle: Mutex<Vec<Staging>>,
-    pub row_memory: RowMemory,
     /// cudarc reports an error once and forgets it, but a fault lasts.
     fault: OnceLock<Error>,
     /// Last, so that it outlives the resources above.
@@ -74,7 +72,6 @@ impl Context {
             functions: Functions::default(),
             templates: Templates::default(),
             idle: Mutex::default(),
-            row_memory: RowMemory::default(),
             fault: OnceLock::new(),
             cuda: Arc::clone(cuda),
         });

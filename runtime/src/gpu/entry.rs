@@ -12,7 +12,7 @@ pub(super) enum Entry {
     /// One that was generated, which takes the batch as a run of rows.
     Rows(&'static GpuEntry),
     /// One that takes it as a matrix. There are ten for every kernel, so they are written out only when compiled.
-    Grid { code: &'static GridCode, work: GridWork, nested: bool },
+    Grid { code: &'static GridCode, work: GridWork, nested: bool, has_memory: bool },
 }
 
 /// What a grid entry does with the outputs. A strict sum stores them, for the host to add.
@@ -31,7 +31,12 @@ impl Entry {
     pub fn pair(job: &Job<'_>, code: &'static GpuCode) -> Option<[Self; 2]> {
         if let Some(work) = GridWork::of(job) {
             let code = code.grid.as_ref()?;
-            return Some([false, true].map(|nested| Self::Grid { code, work, nested }));
+            return Some([false, true].map(|nested| Self::Grid {
+                code,
+                work,
+                nested,
+                has_memory: job.kernel.memory > 0,
+            }));
         }
         let entries = if job.is_counting() { &code.count } else { &code.map }.as_ref()?;
         Some([&entries.contiguous, &entries.strided].map(Self::Rows))
@@ -40,7 +45,7 @@ impl Entry {
     pub fn key(self) -> Key {
         match self {
             Self::Rows(entry) => (std::ptr::from_ref(entry).addr(), None),
-            Self::Grid { code, work, nested } => (std::ptr::from_ref(code).addr(), Some((work, nested))),
+            Self::Grid { code, work, nested, .. } => (std::ptr::from_ref(code).addr(), Some((work, nested))),
         }
     }
 
@@ -55,7 +60,7 @@ impl Entry {
     pub fn symbol(self) -> String {
         match self {
             Self::Rows(entry) => entry.symbol.into(),
-            Self::Grid { code, work, nested } => format!("{}_{}_{}", code.job, work.name(), layout(nested)),
+            Self::Grid { code, work, nested, .. } => format!("{}_{}_{}", code.job, work.name(), layout(nested)),
         }
     }
 
@@ -63,9 +68,16 @@ impl Entry {
     pub fn module(self, common: &str) -> String {
         match self {
             Self::Rows(entry) => [common, entry.source].concat(),
-            Self::Grid { code, work, nested } => {
-                // Unless it is told that four blocks are enough, the compiler saves registers by delaying the loads.
-                let blocks = if matches!(work, GridWork::Tree(_)) && !nested && code.steps >= 4 { ", 4" } else { "" };
+            Self::Grid { code, work, nested, has_memory } => {
+                // Unless it is told how few blocks are enough, the compiler saves registers by delaying the loads.
+                let is_light = matches!(work, GridWork::Tree(_)) && !nested && code.steps >= 4;
+                let blocks = if has_memory {
+                    ", 1"
+                } else if is_light {
+                    ", 4"
+                } else {
+                    ""
+                };
                 let entry = format!(
                     "extern \"C\" __global__ void __launch_bounds__(RJ_BLOCK_THREADS{blocks})\n\
                      {}(const rj_grid<{}, RJ_{}, rj_{}> launch) {{\n    launch.run();\n}}\n",
@@ -111,6 +123,7 @@ pub fn grid_modules(kernel: &'static Kernel) -> Vec<(String, String)> {
     let counts = kernel.block.is_some() && kernel.is_countable();
     let works = [Op::Sum, Op::Min, Op::Max].map(GridWork::Tree).into_iter().chain([GridWork::Store]);
     let works = works.chain(counts.then_some(GridWork::Count));
-    let entries = works.flat_map(|work| [false, true].map(|nested| Entry::Grid { code, work, nested }));
+    let has_memory = kernel.memory > 0;
+    let entries = works.flat_map(|work| [false, true].map(|nested| Entry::Grid { code, work, nested, has_memory }));
     entries.map(|entry| (entry.symbol(), entry.module(kernel.cuda.common))).collect()
 }

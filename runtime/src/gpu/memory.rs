@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use cudarc::driver::result;
 use cudarc::driver::sys::CUstream;
 
+use super::Gpu;
 use super::context::{Context, lock};
 use super::staging::{DeviceMemory, wait};
 use crate::Error;
@@ -14,7 +15,7 @@ use crate::kernel::{BLOCK_THREADS, Kernel};
 const OF_TOTAL: usize = 8;
 const OF_FREE: usize = 2;
 
-/// A GPU has one, which is kept: mapping it again would take longer than a launch. So launches that use it take turns.
+/// A device keeps one for its later calls, whose launches take turns with it.
 #[derive(Default)]
 pub(super) struct RowMemory(Mutex<DeviceMemory>);
 
@@ -44,5 +45,14 @@ impl RowMemory {
         memory.reserve(context, threads.next_multiple_of(WARP).saturating_mul(kernel.memory))?;
         launch(memory.address)?;
         wait(context, stream)
+    }
+}
+
+impl Drop for Gpu {
+    /// The rows' memory is freed next, which needs the context on this thread.
+    fn drop(&mut self) {
+        if lock(&self.row_memory.0).bytes > 0 {
+            let _ = self.context.enter();
+        }
     }
 }

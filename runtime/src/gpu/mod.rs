@@ -33,6 +33,7 @@ pub(crate) use driver::{list, version as driver_version};
 use entry::GridWork;
 pub use entry::grid_modules;
 use function::Function;
+use memory::RowMemory;
 pub use nvrtc::compile_cuda;
 pub(crate) use nvrtc::version as nvrtc_version;
 pub use pass::Hardware;
@@ -47,6 +48,8 @@ use crate::{CpuPath, Error};
 
 /// An open GPU, and the stream that a device's calls are ordered in.
 pub(crate) struct Gpu {
+    /// First, so that it is freed while the context lives.
+    row_memory: RowMemory,
     context: Arc<Context>,
     stream: Arc<Stream>,
 }
@@ -73,11 +76,11 @@ impl Gpu {
     /// Uses the default stream: creating one through cudarc would turn on its event tracking for the whole context.
     pub fn open(ordinal: usize) -> Result<Self, Error> {
         let context = Context::primary(ordinal)?;
-        Ok(Self { stream: context.cuda.default_stream(), context })
+        Ok(Self { row_memory: RowMemory::default(), stream: context.cuda.default_stream(), context })
     }
 
     pub fn on_stream(stream: Arc<Stream>) -> Result<Self, Error> {
-        Ok(Self { context: Context::of(stream.context())?, stream })
+        Ok(Self { row_memory: RowMemory::default(), context: Context::of(stream.context())?, stream })
     }
 
     /// Whether any device in this process has opened the GPU.
@@ -110,7 +113,7 @@ impl Gpu {
         self.check_context(job.kernel.name, job.arrays())?;
         context.enter()?;
         let source = function::Source::choose(context, job, settings)?;
-        let most_blocks = context.row_memory.most_blocks(context, job.kernel)?;
+        let most_blocks = self.row_memory.most_blocks(context, job.kernel)?;
         let (cut, is_fast) = match GridWork::of(job) {
             Some(work) => {
                 let bands = Bands::new(job, work, settings.chunk_bytes, most_blocks)?;

@@ -103,7 +103,8 @@ impl Admitted<'_> {
         if job.kernel.memory == 0 {
             return self.launch_grid(blocks, stream, words);
         }
-        context.row_memory.lend(context, job.kernel, rows.min(blocks * BLOCK_THREADS as usize), stream, |address| {
+        let threads = rows.min(blocks * BLOCK_THREADS as usize);
+        self.gpu.row_memory.lend(context, job.kernel, threads, stream, |address| {
             words[2 + job.uniforms.len() + 2 * job.kernel.tables.len() + job.slice_lengths().count()] = address;
             self.launch_grid(blocks, stream, words)
         })

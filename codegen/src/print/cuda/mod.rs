@@ -51,7 +51,9 @@ fn unit(math: &str, kernels: &str) -> String {
 fn entry(kernel: &Kernel, kind: Entry) -> String {
     let (launch, job) = (format!("rj_{}", kind.name()), format!("{}_job", kernel.symbol));
     let launch = if kernel.records.is_empty() { launch } else { launch.replace("map", "fill") };
-    fill(templates::ENTRY, &[("symbol", &kind.symbol(kernel)), ("launch", &launch), ("job", &job)])
+    // The rows' memory leaves room for few blocks, so the compiler must not save registers for more.
+    let bounds = if kernel.has_memory() { "RJ_BLOCK_THREADS, 1" } else { "RJ_BLOCK_THREADS" };
+    fill(templates::ENTRY, &[("bounds", bounds), ("symbol", &kind.symbol(kernel)), ("launch", &launch), ("job", &job)])
 }
 
 /// For a block program, its grid job and the two entries that are most used. The runtime writes out any that it needs.
@@ -62,7 +64,10 @@ fn block_entries(kernel: &Kernel) -> Vec<String> {
     let gpu::Grid { job, source, .. } = grid::grid(kernel);
     let entry = |work: &str| {
         let (symbol, job) = (format!("{job}_{work}_plain"), format!("{job}, RJ_{}, rj_plain", work.to_uppercase()));
-        fill(templates::ENTRY, &[("symbol", &symbol), ("launch", "rj_grid"), ("job", &job)])
+        fill(
+            templates::ENTRY,
+            &[("bounds", "RJ_BLOCK_THREADS"), ("symbol", &symbol), ("launch", "rj_grid"), ("job", &job)],
+        )
     };
     vec![source, entry("store"), entry("sum")]
 }
