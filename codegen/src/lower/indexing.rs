@@ -1,13 +1,11 @@
 //! Lowering reads of array elements and of tables.
 
-use super::boundary::Layout;
 use super::control::require_alike;
-use super::memory::long_layout;
-use super::value::{Table, Value};
+use super::value::Value;
 use super::{ConstantTable, Flow, Lowering};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Binary, Compare, Id, Op};
-use crate::hir::{Expr, Kind, Type};
+use crate::hir::{Expr, Kind};
 use crate::number::Number;
 
 impl Lowering<'_> {
@@ -15,7 +13,7 @@ impl Lowering<'_> {
     pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
         if let Value::Table(table) = value {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
-            return self.entry(table, index);
+            return self.entry(&table.entry, index);
         }
         let index = self.array_index(index, value.len(), base, span)?;
         if let (Value::List(parts), None) = (value, self.graph.as_constant(index)) {
@@ -47,7 +45,7 @@ impl Lowering<'_> {
     pub(super) fn pick(&mut self, value: &Value, index: Id) -> Flow {
         let parts = match value {
             Value::List(parts) => parts,
-            Value::Passed(table, _) => return self.entry(table, index),
+            Value::Passed(array) => return self.passed_element(array, index),
             Value::Stored(stored) => return Ok(self.stored_part(stored, index)),
             Value::Either(condition, sides) => {
                 self.spend(1)?;
@@ -78,36 +76,11 @@ impl Lowering<'_> {
         Ok(parts[0].with_leaves((0..rows[0].len()).map(column).collect::<Flow<Vec<Id>>>()?))
     }
 
-    fn entry(&mut self, table: &Table, index: Id) -> Flow {
-        let mut loads = 0;
-        let entry = table.entry.build(0, &mut |leaf, column| match *leaf {
-            Layout::Field(field, ty) => {
-                loads += 1;
-                let column = self.graph.constant(column);
-                Value::Scalar(self.graph.add(Op::Load(field as u32), ty, &[index, column]))
-            }
-            _ => Value::unit(),
-        });
-        self.spend(loads)?;
-        Ok(entry)
-    }
-
-    /// A value of type `ty`, from one that has tables in place of some of its arrays. Those must have the arrays' lengths.
-    pub(super) fn with_arrays(&mut self, value: &Value, ty: &Type) -> Flow {
-        match (value, ty, ty.fields()) {
-            (Value::Table(table), Type::Array(_, length), _) => {
-                let (declared, name) = (self.graph.constant(*length), &table.name);
-                let fits = self.graph.compare(Compare::Eq, table.len, declared);
-                self.require(fits, |_| format!("`{name}` must have the length that it is declared with, {length}"))?;
-                let array = Value::Passed(table.clone(), *length);
-                if long_layout(ty).is_some() { Ok(array) } else { self.parts(&array).map(Value::list) }
-            }
-            (Value::List(parts), _, Some(fields)) => {
-                let part = |(part, (_, ty)): (_, &(_, Type))| self.with_arrays(part, ty);
-                parts.iter().zip(&fields).map(part).collect::<Flow<_>>().map(Value::list)
-            }
-            _ => Ok(value.clone()),
-        }
+    /// The position of an element, given that of its array among others of the same length.
+    pub(super) fn row_major(&mut self, array: Id, length: usize, index: Id) -> Id {
+        let length = self.graph.constant(length);
+        let first = self.graph.binary(Binary::Mul, array, length);
+        self.graph.binary(Binary::Add, first, index)
     }
 
     /// Checks an index into an array, and gives one that is in range even in a refused row.

@@ -105,12 +105,10 @@ impl<'m> Lowering<'m> {
     fn keep(&mut self, repetition: &'m For, range: &Range, span: Span) -> Flow<()> {
         let owner = self.graph.loops.len() as u32;
         let count = self.guarded_count(range);
-        self.open_loop(range.count);
+        let opened = self.open_loop(range.count);
         let mut carried = Vec::new();
         for &local in &repetition.assigned {
             let Some(before) = self.frame.locals[local].clone() else { continue };
-            // What the loop reads early in one iteration, it may have changed late in the last.
-            self.note_changes(&before);
             let first = self.graph.carries.len();
             let inside = before.map(&mut |init| {
                 let carry = self.graph.carry(owner, init);
@@ -127,7 +125,7 @@ impl<'m> Lowering<'m> {
         let (counter, always) = (self.graph.add(Op::Counter(owner), Scalar::Usize, &[]), self.graph.constant(true));
         let pushed = self.carry_pushed(owner);
         let completes = self.side(always, |this| this.iterate(repetition, range, counter))?.is_some();
-        self.close_loop();
+        self.close_loop(opened);
         self.close_pushed(pushed);
         let nexts = self.swap_locals(&repetition.assigned, vec![None; repetition.assigned.len()]);
         for (local, first, before) in carried {

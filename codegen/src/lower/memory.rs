@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::boundary::{self, Layout};
 use super::value::Value;
 use super::{Flow, Lowering};
-use crate::graph::{Access, Binary, Compare, Id};
+use crate::graph::{Access, Compare, Id};
 use crate::hir::{Expr, Type};
 use crate::number::Scalar;
 use crate::signature::ArgumentKind;
@@ -27,8 +27,10 @@ pub struct Memory {
     pub allowed: bool,
     /// The time of the next read. It moves on around each write, and at both ends of a loop.
     pub time: u32,
-    /// How often each home has been changed.
-    changes: Vec<usize>,
+    /// The time of the last write to each home.
+    changed: Vec<u32>,
+    /// The home and the view of each read through a view.
+    viewed: Vec<(usize, View)>,
     /// The expressions that copy, and those that this attempt has found should.
     pub copying: FxHashSet<*const Expr>,
     pub outdated: Vec<*const Expr>,
@@ -41,8 +43,29 @@ pub struct Stored {
     pub layout: Layout,
     /// Which it is, of the parts that have this layout.
     pub position: Id,
-    /// For a view, how often its home had changed when it was made, and by which expression.
-    pub view: Option<(usize, *const Expr)>,
+    pub view: Option<View>,
+}
+
+/// When a view was made, and by which expression.
+#[derive(Clone, Copy, PartialEq)]
+pub struct View {
+    time: u32,
+    expr: *const Expr,
+}
+
+impl Memory {
+    /// How many reads have gone through views.
+    pub fn reads(&self) -> usize {
+        self.viewed.len()
+    }
+
+    /// Of the reads from number `first` on, notes the views that were made by the time `latest` and have been outdated.
+    ///
+    /// This is asked again at the end of a loop: what it reads early in one iteration, it may have changed late in the last.
+    pub fn review(&mut self, first: usize, latest: u32) {
+        let is_outdated = |&&(home, view): &&(usize, View)| view.time <= latest && view.time < self.changed[home];
+        self.outdated.extend(self.viewed[first..].iter().filter(is_outdated).map(|(_, view)| view.expr));
+    }
 }
 
 impl Lowering<'_> {
@@ -56,8 +79,8 @@ impl Lowering<'_> {
     }
 
     fn new_home(&mut self, layout: &Layout, name: &str) -> Value {
-        self.memory.changes.push(0);
-        let (home, position) = (self.memory.changes.len() - 1, self.graph.constant(0usize));
+        self.memory.changed.push(0);
+        let (home, position) = (self.memory.changed.len() - 1, self.graph.constant(0usize));
         Value::Stored(Rc::new(Stored { home, layout: self.new_arrays(layout, 1, name), position, view: None }))
     }
 
@@ -77,11 +100,7 @@ impl Lowering<'_> {
     /// An element or a field, by an index that is in range.
     pub(super) fn stored_part(&mut self, whole: &Stored, index: Id) -> Value {
         let (layout, position) = match &whole.layout {
-            Layout::Array(element, length) => {
-                let length = self.graph.constant(*length);
-                let first = self.graph.binary(Binary::Mul, whole.position, length);
-                (&**element, self.graph.binary(Binary::Add, first, index))
-            }
+            Layout::Array(element, length) => (&**element, self.row_major(whole.position, *length, index)),
             Layout::Parts(parts) => (&parts[self.position(index)], whole.position),
             _ => unreachable!("a number has no parts"),
         };
@@ -95,8 +114,9 @@ impl Lowering<'_> {
             return if is_long(&stored.layout) { Ok(value) } else { self.parts(&value).map(Value::list) };
         };
         self.spend(1)?;
-        if let Some((_, expr)) = stored.view.filter(|&(changes, _)| changes != self.memory.changes[stored.home]) {
-            self.memory.outdated.push(expr);
+        if let Some(view) = stored.view {
+            self.memory.viewed.push((stored.home, view));
+            self.memory.review(self.memory.reads() - 1, self.memory.time);
         }
         let access = Access { array: array as u32, time: self.memory.time };
         let number = self.graph.read(access, self.open_loops.last().copied(), stored.position);
@@ -123,7 +143,7 @@ impl Lowering<'_> {
             let Value::Stored(copy) = self.put(&copy, value)? else { unreachable!("a home stays one") };
             stored = Stored::clone(&copy);
         }
-        Ok(Value::Stored(Rc::new(Stored { view: Some((self.memory.changes[stored.home], expr)), ..stored })))
+        Ok(Value::Stored(Rc::new(Stored { view: Some(View { time: self.memory.time, expr }), ..stored })))
     }
 
     /// What `place` is once it has been assigned `value`: its homes, written to, and the rest as given.
@@ -144,7 +164,6 @@ impl Lowering<'_> {
         if matches!(value, Value::Stored(same) if same == stored) {
             return Ok(());
         }
-        self.note_changes(place);
         let copy_part = |this: &mut Self, index: Id| {
             let (place, value) = (this.stored_part(stored, index), this.pick(value, index)?);
             this.copy(&place, &value)
@@ -156,7 +175,7 @@ impl Lowering<'_> {
                 let operands = [stored.position, self.graph.cast(number, ty), self.live()];
                 let access = Access { array: array as u32, time: self.memory.time + 1 };
                 self.graph.write(access, self.open_loops.last().copied(), operands);
-                self.memory.time += 2;
+                (self.memory.changed[stored.home], self.memory.time) = (access.time, access.time + 1);
                 Ok(())
             }
             Layout::Array(_, length) if is_long(&stored.layout) => self.repeat(length, copy_part),
@@ -164,15 +183,6 @@ impl Lowering<'_> {
                 let index = self.graph.constant(index);
                 copy_part(self, index)
             }),
-        }
-    }
-
-    /// Outdates the views of each home in `place`.
-    pub(super) fn note_changes(&mut self, place: &Value) {
-        match place {
-            Value::Stored(stored) if stored.view.is_none() => self.memory.changes[stored.home] += 1,
-            Value::List(parts) if self.memory.allowed => parts.iter().for_each(|part| self.note_changes(part)),
-            _ => {}
         }
     }
 }
@@ -194,7 +204,7 @@ pub fn long_layout(ty: &Type) -> Option<Layout> {
 }
 
 /// Whether it is an array, and long or with a long one inside.
-fn is_long(layout: &Layout) -> bool {
+pub fn is_long(layout: &Layout) -> bool {
     fn measure(layout: &Layout) -> (usize, usize) {
         match layout {
             Layout::Parts(parts) => parts.iter().map(measure).fold((0, 0), |a, b| (a.0.max(b.0), a.1 + b.1)),

@@ -11,6 +11,7 @@ mod indexing;
 mod long_rules;
 mod loops;
 mod memory;
+mod passed;
 mod places;
 mod records;
 mod sweeps;

@@ -20,13 +20,13 @@ impl Lowering<'_> {
     ) -> Flow<Id> {
         let (owner, count) = (self.graph.loops.len() as u32, self.graph.constant(length));
         let (depth, time) = (self.open_loops.len(), self.memory.time);
-        self.open_loop(count);
+        let opened = self.open_loop(count);
         let carry = self.graph.carry(owner, init);
         let so_far = self.graph.add(Op::Carried(carry), self.graph.ty(init), &[]);
         let counter = self.graph.add(Op::Counter(owner), Scalar::Usize, &[]);
         match step(self, so_far, counter) {
             Ok(next) => {
-                self.close_loop();
+                self.close_loop(opened);
                 // A copy on a side that is not taken costs nothing.
                 let (live, zero) = (self.live(), self.graph.constant(0usize));
                 self.graph.loops[owner as usize].count = self.graph.select(live, count, zero);
@@ -43,15 +43,17 @@ impl Lowering<'_> {
         }
     }
 
-    /// Starts the body of a loop that is kept.
-    pub(super) fn open_loop(&mut self, count: Id) {
+    /// Starts the body of a loop that is kept. Gives the reads through views and the time before it.
+    pub(super) fn open_loop(&mut self, count: Id) -> (usize, u32) {
         let parent = self.open_loops.last().copied();
         self.open_loops.push(self.graph.loops.len() as u32);
         self.graph.loops.push(Loop { parent, count, stop: None });
         self.memory.time += 1;
+        (self.memory.reads(), self.memory.time - 1)
     }
 
-    pub(super) fn close_loop(&mut self) {
+    pub(super) fn close_loop(&mut self, (reads, time): (usize, u32)) {
+        self.memory.review(reads, time);
         self.open_loops.pop();
         self.memory.time += 1;
     }

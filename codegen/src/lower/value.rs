@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::boundary::Layout;
 use super::memory::{FEW_ELEMENTS, Stored};
+use super::passed::Passed;
 use crate::graph::{Graph, Id};
 
 #[derive(Clone)]
@@ -12,8 +13,7 @@ pub enum Value {
     /// An array, tuple or struct.
     List(Rc<Vec<Value>>),
     Table(Rc<Table>),
-    /// A long array of this length that is passed as a table.
-    Passed(Rc<Table>, usize),
+    Passed(Rc<Passed>),
     Stored(Rc<Stored>),
     /// `if condition { a } else { b }` of long arrays. The choice is made for each part that is read.
     Either(Id, Rc<[Value; 2]>),
@@ -50,7 +50,7 @@ impl Value {
                 Layout::Parts(parts) => parts.len(),
                 _ => 0,
             },
-            Value::Passed(_, length) => *length,
+            Value::Passed(array) => array.length,
             Value::Either(_, sides) => sides[0].len(),
             _ => 0,
         }
@@ -60,7 +60,7 @@ impl Value {
     pub fn is_indirect(&self) -> bool {
         match self {
             Value::List(parts) => parts.iter().any(Value::is_indirect),
-            _ => matches!(self, Value::Passed(..) | Value::Stored(_) | Value::Either(..)),
+            _ => matches!(self, Value::Passed(_) | Value::Stored(_) | Value::Either(..)),
         }
     }
 
@@ -69,7 +69,7 @@ impl Value {
         match self {
             Value::List(parts) => parts.iter().any(Value::has_views),
             Value::Stored(stored) => stored.view.is_some(),
-            _ => matches!(self, Value::Passed(..) | Value::Either(..)),
+            _ => matches!(self, Value::Passed(_) | Value::Either(..)),
         }
     }
 
@@ -79,7 +79,8 @@ impl Value {
             match value {
                 Value::Scalar(id) => leaves.push(*id),
                 Value::List(parts) => parts.iter().for_each(|part| collect(part, leaves)),
-                Value::Table(_) | Value::Passed(..) => {}
+                Value::Table(_) => {}
+                Value::Passed(array) => leaves.extend(array.place.iter().flatten()),
                 Value::Stored(stored) => leaves.extend(stored.view.map(|_| stored.position)),
                 Value::Either(condition, sides) => {
                     leaves.push(*condition);
@@ -100,7 +101,11 @@ impl Value {
             Value::Stored(stored) if stored.view.is_some() => {
                 Value::Stored(Rc::new(Stored { position: replace(stored.position), ..Stored::clone(stored) }))
             }
-            Value::Table(_) | Value::Passed(..) | Value::Stored(_) => self.clone(),
+            Value::Passed(array) => {
+                let place = array.place.map(|place| place.map(&mut *replace));
+                Value::Passed(Rc::new(Passed { place, ..Passed::clone(array) }))
+            }
+            Value::Table(_) | Value::Stored(_) => self.clone(),
             Value::Either(condition, sides) => {
                 Value::Either(replace(*condition), Rc::new(sides.each_ref().map(|side| side.map(replace))))
             }
@@ -135,7 +140,7 @@ impl Value {
             (Value::Scalar(a), Value::Scalar(b)) if a != b => Value::Scalar(graph.select(condition, *a, *b)),
             (Value::Scalar(_) | Value::Table(_), _) => self.clone(),
             (Value::List(a), Value::List(b)) if Rc::ptr_eq(a, b) => self.clone(),
-            (Value::Passed(a, _), Value::Passed(b, _)) if Rc::ptr_eq(a, b) => self.clone(),
+            (Value::Passed(a), Value::Passed(b)) if a == b => self.clone(),
             (Value::Stored(a), Value::Stored(b)) if a == b => self.clone(),
             (Value::List(a), Value::List(b)) if !lazy || a.len() <= FEW_ELEMENTS => {
                 Value::list(a.iter().zip(&**b).map(|(a, b)| a.select(graph, condition, b, lazy, visited)).collect())

@@ -53,6 +53,7 @@ const CASES: &[&str] = &[
     "fill(&mut y, x); let old = y; for i in 1..N { y[i] = old[i - 1] * old[i]; }",
     "for i in 0..N { let old = y; y[i] = x[i] * x[i]; s += old[i] * x[i] + old[i / 2]; }",
     "for i in 0..N { z[i] = x[i] * x[i]; y = z; }",
+    "let old = y; for _ in 0..20 { for i in 0..N { s += old[i] * x[i]; } y[k] *= x[k]; }",
     "y = *x; for _ in 0..21 { for i in 1..N { z[i] = 0.5 * y[i - 1] * y[i] + 0.2; } (y, z) = (z, y); }",
     "y = *x; for _ in 0..20 { y = smooth(y); }",
     "y = smooth(smooth(smooth(smooth(smooth(smooth(*x))))));",
@@ -138,6 +139,8 @@ fn memory_is_taken_only_by_what_is_needed_at_once() {
     };
     assert_eq!(bytes("let mut y = *x; scale(&mut y, x[0]); x[k]"), [0, 0]);
     assert_eq!(bytes("let mut y = *x; for i in 1..N { set(&mut y, i, x[i] * get(x, i - 1)); } get(&y, k)"), [8, 24]);
+    let lent = "let mut t = (twice(x), *x); let r = &t.0; for i in 0..N { t.1[i] = r[i]; } t.1[k] + r[k]";
+    assert_eq!(bytes(lent)[0], 16, "a reference to one field is no copy, though another changes");
     assert_eq!(bytes("twice(x)[k].exp()"), [8, 17], "a linear array has no second derivative");
     assert_eq!(bytes("twice(&RAMP)[k] * x[k]"), [8, 8], "and a constant one has none at all");
     assert_eq!(bytes("smooth(smooth(smooth(smooth(smooth(*x)))))[k]"), [16, 52]);
@@ -156,6 +159,19 @@ fn long_uniform_arrays_are_tables() {
     assert_eq!(evaluate(taylor, &[&twos, &bias, &weights, &first, &twos]), [0.5 + 4.0 * sum, 8.0 * sum, 4.0 * sum]);
     let short = taylor.evaluate(&[&twos[..], &bias, &weights[3..], &first, &twos]).unwrap_err().to_string();
     assert!(short.ends_with("`layer_weights` must have the length that it is declared with, 10000"), "{short}");
+}
+
+#[test]
+fn a_long_entry_of_a_table_is_loaded_only_where_it_is_used() {
+    let program = "#[row(taylor(x))] fn f(x: &V, weights: &[[V; 2]]) -> f64 {
+        let mut h = [0.0; 32];
+        for j in 0..32 { let row = &weights[j][j % 2]; for i in 0..N { h[j] += row[i] * x[i]; } }
+        h[30] * h[31] }";
+    let declarations = parse(10_000, program);
+    let weights: Vec<Number> = (0..640_000).map(|at| Number::from(f64::from(at / 10_000))).collect();
+    let ones = vec![Number::from(1.0); 10_000];
+    let got = evaluate(kernel(&declarations, "taylor"), &[&ones, &weights, &[0_usize.into()], &ones]);
+    assert_eq!(got, [1.0, 2.0, 1.0].map(|factor| factor * 60e4 * 63e4));
 }
 
 #[test]
