@@ -130,7 +130,7 @@ impl<'m> Lowering<'m> {
             let title = format!("`{}` has derivative rules, so it cannot take the table of `taylor`", function.name);
             return Err(Diagnostic::new(span, title).help("pass it the entries that it needs").into());
         }
-        if self.memory.allowed && has_long_arrays(function, &arguments, &value) {
+        if self.memory.allowed && has_long_arrays(self.memory.short, function, &arguments, &value) {
             return self.apply_rules(function, &arguments, value, span);
         }
         let (sources, leaves, builtin) = (all.leaves(), value.leaves(), function.role != Role::User);

@@ -1,5 +1,6 @@
 //! Lowering expressions, operators and bindings.
 
+use super::places::root;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::diagnostic::Diagnostic;
@@ -15,7 +16,9 @@ impl<'m> Lowering<'m> {
             return Ok(value);
         }
         let value = self.load(value)?;
-        if self.is_changing(expr) { self.view(&value, expr) } else { Ok(value) }
+        let is_element = matches!((&expr.kind, &value), (Kind::Index(..), Value::Stored(_)));
+        let has_homes = root(expr).is_some_and(|local| self.frame.homes.contains_key(&local));
+        if is_element || has_homes { self.view(&value, expr) } else { Ok(value) }
     }
 
     /// An expression of which only a part may be wanted. What it names in memory is not yet read.
@@ -28,15 +31,6 @@ impl<'m> Lowering<'m> {
         let value = self.dispatch(expr);
         self.depth -= 1;
         value
-    }
-
-    /// Whether an expression names a local that changes, or a part of one.
-    fn is_changing(&self, expr: &Expr) -> bool {
-        match &expr.kind {
-            Kind::Local(local) => self.frame.homes.contains_key(local),
-            Kind::Field(base, _) | Kind::Index(base, _) => self.is_changing(base),
-            _ => false,
-        }
     }
 
     pub(super) fn scalar(&mut self, expr: &'m Expr) -> Flow<Id> {
@@ -98,6 +92,11 @@ impl<'m> Lowering<'m> {
                 let value = self.locate(base)?;
                 self.part(&value, *position)?
             }
+            // Rust reads an array only once it has the index, which may have changed it.
+            Kind::Index(base, index) if root(base).is_some() && self.may_assign(index) => {
+                let place = self.place(expr)?;
+                self.find(&place)?
+            }
             Kind::Index(base, index) => {
                 let (value, index) = (self.locate(base)?, self.scalar(index)?);
                 self.element(&value, index, base, expr.span)?
@@ -137,7 +136,9 @@ impl<'m> Lowering<'m> {
             Pattern::Ignore => Ok(()),
             Pattern::Bind(local) => {
                 let function = self.frame.function;
-                if let Some(ty) = function.changing[*local].as_ref().filter(|_| self.memory.allowed) {
+                if let Some(ty) =
+                    function.changing[*local].as_ref().filter(|_| self.memory.allowed && function.role == Role::User)
+                {
                     let homes = self.homes(ty, &function.locals[*local]);
                     self.frame.homes.insert(*local, homes);
                 }

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::memory::long_layout;
+use super::length::Short;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::diagnostic::Span;
@@ -20,8 +20,8 @@ struct Call<'a> {
     span: Span,
 }
 
-pub fn has_long_arrays(function: &Function, arguments: &[Value], value: &Value) -> bool {
-    let is_long = |ty: &Type| ty.contains(&|ty| long_layout(ty).is_some());
+pub fn has_long_arrays(short: Short, function: &Function, arguments: &[Value], value: &Value) -> bool {
+    let is_long = |ty: &Type| ty.contains(&|ty| short.long_layout(ty).is_some());
     // A rule has the result's shape and its argument's, so it can be long where neither is.
     let gives_long = |param: &Param| param.rule.is_some() && is_long(&partial_type(&function.result, &param.ty));
     is_long(&function.result)
@@ -63,7 +63,7 @@ impl<'m> Lowering<'m> {
                 let value = self.load(value)?.id();
                 Ok(Value::Scalar(self.with_slope(call, value, (sum, Some(one)), None)))
             }
-            Type::Array(_, length) if long_layout(ty).is_some() => {
+            Type::Array(_, length) if self.memory.short.long_layout(ty).is_some() => {
                 let home = self.homes(ty, &call.function.name);
                 self.repeat(*length, |this, index| {
                     let (place, marked) = (this.pick(&home, index)?, mark_part(this, index)?);
@@ -105,7 +105,7 @@ impl<'m> Lowering<'m> {
                 let term = self.with_slope(of.0, zero, (number, partial.as_ref().map(Value::id)), Some(of.1));
                 Ok(self.graph.binary(Binary::Add, sum, term))
             }
-            _ if part.len() > super::memory::FEW_ELEMENTS && matches!(ty, Type::Array(..) | Type::Slice(_)) => {
+            _ if part.len() > self.memory.short.elements && matches!(ty, Type::Array(..) | Type::Slice(_)) => {
                 self.fold(part.len(), sum, &mut add_part)
             }
             _ => (0..part.len()).try_fold(sum, |sum, index| {

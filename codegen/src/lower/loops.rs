@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::control::require_alike;
+use super::length::Short;
 use super::value::Value;
 use super::{Flow, Lowering, Stop};
 use crate::diagnostic::{Diagnostic, Span};
@@ -14,6 +15,7 @@ use crate::number::{Number, Scalar};
 /// A loop this short is unrolled, unless it is inside others that already make this many copies.
 const SHORT: u64 = 16;
 const COPIES: u64 = 64;
+const COMPACT_COPIES: u64 = 4;
 /// Choosing an element at run time costs as much as the array is long, so a loop at most this many times longer
 /// than an array that it indexes is unrolled.
 const PASSES_OVER_ARRAY: u64 = 8;
@@ -34,7 +36,8 @@ impl<'m> Lowering<'m> {
     pub(super) fn repetition(&mut self, repetition: &'m For, span: Span) -> Flow {
         let range = self.range(repetition)?;
         let length = self.graph.as_constant(range.count).map(Number::to_bits);
-        let short = |length| length <= 1 || (length <= SHORT && self.unrolled * length <= COPIES);
+        let copies = if self.is_compact() { COMPACT_COPIES } else { COPIES };
+        let short = |length| length <= 1 || (length <= SHORT && self.unrolled * length <= copies);
         if !length
             .is_some_and(|length| short(length) || self.frame.function.role != Role::User && length <= limits::UNROLL)
         {
@@ -104,7 +107,7 @@ impl<'m> Lowering<'m> {
 
     fn keep(&mut self, repetition: &'m For, range: &Range, span: Span) -> Flow<()> {
         let owner = self.graph.loops.len() as u32;
-        let count = self.guarded_count(range);
+        let (count, bounded) = self.guarded_count(range);
         let opened = self.open_loop(range.count);
         let mut carried = Vec::new();
         for &local in &repetition.assigned {
@@ -145,7 +148,7 @@ impl<'m> Lowering<'m> {
         let mut stop = self.graph.constant(false);
         if let Some((fails, number)) = self.first_failure(failures) {
             // Where going on is harmless a failed row does, so that the loop has no exit to keep it from being unrolled.
-            let ends = count == range.count || range.end.is_some_and(|end| self.within.contains_key(&end));
+            let ends = bounded || count == range.count || range.end.is_some_and(|end| self.within.contains_key(&end));
             let number = if ends && self.graph.loops.len() == owner as usize + 1 {
                 self.first_nonzero(owner, number)
             } else {
@@ -166,17 +169,25 @@ impl<'m> Lowering<'m> {
         Ok(())
     }
 
-    /// No iterations for a row that does not reach the loop, whose bound may be anything at all.
-    fn guarded_count(&mut self, range: &Range) -> Id {
+    /// No iterations for a row that does not reach the loop, whose bound may be anything at all; and whether it is known to be small.
+    fn guarded_count(&mut self, range: &Range) -> (Id, bool) {
         let bounded = match self.graph.as_constant(range.count) {
             Some(count) => count.to_bits() <= HARMLESS,
             None => range.end.is_some_and(|end| matches!(self.graph.node(end).op, Op::Len(_))),
         };
-        if bounded {
-            return range.count;
-        }
-        let (running, zero) = (self.running(), self.graph.constant(0usize));
-        self.graph.select(running, range.count, zero)
+        let runs = match bounded {
+            false => self.running(),
+            // The rows of a Taylor kernel all take the same branches, so skipping a loop parts no lanes.
+            true if self.memory.allowed => self.live(),
+            true => return (range.count, true),
+        };
+        let zero = self.graph.constant(0usize);
+        (self.graph.select(runs, range.count, zero), bounded)
+    }
+
+    /// Whether small code matters more than registers.
+    fn is_compact(&self) -> bool {
+        self.memory.allowed && self.memory.short == Short::COMPACT
     }
 
     /// Gives a carried variable its next value, and returns its value after the loop.
@@ -218,7 +229,7 @@ impl<'m> Lowering<'m> {
 
     /// Asks for a loop to be unrolled, if that may turn `index`, into an array of `length`, into a constant.
     pub(super) fn prefer_unrolled(&self, index: Id, length: usize) -> Flow<()> {
-        let mut scope = self.graph.scope(index);
+        let mut scope = self.graph.scope(index).filter(|_| !self.is_compact() || length > Short::USUAL.elements);
         while let Some(owner) = scope {
             let count = self.graph.loops[owner as usize].count;
             match self.graph.as_constant(count) {

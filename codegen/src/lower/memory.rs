@@ -10,21 +10,18 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::boundary::{self, Layout};
+use super::boundary::Layout;
+use super::length::Short;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::graph::{Access, Compare, Id};
-use crate::hir::{Expr, Type};
+use crate::hir::{Expr, Kind, Type};
 use crate::number::Scalar;
-use crate::signature::ArgumentKind;
-
-/// An array is long with more elements than this, or more numbers in all than that. Any other is better in registers.
-pub const FEW_ELEMENTS: usize = 32;
-const FEW_NUMBERS: usize = 128;
 
 #[derive(Default)]
 pub struct Memory {
     pub allowed: bool,
+    pub short: Short,
     /// The time of the next read. It moves on around each write, and at both ends of a loop.
     pub time: u32,
     /// The time of the last write to each home.
@@ -59,6 +56,13 @@ impl Memory {
         self.viewed.len()
     }
 
+    fn note_read(&mut self, stored: &Stored) {
+        if let Some(view) = stored.view {
+            self.viewed.push((stored.home, view));
+            self.review(self.reads() - 1, self.time);
+        }
+    }
+
     /// Of the reads from number `first` on, notes the views that were made by the time `latest` and have been outdated.
     ///
     /// This is asked again at the end of a loop: what it reads early in one iteration, it may have changed late in the last.
@@ -71,7 +75,7 @@ impl Memory {
 impl Lowering<'_> {
     /// The shape of a value of this type, with a new home for each long array.
     pub(super) fn homes(&mut self, ty: &Type, name: &str) -> Value {
-        match (long_layout(ty), ty.fields()) {
+        match (self.memory.short.long_layout(ty), ty.fields()) {
             (Some(layout), _) => self.new_home(&layout, name),
             (None, Some(fields)) => Value::list(fields.iter().map(|(_, ty)| self.homes(ty, name)).collect()),
             (None, None) => shape(ty, self.failed),
@@ -111,13 +115,14 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, value: Value) -> Flow {
         let Value::Stored(stored) = &value else { return Ok(value) };
         let Layout::Field(array, ty) = stored.layout else {
-            return if is_long(&stored.layout) { Ok(value) } else { self.parts(&value).map(Value::list) };
+            return if self.memory.short.is_long(&stored.layout) {
+                Ok(value)
+            } else {
+                self.parts(&value).map(Value::list)
+            };
         };
         self.spend(1)?;
-        if let Some(view) = stored.view {
-            self.memory.viewed.push((stored.home, view));
-            self.memory.review(self.memory.reads() - 1, self.memory.time);
-        }
+        self.memory.note_read(stored);
         let access = Access { array: array as u32, time: self.memory.time };
         let number = self.graph.read(access, self.open_loops.last().copied(), stored.position);
         Ok(Value::Scalar(if ty == Scalar::Bool {
@@ -128,15 +133,18 @@ impl Lowering<'_> {
         }))
     }
 
-    /// The value of `expr`, which names something with homes in it.
+    /// The value of `expr`, which names something with homes in it, or an element of a view.
+    ///
+    /// Such an element is a view of its own, so that no more than it is copied if it is outdated.
     pub(super) fn view(&mut self, value: &Value, expr: &Expr) -> Flow {
         let stored = match value {
-            Value::Stored(stored) if stored.view.is_none() => stored,
+            Value::Stored(stored) if stored.view.is_none() || matches!(expr.kind, Kind::Index(..)) => stored,
             Value::List(parts) => {
                 return parts.iter().map(|it| self.view(it, expr)).collect::<Flow<_>>().map(Value::list);
             }
             _ => return Ok(value.clone()),
         };
+        self.memory.note_read(stored);
         let mut stored = Stored::clone(stored);
         if self.memory.copying.contains(&std::ptr::from_ref(expr)) {
             let copy = self.new_home(&stored.layout, "copy");
@@ -178,7 +186,7 @@ impl Lowering<'_> {
                 (self.memory.changed[stored.home], self.memory.time) = (access.time, access.time + 1);
                 Ok(())
             }
-            Layout::Array(_, length) if is_long(&stored.layout) => self.repeat(length, copy_part),
+            Layout::Array(_, length) if self.memory.short.is_long(&stored.layout) => self.repeat(length, copy_part),
             _ => (0..place.len()).try_for_each(|index| {
                 let index = self.graph.constant(index);
                 copy_part(self, index)
@@ -194,27 +202,4 @@ fn shape(ty: &Type, leaf: Id) -> Value {
         (_, Some(fields)) => Value::list(fields.iter().map(|(_, ty)| shape(ty, leaf)).collect()),
         _ => Value::Scalar(leaf),
     }
-}
-
-/// The layout of an array that is long.
-pub fn long_layout(ty: &Type) -> Option<Layout> {
-    let is_shared = |ty: &Type| matches!(ty, Type::Slice(_) | Type::Records(_));
-    let layout = || Layout::new(ty, boundary::blank(""), ArgumentKind::Row, &mut Vec::new());
-    (matches!(ty, Type::Array(..)) && !ty.contains(&is_shared)).then(layout).filter(is_long)
-}
-
-/// Whether it is an array, and long or with a long one inside.
-pub fn is_long(layout: &Layout) -> bool {
-    fn measure(layout: &Layout) -> (usize, usize) {
-        match layout {
-            Layout::Parts(parts) => parts.iter().map(measure).fold((0, 0), |a, b| (a.0.max(b.0), a.1 + b.1)),
-            Layout::Array(element, length) => match measure(element) {
-                (_, 0) => (0, 0),
-                (longest, numbers) => (longest.max(*length), numbers * length),
-            },
-            _ => (0, 1),
-        }
-    }
-    let (longest, numbers) = measure(layout);
-    matches!(layout, Layout::Array(..)) && (longest > FEW_ELEMENTS || numbers > FEW_NUMBERS)
 }

@@ -8,6 +8,7 @@ mod calls;
 mod control;
 mod expr;
 mod indexing;
+mod length;
 mod long_rules;
 mod loops;
 mod memory;
@@ -25,7 +26,12 @@ use crate::hir::{self, Function, Module, Type};
 use crate::limits;
 use crate::number::{Number, Scalar};
 use crate::signature::{Argument, Field};
+use length::Short;
 use value::Value;
+
+/// A Taylor program whose value takes more operations is lowered with more of its loops kept, if that halves them. Its
+/// kernels are several times larger, and past this they no longer fit in registers or run side by side on the CPU.
+const UNROLLED_OPERATIONS: usize = 400;
 
 /// One instance of a program, as a graph.
 pub struct Lowered {
@@ -66,11 +72,35 @@ pub fn program(
     tables: &mut Vec<ConstantTable>,
 ) -> Result<Lowered, Diagnostic> {
     let function = &module.functions[function];
+    let usual = with_copies(module, program, function, tables, Short::USUAL);
+    let size = |lowered: &Lowered| crate::assemble::operations(&lowered.graph, &lowered.results[0].1);
+    let unrolled = match &usual {
+        _ if program.options.taylor.is_none() => return usual,
+        Ok(lowered) => size(lowered),
+        Err(error) if error.is_costly() => usize::MAX,
+        Err(_) => return usual,
+    };
+    if unrolled <= UNROLLED_OPERATIONS {
+        return usual;
+    }
+    let compact = with_copies(module, program, function, tables, Short::COMPACT);
+    compact.ok().filter(|compact| size(compact) <= unrolled / 2).map_or(usual, Ok)
+}
+
+/// Lowers a program, again and again until it makes every copy of a long array that it needs.
+fn with_copies(
+    module: &Module,
+    program: &hir::Program,
+    function: &Function,
+    tables: &mut Vec<ConstantTable>,
+    short: Short,
+) -> Result<Lowered, Diagnostic> {
     // A copy is never outdated, so a second attempt finds more only where copies make other loops unroll.
     let mut copying = FxHashSet::default();
     loop {
         let mut lowering = Lowering::new(module, function, tables, program.options.depth());
         (lowering.memory.allowed, lowering.memory.copying) = (program.options.taylor.is_some(), copying);
+        lowering.memory.short = short;
         let lowered = lower(&mut lowering, function, program)?;
         if lowering.memory.outdated.is_empty() {
             return Ok(lowered);

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::boundary::Layout;
-use super::memory::{is_long, long_layout};
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::graph::{Compare, Id, Op};
@@ -26,7 +25,11 @@ impl Lowering<'_> {
                 let fits = self.graph.compare(Compare::Eq, table.len, declared);
                 self.require(fits, |_| format!("`{name}` must have the length that it is declared with, {length}"))?;
                 let array = Value::Passed(Rc::new(Passed { element: table.entry.clone(), length, place: None }));
-                if long_layout(ty).is_some() { Ok(array) } else { self.parts(&array).map(Value::list) }
+                if self.memory.short.long_layout(ty).is_some() {
+                    Ok(array)
+                } else {
+                    self.parts(&array).map(Value::list)
+                }
             }
             (Value::List(parts), _, Some(fields)) => {
                 let part = |(part, (_, ty)): (_, &(_, Type))| self.with_arrays(part, ty);
@@ -64,7 +67,11 @@ impl Lowering<'_> {
             Layout::Array(element, length) => {
                 let array = Passed { element: Layout::clone(element), length: *length, place: Some([entry, position]) };
                 let array = Value::Passed(Rc::new(array));
-                if self.memory.allowed && is_long(layout) { array } else { Value::list(self.parts(&array)?) }
+                if self.memory.allowed && self.memory.short.is_long(layout) {
+                    array
+                } else {
+                    Value::list(self.parts(&array)?)
+                }
             }
             Layout::Table(..) => Value::unit(),
         })

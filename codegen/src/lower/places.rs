@@ -15,6 +15,14 @@ pub struct Place<'m> {
     path: Vec<(Id, &'m Expr)>,
 }
 
+/// The local that an expression names, or names a part of.
+pub fn root(mut expr: &Expr) -> Option<usize> {
+    while let Kind::Field(base, _) | Kind::Index(base, _) = &expr.kind {
+        expr = base;
+    }
+    if let Kind::Local(local) = expr.kind { Some(local) } else { None }
+}
+
 impl<'m> Lowering<'m> {
     pub(super) fn assign(&mut self, target: &'m Expr, operator: Option<Operator>, value: &'m Expr) -> Flow {
         let mut value = self.expr(value)?;
@@ -40,8 +48,31 @@ impl<'m> Lowering<'m> {
     }
 
     pub(super) fn read(&mut self, place: &Place) -> Flow {
+        self.find(place).and_then(|part| self.load(part))
+    }
+
+    /// What is at a place. If it is in memory it is not yet read.
+    pub(super) fn find(&mut self, place: &Place) -> Flow {
         let whole = self.frame.locals[place.local].clone().ok_or_else(|| self.unset(place.local, place.root))?;
-        self.follow(whole, &place.path).and_then(|part| self.load(part))
+        self.follow(whole, &place.path)
+    }
+
+    /// False only if an expression is sure to change no local.
+    pub(super) fn may_assign(&self, expr: &Expr) -> bool {
+        let any = |parts: &[Expr]| parts.iter().any(|part| self.may_assign(part));
+        match &expr.kind {
+            Kind::Literal(_) | Kind::Local(_) => false,
+            Kind::Unary(_, inner) | Kind::Cast(inner, _) | Kind::Field(inner, _) => self.may_assign(inner),
+            Kind::Index(base, index) => self.may_assign(base) || self.may_assign(index),
+            Kind::Chain(first, links) => self.may_assign(first) || links.iter().any(|link| self.may_assign(&link.1)),
+            Kind::Primitive(_, operands) => any(operands),
+            Kind::Call(callee, arguments) => {
+                let callee = &self.module.functions[self.frame.function.callees[*callee].function];
+                callee.params.iter().any(|param| param.updated) || any(arguments)
+            }
+            Kind::If(branch) => !branch.assigned.is_empty() || self.may_assign(&branch.condition),
+            _ => true,
+        }
     }
 
     fn follow(&mut self, whole: Value, path: &[(Id, &Expr)]) -> Flow {

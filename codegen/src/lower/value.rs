@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::boundary::Layout;
-use super::memory::{FEW_ELEMENTS, Stored};
+use super::length::Short;
+use super::memory::Stored;
 use super::passed::Passed;
 use crate::graph::{Graph, Id};
 
@@ -142,7 +143,7 @@ impl Value {
             (Value::List(a), Value::List(b)) if Rc::ptr_eq(a, b) => self.clone(),
             (Value::Passed(a), Value::Passed(b)) if a == b => self.clone(),
             (Value::Stored(a), Value::Stored(b)) if a == b => self.clone(),
-            (Value::List(a), Value::List(b)) if !lazy || a.len() <= FEW_ELEMENTS => {
+            (Value::List(a), Value::List(b)) if !lazy || a.len() <= Short::USUAL.elements => {
                 Value::list(a.iter().zip(&**b).map(|(a, b)| a.select(graph, condition, b, lazy, visited)).collect())
             }
             _ => match graph.as_bool(condition) {

@@ -17,6 +17,7 @@ const HELPERS: &str = "
     fn smooth(mut y: V) -> V { for i in 1..N { y[i] = 0.5 * (y[i] + y[i - 1] * y[i]); } y }
     fn advance(s: &State) -> State { State { u: smooth(s.v), time: s.time + s.u[3], v: s.u } }
     fn first_high(g: &[V; 3]) -> V { for r in 0..20 { if g[r % 3][r] > 0.9 { return g[r % 3]; } } g[0] }
+    fn row(g: &[V; 3], r: usize) -> V { g[r % 3] }
     fn twice(x: &V) -> V { let mut y = *x; scale(&mut y, 2.0); y }
     #[derivative(p = [3.0, p[1]])] fn odd(p: [f64; 2]) -> f64 { p[0] + p[1] }
     #[derivative(y = twice(y), c = 5.0 * c)] fn norm(y: &V, c: f64, k: usize) -> f64 { y[k] + c }
@@ -64,6 +65,9 @@ const CASES: &[&str] = &[
     "let mut t = (*x, 2.0, y); for i in 1..N { t.2[i] = t.0[i] * t.2[i - 1]; t.1 *= t.0[i]; } (_, s, y) = t;",
     "let mut g = [*x, y, RAMP]; g = [g[2], g[0], g[1]]; scale(&mut g[k % 3], x[2]); g[2] = g[k % 2]; y = g[2];",
     "let mut g = [*x; 3]; scale(&mut g[1], x[9]); let [_, row, _] = g; y = first_high(&g); g[1][4] = 0.0; s = row[4];",
+    "let mut g = [*x; 3]; for r in 1..20 { let last = row(&g, r - 1); for i in 1..N { g[r % 3][i] = last[i - 1] * x[i]; } } y = g[1];",
+    "let mut g = [*x; 3]; let old = g; for r in 0..20 { let was = old[r % 3]; g[r % 3][r] = 0.0; s += was[r] * was[1]; } y = g[1];",
+    "let mut none = [[0.0; N]; 0]; none = []; fill(&mut y, x); s = none.len() as f64;",
     "let mut g = [y, z]; for i in 1..N { g[i % 2][i] = g[(i + 1) % 2][i - 1] * x[i]; } y = g[k % 2];",
     "fill(&mut z, x); let rows = [*x, z, RAMP]; for i in 0..N { y[i] = rows[i % 3][i] * rows[k % 3][i]; }",
     "let mut g = [[0.5; 5]; N]; for i in 1..N { for j in 0..5 { g[i][j] = g[i - 1][4 - j] * x[i]; } y[i] = g[i][k % 5]; }",
@@ -99,26 +103,27 @@ fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<f64> {
     kernel.evaluate(arguments).unwrap().concat().into_iter().map(Number::to_f64).collect()
 }
 
-#[test]
-fn stored_arrays_agree_with_unrolled_ones() {
-    const N: usize = 34;
-    let numbers = |step: f64| (0..N).map(|i| Number::from((step * i as f64 + 0.3).sin())).collect::<Vec<_>>();
+fn agrees_with_unrolled(n: usize, statements: &str) {
+    let numbers = |step: f64| (0..n).map(|i| Number::from((step * i as f64 + 0.3).sin())).collect::<Vec<_>>();
     let (x, v, k) = (numbers(0.13), numbers(1.3), [Number::from(31_usize)]);
     // Without `taylor` nothing is stored, and x + t·v is an array like any other.
     let along = "#[row(wrt(t), order = 2)] fn along(x: V, k: usize, v: V, t: f64) -> f64 {
         let mut moved = x; for i in 0..N { moved[i] += t * v[i]; } f(&moved, k) }";
-    for statements in CASES {
-        let declarations = parse(N, &(declared(&body(statements)) + along));
-        let got = evaluate(kernel(&declarations, "taylor"), &[&x, &k, &[0_usize.into()], &v]);
-        let want = evaluate(declarations.programs()[1].highest_order(), &[&x, &k, &v, &[0.0.into()]]);
-        // A slope is a sum of terms of either sign, about as large as the value.
-        let close = |got: f64, exact: f64| (got - exact).abs() <= 1e-13 * (exact.abs() + want[0].abs());
-        assert!(want[2] != 0.0 && want[2].is_finite(), "{statements} tests nothing: {want:?}");
-        assert!(
-            got[0] == want[0] && close(got[1], want[1]) && close(2.0 * got[2], want[2]),
-            "{statements}: {got:?} {want:?}"
-        );
-    }
+    let declarations = parse(n, &(declared(&body(statements)) + along));
+    let got = evaluate(kernel(&declarations, "taylor"), &[&x, &k, &[0_usize.into()], &v]);
+    let want = evaluate(declarations.programs()[1].highest_order(), &[&x, &k, &v, &[0.0.into()]]);
+    // A slope is a sum of terms of either sign, about as large as the value.
+    let close = |got: f64, exact: f64| (got - exact).abs() <= 1e-13 * (exact.abs() + want[0].abs());
+    assert!(want[2] != 0.0 && want[2].is_finite(), "{statements} tests nothing: {want:?}");
+    assert!(
+        got[0] == want[0] && close(got[1], want[1]) && close(2.0 * got[2], want[2]),
+        "{statements}: {got:?} {want:?}"
+    );
+}
+
+#[test]
+fn stored_arrays_agree_with_unrolled_ones() {
+    CASES.iter().for_each(|statements| agrees_with_unrolled(34, statements));
 }
 
 #[test]
@@ -128,6 +133,30 @@ fn the_code_does_not_grow_with_the_arrays() {
         let (few, many) = (operations(9000), operations(10_000));
         assert!(many == few && many < 1500, "{statements}: {few} and {many} operations");
     }
+}
+
+#[test]
+fn short_arrays_are_stored_too_if_they_would_unroll_into_much_code() {
+    let layers = "let mut h = *x;
+        for _ in 0..3 {
+            let mut next = [0.0; N];
+            for i in 0..N { for j in 0..N { next[i] += RAMP[(i + j) % N] * h[j] * x[(i + k) % N]; } }
+            for i in 0..N { h[i] = next[i] / (1.0 + next[i] * next[i]); }
+        }
+        y = h;";
+    agrees_with_unrolled(12, layers);
+    for n in [12, 32] {
+        assert!(kernel(&parse(n, &declared(&body(layers))), "taylor").operations() < 1000);
+    }
+    assert_eq!(testing::memory(kernel(&parse(12, &declared(&body("y = smooth(*x);"))), "taylor")), 0);
+}
+
+#[test]
+fn a_loop_on_a_side_that_is_not_taken_does_not_run() {
+    // It would take 4000³ steps.
+    let nest = "for a in 0..N { for b in 0..N { for c in 0..N { s += x[a] * x[b] * x[c]; } } }";
+    let declarations = parse(4000, &declared(&format!("let mut s = x[0]; if k > 0 {{ {nest} }} s")));
+    assert_eq!(evaluate(kernel(&declarations, "order0"), &[&[Number::from(2.0); 4000], &[0_usize.into()]]), [2.0]);
 }
 
 #[test]
@@ -141,6 +170,8 @@ fn memory_is_taken_only_by_what_is_needed_at_once() {
     assert_eq!(bytes("let mut y = *x; for i in 1..N { set(&mut y, i, x[i] * get(x, i - 1)); } get(&y, k)"), [8, 24]);
     let lent = "let mut t = (twice(x), *x); let r = &t.0; for i in 0..N { t.1[i] = r[i]; } t.1[k] + r[k]";
     assert_eq!(bytes(lent)[0], 16, "a reference to one field is no copy, though another changes");
+    let rows = "let mut g = [*x; 3]; let last = row(&g, k); g[1][k] = 0.0; g[k][0] * last[k]";
+    assert_eq!(bytes(rows)[0], 4 * 8, "a row that a helper gives is copied alone");
     assert_eq!(bytes("twice(x)[k].exp()"), [8, 17], "a linear array has no second derivative");
     assert_eq!(bytes("twice(&RAMP)[k] * x[k]"), [8, 8], "and a constant one has none at all");
     assert_eq!(bytes("smooth(smooth(smooth(smooth(smooth(*x)))))[k]"), [16, 52]);

@@ -74,6 +74,10 @@ fn headers_compile_together() {
     compile_cuda(&(header + "__global__ void k(bool* x) { *x = rowjet::same::bool_::order0(*x).value; }"), "sm_90")
         .unwrap();
 
+    let stored = "#[row(taylor(x))] fn f(x: &[f64; 99]) -> f64 { let mut y = *x; y[x[0] as usize] = 0.0; y[9] }";
+    let header = Declarations::parse([("a.rs", stored)]).unwrap().emit(Target::CudaHeader);
+    compile_cuda(&(header + "__global__ void k(double* x) { *x = rowjet::f::order0(x, 99).value; }"), "sm_90").unwrap();
+
     let namesake = Declarations::parse([("a.rs", "#[row] fn decay(x: f64) -> f64 { x }")]).unwrap();
     assert!(compile_error(&(ours + &namesake.emit(Target::CudaHeader))).contains("already been defined"));
 }

@@ -4,7 +4,6 @@ use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
 use crate::library::Library;
 use crate::number::{Number, Scalar};
-use crate::print::gpu::WARP;
 use crate::print::listing::{self, Expr, Form, Results, Statement};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
@@ -66,7 +65,7 @@ impl Body<'_> {
     }
 
     fn place(&self, room: usize, position: &Expr) -> String {
-        format!("{}[{} * {WARP}]", self.parameters.rooms[room], self.operand(position))
+        format!("{}[{} * rj_pitch]", self.parameters.rooms[room], self.operand(position))
     }
 
     fn store(&self, root: usize, value: &Expr) -> String {

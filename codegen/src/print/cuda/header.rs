@@ -28,9 +28,6 @@ pub fn namespace(program: &Program, earlier_checks: usize) -> String {
     if !program.kernels[0].records.is_empty() {
         return format!("// {} pushes records, which only the runtime can hold.\n", program.kernels[0].symbol);
     }
-    if program.kernels.iter().any(|it| it.has_memory() && !matches!(it.purpose, Purpose::Taylor(_))) {
-        return format!("// {} has long arrays, which only the runtime can hold.\n", program.kernels[0].symbol);
-    }
     // The Taylor kernels take arguments that only the runtime can make.
     let kernels: Vec<&Kernel> = program.kernels.iter().filter(|it| !matches!(it.purpose, Purpose::Taylor(_))).collect();
     let schedules = kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]);

@@ -185,12 +185,14 @@ impl Glue {
 /// The member of a job's parameter that holds the address of the rows' memory.
 const MEMORY: &str = "char* rj_memory;\n";
 
-/// The thread's own part of each room of that memory.
+/// The step from one of a thread's numbers in that memory to the next, and its first number in each room.
 fn rooms(kernel: &Kernel, parameter: &str) -> impl Iterator<Item = String> {
     let (row, bytes) = (&kernel.staged.row, kernel.staged.row.memory());
-    row.rooms
+    let rooms = row
+        .rooms
         .iter()
-        .map(move |it| format!("rj_room<{}>({parameter}.rj_memory, {bytes}, {})", storage(it.ty), it.offset))
+        .map(move |it| format!("rj_room<{}>({parameter}.rj_memory, {bytes}, {})", storage(it.ty), it.offset));
+    kernel.has_memory().then(|| gpu::WARP.to_string()).into_iter().chain(rooms)
 }
 
 /// The row function, and how a job calls it.
@@ -215,6 +217,7 @@ fn row_function(kernel: &Kernel) -> (String, Glue) {
     slices().for_each(|(_, name)| glue.inputs += &format!("rj_u64 rj_len_{name};\n"));
     if kernel.has_memory() {
         glue.inputs += MEMORY;
+        glue.declared.push("rj_u64 rj_pitch".into());
     }
     for (room, name) in kernel.staged.row.rooms.iter().zip(&parameters.rooms) {
         glue.declared.push(format!("{}* __restrict__ {name}", storage(room.ty)));

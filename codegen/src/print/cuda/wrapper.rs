@@ -119,6 +119,11 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_ch
         body += &format!("    const rj_u64 rj_uniforms[] = {{{uniforms}}};\n    rj_u64 rj_words[{words}];\n");
         body += &format!("    rj_detail::{symbol}_prepare(rj_uniforms, rj_words);\n");
     }
+    tables.extend(kernel.has_memory().then(|| "1".into()));
+    for (number, room) in kernel.staged.row.rooms.iter().enumerate() {
+        body += &format!("    {} rj_room_{number}[{}];\n", storage(room.ty), room.len);
+        tables.push(format!("rj_room_{number}"));
+    }
     let passed =
         (words > 0).then(|| "rj_words".into()).into_iter().chain(tables).chain(inputs).chain(slices).chain(outputs);
     let passed = passed.collect::<Vec<String>>().join(",\n        ");
