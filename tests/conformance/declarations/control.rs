@@ -99,3 +99,15 @@ pub fn loop_not_reached(count: u64) -> u64 {
     }
     factorial
 }
+
+fn pop(stack: &mut [usize; 3]) -> usize {
+    stack[1] = stack[0] % 2;
+    1
+}
+
+/// The array is read after its index has changed it.
+#[row]
+pub fn index_that_assigns(x: [f64; 2], top: usize) -> f64 {
+    let mut stack = [top, 0, 0];
+    x[stack[pop(&mut stack)]]
+}

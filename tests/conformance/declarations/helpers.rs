@@ -28,15 +28,3 @@ pub fn scale(x: &mut f64, factor: f64) -> bool {
     *x *= factor;
     true
 }
-
-fn pop(stack: &mut [usize; 3]) -> usize {
-    stack[1] = stack[0] % 2;
-    1
-}
-
-/// The array is read after its index has changed it.
-#[row]
-pub fn index_that_assigns(x: [f64; 2], top: usize) -> f64 {
-    let mut stack = [top, 0, 0];
-    x[stack[pop(&mut stack)]]
-}
