@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::control::require_alike;
 use super::length::Short;
+use super::sweeps::Before;
 use super::value::Value;
 use super::{Flow, Lowering, Stop};
 use crate::diagnostic::{Diagnostic, Span};
@@ -23,7 +24,6 @@ const PASSES_OVER_ARRAY: u64 = 8;
 const HARMLESS: u64 = 1 << 12;
 
 /// The values of a loop's variable.
-#[derive(Clone, Copy)]
 struct Range {
     first: Id,
     step: Binary,
@@ -42,16 +42,16 @@ impl<'m> Lowering<'m> {
             .is_some_and(|length| short(length) || self.frame.function.role != Role::User && length <= limits::UNROLL)
         {
             let owner = self.graph.loops.len() as u32;
-            let saved = (self.frame.clone(), self.failures.len(), self.failed, self.open_loops.len(), self.pushed);
-            let time = self.memory.time;
+            let saved = (self.frame.clone(), self.failures.len(), self.failed, self.pushed);
+            let start = self.before_loop();
             self.spend((saved.0.locals.len() + saved.0.exits.len()) / 16)?;
-            match self.keep(repetition, &range, span) {
+            match self.keep(repetition, &range, start, span) {
                 Err(Stop::Unroll(wanted)) if wanted == owner => {}
                 kept => return kept.map(|()| Value::unit()),
             }
-            (self.frame, self.failed, self.pushed) = (saved.0, saved.2, saved.4);
+            (self.frame, self.failed, self.pushed) = (saved.0, saved.2, saved.3);
             self.failures.truncate(saved.1);
-            self.abandon_loop(saved.3, time);
+            self.abandon_loop(start);
         }
         let length = length.unwrap_or(0);
         if length > limits::UNROLL {
@@ -105,10 +105,10 @@ impl<'m> Lowering<'m> {
         self.expr(&repetition.body)
     }
 
-    fn keep(&mut self, repetition: &'m For, range: &Range, span: Span) -> Flow<()> {
+    fn keep(&mut self, repetition: &'m For, range: &Range, start: Before, span: Span) -> Flow<()> {
         let owner = self.graph.loops.len() as u32;
         let (count, bounded) = self.guarded_count(range);
-        let opened = self.open_loop(range.count);
+        self.open_loop(range.count);
         let mut carried = Vec::new();
         for &local in &repetition.assigned {
             let Some(before) = self.frame.locals[local].clone() else { continue };
@@ -128,7 +128,7 @@ impl<'m> Lowering<'m> {
         let (counter, always) = (self.graph.add(Op::Counter(owner), Scalar::Usize, &[]), self.graph.constant(true));
         let pushed = self.carry_pushed(owner);
         let completes = self.side(always, |this| this.iterate(repetition, range, counter))?.is_some();
-        self.close_loop(opened);
+        self.close_loop(start);
         self.close_pushed(pushed);
         let nexts = self.swap_locals(&repetition.assigned, vec![None; repetition.assigned.len()]);
         for (local, first, before) in carried {

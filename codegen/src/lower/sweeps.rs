@@ -4,6 +4,14 @@ use super::{Flow, Lowering, Stop};
 use crate::graph::{Id, Loop, Op};
 use crate::number::Scalar;
 
+/// Where lowering stood before a loop, for closing or abandoning it.
+#[derive(Clone, Copy)]
+pub struct Before {
+    depth: usize,
+    reads: usize,
+    time: u32,
+}
+
 impl Lowering<'_> {
     /// Runs `body` for each index below `length`.
     pub(super) fn repeat(&mut self, length: usize, mut body: impl FnMut(&mut Self, Id) -> Flow<()>) -> Flow<()> {
@@ -19,21 +27,21 @@ impl Lowering<'_> {
         step: &mut dyn FnMut(&mut Self, Id, Id) -> Flow<Id>,
     ) -> Flow<Id> {
         let (owner, count) = (self.graph.loops.len() as u32, self.graph.constant(length));
-        let (depth, time) = (self.open_loops.len(), self.memory.time);
-        let opened = self.open_loop(count);
+        let before = self.before_loop();
+        self.open_loop(count);
         let carry = self.graph.carry(owner, init);
         let so_far = self.graph.add(Op::Carried(carry), self.graph.ty(init), &[]);
         let counter = self.graph.add(Op::Counter(owner), Scalar::Usize, &[]);
         match step(self, so_far, counter) {
             Ok(next) => {
-                self.close_loop(opened);
+                self.close_loop(before);
                 // A copy on a side that is not taken costs nothing.
                 let (live, zero) = (self.live(), self.graph.constant(0usize));
                 self.graph.loops[owner as usize].count = self.graph.select(live, count, zero);
                 Ok(self.close(carry, next))
             }
             Err(Stop::Unroll(wanted)) if wanted == owner => {
-                self.abandon_loop(depth, time);
+                self.abandon_loop(before);
                 (0..length).try_fold(init, |so_far, index| {
                     let index = self.graph.constant(index);
                     step(self, so_far, index)
@@ -43,25 +51,28 @@ impl Lowering<'_> {
         }
     }
 
-    /// Starts the body of a loop that is kept. Gives the reads through views and the time before it.
-    pub(super) fn open_loop(&mut self, count: Id) -> (usize, u32) {
+    pub(super) fn before_loop(&self) -> Before {
+        Before { depth: self.open_loops.len(), reads: self.memory.reads(), time: self.memory.time }
+    }
+
+    /// Starts the body of a loop that is kept.
+    pub(super) fn open_loop(&mut self, count: Id) {
         let parent = self.open_loops.last().copied();
         self.open_loops.push(self.graph.loops.len() as u32);
         self.graph.loops.push(Loop { parent, count, stop: None });
         self.memory.time += 1;
-        (self.memory.reads(), self.memory.time - 1)
     }
 
-    pub(super) fn close_loop(&mut self, (reads, time): (usize, u32)) {
-        self.memory.review(reads, time);
+    pub(super) fn close_loop(&mut self, before: Before) {
+        self.memory.review(before.reads, before.time);
         self.open_loops.pop();
         self.memory.time += 1;
     }
 
-    /// Leaves a loop that must be unrolled after all, given the depth and the time before it was opened.
-    pub(super) fn abandon_loop(&mut self, depth: usize, time: u32) {
-        self.open_loops.truncate(depth);
-        self.graph.forget_writes(time + 1);
+    /// Leaves a loop that must be unrolled after all.
+    pub(super) fn abandon_loop(&mut self, before: Before) {
+        self.open_loops.truncate(before.depth);
+        self.graph.forget_writes(before.time + 1);
         self.memory.time += 1;
     }
 }
