@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::diagnostic::Span;
+use crate::base::diagnostic::Span;
+use crate::base::number::{Number, Scalar};
 use crate::graph::{Binary, Compare, Unary};
-use crate::number::{Number, Scalar};
 
 pub struct Module {
     /// Every instance of a function or constant, by its number.

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
+use crate::base::number::{Number, Scalar};
+use crate::base::signature::ArgumentKind;
 use crate::graph::Op;
 use crate::kernel::Kernel;
-use crate::number::{Number, Scalar};
 use crate::schedule::{Operand, Schedule, Step};
-use crate::signature::ArgumentKind;
 
 /// Why [`Kernel::evaluate`] has no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,7 +20,17 @@ pub enum EvaluationError {
     Refused(String),
 }
 
-pub fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>, EvaluationError> {
+impl Kernel {
+    /// Computes one row with the interpreter, to the same bits as the generated code.
+    ///
+    /// Each argument is given as its numbers in row-major order, a table as one entry after another, and a `per_column` table as the row's own column. So is each output.
+    /// After the outputs comes each field of the [`records`](Self::records), as one record after another.
+    pub fn evaluate(&self, arguments: &[impl AsRef<[Number]>]) -> Result<Vec<Vec<Number>>, EvaluationError> {
+        evaluate(self, &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
+}
+
+fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>, EvaluationError> {
     vet(kernel, arguments).map_err(EvaluationError::Arguments)?;
     let words = words(kernel, arguments);
     let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
@@ -54,7 +64,7 @@ fn vet(kernel: &Kernel, arguments: &[&[Number]]) -> Result<(), String> {
         if let Some(wrong) = given.iter().find(|number| number.ty() != ty) {
             return Err(format!("`{name}` takes `{ty}`, not `{}`", wrong.ty()));
         }
-        match declared.kind {
+        match declared.kind() {
             ArgumentKind::Table if given.len() % count != 0 => {
                 return Err(format!("`{name}` takes a multiple of {count} numbers, not {}", given.len()));
             }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::declarations::{Declarations, Program};
-use crate::diagnostic::{self, Diagnostic, Source};
-use crate::library::Library;
-use crate::{Error, assemble, front, hir, limits, print};
+use crate::base::diagnostic::{self, Diagnostic, Source};
+use crate::base::error::Error;
+use crate::base::limits;
+use crate::kernel::Program;
+use crate::kernel::library::Library;
+use crate::{assemble, front, hir, print};
 
 /// Compiles the user's files together with the math library.
-pub fn compile(mut sources: Vec<Source>) -> Result<Declarations, Error> {
+pub fn compile(mut sources: Vec<Source>) -> Result<Vec<Program>, Error> {
     let user_files = sources.len();
     let library = rowjet_math::SOURCES.iter();
     sources.extend(library.map(|(name, text)| Source::new(format!("<rowjet-math>/{name}"), text)));
@@ -17,7 +19,7 @@ pub fn compile(mut sources: Vec<Source>) -> Result<Declarations, Error> {
     })?
 }
 
-fn stages(sources: &[Source], user_files: usize) -> Result<Declarations, Vec<Diagnostic>> {
+fn stages(sources: &[Source], user_files: usize) -> Result<Vec<Program>, Vec<Diagnostic>> {
     let module = front::check(sources, user_files)?;
     let (mut programs, mut errors, mut library) = (Vec::new(), Vec::new(), Library::default());
     for declared in &module.programs {
@@ -41,7 +43,7 @@ fn stages(sources: &[Source], user_files: usize) -> Result<Declarations, Vec<Dia
             }
         }
     }
-    if errors.is_empty() { Ok(Declarations { programs }) } else { Err(errors) }
+    if errors.is_empty() { Ok(programs) } else { Err(errors) }
 }
 
 /// Lowers, differentiates and schedules one program.

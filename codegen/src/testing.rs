@@ -1,9 +1,9 @@
 //! What the conformance tests need to run a kernel on a GPU without compiling its Rust. It is not a stable interface.
 
+use crate::base::number::Number;
+use crate::interpret;
 use crate::kernel::Kernel;
-use crate::number::Number;
-use crate::print::{cuda, gpu, ptx};
-use crate::{Target, interpret};
+use crate::print::{Target, cuda, gpu, ptx};
 
 /// A kernel's entries that write its outputs, in one GPU language.
 #[derive(Debug)]

@@ -6,8 +6,8 @@
 use rustc_hash::FxHashMap;
 
 use super::guard::Guard;
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Graph, Id, Op, Unary};
-use crate::number::Scalar;
 
 /// The largest scale, and the reciprocal of the smallest. Applying a scale late is exact, and moves the edges of the
 /// range by no more than this.

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{Derivatives, Partial};
-use crate::diagnostic::Diagnostic;
-use crate::limits;
-use crate::number::Scalar;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::limits;
+use crate::base::number::Scalar;
 
 impl Derivatives {
     /// For each of `wanted` in turn and each ascending list of variables with those `groups`, the partial of every output.

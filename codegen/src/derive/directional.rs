@@ -4,7 +4,7 @@
 
 use super::Derivatives;
 use super::forward::Forward;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::graph::{Graph, Id, Op};
 
 impl Derivatives {

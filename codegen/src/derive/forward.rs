@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::Deriver;
 use super::algebra::{Algebra, Term};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::number::Scalar;
 use crate::graph::{Id, Op};
-use crate::number::Scalar;
 
 /// A node's derivatives, sorted by direction.
 pub type Tangent = Rc<[(u32, Term)]>;

@@ -14,11 +14,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::Scalar;
 use crate::graph::{self, Binary, Graph, Id, Op, Unary};
-use crate::limits;
 use crate::lower::Lowered;
-use crate::number::Scalar;
 use algebra::{Algebra, Term};
 use forward::Forward;
 

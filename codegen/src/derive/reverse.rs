@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Deriver;
 use super::algebra::Term;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::graph::Id;
 
 impl Deriver {

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::Deriver;
 use super::algebra::Term;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Id, Op, Unary};
-use crate::number::Scalar;
 
 /// How many single-input steps a denominator is followed back.
 const LONGEST_CHAIN: usize = 8;

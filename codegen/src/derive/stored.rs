@@ -3,8 +3,8 @@
 
 use super::algebra::{Algebra, Term};
 use super::guard::Guard;
+use crate::base::number::Scalar;
 use crate::graph::{Access, Compare, Id};
-use crate::number::Scalar;
 
 impl Algebra {
     /// Adds an array for the derivatives of another along the direction `label`.

@@ -5,8 +5,8 @@
 
 use super::algebra::Algebra;
 use super::guard::Guard;
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Id, Op, Unary};
-use crate::number::Scalar;
 
 /// How many operations deep a rule is read. Past that it is taken to be other than zero.
 const DEEPEST_RULE: usize = 5;

@@ -5,7 +5,7 @@ use syn::{Attribute, Ident, Token};
 
 use super::parse::syntax_error;
 use super::{name_of, span_of};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 
 pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> impl Iterator<Item = &'a Attribute> {
     attributes.iter().filter(move |attribute| attribute.path().segments.last().is_some_and(|last| last.ident == name))

@@ -9,10 +9,10 @@ use super::infer::Inference;
 use super::items::Syntax;
 use super::types::Scope;
 use super::{Checker, attributes, name_of, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::{Number, Scalar};
 use crate::graph::Node;
 use crate::hir::{Callee, Expr, Function, Kind, Param, Pattern, Role, Type, partial_type};
-use crate::number::{Number, Scalar};
 
 /// An expression and its type.
 pub type Typed = (Expr, Type);

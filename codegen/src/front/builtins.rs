@@ -1,6 +1,6 @@
 //! The methods and free functions that every declaration can use.
 
-use crate::number::Scalar;
+use crate::base::number::Scalar;
 
 /// Float methods and their argument counts, without the receiver.
 const FLOAT_METHODS: [(&str, usize); 32] = [

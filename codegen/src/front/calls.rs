@@ -10,9 +10,9 @@ use super::places::Change;
 use super::records::record_of;
 use super::types::{Generic, generic_names};
 use super::{attributes, builtins, counted, name_of, refusals, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
 use crate::hir::{Expr, Type};
-use crate::number::Scalar;
 
 type Arguments = Punctuated<syn::Expr, syn::Token![,]>;
 

@@ -8,10 +8,10 @@ use super::body::Body;
 use super::items::Syntax;
 use super::types::{Generic, Scope, too_large};
 use super::{Checker, name_of, refusals, span_of};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::limits;
+use crate::base::number::Number;
 use crate::hir::{Expr, Kind, Pattern, Type};
-use crate::limits;
-use crate::number::Number;
 
 impl<'a> Checker<'a> {
     /// The length of an array.

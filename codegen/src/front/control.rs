@@ -8,9 +8,9 @@ use super::imports::Imports;
 use super::infer::Family;
 use super::mismatch::missing_else;
 use super::{attributes, name_of, parse, refusals, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
 use crate::hir::{Expr, For, If, Kind, Type};
-use crate::number::Scalar;
 
 impl Body<'_, '_> {
     pub fn block(&mut self, block: &syn::Block) -> Typed {

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use super::body::{Body, Literal, Typed};
 use super::infer::Family;
 use super::{attributes, counted, name_of, refusals, span_of, types};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::Scalar;
 use crate::hir::{Expr, Kind, Type};
-use crate::limits;
-use crate::number::Scalar;
 
 pub type Checked = Result<Typed, Diagnostic>;
 

@@ -46,7 +46,7 @@ impl Imports {
     }
 
     /// The constant of `std` that a path means through a `*`.
-    pub fn standard_constant(&self, path: &[String]) -> Option<crate::Number> {
+    pub fn standard_constant(&self, path: &[String]) -> Option<crate::base::number::Number> {
         self.globs.iter().find_map(|glob| super::paths::standard_constant(&[glob, path].concat()))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use crate::base::limits;
+use crate::base::number::Scalar;
 use crate::hir::Type;
-use crate::limits;
-use crate::number::Scalar;
 
 #[derive(Default)]
 pub struct Inference {

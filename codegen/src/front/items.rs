@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::imports::Imports;
 use super::{attributes, builtins, name_of, span_of};
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::base::diagnostic::{Diagnostic, Source, Span};
 
 pub struct Items<'a> {
     pub list: Vec<Item<'a>>,
@@ -154,7 +154,7 @@ impl<'a> Items<'a> {
         let file = &self.files[span.file];
         let foreign = |module: &String| {
             matches!(&**module, "std" | "core" | "consts" | "rowjet_runtime" | "prelude" | "half")
-                || crate::number::Scalar::named(module).is_some()
+                || crate::base::number::Scalar::named(module).is_some()
         };
         let Some(namesakes) = self.names[usize::from(file.library)].get(name).filter(|_| !modules.iter().any(foreign))
         else {

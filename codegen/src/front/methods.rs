@@ -5,10 +5,10 @@ use super::calls::Site;
 use super::expr::Checked;
 use super::items::Syntax;
 use super::{builtins, name_of};
-use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::base::diagnostic::{Diagnostic, Span, nearest};
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Unary};
 use crate::hir::{Expr, Kind, Operator, Primitive, Type};
-use crate::number::Scalar;
 
 impl Body<'_, '_> {
     /// `f64::from(x)`, `f16::from_f32(x)`, `f64::max(a, b)` and the like.

@@ -1,9 +1,9 @@
 //! Requiring a type of an expression, and what to say when it has another.
 
 use super::body::{Body, Typed};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
 use crate::hir::{Expr, Kind, Type};
-use crate::number::Scalar;
 
 impl Body<'_, '_> {
     /// Checks an expression that must have a given type.

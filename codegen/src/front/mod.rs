@@ -29,9 +29,9 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{self, Diagnostic, Source, Span};
+use crate::base::diagnostic::{self, Diagnostic, Source, Span};
+use crate::base::limits;
 use crate::hir::{Function, Module, Role, Type};
-use crate::limits;
 use items::{Items, Syntax};
 use types::{Generic, Scope};
 

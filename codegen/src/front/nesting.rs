@@ -3,8 +3,8 @@
 use proc_macro2::{Delimiter, Punct, Spacing, TokenStream, TokenTree};
 
 use super::refusals;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
 
 pub fn vet(file: usize, tokens: TokenStream) -> Result<(), Diagnostic> {
     measure(file, tokens, 0, 0, 0).map(drop)

@@ -6,10 +6,10 @@ use super::body::{Body, Holds, Typed};
 use super::expr::Checked;
 use super::places::{Change, assignment};
 use super::{refusals, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Unary};
 use crate::hir::{Expr, Kind, Operator, Type};
-use crate::number::Scalar;
 
 impl Body<'_, '_> {
     pub fn unary(&mut self, unary: &syn::ExprUnary) -> Checked {

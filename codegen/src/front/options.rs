@@ -5,10 +5,10 @@ use syn::{Attribute, Ident, Token};
 
 use super::name_of;
 use super::parse::syntax_error;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::Scalar;
 use crate::hir::{Options, Type};
-use crate::limits;
-use crate::number::Scalar;
 
 const OPTIONS: [&str; 11] =
     ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "dense", "slices", "taylor", "types"];

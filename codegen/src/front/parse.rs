@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use proc_macro2::TokenStream;
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
 
 pub fn parse(file: usize, text: &str) -> Result<syn::File, Diagnostic> {
     if text.len() > limits::FILE_BYTES {

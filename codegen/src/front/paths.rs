@@ -5,9 +5,9 @@ use super::expr::Checked;
 use super::items::Syntax;
 use super::types::Generic;
 use super::{name_of, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::{Number, Scalar};
 use crate::hir::{Expr, Kind, Type};
-use crate::number::{Number, Scalar};
 
 impl Body<'_, '_> {
     pub fn value_path(&mut self, written: &syn::ExprPath) -> Checked {

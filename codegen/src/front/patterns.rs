@@ -3,11 +3,11 @@
 use super::body::{Body, Holds, Literal, Typed};
 use super::expr::Checked;
 use super::{counted, name_of, refusals, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::Scalar;
 use crate::graph::Compare;
 use crate::hir::{Expr, If, Kind, Operator, Pattern, Type};
-use crate::limits;
-use crate::number::Scalar;
 
 /// The values that an arm matches, as inclusive ranges.
 type Ranges = Vec<(i128, i128)>;
@@ -123,7 +123,7 @@ impl Body<'_, '_> {
         let gap = covered.iter().fold(least, |next, &(low, high)| if low <= next { next.max(high + 1) } else { next });
         // The last arm takes whatever is left.
         let (Some((_, mut chain)), true) = (arms.pop(), gap > greatest) else {
-            let missing = crate::Number::integer(scalar, gap);
+            let missing = crate::base::number::Number::integer(scalar, gap);
             let error = Diagnostic::new(at, format!("non-exhaustive patterns: `{missing}` is not covered"));
             return Err(error.help("end with an arm `_ => ..`"));
         };

@@ -4,7 +4,7 @@ use super::body::{Body, Holds, Typed};
 use super::expr::Checked;
 use super::items::Syntax;
 use super::{attributes, name_of, refusals};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::hir::{Expr, Kind, Operator, Type};
 
 /// What is about to happen to a place.

@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::attributes;
 use super::items::{Syntax, defined_twice};
 use super::options::Written;
 use super::types::Generic;
-use super::{Checker, name_of, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use super::{Checker, attributes, name_of, span_of};
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::hir::{Options, Program, Type};
 
 impl Checker<'_> {
@@ -153,14 +152,17 @@ fn result_span(signature: &syn::Signature, program: &Program) -> Span {
 
 fn check_result(result: &Type, updates: bool, signature: &syn::Signature, program: &Program) -> Result<(), Diagnostic> {
     let span = result_span(signature, program);
-    let holds = |test: fn(crate::Scalar) -> bool| {
+    let holds = |test: fn(crate::base::number::Scalar) -> bool| {
         result.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(scalar) if test(*scalar)))
     };
     if has_table(result) {
         Err(Diagnostic::new(span, "a program cannot return a table").help("return a fixed array, such as `[f64; 4]`"))
     } else if !updates && !holds(|_| true) {
         Err(Diagnostic::new(span, "a program must return something").help("add a return type, such as `-> f64`"))
-    } else if !program.options.wrt.is_empty() && program.options.depth() > 0 && !holds(crate::Scalar::is_float) {
+    } else if !program.options.wrt.is_empty()
+        && program.options.depth() > 0
+        && !holds(crate::base::number::Scalar::is_float)
+    {
         let error = Diagnostic::new(span, "cannot differentiate a result that is not floating-point");
         Err(error.help("return an `f64`, or remove `wrt(..)`"))
     } else {

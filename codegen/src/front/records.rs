@@ -7,7 +7,7 @@ use super::calls::Site;
 use super::expr::Checked;
 use super::types::Scope;
 use super::{Checker, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::hir::{Expr, Kind, Options, Primitive, Type};
 
 /// The `T` of a written `Vec<T>`.

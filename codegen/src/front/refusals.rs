@@ -3,9 +3,9 @@
 use syn::Expr;
 
 use super::span_of;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
-use crate::number::Scalar;
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::Scalar;
 
 pub const TYPES: &str =
     "the types are f64 f32 f16 bf16 i32 i64 u8 u32 u64 usize bool, arrays, tuples and structs of them, and `&[T]`";

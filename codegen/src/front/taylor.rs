@@ -1,8 +1,8 @@
 //! What `taylor(x)` asks of a program: one vector in, one number out, and nothing else that varies by row.
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
 use crate::hir::{Options, Type};
-use crate::number::Scalar;
 
 /// Checks a program that may have `taylor(..)`. `result` is its result's type and place.
 pub fn vet(params: &[(String, Type, Span)], options: &Options, result: (&Type, Span)) -> Result<(), Diagnostic> {

@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::items::Syntax;
 use super::{Checker, name_of, refusals, span_of};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::Scalar;
 use crate::hir::{Struct, Type};
-use crate::limits;
-use crate::number::Scalar;
 
 /// Where a type is written: its file, and the generic parameters and local constants in force.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@
 //! its array's `Stored` node, and that on all the array's writes, so an array that nothing reads costs nothing.
 
 use super::{Graph, Id, Node, Op};
-use crate::number::Scalar;
+use crate::base::number::Scalar;
 
 #[derive(Clone)]
 pub struct Array {

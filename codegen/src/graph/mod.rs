@@ -3,6 +3,7 @@
 //! Building a node folds only what leaves every bit unchanged. Branches are selects. A loop is the one cycle: its
 //! carried variables name their next values in a side table.
 
+mod count;
 mod memory;
 mod op;
 
@@ -10,8 +11,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Span;
-use crate::number::{Number, Scalar};
+use crate::base::diagnostic::Span;
+use crate::base::number::{Number, Scalar};
+pub use count::operations;
 pub use memory::Access;
 use memory::Array;
 pub use op::{Binary, Compare, Op, Unary};

@@ -4,7 +4,7 @@
 //! or computed on a side that is not taken.
 
 use super::memory::Access;
-use crate::number::{Number, Scalar};
+use crate::base::number::{Number, Scalar};
 
 /// What a node does with its operands. Halves take part only in `Cast` (to and from `f32`), `Select` and loads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

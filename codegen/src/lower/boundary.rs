@@ -5,12 +5,12 @@ use std::rc::Rc;
 use super::length::Short;
 use super::value::{Table, Value};
 use super::{Lowering, Variable};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::Scalar;
+use crate::base::signature::{Access, Argument, ArgumentKind, Axes, Field};
 use crate::graph::{Compare, Id, Op};
 use crate::hir::{Function, Options, Pattern, Struct, Type};
-use crate::limits;
-use crate::number::Scalar;
-use crate::signature::{Argument, ArgumentKind, Axis, Field};
 
 /// Names that generated result structs use for themselves.
 const RESERVED_RESULTS: [&str; 6] = ["gradient", "jacobian", "hessian", "third", "fourth", "partials"];
@@ -37,7 +37,7 @@ impl Layout {
     pub fn new(ty: &Type, field: Field, kind: ArgumentKind, fields: &mut Vec<Argument>) -> Layout {
         match ty {
             Type::Scalar(ty) => {
-                fields.push(Argument { field: Field { ty: *ty, ..field }, kind, axis: Axis::Both });
+                fields.push(Argument::new(Field { ty: *ty, ..field }, kind));
                 Layout::Field(fields.len() - 1, *ty)
             }
             Type::Array(element, length) => {
@@ -93,15 +93,18 @@ impl Lowering<'_> {
             self.graph.active_table = self.graph.active_table.or(is_vector.then_some(first as u32));
             let layout = Layout::new(&ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
             vet(&inputs.arguments, param.span)?;
-            for (listed, axis) in [(&options.per_row, Axis::Row), (&options.per_column, Axis::Column)] {
+            for (listed, axis) in [(&options.per_row, Axes::Rows), (&options.per_column, Axes::Columns)] {
                 if listed.contains(&position) {
-                    inputs.arguments[first..].iter_mut().for_each(|argument| argument.axis = axis);
+                    inputs.arguments[first..].iter_mut().for_each(|argument| argument.axes = axis);
                 }
             }
             if options.slices.contains(&position) {
                 inputs.arguments[first..]
                     .iter_mut()
-                    .for_each(|it| (it.kind, it.axis) = (ArgumentKind::Slice, Axis::Column));
+                    .for_each(|it| *it = Argument::new(it.field.clone(), ArgumentKind::Slice));
+            }
+            if param.updated {
+                inputs.arguments[first..].iter_mut().for_each(|argument| argument.access = Access::Update);
             }
             inputs.updated.extend((first..inputs.arguments.len()).filter(|_| param.updated));
             let group = options.wrt.iter().position(|&listed| listed == position);
@@ -139,7 +142,7 @@ impl Lowering<'_> {
                 required.map_err(|stop| stop.into_error(function.span))?;
             }
         }
-        let uniforms = inputs.arguments.iter().filter(|argument| argument.kind == ArgumentKind::Uniform);
+        let uniforms = inputs.arguments.iter().filter(|argument| argument.kind() == ArgumentKind::Uniform);
         if uniforms.map(|argument| argument.field.count()).sum::<usize>() > limits::UNIFORM_NUMBERS {
             let title = format!("the uniform arguments are past the limit of {} numbers", limits::UNIFORM_NUMBERS);
             return Err(Diagnostic::new(function.span, title).help("pass large data as a table argument, `&[f64]`"));

@@ -8,10 +8,10 @@ use std::rc::Rc;
 use super::long_rules::has_long_arrays;
 use super::value::Value;
 use super::{Flow, Frame, Lowering, Stop, scalar};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
 use crate::graph::{Id, Op, Rule};
 use crate::hir::{Callee, Expr, Function, Param, Pattern, Role};
-use crate::number::Scalar;
 
 /// What makes two results of ruled calls the same node.
 #[derive(PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use super::value::Value;
 use super::{Flow, Lowering, Stop};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::graph::Id;
 use crate::hir::{If, Pattern};
 

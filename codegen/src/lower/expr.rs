@@ -3,11 +3,11 @@
 use super::places::root;
 use super::value::Value;
 use super::{Flow, Lowering};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::limits;
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Id, Op, Unary};
 use crate::hir::{Expr, Kind, Operator, Pattern, Primitive, Role};
-use crate::limits;
-use crate::number::Scalar;
 
 impl<'m> Lowering<'m> {
     pub(super) fn expr(&mut self, expr: &'m Expr) -> Flow {

@@ -3,10 +3,10 @@
 use super::control::require_alike;
 use super::value::Value;
 use super::{ConstantTable, Flow, Lowering};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Number;
 use crate::graph::{Binary, Compare, Id, Op};
 use crate::hir::{Expr, Kind};
-use crate::number::Number;
 
 impl Lowering<'_> {
     /// `value[index]`, where `value` is what `base` gave.

@@ -1,8 +1,8 @@
 //! Which arrays of a program with `taylor` count as long, and so are indexed where they are and not unrolled.
 
 use super::boundary::{self, Layout};
+use crate::base::signature::ArgumentKind;
 use crate::hir::Type;
-use crate::signature::ArgumentKind;
 
 /// The most that a short array has along any axis, and in all.
 #[derive(Clone, Copy, PartialEq)]

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::length::Short;
 use super::value::Value;
 use super::{Flow, Lowering};
-use crate::diagnostic::Span;
+use crate::base::diagnostic::Span;
 use crate::graph::{Binary, Id, Rule};
 use crate::hir::{Expr, Function, Param, Type, partial_type};
 

@@ -7,11 +7,11 @@ use super::length::Short;
 use super::sweeps::Before;
 use super::value::Value;
 use super::{Flow, Lowering, Stop};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::{Number, Scalar};
 use crate::graph::{Binary, Compare, Id, Loop, Op};
 use crate::hir::{For, Role};
-use crate::limits;
-use crate::number::{Number, Scalar};
 
 /// A loop this short is unrolled, unless it is inside others that already make this many copies.
 const SHORT: u64 = 16;

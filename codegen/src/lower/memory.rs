@@ -14,9 +14,9 @@ use super::boundary::Layout;
 use super::length::Short;
 use super::value::Value;
 use super::{Flow, Lowering};
+use crate::base::number::Scalar;
 use crate::graph::{Access, Compare, Id};
 use crate::hir::{Expr, Kind, Type};
-use crate::number::Scalar;
 
 #[derive(Default)]
 pub struct Memory {

@@ -20,12 +20,12 @@ mod value;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::limits;
+use crate::base::number::{Number, Scalar};
+use crate::base::signature::{Argument, Field};
 use crate::graph::{Graph, Id, Op};
 use crate::hir::{self, Function, Module, Type};
-use crate::limits;
-use crate::number::{Number, Scalar};
-use crate::signature::{Argument, Field};
 use length::Short;
 use value::Value;
 
@@ -73,7 +73,7 @@ pub fn program(
 ) -> Result<Lowered, Diagnostic> {
     let function = &module.functions[function];
     let usual = with_copies(module, program, function, tables, Short::USUAL);
-    let size = |lowered: &Lowered| crate::assemble::operations(&lowered.graph, &lowered.results[0].1);
+    let size = |lowered: &Lowered| crate::graph::operations(&lowered.graph, &lowered.results[0].1);
     let unrolled = match &usual {
         _ if program.options.taylor.is_none() => return usual,
         Ok(lowered) => size(lowered),

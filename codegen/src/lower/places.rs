@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::value::Value;
 use super::{Flow, Lowering};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::graph::Id;
 use crate::hir::{Expr, Kind, Operator};
 

@@ -7,11 +7,11 @@
 use super::boundary::{self, Layout};
 use super::value::Value;
 use super::{Flow, Lowering};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::number::Scalar;
+use crate::base::signature::{ArgumentKind, Field};
 use crate::graph::{Binary, Id, Op};
 use crate::hir::{Function, Pattern, Type};
-use crate::number::Scalar;
-use crate::signature::{ArgumentKind, Field};
 
 /// What a row has pushed so far.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! Loops that lowering makes itself, over the elements of a long array.
 
 use super::{Flow, Lowering, Stop};
+use crate::base::number::Scalar;
 use crate::graph::{Id, Loop, Op};
-use crate::number::Scalar;
 
 /// Where lowering stood before a loop, for closing or abandoning it.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! What the GPU languages share: which entry points a kernel has, and how many rows a thread takes.
 
+use crate::base::number::Number;
+use crate::base::signature::{ArgumentKind, Axes};
 use crate::kernel::Kernel;
-use crate::number::Number;
-use crate::signature::{ArgumentKind, Axis};
 
 /// The cost up to which a kernel is bound by memory.
 const LIGHT: u64 = 64;
@@ -79,11 +79,11 @@ pub fn steps(kernel: &Kernel) -> usize {
         return 1;
     }
     let along = |axis| -> usize {
-        inputs().filter(|&(at, _)| kernel.arguments[at].axis == axis).map(|(_, field)| field.ty.size()).sum()
+        inputs().filter(|&(at, _)| kernel.arguments[at].axes == axis).map(|(_, field)| field.ty.size()).sum()
     };
     let results = kernel.outputs.iter().filter(|output| output.updates.is_none());
     let results = results.map(|output| output.field.count() * output.field.ty.size()).sum();
-    1 << (BYTES / along(Axis::Both).max(along(Axis::Row)).max(results).max(1)).clamp(1, 8).ilog2()
+    1 << (BYTES / along(Axes::All).max(along(Axes::Rows)).max(results).max(1)).clamp(1, 8).ilog2()
 }
 
 /// How a thread stages one field of its records in shared memory, in bytes. All are 0 if it does not.

@@ -4,8 +4,8 @@
 //! any operations that depend on each other.
 
 use super::names::Names;
+use crate::base::number::{Number, Scalar};
 use crate::graph::Op;
-use crate::number::{Number, Scalar};
 use crate::schedule::{Operand, Schedule, Step};
 
 /// The most operations in an operand that is written in place.

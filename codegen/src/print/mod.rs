@@ -8,9 +8,23 @@ pub mod ptx;
 mod rust;
 pub mod splice;
 
-use crate::{Program, Target};
+use crate::kernel::Program;
 pub use names::{Names, plain};
 pub use rust::has_one_interface;
+
+/// A language that kernels are printed in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// A module for each program, holding its interface, its CPU code and its GPU sources.
+    Rust,
+    /// The CUDA C++ kernels that the runtime launches. Their parameters are no stable interface.
+    Cuda,
+    /// A header for CUDA C++ of your own, with a `__device__` function for each kernel.
+    CudaHeader,
+    /// One PTX module, which a driver loads without NVRTC.
+    Ptx,
+}
 
 /// Some programs as one file.
 pub fn file(programs: &[&Program], target: Target) -> String {

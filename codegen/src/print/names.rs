@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::base::signature::{Argument, ArgumentKind};
 use crate::kernel::Kernel;
-use crate::library::Function;
-use crate::signature::{Argument, ArgumentKind};
+use crate::kernel::library::Function;
 
 /// Keywords of C++, and macros that C compilers define in lower case.
 const CPP: &str = "\
@@ -71,7 +71,7 @@ pub struct Parameters {
 impl Parameters {
     pub fn of_kernel(kernel: &Kernel) -> Parameters {
         let mut names = Names::default();
-        let name = |argument: &Argument| match argument.kind {
+        let name = |argument: &Argument| match argument.kind() {
             ArgumentKind::Uniform => String::new(),
             _ => names.fresh(&argument.field.name),
         };

@@ -6,9 +6,9 @@ mod order;
 mod plan;
 mod storage;
 
+use crate::base::number::{Number, Scalar};
+use crate::base::signature::{Argument, ArgumentKind};
 use crate::graph::{Graph, Id, Op};
-use crate::number::{Number, Scalar};
-use crate::signature::{Argument, ArgumentKind};
 use plan::Plan;
 pub use storage::Room;
 
@@ -78,7 +78,7 @@ pub fn kernel(graph: &Graph, roots: &[Id], arguments: &[Argument], first_derived
     let mut offsets = Vec::new();
     let mut words = 0;
     for argument in arguments {
-        let uniform = argument.kind == ArgumentKind::Uniform;
+        let uniform = argument.kind() == ArgumentKind::Uniform;
         offsets.push(uniform.then_some(words));
         words += if uniform { argument.field.count() as u32 } else { 0 };
     }
@@ -90,7 +90,7 @@ pub fn kernel(graph: &Graph, roots: &[Id], arguments: &[Argument], first_derived
     let varying = plan.varying(|op| word(op).is_none());
     plan.fuse(first_derived, &varying);
     let mut shared = plan.frontier(&varying);
-    if shared.len() > crate::limits::UNIFORM_NUMBERS {
+    if shared.len() > crate::base::limits::UNIFORM_NUMBERS {
         shared = plan.live().into_iter().filter(|&id| word(graph.node(id).op).is_some()).collect();
     }
     let mut prepare = Plan { roots: shared.clone(), ..plan.clone() };

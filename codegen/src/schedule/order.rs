@@ -6,8 +6,8 @@
 
 use super::plan::Plan;
 use super::{Carried, Loop, Operand, Schedule, Step, Variable, storage};
+use crate::base::number::{Number, Scalar};
 use crate::graph::{Id, Op, Unary};
-use crate::number::{Number, Scalar};
 
 /// A sum this long starts as soon as it can. Its first step frees nothing if another sum shares its terms, but until
 /// that step is taken every later term waits.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Step;
 use super::plan::Plan;
+use crate::base::number::Scalar;
 use crate::graph::Op;
-use crate::number::Scalar;
 
 /// Each room starts on a cache line, however many rows lie side by side in it.
 const ALIGNMENT: usize = 64;

@@ -1,6 +1,6 @@
 //! Each limit: what is just inside works, and what is past it is refused by name.
 
-#[path = "../../src/limits.rs"]
+#[path = "../../src/base/limits.rs"]
 #[allow(dead_code)]
 mod limit;
 

@@ -1,13 +1,13 @@
 //! The statements of a CUDA function.
 
+use crate::base::number::{Number, Scalar};
+use crate::base::signature::Field;
 use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
-use crate::library::Library;
-use crate::number::{Number, Scalar};
+use crate::kernel::library::Library;
 use crate::print::listing::{self, Expr, Form, Results, Statement};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
-use crate::signature::{Axis, Field};
 
 pub struct Body<'a> {
     pub library: &'a Library,
@@ -126,9 +126,7 @@ impl Body<'_> {
             }
             Op::Word(word) => (from_bits(ty, &format!("uniforms[{word}]")), true),
             Op::Len(table) => (format!("{}.len", name(table)), true),
-            Op::Load(table)
-                if self.kernel.is_some_and(|kernel| kernel.arguments[table as usize].axis == Axis::Column) =>
-            {
+            Op::Load(table) if self.kernel.is_some_and(|kernel| kernel.arguments[table as usize].is_own_table()) => {
                 loaded(format!("{}({})", name(table), self.expr(&operands[0])))
             }
             Op::Load(table) => loaded(call(name(table)).0),

@@ -3,12 +3,12 @@
 use rowjet_templates::cuda as templates;
 
 use super::body::storage;
+use crate::base::number::Scalar;
+use crate::base::signature::{ArgumentKind, Axes, Field};
 use crate::kernel::Kernel;
-use crate::number::Scalar;
 use crate::print::gpu::{self, Grid};
 use crate::print::names::Parameters;
 use crate::print::splice::fill;
-use crate::signature::{ArgumentKind, Axis, Field};
 
 /// The job that the runtime instantiates `grid.cu` with.
 pub fn grid(kernel: &Kernel) -> Grid {
@@ -18,7 +18,7 @@ pub fn grid(kernel: &Kernel) -> Grid {
         glue.passed.push("arguments.uniforms".into());
     }
     for (position, field) in kernel.arguments_of(ArgumentKind::Table) {
-        glue.table(field, &parameters.arguments[position], kernel.arguments[position].axis);
+        glue.table(field, &parameters.arguments[position], kernel.arguments[position].axes);
     }
     let slices = || kernel.arguments_of(ArgumentKind::Slice).map(|(at, field)| (field, &parameters.arguments[at]));
     slices().for_each(|(_, name)| glue.arguments += &format!("rj_u64 rj_len_{name};\n"));
@@ -27,10 +27,10 @@ pub fn grid(kernel: &Kernel) -> Grid {
     }
     glue.passed.extend(super::rooms(kernel, "arguments"));
     for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
-        glue.input(field, &parameters.arguments[position], kernel.arguments[position].axis);
+        glue.input(field, &parameters.arguments[position], kernel.arguments[position].axes);
     }
     for (field, name) in slices() {
-        let place = glue.operand(&Field { dims: vec![0], ..field.clone() }, name, "const ", Axis::Both);
+        let place = glue.operand(&Field { dims: vec![0], ..field.clone() }, name, "const ", Axes::All);
         glue.passed.push(format!("{{{place}, arguments.rj_len_{name}}}"));
     }
     for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
@@ -69,13 +69,13 @@ struct Glue {
 }
 
 impl Glue {
-    fn table(&mut self, field: &Field, name: &str, axis: Axis) {
+    fn table(&mut self, field: &Field, name: &str, axis: Axes) {
         self.arguments += &format!("rj_table<{}, {}> {name};\n", storage(field.ty), field.count());
         let table = format!("arguments.{name}");
-        self.passed.push(if axis == Axis::Column { format!("at.own_column({table})") } else { table });
+        self.passed.push(if axis == Axes::Columns { format!("at.own_column({table})") } else { table });
     }
 
-    fn input(&mut self, field: &Field, name: &str, axis: Axis) {
+    fn input(&mut self, field: &Field, name: &str, axis: Axes) {
         let place = self.operand(field, name, "const ", axis);
         if field.dims.is_empty() {
             self.row += &format!("{} {name};\n", storage(field.ty));
@@ -87,7 +87,7 @@ impl Glue {
     }
 
     fn output(&mut self, field: &Field, name: &str, is_update: bool) {
-        let place = self.operand(field, name, "", Axis::Both);
+        let place = self.operand(field, name, "", Axes::All);
         if is_update {
             self.row += &format!("{} {name};\n", storage(field.ty));
             self.updates += &format!("*{place} = row.{name};\n");
@@ -101,16 +101,16 @@ impl Glue {
     }
 
     /// Declares the next operand, and gives the expression for an element's place in it.
-    fn operand(&mut self, field: &Field, name: &str, qualifier: &str, axis: Axis) -> String {
+    fn operand(&mut self, field: &Field, name: &str, qualifier: &str, axis: Axes) -> String {
         let ty = storage(field.ty);
         self.arguments += &match field.dims.len() {
             0 => format!("{qualifier}{ty}* {name};\n"),
             rank => format!("rj_array<{qualifier}{ty}, {rank}> {name};\n"),
         };
         let axis = match axis {
-            Axis::Both => "",
-            Axis::Row => ", RJ_ROW",
-            Axis::Column => ", RJ_COLUMN",
+            Axes::None | Axes::All => "",
+            Axes::Rows => ", RJ_ROW",
+            Axes::Columns => ", RJ_COLUMN",
         };
         self.operands += 1;
         format!("at.locate(arguments.{name}, {}{axis})", self.operands - 1)

@@ -9,9 +9,7 @@ use rowjet_templates::cuda as templates;
 
 use super::wrapper::{self, Scope};
 use super::{math, prepare, row_function};
-use crate::Program;
-use crate::assemble::Purpose;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Program, Purpose};
 use crate::print::splice::fill;
 
 pub fn header(programs: &[&Program]) -> String {

@@ -11,10 +11,10 @@ use super::gpu::{self, Code, Entry};
 use super::listing::Results;
 use super::names::Parameters;
 use super::splice::fill;
+use crate::base::signature::{ArgumentKind, Axes, Field};
 use crate::kernel::Kernel;
-use crate::library::Library;
+use crate::kernel::library::Library;
 use crate::schedule::Schedule;
-use crate::signature::{ArgumentKind, Axis, Field};
 use body::{Body, constant, storage, value_type};
 
 /// Kernels with all their entries, and with the function that computes their uniform words.
@@ -204,8 +204,8 @@ fn row_function(kernel: &Kernel) -> (String, Glue) {
     }
     for (position, field) in kernel.arguments_of(ArgumentKind::Table) {
         let name = &parameters.arguments[position];
-        let table = match kernel.arguments[position].axis {
-            Axis::Column => format!("rj_column<{}> {name}", storage(field.ty)),
+        let table = match kernel.arguments[position].axes {
+            Axes::Columns => format!("rj_column<{}> {name}", storage(field.ty)),
             _ => format!("rj_table<{}, {}> {name}", storage(field.ty), field.count()),
         };
         glue.shared(table.clone(), table, name);

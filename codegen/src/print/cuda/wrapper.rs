@@ -1,11 +1,10 @@
 //! What the header shows of one kernel: the struct of its results, and the function that returns it.
 
 use super::body::{storage, to_bits};
-use crate::assemble::Purpose;
-use crate::kernel::{Entry, Kernel, Output};
-use crate::number::Scalar;
+use crate::base::number::Scalar;
+use crate::base::signature::{ArgumentKind, Axes, Field};
+use crate::kernel::{Entry, Kernel, Output, Purpose};
 use crate::print::names::is_reserved_in_cpp;
-use crate::signature::{ArgumentKind, Axis, Field};
 
 /// `earlier_checks` belong to other programs, and `own_checks` to this one's earlier element types.
 pub fn items(kernel: &Kernel, result: &str, earlier_checks: usize, own_checks: usize) -> String {
@@ -79,14 +78,14 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_ch
     for (position, (argument, name)) in kernel.arguments.iter().zip(&names).enumerate() {
         let field = &argument.field;
         let (ty, stored, dims) = (plain_type(field.ty), storage(field.ty), extents(&field.dims));
-        if argument.kind == ArgumentKind::Slice {
+        if argument.kind() == ArgumentKind::Slice {
             let len = scope.name(&format!("{}_len", field.name));
             declared.push(format!("const {ty} {name}[], unsigned long long {len}"));
             slices.push(format!("{{{{(const {stored}*){name}, {{{}}}}}, {len}}}", field.ty.size()));
             continue;
         }
-        if argument.kind == ArgumentKind::Table {
-            let is_column = argument.axis == Axis::Column;
+        if argument.kind() == ArgumentKind::Table {
+            let is_column = argument.axes == Axes::Columns;
             let sizes = ["len"].into_iter().chain(is_column.then_some("stride"));
             let sizes: Vec<String> = sizes.map(|size| scope.name(&format!("{}_{size}", field.name))).collect();
             declared.push(format!("const {ty} {name}[]{dims}"));
@@ -97,7 +96,7 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_ch
         let is_updated = kernel.outputs.iter().any(|output| output.updates == Some(position));
         let constant = if dims.is_empty() { "" } else { "const " };
         declared.push(format!("{constant}{ty}{} {name}{dims}", if is_updated { "&" } else { "" }));
-        if argument.kind == ArgumentKind::Uniform {
+        if argument.kind() == ArgumentKind::Uniform {
             let number = |at: usize| to_bits(field.ty, &format!("{name}{}", extents(&field.indices(at))));
             uniforms.extend((0..field.count()).map(number));
         } else {

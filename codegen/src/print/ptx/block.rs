@@ -4,9 +4,9 @@ use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 
+use crate::base::number::{Number, Scalar};
 use crate::graph::{Binary, Op};
 use crate::kernel::Kernel;
-use crate::number::{Number, Scalar};
 
 /// Appends an instruction to a block.
 macro_rules! emit {

@@ -7,8 +7,8 @@ use super::block::{Block, Value, bits, emit, stored};
 use super::instructions::list;
 use super::row;
 use super::words::{Column, Words};
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Op};
-use crate::number::Scalar;
 
 const WIDEST_ACCESS: usize = 16;
 

@@ -4,8 +4,8 @@
 //! `.ftz`. A result is always a new register, never one of the operands: those of a loop's variables change.
 
 use super::block::{Block, Value, bits, emit};
+use crate::base::number::{Number, Scalar};
 use crate::graph::{Binary, Compare, Op, Unary};
-use crate::number::{Number, Scalar};
 
 impl Block {
     /// The result, of type `ty`, of an operation for which [`Op::apply`] has one.

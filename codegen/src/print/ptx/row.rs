@@ -2,8 +2,8 @@
 
 use super::block::{Block, Value, emit, stored};
 use super::words::{Column, STATUS, UNIFORMS, WORD, Words};
+use crate::base::number::{Number, Scalar};
 use crate::graph::{Access, Binary, Compare, Op};
-use crate::number::{Number, Scalar};
 use crate::print::gpu::WARP;
 use crate::schedule::{Loop, Operand, Schedule, Step};
 

@@ -1,8 +1,8 @@
 //! Where things are in an entry's parameter, in bytes. The runtime's `kernel.rs` defines the layout.
 
 use super::block::Value;
+use crate::base::signature::{ArgumentKind, Field};
 use crate::kernel::Kernel;
-use crate::signature::{ArgumentKind, Field};
 
 pub const WORD: usize = 8;
 pub const STATUS: usize = WORD;

@@ -6,11 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::interface::Method;
 use super::{ident, index, kernels, nested, user_name};
-use crate::Program;
-use crate::assemble::Purpose;
-use crate::kernel::Kernel;
-use crate::number::Scalar;
-use crate::signature::{ArgumentKind, Field};
+use crate::base::number::Scalar;
+use crate::base::signature::{ArgumentKind, Field};
+use crate::kernel::{Kernel, Program, Purpose};
 
 /// Nothing, unless the program or its `f64` instance can be a model.
 pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {

@@ -4,17 +4,17 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 use rustc_hash::FxHashSet;
 
-use super::kernels::tiles_keep_to_a_row;
+use super::kernels::{is_shared_by_tile, tiles_keep_to_a_row};
 use super::lanes::{self, Stage};
 use super::{ident, index, value_type};
+use crate::base::number::{Number, Scalar};
+use crate::base::signature::Argument;
 use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
-use crate::library::Library;
-use crate::number::{Number, Scalar};
+use crate::kernel::library::Library;
 use crate::print::listing::{self, Expr, Form, Results, Statement};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
-use crate::signature::Axis;
 
 pub struct Body<'a> {
     library: &'a Library,
@@ -94,8 +94,15 @@ impl<'a> Body<'a> {
         if spread { quote!(#name[lane]) } else { quote!(#name) }
     }
 
-    fn axis(&self, argument: u32) -> Option<Axis> {
-        self.kernel.map(|kernel| kernel.arguments[argument as usize].axis)
+    fn argument(&self, position: u32) -> Option<&Argument> {
+        self.kernel.map(|kernel| &kernel.arguments[position as usize])
+    }
+
+    /// Which lane of an argument to read. One that the whole tile shares has only lane 0.
+    fn lane_of(&self, position: u32) -> TokenStream {
+        let is_shared =
+            self.kernel.zip(self.argument(position)).is_some_and(|(kernel, it)| is_shared_by_tile(kernel, it));
+        if is_shared { quote!(0) } else { quote!(lane) }
     }
 
     fn block(&self, statements: &[Statement]) -> TokenStream {
@@ -213,8 +220,7 @@ impl<'a> Body<'a> {
         match op {
             Op::Input { argument, element } => {
                 let (name, element) = (name(argument), index(element as usize));
-                let shared = self.axis(argument) == Some(Axis::Row) && self.kernel.is_some_and(tiles_keep_to_a_row);
-                let lane = if shared { quote!(0) } else { quote!(lane) };
+                let lane = self.lane_of(argument);
                 match self.kernel.map(|kernel| kernel.arguments[argument as usize].field.dims.is_empty()) {
                     None => (quote!(#name), true),
                     Some(true) => loaded(quote!(#name[#lane])),
@@ -234,9 +240,10 @@ impl<'a> Body<'a> {
                 let table = name(table);
                 (quote!(#table.len()), true)
             }
-            Op::Load(table) if self.axis(table) == Some(Axis::Column) => {
+            Op::Load(table) if self.argument(table).is_some_and(Argument::is_own_table) => {
+                let lane = self.lane_of(table);
                 let (table, entry) = (name(table), self.expr(&operands[0]));
-                loaded(quote!(#table.entry(#entry)[lane]))
+                loaded(quote!(#table.entry(#entry)[#lane]))
             }
             Op::Load(table) => {
                 let (table, at) = (name(table), all());

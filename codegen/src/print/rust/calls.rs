@@ -5,10 +5,9 @@ use quote::{format_ident, quote};
 
 use super::interface::{Method, Slot};
 use super::{ident, index, nested, user_name};
-use crate::Program;
-use crate::assemble::Purpose;
+use crate::base::signature::{ArgumentKind, Axes};
+use crate::kernel::{Program, Purpose};
 use crate::print::names::Names;
-use crate::signature::{ArgumentKind, Axis};
 
 /// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
 fn is_held(slot: &Slot) -> bool {
@@ -39,15 +38,15 @@ pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
         let (name, holder) = (user_name(&slot.field.name), &slot.holder);
         let value = slot.field.dims.iter().rev().fold(slot.ty.to_string(), |inner, dim| format!("[{inner}; {dim}]"));
         let unit = if methods[0].kernel.is_block() { "element of the block" } else { "row" };
-        let docs = match (slot.kind, slot.axis) {
+        let docs = match (slot.kind, slot.axes) {
             (ArgumentKind::Uniform, _) => format!(" One `{value}` for the whole batch."),
             (ArgumentKind::Slice, _) => format!(" A slice of `{value}` for each row: shape `[batch.., len]`."),
-            (ArgumentKind::Table, Axis::Column) => {
+            (ArgumentKind::Table, Axes::Columns) => {
                 format!(" A table of `{value}` for each column: shape `[len, columns]`.")
             }
             (ArgumentKind::Table, _) => format!(" A table of `{value}` that all rows share."),
-            (_, Axis::Row) => format!(" One `{value}` for each row of the block."),
-            (_, Axis::Column) => format!(" One `{value}` for each column of the block."),
+            (_, Axes::Rows) => format!(" One `{value}` for each row of the block."),
+            (_, Axes::Columns) => format!(" One `{value}` for each column of the block."),
             _ => format!(" One `{value}` for each {unit}{}.", if slot.updated { ", updated in place" } else { "" }),
         };
         let ty = if is_held(slot) { quote!(#holder) } else { row_type(slot) };

@@ -8,9 +8,8 @@ use super::interface::{Method, Slot};
 use super::results::pattern;
 use super::taylor::vector_table;
 use super::{ident, index, nested, user_name};
-use crate::assemble::Purpose;
-use crate::kernel::Output;
-use crate::signature::ArgumentKind;
+use crate::base::signature::ArgumentKind;
+use crate::kernel::{Output, Purpose};
 
 pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
     let first = &methods[0];

@@ -5,12 +5,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::{bindings, calls, ident, index, items, kernels, results, taylor};
-use crate::Program;
-use crate::assemble::Purpose;
-use crate::kernel::Kernel;
-use crate::number::Scalar;
+use crate::base::number::Scalar;
+use crate::base::signature::{ArgumentKind, Axes, Field};
+use crate::kernel::{Kernel, Program, Purpose};
 use crate::print::names::plain;
-use crate::signature::{ArgumentKind, Axis, Field};
 
 /// Type names that a generated module uses, which a type parameter must not hide.
 const TAKEN: &str = "ArrayD Block Device DeviceArray Element Error Evaluated Input Inputs Ok Option Output Placement Reduce Result Self \
@@ -31,7 +29,7 @@ pub struct Method<'p> {
 pub struct Slot<'p> {
     pub field: &'p Field,
     pub kind: ArgumentKind,
-    pub axis: Axis,
+    pub axes: Axes,
     /// Whether it is an argument that is updated in place.
     pub updated: bool,
     /// Its element type: a scalar's name, or `T`.
@@ -67,22 +65,22 @@ impl<'p> Method<'p> {
             (generic || instances.iter().all(|instance| of(instance) == field.ty)).then(|| Slot {
                 field,
                 kind,
-                axis: Axis::Both,
+                axes: Axes::All,
                 updated: false,
                 ty,
                 holder: ident(&holder),
             })
         };
-        let argument = |(at, argument): (usize, &'p crate::Argument)| {
+        let argument = |(at, argument): (usize, &'p crate::base::signature::Argument)| {
             let updated = kernel.outputs.iter().any(|output| output.updates == Some(at));
             Some(Slot {
-                axis: argument.axis,
+                axes: argument.axes,
                 updated,
-                ..slot(&argument.field, argument.kind, &|k| k.arguments[at].field.ty)?
+                ..slot(&argument.field, argument.kind(), &|k| k.arguments[at].field.ty)?
             })
         };
         let arguments = kernel.arguments.iter().enumerate().map(argument).collect::<Option<_>>()?;
-        let output = |(at, output): (usize, &'p crate::Output)| {
+        let output = |(at, output): (usize, &'p crate::kernel::Output)| {
             slot(&output.field, ArgumentKind::Row, &|k| k.outputs[at].field.ty)
         };
         let outputs = kernel

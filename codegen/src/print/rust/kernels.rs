@@ -7,14 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::body::{Body, constant};
 use super::{ident, index, items, storage, value_type};
-use crate::Program;
-use crate::kernel::Kernel;
-use crate::library::{Function, Library};
+use crate::base::signature::{Argument, ArgumentKind, Axes, Field};
+use crate::kernel::library::{Function, Library};
+use crate::kernel::{Kernel, Program};
 use crate::print::listing::Results;
 use crate::print::names::Parameters;
 use crate::print::splice::fill;
 use crate::print::{cuda, gpu, ptx};
-use crate::signature::{ArgumentKind, Axis, Field};
 
 pub fn module_name(kernel: &Kernel) -> String {
     kernel.element().map_or(kernel.name.clone(), |element| format!("{}_{element}", kernel.name))
@@ -29,8 +28,19 @@ pub fn modules(kernel: &Kernel) -> String {
 }
 
 fn module(kernel: &Kernel, name: &str) -> String {
-    let of_kind =
-        |kind| kernel.arguments_of(kind).map(|(at, field)| (field, format!("{:?}", kernel.arguments[at].axis)));
+    let of_kind = |kind| {
+        kernel.arguments_of(kind).map(|(at, field)| {
+            (
+                field,
+                match kernel.arguments[at].axes {
+                    Axes::Rows => "Row",
+                    Axes::Columns => "Column",
+                    _ => "Both",
+                }
+                .to_string(),
+            )
+        })
+    };
     let slices = kernel.arguments_of(ArgumentKind::Slice).map(|(_, field)| (field, "Slice".into()));
     let records =
         kernel.records.iter().zip(gpu::staging(kernel)).map(|(field, it)| (field, format!("Records({})", it.bytes)));
@@ -77,6 +87,11 @@ pub fn tiles_keep_to_a_row(kernel: &Kernel) -> bool {
     kernel.is_block() && (kernel.staged.row.has_loops() || has_tables || lanes(kernel) == 1)
 }
 
+/// Whether the CPU code is given one value of an argument for a whole tile, and not one for each lane.
+pub fn is_shared_by_tile(kernel: &Kernel, argument: &Argument) -> bool {
+    argument.axes == Axes::Rows && tiles_keep_to_a_row(kernel)
+}
+
 /// Rows in a tile: a cache line of the narrowest column, which is also the widest vector.
 fn lanes(kernel: &Kernel) -> usize {
     const CACHE_LINE: usize = 64;
@@ -106,7 +121,7 @@ fn code(kernel: &Kernel) -> (String, bool) {
     for (table, (position, field)) in kernel.arguments_of(ArgumentKind::Table).enumerate() {
         let (name, ty, width, table) =
             (ident(&parameters.arguments[position]), storage(field.ty), index(field.count()), index(table));
-        let gathered = kernel.arguments[position].axis == Axis::Column;
+        let gathered = kernel.arguments[position].axes == Axes::Columns;
         declared.push(if gathered { quote!(#name: &rt::Columns<'_, #ty, N>) } else { quote!(#name: &[[#ty; #width]]) });
         passed.push(if gathered { quote!(&tile.gathered(#table)) } else { quote!(tile.table(#table)) });
     }
@@ -114,7 +129,7 @@ fn code(kernel: &Kernel) -> (String, bool) {
     for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
         let (name, ty, count, first) =
             (ident(&parameters.arguments[position]), storage(field.ty), index(field.count()), index(column));
-        let shared = kernel.arguments[position].axis == Axis::Row && tiles_keep_to_a_row(kernel);
+        let shared = is_shared_by_tile(kernel, &kernel.arguments[position]);
         let (lanes, one) = if shared { (quote!(1), ident("row_value")) } else { (quote!(N), ident("column")) };
         let several = format_ident!("{one}s");
         declared.push(if field.dims.is_empty() {

@@ -5,11 +5,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::base::number::{Number, Scalar};
 use crate::graph::{Compare, Op};
 use crate::kernel::Kernel;
-use crate::number::{Number, Scalar};
 use crate::print::listing::{Expr, Form, Statement};
-use crate::signature::Axis;
 
 pub enum Stage {
     /// The same in every lane.
@@ -61,11 +60,10 @@ struct Stager<'k> {
 
 impl Stager<'_> {
     fn varies(&self, expr: &Expr) -> bool {
-        let axis = |argument: u32| self.kernel.arguments[argument as usize].axis;
+        let differs_by_lane = |argument: u32| self.kernel.arguments[argument as usize].differs_by_lane();
         expr.any(&mut |part| match &part.form {
             Form::Name(name) => self.varying.contains(name),
-            Form::Apply(Op::Input { argument, .. }, _) => axis(*argument) != Axis::Row,
-            Form::Apply(Op::Load(table), _) => axis(*table) == Axis::Column,
+            Form::Apply(Op::Input { argument, .. } | Op::Load(argument), _) => differs_by_lane(*argument),
             Form::Apply(Op::Read(access), _) => self.differs(access.array as usize),
             _ => false,
         })

@@ -16,8 +16,8 @@ use quote::{ToTokens, quote};
 use rowjet_templates::rust as templates;
 
 use super::splice::fill;
-use crate::Program;
-use crate::number::Scalar;
+use crate::base::number::Scalar;
+use crate::kernel::Program;
 pub use interface::has_one_interface;
 
 pub fn file(programs: &[&Program]) -> String {

@@ -5,8 +5,7 @@ use quote::{format_ident, quote};
 
 use super::interface::{Method, Slot};
 use super::{ident, index, user_name};
-use crate::assemble::Purpose;
-use crate::kernel::{Entry, Output};
+use crate::kernel::{Entry, Output, Purpose};
 
 pub fn items(method: &Method) -> Vec<TokenStream> {
     if !method.ragged.is_empty() {

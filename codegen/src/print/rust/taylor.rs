@@ -6,7 +6,7 @@ use quote::quote;
 use super::calls::{self, implementation};
 use super::interface::Method;
 use super::{index, user_name};
-use crate::signature::ArgumentKind;
+use crate::base::signature::ArgumentKind;
 
 /// From the program's value, and its Taylor kernels in their order.
 pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {

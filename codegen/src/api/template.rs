@@ -4,7 +4,7 @@ use heck::ToShoutySnakeCase;
 use proc_macro2::Literal;
 use rowjet_templates::cuda as templates;
 
-use crate::Declarations;
+use super::declarations::Declarations;
 use crate::print::cuda::header;
 use crate::print::plain;
 use crate::print::splice::{SpliceError, splice};

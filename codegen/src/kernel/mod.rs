@@ -1,13 +1,18 @@
 //! One generated function of a program, and what it takes and gives.
 
+pub mod library;
+mod program;
+mod purpose;
+
 use std::sync::Arc;
 
-use crate::assemble::Purpose;
-use crate::interpret::{self, EvaluationError};
-use crate::library::Library;
-use crate::number::{Number, Scalar};
+pub use program::Program;
+pub use purpose::{DirectionSource, Purpose, Taylor};
+
+use crate::base::number::Scalar;
+use crate::base::signature::{Argument, ArgumentKind, Axes, Field};
+use crate::kernel::library::Library;
 use crate::schedule::Staged;
-use crate::signature::{Argument, ArgumentKind, Axis, Field};
 
 /// A program at one order, or one of its contractions, for one element type.
 pub struct Kernel {
@@ -100,20 +105,12 @@ impl Kernel {
         self.operations
     }
 
-    /// Computes one row with the interpreter, to the same bits as the generated code.
-    ///
-    /// Each argument is given as its numbers in row-major order, a table as one entry after another, and a `per_column` table as the row's own column. So is each output.
-    /// After the outputs comes each field of the [`records`](Self::records), as one record after another.
-    pub fn evaluate(&self, arguments: &[impl AsRef<[Number]>]) -> Result<Vec<Vec<Number>>, EvaluationError> {
-        interpret::evaluate(self, &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())
-    }
-
     /// The arguments of one kind, each with its position among all.
     pub(crate) fn arguments_of(&self, kind: ArgumentKind) -> impl Iterator<Item = (usize, &Field)> {
         self.arguments
             .iter()
             .enumerate()
-            .filter(move |(_, argument)| argument.kind == kind)
+            .filter(move |(_, argument)| argument.kind() == kind)
             .map(|(at, a)| (at, &a.field))
     }
 
@@ -125,7 +122,7 @@ impl Kernel {
 
     /// Whether its batch is a block of rows by columns, with arguments that vary along only one of them.
     pub(crate) fn is_block(&self) -> bool {
-        self.arguments.iter().any(|argument| argument.axis != Axis::Both && argument.kind != ArgumentKind::Slice)
+        self.arguments.iter().any(|argument| matches!(argument.axes, Axes::Rows | Axes::Columns))
     }
 
     /// Whether it reads slices or pushes records.

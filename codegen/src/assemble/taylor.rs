@@ -3,65 +3,27 @@
 //! After the program's own arguments they take those that [`Taylor::arguments`] lists, in the order that
 //! `runtime/src/taylor/call.rs` passes them.
 
+use crate::base::diagnostic::Diagnostic;
+use crate::base::number::Scalar;
+use crate::base::signature::{Argument, ArgumentKind, Field};
 use crate::derive::Derivatives;
-use crate::diagnostic::Diagnostic;
 use crate::graph::{Binary, Compare, Graph, Id, Loop, Op};
+use crate::kernel::{DirectionSource, Taylor};
 use crate::lower::Lowered;
-use crate::number::Scalar;
-use crate::signature::{Argument, ArgumentKind, Axis, Field};
-
-/// What a kernel of `taylor(x)` gives for each direction.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Taylor {
-    /// c0, c1 and c2.
-    Coefficients(Source),
-    /// A sample of the Laplacian less a centre, and the square of that: their sums give the mean and the variance.
-    Samples(Source),
-    /// 2·c2 along the basis vector that has the row's number.
-    Diagonal,
-}
-
-/// Where directions come from.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Source {
-    Table,
-    Seed,
-}
 
 impl Taylor {
-    pub const ALL: [Taylor; 5] = [
-        Taylor::Coefficients(Source::Table),
-        Taylor::Coefficients(Source::Seed),
-        Taylor::Samples(Source::Table),
-        Taylor::Samples(Source::Seed),
-        Taylor::Diagonal,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Taylor::Coefficients(Source::Table) => "taylor",
-            Taylor::Coefficients(Source::Seed) => "taylor_seeded",
-            Taylor::Samples(Source::Table) => "laplacian",
-            Taylor::Samples(Source::Seed) => "laplacian_seeded",
-            Taylor::Diagonal => "hessian_diagonal",
-        }
-    }
-
     /// The kernel's arguments after the program's own, for a vector of this type.
     pub fn arguments(self, ty: Scalar) -> Vec<Argument> {
         let mut all = vec![("direction", Scalar::Usize, ArgumentKind::Row)];
         all.extend(self.source().map(|source| match source {
-            Source::Table => ("directions", ty, ArgumentKind::Table),
-            Source::Seed => ("seed", Scalar::U64, ArgumentKind::Uniform),
+            DirectionSource::Table => ("directions", ty, ArgumentKind::Table),
+            DirectionSource::Seed => ("seed", Scalar::U64, ArgumentKind::Uniform),
         }));
         if matches!(self, Taylor::Samples(_)) {
             all.extend([("diagonal", ty, ArgumentKind::Table), ("centre", Scalar::F64, ArgumentKind::Uniform)]);
         }
-        let argument = |(name, ty, kind): (&str, _, _)| Argument {
-            field: Field { name: name.into(), ty, dims: Vec::new() },
-            kind,
-            axis: Axis::Both,
-        };
+        let argument =
+            |(name, ty, kind): (&str, _, _)| Argument::new(Field { name: name.into(), ty, dims: Vec::new() }, kind);
         all.into_iter().map(argument).collect()
     }
 
@@ -89,7 +51,7 @@ impl Taylor {
         })
     }
 
-    fn source(self) -> Option<Source> {
+    fn source(self) -> Option<DirectionSource> {
         match self {
             Taylor::Coefficients(source) | Taylor::Samples(source) => Some(source),
             Taylor::Diagonal => None,
@@ -110,7 +72,7 @@ fn samples(graph: &mut Graph, direction: &Direction, derivatives: [Id; 2], diago
     let weight = graph.cast(weight, Scalar::F64);
     let weighted = match direction.source {
         // The square of a sign is 1.
-        Some(Source::Seed) => weight,
+        Some(DirectionSource::Seed) => weight,
         _ => {
             let number = direction.at(graph, position);
             let number = graph.cast(number, Scalar::F64);
@@ -140,7 +102,7 @@ fn samples(graph: &mut Graph, direction: &Direction, derivatives: [Id; 2], diago
 /// A row's direction.
 struct Direction {
     /// `None` for a basis vector.
-    source: Option<Source>,
+    source: Option<DirectionSource>,
     ty: Scalar,
     /// The numbers in one entry of the vector.
     width: Id,
@@ -152,16 +114,16 @@ struct Direction {
 }
 
 impl Direction {
-    fn new(graph: &mut Graph, source: Option<Source>, field: &Field, vector: u32, first: u32) -> Direction {
+    fn new(graph: &mut Graph, source: Option<DirectionSource>, field: &Field, vector: u32, first: u32) -> Direction {
         let number = graph.add(Op::Input { argument: first, element: 0 }, Scalar::Usize, &[]);
         let (width, argument) = (graph.constant(field.count()), first + 1);
         let (name, origin) = match source {
-            Some(Source::Table) => {
+            Some(DirectionSource::Table) => {
                 let entries = graph.add(Op::Len(vector), Scalar::Usize, &[]);
                 let variables = graph.binary(Binary::Mul, entries, width);
                 ("direction_start", graph.binary(Binary::Mul, number, variables))
             }
-            Some(Source::Seed) => {
+            Some(DirectionSource::Seed) => {
                 let (seed, zero) =
                     (graph.add(Op::Input { argument, element: 0 }, Scalar::U64, &[]), graph.constant(0u64));
                 // Scrambled first, so that no two seeds that people choose give the same keys in another order.
@@ -177,11 +139,11 @@ impl Direction {
     /// Its number at a position in the flattened vector.
     fn at(&self, graph: &mut Graph, position: Id) -> Id {
         match self.source {
-            Some(Source::Table) => {
+            Some(DirectionSource::Table) => {
                 let (entry, column) = (graph.binary(Binary::Add, self.origin, position), graph.constant(0usize));
                 graph.add(Op::Load(self.argument), self.ty, &[entry, column])
             }
-            Some(Source::Seed) => self.sign(graph, position),
+            Some(DirectionSource::Seed) => self.sign(graph, position),
             // As a branch, so that the zeros absorb an infinite slope in another variable.
             None => {
                 let (one, zero) = (graph.float(self.ty, 1.0), graph.float(self.ty, 0.0));

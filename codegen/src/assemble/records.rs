@@ -1,11 +1,11 @@
 //! The two passes of a program that pushes records: one counts them, and one fills them in.
 
+use crate::base::number::Scalar;
+use crate::base::signature::{Argument, Field};
 use crate::graph::{Binary, Id};
 use crate::kernel::{Kernel, Output};
 use crate::lower::Lowered;
-use crate::number::Scalar;
 use crate::schedule;
-use crate::signature::{Argument, ArgumentKind, Axis, Field};
 
 /// Gives a kernel its records and its passes, if the program pushes any.
 ///
@@ -24,7 +24,7 @@ pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
         symbol: String::new(),
         purpose: kernel.purpose,
         shared: kernel.shared.clone(),
-        operations: crate::assemble::operations(&graph, roots),
+        operations: crate::graph::operations(&graph, roots),
         staged: stage(roots, &arguments),
         arguments,
         outputs,
@@ -35,13 +35,12 @@ pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
     };
     let counted: Vec<Id> = [pushed.count].into_iter().chain(lowered.check).collect();
     let count = pass(&counted, kernel.arguments.clone(), vec![output(index("offsets"))], kernel.checked);
-    let bounds =
-        ["start", "end"].map(|name| Argument { field: index(name), kind: ArgumentKind::Row, axis: Axis::Both });
+    let bounds = ["start", "end"].map(|name| Argument::per_row(index(name)));
     let outputs = lowered.results.iter().map(|(field, _)| output(field.clone())).collect();
     let mut fill = pass(&results(pushed.token), [&kernel.arguments[..], &bounds].concat(), outputs, true);
     fill.records.clone_from(&lowered.records);
     kernel.staged = stage(&results(last), &kernel.arguments);
-    kernel.operations = crate::assemble::operations(&graph, &results(last));
+    kernel.operations = crate::graph::operations(&graph, &results(last));
     kernel.records.clone_from(&lowered.records);
     kernel.passes = vec![count, fill];
 }

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Declarations, Error, Target, template};
+use super::declarations::Declarations;
+use super::template;
+use crate::base::error::Error;
+use crate::print::Target;
 
 /// Generates code for the declarations in a file, or in a folder of `.rs` files. Call it from `build.rs`:
 ///

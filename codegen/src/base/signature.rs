@@ -1,23 +1,15 @@
 //! What a program takes and gives, once tuples and structs are split into their fields.
 
-use crate::number::Scalar;
+pub use rowjet_abi::{Access, Axes};
+
+use super::number::Scalar;
 
 /// An argument of a program, or one field of a tuple or struct argument.
 #[derive(Clone, Debug)]
 pub struct Argument {
     pub(crate) field: Field,
-    pub(crate) kind: ArgumentKind,
-    pub(crate) axis: Axis,
-}
-
-/// What an argument varies with, in a program over a block of rows by columns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Axis {
-    /// Each element; also every argument of any other program.
-    Both,
-    Row,
-    /// For a table, each column has one of its own. So has each row for a slice, which is read in the same way.
-    Column,
+    pub(crate) axes: Axes,
+    pub(crate) access: Access,
 }
 
 /// How an argument relates to the rows of a batch.
@@ -50,7 +42,38 @@ impl Argument {
 
     /// Whether it is per row, uniform or a table.
     pub fn kind(&self) -> ArgumentKind {
-        self.kind
+        match (self.access, self.axes) {
+            (Access::Gather, _) => ArgumentKind::Table,
+            (Access::Slice, _) => ArgumentKind::Slice,
+            (_, Axes::None) => ArgumentKind::Uniform,
+            _ => ArgumentKind::Row,
+        }
+    }
+
+    /// An argument of this kind that varies over every axis of the batch, or over none.
+    pub(crate) fn new(field: Field, kind: ArgumentKind) -> Argument {
+        let (access, axes) = match kind {
+            ArgumentKind::Row => (Access::Read, Axes::All),
+            ArgumentKind::Uniform => (Access::Read, Axes::None),
+            ArgumentKind::Table => (Access::Gather, Axes::None),
+            ArgumentKind::Slice => (Access::Slice, Axes::All),
+        };
+        Argument { field, axes, access }
+    }
+
+    /// An argument that is read in each row.
+    pub(crate) fn per_row(field: Field) -> Argument {
+        Argument::new(field, ArgumentKind::Row)
+    }
+
+    /// Whether the lanes of a tile each have their own value, table or slice, even if they lie within one row of a block.
+    pub(crate) fn differs_by_lane(&self) -> bool {
+        matches!(self.axes, Axes::Columns | Axes::All)
+    }
+
+    /// Whether it is a table or a slice that all rows do not share. Its entries are single numbers.
+    pub(crate) fn is_own_table(&self) -> bool {
+        matches!(self.access, Access::Gather | Access::Slice) && self.axes != Axes::None
     }
 }
 

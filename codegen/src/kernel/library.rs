@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::number::Scalar;
 use crate::graph::{Binary, Op, Unary};
 use crate::hir::{Module, Pattern};
 use crate::lower::{self, ConstantTable};
-use crate::number::Scalar;
 use crate::schedule::{self, Operand, Schedule};
 
 #[derive(Default)]

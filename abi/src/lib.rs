@@ -1,0 +1,24 @@
+//! What the generator and the runtime must agree on: how a kernel's operands are described, and how they reach a GPU.
+//!
+//! Both sides read these definitions, so neither restates them. This crate has no stable interface.
+
+#![forbid(unsafe_code)]
+#![no_std]
+
+mod operand;
+mod parameter;
+
+pub use operand::{Access, Axes, ElementType, Operand, Signature};
+pub use parameter::Member;
+
+/// The most axes that a batch can have, once neighbouring axes along which all operands step alike are merged.
+pub const MAX_RANK: usize = 12;
+
+/// The threads in each thread block of a kernel's entry points.
+pub const BLOCK_THREADS: u32 = 256;
+
+/// The threads in a warp. Their scratch memory is interleaved number by number, so that their accesses coalesce.
+pub const WARP_THREADS: usize = 32;
+
+/// A refusal is one word, `row << CHECK_BITS | check`, so the least word names the lowest refused row.
+pub const CHECK_BITS: u32 = 16;

@@ -1,0 +1,39 @@
+//! A program as the printers and the interpreter see it: its name and its kernels.
+
+use super::Kernel;
+
+/// One `#[row]` function.
+#[derive(Debug)]
+pub struct Program {
+    pub(crate) name: String,
+    pub(crate) docs: Vec<String>,
+    pub(crate) order: usize,
+    pub(crate) kernels: Vec<Kernel>,
+}
+
+impl Program {
+    /// The function's name, which is also the name of its generated module.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The declared order.
+    pub fn order(&self) -> usize {
+        self.order
+    }
+
+    /// One kernel for each order from 0, then the contractions and chosen partials; all again for each listed type.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// The kernel of the declared order, for the first of the listed types if there are any.
+    pub fn highest_order(&self) -> &Kernel {
+        &self.kernels[self.order]
+    }
+
+    /// Whether [`Target::Ptx`](crate::Target::Ptx) has its kernels. Any other program needs NVRTC, and is only a comment there.
+    pub fn has_ptx(&self) -> bool {
+        !self.kernels[0].is_block() && !self.kernels[0].is_ragged()
+    }
+}

@@ -1,0 +1,76 @@
+//! What each of a program's kernels computes.
+
+/// Which results a kernel gives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The value and every partial up to this order.
+    Order(usize),
+    /// The derivative of this order, contracted with per-row directions to a vector or a matrix.
+    Contraction(usize),
+    /// The value and the partials that `partials(..)` lists.
+    Chosen,
+    /// The partials that `dense(..)` lists, in that order and with their zeros.
+    Dense,
+    /// One of the kernels of `taylor(..)`.
+    Taylor(Taylor),
+}
+
+impl Purpose {
+    pub fn name(self) -> String {
+        match self {
+            Purpose::Order(order) => format!("order{order}"),
+            Purpose::Contraction(2) => "hessian_vector".into(),
+            Purpose::Contraction(3) => "third_contracted".into(),
+            Purpose::Contraction(_) => "fourth_contracted".into(),
+            Purpose::Chosen => "partials".into(),
+            Purpose::Dense => "dense".into(),
+            Purpose::Taylor(taylor) => taylor.name().into(),
+        }
+    }
+
+    /// How many directions it takes.
+    pub fn directions(self) -> usize {
+        match self {
+            Purpose::Contraction(order) => order / 2,
+            _ => 0,
+        }
+    }
+}
+
+/// What a kernel of `taylor(x)` gives for each direction.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Taylor {
+    /// c0, c1 and c2.
+    Coefficients(DirectionSource),
+    /// A sample of the Laplacian less a centre, and the square of that: their sums give the mean and the variance.
+    Samples(DirectionSource),
+    /// 2·c2 along the basis vector that has the row's number.
+    Diagonal,
+}
+
+/// Where directions come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DirectionSource {
+    Table,
+    Seed,
+}
+
+impl Taylor {
+    pub const ALL: [Taylor; 5] = [
+        Taylor::Coefficients(DirectionSource::Table),
+        Taylor::Coefficients(DirectionSource::Seed),
+        Taylor::Samples(DirectionSource::Table),
+        Taylor::Samples(DirectionSource::Seed),
+        Taylor::Diagonal,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Taylor::Coefficients(DirectionSource::Table) => "taylor",
+            Taylor::Coefficients(DirectionSource::Seed) => "taylor_seeded",
+            Taylor::Samples(DirectionSource::Table) => "laplacian",
+            Taylor::Samples(DirectionSource::Seed) => "laplacian_seeded",
+            Taylor::Diagonal => "hessian_diagonal",
+        }
+    }
+}
