@@ -1,4 +1,4 @@
-"""Writes tests/cases/cells.json: the cells of a few rows, and the partials of their cubics.
+"""Writes tests/data/cells.json: the cells of a few rows, and the partials of their cubics.
 
 A cubic is fitted through four values of the index itself, and its partials are central differences, by mpmath at 150
 digits.
@@ -82,7 +82,7 @@ def main() -> None:
     h, w = spline(rng, [-1.0, 0.25, 1.5], 3, 1), spline(rng, [-1.2, 0.1, 0.9], 2, 5)
     head = {"scale": SCALE, "rows": ROWS, "slots": SLOTS, "b_slot": B_SLOT, "h": vars(h), "w": vars(w)}
     lines = ",\n".join(json.dumps(cell) for row in ROWS for cell in cells(h, w, row))
-    path = Path(__file__).resolve().parent.parent / "tests" / "cases" / "cells.json"
+    path = Path(__file__).resolve().parent.parent / "tests" / "data" / "cells.json"
     path.write_text(f'{{"model": {json.dumps(head)},\n"cells": [\n{lines}\n]}}\n')
 
 

@@ -34,7 +34,7 @@ def main() -> None:
     if unknown := [name for name in arguments.function if name not in FUNCTIONS]:
         parser.error(f"no such function: {', '.join(unknown)}")
     values = arguments.table == "values"
-    directory = arguments.out or ROOT / ("math/tests/values" if values else "tests/functions")
+    directory = arguments.out or ROOT / ("math/tests/values" if values else "tests/data/functions")
     directory.mkdir(parents=True, exist_ok=True)
     mp.prec = 160
     for name in arguments.function or FUNCTIONS:

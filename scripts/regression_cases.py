@@ -1,4 +1,4 @@
-"""Writes tests/cases/regression.json: the regression likelihoods with their gradients and Hessians.
+"""Writes tests/data/regression.json: the regression likelihoods with their gradients and Hessians.
 
 The values are the textbook densities, by mpmath at 700 digits, and the derivatives are central differences of those.
 """
@@ -12,7 +12,7 @@ from typing import Any
 
 import mpmath as mp
 
-CASES = Path(__file__).resolve().parent.parent / "tests" / "cases"
+CASES = Path(__file__).resolve().parent.parent / "tests" / "data"
 Function = Callable[..., Any]
 
 

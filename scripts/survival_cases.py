@@ -1,6 +1,6 @@
-"""Writes tests/cases/survival_contractions.json: the survival row's contracted third and fourth derivatives.
+"""Writes tests/data/survival_contractions.json: the survival row's contracted third and fourth derivatives.
 
-They are central differences of the likelihood, by mpmath at 150 digits, on the rows of tests/cases/survival.json.
+They are central differences of the likelihood, by mpmath at 150 digits, on the rows of tests/data/survival.json.
 """
 
 import json
@@ -11,7 +11,7 @@ from typing import Any
 
 import mpmath as mp
 
-CASES = Path(__file__).resolve().parent.parent / "tests" / "cases"
+CASES = Path(__file__).resolve().parent.parent / "tests" / "data"
 VARIABLES = ["q0", "q1", "qd", "slope"]
 
 

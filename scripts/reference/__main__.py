@@ -1,7 +1,7 @@
 """Judges what the generator computed for random programs.
 
 Each line of standard input holds a program's tree, and rows with what each of its kernels gave. Standard output gets
-one JSON object: the counts, and the disagreements. tests/conformance/tests/random.rs runs it as `python3 -m reference`.
+one JSON object: the counts, and the disagreements. tests/conformance/random runs it as `python3 -m reference`.
 """
 
 import json

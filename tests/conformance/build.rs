@@ -1,20 +1,17 @@
 //! Generates the programs under test, and for each set a list that ties its kernels to their compiled code.
 
-#[path = "src/random/mod.rs"]
-#[allow(dead_code, reason = "the reference's trees are not needed here")]
-mod random;
-
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use rowjet_codegen::{Declarations, Kernel, Target};
+use rowjet_random_programs as random;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=ROWJET_FIRST_SEED");
     println!("cargo::rerun-if-env-changed=ROWJET_COMPILED_PROGRAMS");
     let shipped = files("../../programs")?;
     write("shipped_suite", &suite(&shipped, &parse(&shipped)?, "rowjet", None))?;
-    let declared = files("declarations")?;
+    let declared = files("declared/written")?;
     let declarations = parse(&declared)?;
     write("declared", &declarations.emit(Target::Rust))?;
     write("declared_suite", &suite(&declared, &declarations, "generated", Some("written")))?;
@@ -43,7 +40,7 @@ fn write(name: &str, text: &str) -> Result<(), Box<dyn Error>> {
 
 /// Every case is called `f`, so each takes its number. Its one-row function is wrapped to take and give a list.
 fn cases() -> Result<(), Box<dyn Error>> {
-    const PATH: &str = "../cases/derivatives.json";
+    const PATH: &str = "../data/derivatives.json";
     println!("cargo::rerun-if-changed={PATH}");
     let cases: Vec<serde_json::Value> = serde_json::from_str(&std::fs::read_to_string(PATH)?)?;
     let renamed = |(number, case): (usize, &serde_json::Value)| {

@@ -8,7 +8,7 @@ use rowjet_codegen::{Declarations, EvaluationError, Number, Target};
 
 use crate::{accepted, evaluate, program};
 
-const SPELLINGS: &str = include_str!("../../../tests/spellings/declarations.rs");
+const SPELLINGS: &str = include_str!("../../../tests/features/spellings/declarations.rs");
 
 const RICH: &str = r#"
 struct P { a: f64, b: [f32; 2], n: u8 }

@@ -1,10 +1,7 @@
 //! Generates Rust for a batch of random programs.
 
-#[path = "../src/random/mod.rs"]
-#[allow(dead_code, reason = "only the programs' text is needed here")]
-mod random;
-
 use rowjet_codegen::{Declarations, Target};
+use rowjet_random_programs as random;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=ROWJET_FIRST_SEED");

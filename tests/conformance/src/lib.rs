@@ -1,4 +1,4 @@
-//! What the conformance tests share: random programs and rows, and a way to run any kernel on any target.
+//! What the conformance tests share: random rows, and a way to run any kernel on any target.
 //!
 //! The interpreter is the common measure. Every target must give its bits, and it must in turn agree with what does
 //! not come from the generator: rustc for values, and closed forms or `scripts/reference` for derivatives.
@@ -6,7 +6,6 @@
 mod batch;
 mod device;
 mod host;
-pub mod random;
 mod suite;
 mod written;
 

@@ -1,0 +1,38 @@
+//! The cases of `tests/data/derivatives.json`, whose right values were computed by mpmath at 400 digits.
+
+use serde_json::Value;
+
+/// A declaration of `f`, one row, and what it must give.
+pub struct Case(pub Value);
+
+/// Every case, in the order of the file.
+pub fn all() -> Vec<Case> {
+    let cases: Vec<Value> = serde_json::from_str(include_str!("../../data/derivatives.json")).expect("a list of cases");
+    assert!(!cases.is_empty());
+    cases.into_iter().map(Case).collect()
+}
+
+/// A number, or one of `"inf"`, `"-inf"` and `"nan"`.
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+impl Case {
+    /// The argument of this name.
+    pub fn input(&self, name: &str) -> f64 {
+        number(&self.0["inputs"][name])
+    }
+
+    /// Panics unless the value is right, and each derivative, which is asked for by a key such as `x,y`.
+    pub fn check(&self, target: &str, value: f64, derivative: impl Fn(&str) -> f64) {
+        let wanted = self.0["derivatives"].as_object().into_iter().flatten();
+        let derivatives = wanted.map(|(key, want)| (&**key, derivative(key), want));
+        for (what, got, want) in [("the value", value, &self.0["value"])].into_iter().chain(derivatives) {
+            let want = number(want);
+            let close =
+                want.is_finite() && (got - want).abs() <= number(&self.0["abs"]) + number(&self.0["rel"]) * want.abs();
+            let right = close || got == want || (got.is_nan() && want.is_nan());
+            assert!(right, "{}, on {target}: {what} is {got:e}, not {want:e}", self.0["name"]);
+        }
+    }
+}
