@@ -60,7 +60,7 @@ pub struct Function {
     pub result: Type,
     pub body: Expr,
     /// Whether it carries `#[derivative]`.
-    pub ruled: bool,
+    pub has_rules: bool,
     pub locals: Vec<Rc<str>>,
     /// For each local, its type if it is assigned to after it is declared.
     pub changing: Vec<Option<Type>>,

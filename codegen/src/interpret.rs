@@ -36,7 +36,7 @@ fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>
     let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
     let next = kernel.records.iter().map(|field| (vec![UNSET; field.count()], Vec::new()));
     let records = RefCell::new(next.collect());
-    let rooms = kernel.staged.row.rooms.iter().map(|room| vec![Number::zero(room.ty); room.len]);
+    let rooms = kernel.staged.row.slots.iter().map(|room| vec![Number::zero(room.ty); room.len]);
     let memory = &RefCell::new(rooms.collect());
     let mut results =
         Machine { kernel, arguments, words: &words, records: &records, memory }.run(&kernel.staged.row, columns + 1);

@@ -39,7 +39,7 @@ pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<u64> {
 
 /// The bytes in which a row keeps its long arrays.
 pub fn memory(kernel: &Kernel) -> usize {
-    kernel.staged.row.memory()
+    kernel.staged.row.scratch_bytes()
 }
 
 /// The message of each check.

@@ -46,7 +46,7 @@ impl Deriver {
         for _ in 0..WIDEST_DENOMINATOR {
             let Some((source, relative)) = pending.pop() else { return Ok(if calls { spread.into() } else { edges }) };
             let inner = self.algebra.graph.node(source);
-            let is_call = matches!(inner.op, Op::Call(_) | Op::Ruled(_));
+            let is_call = matches!(inner.op, Op::Call(_) | Op::CustomDerivative(_));
             let is_polynomial = matches!(
                 inner.op,
                 Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::Unary(Unary::Neg) | Op::Fma { .. }
@@ -100,7 +100,7 @@ impl Deriver {
             (Op::Select, &[condition, a, b]) => {
                 vec![(a, vec![graph.select(condition, one, zero)]), (b, vec![graph.select(condition, zero, one)])]
             }
-            (Op::Call(_) | Op::Ruled(_), _) => match &*self.declared(id)? {
+            (Op::Call(_) | Op::CustomDerivative(_), _) => match &*self.declared(id)? {
                 [(source, factors)] if self.is_reciprocal(factors[0], *source) => self.logarithmic(*source),
                 table => table.to_vec(),
             },

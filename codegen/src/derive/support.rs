@@ -68,7 +68,7 @@ impl Algebra {
             (Op::Unary(Unary::Neg | Unary::Abs) | Op::Cast, &[a]) | (Op::Binary(Binary::Div), &[a, _]) => {
                 self.read_support(a, depth)
             }
-            (Op::Ruled(_), &[value]) => self.ruled_support(id, value, depth),
+            (Op::CustomDerivative(_), &[value]) => self.ruled_support(id, value, depth),
             (Op::Binary(Binary::Mul), &[a, b]) => self.product_support(a, b, depth),
             (Op::Binary(_), &[a, b]) if self.is_zero(a) => self.read_support(b, depth),
             (Op::Binary(_), &[a, b]) => {

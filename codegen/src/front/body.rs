@@ -106,14 +106,14 @@ pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Spa
         given: Vec::new(),
         discarded: Vec::new(),
     };
-    let (mut params, mut ruled) = (Vec::new(), false);
+    let (mut params, mut has_rules) = (Vec::new(), false);
     let (role, expr, own_calls) = match syntax {
         Syntax::Function(function) => {
             params = body.params(&function.sig, &instance.params);
             let block = body.block(&function.block);
             let expr = body.returned(block, &function.sig);
             let own_calls = body.callees.len();
-            ruled = body.rules(&function.attrs, &mut params);
+            has_rules = body.rules(&function.attrs, &mut params);
             let scalar = |ty: &Type| matches!(ty, Type::Scalar(_));
             let named = matches!(function.vis, syn::Visibility::Public(_))
                 && !attributes::is_inline_always(&function.attrs)
@@ -144,7 +144,7 @@ pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Spa
     let callees = callees.into_iter().filter_map(|(callee, _)| callee).collect();
     let changing = body.locals.iter().map(|local| local.changes.then(|| body.infer.settle(&local.ty))).collect();
     let (locals, result) = (body.locals.into_iter().map(|local| local.name).collect(), instance.result);
-    (Function { name, span, role, params, result, body: expr, ruled, locals, changing, literals, callees }, calls)
+    (Function { name, span, role, params, result, body: expr, has_rules, locals, changing, literals, callees }, calls)
 }
 
 impl Body<'_, '_> {
@@ -188,9 +188,9 @@ impl Body<'_, '_> {
 
     /// Checks each `#[derivative(..)]` rule into its parameter, and says whether there was such an attribute.
     fn rules(&mut self, written: &[syn::Attribute], params: &mut [Param]) -> bool {
-        let mut ruled = false;
+        let mut has_rules = false;
         for attribute in attributes::find(written, "derivative") {
-            ruled = true;
+            has_rules = true;
             if let Some(param) = params.iter().find(|param| param.updated) {
                 self.report(Diagnostic::new(param.span, "a helper with a derivative rule cannot take `&mut`"));
             }
@@ -201,7 +201,7 @@ impl Body<'_, '_> {
                 }
             }
         }
-        ruled
+        has_rules
     }
 
     fn rule(&mut self, ident: &syn::Ident, rule: &syn::Expr, params: &mut [Param]) -> Result<(), Diagnostic> {

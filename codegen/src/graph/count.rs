@@ -6,13 +6,15 @@ use super::{Graph, Id, Op, reachable};
 pub fn operations(graph: &Graph, roots: &[Id]) -> usize {
     let builtin = |id: Id| graph.rules.get(&id).filter(|rule| rule.builtin);
     let live = reachable(graph.len(), roots.iter().copied(), |id, next| match graph.node(id).op {
-        Op::Ruled(_) if builtin(id).is_some() => next.extend(graph.rules[&id].partials.iter().map(|partial| partial.0)),
+        Op::CustomDerivative(_) if builtin(id).is_some() => {
+            next.extend(graph.rules[&id].partials.iter().map(|partial| partial.0))
+        }
         _ => graph.needs(id, |id| next.push(id)),
     });
     let count = |&id: &Id| match graph.node(id).op {
         Op::Const(_) | Op::Input { .. } | Op::Len(_) | Op::Counter(_) | Op::Carried(_) | Op::Final(_) => 0,
         Op::Stored(_) => 0,
-        Op::Ruled(_) => usize::from(builtin(id).is_some()),
+        Op::CustomDerivative(_) => usize::from(builtin(id).is_some()),
         Op::Fma { .. } => 2,
         _ => 1,
     };

@@ -29,7 +29,7 @@ pub struct Graph {
     pub loops: Vec<Loop>,
     pub carries: Vec<Carry>,
     pub arrays: Vec<Array>,
-    /// How to differentiate each `Call` and `Ruled` node.
+    /// How to differentiate each `Call` and `CustomDerivative` node.
     pub rules: FxHashMap<Id, Rc<Rule>>,
     /// The table argument that is differentiated by.
     pub active_table: Option<u32>,
@@ -178,9 +178,9 @@ impl Graph {
         self.intern(Node::new(op, ty, operands), operands)
     }
 
-    /// A `Ruled` node: it has the value of `value`, and varies as `arguments` do.
+    /// A `CustomDerivative` node: it has the value of `value`, and varies as `arguments` do.
     pub fn ruled(&mut self, call: u32, value: Id, arguments: &[Id]) -> Id {
-        let node = Node::new(Op::Ruled(call), self.ty(value), &[value]);
+        let node = Node::new(Op::CustomDerivative(call), self.ty(value), &[value]);
         let id = self.intern(node, &[arguments, &[value]].concat());
         self.set_active(id, arguments.iter().any(|&argument| self.is_active(argument)));
         id

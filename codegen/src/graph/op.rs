@@ -47,7 +47,7 @@ pub enum Op {
     /// A named function of the math library.
     Call(u32),
     /// Its operand, differentiated by a rule of its own. The number keeps different calls apart. Never in schedules.
-    Ruled(u32),
+    CustomDerivative(u32),
     /// The number at a position, which is in range, of an array in the row's memory.
     Read(Access),
     /// Sets the number at such a position to its second operand, if its third holds. It has no value.

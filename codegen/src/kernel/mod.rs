@@ -132,7 +132,7 @@ impl Kernel {
 
     /// Whether a row keeps arrays in memory of its own.
     pub(crate) fn has_memory(&self) -> bool {
-        !self.staged.row.rooms.is_empty()
+        !self.staged.row.slots.is_empty()
     }
 
     /// The kernels that are printed for it.

@@ -89,7 +89,7 @@ impl Lowering<'_> {
             let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
             let first = inputs.arguments.len();
             let is_vector = options.taylor == Some(position);
-            let ty = if self.memory.allowed { with_tables(&param.ty, is_vector) } else { param.ty.clone() };
+            let ty = if options.taylor.is_some() { with_tables(&param.ty, is_vector) } else { param.ty.clone() };
             self.graph.active_table = self.graph.active_table.or(is_vector.then_some(first as u32));
             let layout = Layout::new(&ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
             vet(&inputs.arguments, param.span)?;

@@ -46,7 +46,7 @@ impl<'m> Lowering<'m> {
             let id = self.graph.add(Op::Call(callee.function as u32), scalar(&function.result), &operands);
             self.attach_rules(function, &arguments, &[id], span)?;
             Value::Scalar(id)
-        } else if function.ruled {
+        } else if function.has_rules {
             self.ruled(callee.function, arguments, span)?
         } else {
             let (value, updates) = self.expand(function, arguments)?;

@@ -1,6 +1,6 @@
 //! Derivative rules of helpers that take or give long arrays, applied in loops.
 //!
-//! A `Ruled` node lists its arguments' numbers, of which there would be thousands. So each argument's number gets a node
+//! A `CustomDerivative` node lists its arguments' numbers, of which there would be thousands. So each argument's number gets a node
 //! of its own, a zero with that number's partial for its slope. A loop sums them, and the result varies as the sum does.
 
 use std::rc::Rc;

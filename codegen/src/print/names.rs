@@ -65,7 +65,7 @@ pub struct Parameters {
     pub arguments: Vec<String>,
     pub outputs: Vec<String>,
     pub records: Vec<String>,
-    pub rooms: Vec<String>,
+    pub slots: Vec<String>,
 }
 
 impl Parameters {
@@ -78,8 +78,8 @@ impl Parameters {
         let arguments = kernel.arguments.iter().map(name).collect();
         let outputs = kernel.outputs.iter().map(|output| names.fresh(&output.field.name)).collect();
         let records = kernel.records.iter().map(|field| names.fresh(&field.name)).collect();
-        let rooms = kernel.staged.row.rooms.iter().map(|room| names.fresh(&room.name)).collect();
-        Parameters { names, arguments, outputs, records, rooms }
+        let slots = kernel.staged.row.slots.iter().map(|slot| names.fresh(&slot.name)).collect();
+        Parameters { names, arguments, outputs, records, slots }
     }
 
     pub fn of_function(function: &Function) -> Parameters {

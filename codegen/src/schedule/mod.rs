@@ -2,22 +2,22 @@
 //!
 //! A schedule is all that a printer or the interpreter sees, so every decision that touches a bit is made by here.
 
+mod computation;
 mod order;
-mod plan;
-mod storage;
+mod scratch;
 
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::{Argument, ArgumentKind};
 use crate::graph::{Graph, Id, Op};
-use plan::Plan;
-pub use storage::Room;
+use computation::Computation;
+pub use scratch::Slot;
 
 #[derive(Default)]
 pub struct Schedule {
     pub steps: Vec<Step>,
     pub variables: Vec<Variable>,
     /// The row's memory. Here an access names one of these, and not an array of the graph.
-    pub rooms: Vec<Room>,
+    pub slots: Vec<Slot>,
 }
 
 pub struct Variable {
@@ -86,24 +86,24 @@ pub fn kernel(graph: &Graph, roots: &[Id], arguments: &[Argument], first_derived
         Op::Input { argument, element } => offsets[argument as usize].map(|offset| offset + element),
         _ => None,
     };
-    let mut plan = Plan::new(graph, roots);
-    let varying = plan.varying(|op| word(op).is_none());
-    plan.fuse(first_derived, &varying);
-    let mut shared = plan.frontier(&varying);
+    let mut computation = Computation::new(graph, roots);
+    let varying = computation.varying(|op| word(op).is_none());
+    computation.fuse(first_derived, &varying);
+    let mut shared = computation.frontier(&varying);
     if shared.len() > crate::base::limits::UNIFORM_NUMBERS {
-        shared = plan.live().into_iter().filter(|&id| word(graph.node(id).op).is_some()).collect();
+        shared = computation.live().into_iter().filter(|&id| word(graph.node(id).op).is_some()).collect();
     }
-    let mut prepare = Plan { roots: shared.clone(), ..plan.clone() };
+    let mut prepare = Computation { roots: shared.clone(), ..computation.clone() };
     for id in prepare.live() {
         word(graph.node(id).op).into_iter().for_each(|word| prepare.read_word(id, word));
     }
-    shared.iter().zip(0..).for_each(|(&id, word)| plan.read_word(id, word));
-    Staged { prepare: order::schedule(&prepare), words: shared.len(), row: order::schedule(&plan) }
+    shared.iter().zip(0..).for_each(|(&id, word)| computation.read_word(id, word));
+    Staged { prepare: order::schedule(&prepare), words: shared.len(), row: order::schedule(&computation) }
 }
 
 /// Schedules a function of the math library, exactly as it is written.
 pub fn function(graph: &Graph, result: Id) -> Schedule {
-    order::schedule(&Plan::new(graph, &[result]))
+    order::schedule(&Computation::new(graph, &[result]))
 }
 
 impl Schedule {
@@ -122,8 +122,8 @@ impl Schedule {
     }
 
     /// The bytes of memory that a row needs.
-    pub fn memory(&self) -> usize {
-        self.rooms.last().map_or(0, Room::end)
+    pub fn scratch_bytes(&self) -> usize {
+        self.slots.last().map_or(0, Slot::end)
     }
 
     pub fn has_loops(&self) -> bool {

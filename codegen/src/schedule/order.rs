@@ -4,8 +4,8 @@
 //! ready and frees a value (or is only stored) goes at once. So a sum over neighbouring variables gives up its
 //! derivatives as it goes, instead of holding every term until the value is done.
 
-use super::plan::Plan;
-use super::{Carried, Loop, Operand, Schedule, Step, Variable, storage};
+use super::computation::Computation;
+use super::{Carried, Loop, Operand, Schedule, Step, Variable, scratch};
 use crate::base::number::{Number, Scalar};
 use crate::graph::{Id, Op, Unary};
 
@@ -13,17 +13,17 @@ use crate::graph::{Id, Op, Unary};
 /// that step is taken every later term waits.
 const LONG_SUM: usize = 32;
 
-pub fn schedule(plan: &Plan) -> Schedule {
-    let mut orderer = Orderer::new(plan);
+pub fn schedule(computation: &Computation) -> Schedule {
+    let mut orderer = Orderer::new(computation);
     let mut steps = Vec::new();
-    for (root, &id) in plan.roots.iter().enumerate() {
-        match plan.nodes[id.index()].op {
+    for (root, &id) in computation.roots.iter().enumerate() {
+        match computation.nodes[id.index()].op {
             Op::Const(number) => steps.push(Step::Store { root, value: Operand::Constant(number) }),
             _ => orderer.items[id.index()].stores.push(root),
         }
     }
-    orderer.block(&plan.roots, &mut steps);
-    Schedule { rooms: storage::arrange(plan, &mut steps), steps, variables: orderer.variables }
+    orderer.block(&computation.roots, &mut steps);
+    Schedule { slots: scratch::arrange(computation, &mut steps), steps, variables: orderer.variables }
 }
 
 /// A node, or after the nodes a whole loop. Its links join it only to items of the same block.
@@ -43,7 +43,7 @@ struct Item {
 }
 
 struct Orderer<'p> {
-    plan: &'p Plan<'p>,
+    computation: &'p Computation<'p>,
     items: Vec<Item>,
     /// The live carried variables of each loop.
     carries: Vec<Vec<u32>>,
@@ -56,20 +56,20 @@ struct Orderer<'p> {
 }
 
 impl<'p> Orderer<'p> {
-    fn new(plan: &'p Plan<'p>) -> Self {
-        let graph = plan.graph;
+    fn new(computation: &'p Computation<'p>) -> Self {
+        let graph = computation.graph;
         let mut orderer = Orderer {
-            plan,
-            items: vec![Item::default(); plan.nodes.len() + graph.loops.len()],
+            computation,
+            items: vec![Item::default(); computation.nodes.len() + graph.loops.len()],
             carries: vec![Vec::new(); graph.loops.len()],
             carried_variables: vec![usize::MAX; graph.carries.len()],
             counters: vec![None; graph.loops.len()],
             last_accesses: vec![None; graph.loops.len()],
             variables: Vec::new(),
         };
-        let live = plan.live();
+        let live = computation.live();
         for &id in &live {
-            let node = &plan.nodes[id.index()];
+            let node = &computation.nodes[id.index()];
             for &operand in node.operands() {
                 orderer.link(Some(id.index()), graph.scope(id), operand);
             }
@@ -80,7 +80,7 @@ impl<'p> Orderer<'p> {
             orderer.items[id.index()].height = tallest.map_or(0, |height| height + 1);
         }
         orderer.order_accesses(&live);
-        for item in live.iter().map(|id| id.index()).chain(plan.nodes.len()..orderer.items.len()) {
+        for item in live.iter().map(|id| id.index()).chain(computation.nodes.len()..orderer.items.len()) {
             let mut needs = std::mem::take(&mut orderer.items[item].needs);
             needs.sort_unstable_by_key(|&need| (orderer.items[need].height, usize::MAX - need));
             needs.dedup();
@@ -100,8 +100,8 @@ impl<'p> Orderer<'p> {
 
     /// Records that something in `scope` uses `operand`. One from further out is needed by the loop that lies between.
     fn link(&mut self, mut user: Option<usize>, mut scope: Option<u32>, operand: Id) {
-        let (graph, operand) = (self.plan.graph, self.plan.values[operand.index()]);
-        if matches!(self.plan.nodes[operand.index()].op, Op::Const(_)) {
+        let (graph, operand) = (self.computation.graph, self.computation.values[operand.index()]);
+        if matches!(self.computation.nodes[operand.index()].op, Op::Const(_)) {
             return;
         }
         while let Some(inner) = scope.filter(|_| scope != graph.scope(operand)) {
@@ -114,10 +114,10 @@ impl<'p> Orderer<'p> {
     }
 
     fn add_carry(&mut self, id: Id, number: u32) {
-        let graph = self.plan.graph;
+        let graph = self.computation.graph;
         let carry = graph.carries[number as usize];
         let (item, owner) = (self.loop_item(carry.owner), &graph.loops[carry.owner as usize]);
-        if self.plan.nodes[id.index()].op == Op::Final(number) {
+        if self.computation.nodes[id.index()].op == Op::Final(number) {
             self.items[id.index()].needs.push(item);
         }
         if self.carried_variables[number as usize] != usize::MAX {
@@ -134,7 +134,7 @@ impl<'p> Orderer<'p> {
     fn counter(&mut self, number: u32) -> usize {
         self.counters[number as usize].unwrap_or_else(|| {
             let (owner, counter) =
-                (&self.plan.graph.loops[number as usize], self.variable(Scalar::Usize, Some("step")));
+                (&self.computation.graph.loops[number as usize], self.variable(Scalar::Usize, Some("step")));
             self.link(Some(self.loop_item(number)), owner.parent, owner.count);
             owner.stop.into_iter().for_each(|stop| self.link(None, Some(number), stop));
             *self.counters[number as usize].insert(counter)
@@ -143,8 +143,8 @@ impl<'p> Orderer<'p> {
 
     /// Has each access to memory, and each loop with one inside, need the one before it in its block.
     fn order_accesses(&mut self, live: &[Id]) {
-        let (graph, mut last_outside) = (self.plan.graph, None);
-        let timed = |&id: &Id| Some((self.plan.nodes[id.index()].op.access()?.time, id));
+        let (graph, mut last_outside) = (self.computation.graph, None);
+        let timed = |&id: &Id| Some((self.computation.nodes[id.index()].op.access()?.time, id));
         let mut accesses: Vec<(u32, Id)> = live.iter().filter_map(timed).collect();
         accesses.sort_unstable();
         for (_, id) in accesses {
@@ -161,7 +161,7 @@ impl<'p> Orderer<'p> {
     }
 
     fn loop_item(&self, owner: u32) -> usize {
-        self.plan.nodes.len() + owner as usize
+        self.computation.nodes.len() + owner as usize
     }
 
     fn variable(&mut self, ty: Scalar, name: Option<&str>) -> usize {
@@ -171,7 +171,7 @@ impl<'p> Orderer<'p> {
 
     /// Appends the steps that compute `roots`, as far as they are not computed yet.
     fn block(&mut self, roots: &[Id], steps: &mut Vec<Step>) {
-        let computed = |id: &&Id| !matches!(self.plan.nodes[id.index()].op, Op::Const(_));
+        let computed = |id: &&Id| !matches!(self.computation.nodes[id.index()].op, Op::Const(_));
         self.reach(roots.iter().rev().filter(computed).map(|id| id.index()).collect(), steps);
     }
 
@@ -212,15 +212,15 @@ impl<'p> Orderer<'p> {
     }
 
     fn emit(&mut self, item: usize, steps: &mut Vec<Step>) {
-        let Some(node) = self.plan.nodes.get(item) else {
-            let repeated = self.repetition((item - self.plan.nodes.len()) as u32);
+        let Some(node) = self.computation.nodes.get(item) else {
+            let repeated = self.repetition((item - self.computation.nodes.len()) as u32);
             return steps.push(Step::Loop(Box::new(repeated)));
         };
         let variable = match node.op {
             Op::Counter(owner) => self.counter(owner),
             Op::Carried(carry) | Op::Final(carry) => self.carried_variables[carry as usize],
             op => {
-                let target = self.variable(node.ty, self.plan.graph.name(Id::new(item)));
+                let target = self.variable(node.ty, self.computation.graph.name(Id::new(item)));
                 steps.push(Step::Let {
                     target,
                     op,
@@ -236,24 +236,24 @@ impl<'p> Orderer<'p> {
     }
 
     fn operand(&self, id: Id) -> Operand {
-        let id = self.plan.values[id.index()];
-        match self.plan.nodes[id.index()].op {
+        let id = self.computation.values[id.index()];
+        match self.computation.nodes[id.index()].op {
             Op::Const(number) => Operand::Constant(number),
             _ => Operand::Variable(self.items[id.index()].variable),
         }
     }
 
     fn repetition(&mut self, owner: u32) -> Loop {
-        let (graph, carries) = (self.plan.graph, std::mem::take(&mut self.carries[owner as usize]));
+        let (graph, carries) = (self.computation.graph, std::mem::take(&mut self.carries[owner as usize]));
         let header = &graph.loops[owner as usize];
         let nexts = carries.iter().map(|&carry| graph.carries[carry as usize].next);
-        let roots: Vec<Id> = nexts.chain(header.stop).map(|id| self.plan.values[id.index()]).collect();
+        let roots: Vec<Id> = nexts.chain(header.stop).map(|id| self.computation.values[id.index()]).collect();
         let mut body = Vec::new();
         self.reach(self.last_accesses[owner as usize].into_iter().collect(), &mut body);
         self.block(&roots, &mut body);
         let mut settled = Vec::new();
         for id in roots {
-            let (node, mut value) = (self.plan.nodes[id.index()], self.operand(id));
+            let (node, mut value) = (self.computation.nodes[id.index()], self.operand(id));
             if matches!(node.op, Op::Carried(_)) && graph.scope(id) == Some(owner) {
                 let target = self.variable(node.ty, None);
                 body.push(Step::Let { target, op: Op::Unary(Unary::Copy), operands: vec![value] });

@@ -65,7 +65,7 @@ impl Body<'_> {
     }
 
     fn place(&self, room: usize, position: &Expr) -> String {
-        format!("{}[{} * rj_pitch]", self.parameters.rooms[room], self.operand(position))
+        format!("{}[{} * rj_pitch]", self.parameters.slots[room], self.operand(position))
     }
 
     fn store(&self, root: usize, value: &Expr) -> String {

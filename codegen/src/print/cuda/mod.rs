@@ -187,9 +187,9 @@ const MEMORY: &str = "char* rj_memory;\n";
 
 /// The step from one of a thread's numbers in that memory to the next, and its first number in each room.
 fn rooms(kernel: &Kernel, parameter: &str) -> impl Iterator<Item = String> {
-    let (row, bytes) = (&kernel.staged.row, kernel.staged.row.memory());
+    let (row, bytes) = (&kernel.staged.row, kernel.staged.row.scratch_bytes());
     let rooms = row
-        .rooms
+        .slots
         .iter()
         .map(move |it| format!("rj_room<{}>({parameter}.rj_memory, {bytes}, {})", storage(it.ty), it.offset));
     kernel.has_memory().then(|| gpu::WARP.to_string()).into_iter().chain(rooms)
@@ -219,7 +219,7 @@ fn row_function(kernel: &Kernel) -> (String, Glue) {
         glue.inputs += MEMORY;
         glue.declared.push("rj_u64 rj_pitch".into());
     }
-    for (room, name) in kernel.staged.row.rooms.iter().zip(&parameters.rooms) {
+    for (room, name) in kernel.staged.row.slots.iter().zip(&parameters.slots) {
         glue.declared.push(format!("{}* __restrict__ {name}", storage(room.ty)));
     }
     glue.passed.extend(rooms(kernel, "inputs"));

@@ -119,7 +119,7 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_ch
         body += &format!("    rj_detail::{symbol}_prepare(rj_uniforms, rj_words);\n");
     }
     tables.extend(kernel.has_memory().then(|| "1".into()));
-    for (number, room) in kernel.staged.row.rooms.iter().enumerate() {
+    for (number, room) in kernel.staged.row.slots.iter().enumerate() {
         body += &format!("    {} rj_room_{number}[{}];\n", storage(room.ty), room.len);
         tables.push(format!("rj_room_{number}"));
     }

@@ -210,7 +210,7 @@ impl<'a> Frame<'a> {
 /// The address of a number in the thread's own memory, as `rj_room` in `launch.cu` finds it.
 fn place(block: &mut Block, words: &Words, access: Access, position: Value) -> Value {
     let row = &words.kernel.staged.row;
-    let room = &row.rooms[access.array as usize];
+    let room = &row.slots[access.array as usize];
     let thread = block.once(Op::Stored(0), Scalar::U64, &[], |block| {
         let thread = block.register(Scalar::U64);
         emit!(block, "cvt.u64.u32 {thread}, %thread");
@@ -219,7 +219,7 @@ fn place(block: &mut Block, words: &Words, access: Access, position: Value) -> V
     });
     let lane = block.apply(Op::Binary(Binary::And), Scalar::U64, &[thread, Value::of(WARP - 1)]);
     let first = block.apply(Op::Binary(Binary::Sub), Scalar::U64, &[thread, lane]);
-    let steps = [(first, row.memory()), (Value::of(room.offset), WARP), (lane, room.ty.size())];
+    let steps = [(first, row.scratch_bytes()), (Value::of(room.offset), WARP), (lane, room.ty.size())];
     let memory = block.word(Scalar::U64, words.memory);
     let steps = steps.into_iter().chain([(position, WARP * room.ty.size())]);
     steps.fold(memory, |address, (count, bytes)| block.offset(address, count, Value::of(bytes)))

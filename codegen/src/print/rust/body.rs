@@ -139,8 +139,8 @@ impl<'a> Body<'a> {
     }
 
     fn place(&self, room: usize, position: &Expr) -> TokenStream {
-        let has_lanes = !self.whole && self.kernel.is_some_and(|kernel| kernel.staged.row.rooms[room].differs);
-        let (name, position) = (ident(&self.parameters.rooms[room]), self.expr(position));
+        let has_lanes = !self.whole && self.kernel.is_some_and(|kernel| kernel.staged.row.slots[room].differs);
+        let (name, position) = (ident(&self.parameters.slots[room]), self.expr(position));
         if has_lanes { quote!(#name[#position][lane]) } else { quote!(#name[#position]) }
     }
 

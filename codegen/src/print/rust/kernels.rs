@@ -60,7 +60,7 @@ fn module(kernel: &Kernel, name: &str) -> String {
         ("updates", &kernel.updates().to_string()),
         ("checks", &slice(if kernel.records.is_empty() { &checks } else { &[] })),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
-        ("memory", &kernel.staged.row.memory().to_string()),
+        ("memory", &kernel.staged.row.scratch_bytes().to_string()),
         ("lanes", &lanes.to_string()),
         ("narrow_lanes", &narrow_lanes.to_string()),
         (
@@ -153,7 +153,7 @@ fn code(kernel: &Kernel) -> (String, bool) {
         declared.push(quote!(#name: &mut rt::Writer<'_, #ty, #width>));
         passed.push(quote!(&mut tile.writer(#table, #bounds)));
     }
-    for (room, name) in kernel.staged.row.rooms.iter().zip(&parameters.rooms) {
+    for (room, name) in kernel.staged.row.slots.iter().zip(&parameters.slots) {
         let (name, ty, len, offset) = (ident(name), storage(room.ty), index(room.len), index(room.offset));
         declared.push(if room.differs {
             quote!(#name: &mut [[#ty; N]; #len])

@@ -72,7 +72,7 @@ impl Stager<'_> {
     /// Whether each lane has its own numbers in a room. They all use the same positions, in the same branches: only a
     /// Taylor kernel has memory, and its rows differ in nothing but derivatives.
     fn differs(&self, room: usize) -> bool {
-        self.kernel.staged.row.rooms[room].differs
+        self.kernel.staged.row.slots[room].differs
     }
 
     /// Whether lanes may leave a loop at different times.

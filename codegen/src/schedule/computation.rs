@@ -3,7 +3,7 @@
 use crate::graph::{self, Binary, Graph, Id, Node, Op};
 
 #[derive(Clone)]
-pub struct Plan<'g> {
+pub struct Computation<'g> {
     pub graph: &'g Graph,
     /// In place of the graph's own.
     pub nodes: Vec<Node>,
@@ -12,19 +12,19 @@ pub struct Plan<'g> {
     pub roots: Vec<Id>,
 }
 
-impl<'g> Plan<'g> {
-    pub fn new(graph: &'g Graph, roots: &[Id]) -> Plan<'g> {
+impl<'g> Computation<'g> {
+    pub fn new(graph: &'g Graph, roots: &[Id]) -> Computation<'g> {
         let (mut nodes, mut values) = (Vec::with_capacity(graph.len()), Vec::<Id>::with_capacity(graph.len()));
         for index in 0..graph.len() {
             let mut node = graph.node(Id::new(index));
             for operand in node.operands_mut() {
                 *operand = values[operand.index()];
             }
-            values.push(if matches!(node.op, Op::Ruled(_)) { node.operands()[0] } else { Id::new(index) });
+            values.push(if matches!(node.op, Op::CustomDerivative(_)) { node.operands()[0] } else { Id::new(index) });
             nodes.push(folded(node, &nodes).unwrap_or(node));
         }
         let roots = roots.iter().map(|root| values[root.index()]).collect();
-        Plan { graph, nodes, values, roots }
+        Computation { graph, nodes, values, roots }
     }
 
     fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {

@@ -1,17 +1,17 @@
-//! Laying out a row's memory. Arrays whose lives do not overlap share their room.
+//! Laying out a row's memory. Arrays whose lives do not overlap share their slot.
 
 use std::collections::BTreeMap;
 
 use super::Step;
-use super::plan::Plan;
+use super::computation::Computation;
 use crate::base::number::Scalar;
 use crate::graph::Op;
 
-/// Each room starts on a cache line, however many rows lie side by side in it.
+/// Each slot starts on a cache line, however many rows lie side by side in it.
 const ALIGNMENT: usize = 64;
 
-/// The room of one array, or of several in turn.
-pub struct Room {
+/// The slot of one array, or of several in turn.
+pub struct Slot {
     pub ty: Scalar,
     pub len: usize,
     /// Whether its numbers differ between rows. If not, rows that run in step can share them.
@@ -21,40 +21,40 @@ pub struct Room {
     pub offset: usize,
 }
 
-impl Room {
+impl Slot {
     pub fn end(&self) -> usize {
         self.offset + (self.len * self.ty.size()).next_multiple_of(ALIGNMENT)
     }
 }
 
-/// Gives each array that `steps` use a room, and has their accesses name the room in its place.
-pub fn arrange(plan: &Plan, steps: &mut [Step]) -> Vec<Room> {
-    let graph = plan.graph;
+/// Gives each array that `steps` use a slot, and has their accesses name the slot in its place.
+pub fn arrange(computation: &Computation, steps: &mut [Step]) -> Vec<Slot> {
+    let graph = computation.graph;
     if graph.arrays.is_empty() {
         return Vec::new();
     }
-    let (mut survey, differing) = (Survey::default(), plan.differing());
+    let (mut survey, differing) = (Survey::default(), computation.differing());
     survey.block(steps);
     let mut lives: Vec<_> = survey.uses.iter().map(|(&array, uses)| (survey.life(uses), array)).collect();
     lives.sort_unstable();
-    let (mut rooms, mut taken_until, mut numbers) = (Vec::<Room>::new(), Vec::new(), vec![0; graph.arrays.len()]);
+    let (mut slots, mut taken_until, mut numbers) = (Vec::<Slot>::new(), Vec::new(), vec![0; graph.arrays.len()]);
     for ((start, end), number) in lives {
         let array = &graph.arrays[number as usize];
         let (ty, len, differs) = (graph.ty(array.node), array.len, differing.binary_search(&array.node).is_ok());
-        let suits = |&room: &usize| taken_until[room] < start && (rooms[room].ty, rooms[room].differs) == (ty, differs);
-        let room = (0..rooms.len()).filter(suits).min_by_key(|&room| rooms[room].len.abs_diff(len));
-        let room = room.unwrap_or_else(|| {
-            rooms.push(Room { ty, len, differs, name: graph.name(array.node).unwrap_or("stored").into(), offset: 0 });
+        let suits = |&slot: &usize| taken_until[slot] < start && (slots[slot].ty, slots[slot].differs) == (ty, differs);
+        let slot = (0..slots.len()).filter(suits).min_by_key(|&slot| slots[slot].len.abs_diff(len));
+        let slot = slot.unwrap_or_else(|| {
+            slots.push(Slot { ty, len, differs, name: graph.name(array.node).unwrap_or("stored").into(), offset: 0 });
             taken_until.push(end);
-            rooms.len() - 1
+            slots.len() - 1
         });
-        (rooms[room].len, taken_until[room], numbers[number as usize]) = (rooms[room].len.max(len), end, room as u32);
+        (slots[slot].len, taken_until[slot], numbers[number as usize]) = (slots[slot].len.max(len), end, slot as u32);
     }
-    for room in 1..rooms.len() {
-        rooms[room].offset = rooms[room - 1].end();
+    for slot in 1..slots.len() {
+        slots[slot].offset = slots[slot - 1].end();
     }
     renumber(steps, &numbers);
-    rooms
+    slots
 }
 
 /// Where each array is used. Steps are numbered in the order that they are written.
@@ -94,11 +94,11 @@ impl Survey {
     }
 }
 
-fn renumber(steps: &mut [Step], rooms: &[u32]) {
+fn renumber(steps: &mut [Step], slots: &[u32]) {
     for step in steps {
         match step {
-            Step::Let { op: Op::Read(access) | Op::Write(access), .. } => access.array = rooms[access.array as usize],
-            Step::Loop(inner) => renumber(&mut inner.body, rooms),
+            Step::Let { op: Op::Read(access) | Op::Write(access), .. } => access.array = slots[access.array as usize],
+            Step::Loop(inner) => renumber(&mut inner.body, slots),
             _ => {}
         }
     }
