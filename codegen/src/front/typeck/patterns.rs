@@ -1,11 +1,12 @@
 //! Checking patterns: those that bind, and those of `match`, which becomes a chain of `if`.
 
 use super::body::{Body, Holds, Literal, Typed};
+use super::counted;
 use super::expr::Checked;
-use super::{counted, name_of, refusals, span_of};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
+use crate::front::syntax::{name_of, refusals, span_of};
 use crate::graph::Compare;
 use crate::hir::{Expr, If, Kind, Operator, Pattern, Type};
 

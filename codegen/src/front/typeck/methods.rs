@@ -1,12 +1,13 @@
 //! Checking methods, and the functions of a type such as `f64::from`.
 
 use super::body::{Body, Target, Typed};
+use super::builtins;
 use super::calls::Site;
 use super::expr::Checked;
 use super::items::Syntax;
-use super::{builtins, name_of};
 use crate::base::diagnostic::{Diagnostic, Span, nearest};
 use crate::base::number::Scalar;
+use crate::front::syntax::name_of;
 use crate::graph::{Binary, Unary};
 use crate::hir::{Expr, Kind, Operator, Primitive, Type};
 

@@ -8,9 +8,10 @@ use std::iter::repeat;
 
 use rustc_hash::FxHashMap;
 
+use super::builtins;
 use super::imports::Imports;
-use super::{attributes, builtins, name_of, span_of};
 use crate::base::diagnostic::{Diagnostic, Source, Span};
+use crate::front::syntax::{attributes, name_of, span_of};
 
 pub struct Items<'a> {
     pub list: Vec<Item<'a>>,
@@ -79,7 +80,7 @@ impl<'a> Items<'a> {
             return Ok(());
         };
         let file = self.sources.len() - self.library.len() + home;
-        let syntax = super::parse::parse(file, &self.sources[file].text)?;
+        let syntax = crate::front::syntax::parse::parse(file, &self.sources[file].text)?;
         self.library[home].get_or_init(|| syntax).items.iter().try_for_each(|item| self.add(file, item))
     }
 

@@ -5,9 +5,9 @@ use syn::BinOp;
 use super::body::{Body, Holds, Typed};
 use super::expr::Checked;
 use super::places::{Change, assignment};
-use super::{refusals, span_of};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
+use crate::front::syntax::{refusals, span_of};
 use crate::graph::{Binary, Compare, Unary};
 use crate::hir::{Expr, Kind, Operator, Type};
 

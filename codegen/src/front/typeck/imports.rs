@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::name_of;
+use crate::front::syntax::name_of;
 
 #[derive(Default)]
 pub struct Imports {

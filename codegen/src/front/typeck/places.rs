@@ -3,8 +3,8 @@
 use super::body::{Body, Holds, Typed};
 use super::expr::Checked;
 use super::items::Syntax;
-use super::{attributes, name_of, refusals};
 use crate::base::diagnostic::{Diagnostic, Span};
+use crate::front::syntax::{attributes, name_of, refusals};
 use crate::hir::{Expr, Kind, Operator, Type};
 
 /// What is about to happen to a place.

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::Checker;
 use super::items::Syntax;
-use super::{Checker, name_of, refusals, span_of};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
+use crate::front::syntax::{name_of, refusals, span_of};
 use crate::hir::{Struct, Type};
 
 /// Where a type is written: its file, and the generic parameters and local constants in force.
@@ -106,7 +107,7 @@ impl Checker<'_> {
     }
 
     /// The type that a struct or alias item declares.
-    pub(super) fn named_type(&mut self, item: usize) -> Type {
+    pub fn named_type(&mut self, item: usize) -> Type {
         let (name, span) = (self.items.list[item].name.clone(), self.items.list[item].span);
         match self.types.get(&item) {
             Some(Some(ty)) => return ty.clone(),

@@ -4,13 +4,14 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use rustc_hash::FxHashMap;
 
+use super::Checker;
 use super::body::Body;
 use super::items::Syntax;
 use super::types::{Generic, Scope, too_large};
-use super::{Checker, name_of, refusals, span_of};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
 use crate::base::number::Number;
+use crate::front::syntax::{name_of, refusals, span_of};
 use crate::hir::{Expr, Kind, Pattern, Type};
 
 impl<'a> Checker<'a> {

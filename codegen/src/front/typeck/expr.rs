@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::body::{Body, Literal, Typed};
 use super::infer::Family;
-use super::{attributes, counted, name_of, refusals, span_of, types};
+use super::{counted, types};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
+use crate::front::syntax::{attributes, name_of, refusals, span_of};
 use crate::hir::{Expr, Kind, Type};
 
 pub type Checked = Result<Typed, Diagnostic>;

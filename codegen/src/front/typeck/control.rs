@@ -7,9 +7,9 @@ use super::expr::Checked;
 use super::imports::Imports;
 use super::infer::Family;
 use super::mismatch::missing_else;
-use super::{attributes, name_of, parse, refusals, span_of};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
+use crate::front::syntax::{attributes, name_of, parse, refusals, span_of};
 use crate::hir::{Expr, For, If, Kind, Type};
 
 impl Body<'_, '_> {

@@ -9,9 +9,10 @@ use super::items::Syntax;
 use super::places::Change;
 use super::records::record_of;
 use super::types::{Generic, generic_names};
-use super::{attributes, builtins, counted, name_of, refusals, span_of};
+use super::{builtins, counted};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
+use crate::front::syntax::{attributes, name_of, refusals, span_of};
 use crate::hir::{Expr, Type};
 
 type Arguments = Punctuated<syn::Expr, syn::Token![,]>;

@@ -1,25 +1,29 @@
-//! Reading `#[row(..)]`, and checking it against the function's parameters.
+//! Reading `#[row(..)]`, and matching the names in it with the function's parameters.
 
 use syn::parse::ParseStream;
 use syn::{Attribute, Ident, Token};
 
-use super::name_of;
-use super::parse::syntax_error;
+use super::rules::{self, Parameter};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
-use crate::hir::{Options, Type};
+use crate::front::syntax::name_of;
+use crate::front::syntax::parse::syntax_error;
+use crate::hir::Options;
 
 const OPTIONS: [&str; 11] =
     ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "dense", "slices", "taylor", "types"];
+/// What `contract(..)` may list, by rising order of the derivative.
 const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
+const LOWEST_CONTRACTION: usize = 2;
 
-/// `#[row(..)]` as written.
+/// `#[row(..)]` as written, before its names are matched with parameters.
 #[derive(Default)]
 pub struct Written {
     file: usize,
-    keys: Vec<Ident>,
-    wrt: Vec<Ident>,
+    /// The name of each option, in the order written.
+    pub keys: Vec<Ident>,
+    pub wrt: Vec<Ident>,
     uniform: Vec<Ident>,
     per_row: Vec<Ident>,
     per_column: Vec<Ident>,
@@ -28,7 +32,7 @@ pub struct Written {
     contract: Vec<Ident>,
     partials: Vec<Vec<Ident>>,
     dense: Vec<Vec<Ident>>,
-    taylor: Vec<Ident>,
+    pub taylor: Vec<Ident>,
     pub types: Vec<Scalar>,
 }
 
@@ -86,8 +90,8 @@ impl Written {
         Ok(written)
     }
 
-    /// Checks the options against the function's parameters.
-    pub fn resolve(&self, params: &[(String, Type, Span)], errors: &mut Vec<Diagnostic>) -> Options {
+    /// Turns names into positions among the function's parameters. An option that is in error is left out.
+    pub fn resolve(&self, params: &[Parameter], errors: &mut Vec<Diagnostic>) -> Options {
         let mut options = Options::default();
         let lists = [&self.wrt, &self.uniform, &self.per_row, &self.per_column, &self.slices];
         if let Some(extra) = lists.iter().find_map(|list| list.get(limits::OPERANDS)) {
@@ -96,9 +100,9 @@ impl Written {
         }
         let position = |name: &Ident| {
             let text = name_of(name);
-            params.iter().position(|param| param.0 == text).ok_or_else(|| {
+            params.iter().position(|param| param.name == text).ok_or_else(|| {
                 let error = self.error(name, format!("there is no argument named `{text}`"));
-                let names = || params.iter().map(|param| &*param.0);
+                let names = || params.iter().map(|param| &*param.name);
                 let listed = names().take(limits::OPERANDS).collect::<Vec<_>>().join("`, `");
                 match params {
                     [] => error,
@@ -114,14 +118,14 @@ impl Written {
         options.per_column = positions(&self.per_column);
         options.slices = positions(&self.slices);
         options.taylor = positions(&self.taylor[..self.taylor.len().min(1)]).pop();
-        errors.extend(self.taylor_alone().err());
+        errors.extend(rules::check_taylor_options(self).err());
         for name in &self.wrt {
-            let differentiable = position(name).and_then(|at| self.differentiable(name, &params[at]).map(|()| at));
+            let differentiable = position(name).and_then(|at| rules::check_wrt(self, name, &params[at]).map(|()| at));
             options.wrt.extend(differentiable.map_err(|error| errors.push(error)));
         }
         for name in &self.contract {
             match CONTRACTIONS.iter().position(|known| name == known) {
-                Some(found) => options.contractions.push(found + 2),
+                Some(found) => options.contractions.push(LOWEST_CONTRACTION + found),
                 None => errors.push(
                     self.error(name, format!("unknown contraction `{name}`"))
                         .help("the contractions are `hessian`, `third` and `fourth`"),
@@ -139,27 +143,8 @@ impl Written {
             errors.push(error);
             0
         });
-        let needs_wrt = |key: &&Ident| {
-            *key == "contract" || *key == "partials" || *key == "dense" || (*key == "order" && options.order > 0)
-        };
-        if let Some(key) = self.keys.iter().find(needs_wrt).filter(|_| self.wrt.is_empty()) {
-            let error = self.error(key, format!("`{key}` asks for derivatives, but nothing is differentiated by"));
-            errors.push(error.help("name the arguments: `wrt(x, y)`"));
-        }
+        errors.extend(rules::derivatives_need_wrt(self, options.order).err());
         options
-    }
-
-    fn taylor_alone(&self) -> Result<(), Diagnostic> {
-        let clashes = |key: &&Ident| ["wrt", "per_row", "per_column", "slices"].iter().any(|other| *key == other);
-        match (&*self.taylor, self.keys.iter().find(clashes)) {
-            ([_, second, ..], _) => {
-                Err(self.error(second, "`taylor` takes one argument".into()).help("join them in one vector"))
-            }
-            ([_], Some(key)) => Err(self
-                .error(key, format!("`{key}` cannot go with `taylor`, whose rows are directions"))
-                .help("declare a second program that calls this one")),
-            _ => Ok(()),
-        }
     }
 
     fn order(&self) -> Result<usize, Diagnostic> {
@@ -182,21 +167,6 @@ impl Written {
         Ok(positions)
     }
 
-    fn differentiable(&self, name: &Ident, (_, ty, span): &(String, Type, Span)) -> Result<(), Diagnostic> {
-        let (what, help) = if ty.contains(&|ty| matches!(ty, Type::Slice(_))) {
-            (
-                "a table",
-                "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too; or use `taylor(..)`",
-            )
-        } else if !ty.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(ty) if ty.is_float())) {
-            ("not floating-point", "make it an `f64`, or take it out of `wrt(..)`")
-        } else {
-            return Ok(());
-        };
-        let error = self.error(name, format!("cannot differentiate by `{name}`, which is {what}"));
-        Err(error.also(*span, "declared here").help(help))
-    }
-
     fn distinct(&self, names: &[Ident]) -> Result<(), Diagnostic> {
         let mut seen = rustc_hash::FxHashSet::default();
         match names.iter().find(|name| !seen.insert(name_of(name))) {
@@ -205,7 +175,8 @@ impl Written {
         }
     }
 
-    fn error(&self, name: &Ident, title: String) -> Diagnostic {
+    /// An error that points at a word in the attribute.
+    pub fn error(&self, name: &Ident, title: String) -> Diagnostic {
         Diagnostic::new(Span::new(self.file, name.span()), title)
     }
 }

@@ -4,9 +4,9 @@ use super::body::{Body, Literal, Target};
 use super::expr::Checked;
 use super::items::Syntax;
 use super::types::Generic;
-use super::{name_of, span_of};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::{Number, Scalar};
+use crate::front::syntax::{name_of, span_of};
 use crate::hir::{Expr, Kind, Type};
 
 impl Body<'_, '_> {

@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::Checker;
 use super::imports::Imports;
 use super::infer::Inference;
 use super::items::Syntax;
 use super::types::Scope;
-use super::{Checker, attributes, name_of, span_of};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::{Number, Scalar};
+use crate::front::syntax::{attributes, name_of, span_of};
 use crate::graph::Node;
 use crate::hir::{Callee, Expr, Function, Kind, Param, Pattern, Role, Type, partial_type};
 

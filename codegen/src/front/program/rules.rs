@@ -1,0 +1,392 @@
+//! Every rule about which options, arguments and results a program may combine.
+//!
+//! A rule is a function that is named for what must hold, with the reason in its comment. The `check_` functions list
+//! the rules in the order in which they are tried. To lift a rule, delete its function and the line that calls it.
+//!
+//! `Type::Error` stands for a type that has been reported already, so the rules accept it wherever they can.
+
+use super::options::Written;
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
+use crate::hir::{Options, Type};
+
+type Verdict = Result<(), Diagnostic>;
+
+/// The rules for the type of any parameter. They are tried before the options are known.
+pub fn check_type(param: &Parameter) -> Verdict {
+    updated_argument_has_no_array(param)?;
+    table_is_not_nested(param)?;
+    table_holds_numbers(param)
+}
+
+/// The rules for the options that accompany `taylor(..)`.
+pub fn check_taylor_options(written: &Written) -> Verdict {
+    taylor_names_one_argument(written)?;
+    taylor_stands_alone(written)
+}
+
+/// The rules for a parameter in `wrt(..)`, where `name` is the word that lists it.
+pub fn check_wrt(written: &Written, name: &syn::Ident, param: &Parameter) -> Verdict {
+    wrt_has_no_table(written, name, param)?;
+    wrt_has_a_float(written, name, param)
+}
+
+/// The rules for how arguments go with the options and with each other.
+pub fn check_arguments(signature: &Signature) -> Verdict {
+    let options = signature.options;
+    for &position in options.uniform.iter().chain(&options.per_row).chain(&options.per_column) {
+        let param = &signature.params[position];
+        shared_argument_is_not_updated(param)?;
+        per_row_argument_has_no_table(param)?;
+        per_column_table_is_flat(param)?;
+    }
+    for &position in &options.slices {
+        let param = &signature.params[position];
+        slice_is_flat(param)?;
+        slice_is_not_in_a_block(param, signature)?;
+    }
+    if let Some(records) = signature.params.iter().find(|param| matches!(param.ty, Type::Records(_))) {
+        records_are_the_only_update(records, signature)?;
+        records_are_not_differentiated(records, signature)?;
+        records_are_not_in_a_block(records, signature)?;
+    }
+    Ok(())
+}
+
+/// The rules for the result.
+pub fn check_result(signature: &Signature) -> Verdict {
+    result_has_no_table(signature)?;
+    program_has_an_effect(signature)?;
+    differentiated_result_has_a_float(signature)
+}
+
+/// The rules for the arguments and result of a program with `taylor(..)`.
+pub fn check_taylor(signature: &Signature) -> Verdict {
+    let Some(vector) = signature.options.taylor else { return Ok(()) };
+    taylor_argument_is_a_vector(&signature.params[vector])?;
+    taylor_result_is_one_number(signature)?;
+    signature.params.iter().try_for_each(taylor_data_is_shared)
+}
+
+/// A program's options, parameters and result, with generic types filled in.
+pub struct Signature<'a> {
+    pub params: &'a [Parameter],
+    pub options: &'a Options,
+    pub result: &'a Type,
+    /// The return type, or the program's name if none is written.
+    pub result_span: Span,
+}
+
+impl Signature<'_> {
+    /// Whether the program runs on a block of rows by columns.
+    fn is_block(&self) -> bool {
+        self.params.iter().any(|param| param.listed.per_row || param.listed.per_column)
+    }
+
+    fn has_wrt(&self) -> bool {
+        self.params.iter().any(|param| param.listed.wrt)
+    }
+}
+
+/// One parameter of a program.
+pub struct Parameter {
+    pub name: String,
+    pub ty: Type,
+    pub span: Span,
+    /// Whether it is `&mut`.
+    pub updated: bool,
+    pub listed: Listed,
+}
+
+impl Parameter {
+    /// An error at this parameter, whose title is its name and then `complaint`.
+    fn refuse(&self, complaint: &str, help: &str) -> Verdict {
+        refuse(self.span, &format!("`{}` {complaint}", self.name), help)
+    }
+}
+
+/// Which options list a parameter.
+#[derive(Default)]
+pub struct Listed {
+    wrt: bool,
+    uniform: bool,
+    per_row: bool,
+    per_column: bool,
+    taylor: bool,
+}
+
+impl Listed {
+    pub fn new(options: &Options, position: usize) -> Listed {
+        Listed {
+            wrt: options.wrt.contains(&position),
+            uniform: options.uniform.contains(&position),
+            per_row: options.per_row.contains(&position),
+            per_column: options.per_column.contains(&position),
+            taylor: options.taylor == Some(position),
+        }
+    }
+}
+
+// The types of parameters.
+
+/// A table is shared, so rows would race to write it. For an array, the runtime updates only operands that have one
+/// number in each row.
+fn updated_argument_has_no_array(param: &Parameter) -> Verdict {
+    if param.updated && param.ty.contains(&|ty| matches!(ty, Type::Array(..) | Type::Slice(_))) {
+        let help = "take the array and return the new one, or update a number at a time";
+        return refuse(param.span, "a program cannot update an array or a table in place", help);
+    }
+    Ok(())
+}
+
+/// An operand is a strided array of numbers, so it cannot hold tables that each have a length of their own.
+fn table_is_not_nested(param: &Parameter) -> Verdict {
+    if param.ty.contains(&|ty| matches!(ty, Type::Array(entry, _) | Type::Slice(entry) if has_table(entry))) {
+        let help = "pass one flat table, and a second that holds the offsets";
+        return refuse(param.span, "a table cannot be inside an array or another table", help);
+    }
+    Ok(())
+}
+
+/// A table is passed as one operand for each field of its entries. With no field, nothing would carry its length.
+fn table_holds_numbers(param: &Parameter) -> Verdict {
+    if param.ty.contains(&|ty| matches!(ty, Type::Slice(entry) if !has_number(entry))) {
+        return refuse(param.span, "the entries of this table hold no numbers", "pass its length as a `usize`");
+    }
+    Ok(())
+}
+
+// Derivatives.
+
+/// Without `wrt(..)` there is no variable, so the option would silently do nothing.
+pub fn derivatives_need_wrt(written: &Written, order: usize) -> Verdict {
+    let asks_for_derivatives = |key: &&syn::Ident| {
+        *key == "contract" || *key == "partials" || *key == "dense" || (*key == "order" && order > 0)
+    };
+    match written.keys.iter().find(asks_for_derivatives) {
+        Some(key) if written.wrt.is_empty() => {
+            let error = written.error(key, format!("`{key}` asks for derivatives, but nothing is differentiated by"));
+            Err(error.help("name the arguments: `wrt(x, y)`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The number of partial derivatives is fixed at build time, and a table's length is not.
+fn wrt_has_no_table(written: &Written, name: &syn::Ident, param: &Parameter) -> Verdict {
+    if has_table(&param.ty) {
+        let help = "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too; or use `taylor(..)`";
+        return refuse_wrt(written, name, param, "a table", help);
+    }
+    Ok(())
+}
+
+/// There is no derivative with respect to an integer or a `bool`.
+fn wrt_has_a_float(written: &Written, name: &syn::Ident, param: &Parameter) -> Verdict {
+    if !has_float(&param.ty) {
+        return refuse_wrt(written, name, param, "not floating-point", "make it an `f64`, or take it out of `wrt(..)`");
+    }
+    Ok(())
+}
+
+// Arguments in `uniform`, `per_row` and `per_column`.
+
+/// Rows run in parallel, so they would race to write it.
+fn shared_argument_is_not_updated(param: &Parameter) -> Verdict {
+    if param.updated {
+        let help = "to add up a number over the rows, return it and reduce";
+        return param.refuse("is shared between rows, so it cannot be `&mut`", help);
+    }
+    Ok(())
+}
+
+/// A table for each row is a slice, which `slices(..)` declares.
+fn per_row_argument_has_no_table(param: &Parameter) -> Verdict {
+    if param.listed.per_row && has_table(&param.ty) {
+        let help = "list it in `slices`, or share it and give each row its start and end";
+        return param.refuse("is a table, so it cannot be `per_row`", help);
+    }
+    Ok(())
+}
+
+/// The tables of all columns are passed as one block of numbers, which has no axis left for larger entries.
+fn per_column_table_is_flat(param: &Parameter) -> Verdict {
+    if param.listed.per_column && has_table(&param.ty) && !is_flat_table(&param.ty) {
+        let help = "write `&[f64]`, and pass a block";
+        return param.refuse("is a `per_column` table, so its entries must be numbers", help);
+    }
+    Ok(())
+}
+
+// Arguments in `slices`.
+
+/// The slices of all rows are passed as one array of numbers, whose last axis runs along a slice.
+fn slice_is_flat(param: &Parameter) -> Verdict {
+    if param.ty != Type::Error && !is_flat_table(&param.ty) {
+        return param.refuse("is in `slices`, so it must be a slice of numbers", "write `&[f64]`");
+    }
+    Ok(())
+}
+
+/// The kernels of a block program cannot find the start of a row's slice.
+fn slice_is_not_in_a_block(param: &Parameter, signature: &Signature) -> Verdict {
+    if signature.is_block() {
+        return param.refuse("cannot be in `slices` in a block program", "list it in `per_column`, or share it");
+    }
+    Ok(())
+}
+
+// Programs that push records. `records` is the `&mut Vec<T>`.
+
+/// Each row runs twice, to count its records and then to write them, so an update could be applied twice. A second
+/// `Vec` would need a count and offsets of its own.
+fn records_are_the_only_update(records: &Parameter, signature: &Signature) -> Verdict {
+    match signature.params.iter().find(|other| other.updated && !std::ptr::eq(*other, records)) {
+        Some(other) => {
+            let title = "a program that pushes records cannot take another `&mut` argument";
+            refuse(other.span, title, "return the new value, or put it in the records")
+        }
+        None => Ok(()),
+    }
+}
+
+/// A push stores values only, so the derivatives of a record would have nowhere to go.
+fn records_are_not_differentiated(records: &Parameter, signature: &Signature) -> Verdict {
+    if signature.options.depth() > 0 || signature.has_wrt() {
+        let help = "differentiate a second program, whose rows are these records";
+        return refuse(records.span, "a program that pushes records cannot be differentiated", help);
+    }
+    Ok(())
+}
+
+/// The kernels that count and write records walk a flat batch of rows.
+fn records_are_not_in_a_block(records: &Parameter, signature: &Signature) -> Verdict {
+    if signature.is_block() {
+        let help = "broadcast the arguments to the block's shape";
+        return refuse(records.span, "a program that pushes records cannot be a block program", help);
+    }
+    Ok(())
+}
+
+// Results.
+
+/// The outputs are allocated before the rows run, so their size must be known.
+fn result_has_no_table(signature: &Signature) -> Verdict {
+    if has_table(signature.result) {
+        let help = "return a fixed array, such as `[f64; 4]`";
+        return refuse(signature.result_span, "a program cannot return a table", help);
+    }
+    Ok(())
+}
+
+/// A program that neither returns a number nor updates an argument would have no output.
+fn program_has_an_effect(signature: &Signature) -> Verdict {
+    if !has_number(signature.result) && !signature.params.iter().any(|param| param.updated) {
+        let help = "add a return type, such as `-> f64`";
+        return refuse(signature.result_span, "a program must return something", help);
+    }
+    Ok(())
+}
+
+/// An integer or a `bool` has no derivative.
+fn differentiated_result_has_a_float(signature: &Signature) -> Verdict {
+    if signature.has_wrt() && signature.options.depth() > 0 && !has_float(signature.result) {
+        let title = "cannot differentiate a result that is not floating-point";
+        return refuse(signature.result_span, title, "return an `f64`, or remove `wrt(..)`");
+    }
+    Ok(())
+}
+
+// Programs with `taylor(x)`, in which each row differentiates along one direction in the space of `x`.
+
+/// A direction is one vector, indexed as the argument is.
+fn taylor_names_one_argument(written: &Written) -> Verdict {
+    match written.taylor.get(1) {
+        Some(second) => {
+            Err(written.error(second, "`taylor` takes one argument".into()).help("join them in one vector"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The batch is one of directions, so there is no axis for data to vary along, and no kernel for other derivatives.
+fn taylor_stands_alone(written: &Written) -> Verdict {
+    let clashes = |key: &&syn::Ident| ["wrt", "per_row", "per_column", "slices"].iter().any(|other| *key == other);
+    match written.keys.iter().find(clashes) {
+        Some(key) if !written.taylor.is_empty() => {
+            let error = written.error(key, format!("`{key}` cannot go with `taylor`, whose rows are directions"));
+            Err(error.help("declare a second program that calls this one"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A direction is one operand of the vector's shape, so the vector cannot have fields, or more than one element type.
+fn taylor_argument_is_a_vector(vector: &Parameter) -> Verdict {
+    match &vector.ty {
+        Type::Slice(entry) | Type::Array(entry, _) if is_real_or_array_of_reals(entry) => Ok(()),
+        Type::Error => Ok(()),
+        _ => {
+            let title = format!("`taylor` takes a vector of `f32` or `f64`, and `{}` is not one", vector.name);
+            refuse(vector.span, &title, "declare it as `&[f64]`, `[f64; 100]`, or either with arrays for entries")
+        }
+    }
+}
+
+/// The estimates, such as the trace of the Hessian, are defined for a function that returns a scalar.
+fn taylor_result_is_one_number(signature: &Signature) -> Verdict {
+    if !is_real(signature.result) {
+        let help = "for several outputs, declare a program for each that calls a common helper";
+        return refuse(signature.result_span, "a program with `taylor` must return one `f32` or `f64`", help);
+    }
+    Ok(())
+}
+
+/// The rows are directions, and all of them must differentiate the same function.
+fn taylor_data_is_shared(param: &Parameter) -> Verdict {
+    let is_shared = param.listed.taylor || param.listed.uniform || matches!(param.ty, Type::Slice(_) | Type::Error);
+    if !is_shared {
+        let help = format!("list it in `uniform({})`, or make it a table", param.name);
+        return param.refuse("cannot vary by row: with `taylor`, a row is a direction", &help);
+    }
+    Ok(())
+}
+
+// What the rules share.
+
+fn refuse(span: Span, title: &str, help: &str) -> Verdict {
+    Err(Diagnostic::new(span, title).help(help))
+}
+
+fn refuse_wrt(written: &Written, name: &syn::Ident, param: &Parameter, what: &str, help: &str) -> Verdict {
+    let error = written.error(name, format!("cannot differentiate by `{name}`, which is {what}"));
+    Err(error.also(param.span, "declared here").help(help))
+}
+
+fn has_number(ty: &Type) -> bool {
+    ty.contains(&|ty| matches!(ty, Type::Scalar(_) | Type::Error))
+}
+
+fn has_float(ty: &Type) -> bool {
+    ty.contains(&|ty| matches!(ty, Type::Error) || matches!(ty, Type::Scalar(scalar) if scalar.is_float()))
+}
+
+fn has_table(ty: &Type) -> bool {
+    ty.contains(&|ty| matches!(ty, Type::Slice(_)))
+}
+
+/// Whether a type is a table of plain numbers, such as `&[f64]`.
+fn is_flat_table(ty: &Type) -> bool {
+    matches!(ty, Type::Slice(entry) if matches!(**entry, Type::Scalar(_) | Type::Error))
+}
+
+fn is_real(ty: &Type) -> bool {
+    matches!(ty, Type::Scalar(Scalar::F32 | Scalar::F64) | Type::Error)
+}
+
+fn is_real_or_array_of_reals(ty: &Type) -> bool {
+    match ty {
+        Type::Array(element, _) => is_real_or_array_of_reals(element),
+        _ => is_real(ty),
+    }
+}
