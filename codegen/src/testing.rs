@@ -1,6 +1,9 @@
 //! What the conformance tests need to run a kernel on a GPU without compiling its Rust. It is not a stable interface.
 
+pub use rowjet_abi::{Access, Axes};
+
 use crate::base::number::Number;
+use crate::base::signature::Argument;
 use crate::interpret;
 use crate::kernel::Kernel;
 use crate::print::{Target, cuda, gpu, ptx};
@@ -30,6 +33,16 @@ pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
 /// Whether each row only reads its arguments and writes its results: it has no block, slice, record or update.
 pub fn is_plain(kernel: &Kernel) -> bool {
     !kernel.is_block() && !kernel.is_ragged() && kernel.updates() == 0
+}
+
+/// Which axes of the batch an argument varies over.
+pub fn axes(argument: &Argument) -> Axes {
+    argument.axes
+}
+
+/// What a kernel does with an argument.
+pub fn access(argument: &Argument) -> Access {
+    argument.access
 }
 
 /// The uniform words for these arguments, from the interpreter.

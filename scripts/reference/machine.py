@@ -43,7 +43,7 @@ class Return(Exception):
 
 @dataclass
 class Frame:
-    """One call. Arrays, tuples, structs and tables are tuples, floats are jets, and the rest are integers."""
+    """One call. Arrays, tuples, structs, tables and records are tuples, floats are jets, and the rest are integers."""
 
     declared: dict[str, Any]
     order: int
@@ -72,6 +72,14 @@ class Frame:
 
     def on_list(self, parts: list[Tree]) -> tuple[Any, ...]:
         return tuple(map(self.run, parts))
+
+    def on_repeat(self, element: Tree, length: int) -> tuple[Any, ...]:
+        return (self.run(element),) * length
+
+    def on_push(self, records: Tree, record: Tree) -> None:
+        value = self.run(record)
+        path = self.path(records)
+        self.write(path, (*self.read(path), value))
 
     def on_len(self, table: Tree) -> int:
         return len(self.run(table))
@@ -109,7 +117,8 @@ class Frame:
         self.names[name] = self.run(value)
 
     def on_assign(self, ty: str, name: str, place: Tree, operand: Tree) -> None:
-        value, path = self.run(operand), self.path(place)
+        value = self.run(operand)
+        path = self.path(place)
         self.write(path, self.operate(ty, name, [self.read(path), value]) if name else value)
 
     def on_unpack(self, places: list[Tree], values: list[Tree]) -> None:
@@ -133,7 +142,7 @@ class Frame:
         updates = function["params"][-1] == "updated"
         values = self.on_list(arguments[: -1 if updates else None])
         if "rule" in function:
-            return self.ruled(function, *values)
+            return self.call_with_rule(function, *values)
         path = self.path(arguments[-1]) if updates else []
         values += (self.read(path),) if updates else ()
         frame = Frame(self.declared, self.order, dict(zip(function["params"], values, strict=True)))
@@ -142,7 +151,7 @@ class Frame:
             self.write(path, frame.names["updated"])
         return result
 
-    def ruled(self, function: dict[str, Any], x: Jet, n: int) -> Jet:
+    def call_with_rule(self, function: dict[str, Any], x: Jet, n: int) -> Jet:
         """The body gives the value, and the integral of the rule's series gives the rest."""
 
         def evaluate(code: Tree, order: int) -> Jet:

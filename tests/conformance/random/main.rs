@@ -8,14 +8,11 @@
 //!
 //! A failure names `program7`, say; `cargo run -p rowjet-random-programs --example random_program 7` prints it.
 
-use std::io::{Seek, Write};
-use std::process::Command;
+mod reference;
 
 use rayon::prelude::*;
-use rowjet_codegen::{Kernel, Number};
-use rowjet_conformance::{Batch, Compiled, Numbers, Row, Suite, cpu_devices, gpu_devices, interpret};
-use rowjet_random_programs as random;
-use serde_json::{Value, json};
+use rowjet_conformance::{Compiled, Suite, cpu_devices, gpu_devices};
+use rowjet_random_programs::{self as random, Feature};
 
 #[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all)]
 mod written {
@@ -40,6 +37,19 @@ fn in_groups<T: Send>(seeds: &[u64], check: impl Fn(&[random::Program], Suite) -
         check(&programs, Suite::new(&files, Vec::new()))
     };
     seeds.par_chunks(20).map(group).collect()
+}
+
+#[test]
+fn the_default_batches_have_every_feature_and_every_pair() {
+    let programs: Vec<random::Program> = (0..200).map(random::program).collect();
+    for &feature in Feature::ALL {
+        let mut compiled = programs.iter().take(16);
+        assert!(compiled.any(|program| program.exact && program.features.contains(&feature)), "{feature:?}");
+        for &other in Feature::ALL.iter().filter(|&&other| feature.goes_with(other)) {
+            let has_both = |program: &random::Program| [feature, other].iter().all(|it| program.features.contains(it));
+            assert!(programs.iter().any(has_both), "{feature:?} with {other:?}");
+        }
+    }
 }
 
 #[test]
@@ -87,78 +97,21 @@ macro_rules! gpu_agrees_with_the_interpreter {
 gpu_agrees_with_the_interpreter!(0 gpu_agrees_0 1 gpu_agrees_1 2 gpu_agrees_2 3 gpu_agrees_3 4 gpu_agrees_4 5 gpu_agrees_5);
 
 fn check_on_the_gpu(part: usize) {
-    // NVIDIA's compilers got these wrong: a chain of equal predicates, and a select between zeros.
-    let miscompiled = [1247, 1973];
-    let (devices, all) = (gpu_devices(), miscompiled.into_iter().chain(seeds(200)));
-    in_groups(&all.skip(part).step_by(6).collect::<Vec<_>>(), |_, suite| {
+    let devices = gpu_devices();
+    let check = |suite: Suite| {
         for program in suite.declarations.programs() {
             let last = program.kernels().last().unwrap();
-            Compiled::for_gpu_only(last).check(last, &devices);
+            if rowjet_codegen::testing::is_plain(last) {
+                Compiled::for_gpu_only(last).check(last, &devices);
+            }
         }
-    });
-}
-
-#[test]
-#[ignore = "needs Python with mpmath"]
-fn derivatives_agree_with_the_reference() {
-    let reports = in_groups(&seeds(200), reference);
-    let total = |part: &str| {
-        let mut sums = std::collections::BTreeMap::<String, u64>::new();
-        for (key, count) in reports.iter().flat_map(|report| report[part].as_object().unwrap()) {
-            *sums.entry(key.clone()).or_default() += count.as_u64().unwrap();
-        }
-        sums
     };
-    let (counts, excluded) = (total("counts"), total("excluded"));
-    println!("compared: {counts:?}\nrows excluded: {excluded:?}");
-    let wrong: Vec<&str> =
-        reports.iter().flat_map(|report| report["wrong"].as_array().unwrap()).filter_map(Value::as_str).collect();
-    assert!(wrong.is_empty(), "{} rows are wrong:\n{}", wrong.len(), wrong.join("\n"));
-    assert!(excluded.values().sum::<u64>() * 10 < counts["rows"], "a tenth of the rows are excluded");
-    assert!(counts["held to three digits"] * 10 > counts["not zero"] * 9, "a tenth of the bounds are loose");
-}
-
-/// What `scripts/reference` makes of the interpreter's results on a few rows of each program.
-fn reference(programs: &[random::Program], suite: Suite) -> Value {
-    let mut input = tempfile::tempfile().unwrap();
-    for (program, generated) in programs.iter().zip(suite.declarations.programs()) {
-        let (kernels, own) = (generated.kernels(), generated.kernels()[0].arguments().len());
-        let seed = program.source.len() as u64;
-        let rows = (seed..seed + 6).map(|seed| {
-            let row = |kernel| Batch::random(kernel, 1, Numbers::Ordinary, seed).rows.remove(0);
-            let results: Vec<Value> = kernels.iter().map(|kernel| results(kernel, &row(kernel), own)).collect();
-            json!({ "arguments": texts(&row(&kernels[0])), "kernels": results })
-        });
-        let line = json!({ "program": program.tree, "rows": rows.collect::<Value>() }).to_string();
-        writeln!(input, "{line}").unwrap();
+    if let Some(miscompiled) = MISCOMPILED.get(part) {
+        check(Suite::new(&[("miscompiled", miscompiled)], Vec::new()));
     }
-    input.rewind().unwrap();
-    let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts");
-    let output = Command::new("python3").args(["-m", "reference"]).current_dir(scripts).stdin(input).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
+    in_groups(&seeds(200).into_iter().skip(part).step_by(6).collect::<Vec<_>>(), |_, suite| check(suite));
 }
 
-fn results(kernel: &Kernel, row: &Row, own: usize) -> Value {
-    let numbers = match interpret(kernel, row) {
-        Ok(numbers) => texts(&numbers),
-        Err(message) => return json!({ "refused": message }),
-    };
-    let outputs = kernel.outputs().iter().zip(numbers).map(|(output, numbers)| {
-        let entries = output.entries().map(|entries| {
-            entries.iter().map(|entry| [&[entry.output()], entry.variables()].concat()).collect::<Vec<_>>()
-        });
-        json!({ "type": output.field().ty().name(), "rank": output.rank(), "entries": entries, "numbers": numbers })
-    });
-    json!({ "name": kernel.name(), "directions": texts(&row[own..]), "outputs": outputs.collect::<Value>() })
-}
-
-/// Floats as the `f64` that holds them exactly, and the rest as integers.
-fn texts(row: &[Vec<Number>]) -> Vec<Vec<String>> {
-    let text = |number: &Number| match number.ty().name() {
-        "bool" => number.to_bits().to_string(),
-        _ if number.ty().is_float() => format!("{:?}", number.to_f64()),
-        _ => number.to_string(),
-    };
-    row.iter().map(|numbers| numbers.iter().map(text).collect()).collect()
-}
+/// Programs that NVIDIA's compilers once got wrong: a chain of equal predicates, and a select between zeros.
+const MISCOMPILED: [&str; 2] =
+    [include_str!("miscompiled/program1247.rs.txt"), include_str!("miscompiled/program1973.rs.txt")];

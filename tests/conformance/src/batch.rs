@@ -1,14 +1,17 @@
-//! Random rows for a kernel, and holding a target to what the interpreter gives for them.
+//! Random batches for a kernel, drawn from the descriptions of its arguments.
 
 use fastrand::Rng;
-use rowjet_codegen::{Argument, ArgumentKind, EvaluationError, Kernel, Number, Scalar};
+use rowjet_codegen::testing::{self, Access, Axes};
+use rowjet_codegen::{Argument, Kernel, Number, Scalar};
 use rowjet_runtime::half::{bf16, f16};
 
 /// The numbers of each argument, or of each output.
 pub type Row = Vec<Vec<Number>>;
 
-/// The outputs of every row, or the lowest refused row and its message.
-pub type Outcome = Result<Vec<Row>, (usize, String)>;
+/// Tables and slices have fewer entries than this, unless their type fixes their length.
+const ENTRIES: usize = 5;
+/// An ordinary integer is below this.
+const INTEGERS: i64 = 6;
 
 /// What kind of numbers rows hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,113 +22,123 @@ pub enum Numbers {
     Hostile,
 }
 
-/// Rows that have the same uniforms and tables.
+/// The rows of one call, as the interpreter takes them. An argument is repeated along any axis that it does not vary over.
 pub struct Batch {
-    /// Each row's arguments.
+    /// Each row's arguments, in row-major order.
     pub rows: Vec<Row>,
+    /// The columns of a block. Any other batch has one.
+    pub width: usize,
 }
 
 impl Batch {
-    /// Draws rows. Kernels of one program get the same arguments from the same seed, directions aside.
+    /// Draws a batch of one column. Kernels of one program get the same arguments from the same seed, directions aside.
     pub fn random(kernel: &Kernel, rows: usize, numbers: Numbers, seed: u64) -> Batch {
-        let mut rng = Rng::with_seed(seed);
-        let entries = rng.usize(usize::from(numbers == Numbers::Ordinary)..5);
-        let mut column = |argument: &Argument| {
-            let (field, mut rng) = (argument.field(), rng.fork());
-            let count = field.count() * if argument.kind() == ArgumentKind::Table { entries } else { 1 };
-            let mut draw = || (0..count).map(|_| number(&mut rng, field.ty(), numbers)).collect::<Vec<_>>();
-            if argument.kind() == ArgumentKind::Row { (0..rows).map(|_| draw()).collect() } else { vec![draw(); rows] }
-        };
-        let columns: Vec<Vec<Vec<Number>>> = kernel.arguments().iter().map(&mut column).collect();
-        Batch { rows: (0..rows).map(|row| columns.iter().map(|column| column[row].clone()).collect()).collect() }
+        Batch::random_block(kernel, rows, 1, numbers, seed)
     }
 
-    /// Batches that cover both kinds of numbers, each a whole tile of the widest kind and a remainder.
+    /// Batches that cover both kinds of numbers, each with a whole tile of the widest kind and a remainder. For a block
+    /// they are as wide as whole tiles, a part of one, and one column.
     pub fn assorted(kernel: &Kernel) -> [Batch; 3] {
-        [(Numbers::Ordinary, 1), (Numbers::Hostile, 2), (Numbers::Hostile, 3)]
-            .map(|(numbers, seed)| Batch::random(kernel, 75, numbers, seed))
+        const ROWS: usize = 75;
+        let draw = |width: usize, numbers, seed| {
+            let width = if is_block(kernel) { width } else { 1 };
+            Batch::random_block(kernel, ROWS.div_ceil(width), width, numbers, seed)
+        };
+        [draw(16, Numbers::Ordinary, 1), draw(5, Numbers::Hostile, 2), draw(1, Numbers::Hostile, 3)]
     }
 
-    /// Panics unless each target gives the interpreter's bits for the rows that it accepts, and names the lowest
-    /// refused row, with its message, in stretches of the batch that hold one.
-    pub fn check(&self, kernel: &Kernel, targets: &[(String, impl Fn(&[Row]) -> Outcome)]) {
-        const STRETCHES: usize = 4;
-        let wanted: Vec<Result<Row, String>> = self.rows.iter().map(|row| interpret(kernel, row)).collect();
-        let accepted =
-            self.rows.iter().zip(&wanted).filter_map(|(row, wanted)| Some((row.clone(), wanted.as_ref().ok()?)));
-        let (rows, outputs): (Vec<Row>, Vec<&Row>) = accepted.unzip();
-        let refused = || wanted.iter().enumerate().filter_map(|(row, wanted)| Some((row, wanted.as_ref().err()?)));
-        for (target, run) in targets {
-            let mut start = 0;
-            for (row, message) in refused().take(STRETCHES) {
-                let (got, arguments) = (run(&self.rows[start..]).err(), describe(&self.rows[row]));
-                assert_eq!(got, Some((row - start, message.clone())), "{kernel:?} on {target} at {arguments}");
-                start = row + 1;
-            }
-            if rows.is_empty() {
-                continue;
-            }
-            let got = run(&rows).unwrap_or_else(|(row, message)| {
-                panic!("{kernel:?} on {target} refuses {} with {message:?}", describe(&rows[row]))
-            });
-            assert_eq!(got.len(), rows.len());
-            for ((row, got), wanted) in rows.iter().zip(&got).zip(&outputs) {
-                assert!(same(got, wanted), "{}", {
-                    let [row, got, wanted] = [row, got, wanted].map(|numbers| describe(numbers));
-                    format!("{kernel:?} on {target} at {row}\ngives {got}\nnot   {wanted}")
-                });
+    fn random_block(kernel: &Kernel, height: usize, width: usize, numbers: Numbers, seed: u64) -> Batch {
+        let mut rng = Rng::with_seed(seed);
+        let mut batch = Batch { rows: vec![Row::new(); height * width], width };
+        // The fields of a table of structs are separate arguments, so all tables get one length.
+        let shortest = usize::from(numbers == Numbers::Ordinary);
+        let table_length = rng.usize(shortest..ENTRIES);
+        for argument in kernel.arguments() {
+            let mut rng = rng.fork();
+            let entries = match testing::access(argument) {
+                Access::Gather => needed_length(kernel, argument, &batch.rows[0]).unwrap_or(table_length),
+                Access::Slice => rng.usize(shortest..ENTRIES),
+                _ => 1,
+            };
+            let field = argument.field();
+            let mut values: Vec<Vec<Number>> = Vec::new();
+            for (position, row) in batch.rows.iter_mut().enumerate() {
+                let own = match testing::axes(argument) {
+                    Axes::None => 0,
+                    Axes::Rows => position / width,
+                    Axes::Columns => position % width,
+                    Axes::All => position,
+                };
+                if own == values.len() {
+                    values.push((0..entries * field.count()).map(|_| number(&mut rng, field.ty(), numbers)).collect());
+                }
+                row.push(values[own].clone());
             }
         }
+        batch
+    }
+
+    /// The extent of its first axis.
+    pub fn height(&self) -> usize {
+        self.rows.len() / self.width
+    }
+
+    /// The batch at these positions along its first axis and its second.
+    pub fn select(&self, along_first: &[usize], along_second: &[usize]) -> Batch {
+        let line =
+            |&first: &usize| along_second.iter().map(move |second| self.rows[first * self.width + second].clone());
+        Batch { rows: along_first.iter().flat_map(line).collect(), width: along_second.len() }
     }
 }
 
-/// One row's outputs, or the message that it is refused with.
-pub fn interpret(kernel: &Kernel, row: &Row) -> Result<Row, String> {
-    kernel.evaluate(row).map_err(|error| match error {
-        EvaluationError::Refused(message) => message,
-        other => panic!("{other}"),
+/// Whether some argument varies over only one of two axes.
+pub fn is_block(kernel: &Kernel) -> bool {
+    kernel.arguments().iter().any(|argument| matches!(testing::axes(argument), Axes::Rows | Axes::Columns))
+}
+
+/// The entries that a table needs for rows to be accepted and to read more than zeros, given the arguments before it.
+fn needed_length(kernel: &Kernel, table: &Argument, earlier: &Row) -> Option<usize> {
+    let field = table.field().name();
+    // A Taylor kernel's table holds a direction, as long as the vector, for each ordinary integer.
+    if field == "directions" {
+        return earlier.iter().map(|numbers| numbers.len() * INTEGERS as usize).max();
+    }
+    // An array that is passed as a table has a check of its length.
+    testing::messages(kernel).iter().find_map(|message| {
+        let (name, length) =
+            message.strip_prefix('`')?.split_once("` must have the length that it is declared with, ")?;
+        let is_own = field.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
+        is_own.then(|| length.parse().expect("a length"))
     })
-}
-
-/// Whether two rows have the same bits, where any NaN equals any NaN.
-pub fn same(a: &[Vec<Number>], b: &[Vec<Number>]) -> bool {
-    let alike = |(a, b): (&Number, &Number)| a == b || (a.to_f64().is_nan() && b.to_f64().is_nan());
-    a.iter().map(Vec::len).eq(b.iter().map(Vec::len)) && a.iter().flatten().zip(b.iter().flatten()).all(alike)
-}
-
-/// A row as `rowjet eval` reads numbers.
-pub fn describe(row: &[Vec<Number>]) -> String {
-    let field = |numbers: &Vec<Number>| numbers.iter().map(Number::to_string).collect::<Vec<_>>().join(",");
-    row.iter().map(field).collect::<Vec<_>>().join(" | ")
 }
 
 fn number(rng: &mut Rng, ty: Scalar, numbers: Numbers) -> Number {
     const ROUND: [f64; 6] = [0.0, 1.0, -1.0, 0.5, 2.0, 1.0];
-    const EDGES: [f64; 15] = {
-        let (least, most) = (f64::MIN_POSITIVE, f64::MAX);
-        [
-            0.0,
-            5e-324,
-            least,
-            1e-160,
-            1e-40,
-            3e-8,
-            255.5,
-            65520.0,
-            2147483648.0,
-            9.3e18,
-            3e38,
-            1e160,
-            most,
-            f64::INFINITY,
-            f64::NAN,
-        ]
-    };
+    const EDGES: [f64; 15] = [
+        0.0,
+        5e-324,
+        f64::MIN_POSITIVE,
+        1e-160,
+        1e-40,
+        3e-8,
+        255.5,
+        65520.0,
+        2147483648.0,
+        9.3e18,
+        3e38,
+        1e160,
+        f64::MAX,
+        f64::INFINITY,
+        f64::NAN,
+    ];
     let hostile = numbers == Numbers::Hostile && rng.u8(..4) == 0;
     if !ty.is_float() {
         let least = if matches!(ty, Scalar::I32 | Scalar::I64) { -3 } else { 0 };
         let bits = [u64::MAX, 1 << 31, (1 << 31) - 1, 1 << 63, (1 << 63) - 1, rng.u64(..)];
-        return Number::from_bits(ty, if hostile { bits[rng.usize(..bits.len())] } else { rng.i64(least..6) as u64 });
+        return Number::from_bits(
+            ty,
+            if hostile { bits[rng.usize(..bits.len())] } else { rng.i64(least..INTEGERS) as u64 },
+        );
     }
     let value = match (hostile, rng.u8(..4)) {
         (false, 0) => ROUND[rng.usize(..ROUND.len())],

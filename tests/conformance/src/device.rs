@@ -5,7 +5,8 @@ use rowjet_runtime::half::f16;
 use rowjet_runtime::ndarray::ArrayD;
 use rowjet_runtime::{__private as rt, CpuPath, Device, Error, KernelFormat, Policy};
 
-use crate::batch::{Outcome, Row};
+use crate::batch::Row;
+use crate::compare::{Outcome, Refusal};
 
 /// A device for each instruction set of this processor.
 pub fn cpu_devices() -> Vec<(String, Device)> {
@@ -110,7 +111,9 @@ impl Compiled {
         };
         match call.run(device, &mut outputs.iter_mut().map(Array::view_mut).collect::<Vec<_>>()) {
             Ok(_) => {}
-            Err(Error::Refused { row, message, .. }) => return Err((row as usize, message.into())),
+            Err(Error::Refused { row, message, .. }) => {
+                return Err(Refusal { row: row as usize, message: message.into() });
+            }
             Err(error) => panic!("{error}"),
         }
         let columns: Vec<Vec<u64>> = outputs.iter().map(Array::bits).collect();

@@ -5,7 +5,8 @@ use std::process::Command;
 use libloading::Library;
 use rowjet_codegen::{ArgumentKind, Declarations, Field, Kernel, Number, Target, testing};
 
-use crate::batch::{Outcome, Row};
+use crate::batch::Row;
+use crate::compare::{Outcome, Refusal};
 use crate::device::{arguments, size, stored, uniform_bits};
 
 const OPTIONS: &str = "-std=c++17 -shared -fPIC -ffp-contract=off -fno-strict-aliasing \
@@ -78,7 +79,10 @@ impl HostBuild {
         }
         match status[0] {
             u64::MAX => Ok((0..rows.len()).map(|row| outputs.iter().map(|output| output.row(row)).collect()).collect()),
-            word => Err(((word >> 16) as usize, testing::messages(kernel)[(word & 0xffff) as usize - 1].clone())),
+            word => Err(Refusal {
+                row: (word >> 16) as usize,
+                message: testing::messages(kernel)[(word & 0xffff) as usize - 1].clone(),
+            }),
         }
     }
 }

@@ -4,12 +4,14 @@
 //! not come from the generator: rustc for values, and closed forms or `scripts/reference` for derivatives.
 
 mod batch;
+mod compare;
 mod device;
 mod host;
 mod suite;
 mod written;
 
-pub use batch::{Batch, Numbers, Outcome, Row, describe, interpret, same};
+pub use batch::{Batch, Numbers, Row};
+pub use compare::{describe, interpret, same};
 pub use device::{Compiled, cpu_devices, gpu_devices};
 pub use suite::Suite;
 pub use written::{Fields, call};

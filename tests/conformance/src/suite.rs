@@ -1,10 +1,14 @@
 //! A set of programs, and the checks that any set can be put through.
 
+use std::collections::HashMap;
+use std::slice::from_ref;
+
 use rayon::prelude::*;
 use rowjet_codegen::{Declarations, Kernel, Number, Target, testing};
 use rowjet_runtime::{__private as rt, Device};
 
-use crate::batch::{Batch, Numbers, Row, describe, interpret, same};
+use crate::batch::{Batch, Numbers, Row};
+use crate::compare::{Target as Runner, check, describe, interpret, same};
 use crate::device::Compiled;
 use crate::host::HostBuild;
 
@@ -44,8 +48,9 @@ impl Suite {
     pub fn check_cuda_on_host(&self) {
         let build = HostBuild::new(&self.declarations);
         for kernel in self.kernels().into_iter().filter(|kernel| testing::is_plain(kernel)) {
-            let target = [("the host build of its CUDA".into(), |rows: &[Row]| build.run(kernel, rows))];
-            Batch::assorted(kernel).iter().for_each(|batch| batch.check(kernel, &target));
+            let target =
+                [Runner { name: "the host build of its CUDA", run: Box::new(|batch| build.run(kernel, &batch.rows)) }];
+            Batch::assorted(kernel).iter().for_each(|batch| _ = check(kernel, batch, &target));
         }
     }
 
@@ -59,16 +64,15 @@ impl Suite {
         });
     }
 
-    /// Every kernel of a program refuses the same rows, and gives the value the same bits.
+    /// Every kernel of a program refuses the same rows, and gives the same bits for the value, the updates and the records.
     pub fn check_value_at_every_order(&self) {
         for kernels in self.declarations.programs().iter().map(|program| program.kernels()) {
             for kernel in kernels.iter().filter(|kernel| kernel.name() != "order0") {
                 let plain = kernels.iter().find(|plain| plain.element() == kernel.element()).expect("itself");
-                let fields = kernel.outputs().iter().filter(|output| output.entries().is_none()).count();
                 for row in Batch::random(kernel, 20, Numbers::Hostile, 4).rows {
                     let wanted = interpret(plain, &row[..plain.arguments().len()].to_vec());
                     let agree = match (interpret(kernel, &row), wanted) {
-                        (Ok(got), Ok(wanted)) => same(&got[..fields], &wanted[..fields]),
+                        (Ok(got), Ok(wanted)) => agrees_with_order_0(kernel, &got, plain, &wanted),
                         (got, wanted) => got == wanted,
                     };
                     assert!(agree, "{kernel:?} differs from order 0 at {}", describe(&row));
@@ -104,10 +108,24 @@ impl Compiled {
     pub fn check(&self, kernel: &Kernel, devices: &[(String, Device)]) {
         let targets: Vec<_> = devices
             .iter()
-            .map(|(name, device)| (name.clone(), move |rows: &[Row]| self.run(kernel, device, rows)))
+            .map(|(name, device)| Runner { name, run: Box::new(move |batch| self.run(kernel, device, &batch.rows)) })
             .collect();
-        Batch::assorted(kernel).iter().for_each(|batch| batch.check(kernel, &targets));
+        Batch::assorted(kernel).iter().for_each(|batch| _ = check(kernel, batch, &targets));
     }
+}
+
+/// Whether the results that `kernel` has in common with order 0 are the same. A Taylor kernel calls the value `c0`.
+fn agrees_with_order_0(kernel: &Kernel, got: &Row, order_0: &Kernel, wanted: &Row) -> bool {
+    let names = |kernel: &Kernel| -> Vec<String> {
+        let fields = kernel.outputs().iter().map(|output| output.field()).chain(kernel.records());
+        fields.map(|field| if field.name() == "c0" { "value" } else { field.name() }.into()).collect()
+    };
+    let got: HashMap<String, &Vec<Number>> = names(kernel).into_iter().zip(got).collect();
+    let has_value = ["order", "partials", "taylor"].iter().any(|name| kernel.name().starts_with(name));
+    names(order_0).iter().zip(wanted).all(|(name, wanted)| match got.get(name) {
+        Some(&got) => same(from_ref(got), from_ref(wanted)),
+        None => !has_value,
+    })
 }
 
 fn near(got: &Row, wanted: &Row, tolerance: f64) -> bool {

@@ -7,12 +7,100 @@ use rowjet_runtime::half::{bf16, f16};
 
 use crate::batch::Row;
 
-/// Calls a function with a row's arguments, and gives the fields of its result.
-pub fn call<Arguments: Fields, Result: Fields>(function: impl Function<Arguments, Result>, row: &Row) -> Row {
+/// Calls a function with a row's arguments. Gives the fields of its result, of its updates, and of its records.
+pub fn call<Signature>(function: impl Function<Signature>, row: &Row) -> Row {
     let mut unread: Vec<VecDeque<Number>> = row.iter().cloned().map(VecDeque::from).collect();
-    let mut fields = vec![Vec::new(); Result::COUNT];
-    function.apply(Arguments::read(&mut unread)).write(&mut fields);
+    let mut written = Written::default();
+    function.apply(&mut &mut unread[..], &mut written);
+    [written.result, written.updates, written.records].concat()
+}
+
+/// What a call gives, by field.
+#[derive(Default)]
+pub struct Written {
+    result: Row,
+    updates: Row,
+    records: Row,
+}
+
+/// The arguments that no parameter has taken yet.
+type Unread<'a> = &'a mut [VecDeque<Number>];
+
+/// Reads a value from the first arguments, and moves past them.
+fn take<T: Fields>(unread: &mut Unread<'_>) -> T {
+    T::read(unread.split_off_mut(..T::COUNT).expect("an argument for each field"))
+}
+
+/// The fields of some values, each with its numbers of one value after another.
+fn fields_of<T: Fields>(values: &[T]) -> Row {
+    let mut fields = vec![Vec::new(); T::COUNT];
+    values.iter().for_each(|value| value.write(&mut fields));
     fields
+}
+
+/// The type of a parameter. `Kind` keeps the three implementations from overlapping, and is inferred.
+pub trait Parameter<Kind> {
+    /// What the caller owns during the call.
+    type Held;
+    /// The parameter's type, for a borrow of any length.
+    type Passed<'a>;
+
+    fn hold(unread: &mut Unread<'_>) -> Self::Held;
+    fn pass(held: &mut Self::Held) -> Self::Passed<'_>;
+    fn finish(held: Self::Held, written: &mut Written);
+}
+
+pub struct ByValue;
+pub struct Updated;
+pub struct Pushed;
+
+impl<T: Fields> Parameter<ByValue> for T {
+    type Held = Option<T>;
+    type Passed<'a> = T;
+
+    fn hold(unread: &mut Unread<'_>) -> Option<T> {
+        Some(take(unread))
+    }
+
+    fn pass(held: &mut Option<T>) -> T {
+        held.take().expect("it is passed once")
+    }
+
+    fn finish(_: Option<T>, _: &mut Written) {}
+}
+
+impl<T: Fields + 'static> Parameter<Updated> for &mut T {
+    type Held = T;
+    type Passed<'a> = &'a mut T;
+
+    fn hold(unread: &mut Unread<'_>) -> T {
+        take(unread)
+    }
+
+    fn pass(held: &mut T) -> &mut T {
+        held
+    }
+
+    fn finish(held: T, written: &mut Written) {
+        written.updates.extend(fields_of(&[held]));
+    }
+}
+
+impl<T: Fields + 'static> Parameter<Pushed> for &mut Vec<T> {
+    type Held = Vec<T>;
+    type Passed<'a> = &'a mut Vec<T>;
+
+    fn hold(_: &mut Unread<'_>) -> Vec<T> {
+        Vec::new()
+    }
+
+    fn pass(held: &mut Vec<T>) -> &mut Vec<T> {
+        held
+    }
+
+    fn finish(held: Vec<T>, written: &mut Written) {
+        written.records = fields_of(&held);
+    }
 }
 
 /// A type as the boundary of a program splits it: a field for each scalar that is not inside an array's other elements.
@@ -102,41 +190,69 @@ impl<T: Fields> Fields for &[T] {
     }
 }
 
-/// A function of any number of arguments, taken as a tuple.
-pub trait Function<Arguments, Result> {
-    fn apply(self, arguments: Arguments) -> Result;
+impl<T: Fields, const N: usize> Fields for &[T; N] {
+    const COUNT: usize = T::COUNT;
+
+    fn read(fields: &mut [VecDeque<Number>]) -> Self {
+        Box::leak(Box::new(Fields::read(fields)))
+    }
+
+    fn write(&self, fields: &mut [Vec<Number>]) {
+        (**self).write(fields);
+    }
 }
 
-macro_rules! tuples {
+/// A function of any number of parameters. `Signature` lists their types and kinds, and is inferred.
+pub trait Function<Signature> {
+    fn apply(self, unread: &mut Unread<'_>, written: &mut Written);
+}
+
+/// Implements [`Fields`] for tuples and [`Function`] for functions, of this many parts and of any fewer.
+macro_rules! of_each_length {
     () => {};
-    ($first:ident $value:ident $($rest:ident $values:ident)*) => {
-        impl<$first: Fields, $($rest: Fields),*> Fields for ($first, $($rest),*) {
-            const COUNT: usize = $first::COUNT $(+ $rest::COUNT)*;
-
-            fn read(fields: &mut [VecDeque<Number>]) -> Self {
-                let (first, ($($values,)*)) = ($first::read(fields), Fields::read(&mut fields[$first::COUNT..]));
-                (first, $($values),*)
-            }
-
-            fn write(&self, fields: &mut [Vec<Number>]) {
-                let (($value, $($values),*), mut end) = (self, 0);
-                let mut start = |count| { end += count; end - count };
-                $value.write(&mut fields[start($first::COUNT)..]);
-                $($values.write(&mut fields[start($rest::COUNT)..]);)*
-            }
-        }
-
-        impl<$first, $($rest,)* R, Z: Fn($first, $($rest),*) -> R> Function<($first, $($rest),*), R> for Z {
-            fn apply(self, ($value, $($values),*): ($first, $($rest),*)) -> R {
-                self($value, $($values),*)
-            }
-        }
-
-        tuples!($($rest $values)*);
+    (($($first:ident)*) $($rest:tt)*) => {
+        of_this_length!(($($first)*) $($rest)*);
+        of_each_length!($($rest)*);
     };
 }
 
-tuples!(A a B b C c D d E e F f G g H h I i J j);
+macro_rules! of_this_length {
+    ($(($ty:ident $kind:ident $value:ident))*) => {
+        impl<$($ty: Fields),*> Fields for ($($ty,)*) {
+            const COUNT: usize = 0 $(+ $ty::COUNT)*;
+
+            fn read(mut fields: &mut [VecDeque<Number>]) -> Self {
+                ($(take::<$ty>(&mut fields),)*)
+            }
+
+            fn write(&self, mut fields: &mut [Vec<Number>]) {
+                let ($($value,)*) = self;
+                $($value.write(fields.split_off_mut(..$ty::COUNT).expect("a list for each field"));)*
+            }
+        }
+
+        // The first bound on `Z` lets the parameters' types be inferred, and the second lets it borrow from this call.
+        impl<$($ty: Parameter<$kind>, $kind,)* R: Fields, Z> Function<(R, $($ty, $kind),*)> for Z
+        where
+            Z: Fn($($ty),*) -> R + Fn($($ty::Passed<'_>),*) -> R,
+        {
+            fn apply(self, unread: &mut Unread<'_>, written: &mut Written) {
+                #[allow(clippy::too_many_arguments)]
+                fn call<$($ty,)* R>(function: impl Fn($($ty),*) -> R, $($value: $ty),*) -> R {
+                    function($($value),*)
+                }
+                $(let mut $value = $ty::hold(unread);)*
+                written.result = fields_of(&[call(self, $($ty::pass(&mut $value)),*)]);
+                $($ty::finish($value, written);)*
+            }
+        }
+    };
+}
+
+of_each_length! {
+    (A AKind a) (B BKind b) (C CKind c) (D DKind d) (E EKind e) (F FKind f) (G GKind g) (H HKind h) (I IKind i)
+    (J JKind j) (K KKind k) (L LKind l) (M MKind m) (N NKind n) (O OKind o) (P PKind p) (Q QKind q)
+}
 
 impl Fields for () {
     const COUNT: usize = 0;

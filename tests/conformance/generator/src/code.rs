@@ -9,9 +9,28 @@ pub struct Code {
     pub tree: Value,
 }
 
+/// What a `for` loop counts through.
+pub struct Range {
+    pub start: Code,
+    pub end: Code,
+    pub inclusive: bool,
+    pub reversed: bool,
+}
+
+impl Range {
+    pub fn upward(start: Code, end: Code) -> Range {
+        Range { start, end, inclusive: false, reversed: false }
+    }
+}
+
 impl Code {
     pub fn local(name: &str) -> Code {
         Code { rust: name.into(), tree: json!(["local", name]) }
+    }
+
+    /// What a parameter that is a reference points to.
+    pub fn referent(name: &str) -> Code {
+        Code { rust: format!("(*{name})"), ..Code::local(name) }
     }
 
     pub fn float(ty: &str, value: f64) -> Code {
@@ -77,6 +96,33 @@ impl Code {
     pub fn choice(condition: Code, a: Code, b: Code) -> Code {
         let rust = format!("(if {} {{ {} }} else {{ {} }})", condition.rust, a.rust, b.rust);
         Code { rust, tree: json!(["if", condition.tree, a.tree, b.tree]) }
+    }
+
+    /// An array of `length` copies.
+    pub fn repeated(self, length: usize) -> Code {
+        Code { rust: format!("[{}; {length}]", self.rust), tree: json!(["repeat", self.tree, length]) }
+    }
+
+    /// `place = value`, or with an `operator` on numbers of type `ty`, `place += value` and the like.
+    pub fn assignment(ty: &str, place: Code, operator: &str, value: Code) -> Code {
+        let rust = format!("{} {operator}= {};", place.rust, value.rust);
+        Code { rust, tree: json!(["assign", ty, operator, place.tree, value.tree]) }
+    }
+
+    pub fn push(self, record: Code) -> Code {
+        Code { rust: format!("{}.push({});", self.rust, record.rust), tree: json!(["push", self.tree, record.tree]) }
+    }
+
+    pub fn only_if(condition: Code, statement: Code) -> Code {
+        let rust = format!("if {} {{ {} }};", condition.rust, statement.rust);
+        Code { rust, tree: json!(["if", condition.tree, statement.tree, ["block", []]]) }
+    }
+
+    pub fn repetition(counter: &str, Range { start, end, inclusive, reversed }: Range, body: Code) -> Code {
+        let range = format!("{}..{}{}", start.rust, if inclusive { "=" } else { "" }, end.rust);
+        let range = if reversed { format!("({range}).rev()") } else { range };
+        let tree = json!(["for", counter, start.tree, end.tree, inclusive, reversed, body.tree]);
+        Code { rust: format!("for {counter} in {range} {};", body.rust), tree }
     }
 
     pub fn block(statements: Vec<Code>) -> Code {

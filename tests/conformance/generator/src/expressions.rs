@@ -13,8 +13,8 @@ impl Writer {
             return self.leaf(ty);
         }
         self.spend(1);
-        let callable = |helper: &&Helper| helper.result == *ty && helper.updated.is_none();
-        let helpers: Vec<Helper> = self.helpers.iter().filter(callable).cloned().collect();
+        let mut helpers = self.callable_helpers();
+        helpers.retain(|helper| helper.result == *ty && helper.updated.is_none());
         match (self.rng.u8(..100), ty) {
             (0..10, _) => {
                 Code::choice(self.scalar("bool", depth), self.value(ty, depth - 1), self.value(ty, depth - 1))
@@ -38,7 +38,12 @@ impl Writer {
         self.value(&Type::Scalar(ty), depth)
     }
 
+    pub(super) fn callable_helpers(&self) -> Vec<Helper> {
+        self.helpers.iter().filter(|helper| self.loops == 0 || !helper.has_sweep).cloned().collect()
+    }
+
     pub(super) fn arguments(&mut self, helper: &Helper) -> Vec<Code> {
+        self.has_sweep |= helper.has_sweep;
         self.spend(helper.cost / 2);
         helper.params.iter().map(|ty| self.value(ty, 1)).collect()
     }
@@ -46,17 +51,19 @@ impl Writer {
     /// A `match` on an integer, with arms from `arm`.
     pub(super) fn selection(&mut self, arm: &mut dyn FnMut(&mut Self) -> Code) -> Code {
         let subject = self.scalar("i32", 1);
-        let (mut texts, mut trees) = (String::new(), Vec::new());
+        let mut texts = String::new();
+        let mut trees = Vec::new();
         for _ in 0..self.rng.u8(1..3) {
-            let (low, other) = (self.rng.i32(-3..4), self.rng.i32(1..4));
+            let low = self.rng.i32(-3..4);
+            let other = self.rng.i32(1..4);
             let (pattern, values) = match self.rng.u8(..3) {
                 0 => (low.to_string(), vec![low]),
                 1 => (format!("{low} | {}", low + other), vec![low, low + other]),
                 _ => (format!("{low}..={}", low + other), (low..=low + other).collect()),
             };
             let guard = self.chance(20).then(|| self.scalar("bool", 1));
-            let (test, value) =
-                (guard.as_ref().map_or(String::new(), |guard| format!(" if {}", guard.rust)), arm(self));
+            let test = guard.as_ref().map_or(String::new(), |guard| format!(" if {}", guard.rust));
+            let value = arm(self);
             texts += &format!("{pattern}{test} => {}, ", value.rust);
             trees.push(json!([values, guard.map_or(json!(["exact", true]), |guard| guard.tree), value.tree]));
         }
@@ -101,7 +108,7 @@ impl Writer {
             _ if ty == wanted => whole,
             Type::Array(element, length) => {
                 let index = match (self.rng.u8(..10), self.unknown.clone()) {
-                    (0, Some(unknown)) if self.features.checks => unknown.below(length + 1),
+                    (0, Some(unknown)) if self.choices.checks => unknown.below(length + 1),
                     (0..4, _) => self.counter().below(*length),
                     _ => Code::integer("usize", self.rng.usize(..length) as i128),
                 };
@@ -109,7 +116,7 @@ impl Writer {
             }
             Type::Table(entry) => {
                 let counter = self.counter();
-                let index = match self.features.checks && self.chance(30) {
+                let index = match self.choices.checks && self.chance(30) {
                     true => counter.below(4),
                     false => Code::binary("usize", counter.cast("usize"), "%", whole.clone().len()),
                 };
@@ -120,12 +127,16 @@ impl Writer {
                 let names = if matches!(ty, Type::Tuple(_)) { ["0", "1"] } else { ["a", "b"] };
                 self.part(whole.field(names[position], position), &parts[position], wanted)
             }
-            Type::Scalar(_) => unreachable!("the type holds the one that is wanted"),
+            Type::Scalar(_) | Type::Records(_) => unreachable!("the type holds the one that is wanted"),
         }
     }
 
-    /// An integer local of any type, which inside a loop is most often its variable.
+    /// An integer local of any type, which inside a loop is most often its variable; or the number of records.
     pub(super) fn counter(&mut self) -> Code {
+        let records = self.locals.iter().find(|local| matches!(local.ty, Type::Records(_))).map(|it| it.code.clone());
+        if let Some(records) = records.filter(|_| self.chance(10)) {
+            return records.len();
+        }
         let is_integer = |local: &&Local| matches!(local.ty, Type::Scalar(name) if INTEGERS.contains(&name));
         let locals: Vec<Code> = self.locals.iter().filter(is_integer).map(|local| local.code.clone()).collect();
         match locals.last() {
@@ -143,7 +154,8 @@ impl Writer {
             }
             20..26 => Code::unary("bool", "!", self.scalar("bool", depth)),
             26..31 => {
-                let (ty, name) = (self.float_type(), self.pick(&["is_nan", "is_finite"]));
+                let ty = self.float_type();
+                let name = self.pick(&["is_nan", "is_finite"]);
                 Code::method(ty, name, vec![self.scalar(ty, depth)])
             }
             _ => self.comparison(depth),
@@ -152,7 +164,8 @@ impl Writer {
 
     fn comparison(&mut self, depth: u32) -> Code {
         let ty = if self.chance(25) { self.pick(&INTEGERS) } else { self.float_type() };
-        let (a, operator) = (self.scalar(ty, depth), self.pick(&COMPARISONS));
+        let a = self.scalar(ty, depth);
+        let operator = self.pick(&COMPARISONS);
         let b = if self.rng.bool() { self.literal(ty) } else { self.scalar(ty, depth) };
         Code::binary(ty, a, operator, b)
     }
@@ -167,7 +180,7 @@ impl Writer {
         match self.rng.u8(..100) {
             0..15 => {
                 let mut divisor = self.scalar(ty, depth);
-                if !(self.features.checks && self.chance(30)) {
+                if !(self.choices.checks && self.chance(30)) {
                     divisor = Code::binary(ty, divisor, "|", Code::integer(ty, 1));
                 }
                 Code::binary(ty, a, self.pick(&["/", "%"]), divisor)

@@ -58,7 +58,7 @@ const FREE: [(&str, Domain); 9] = [
 
 impl Writer {
     pub(super) fn float(&mut self, ty: &'static str, depth: u32) -> Code {
-        let rounded = !self.features.exact;
+        let rounded = !self.choices.exact;
         match self.rng.u8(..100) {
             0..8 => self.within(ty, Domain::Positive, depth, |writer, divisor| {
                 Code::binary(ty, writer.scalar(ty, depth), "/", divisor)
@@ -110,7 +110,8 @@ impl Writer {
         depth: u32,
         apply: impl FnOnce(&mut Self, Code) -> Code,
     ) -> Code {
-        let (number, way) = (|value| Code::float(ty, value), self.rng.u8(..100));
+        let number = |value| Code::float(ty, value);
+        let way = self.rng.u8(..100);
         if matches!(domain, Domain::Positive) && way < 40 {
             let argument = self.scalar(ty, 0);
             let inside = Code::binary(ty, argument.clone(), ">", number(0.0));
@@ -128,17 +129,18 @@ impl Writer {
 
     /// Rust leaves open which of two zeros `min` and `max` give, and the sign of a NaN; exact programs hide both.
     fn bounded(&mut self, ty: &'static str, depth: u32) -> Code {
-        let (name, a) = (self.pick(&["min", "max", "min", "max", "clamp", "copysign"]), self.scalar(ty, depth));
+        let name = self.pick(&["min", "max", "min", "max", "clamp", "copysign"]);
+        let a = self.scalar(ty, depth);
         let mut b = if self.chance(30) { Code::float(ty, 0.0) } else { self.scalar(ty, depth) };
         if name == "clamp" {
-            let high = if self.features.checks { self.scalar(ty, 0) } else { Code::float(ty, 2.0) };
+            let high = if self.choices.checks { self.scalar(ty, 0) } else { Code::float(ty, 2.0) };
             return Code::method(ty, name, vec![a, Code::float(ty, -2.0), high]);
         }
-        if self.features.exact && name == "copysign" {
+        if self.choices.exact && name == "copysign" {
             b = Code::method(ty, "max", vec![b, Code::float(ty, -1.0)]);
         }
         let result = Code::method(ty, name, vec![a, b]);
-        if self.features.exact { Code::binary(ty, result, "+", Code::float(ty, 0.0)) } else { result }
+        if self.choices.exact { Code::binary(ty, result, "+", Code::float(ty, 0.0)) } else { result }
     }
 
     fn conversion(&mut self, ty: &'static str, depth: u32) -> Code {
@@ -148,12 +150,12 @@ impl Writer {
                 self.scalar(from, depth).cast(ty)
             }
             1 => self.scalar("bool", depth).cast("u8").cast(ty),
-            2..5 if self.features.narrow => {
+            2..5 if self.choices.narrow => {
                 let from = self.pick(&HALVES);
                 let half = self.scalar(from, depth);
                 Code { rust: format!("{}.to_{ty}()", half.rust), tree: json!(["cast", ty, half.tree]) }
             }
-            5..9 if self.features.narrow => self.scalar(if ty == "f32" { "f64" } else { "f32" }, depth).cast(ty),
+            5..9 if self.choices.narrow => self.scalar(if ty == "f32" { "f64" } else { "f32" }, depth).cast(ty),
             _ => self.counter().below(5).cast(ty),
         }
     }

@@ -5,14 +5,19 @@
 
 mod code;
 mod expressions;
+mod features;
 mod floats;
+mod interface;
 mod statements;
+mod sweeps;
 mod types;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use code::Code;
+use features::Choices;
+pub use features::Feature;
 use types::{FLOATS, Type};
 
 /// One program, with its helpers.
@@ -25,6 +30,8 @@ pub struct Program {
     pub tree: Value,
     /// Whether Rust defines every bit of its value, as it does not for `exp` and its like.
     pub exact: bool,
+    /// What it uses.
+    pub features: Vec<Feature>,
     /// The names of its structs, whose fields are `a` and `b`.
     pub structs: Vec<String>,
 }
@@ -44,27 +51,18 @@ pub fn compiled_seeds() -> std::ops::Range<u64> {
 /// The program of a seed.
 pub fn program(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
-    // Each program leaves some features out, so that the others meet more often.
-    let features =
-        Features { exact: rng.bool(), loops: rng.u8(..4) > 0, narrow: rng.u8(..3) == 0, checks: rng.u8(..3) == 0 };
-    let mut writer = Writer { rng, seed, features, ..Writer::default() };
+    let choices = Choices::draw(&mut rng, seed);
+    let mut writer = Writer { rng, seed, choices, ..Writer::default() };
+    writer.long_array = writer.has(Feature::LongArrays).then(|| writer.long_array_type());
+    writer.records = writer.has(Feature::Records).then(|| Type::Records(Box::new(writer.short_type())));
     writer.constant();
     for _ in 0..writer.rng.u8(..3) {
-        if writer.chance(35) { writer.ruled_helper() } else { writer.helper() }
+        if writer.chance(35) { writer.helper_with_rule() } else { writer.helper() }
     }
     let name = format!("program{seed}");
     let tree = writer.row(&name);
-    Program { name, source: writer.source, tree, exact: features.exact, structs: writer.structs }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Features {
-    exact: bool,
-    loops: bool,
-    /// `f32` and halves.
-    narrow: bool,
-    /// Operations that refuse some rows.
-    checks: bool,
+    let Choices { exact, features, .. } = writer.choices;
+    Program { name, source: writer.source, tree, exact, features, structs: writer.structs }
 }
 
 #[derive(Clone)]
@@ -82,13 +80,19 @@ struct Helper {
     updated: Option<Type>,
     result: Type,
     cost: i32,
+    /// Whether it loops over a long array. It is then not called from a loop, which would make the reference slow.
+    has_sweep: bool,
 }
 
 #[derive(Default)]
 struct Writer {
     rng: Rng,
     seed: u64,
-    features: Features,
+    choices: Choices,
+    /// The one type of all long arrays, so that they can be assigned to one another.
+    long_array: Option<Type>,
+    /// The type of the `Vec` that the program pushes to.
+    records: Option<Type>,
     source: String,
     structs: Vec<String>,
     functions: serde_json::Map<String, Value>,
@@ -103,12 +107,14 @@ struct Writer {
     /// Operations left for this function. One inside `loops` loops counts several times.
     fuel: i32,
     loops: u32,
+    /// Whether this function loops over a long array so far.
+    has_sweep: bool,
 }
 
 impl Writer {
     fn constant(&mut self) {
-        let (name, length) = (format!("TABLE{}", self.seed), self.rng.usize(2..5));
-        let ty = Type::Array(Box::new(self.entry_type()), length);
+        let name = format!("TABLE{}", self.seed);
+        let ty = Type::array(self.entry_type(), self.rng.usize(2..5));
         let value = self.build(&ty, &mut |writer, scalar| writer.literal(scalar));
         self.source += &format!("const {name}: {ty} = {};\n", value.rust);
         self.constants.push(Local { code: Code { rust: name, tree: value.tree }, ty, mutable: false });
@@ -118,31 +124,45 @@ impl Writer {
         let name = self.item("helper");
         let mut params = vec![Type::Scalar(self.float_type())];
         params.extend((0..self.rng.u8(..3)).map(|_| self.value_type()));
-        let (updated, result) = (self.chance(35).then(|| self.value_type()), self.value_type());
+        let updated = match self.records.clone() {
+            Some(records) if self.chance(50) => Some(records),
+            _ => self.chance(35).then(|| self.value_type()),
+        };
+        let result = self.value_type();
         self.begin(30, Some(result.clone()));
         let (mut declared, mut names) = self.parameters(&params);
         if let Some(ty) = &updated {
             declared.push(format!("updated: &mut {ty}"));
             names.push("updated".into());
-            let code = Code { rust: "(*updated)".into(), tree: json!(["local", "updated"]) };
-            self.locals.push(Local { code, ty: ty.clone(), mutable: true });
+            self.locals.push(Local { code: Code::referent("updated"), ty: ty.clone(), mutable: true });
         }
         let body = self.body(&result);
         self.source += &format!("fn {name}({}) -> {result} {}\n", declared.join(", "), body.rust);
         self.functions.insert(name.clone(), json!({ "params": names, "body": body.tree }));
-        self.helpers.push(Helper { name, params, updated, result, cost: 30 - self.fuel });
+        self.helpers.push(Helper { name, params, updated, result, cost: 30 - self.fuel, has_sweep: self.has_sweep });
     }
 
     /// The rule has nothing to do with the body, so a derivative that ignores it is wrong. It may call its function.
-    fn ruled_helper(&mut self) {
-        let (name, float) = (self.item("ruled"), self.float_type());
-        let (params, result) = (vec![Type::Scalar(float), Type::Scalar("i32")], Type::Scalar(float));
+    fn helper_with_rule(&mut self) {
+        let name = self.item("custom");
+        let float = self.float_type();
+        let params = vec![Type::Scalar(float), Type::Scalar("i32")];
+        let result = Type::Scalar(float);
         self.begin(12, Some(result.clone()));
         let (declared, names) = self.parameters(&params);
         let body = self.body(&result);
         let cost = 24 - self.fuel;
-        self.helpers.push(Helper { name: name.clone(), params, updated: None, result: result.clone(), cost });
-        (self.result, self.fuel) = (None, 8);
+        let has_sweep = self.has_sweep;
+        self.helpers.push(Helper {
+            name: name.clone(),
+            params,
+            updated: None,
+            result: result.clone(),
+            cost,
+            has_sweep,
+        });
+        self.result = None;
+        self.fuel = 8;
         let mut rule = if self.chance(40) { self.body(&result) } else { self.scalar(float, 3) };
         if self.chance(30) {
             let arguments = names.iter().map(|name| Code::local(name)).collect();
@@ -153,60 +173,11 @@ impl Writer {
         self.functions.insert(name, json!({ "params": names, "body": body.tree, "rule": rule.tree, "type": float }));
     }
 
-    fn row(&mut self, name: &str) -> Value {
-        let depth = self.pick(&[0, 1, 1, 2, 2, 2, 3, 4]);
-        let mut params = vec![Type::Scalar(self.float_type()), Type::Scalar("i32")];
-        params.extend((0..self.rng.u8(1..5)).map(|_| self.value_type()));
-        // Enough variables to force reverse accumulation.
-        let wide = !self.features.loops && depth <= 2 && self.chance(40);
-        params.extend(wide.then(|| Type::Array(Box::new(Type::Scalar("f64")), 13)));
-        if self.chance(50) {
-            params.push(Type::Table(Box::new(self.entry_type())));
-        }
-        let mut result = Type::Scalar(self.float_type());
-        if self.chance(35) {
-            result = Type::Tuple(vec![self.value_type(), result]);
-        }
-        self.begin([120, 90, 60, 45, 30][depth], Some(result.clone()));
-        let (declared, names) = self.parameters(&params);
-        self.unknown = Some(Code::local(&names[1]));
-        let (mut wrt, mut room) = (Vec::new(), if wide { 20 } else { [8, 8, 5, 3, 3][depth] });
-        for (position, ty) in params.iter().enumerate() {
-            if (1..=room).contains(&ty.floats()) && (position == 0 || self.chance(85)) {
-                room -= ty.floats();
-                wrt.insert(self.rng.usize(..=wrt.len()), names[position].clone());
-            }
-        }
-        let by_value = names.iter().zip(&params).skip(2).filter(|(_, ty)| !matches!(ty, Type::Table(_)));
-        let mut uniform: Vec<String> = by_value.filter(|_| self.chance(25)).map(|(name, _)| name.clone()).collect();
-        uniform.extend(self.chance(15).then(|| names[0].clone()));
-        let options = self.options(&wrt, &uniform, depth);
-        let body = self.body(&result);
-        self.source +=
-            &format!("#[row({options})]\npub fn {name}({}) -> {result} {}\n", declared.join(", "), body.rust);
-        self.functions.insert(name.into(), json!({ "params": names, "body": body.tree }));
-        let types: Vec<Value> = params.iter().map(Type::tree).collect();
-        json!({
-            "name": name, "functions": self.functions, "types": types, "result": result.tree(), "wrt": wrt, "order": depth,
-        })
-    }
-
-    /// The inside of `#[row(..)]`, for derivatives of at most order `depth`.
-    fn options(&mut self, wrt: &[String], uniform: &[String], depth: usize) -> String {
-        let contracts = depth >= 2 && self.chance(40);
-        let order = if contracts { depth / 2 } else { depth };
-        let mut options = vec![format!("wrt({}), order = {order}", wrt.join(", "))];
-        options.extend((!uniform.is_empty()).then(|| format!("uniform({})", uniform.join(", "))));
-        options.extend(contracts.then(|| format!("contract({})", ["hessian", "third", "fourth"][depth - 2])));
-        if depth > 0 && self.chance(20) {
-            let chosen: Vec<String> = (0..depth).map(|_| self.pick(wrt)).collect();
-            options.push(format!("partials(({}))", chosen.join(", ")));
-        }
-        options.join(", ")
-    }
-
     fn begin(&mut self, fuel: i32, result: Option<Type>) {
-        (self.fuel, self.result, self.locals) = (fuel, result, self.constants.clone());
+        self.fuel = fuel;
+        self.result = result;
+        self.locals = self.constants.clone();
+        self.has_sweep = false;
     }
 
     /// Brings parameters into scope; gives their declarations and their names.
@@ -219,10 +190,14 @@ impl Writer {
     }
 
     fn declare(&mut self, ty: Type, mutable: bool) -> String {
-        self.names += 1;
-        let name = format!("x{}", self.names);
+        let name = self.fresh_name();
         self.locals.push(Local { code: Code::local(&name), ty, mutable });
         name
+    }
+
+    fn fresh_name(&mut self) -> String {
+        self.names += 1;
+        format!("x{}", self.names)
     }
 
     fn item(&mut self, kind: &str) -> String {
@@ -231,7 +206,11 @@ impl Writer {
     }
 
     fn float_type(&mut self) -> &'static str {
-        if self.features.narrow { self.pick(&FLOATS) } else { "f64" }
+        if self.choices.narrow { self.pick(&FLOATS) } else { "f64" }
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.choices.has(feature)
     }
 
     fn chance(&mut self, percent: u8) -> bool {

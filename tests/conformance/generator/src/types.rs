@@ -17,16 +17,43 @@ pub enum Type {
     Tuple(Vec<Type>),
     Struct(String, Vec<Type>),
     Table(Box<Type>),
+    /// The `Vec` that records are pushed to.
+    Records(Box<Type>),
 }
 
+/// An array of more elements than this is long, and the generator keeps it in memory.
+const LONGEST_SHORT: usize = 32;
+
 impl Type {
+    pub fn unit() -> Type {
+        Type::Tuple(Vec::new())
+    }
+
+    pub fn array(element: Type, length: usize) -> Type {
+        Type::Array(Box::new(element), length)
+    }
+
+    pub fn table(entry: Type) -> Type {
+        Type::Table(Box::new(entry))
+    }
+
+    pub fn is_long(&self) -> bool {
+        matches!(self, Type::Array(_, length) if *length > LONGEST_SHORT)
+    }
+
+    /// Whether it is an array of `f32` or `f64`, or of such arrays.
+    pub fn is_array_of_floats(&self) -> bool {
+        let Type::Array(element, _) = self else { return false };
+        FLOATS.iter().any(|&float| **element == Type::Scalar(float)) || element.is_array_of_floats()
+    }
+
     /// How many numbers in it can be differentiated by.
     pub fn floats(&self) -> usize {
         match self {
             Type::Scalar(name) => usize::from(name.contains('f')),
             Type::Array(element, length) => length * element.floats(),
             Type::Tuple(parts) | Type::Struct(_, parts) => parts.iter().map(Type::floats).sum(),
-            Type::Table(_) => 0,
+            Type::Table(_) | Type::Records(_) => 0,
         }
     }
 
@@ -34,7 +61,7 @@ impl Type {
     pub fn holds(&self, wanted: &Type) -> bool {
         self == wanted
             || match self {
-                Type::Scalar(_) => false,
+                Type::Scalar(_) | Type::Records(_) => false,
                 Type::Array(element, _) | Type::Table(element) => element.holds(wanted),
                 Type::Tuple(parts) | Type::Struct(_, parts) => parts.iter().any(|part| part.holds(wanted)),
             }
@@ -48,6 +75,7 @@ impl Type {
                 json!(["parts", parts.iter().map(Type::tree).collect::<Value>()])
             }
             Type::Table(entry) => json!(["table", entry.tree()]),
+            Type::Records(record) => json!(["records", record.tree()]),
         }
     }
 }
@@ -57,19 +85,34 @@ impl fmt::Display for Type {
         match self {
             Type::Scalar(name) => f.write_str(name),
             Type::Array(element, length) => write!(f, "[{element}; {length}]"),
-            Type::Tuple(parts) => write!(f, "({}, {})", parts[0], parts[1]),
+            Type::Tuple(parts) => write!(f, "({})", parts.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")),
             Type::Struct(name, _) => f.write_str(name),
             Type::Table(entry) => write!(f, "&[{entry}]"),
+            Type::Records(record) => write!(f, "Vec<{record}>"),
         }
     }
 }
 
 impl Writer {
+    /// The type of a local or of a parameter.
     pub(super) fn value_type(&mut self) -> Type {
+        match self.long_array.clone() {
+            Some(long) if self.chance(15) => long,
+            _ => self.short_type(),
+        }
+    }
+
+    pub(super) fn long_array_type(&mut self) -> Type {
+        let element = if self.chance(60) { Type::Scalar(self.float_type()) } else { self.entry_type() };
+        Type::array(element, LONGEST_SHORT + self.rng.usize(1..9))
+    }
+
+    /// The type of a value that holds no long array.
+    pub(super) fn short_type(&mut self) -> Type {
         match self.rng.u8(..100) {
-            0..15 => Type::Array(Box::new(self.entry_type()), self.rng.usize(1..4)),
+            0..15 => Type::array(self.entry_type(), self.rng.usize(1..4)),
             15..25 => self.pair_type(),
-            25..30 if self.features.narrow => Type::Scalar(self.pick(&HALVES)),
+            25..30 if self.choices.narrow => Type::Scalar(self.pick(&HALVES)),
             _ => Type::Scalar(self.scalar_type()),
         }
     }
@@ -77,7 +120,7 @@ impl Writer {
     /// The type of an element of an array or a table.
     pub(super) fn entry_type(&mut self) -> Type {
         match self.rng.u8(..100) {
-            0..15 => Type::Array(Box::new(Type::Scalar(self.scalar_type())), 2),
+            0..15 => Type::array(Type::Scalar(self.scalar_type()), 2),
             15..30 => self.pair_type(),
             _ => Type::Scalar(self.scalar_type()),
         }
@@ -91,7 +134,7 @@ impl Writer {
         }
     }
 
-    fn pair_type(&mut self) -> Type {
+    pub(super) fn pair_type(&mut self) -> Type {
         let parts = vec![Type::Scalar(self.float_type()), Type::Scalar(self.scalar_type())];
         if self.rng.bool() {
             return Type::Tuple(parts);
@@ -103,13 +146,14 @@ impl Writer {
         Type::Struct(name, parts)
     }
 
-    /// A value of any type but a table, written out number by number.
+    /// A value of any type but a table, written out number by number. A long array repeats one element.
     pub(super) fn build(&mut self, ty: &Type, number: &mut dyn FnMut(&mut Self, &'static str) -> Code) -> Code {
         let types = match ty {
             Type::Scalar(name) => return number(self, name),
+            Type::Array(element, length) if ty.is_long() => return self.build(element, number).repeated(*length),
             Type::Array(element, length) => vec![(**element).clone(); *length],
             Type::Tuple(parts) | Type::Struct(_, parts) => parts.clone(),
-            Type::Table(_) => unreachable!("a table is only ever an argument"),
+            Type::Table(_) | Type::Records(_) => unreachable!("it is only ever an argument"),
         };
         let (texts, trees) = Code::unzip(types.iter().map(|part| self.build(part, number)).collect());
         let rust = match ty {

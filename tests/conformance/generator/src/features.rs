@@ -1,0 +1,93 @@
+//! What a program may use. Each feature is chosen by itself, so any two meet unless the language refuses the pair.
+
+use fastrand::Rng;
+
+/// Something that changes a program's interface, or how its values are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feature {
+    /// `wrt`.
+    Derivatives,
+    /// `per_row` and `per_column`, with tables among the latter.
+    Block,
+    /// `slices`.
+    Slices,
+    /// An argument `&mut Vec<T>`.
+    Records,
+    /// Other `&mut` arguments.
+    Updates,
+    /// `taylor`.
+    Taylor,
+    /// Local arrays of more than 32 elements.
+    LongArrays,
+}
+
+use Feature::*;
+
+/// The pairs that the language refuses.
+const REFUSED: &[[Feature; 2]] = &[
+    [Taylor, Derivatives],
+    [Taylor, Block],
+    [Taylor, Slices],
+    [Taylor, Records],
+    [Taylor, Updates],
+    [Records, Derivatives],
+    [Records, Block],
+    [Records, Updates],
+    [Slices, Block],
+];
+
+impl Feature {
+    /// Every feature.
+    pub const ALL: &[Feature] = &[Derivatives, Block, Slices, Records, Updates, Taylor, LongArrays];
+
+    /// Whether one program can have both.
+    pub fn goes_with(self, other: Feature) -> bool {
+        !REFUSED.contains(&[self, other]) && !REFUSED.contains(&[other, self])
+    }
+
+    /// How often a program has it, if nothing else that the program has is in the way.
+    fn percent(self) -> u8 {
+        match self {
+            Derivatives => 90,
+            Taylor => 10,
+            _ => 20,
+        }
+    }
+}
+
+/// What one program uses. Each leaves some things out, so that the others meet more often.
+#[derive(Clone, Default)]
+pub struct Choices {
+    pub features: Vec<Feature>,
+    /// Only functions whose bits Rust defines.
+    pub exact: bool,
+    pub loops: bool,
+    /// `f32` and halves.
+    pub narrow: bool,
+    /// Operations that refuse some rows.
+    pub checks: bool,
+}
+
+impl Choices {
+    /// Consecutive seeds take turns at the feature that is chosen first, so even a small batch has them all.
+    pub fn draw(rng: &mut Rng, seed: u64) -> Choices {
+        let first = Feature::ALL[seed as usize % Feature::ALL.len()];
+        let mut others = Feature::ALL.to_vec();
+        others.retain(|&other| other != first);
+        rng.shuffle(&mut others);
+        let mut features = vec![first];
+        for other in others {
+            let is_wanted = rng.u8(..100) < other.percent();
+            if is_wanted && features.iter().all(|chosen| chosen.goes_with(other)) {
+                features.push(other);
+            }
+        }
+        // Every other round of turns is exact, so that rustc checks each feature to the bit.
+        let exact = (seed / Feature::ALL.len() as u64).is_multiple_of(2);
+        Choices { features, exact, loops: rng.u8(..4) > 0, narrow: rng.u8(..3) == 0, checks: rng.u8(..3) == 0 }
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+}

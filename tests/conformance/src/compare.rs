@@ -1,0 +1,132 @@
+//! Holding a target to what the interpreter gives for a batch.
+
+use rowjet_codegen::{EvaluationError, Kernel, Number};
+
+use crate::batch::{Batch, Row};
+
+/// What a target gives for a batch: each row's outputs and then its records, or the lowest refused row.
+pub type Outcome = Result<Vec<Row>, Refusal>;
+
+/// A row that failed a check.
+#[derive(Debug, PartialEq)]
+pub struct Refusal {
+    /// Its position in the batch.
+    pub row: usize,
+    /// The check's message.
+    pub message: String,
+}
+
+/// Something that computes batches of one kernel.
+pub struct Target<'a> {
+    /// What a failure calls it.
+    pub name: &'a str,
+    /// Computes a batch.
+    pub run: Box<dyn Fn(&Batch) -> Outcome + 'a>,
+}
+
+/// How many of a batch's refusals are each made the lowest in turn.
+const REFUSALS: usize = 4;
+
+/// Panics unless each target gives the interpreter's bits and refusals. Returns how many different rows were accepted.
+pub fn check(kernel: &Kernel, batch: &Batch, targets: &[Target<'_>]) -> usize {
+    let wanted: Vec<Result<Row, String>> = batch.rows.iter().map(|row| interpret(kernel, row)).collect();
+    check_refusals(kernel, batch, &wanted, targets);
+
+    let Some(Accepted { along_first, along_second }) = Accepted::within(batch, &wanted) else { return 0 };
+    // They are repeated to fill the shape that the batch was drawn with.
+    let repeated = |positions: &[usize], extent| positions.iter().copied().cycle().take(extent).collect::<Vec<_>>();
+    let firsts = repeated(&along_first, batch.height());
+    let seconds = repeated(&along_second, batch.width);
+    let accepted = batch.select(&firsts, &seconds);
+    for Target { name, run } in targets {
+        let got = run(&accepted).unwrap_or_else(|Refusal { row, message }| {
+            panic!("{kernel:?} on {name} refuses {} with {message:?}", describe(&accepted.rows[row]))
+        });
+        assert_eq!(got.len(), accepted.rows.len());
+        for (position, got) in got.iter().enumerate() {
+            let original = firsts[position / batch.width] * batch.width + seconds[position % batch.width];
+            let wanted = wanted[original].as_ref().expect("the row is accepted");
+            assert!(same(got, wanted), "{}", {
+                let [row, got, wanted] = [&batch.rows[original], got, wanted].map(|numbers| describe(numbers));
+                format!(
+                    "{kernel:?} on {name}, in row {position} of width {}, at {row}\ngives {got}\nnot   {wanted}",
+                    batch.width
+                )
+            });
+        }
+    }
+    along_first.len() * along_second.len()
+}
+
+/// Each target names the lowest refused row, with its message, in the batch and in what follows that row.
+fn check_refusals(kernel: &Kernel, batch: &Batch, wanted: &[Result<Row, String>], targets: &[Target<'_>]) {
+    let every_column: Vec<usize> = (0..batch.width).collect();
+    let mut first = 0;
+    for _ in 0..REFUSALS {
+        let rest = &wanted[first * batch.width..];
+        let Some(row) = rest.iter().position(Result::is_err) else { return };
+        let expected = rest[row].clone().err().map(|message| Refusal { row, message });
+        let rest = batch.select(&(first..batch.height()).collect::<Vec<_>>(), &every_column);
+        for Target { name, run } in targets {
+            assert_eq!(run(&rest).err(), expected, "{kernel:?} on {name} at {}", describe(&rest.rows[row]));
+        }
+        first += row / batch.width + 1;
+    }
+}
+
+/// Positions along each axis of a batch, at whose crossings no row is refused.
+struct Accepted {
+    along_first: Vec<usize>,
+    along_second: Vec<usize>,
+}
+
+impl Accepted {
+    /// Drops the position with the greatest share of refusals, until there are none.
+    fn within(batch: &Batch, wanted: &[Result<Row, String>]) -> Option<Accepted> {
+        let is_refused = |first: usize, second: usize| wanted[first * batch.width + second].is_err();
+        let mut along_first: Vec<usize> = (0..batch.height()).collect();
+        let mut along_second: Vec<usize> = (0..batch.width).collect();
+        loop {
+            let (worst_first, in_first) = most_refused(&along_first, &along_second, is_refused)?;
+            let (worst_second, in_second) =
+                most_refused(&along_second, &along_first, |second, first| is_refused(first, second))?;
+            if in_first == 0 {
+                return Some(Accepted { along_first, along_second });
+            } else if in_first * along_first.len() >= in_second * along_second.len() {
+                along_first.remove(worst_first);
+            } else {
+                along_second.remove(worst_second);
+            }
+        }
+    }
+}
+
+/// Which of `positions` has the most refusals where it crosses `others`, and how many.
+fn most_refused(
+    positions: &[usize],
+    others: &[usize],
+    is_refused: impl Fn(usize, usize) -> bool,
+) -> Option<(usize, usize)> {
+    let refusals = |&position: &usize| others.iter().filter(|&&other| is_refused(position, other)).count();
+    positions.iter().map(refusals).enumerate().max_by_key(|&(_, refusals)| refusals)
+}
+
+/// One row's outputs, or the message that it is refused with.
+pub fn interpret(kernel: &Kernel, row: &Row) -> Result<Row, String> {
+    kernel.evaluate(row).map_err(|error| match error {
+        EvaluationError::Refused(message) => message,
+        other => panic!("{other}"),
+    })
+}
+
+/// Whether two rows have the same bits, where any NaN equals any NaN.
+pub fn same(a: &[Vec<Number>], b: &[Vec<Number>]) -> bool {
+    let alike = |(a, b): (&Number, &Number)| a == b || (a.to_f64().is_nan() && b.to_f64().is_nan());
+    a.iter().map(Vec::len).eq(b.iter().map(Vec::len)) && a.iter().flatten().zip(b.iter().flatten()).all(alike)
+}
+
+/// A row as `rowjet eval` reads numbers.
+pub fn describe(row: &[Vec<Number>]) -> String {
+    let field = |numbers: &Vec<Number>| numbers.iter().map(Number::to_string).collect::<Vec<_>>().join(",");
+    row.iter().map(field).collect::<Vec<_>>().join(" | ")
+}
