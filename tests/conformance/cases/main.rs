@@ -28,7 +28,8 @@ fn check(case: &Case, kernel: &Kernel, numbers: &[f64], target: &str) {
 
 fn check_on(devices: &[(String, Device)]) {
     const ROWS: usize = 37;
-    let (suite, cases) = (suite(), cases::all());
+    let suite = suite();
+    let cases = cases::all();
     let compiled = suite.compiled();
     assert_eq!(cases.len(), suite.declarations.programs().len());
     for (case, program) in cases.iter().zip(suite.declarations.programs()) {

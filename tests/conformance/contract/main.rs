@@ -16,7 +16,9 @@ const WAYS: &str = "
     pub fn reverse(x: f64, y: f64, t: &[f64], n: u32, padding: [f64; 16]) -> f64 { body(x, y, t, n) }
     #[row(wrt(x, y), order = 2)]
     pub fn looped(x: f64, y: f64, t: &[f64], n: u32) -> f64 {
-        let (mut a, mut b, mut result) = (x, y, 0.0);
+let mut a = x;
+let mut b = y;
+let mut result = 0.0;
         for _ in 0..n { result = body(b, a, t, n); (a, b) = (b, a); }
         result
     }

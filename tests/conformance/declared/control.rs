@@ -20,7 +20,8 @@ fn a_loop_bounded_by_the_row_is_differentiated() -> Result<(), Error> {
 
 #[test]
 fn a_long_loop_stays_a_loop() -> Result<(), Error> {
-    let (out, factor) = (compound::row::order2(0.5, 3.0)?, 1.0005_f64);
+    let out = compound::row::order2(0.5, 3.0)?;
+    let factor = 1.0005_f64;
     assert_close(out.gradient(0), 3.0 * factor.powi(999));
     assert_close(out.hessian(0, 0), 3.0 * 0.999 * factor.powi(998));
     assert_close(out.hessian(0, 1), factor.powi(999));

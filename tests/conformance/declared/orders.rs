@@ -23,10 +23,14 @@ fn every_partial_to_order_4_is_right() -> Result<(), Error> {
 
 #[test]
 fn contractions_are_those_of_the_full_tensors() -> Result<(), Error> {
-    let (u, v) = ([[1.0, 2.0, 3.0], [0.0, -1.0, 0.5]], [[0.5, 0.25, -4.0], [7.0, 0.0, 1.0]]);
-    let (inputs, device) = (ridge::Inputs { x: [X, W], w: W }, cpu());
-    let (full, product) = (inputs.order4(&device)?, inputs.hessian_vector(&device, u)?);
-    let (third, fourth) = (inputs.third_contracted(&device, u)?, inputs.fourth_contracted(&device, u, v)?);
+    let u = [[1.0, 2.0, 3.0], [0.0, -1.0, 0.5]];
+    let v = [[0.5, 0.25, -4.0], [7.0, 0.0, 1.0]];
+    let inputs = ridge::Inputs { x: [X, W], w: W };
+    let device = cpu();
+    let full = inputs.order4(&device)?;
+    let product = inputs.hessian_vector(&device, u)?;
+    let third = inputs.third_contracted(&device, u)?;
+    let fourth = inputs.fourth_contracted(&device, u, v)?;
     for (row, i, j) in (0..18).map(|at| (at / 9, at / 3 % 3, at % 3)) {
         let along = |direction: [f64; 3], entry: &dyn Fn(usize) -> f64| (0..3).map(|k| direction[k] * entry(k)).sum();
         assert_close(product.product(i)[row], along(u[row], &|k| full.hessian(i, k)[row]));
@@ -48,7 +52,10 @@ fn only_the_chosen_partials_are_stored() -> Result<(), Error> {
 #[test]
 fn a_rule_gives_every_order() -> Result<(), Error> {
     // The inverse of w + w³ at w = 1, whose own derivatives are a, b, c and 0.
-    let (out, a, b, c) = (implicit::row::order4(2.0)?, 4.0_f64, 6.0, 6.0);
+    let out = implicit::row::order4(2.0)?;
+    let a = 4.0_f64;
+    let b = 6.0;
+    let c = 6.0;
     assert_close(out.gradient[0], 1.0 / a);
     assert_close(out.hessian[0], -b / a.powi(3));
     assert_close(out.third[0], (3.0 * b * b - a * c) / a.powi(5));

@@ -11,7 +11,8 @@ fn a_hessian_reads_the_same_by_entry_by_column_and_dense() -> Result<(), Error> 
     let matrix = [[1.0, 2.0, 0.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]];
     let x = [[1.0, 0.0, 0.0], [1.0, -2.0, 3.0]];
     let out = quadratic_form::Inputs { x, matrix }.order2(&cpu())?;
-    let (dense, pattern) = (out.dense_hessian(), &quadratic_form::Order2::HESSIAN);
+    let dense = out.dense_hessian();
+    let pattern = &quadratic_form::Order2::HESSIAN;
     assert_eq!((dense.shape(), pattern.entries().len()), (&[2, 3, 3][..], 6));
     for (row, i, j) in (0..18).map(|at| (at / 9, at / 3 % 3, at % 3)) {
         let by_column = out.hessian[[row, pattern.column(&[i, j]).unwrap()]];
@@ -23,7 +24,8 @@ fn a_hessian_reads_the_same_by_entry_by_column_and_dense() -> Result<(), Error> 
 
 #[test]
 fn a_vector_result_has_a_jacobian() -> Result<(), Error> {
-    let (r, (sin, cos)) = (2.0, 0.7_f64.sin_cos());
+    let r = 2.0;
+    let (sin, cos) = 0.7_f64.sin_cos();
     let out = polar::row::order2(r, 0.7)?;
     out.dense_jacobian().iter().zip([cos, -r * sin, sin, r * cos]).for_each(|(&got, want)| assert_close(got, want));
     let hessians = [0.0, -sin, -sin, -r * cos, 0.0, cos, cos, -r * sin];
@@ -59,7 +61,8 @@ fn an_array_of_structs_is_an_array_for_each_field() -> Result<(), Error> {
 
 #[test]
 fn tables_are_indexed_with_checks() -> Result<(), Error> {
-    let (slopes, lines) = ([10.0, 20.0, 30.0], [[8.0_f32, 16.0]]);
+    let slopes = [10.0, 20.0, 30.0];
+    let lines = [[8.0_f32, 16.0]];
     let run = |group: [usize; 3], side: [u8; 3]| look_up::Inputs { x: 2.0, group, slopes, lines, side }.order1(&cpu());
     let out = run([2, 0, 1], [0, 1, 1])?;
     assert_eq!((&out.value, out.gradient(0)[0]), (&array![64.0, 22.0, 44.0].into_dyn(), 30.0));

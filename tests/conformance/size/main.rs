@@ -47,7 +47,8 @@ fn a_repeated_condition_is_absorbed() {
 fn log_sum_exp_takes_at_most_300_operations() {
     let source = "#[row(wrt(x), order = 2)]
         pub fn loss(x: [f64; 16], y: [f64; 16]) -> f64 {
-            let (mut sum, mut dot) = (0.0, 0.0);
+let mut sum = 0.0;
+let mut dot = 0.0;
             for i in 0..16 { sum += x[i].exp(); dot += y[i] * x[i]; }
             sum.ln() - dot
         }";
@@ -58,8 +59,10 @@ fn log_sum_exp_takes_at_most_300_operations() {
 #[test]
 fn a_chain_costs_what_its_non_zeros_do() {
     let declarations = suite(CHAIN).declarations;
-    let (kernel, x) = (kernel(&declarations), (0..200).map(|i| Number::from(f64::from(i * i))).collect::<Vec<_>>());
-    let (entries, hessian) = (kernel.outputs()[2].entries().unwrap(), &kernel.evaluate(&[x]).unwrap()[2]);
+    let kernel = kernel(&declarations);
+    let x = (0..200).map(|i| Number::from(f64::from(i * i))).collect::<Vec<_>>();
+    let entries = kernel.outputs()[2].entries().unwrap();
+    let hessian = &kernel.evaluate(&[x]).unwrap()[2];
     assert_eq!(entries.len(), 399);
     for (entry, number) in entries.iter().zip(hessian) {
         let want = match *entry.variables() {

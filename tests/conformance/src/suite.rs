@@ -90,7 +90,8 @@ impl Suite {
             let Some(written) = compiled.written.filter(|_| exact(name) || tolerance.is_some()) else { continue };
             let batches = Batch::assorted(kernel);
             for row in batches.iter().take(if exact(name) { batches.len() } else { 1 }).flat_map(|batch| &batch.rows) {
-                let (got, wanted) = (interpret(kernel, row), std::panic::catch_unwind(|| written(row)));
+                let got = interpret(kernel, row);
+                let wanted = std::panic::catch_unwind(|| written(row));
                 let agree = match (&got, &wanted, tolerance.filter(|_| !exact(name))) {
                     (Ok(got), Ok(wanted), None) => same(got, wanted),
                     (Ok(got), Ok(wanted), Some(tolerance)) => near(got, wanted, tolerance),

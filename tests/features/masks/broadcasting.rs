@@ -72,7 +72,8 @@ fn random_shapes(rng: &mut Rng, rank: usize) -> [Vec<usize>; 3] {
     if let Some(last) = whole.last_mut().filter(|_| rng.u8(..4) == 0) {
         *last = last.next_multiple_of(8);
     }
-    let (mut shapes, dropped) = ([whole.clone(), whole.clone()], rng.usize(..=rank) * rng.usize(..2));
+    let mut shapes = [whole.clone(), whole.clone()];
+    let dropped = rng.usize(..=rank) * rng.usize(..2);
     for axis in dropped..rank {
         if let Some(shape) = shapes.get_mut(rng.usize(..5)) {
             shape[axis] = 1;
@@ -96,11 +97,14 @@ fn random_views_match_ndarray(device: &Device) {
 fn random_case<T: lt::Element + select::Element + PartialOrd>(device: &Device, seed: u64, number: fn(u8) -> T) {
     let rng = &mut Rng::with_seed(seed);
     let shapes = random_shapes(rng, seed as usize % 9);
-    let ([of_a, of_b, of_out], whole) = (shapes.each_ref().map(|shape| Cut::new(rng, shape)), &shapes[2][..]);
-    let (a, b) = (of_a.fill(|| number(rng.u8(..200))), of_b.fill(|| number(rng.u8(..200))));
+    let [of_a, of_b, of_out] = shapes.each_ref().map(|shape| Cut::new(rng, shape));
+    let whole = &shapes[2][..];
+    let a = of_a.fill(|| number(rng.u8(..200)));
+    let b = of_b.fill(|| number(rng.u8(..200)));
     let blank = (of_out.fill(|| 7_u8), of_out.fill(|| number(255)));
 
-    let (mut expected, inputs) = (blank.clone(), lt::Inputs { a: of_a.host(&a), b: of_b.host(&b) });
+    let mut expected = blank.clone();
+    let inputs = lt::Inputs { a: of_a.host(&a), b: of_b.host(&b) };
     Zip::from(of_out.host_mut(&mut expected.0))
         .and(of_out.host_mut(&mut expected.1))
         .and(inputs.a.broadcast(whole).unwrap())
@@ -110,8 +114,10 @@ fn random_case<T: lt::Element + select::Element + PartialOrd>(device: &Device, s
 
     macro_rules! run {
         ($view:ident, $view_mut:ident, $a:expr, $b:expr, $out:expr) => {{
-            let (a, b) = (of_a.$view($a), of_b.$view($b));
-            let (less, least) = (lt::Inputs { a: &a, b: &b }, &mut $out.1);
+            let a = of_a.$view($a);
+            let b = of_b.$view($b);
+            let less = lt::Inputs { a: &a, b: &b };
+            let least = &mut $out.1;
             less.order0_into(device, &mut lt::Order0 { value: of_out.$view_mut(&mut $out.0) }).unwrap();
             let chosen = select::Inputs { mask: of_out.$view(&$out.0), a: &a, b: &b };
             chosen.order0_into(device, &mut select::Order0 { value: of_out.$view_mut(least) }).unwrap();
@@ -122,7 +128,8 @@ fn random_case<T: lt::Element + select::Element + PartialOrd>(device: &Device, s
     run!(host, host_mut, &a, &b, out);
     assert_eq!(out, expected, "seed {seed}");
     if is_gpu(device) {
-        let (a, b) = (device.upload::<T>(&a).unwrap(), device.upload::<T>(&b).unwrap());
+        let a = device.upload::<T>(&a).unwrap();
+        let b = device.upload::<T>(&b).unwrap();
         let mut out = (device.upload::<u8>(&blank.0).unwrap(), device.upload::<T>(&blank.1).unwrap());
         run!(resident, resident_mut, &a, &b, out);
         assert_eq!((out.0.to_host().unwrap(), out.1.to_host().unwrap()), expected, "seed {seed}, resident");
@@ -130,15 +137,16 @@ fn random_case<T: lt::Element + select::Element + PartialOrd>(device: &Device, s
 }
 
 fn a_mask_expands(device: &Device) {
-    let (rng, shape) = (&mut Rng::with_seed(1), [2, 3, 2, 5, 1, 2, 4, 37]);
+    let rng = &mut Rng::with_seed(1);
+    let shape = [2, 3, 2, 5, 1, 2, 4, 37];
     for small in [&[3, 1, 5, 1, 1, 4, 1][..], &[37], &[]] {
         let bytes = ArrayD::from_shape_simple_fn(small, || rng.u8(..3) * 100);
         let wide = bytes.broadcast(&shape[..]).unwrap();
         let expected = wide.mapv(|byte| byte != 0);
         assert_eq!(mask::Inputs { mask: wide }.order0(device).unwrap().value, expected);
         if is_gpu(device) {
-            let (bytes, mut out) =
-                (device.upload::<u8>(&bytes).unwrap(), mask::Order0::resident(device, &shape).unwrap());
+            let bytes = device.upload::<u8>(&bytes).unwrap();
+            let mut out = mask::Order0::resident(device, &shape).unwrap();
             mask::Inputs { mask: bytes.view().broadcast(&shape).unwrap() }.order0_into(device, &mut out).unwrap();
             assert_eq!(out.value.to_host().unwrap(), expected);
         }
@@ -170,7 +178,8 @@ fn an_extent_of_zero_is_empty(device: &Device) {
     let inputs = lt::Inputs { a: Array2::<f64>::zeros((3, 0)), b: Array2::<f64>::ones((3, 1)) };
     assert_eq!(inputs.order0(device).unwrap().value.shape(), [3, 0]);
     if is_gpu(device) {
-        let (a, mut out) = (device.upload(&inputs.a).unwrap(), lt::Order0::resident(device, &[3, 0]).unwrap());
+        let a = device.upload(&inputs.a).unwrap();
+        let mut out = lt::Order0::resident(device, &[3, 0]).unwrap();
         lt::Inputs { a, b: inputs.b }.order0_into(device, &mut out).unwrap();
         assert_eq!(out.value.to_host().unwrap().shape(), [3, 0]);
     }

@@ -56,7 +56,8 @@ fn without_nvrtc() {
 
     let gpu = gpu();
     let cpu = cpu();
-    let (found, expected) = (inputs.order2(&gpu).unwrap(), inputs.order2(&cpu).unwrap());
+    let found = inputs.order2(&gpu).unwrap();
+    let expected = inputs.order2(&cpu).unwrap();
     assert!(matches!(found.placement(), Placement::Gpu { format: KernelFormat::Ptx, .. }));
     assert_same_bits(&found.value, &expected.value);
     assert_same_bits(&found.gradient, &expected.gradient);

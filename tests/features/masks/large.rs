@@ -52,7 +52,8 @@ fn check(device: &Device, a: DeviceView<u8>, b: DeviceView<u8>, expected: impl F
 #[test]
 #[ignore = "needs a GPU"]
 fn counts_and_refused_rows_pass_32_bits() {
-    let (x, mut radius) = (vec![0.0_f32; 1 << 16], Array2::<f32>::ones(((1 << 16) + 2, 1)));
+    let x = vec![0.0_f32; 1 << 16];
+    let mut radius = Array2::<f32>::ones(((1 << 16) + 2, 1));
     for device in [KernelFormat::Cuda, KernelFormat::Ptx].map(gpu_with_format) {
         radius[[(1 << 16) + 1, 0]] = 1.0;
         let count = within::Inputs { x: &x, centre: 0.0, radius: &radius }.count(&device).unwrap();

@@ -20,8 +20,10 @@ macro_rules! floats {
     ($($ty:ident),*) => {$(
         impl Special for $ty {
             fn specials() -> Vec<Self> {
-                let (normal, infinity) = ($ty::MIN_POSITIVE.to_bits(), $ty::INFINITY.to_bits());
-                let (epsilon, nan) = ($ty::EPSILON.to_bits(), $ty::NAN.to_bits());
+let normal = $ty::MIN_POSITIVE.to_bits();
+let infinity = $ty::INFINITY.to_bits();
+let epsilon = $ty::EPSILON.to_bits();
+let nan = $ty::NAN.to_bits();
                 let bits = [0, 1, 2, normal - 1, normal, epsilon, epsilon + 1, infinity - 1, infinity, infinity + 1, nan];
                 bits.map($ty::from_bits).into_iter().flat_map(|x| [x, -x]).collect()
             }
@@ -70,11 +72,14 @@ fn table<T: Copy, U>(values: &[T], operator: impl Fn(T, T) -> U) -> Array2<U> {
 /// Checks a program of `a` and `b` on whole tables, which are contiguous, and on a column against a row, which are not.
 macro_rules! check_pairs {
     ($device:expr, $program:ident, $values:expr, $expected:expr) => {{
-        let (name, expected) = (stringify!($program), $expected);
-        let (a, b) = (table($values, |a, _| a), table($values, |_, b| b));
+        let name = stringify!($program);
+        let expected = $expected;
+        let a = table($values, |a, _| a);
+        let b = table($values, |_, b| b);
         let narrow = (a.slice(rowjet::ndarray::s![.., ..1]), b.slice(rowjet::ndarray::s![..1, ..]));
         for (a, b) in [(a.view(), b.view()), narrow] {
-            let (inputs, mut bytes) = ($program::Inputs { a, b }, Array2::from_elem(expected.dim(), 7_u8));
+            let inputs = $program::Inputs { a, b };
+            let mut bytes = Array2::from_elem(expected.dim(), 7_u8);
             inputs.order0_into($device, &mut $program::Order0 { value: &mut bytes }).unwrap();
             assert_eq!(bytes, expected.mapv(u8::from), "{name} of {:?}", $values);
             let count = expected.iter().filter(|&&value| value).count();
@@ -87,7 +92,8 @@ fn comparisons_match_rust(device: &Device) {
     macro_rules! check {
         ($($program:ident: $operator:tt),*) => {$({
             fn check<T: Special + $program::Element>(device: &Device) {
-                let (values, operator) = (T::specials(), |a: T, b: T| a $operator b);
+let values = T::specials();
+let operator = |a: T, b: T| a $operator b;
                 assert_eq!(table(&values, declared::$program), table(&values, operator));
                 check_pairs!(device, $program, &values, table(&values, operator));
             }
@@ -108,7 +114,8 @@ fn logic_takes_any_byte(device: &Device) {
     }
     check!(and: &, or: |, xor: ^);
 
-    let (mut same, mut opposite) = (vec![7_u8; bytes.len()], vec![7_u8; bytes.len()]);
+    let mut same = vec![7_u8; bytes.len()];
+    let mut opposite = vec![7_u8; bytes.len()];
     mask::Inputs { mask: &bytes }.order0_into(device, &mut mask::Order0 { value: &mut same }).unwrap();
     not::Inputs { mask: &bytes }.order0_into(device, &mut not::Order0 { value: &mut opposite }).unwrap();
     for (at, &byte) in bytes.iter().enumerate() {
@@ -120,7 +127,8 @@ fn logic_takes_any_byte(device: &Device) {
 fn select_keeps_every_bit(device: &Device) {
     fn check<T: Special + select::Element>(device: &Device) {
         let values = T::specials();
-        let (a, b) = (table(&values, |a, _| a), table(&values, |_, b| b));
+        let a = table(&values, |a, _| a);
+        let b = table(&values, |_, b| b);
         let mixed = ArrayD::from_shape_fn(a.shape(), |at| [0_u8, 1, 0, 2, 255][(at[0] + at[1]) % 5]);
         for mask in [mixed, arr0(0).into_dyn(), arr0(128).into_dyn()] {
             let chosen = select::Inputs { mask: &mask, a: &a, b: &b }.order0(device).unwrap();
@@ -140,7 +148,8 @@ fn the_element_type_is_inferred() -> Result<(), Error> {
         Ok(*lt::Inputs { a, b: limit }.count(device)?)
     }
     let device = &Device::new(rowjet::Policy::Off)?;
-    let (singles, integers) = (vec![0.25_f32, 0.75], Array1::from(vec![1_i64 << 53, (1 << 53) + 1]));
+    let singles = vec![0.25_f32, 0.75];
+    let integers = Array1::from(vec![1_i64 << 53, (1 << 53) + 1]);
     assert_eq!(lt::Inputs { a: &singles, b: 0.5 }.order0(device)?.value.as_slice(), Some(&[true, false][..]));
     assert_eq!(*eq::Inputs { a: &integers, b: 1 << 53 }.count(device)?, 1);
     assert_eq!(below(device, &[f16::ZERO, f16::ONE], f16::ONE)?, 1);

@@ -19,7 +19,9 @@ fn reduce(device: &Device, bytes: &[u8]) -> (bool, bool, u64) {
 fn a_stored_mask_reduces(device: &Device) {
     let rng = &mut Rng::with_seed(1);
     for len in LENGTHS.into_iter().filter(|&len| len < 100_000 || rowjet_test_support::is_gpu(device)) {
-        let (mut none, mut every, total) = (vec![0; len], vec![200; len], len as u64);
+        let mut none = vec![0; len];
+        let mut every = vec![200; len];
+        let total = len as u64;
         assert_eq!(reduce(device, &none), (false, false, 0));
         assert_eq!(reduce(device, &every), (true, true, total));
         for at in [0, rng.usize(..len), len - 1] {
@@ -42,7 +44,8 @@ fn a_predicate_is_fused(device: &Device) {
     for len in LENGTHS {
         let [x, centre, radius] = [(); 3].map(|()| (0..len).map(|_| rng.f32()).collect::<Vec<_>>());
         let count = |radius: &dyn Fn(usize) -> f32| (0..len).filter(|&i| (x[i] - centre[i]).abs() <= radius(i)).count();
-        let (by_row, shared) = (count(&|i| radius[i]) as u64, count(&|_| 0.25) as u64);
+        let by_row = count(&|i| radius[i]) as u64;
+        let shared = count(&|_| 0.25) as u64;
         assert_eq!(*within::Inputs { x: &x, centre: &centre, radius: &radius }.count(device).unwrap(), by_row);
         assert_eq!(*within::Inputs { x: &x, centre: &centre, radius: 0.25 }.count(device).unwrap(), shared);
         assert!(*within::Inputs { x: &x, centre: &centre, radius: 1.0 }.all(device).unwrap());
@@ -60,7 +63,8 @@ fn a_fused_predicate_names_its_lowest_bad_row(device: &Device) {
     const LEN: usize = 10_003;
     let refused = |row: usize, message| Error::Refused { kernel: "within::order0", row: row as u64, message };
     for row in [0, 1, 2, 3, 4, 5000, LEN - 2] {
-        let (mut x, mut radius) = (vec![0.0; LEN], vec![1.0; LEN]);
+        let mut x = vec![0.0; LEN];
+        let mut radius = vec![1.0; LEN];
         radius[row] = -1.0;
         x[row + 1..].fill(f32::NAN);
         let inputs = within::Inputs { x: &x, centre: &x, radius };

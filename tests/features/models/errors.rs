@@ -2,7 +2,7 @@
 
 use rowjet_runtime::model::MAX_WIDTH;
 use rowjet_runtime::ndarray::{Array2, Array3, aview0};
-use rowjet_runtime::{Binding, Device, Error, Input, Model, Policy};
+use rowjet_runtime::{Binding, Error, Input, Model};
 
 use crate::programs::{choice, entry, weibull};
 use crate::reference::matrix;
@@ -23,7 +23,8 @@ fn assert_says<T: std::fmt::Debug>(result: Result<T, Error>, message: &str) {
 
 #[test]
 fn bindings_that_do_not_suit() {
-    let (x, free) = (matrix(3, 2, 1), || Binding::free(2));
+    let x = matrix(3, 2, 1);
+    let free = || Binding::free(2);
     let uniforms = [Binding::linear(&x, 0), free().offset(1.0), Binding::fixed([1.0; 3]), Binding::fixed([0.0; 0])];
     for log_scale in uniforms {
         assert_says(
@@ -48,7 +49,8 @@ fn bindings_that_do_not_suit() {
 
 #[test]
 fn shapes_that_do_not_agree() {
-    let (x, free) = (matrix(3, 2, 1), || Binding::free(2));
+    let x = matrix(3, 2, 1);
+    let free = || Binding::free(2);
     let eta = || Binding::linear(&x, 0);
     assert_says(
         bind(eta(), free(), [0.0; 4]),
@@ -78,15 +80,13 @@ fn shapes_that_do_not_agree() {
     ));
     assert!(matches!(choose(Array2::zeros((3, 3)), matrix(1, 3, 1)), Err(Error::TableShape { table: "weights", .. })));
     let no_weights = choose(Array2::zeros((3, 3)), matrix(0, 2, 1)).unwrap();
-    assert!(matches!(
-        no_weights.order1(&Device::new(Policy::Off).unwrap(), &[0.0; 3]),
-        Err(Error::Refused { row: 0, .. })
-    ));
+    assert!(matches!(no_weights.order1(&rowjet_test_support::cpu(), &[0.0; 3]), Err(Error::Refused { row: 0, .. })));
 }
 
 #[test]
 fn coefficients_of_the_wrong_shape() {
-    let (device, x) = (Device::new(Policy::Off).unwrap(), matrix(3, 2, 1));
+    let device = rowjet_test_support::cpu();
+    let x = matrix(3, 2, 1);
     let model = weibull_model(x.view());
     assert_says(
         model.order2(&device, &[0.0; 2]),
@@ -127,5 +127,5 @@ fn sizes_past_the_limits() {
     }
     assert!(matches!(bind(wide(1), Binding::free(1), zero.broadcast(1 << 48).unwrap()), Err(Error::TooLarge { .. })));
     let widest = bind(wide(MAX_WIDTH - 6), Binding::free(MAX_WIDTH - 1), 0.0).unwrap();
-    assert_eq!(widest.order1(&Device::new(Policy::Off).unwrap(), &vec![0.0; MAX_WIDTH]).unwrap().value, 1.0);
+    assert_eq!(widest.order1(&rowjet_test_support::cpu(), &vec![0.0; MAX_WIDTH]).unwrap().value, 1.0);
 }

@@ -15,23 +15,31 @@ const TURING: Hardware = Hardware { shared_memory: 64 << 10, matrix_cores: false
 type Any<'a, T> = &'a (dyn Input<T> + Sync);
 
 fn bind<'a>(x: Any<'a, f64>, width: usize, offset: Any<'a, f64>, event: Any<'a, f64>) -> Model<'a> {
-    let (eta, log_scale) = (Binding::linear(x, 0).offset(offset), Binding::free(width));
+    let eta = Binding::linear(x, 0).offset(offset);
+    let log_scale = Binding::free(width);
     weibull::Bindings { eta, log_scale, log_time: 0.25, event }.model().unwrap()
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn resident_and_mixed_data() {
-    let (devices, rows, width) = (crate::gpus(), 17 * LEAF_ROWS + 5, 6);
-    let (gpu, offset, event) = (&devices[1], column(rows, 6), events(rows));
-    let (x, padded) = (matrix(rows, width, 5), |x| gpu.upload(&x).unwrap());
-    let (by_row, by_column) = (gpu.upload(&x).unwrap(), gpu.upload_columns(&x, 1).unwrap());
+    let devices = crate::gpus();
+    let rows = 17 * LEAF_ROWS + 5;
+    let width = 6;
+    let gpu = &devices[1];
+    let offset = column(rows, 6);
+    let event = events(rows);
+    let x = matrix(rows, width, 5);
+    let padded = |x| gpu.upload(&x).unwrap();
+    let by_row = gpu.upload(&x).unwrap();
+    let by_column = gpu.upload_columns(&x, 1).unwrap();
     // One number too far for loads of two, and upside down.
     let mut shifted = matrix(rows, width + 2, 1);
     shifted.slice_axis_mut(Axis(1), Slice::from(1..=width)).assign(&x.slice_axis(Axis(0), Slice::new(0, None, -1)));
     let shifted = padded(shifted);
     let shifted = shifted.view().slice_axis(1, Slice::from(1..=width)).unwrap().invert_axis(0).unwrap();
-    let (own_offset, own_event) = (gpu.upload(&offset).unwrap(), gpu.upload(&event).unwrap());
+    let own_offset = gpu.upload(&offset).unwrap();
+    let own_event = gpu.upload(&event).unwrap();
 
     let expected = passes(&bind(&x, width, &offset, &event), &devices[0]);
     let cases: [(Any<'_, f64>, Any<'_, f64>, Any<'_, f64>); 5] = [
@@ -42,14 +50,15 @@ fn resident_and_mixed_data() {
         (&x, &own_offset, &own_event),
     ];
     for (case, (x, offset, event)) in cases.into_iter().enumerate() {
-        let (model, [at, _]) = (bind(x, width, offset, event), point(width + 1));
+        let model = bind(x, width, offset, event);
+        let [at, _] = point(width + 1);
         assert!(devices[1..].iter().all(|device| passes(&model, device) == expected), "case {case}");
         assert!(model.order0(&Device::new(Policy::Auto).unwrap(), &at).unwrap().placement().is_gpu());
         assert!(matches!(model.order0(&devices[0], &at), Err(Error::NoGpu { .. })));
     }
 }
 
-/// A GPU that keeps to plain fused multiply-adds, as those without suitable matrix cores do.
+/// A GPU that keeps to plain fused multiply-adds, as those without suitable tensor cores do.
 fn plain_gpu() -> Device {
     Device::builder().policy(Policy::Required).__without_matrix_cores().build().unwrap()
 }
@@ -58,10 +67,12 @@ fn plain_gpu() -> Device {
 #[test]
 #[ignore = "needs a GPU"]
 fn widths() {
-    let (devices, plain) = (crate::gpus(), plain_gpu());
+    let devices = crate::gpus();
+    let plain = plain_gpu();
     for (width, rows) in [(1, 2100), (16, 4200), (33, 1100), (221, 70)] {
         let x = matrix(rows, width, 5);
-        let (model, [at, u]) = (weibull_model(x.view()), point(width + 1));
+        let model = weibull_model(x.view());
+        let [at, u] = point(width + 1);
         let order2 = |device| model.order2(device, &at).unwrap().into_inner();
         assert!(order2(&devices[1]) == order2(&devices[0]) && order2(&plain) == order2(&devices[0]), "{width}");
         if width > 100 {
@@ -75,7 +86,9 @@ fn widths() {
 #[test]
 #[ignore = "needs a GPU"]
 fn matrix_cores_add_in_the_order_of_the_rows() {
-    let (devices, plain, mut random) = (crate::gpus(), plain_gpu(), fastrand::Rng::with_seed(1));
+    let devices = crate::gpus();
+    let plain = plain_gpu();
+    let mut random = fastrand::Rng::with_seed(1);
     for (exponents, rows) in [(-30..30, 1500), (-545..-520, 100), (-1074..-1000, 8), (500..513, 9)] {
         let mut x = matrix(rows, 16, 5).mapv(|x| x * f64::from(random.i32(exponents.clone())).exp2());
         x.column_mut(3).fill(-0.0);
@@ -90,13 +103,15 @@ fn matrix_cores_add_in_the_order_of_the_rows() {
     }
 }
 
-/// Wide models, in several bands for want of scratch; and a long one, through every level of the tree.
+/// Wide models, in several chunks for want of scratch memory; and a long one, through every level of the tree.
 #[test]
 #[ignore = "needs a GPU"]
 fn large_models() {
-    let (cpu, gpu) = (Device::new(Policy::Off).unwrap(), Device::new(Policy::Required).unwrap());
+    let cpu = rowjet_test_support::cpu();
+    let gpu = rowjet_test_support::gpu();
     for (rows, width) in [(70_000, 512), (1100, 4090), (4_300_000, 2)] {
-        let (x, event) = (matrix(rows, width, 5), events(rows));
+        let x = matrix(rows, width, 5);
+        let event = events(rows);
         let resident = (gpu.upload(&x).unwrap(), gpu.upload(&event).unwrap());
         let expected = passes(&bind(&x, width, &0.0, &event), &cpu);
         assert!(passes(&bind(&resident.0, width, &0.0, &resident.1), &gpu) == expected, "{rows} x {width}");
@@ -112,12 +127,15 @@ fn large_models() {
 #[test]
 #[ignore = "needs a GPU"]
 fn what_a_gpu_cannot_do_is_an_error() {
-    let (gpu, x, [at, _]) = (Device::new(Policy::Required).unwrap(), matrix(10, 2, 1), point(3));
-    let driver_only = Device::builder().policy(Policy::Required).kernel_format(KernelFormat::Ptx).build().unwrap();
+    let gpu = rowjet_test_support::gpu();
+    let x = matrix(10, 2, 1);
+    let [at, _] = point(3);
+    let driver_only = rowjet_test_support::gpu_with_format(KernelFormat::Ptx);
     let model = weibull_model(x.view());
     assert!(matches!(model.order2(&driver_only, &at).unwrap_err(), Error::NoPtx { kernel: "weibull::order2", .. }));
     assert!(matches!(model.order0(&gpu, &gpu.upload(&at).unwrap()), Err(Error::InvalidView { .. })));
-    let (eta, log_scale) = (Binding::free(0), Binding::fixed(gpu.upload(&0.5).unwrap()));
+    let eta = Binding::free(0);
+    let log_scale = Binding::fixed(gpu.upload(&0.5).unwrap());
     let bindings = weibull::Bindings { eta, log_scale, log_time: 0.0, event: 1.0 };
     assert!(matches!(bindings.model(), Err(Error::InvalidBinding { argument: "log_scale", .. })));
 }
@@ -125,14 +143,18 @@ fn what_a_gpu_cannot_do_is_an_error() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_kind_of_pass_compiles() {
-    let (x, wide, weights) = (matrix(2, 9, 1), matrix(2, 100, 1), matrix(1, 2, 1));
+    let x = matrix(2, 9, 1);
+    let wide = matrix(2, 100, 1);
+    let weights = matrix(1, 2, 1);
     let eta = [Binding::fixed(0.0), Binding::linear(&x, 0).offset([0.0, 1.0]), Binding::free(2)];
     let arrays = choice::Bindings { eta, counts: [1.0_f32; 3], group: 0_u32, weights }.model().unwrap();
-    let (arrays, wide) =
-        (pass_modules(&arrays, HOPPER).unwrap(), pass_modules(&weibull_model(wide.view()), TURING).unwrap());
-    let (climb, order2, product) = (&arrays[0][1], &arrays[2][0], &arrays[3][0]);
+    let arrays = pass_modules(&arrays, HOPPER).unwrap();
+    let wide = pass_modules(&weibull_model(wide.view()), TURING).unwrap();
+    let tree = &arrays[0][1];
+    let order2 = &arrays[2][0];
+    let product = &arrays[3][0];
     assert!(order2.contains("rj_warp_tiles<rj_model>"));
-    for (module, architecture) in [(climb, "sm_90"), (order2, "sm_90"), (product, "sm_80"), (&wide[2][0], "sm_75")] {
+    for (module, architecture) in [(tree, "sm_90"), (order2, "sm_90"), (product, "sm_80"), (&wide[2][0], "sm_75")] {
         let (_, log) = compile_cuda(module, architecture).unwrap_or_else(|error| panic!("{error}"));
         assert!(module == &wide[2][0] || log.contains(" 0 bytes stack frame"), "a row stays in registers: {log}");
     }

@@ -2,7 +2,7 @@
 
 use rowjet_runtime::model::{LEAF_ROWS, Merge, Order0, Order1, Order2, Sums};
 use rowjet_runtime::ndarray::s;
-use rowjet_runtime::{Binding, Device, Error, Evaluated, Model, Policy};
+use rowjet_runtime::{Binding, Device, Error, Evaluated, Model};
 
 use crate::programs::{entry, weibull};
 use crate::reference::{column, events, matrix, point};
@@ -18,8 +18,12 @@ fn tree(leaves: &[f64]) -> f64 {
 }
 
 fn the_bits_are_those_documented(devices: &[Device]) {
-    let (rows, width) = (6 * LEAF_ROWS + 77, 6);
-    let (x, log_time, event, [at, _]) = (matrix(rows, width, 5), column(rows, 4), events(rows), point(width + 1));
+    let rows = 6 * LEAF_ROWS + 77;
+    let width = 6;
+    let x = matrix(rows, width, 5);
+    let log_time = column(rows, 4);
+    let event = events(rows);
+    let [at, _] = point(width + 1);
     let row = |i: usize| {
         let part = |k: usize| (k..width).step_by(4).fold(0.0, |sum, j| x[[i, j]].mul_add(at[j], sum));
         weibull::row::order2((part(0) + part(1)) + (part(2) + part(3)), at[width], log_time[i], event[i]).unwrap()
@@ -46,14 +50,16 @@ fn the_bits_are_those_documented(devices: &[Device]) {
 /// With shared coefficients, parts of several sizes, and each part on another device.
 fn parts_merge_to_the_whole(devices: &[Device]) {
     let cuts = [0, 4096, 6144, 6144, 7168, 8192, 9500];
-    let ([x0, x1, xd], z) = ([7, 8, 9].map(|seed| matrix(9500, 5, seed)), column(9500, 6));
+    let [x0, x1, xd] = [7, 8, 9].map(|seed| matrix(9500, 5, seed));
+    let z = column(9500, 6);
     let model = |start: usize, end: usize| {
         let [q0, q1, qd] = [&x0, &x1, &xd].map(|x| Binding::linear(x.slice(s![start..end, ..]), 0));
         entry::Bindings { q0, q1, qd, slope: Binding::free(5), z: &z[start..end], event: true, scale: 0.7 }
             .model()
             .unwrap()
     };
-    let (whole, [at, u]) = (model(0, 9500), point(6));
+    let whole = model(0, 9500);
+    let [at, u] = point(6);
     let parts: Vec<_> = cuts.windows(2).map(|cut| model(cut[0], cut[1])).zip(devices.iter().cycle()).collect();
 
     fn compare<S: Sums + PartialEq + std::fmt::Debug>(
@@ -74,7 +80,7 @@ fn parts_merge_to_the_whole(devices: &[Device]) {
 
 #[test]
 fn parts_that_would_change_the_bits_are_refused() {
-    let device = Device::new(Policy::Off).unwrap();
+    let device = rowjet_test_support::cpu();
     let part =
         |width| weibull_model(matrix(3, width, 1).view()).order1(&device, &point(width + 1)[0]).unwrap().into_inner();
     let after = |rows| {

@@ -75,8 +75,10 @@ impl Sum {
 pub fn check(devices: &[Device], model: &Model<'_>, terms: &[Term<'_>], row: impl Fn(usize, &[f64]) -> Jet) {
     let count = model.coefficients();
     let [coefficients, u] = point(count);
-    let (mut value, mut gradient) = (Sum::default(), vec![Sum::default(); count]);
-    let (mut hessian, mut product) = (vec![Sum::default(); count * count], vec![Sum::default(); count]);
+    let mut value = Sum::default();
+    let mut gradient = vec![Sum::default(); count];
+    let mut hessian = vec![Sum::default(); count * count];
+    let mut product = vec![Sum::default(); count];
     for index in 0..model.rows() {
         let parts: Vec<_> = terms.iter().map(|term| term.in_row(index)).collect();
         let times = |own: &[(usize, f64)], vector: &Array1<f64>| own.iter().map(|&(j, x)| x * vector[j]).sum::<f64>();
@@ -111,8 +113,9 @@ pub fn check(devices: &[Device], model: &Model<'_>, terms: &[Term<'_>], row: imp
 /// The bits of every pass at [`point`], one after another.
 pub fn passes(model: &Model<'_>, device: &Device) -> Vec<u64> {
     let [coefficients, u] = point(model.coefficients());
-    let (first, second) = (model.order1(device, &coefficients).unwrap(), model.order2(device, &coefficients).unwrap());
-    assert_eq!(second.placement().is_gpu(), device.policy() == rowjet_runtime::Policy::Required);
+    let first = model.order1(device, &coefficients).unwrap();
+    let second = model.order2(device, &coefficients).unwrap();
+    assert_eq!(second.placement().is_gpu(), rowjet_test_support::is_gpu(device));
     assert_eq!(second.hessian, second.hessian.t());
     let mut numbers = vec![model.order0(device, &coefficients).unwrap().value, first.value];
     numbers.extend(first.gradient.iter().chain([&second.value]).chain(&second.gradient).chain(&second.hessian));

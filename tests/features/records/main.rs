@@ -53,7 +53,7 @@ fn nvrtc_compiles_records_and_slices() {
     let [walk, wide] =
         ["walk", "wide"].map(|name| declarations.program(name).unwrap().emit(rowjet_codegen::Target::Cuda));
     let (_, reduction) = grid_modules(weighted::kernels::order1::Code::kernel()).remove(0);
-    // Only the newer of the two has the copy engine.
+    // Only the newer of the two has TMA.
     for (source, architecture) in [(&walk, "sm_90"), (&wide, "sm_80"), (&reduction, "sm_90")] {
         compile_cuda(source, architecture).unwrap_or_else(|error| panic!("{error}"));
     }

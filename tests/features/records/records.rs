@@ -27,7 +27,8 @@ pub fn expected(n: &[u32], most: usize) -> divisors::Order0<Vec<bool>, Vec<usize
 }
 
 pub fn flat(out: &divisors::Order0) -> divisors::Order0<Vec<bool>, Vec<usize>, Vec<u32>> {
-    let (value, offsets) = (out.value.iter().copied().collect(), out.offsets.iter().copied().collect());
+    let value = out.value.iter().copied().collect();
+    let offsets = out.offsets.iter().copied().collect();
     divisors::Order0 { value, offsets, found: out.found.iter().copied().collect() }
 }
 
@@ -71,7 +72,8 @@ fn long_records_come_from_a_batch_of_two_axes(device: &Device) {
 }
 
 fn buffers_may_be_longer_and_strided_offsets_work(device: &Device) {
-    let (n, mut offsets) = ([12, 0, 30], Array1::from_elem(8, 77));
+    let n = [12, 0, 30];
+    let mut offsets = Array1::from_elem(8, 77);
     let wanted = expected(&n, 99);
     let mut out = divisors::Order0 { value: [false; 3], offsets: offsets.slice_mut(s![..;-2]), found: [77; 40] };
     let total = *divisors::Inputs { n, most: 99 }.order0_into(device, &mut out).unwrap();

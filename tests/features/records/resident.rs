@@ -23,7 +23,8 @@ fn resident_results_are_the_hosts() {
 #[test]
 #[ignore = "needs a GPU"]
 fn views_at_any_alignment_are_filled_and_no_further() {
-    let (device, n) = (&gpu(), Vec::from_iter(300..400));
+    let device = &gpu();
+    let n = Vec::from_iter(300..400);
     let wanted = expected(&n, 100);
     for skipped in 0..5 {
         let mut found = device.upload(&vec![77_u32; wanted.found.len() + 20]).unwrap();
@@ -43,7 +44,8 @@ fn views_at_any_alignment_are_filled_and_no_further() {
 #[test]
 #[ignore = "needs a GPU"]
 fn large_scans_carry_between_segments() {
-    let (device, rows) = (&Device::new(Policy::Required).unwrap(), 2048 * 2048 + 5000);
+    let device = &rowjet_test_support::gpu();
+    let rows = 2048 * 2048 + 5000;
     let times: Vec<u8> = (0..rows).map(|row| if row % 1001 == 0 { 40 } else { (row % 5 == 0).into() }).collect();
     let out = repeat::Inputs { x: 0.5, times: &times }.order0_resident(device).unwrap().to_host().unwrap();
     let offsets = out.offsets.as_slice().unwrap();
@@ -55,7 +57,7 @@ fn large_scans_carry_between_segments() {
 #[test]
 #[ignore = "needs a GPU"]
 fn records_have_no_ptx() {
-    let device = &Device::builder().policy(Policy::Required).kernel_format(KernelFormat::Ptx).build().unwrap();
+    let device = &rowjet_test_support::gpu_with_format(KernelFormat::Ptx);
     let n = DeviceArray::<u32>::zeros(device, &[3]).unwrap();
     assert!(matches!(divisors::Inputs { n, most: 1 }.order0(device), Err(Error::NoPtx { .. })));
 }

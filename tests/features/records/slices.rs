@@ -1,7 +1,7 @@
 //! Slices of each row's own, in a program that is differentiated and reduced like any other.
 
 use rowjet_runtime::ndarray::{Array1, Array2};
-use rowjet_runtime::{Device, Error, Policy, Reduce};
+use rowjet_runtime::{Device, Error, Reduce};
 
 use crate::{declarations, weighted};
 
@@ -11,8 +11,8 @@ fn each_row_reads_its_own_or_the_shared_one(device: &Device) {
     let mut rng = fastrand::Rng::with_seed(3);
     for (rows, len) in [(0, 3), (5, 0), (1, 1), (1003, 11)] {
         let coefficients = Array2::from_shape_simple_fn((rows, len), || rng.f64());
-        let (x, weights) =
-            (Array1::from_shape_simple_fn(rows, || rng.f64()), Vec::from_iter((0..=len).map(|_| rng.f32())));
+        let x = Array1::from_shape_simple_fn(rows, || rng.f64());
+        let weights = Vec::from_iter((0..=len).map(|_| rng.f32()));
         let inputs = weighted::Inputs { coefficients: &coefficients, x: &x, weights: &weights, shared: [0.5] };
         let out = inputs.order1(device).unwrap();
         for (row, own) in coefficients.rows().into_iter().enumerate() {
@@ -24,10 +24,10 @@ fn each_row_reads_its_own_or_the_shared_one(device: &Device) {
         }
         let greatest = out.value.fold(f64::NEG_INFINITY, |a, &b| a.max(b));
         assert_eq!(inputs.order1_reduced(device, Reduce::MAX).unwrap().value[[]], greatest);
-        if device.policy() == Policy::Required {
+        if rowjet_test_support::is_gpu(device) {
             for row_axes in [0, 1] {
-                let (coefficients, x) =
-                    (device.upload_columns(&coefficients, row_axes).unwrap(), device.upload(&x).unwrap());
+                let coefficients = device.upload_columns(&coefficients, row_axes).unwrap();
+                let x = device.upload(&x).unwrap();
                 let resident =
                     weighted::Inputs { coefficients, x, weights: device.upload(&weights).unwrap(), shared: [0.5] };
                 assert_eq!(*resident.order1(device).unwrap(), *out);

@@ -1,15 +1,17 @@
 //! A hot loop of reductions into the caller's buffers allocates nothing.
 
-use rowjet_runtime::{Device, Policy, Reduce};
+use rowjet_runtime::Reduce;
 
 use crate::programs::update;
 use crate::reference::random;
 
 #[test]
 fn a_warm_reduction_allocates_nothing() {
-    let device = Device::builder().policy(Policy::Off).threads(1).build().unwrap();
-    let (mut r, ap) = (random::<f64>(&[3000, 8], 1), random::<f64>(&[3000, 8], 2));
-    let (alpha, mut out) = (random::<f64>(&[8], 3), update::Order0::zeros(&[8]).unwrap());
+    let device = rowjet_test_support::cpu_with_threads(1);
+    let mut r = random::<f64>(&[3000, 8], 1);
+    let ap = random::<f64>(&[3000, 8], 2);
+    let alpha = random::<f64>(&[8], 3);
+    let mut out = update::Order0::zeros(&[8]).unwrap();
     let mut inputs = update::Inputs { r: &mut r, ap: &ap, weight: 1.0, alpha: &alpha, active: true };
     let mut round = || {
         for reduce in [Reduce::SUM, Reduce::MIN, Reduce::SUM.strict()] {

@@ -38,7 +38,9 @@ pub struct Operator {
 
 impl Operator {
     pub fn new(rows: usize) -> Self {
-        let (mut draw, mut offsets, mut neighbours) = (fastrand::Rng::with_seed(1), vec![0], Vec::new());
+        let mut draw = fastrand::Rng::with_seed(1);
+        let mut offsets = vec![0];
+        let mut neighbours = Vec::new();
         for row in 0..rows {
             let len = if row == rows / 2 { 200 } else { draw.usize(..4) };
             neighbours.extend((0..len).map(|_| draw.u32(..rows as u32)));
@@ -72,8 +74,11 @@ macro_rules! apply_inputs {
 
 fn per_row_and_per_column_inputs(devices: &[Device]) {
     for [m, t] in SHAPES {
-        let (start, ap) = (random::<f64>(&[m, t], 4), random::<f64>(&[t, m], 5).reversed_axes());
-        let (weight, alpha, active) = (random::<f64>(&[2 * m], 6), random::<f64>(&[t], 7), random::<bool>(&[t], 8));
+        let start = random::<f64>(&[m, t], 4);
+        let ap = random::<f64>(&[t, m], 5).reversed_axes();
+        let weight = random::<f64>(&[2 * m], 6);
+        let alpha = random::<f64>(&[t], 7);
+        let active = random::<bool>(&[t], 8);
         let weight = weight.slice(s![..;2]);
         let after = ArrayD::from_shape_fn(start.shape(), |at| match active[at[1]] {
             true => start[&at] - alpha[at[1]] * ap[&at],
@@ -99,8 +104,10 @@ fn per_row_and_per_column_inputs(devices: &[Device]) {
 
 fn gathers_from_a_block(devices: &[Device]) {
     for [m, t] in SHAPES {
-        let (mut operator, p) = (Operator::new(m), random::<f64>(&[m, t], 9));
-        let (product, mut ap) = (operator.times(&p), p.clone());
+        let mut operator = Operator::new(m);
+        let p = random::<f64>(&[m, t], 9);
+        let product = operator.times(&p);
+        let mut ap = p.clone();
         let values = &p * &product;
         for device in devices {
             for reduce in REDUCTIONS.map(Some).into_iter().chain([None]) {
@@ -126,7 +133,8 @@ fn gathers_from_a_block(devices: &[Device]) {
 
 fn counts_an_outer_comparison(devices: &[Device]) {
     for [m, t] in SHAPES {
-        let (row, column) = (random::<f64>(&[m], 10), random::<f64>(&[t], 11));
+        let row = random::<f64>(&[m], 10);
+        let column = random::<f64>(&[t], 11);
         let mask = ArrayD::from_shape_fn(&[m, t][..], |at| row[at[0]] < column[at[1]]);
         for device in devices {
             let inputs = below::Inputs { row: &row, column: &column };

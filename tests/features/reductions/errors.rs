@@ -13,7 +13,10 @@ fn zeros(shape: &[usize]) -> ArrayD<f64> {
 fn a_vector_is_never_broadcast_the_wrong_way() {
     let device = &rowjet_test_support::cpus()[0];
     let call = |ap: &[usize], weight: &[usize], alpha: &[usize]| {
-        let (r, ap, weight, alpha) = (zeros(&[3, 3]), zeros(ap), zeros(weight), zeros(alpha));
+        let r = zeros(&[3, 3]);
+        let ap = zeros(ap);
+        let weight = zeros(weight);
+        let alpha = zeros(alpha);
         update::Inputs { r, ap, weight, alpha, active: true }.order0(device).map(drop).map_err(|it| it.to_string())
     };
     assert_eq!(call(&[3, 1], &[], &[1]), Ok(()));
@@ -34,7 +37,8 @@ fn a_vector_is_never_broadcast_the_wrong_way() {
 fn a_gathered_block_has_the_columns_of_the_batch() {
     let device = &rowjet_test_support::cpus()[0];
     for shape in [&[5, 3][..], &[5, 1], &[5], &[], &[5, 4, 1]] {
-        let (ap, block) = (zeros(&[5, 4]), zeros(shape));
+        let ap = zeros(&[5, 4]);
+        let block = zeros(shape);
         let mut inputs =
             apply::Inputs { ap, p: 1.0, diagonal: 1.0, start: 0, end: 1, neighbours: [4], values: [1.0], block };
         let error = inputs.order0(device).unwrap_err();
@@ -44,7 +48,8 @@ fn a_gathered_block_has_the_columns_of_the_batch() {
 
 #[test]
 fn a_result_has_the_reduced_shape() {
-    let (inputs, mut out) = (product::Inputs { a: zeros(&[4, 3]), b: 1.0 }, product::Order0 { value: zeros(&[4]) });
+    let inputs = product::Inputs { a: zeros(&[4, 3]), b: 1.0 };
+    let mut out = product::Order0 { value: zeros(&[4]) };
     let error =
         inputs.order0_reduced_into(&rowjet_test_support::cpus()[0], Reduce::SUM.per_column(), &mut out).unwrap_err();
     assert!(

@@ -2,7 +2,7 @@
 
 use rowjet_runtime::__private::{Compiled, compile_cuda, grid_modules};
 use rowjet_runtime::ndarray::{ArrayD, Slice, s};
-use rowjet_runtime::{Device, DeviceArray, Error, KernelFormat, Policy, Reduce};
+use rowjet_runtime::{Device, DeviceArray, Error, KernelFormat, Reduce};
 use rowjet_test_support::gpu;
 
 use crate::blocks::Operator;
@@ -33,7 +33,8 @@ fn grid_entries_compile_and_the_plain_ones_do_not_spill() {
 #[test]
 #[ignore = "needs a GPU"]
 fn resident_operands_and_results() {
-    let (device, x) = (gpu(), random::<f64>(&[2100, 4, 9], 1));
+    let device = gpu();
+    let x = random::<f64>(&[2100, 4, 9], 1);
     let resident = device.upload(&x).unwrap();
     let part = |axis, slice| resident.view().slice_axis(axis, slice).unwrap();
     let views = [
@@ -45,7 +46,8 @@ fn resident_operands_and_results() {
     ];
     for (a, host) in views {
         for reduce in crate::sums::whole_and_per_column() {
-            let (inputs, expected) = (product::Inputs { a: &a, b: 3.0 }, expected(&(&host * 3.0), 0, reduce));
+            let inputs = product::Inputs { a: &a, b: 3.0 };
+            let expected = expected(&(&host * 3.0), 0, reduce);
             assert_same(&inputs.order0_reduced(&device, reduce).unwrap().value, &expected, (host.shape(), reduce));
             if reduce.per_column() != OPS[3].per_column() {
                 let mut out = product::Order0 { value: device.upload(&expected.mapv(|_| f64::NAN)).unwrap() };
@@ -65,11 +67,13 @@ fn resident_operands_and_results() {
 #[test]
 #[ignore = "needs a GPU"]
 fn huge_batches_climb_several_levels_of_tiles() {
-    let (device, cpu) = (gpu(), &rowjet_test_support::cpus().pop().unwrap());
+    let device = gpu();
+    let cpu = &rowjet_test_support::cpus().pop().unwrap();
     for [m, t] in [[40_000_003, 1], [1_500_001, 32], [90_001, 250]] {
         let x =
             ArrayD::from_shape_vec(&[m, t][..], (0..m * t).map(|i| (i * 7919 % 1009) as f64 / 7.0 - 72.0).collect());
-        let (x, mut out) = (x.unwrap(), same::Order0::<DeviceArray<f64>>::resident(&device, &[t]).unwrap());
+        let x = x.unwrap();
+        let mut out = same::Order0::<DeviceArray<f64>>::resident(&device, &[t]).unwrap();
         let expected = same::Inputs { x: &x }.order0_reduced::<f64>(cpu, SUMS).unwrap();
         let inputs = same::Inputs { x: device.upload(&x).unwrap() };
         for _ in 0..20 {
@@ -82,7 +86,8 @@ fn huge_batches_climb_several_levels_of_tiles() {
 #[test]
 #[ignore = "needs a GPU"]
 fn rows_and_strides_can_exceed_32_bits() {
-    let (device, rows) = (gpu(), (1 << 32) + 5);
+    let device = gpu();
+    let rows = (1 << 32) + 5;
     let three = device.upload::<u64>(&[3]).unwrap();
     let sum = same::Inputs { x: three.view().broadcast(&[rows]).unwrap() }.order0_reduced::<u64>(&device, OPS[0]);
     assert_eq!(sum.unwrap().value[[]], 3 * rows as u64);
@@ -98,8 +103,10 @@ fn rows_and_strides_can_exceed_32_bits() {
 #[test]
 #[ignore = "needs a GPU"]
 fn what_the_gpu_cannot_do_is_said_before_any_work() {
-    let (device, host) = (gpu(), random::<f64>(&[9, 2, 3], 2));
-    let (resident, mut results) = (device.upload(&host).unwrap(), DeviceArray::<f64>::zeros(&device, &[3, 2]).unwrap());
+    let device = gpu();
+    let host = random::<f64>(&[9, 2, 3], 2);
+    let resident = device.upload(&host).unwrap();
+    let mut results = DeviceArray::<f64>::zeros(&device, &[3, 2]).unwrap();
     let mut out = product::Order0 { value: DeviceArray::<f64>::zeros(&device, &[2, 3]).unwrap() };
     let mut crossed = product::Order0 { value: results.view_mut().reversed_axes() };
     let inputs = product::Inputs { a: &resident, b: 1.0 };
@@ -111,7 +118,7 @@ fn what_the_gpu_cannot_do_is_said_before_any_work() {
     for (outcome, words) in errors {
         assert!(matches!(outcome, Err(Error::ResidentResult { cause, .. }) if cause.contains(words)), "{outcome:?}");
     }
-    let ptx = Device::builder().policy(Policy::Required).kernel_format(KernelFormat::Ptx).build().unwrap();
+    let ptx = rowjet_test_support::gpu_with_format(KernelFormat::Ptx);
     assert!(matches!(inputs.order0_reduced(&ptx, SUMS), Err(Error::NoPtx { .. })));
     assert!(matches!(below::Inputs { row: 1.0, column: 2.0 }.order0(&ptx), Err(Error::NoPtx { .. })));
     assert!(matches!(ptx.check_gpu_compiler(), Err(Error::NoPtx { .. })));
@@ -121,19 +128,27 @@ fn what_the_gpu_cannot_do_is_said_before_any_work() {
 #[test]
 #[ignore = "needs a GPU"]
 fn deferred_calls_run_in_order() {
-    let (device, m) = (gpu(), 3000);
+    let device = gpu();
+    let m = 3000;
     let operator = Operator::new(m);
-    let (diagonal, values) = (device.upload(&operator.diagonal).unwrap(), device.upload(&operator.values).unwrap());
-    let (start, end) = (device.upload(&operator.offsets[..m]).unwrap(), device.upload(&operator.offsets[1..]).unwrap());
+    let diagonal = device.upload(&operator.diagonal).unwrap();
+    let values = device.upload(&operator.values).unwrap();
+    let start = device.upload(&operator.offsets[..m]).unwrap();
+    let end = device.upload(&operator.offsets[1..]).unwrap();
     let neighbours = device.upload(&operator.neighbours).unwrap();
     let iterate = |t: usize| {
         let mut host = random::<f64>(&[m, t], 3);
-        let (mut p, mut ap) = (device.upload(&host).unwrap(), device.upload(&host).unwrap());
+        let mut p = device.upload(&host).unwrap();
+        let mut ap = device.upload(&host).unwrap();
         let mut dots = apply::Order0::resident(&device, &[t]).unwrap();
         let mut terms = advance::Order0::resident(&device, &[m, t]).unwrap();
         let work = |device: &Device| {
             for round in 0..6 {
-                let (diagonal, start, end, neighbours, values) = (&diagonal, &start, &end, &neighbours, &values);
+                let diagonal = &diagonal;
+                let start = &start;
+                let end = &end;
+                let neighbours = &neighbours;
+                let values = &values;
                 apply::Inputs { ap: &mut ap, p: &p, diagonal, start, end, neighbours, values, block: &p }
                     .order0_reduced_into(device, SUMS, &mut dots)?;
                 advance::Inputs { x: &mut p, by: &dots.value }.order0_into(device, &mut terms)?;

@@ -12,7 +12,8 @@ fn aligned_chunks_merge_to_the_bits_of_the_whole() {
     let cuts: [&[usize]; 6] =
         [&[1; 77], &[64, 64, 64, 64, 64, 9], &[512, 256, 128, 0, 128, 1024, 1], &[4, 4, 7, 0], &[1000], &[0]];
     for (lengths, op) in cuts.iter().flat_map(|cut| [Reduce::SUM, Reduce::MIN, Reduce::MAX].map(|op| (cut, op))) {
-        let (x, reduce) = (random::<f32>(&[lengths.iter().sum(), 2, 5], 1), op.per_column());
+        let x = random::<f32>(&[lengths.iter().sum(), 2, 5], 1);
+        let reduce = op.per_column();
         let mut merge = Merge::<f32>::new(reduce).unwrap();
         for &rows in *lengths {
             let first = merge.rows() as usize;

@@ -70,7 +70,8 @@ fn every_type_and_operation(devices: &[Device]) {
 }
 
 fn strided_and_broadcast_batches(devices: &[Device]) {
-    let (x, y) = (random::<f64>(&[50, 6, 14], 6), random::<f64>(&[50, 6, 14], 7));
+    let x = random::<f64>(&[50, 6, 14], 6);
+    let y = random::<f64>(&[50, 6, 14], 7);
     let pairs = [
         (x.slice(s![..;-1, .., ..]).into_dyn(), y.view()),
         (x.slice(s![.., 1..4, ..;3]).into_dyn(), y.slice(s![.., 0..1, 0..1]).into_dyn()),
@@ -93,11 +94,13 @@ fn strided_and_broadcast_batches(devices: &[Device]) {
 }
 
 fn several_outputs_of_any_shape(devices: &[Device]) {
-    let (x, y) = (random::<f32>(&[2500, 5, 3], 8), random::<f64>(&[2500, 5], 9));
+    let x = random::<f32>(&[2500, 5, 3], 8);
+    let y = random::<f64>(&[2500, 5], 9);
     let inputs = several::Inputs { x: &x, y: &y, scale: 0.3 };
     let rows = inputs.order0(&rowjet_test_support::cpus()[0]).unwrap();
     for reduce in whole_and_per_column() {
-        let (small, table) = (expected(&rows.small, 0, reduce), expected(&rows.table, 2, reduce));
+        let small = expected(&rows.small, 0, reduce);
+        let table = expected(&rows.table, 2, reduce);
         for device in devices {
             let found = inputs.order0_reduced(device, reduce).unwrap();
             assert_same(&found.small, &small, (reduce, device));
@@ -108,7 +111,8 @@ fn several_outputs_of_any_shape(devices: &[Device]) {
 }
 
 fn zeros_infinities_and_nan(devices: &[Device]) {
-    let (inf, nan) = (f64::INFINITY, f64::NAN);
+    let inf = f64::INFINITY;
+    let nan = f64::NAN;
     let edges =
         arr2(&[[-0.0, 0.0, -0.0, inf, nan, 1.0, -nan, 5e-324], [-0.0, -0.0, 0.0, -inf, 1.0, nan, -inf, 5e-324]]);
     check(devices, edges.view().into_dyn(), OPS.map(Reduce::per_column));
@@ -128,7 +132,8 @@ fn zeros_infinities_and_nan(devices: &[Device]) {
 }
 
 fn updates_are_stored(devices: &[Device]) {
-    let (start, by) = (random::<f64>(&[5003, 6], 11), random::<f64>(&[3], 12));
+    let start = random::<f64>(&[5003, 6], 11);
+    let by = random::<f64>(&[3], 12);
     let mut after = start.clone();
     after.slice_mut(s![.., ..;2]).zip_mut_with(&by, |x, by| *x += by);
     let values = &after.slice(s![.., ..;2]) * &by;

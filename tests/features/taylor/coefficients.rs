@@ -10,7 +10,8 @@ use crate::{assert_close, cpu, declarations, matrix, rosenbrock_derivatives, sig
 fn rosenbrock_has_its_closed_form_in_both_types() {
     let x: Vec<f32> = uniform(1, 100).iter().map(|&x| x as f32).collect();
     let v = matrix(2, 37, 100).mapv(|v| v as f32);
-    let (wide_x, wide_v) = (x.iter().map(|&x| f64::from(x)).collect::<Vec<_>>(), v.mapv(f64::from));
+    let wide_x = x.iter().map(|&x| f64::from(x)).collect::<Vec<_>>();
+    let wide_v = v.mapv(f64::from);
     let narrow = rosenbrock::Inputs { x: &x }.taylor::<f32>(&cpu(), &Directions::given(&v)).unwrap();
     let wide = rosenbrock::Inputs { x: &wide_x }.taylor::<f64>(&cpu(), &Directions::given(&wide_v)).unwrap();
     let [gradient, diagonal, beside] = rosenbrock_derivatives(&wide_x);
@@ -31,7 +32,9 @@ fn rosenbrock_has_its_closed_form_in_both_types() {
 
 #[test]
 fn a_quadratic_form_is_its_own_series() {
-    let (a, x, v) = (matrix(3, 20, 20), Array1::from(uniform(4, 20)), matrix(5, 9, 20));
+    let a = matrix(3, 20, 20);
+    let x = Array1::from(uniform(4, 20));
+    let v = matrix(5, 9, 20);
     let inputs = quadratic::Inputs { a: a.as_slice().unwrap(), x: &x };
     let out = inputs.taylor(&cpu(), &Directions::given(&v)).unwrap();
     for (k, v) in v.rows().into_iter().enumerate() {
@@ -44,8 +47,10 @@ fn a_quadratic_form_is_its_own_series() {
 
 #[test]
 fn a_gaussian_of_ten_thousand_variables_keeps_its_loop() {
-    let (x, width) = (Array1::from(uniform(6, 10_000)), 40.0);
-    let (inputs, variance) = (gaussian::Inputs { x: &x, seed: width }, width * width);
+    let x = Array1::from(uniform(6, 10_000));
+    let width = 40.0;
+    let inputs = gaussian::Inputs { x: &x, seed: width };
+    let variance = width * width;
     let value = declarations::gaussian(x.as_slice().unwrap().try_into().unwrap(), width);
     let out = inputs.taylor(&cpu(), &Directions::rademacher(11, 5)).unwrap();
     for (k, v) in signs(11, 5, 10_000).rows().into_iter().enumerate() {
@@ -60,7 +65,8 @@ fn a_gaussian_of_ten_thousand_variables_keeps_its_loop() {
 
 #[test]
 fn a_long_array_between_loops_has_its_closed_form() {
-    let (x, v) = (Array1::from(uniform(12, 10_000)), matrix(13, 1, 10_000));
+    let x = Array1::from(uniform(12, 10_000));
+    let v = matrix(13, 1, 10_000);
     let out = roughness::Inputs { x: &x }.taylor(&cpu(), &Directions::given(&v)).unwrap();
     // The differences are linear in x², whose series is x², 2xv, v².
     let [d0, d1, d2] = [&x * &x, 2.0 * &x * v.row(0), &v.row(0) * &v.row(0)].map(|square| {
@@ -94,7 +100,8 @@ fn an_infinite_slope_stays_in_its_own_entry_of_the_diagonal() {
 
 #[test]
 fn seeded_signs_are_the_documented_ones_in_every_chunk() {
-    let (inputs, count) = (cusp::Inputs { x: [4.0, 5.0, 2.0] }, (1 << 18) + 77);
+    let inputs = cusp::Inputs { x: [4.0, 5.0, 2.0] };
+    let count = (1 << 18) + 77;
     let seeded = inputs.taylor(&cpu(), &Directions::rademacher(u64::MAX, count)).unwrap();
     let given = inputs.taylor(&cpu(), &Directions::given(&signs(u64::MAX, count, 3))).unwrap();
     assert!(*seeded == *given);
@@ -102,8 +109,10 @@ fn seeded_signs_are_the_documented_ones_in_every_chunk() {
 
 #[test]
 fn directions_and_results_may_have_any_strides() {
-    let (x, v) = (uniform(7, 6), matrix(8, 6, 22));
-    let (inputs, strided) = (rosenbrock::Inputs { x: &x }, v.slice(s![..;-1, ..;2]).reversed_axes());
+    let x = uniform(7, 6);
+    let v = matrix(8, 6, 22);
+    let inputs = rosenbrock::Inputs { x: &x };
+    let strided = v.slice(s![..;-1, ..;2]).reversed_axes();
     let want = inputs.taylor::<f64>(&cpu(), &Directions::given(&strided.as_standard_layout())).unwrap();
     let mut block = Array2::zeros((11, 3));
     let (c0, c1, c2) = block.multi_slice_mut((s![.., 0], s![.., 1], s![.., 2]));

@@ -12,7 +12,8 @@ fn assert_says<T>(outcome: Result<T, Error>, message: &str) {
 
 #[test]
 fn directions_must_exist_and_fit() {
-    let (inputs, device) = (cusp::Inputs { x: [1.0; 3] }, cpu());
+    let inputs = cusp::Inputs { x: [1.0; 3] };
+    let device = cpu();
     let none = "there are no directions; give at least one";
     assert_says(inputs.taylor(&device, &Directions::rademacher(1, 0)), &format!("cusp::taylor_seeded: {none}"));
     assert_says(inputs.laplacian(&device, &Directions::given(&matrix(1, 0, 3))), &format!("cusp::laplacian: {none}"));
@@ -30,7 +31,9 @@ fn directions_must_exist_and_fit() {
 
 #[test]
 fn the_vector_the_control_and_the_results_must_fit() {
-    let (inputs, device, signs) = (cusp::Inputs { x: [1.0; 3] }, cpu(), Directions::rademacher(1, 4));
+    let inputs = cusp::Inputs { x: [1.0; 3] };
+    let device = cpu();
+    let signs = Directions::rademacher(1, 4);
     assert_says(
         inputs.laplacian_with_control(&device, &signs, [1.0; 2]),
         "cusp::laplacian_seeded: the diagonal has shape [2], but must be [3]",
@@ -53,7 +56,8 @@ fn the_vector_the_control_and_the_results_must_fit() {
 
 #[test]
 fn a_failed_check_refuses_the_call() {
-    let (device, signs) = (cpu(), Directions::rademacher(1, 4));
+    let device = cpu();
+    let signs = Directions::rademacher(1, 4);
     assert_says(
         gaussian::Inputs { x: vec![0.0; 10_000], seed: -1.0 }.laplacian(&device, &signs),
         "gaussian::laplacian_seeded: row 0 was refused: the width must be positive",

@@ -12,7 +12,9 @@ fn quadratic_form(a: &Array2<f64>) -> quadratic::Inputs<&[f64], Vec<f64>> {
 
 #[test]
 fn the_statistics_are_those_of_the_samples() {
-    let (a, v, guess) = (matrix(2, 7, 7), matrix(3, 301, 7), Array1::from(uniform(4, 7)));
+    let a = matrix(2, 7, 7);
+    let v = matrix(3, 301, 7);
+    let guess = Array1::from(uniform(4, 7));
     let inputs = quadratic_form(&a);
     for (directions, v) in [(Directions::given(&v), v.clone()), (Directions::rademacher(5, 301), signs(5, 301, 7))] {
         let samples = (v.dot(&a) * &v).sum_axis(Axis(1));
@@ -32,7 +34,8 @@ fn the_statistics_are_those_of_the_samples() {
 fn a_diagonal_hessian_leaves_no_variance() {
     // Small integers make every product exact.
     let diagonal = Array1::from_iter((1..=9).map(f64::from));
-    let (a, v) = (Array2::from_diag(&diagonal), matrix(6, 1000, 9).mapv(|v| (8.0 * v).round()));
+    let a = Array2::from_diag(&diagonal);
+    let v = matrix(6, 1000, 9).mapv(|v| (8.0 * v).round());
     let inputs = quadratic_form(&a);
     let exact = inputs.hessian_diagonal(&cpu()).unwrap().into_inner();
     assert!(inputs.laplacian(&cpu(), &Directions::given(&v)).unwrap().variance > 1e4);
@@ -61,7 +64,8 @@ fn a_large_mean_does_not_cancel_the_variance() {
 #[test]
 fn first_samples_far_from_the_rest_do_not_cancel_it_either() {
     // 64 samples of 0 and the rest 0.1: the variance is 0.01·p·(1 − p)·n/(n − 1), in more than one chunk.
-    let (a, n) = (Array2::from_elem((1, 1), 0.1), 300_000);
+    let a = Array2::from_elem((1, 1), 0.1);
+    let n = 300_000;
     let v = Array2::from_shape_fn((n, 1), |(k, _)| if k < 64 { 0.0 } else { 1.0 });
     let got = quadratic_form(&a).laplacian(&cpu(), &Directions::given(&v)).unwrap();
     let want = 0.1 * 0.1 * 64.0 * (n - 64) as f64 / (n * (n - 1)) as f64;
@@ -83,9 +87,12 @@ fn huge_samples_have_an_infinite_variance() {
 
 #[test]
 fn the_standard_error_covers_the_truth_at_the_expected_rate() {
-    let (x, device, seeds) = (uniform(9, 12), cpu(), 1000);
+    let x = uniform(9, 12);
+    let device = cpu();
+    let seeds = 1000;
     let [_, diagonal, beside] = rosenbrock_derivatives(&x);
-    let (truth, variance) = (diagonal.iter().sum::<f64>(), beside.iter().map(|h| 4.0 * h * h).sum::<f64>());
+    let truth = diagonal.iter().sum::<f64>();
+    let variance = beside.iter().map(|h| 4.0 * h * h).sum::<f64>();
     let estimate = |seed| rosenbrock::Inputs { x: &x }.laplacian::<f64>(&device, &Directions::rademacher(seed, 200));
     let all: Vec<_> = (0..seeds).map(|seed| estimate(seed).unwrap()).collect();
     for (errors, expected) in [(1.0, 0.6827), (1.96, 0.95)] {
@@ -98,7 +105,8 @@ fn the_standard_error_covers_the_truth_at_the_expected_rate() {
 
 #[test]
 fn a_wide_gaussian_has_its_laplacian() {
-    let (x, variance) = (Array1::from(uniform(10, 10_000)), 1600.0);
+    let x = Array1::from(uniform(10, 10_000));
+    let variance = 1600.0;
     let got = gaussian::Inputs { x: &x, seed: 40.0 }.laplacian(&cpu(), &Directions::rademacher(3, 128)).unwrap();
     let radius = x.dot(&x) / variance;
     assert_close(got.estimate, (-0.5 * radius).exp() * (radius - 10_000.0) / variance, 3.0 * got.standard_error);

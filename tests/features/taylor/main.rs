@@ -44,7 +44,8 @@ fn signs(seed: u64, count: usize, variables: usize) -> Array2<f64> {
 fn rosenbrock_derivatives(x: &[f64]) -> [Vec<f64>; 3] {
     let [mut gradient, mut diagonal, mut beside] = [x.len(), x.len(), x.len() - 1].map(|len| vec![0.0; len]);
     for (i, pair) in x.windows(2).enumerate() {
-        let (a, b) = (pair[0], pair[1]);
+        let a = pair[0];
+        let b = pair[1];
         gradient[i] += -400.0 * a * (b - a * a) - 2.0 * (1.0 - a);
         gradient[i + 1] += 200.0 * (b - a * a);
         diagonal[i] += 1200.0 * a * a - 400.0 * b + 2.0;

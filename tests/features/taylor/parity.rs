@@ -8,7 +8,8 @@ use crate::{cpu, matrix};
 /// Every result of a program, as text that shows every bit.
 macro_rules! everything {
     ($inputs:expr, $device:expr, $directions:expr, $diagonal:expr) => {{
-        let (inputs, device) = ($inputs, $device);
+        let inputs = $inputs;
+        let device = $device;
         let mut all = vec![format!("{:?}", inputs.hessian_diagonal(device).unwrap().as_slice())];
         for directions in [Directions::given($directions), Directions::rademacher(3, 1001)] {
             let out = inputs.taylor(device, &directions).unwrap();
@@ -25,8 +26,10 @@ fn of_rosenbrock<T: rosenbrock::Element>(device: &Device, x: &impl Input<T>, v: 
 }
 
 fn on_the_host(device: &Device) -> Vec<String> {
-    let (x, v) = (matrix(1, 1, 30).row(0).to_owned(), matrix(2, 203, 30));
-    let (narrow_x, narrow_v) = (x.mapv(|x| x as f32), v.mapv(|v| v as f32));
+    let x = matrix(1, 1, 30).row(0).to_owned();
+    let v = matrix(2, 203, 30);
+    let narrow_x = x.mapv(|x| x as f32);
+    let narrow_v = v.mapv(|v| v as f32);
     let points = narrow_x.abs().into_shape_with_order((15, 2)).unwrap();
     let of_path = everything!(path::Inputs { points }, device, &narrow_v, &narrow_x);
     let of_histogram = everything!(histogram::Inputs { x: &x }, device, &v, &x);
@@ -73,14 +76,17 @@ mod on_the_gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn host_and_resident_data_agree_with_the_cpu() {
-        let gpu = Device::new(Policy::Required).unwrap();
+        let gpu = rowjet_test_support::gpu();
         assert!(on_the_host(&gpu) == on_the_host(&cpu()));
 
-        let (x, v) = (uniform(4, 30), matrix(5, 203, 30));
-        let (resident_x, resident_v) = (gpu.upload(&x).unwrap(), gpu.upload(&v).unwrap());
+        let x = uniform(4, 30);
+        let v = matrix(5, 203, 30);
+        let resident_x = gpu.upload(&x).unwrap();
+        let resident_v = gpu.upload(&v).unwrap();
         assert!(of_rosenbrock::<f64>(&gpu, &resident_x, &resident_v) == of_rosenbrock(&cpu(), &x, &v));
 
-        let (inputs, mut out) = (rosenbrock::Inputs { x: &x }, Taylor::resident(&gpu, &[203]).unwrap());
+        let inputs = rosenbrock::Inputs { x: &x };
+        let mut out = Taylor::resident(&gpu, &[203]).unwrap();
         inputs.taylor_into::<f64>(&gpu, &Directions::given(&resident_v), &mut out).unwrap();
         assert_eq!(out.to_host().unwrap(), *inputs.taylor(&cpu(), &Directions::given(&v)).unwrap());
         let by_column = gpu.upload_columns(&v, 1).unwrap();
@@ -90,7 +96,8 @@ mod on_the_gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn stored_arrays_agree_with_the_cpu_in_both_formats() {
-        let (x, directions) = (uniform(11, 30), Directions::rademacher(12, 333));
+        let x = uniform(11, 30);
+        let directions = Directions::rademacher(12, 333);
         let layers = network::Inputs { x: &x, first: matrix(13, 30, 48), inner: matrix(14, 48, 48) };
         let bins = histogram::Inputs { x: &x };
         let all = |device: &Device| {
@@ -99,7 +106,7 @@ mod on_the_gpu {
             let value = layers.order0(device).unwrap().into_inner().value;
             (coefficients.map(|it| it.unwrap().into_inner()), diagonals.map(|it| it.unwrap().into_inner()), value)
         };
-        let in_chunks = Device::builder().policy(Policy::Required).chunk_bytes(2048).build().unwrap();
+        let in_chunks = rowjet_test_support::gpu_in_chunks(2048);
         let want = all(&cpu());
         assert!(
             [gpu_with_format(KernelFormat::Cuda), gpu_with_format(KernelFormat::Ptx), in_chunks]
@@ -112,8 +119,8 @@ mod on_the_gpu {
     #[ignore = "needs a GPU"]
     fn large_arrays_in_more_directions_than_fit_agree_with_the_cpu() {
         // Each direction takes most of a megabyte, so that they fill an H100's share several times.
-        let (inputs, directions) =
-            (diffusion::Inputs { start: uniform(15, 10_000), steps: 2 }, Directions::<f64>::rademacher(16, 50_001));
+        let inputs = diffusion::Inputs { start: uniform(15, 10_000), steps: 2 };
+        let directions = Directions::<f64>::rademacher(16, 50_001);
         let coefficients = |device: &Device| inputs.taylor(device, &directions).unwrap().into_inner();
         let want = coefficients(&cpu());
         std::thread::scope(|scope| {
@@ -129,9 +136,10 @@ mod on_the_gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn a_large_vector_and_many_chunks_agree_with_the_cpu() {
-        let (wide, narrow) =
-            (gaussian::Inputs { x: uniform(6, 10_000), seed: 40.0 }, rosenbrock::Inputs { x: uniform(7, 5) });
-        let (few, many) = (Directions::rademacher(8, 100), Directions::<f64>::rademacher(9, 600_001));
+        let wide = gaussian::Inputs { x: uniform(6, 10_000), seed: 40.0 };
+        let narrow = rosenbrock::Inputs { x: uniform(7, 5) };
+        let few = Directions::rademacher(8, 100);
+        let many = Directions::<f64>::rademacher(9, 600_001);
         let stored = |device: &Device| {
             let coefficients = [wide.taylor(device, &few), narrow.taylor(device, &many)];
             (wide.hessian_diagonal(device).unwrap().into_inner(), coefficients.map(|out| out.unwrap().into_inner()))

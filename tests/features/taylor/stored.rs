@@ -37,7 +37,9 @@ fn time_steps_and_a_running_sum_over_ten_thousand_cells() {
 #[test]
 fn layers_with_weights_in_a_table_and_in_a_uniform_array() {
     let rows = |weights: &Array2<f64>| weights.as_slice().unwrap().as_chunks::<48>().0.to_vec();
-    let (x, first, inner) = (uniform(3, 60), rows(&(0.2 * matrix(4, 60, 48))), rows(&(0.3 * matrix(5, 48, 48))));
+    let x = uniform(3, 60);
+    let first = rows(&(0.2 * matrix(4, 60, 48)));
+    let inner = rows(&(0.3 * matrix(5, 48, 48)));
     let (inner, v): (&[[f64; 48]; 48], _) = (inner[..].try_into().unwrap(), matrix(6, 11, 60));
     let inputs = network::Inputs { x: &x, first: &first, inner };
     let f = |x: &[f64]| declarations::network(x, &first, inner);

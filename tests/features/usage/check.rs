@@ -25,7 +25,9 @@ fn weibull_rows() -> weibull::Inputs<[f64; 3], [f64; 3], [bool; 3]> {
 }
 
 fn sparse_product() -> Result<Checked, CheckError> {
-    let (columns, values, x) = ([0_u32, 1, 1], [2.0, -1.0, 0.5], array![[1.0, 2.0, 3.0], [0.4, 0.5, 0.7]]);
+    let columns = [0_u32, 1, 1];
+    let values = [2.0, -1.0, 0.5];
+    let x = array![[1.0, 2.0, 3.0], [0.4, 0.5, 0.7]];
     product::Inputs { start: [0_usize, 2], end: [2_usize, 3], columns, values, x, power: [0.5, 1.5, -2.0] }.check()
 }
 
@@ -57,7 +59,8 @@ fn every_kind_of_program_is_checked() {
     assert_eq!(complete(only_rows::Inputs { x: [1.0, 2.0] }.check()).confirmed(), 2);
     assert_eq!(complete(only_columns::Inputs { x: [1.0, 2.0, 3.0] }.check()).confirmed(), 3);
 
-    let (mut level, mut steps) = ([1.0, 2.0], [0_u32, 7]);
+    let mut level = [1.0, 2.0];
+    let mut steps = [0_u32, 7];
     assert_eq!(complete(decay::Inputs { level: &mut level, steps: &mut steps, rate: 0.25 }.check()).confirmed(), 2);
     assert_eq!((level, steps), ([1.0, 2.0], [0, 7]));
 
@@ -233,9 +236,10 @@ fn a_device_that_disagrees_is_named() {
 #[test]
 #[ignore = "needs a GPU"]
 fn the_gpu_is_checked_in_both_formats() {
-    let device = rowjet_runtime::Device::new(rowjet_runtime::Policy::Required).unwrap();
+    let device = rowjet_test_support::gpu();
     let formats = |checked: &Checked| checked.placements().iter().filter(|placement| placement.is_gpu()).count();
-    let (mut level, mut steps) = (device.upload(&[1.0, 2.0]).unwrap(), [0_u32, 7]);
+    let mut level = device.upload(&[1.0, 2.0]).unwrap();
+    let mut steps = [0_u32, 7];
     let rates = device.upload(&[9.0, 0.25, 0.5]).unwrap();
     let rate = rates.view().slice_axis(0, rowjet_runtime::ndarray::Slice::new(1, None, -1)).unwrap();
     assert_eq!(formats(&complete(decay::Inputs { level: &mut level, steps: &mut steps, rate }.check())), 2);

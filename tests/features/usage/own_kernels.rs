@@ -5,7 +5,7 @@ use std::process::Command;
 use rowjet_codegen::{Declarations, Target};
 use rowjet_runtime::__private::{compile_cuda, template_module};
 use rowjet_runtime::half::f16;
-use rowjet_runtime::{Device, DeviceArray, Error, KernelArgument as Argument, KernelFormat, Launch, Policy};
+use rowjet_runtime::{Device, DeviceArray, Error, KernelArgument as Argument, KernelFormat, Launch};
 
 use crate::*;
 
@@ -29,21 +29,24 @@ fn rows() -> Vec<f64> {
 fn expected(x: &[f64]) -> Result<Vec<u64>, Error> {
     let mut all = Vec::new();
     for (row, &a) in x.iter().enumerate() {
-        let (b, odd, first) = (x[(row + 1) % x.len()], row % 2, [x[0], x[1]]);
+        let b = x[(row + 1) % x.len()];
+        let odd = row % 2;
+        let first = [x[0], x[1]];
         let third = weibull::row::order3(a, 0.25, b, odd == 1)?;
         all.extend([third.value, third.gradient(1), third.hessian(0, 1), third.third(0, odd, 1)]);
         all.push(weibull::row::hessian_vector(a, 0.25, b, true, [a, b])?.product(1));
         all.push(weibull::row::fourth_contracted(a, 0.25, b, true, [a, b], first)?.matrix(1, 1));
         let chosen = sparse_orders::row::partials(a, b)?;
         all.extend([&[0, 1][..], &[0, 0, 1]].map(|entry| chosen.partial(entry).unwrap()));
-        let (wide, narrow) =
-            (logistic::row::order2(first, [a, b])?, logistic::row::order2([0.5, b as f32], [a as f32, 2.0])?);
+        let wide = logistic::row::order2(first, [a, b])?;
+        let narrow = logistic::row::order2([0.5, b as f32], [a as f32, 2.0])?;
         all.extend([wide.value_0, wide.value_1.into(), wide.hessian(1, 0, 1), 0.0]);
         all.extend([narrow.value_2[0], narrow.hessian(0, 0, 1)].map(f64::from));
         all.extend([product::row::order1(0, 2, &[1, 0], &[a, b], &[x[1], x[4]], a)?.gradient(0), 1.0]);
         all.push(polynomial::row::hessian_vector(a, &x[..5], b, [a, b])?.product(0, 1));
         all.push(polynomial::row::dense(a, &x[..5], b)?.partials[2][0]);
-        let (mut level, mut steps) = (a, row as u32);
+        let mut level = a;
+        let mut steps = row as u32;
         all.extend([decay::row::order1(&mut level, &mut steps, b)?.gradient(0), level, steps.into()]);
         let halved = halve::row::order0(f16::from_bits(0x3c00 + row as u16), -(row as i32))?;
         all.extend([halved.value_0.to_bits().into(), halved.value_1.into(), 1.0 + b, odd as f64, b't'.into()]);
@@ -86,11 +89,13 @@ fn headers_compile_together() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn a_launch_must_match_its_kernel() {
-    let (x, ints) = ([0.0_f64], [0_i32]);
+    let x = [0.0_f64];
+    let ints = [0_i32];
     let module = |kernel, arguments: &[Argument]| template_module(&example::NEWTON_CU, kernel, arguments).unwrap();
     let with = |position: usize, argument: Option<Argument>| {
         let mut eta = [0.0_f64];
-        let (n, precision) = (Argument::value(1_usize), Argument::value(1.0_f64));
+        let n = Argument::value(1_usize);
+        let precision = Argument::value(1.0_f64);
         let mut all = vec![n, Argument::input(&x), precision, Argument::output(&mut eta), Argument::status()];
         all.splice(position..(position + 1).min(5), argument);
         module("modes", &all)
@@ -117,17 +122,18 @@ fn a_launch_must_match_its_kernel() {
 #[test]
 fn a_launch_needs_a_gpu() {
     // SAFETY: no block is launched.
-    let outcome = unsafe { KERNELS_CU.launch(&Device::new(Policy::Off).unwrap(), "mangled", Launch::rows(0), []) };
+    let outcome = unsafe { KERNELS_CU.launch(&rowjet_test_support::cpu(), "mangled", Launch::rows(0), []) };
     assert!(matches!(outcome, Err(Error::NoGpu { .. })), "{outcome:?}");
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn spliced_programs_give_the_bits_of_the_cpu() {
-    let (device, x) = (Device::new(Policy::Required).unwrap(), rows());
+    let device = rowjet_test_support::gpu();
+    let x = rows();
     let expected = expected(&x).unwrap();
-    let (resident, mut out) =
-        (device.upload(&x).unwrap(), DeviceArray::<f64>::zeros(&device, &[expected.len()]).unwrap());
+    let resident = device.upload(&x).unwrap();
+    let mut out = DeviceArray::<f64>::zeros(&device, &[expected.len()]).unwrap();
     let arguments = [Argument::value(x.len() as i32), Argument::input(&resident), Argument::output(&mut out)];
     // SAFETY: each row reads within `x`, and writes as many numbers as `expected` has for it.
     assert!(unsafe { KERNELS_CU.launch(&device, "every_kind", Launch::rows(x.len()), arguments) }.unwrap().is_gpu());
@@ -137,7 +143,7 @@ fn spliced_programs_give_the_bits_of_the_cpu() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_launch_has_typed_errors() {
-    let device = Device::new(Policy::Required).unwrap();
+    let device = rowjet_test_support::gpu();
     let positions: Vec<i32> = (0..64).map(|row| if row < 40 { row % 2 } else { 2 }).collect();
     let resident = device.upload(&positions).unwrap();
     let launch = |device: &Device, at: Argument, time: f64, blocks| {
@@ -152,7 +158,7 @@ fn a_launch_has_typed_errors() {
     let on_host = launch(&device, Argument::input(&positions), 0.0, 1);
     assert!(matches!(on_host, Err(Error::HostArgument { kernel: "refusals", position: 0, .. })));
     assert!(matches!(launch(&device, Argument::value(1), 0.0, 1), Err(Error::Compile { .. })));
-    let ptx = Device::builder().kernel_format(KernelFormat::Ptx).policy(Policy::Required).build().unwrap();
+    let ptx = rowjet_test_support::gpu_with_format(KernelFormat::Ptx);
     assert!(matches!(launch(&ptx, Argument::input(&resident), 0.0, 1), Err(Error::NoPtx { kernel: "refusals", .. })));
 }
 
@@ -160,7 +166,7 @@ fn a_launch_has_typed_errors() {
 #[ignore = "needs a GPU"]
 fn a_kernel_must_have_a_c_name() {
     // SAFETY: the kernel does nothing.
-    let outcome = unsafe { KERNELS_CU.launch(&Device::new(Policy::Required).unwrap(), "mangled", Launch::rows(1), []) };
+    let outcome = unsafe { KERNELS_CU.launch(&rowjet_test_support::gpu(), "mangled", Launch::rows(1), []) };
     assert!(outcome.unwrap_err().to_string().contains("extern \"C\""));
 }
 
@@ -182,7 +188,8 @@ fn with_nvcc(source: &str, flags: &[&str], arguments: &[String]) -> String {
 #[test]
 #[ignore = "needs a GPU, and nvcc"]
 fn included_programs_give_the_bits_of_the_cpu_whatever_the_flags() {
-    let (x, source) = (&rows(), include_str!("cuda/host.cu"));
+    let x = &rows();
+    let source = include_str!("cuda/host.cu");
     std::thread::scope(|scope| {
         for flags in [&["-O3"][..], &["--fmad=false", "-G"], &["--use_fast_math", "-std=c++14"]] {
             scope.spawn(move || {

@@ -44,8 +44,8 @@ fn their_cuda_compiles() {
 #[cfg(feature = "cuda")]
 #[ignore = "needs a GPU"]
 fn they_run_on_a_gpu() {
-    use rowjet_runtime::{Device, Error, KernelArgument as Argument, Launch, Policy};
-    let device = Device::new(Policy::Required).unwrap();
+    use rowjet_runtime::{Error, KernelArgument as Argument, Launch};
+    let device = rowjet_test_support::gpu();
     assert!(größe::Inputs { η: 1.5, θ: 0.5, 重み: 3.0 }.check().unwrap().placements().iter().any(|at| at.is_gpu()));
     let mut out = device.upload(&[0.0_f64]).unwrap();
     let mut launch = |weight: f64| {

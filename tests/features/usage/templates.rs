@@ -15,7 +15,8 @@ fn markers_must_match_programs() {
         assert!(child.status.success() && folder.path().join("programs.rs").exists(), "{child:?}");
         return;
     };
-    let (declarations, template) = (folder.join("a.rs"), folder.join("a.cu"));
+    let declarations = folder.join("a.rs");
+    let template = folder.join("a.cu");
     std::fs::write(
         &declarations,
         "#[row] fn f(x: f64) -> f64 { x } #[row] fn g(x: f64) -> f64 { x } #[row] fn r(v: &mut Vec<u8>) { v.push(1); }",

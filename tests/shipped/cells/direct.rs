@@ -43,7 +43,9 @@ impl Model {
 
     /// Panics unless the cells tile the line, end at every cut and nowhere else, and hold η, h and w.
     pub fn check(&self, (a, b): (f64, f64), [h, w]: [&[f64]; 2], cells: &[Cell]) {
-        let (first, last, what) = (cells[0], cells[cells.len() - 1], format!("a = {a:e}, b = {b:e}"));
+        let first = cells[0];
+        let last = cells[cells.len() - 1];
+        let what = format!("a = {a:e}, b = {b:e}");
         assert_eq!((first.left, last.right), (f64::NEG_INFINITY, f64::INFINITY), "{what}");
         assert_eq!([&first.eta[2..], &last.eta[2..]], [[0.0; 2]; 2], "{what}");
         assert!(cells.windows(2).all(|pair| pair[0].right == pair[1].left), "{what}");
@@ -64,7 +66,8 @@ impl Model {
                 (false, true) => cell.right - share * (5.0 + cell.right.abs()),
                 (false, false) => 8.0 * (share - 0.5),
             };
-            let (h_of_z, w_of_z) = (value(&self.h, h, z), value(&self.w, w, a + b * z));
+            let h_of_z = value(&self.h, h, z);
+            let w_of_z = value(&self.w, w, a + b * z);
             let eta = self.scale * (a + b * z + b * h_of_z + w_of_z);
             let size = 1.0 + a.abs() + b.abs() + polynomial(cell.eta.map(f64::abs), z.abs());
             assert!((polynomial(cell.eta, z) - eta).abs() <= 1e-13 * size, "{what}, z = {z:e}: {cell:?} is not {eta}");

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rowjet::cells::{Index, Partition, Rows, Slots, Spline};
 use rowjet::ndarray::{Array1, Array2, Array3, s};
-use rowjet::{Device, DeviceArray, Policy};
+use rowjet::{Device, DeviceArray};
 use serde_json::Value;
 
 use crate::direct::Basis;
@@ -16,9 +16,11 @@ fn numbers(value: &Value) -> Vec<f64> {
 
 fn partials_are_mpmaths(device: &Device) {
     let case: Value = serde_json::from_str(include_str!("../../data/cells.json")).unwrap();
-    let (model, count) = (&case["model"], |value: &Value| value.as_u64().unwrap() as usize);
+    let model = &case["model"];
+    let count = |value: &Value| value.as_u64().unwrap() as usize;
     let [(h, h_coefficients, h_slots), (w, w_coefficients, w_slots)] = ["h", "w"].map(|name| {
-        let (knots, coefficients) = (numbers(&model[name]["knots"]), numbers(&model[name]["coefficients"]));
+        let knots = numbers(&model[name]["knots"]);
+        let coefficients = numbers(&model[name]["coefficients"]);
         let basis = Array3::from_shape_vec((coefficients.len(), knots.len() - 1, 4), numbers(&model[name]["basis"]));
         let slots = count(&model[name]["first_slot"])..count(&model[name]["first_slot"]) + coefficients.len();
         (Spline::new(&knots, &basis.unwrap()).unwrap(), coefficients, slots)
@@ -29,8 +31,8 @@ fn partials_are_mpmaths(device: &Device) {
     let slots = Slots::new(count(&model["slots"]), count(&model["b_slot"])).h(h_slots).w(w_slots);
 
     let partition = index.partition(device, &rows).unwrap();
-    let (partials, cells) =
-        (index.partials(device, &rows, &partition, &slots).unwrap(), case["cells"].as_array().unwrap());
+    let partials = index.partials(device, &rows, &partition, &slots).unwrap();
+    let cells = case["cells"].as_array().unwrap();
     assert_eq!(partials.shape(), [cells.len(), numbers(&cells[0]["partials"]).len()]);
     for (at, cell) in cells.iter().enumerate() {
         let got = partition.cells.slice(s![at, 2..6]).into_iter().chain(partials.slice(s![at, ..]));
@@ -43,7 +45,8 @@ fn partials_are_mpmaths(device: &Device) {
 }
 
 fn without_splines_two_are_not_zero(device: &Device) {
-    let (index, rows) = (Index::new(0.7, None, None).unwrap(), Rows::new(0.3, -1.1));
+    let index = Index::new(0.7, None, None).unwrap();
+    let rows = Rows::new(0.3, -1.1);
     let partition = index.partition(device, &rows).unwrap();
     for (count, b) in [(1, 0), (3, 2)] {
         let mut wanted = vec![0.0; 12 + 40 * count];
@@ -59,10 +62,12 @@ fn without_splines_two_are_not_zero(device: &Device) {
 fn any_rows_and_buffers_give_the_same_bits(device: &Device) {
     let rng = &mut Rng::with_seed(3);
     let [h, w] = [[-1.0, 0.0, 0.4, 1.0], [-2.0, -0.5, 0.3, 2.0]].map(|knots| Basis::random(rng, &knots, 5).spline());
-    let (index, slots) = (Index::new(0.7, Some(&h), Some(&w)).unwrap(), Slots::new(16, 15).w(0..5).h(7..12));
+    let index = Index::new(0.7, Some(&h), Some(&w)).unwrap();
+    let slots = Slots::new(16, 15).w(0..5).h(7..12);
     let [mut a, b] = [(); 2].map(|()| Array1::from_shape_simple_fn(20, || 2.0 * rng.f64() - 1.0));
     a[6] = f64::NAN;
-    let (rows, cpu) = (Rows::new(&a, &b).h([0.3; 5]).w([-0.2; 5]), Device::new(Policy::Off).unwrap());
+    let rows = Rows::new(&a, &b).h([0.3; 5]).w([-0.2; 5]);
+    let cpu = rowjet_test_support::cpu();
     let partition = index.partition(&cpu, &rows).unwrap();
     let whole = index.partials(&cpu, &rows, &partition, &slots).unwrap().mapv(f64::to_bits);
 
@@ -83,7 +88,7 @@ fn any_rows_and_buffers_give_the_same_bits(device: &Device) {
     assert_eq!(out.slice(s![..count, ..]).mapv(f64::to_bits), whole.slice(s![some.offsets[0]..some.offsets[4], ..]));
     assert!(count == 27 && out.slice(s![count.., ..]).iter().all(|&rest| rest == 9.0));
 
-    if device.policy() == Policy::Required {
+    if rowjet_test_support::is_gpu(device) {
         let resident = index.partition_resident(device, &rows).unwrap();
         assert_eq!(
             index.partials_resident(device, &rows, &resident, &slots).unwrap().to_host().unwrap().mapv(f64::to_bits),

@@ -1,9 +1,9 @@
 //! The partition, on ordinary rows and at its edges.
 
 use fastrand::Rng;
+use rowjet::Device;
 use rowjet::cells::{Cell, Index, Partition, Rows, Status};
 use rowjet::ndarray::{Array1, Array2};
-use rowjet::{Device, Policy};
 
 use crate::direct::{Basis, Model};
 
@@ -37,7 +37,8 @@ fn bits(partition: &Partition) -> impl PartialEq + use<> {
 }
 
 fn cells_tile_the_line_and_hold_eta(device: &Device) {
-    let (rng, cpu) = (&mut Rng::with_seed(2), Device::builder().policy(Policy::Off).threads(1).build().unwrap());
+    let rng = &mut Rng::with_seed(2);
+    let cpu = rowjet_test_support::cpu_with_threads(1);
     for (rows, knots, functions) in
         [(301, [8, 8], [10, 9]), (40, [0, 5], [0, 1]), (40, [2, 0], [3, 0]), (3, [90, 70], [4, 30])]
     {
@@ -48,12 +49,15 @@ fn cells_tile_the_line_and_hold_eta(device: &Device) {
             (knots[at] > 0).then(|| Basis::random(rng, &rising, functions[at]))
         });
         let model = Model { scale: 3.0 * rng.f64() - 2.0, h, w };
-        let (index, a) = (model.index(), Array1::from_shape_simple_fn(rows, || 6.0 * rng.f64() - 3.0));
+        let index = model.index();
+        let a = Array1::from_shape_simple_fn(rows, || 6.0 * rng.f64() - 3.0);
         let b = Array1::from_shape_fn(rows, |row| if row % 7 == 2 { 0.0 } else { 4.0 * rng.f64() - 2.0 });
         let [h, w] = functions.map(|count| Array2::from_shape_simple_fn((rows, count), || rng.f64() - 0.5));
 
-        let (own, shared) = (Rows::new(&a, &b).h(&h).w(&w), Rows::new(&a, &b).h(h.row(0)).w(&w));
-        let (partition, sharing) = (index.partition(device, &own).unwrap(), index.partition(device, &shared).unwrap());
+        let own = Rows::new(&a, &b).h(&h).w(&w);
+        let shared = Rows::new(&a, &b).h(h.row(0)).w(&w);
+        let partition = index.partition(device, &own).unwrap();
+        let sharing = index.partition(device, &shared).unwrap();
         assert!(partition.status.iter().chain(&sharing.status).all(|&status| status == Status::Ok as u8));
         for row in 0..rows {
             for (partition, h) in [(&partition, h.row(row)), (&sharing, h.row(0))] {
@@ -66,7 +70,7 @@ fn cells_tile_the_line_and_hold_eta(device: &Device) {
         let mut buffers = Partition::zeros(&[rows], rows * index.most_cells()).unwrap();
         assert_eq!(*index.partition_into(device, &own, &mut buffers).unwrap(), partition.offsets[rows]);
         assert!(buffers.row(rows - 1).eq(partition.row(rows - 1)));
-        if device.policy() == Policy::Required {
+        if rowjet_test_support::is_gpu(device) {
             let resident = Rows::new(device.upload(&a).unwrap(), device.upload(&b).unwrap());
             let resident = resident.h(device.upload_columns(&h, 1).unwrap()).w(device.upload(&w).unwrap());
             assert!(bits(&index.partition_resident(device, &resident).unwrap().to_host().unwrap()) == bits(&partition));
@@ -76,8 +80,8 @@ fn cells_tile_the_line_and_hold_eta(device: &Device) {
 
 fn without_splines_a_row_is_one_cell(device: &Device) {
     let partition = Index::new(0.7, None, None).unwrap().partition(device, &Rows::new([0.3], [-1.1])).unwrap();
-    let (cell, absent) =
-        ([-f64::INFINITY, f64::INFINITY, 0.3 * 0.7, -1.1 * 0.7, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0, 0.0, 0.0]);
+    let cell = [-f64::INFINITY, f64::INFINITY, 0.3 * 0.7, -1.1 * 0.7, 0.0, 0.0];
+    let absent = [0.0, 1.0, 0.0, 0.0, 0.0, 0.0];
     assert_eq!(partition.cells.as_slice().unwrap(), [cell, absent, absent].as_flattened());
 }
 
@@ -109,13 +113,18 @@ fn extreme_slopes_and_intercepts(device: &Device) {
 }
 
 fn a_bad_row_leaves_the_others_alone(device: &Device) {
-    let (model, nan, inf) = (model(&[-1.0, 0.5, 1.0], &[-2.0, 0.0, 1.0]), f64::NAN, f64::INFINITY);
-    let (a, b) = ([0.3, nan, 0.3, -inf, 0.3, 0.3, f64::MAX, 0.3], [0.9, 0.9, inf, 0.9, nan, 0.9, f64::MAX, 0.9]);
+    let model = model(&[-1.0, 0.5, 1.0], &[-2.0, 0.0, 1.0]);
+    let nan = f64::NAN;
+    let inf = f64::INFINITY;
+    let a = [0.3, nan, 0.3, -inf, 0.3, 0.3, f64::MAX, 0.3];
+    let b = [0.9, 0.9, inf, 0.9, nan, 0.9, f64::MAX, 0.9];
     let mut h = [COEFFICIENTS; 8];
     h[5] = [nan; 3];
     h[6] = [1e3; 3];
     let partition = model.index().partition(device, &Rows::new(a, b).h(h).w(COEFFICIENTS)).unwrap();
-    let (ok, row, cell) = (Status::Ok, Status::NonFiniteRow, Status::NonFiniteCell);
+    let ok = Status::Ok;
+    let row = Status::NonFiniteRow;
+    let cell = Status::NonFiniteCell;
     assert!(
         partition.status.iter().filter_map(|&it| Status::from_number(it)).eq([ok, row, row, row, row, cell, cell, ok])
     );
@@ -125,7 +134,8 @@ fn a_bad_row_leaves_the_others_alone(device: &Device) {
 }
 
 fn no_rows_have_one_offset(device: &Device) {
-    let (index, none) = (model(&[0.0, 1.0], &[0.0, 1.0]).index(), [0.0; 0]);
+    let index = model(&[0.0, 1.0], &[0.0, 1.0]).index();
+    let none = [0.0; 0];
     let rows = Rows::new(none, none).h(COEFFICIENTS).w([COEFFICIENTS; 0]);
     let partition = index.partition(device, &rows).unwrap();
     assert_eq!((partition.cells.shape(), partition.status.shape()), (&[0, 18][..], &[0][..]));

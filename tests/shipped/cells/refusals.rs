@@ -2,7 +2,6 @@
 
 use rowjet::cells::{Error, Index, Partition, Rows, Slots, Spline};
 use rowjet::ndarray::{Array2, Array3, ShapeBuilder};
-use rowjet::{Device, Policy};
 
 #[track_caller]
 fn refused<T>(result: Result<T, Error>, message: &str) {
@@ -32,8 +31,10 @@ fn splines() {
 
 #[test]
 fn rows_slots_and_buffers() {
-    let (device, h) = (&Device::new(Policy::Off).unwrap(), Spline::new(&[0.0, 1.0], &Array3::ones((2, 1, 4))).unwrap());
-    let (index, bare) = (Index::new(1.0, Some(&h), None).unwrap(), Rows::new([0.1, 0.2], 1.0));
+    let device = &rowjet_test_support::cpu();
+    let h = Spline::new(&[0.0, 1.0], &Array3::ones((2, 1, 4))).unwrap();
+    let index = Index::new(1.0, Some(&h), None).unwrap();
+    let bare = Rows::new([0.1, 0.2], 1.0);
     refused(
         index.partition(device, &bare),
         "h has 2 basis functions, so its coefficients must have shape [2] or [rows, 2], not [0]",

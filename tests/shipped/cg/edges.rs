@@ -38,7 +38,8 @@ fn an_exact_solution_meets_tolerance_zero(device: &Device) {
 }
 
 fn tolerance_zero_ends_before_underflow(device: &Device) {
-    let (system, b) = (System::random(40, 0), sines(40, 2));
+    let system = System::random(40, 0);
+    let b = sines(40, 2);
     for jacobi in [false, true] {
         let solution = Solver::new().tolerance(0.0).jacobi(jacobi).solve(device, &system.matrix(), &b).unwrap();
         assert!(solution.converged());
@@ -53,7 +54,8 @@ fn any_scale_is_solved(device: &Device) {
     for (a, b) in of_b.into_iter().chain(of_both) {
         for solver in [Solver::new(), Solver::new().jacobi(true), Solver::new().tolerance(0.0).max_iterations(100)] {
             let solution = solver.solve(device, &dense([[4.0 * a, a], [a, 3.0 * a]]), &array![b, 2.0 * b]).unwrap();
-            let (x, unit) = (&solution.x, b / a / 11.0);
+            let x = &solution.x;
+            let unit = b / a / 11.0;
             assert!(solution.converged() && close(x[0], unit) && close(x[1], 7.0 * unit), "{a} {b}: {solution:?}");
             assert!(close(solution.columns[0].rhs_norm, b * 5f64.sqrt()));
         }
@@ -79,7 +81,9 @@ fn a_solution_that_overflows_is_a_breakdown(device: &Device) {
 }
 
 fn a_zero_column_is_solved_by_zero(device: &Device) {
-    let (matrix, b, guess) = (dense([[4.0, 1.0], [1.0, 3.0]]), array![[0.0, 1.0], [-0.0, 2.0]], Array2::ones((2, 2)));
+    let matrix = dense([[4.0, 1.0], [1.0, 3.0]]);
+    let b = array![[0.0, 1.0], [-0.0, 2.0]];
+    let guess = Array2::ones((2, 2));
     for solver in [Solver::new(), Solver::new().guess(&guess)] {
         let solution = solver.solve(device, &matrix, &b).unwrap();
         let zero = &solution.columns[0];
@@ -90,10 +94,13 @@ fn a_zero_column_is_solved_by_zero(device: &Device) {
 }
 
 fn a_column_that_is_not_finite_breaks_down_alone(device: &Device) {
-    let (matrix, clean, solver) = (System::random(300, 280).matrix(), sines(300, 4), Solver::new().traces(true));
+    let matrix = System::random(300, 280).matrix();
+    let clean = sines(300, 4);
+    let solver = Solver::new().traces(true);
     let expected = fingerprints(&solver.solve(device, &matrix, &clean).unwrap());
     for poison in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
-        let (mut b, mut guess) = (clean.clone(), Array2::zeros(clean.dim()));
+        let mut b = clean.clone();
+        let mut guess = Array2::zeros(clean.dim());
         (b[[17, 1]], guess[[17, 1]]) = (poison, poison);
         let in_b = solver.solve(device, &matrix, &b).unwrap();
         assert!(in_b.x.column(1).iter().all(|&x| x == 0.0));
@@ -107,7 +114,8 @@ fn a_column_that_is_not_finite_breaks_down_alone(device: &Device) {
 
 fn a_breakdown_keeps_the_last_good_iterate(device: &Device) {
     // The columns meet negative curvature at once, after one step, and never.
-    let (indefinite, b) = (dense([[2.0, 0.0], [0.0, -1.0]]), array![[0.0, 1.0, 1.0], [1.0, 1.0, 0.0]]);
+    let indefinite = dense([[2.0, 0.0], [0.0, -1.0]]);
+    let b = array![[0.0, 1.0, 1.0], [1.0, 1.0, 0.0]];
     let solution = Solver::new().solve(device, &indefinite, &b).unwrap();
     let fates: Vec<_> = solution.columns.iter().map(|column| (column.stop, column.iterations)).collect();
     assert_eq!(fates, [(Stop::Breakdown, 0), (Stop::Breakdown, 1), (Stop::Converged, 1)]);
@@ -125,7 +133,8 @@ fn a_breakdown_keeps_the_last_good_iterate(device: &Device) {
 }
 
 fn the_iteration_limit_is_reported(device: &Device) {
-    let (matrix, b) = (System::random(100, 0).matrix(), sines(100, 1));
+    let matrix = System::random(100, 0).matrix();
+    let b = sines(100, 1);
     let needed = Solver::new().solve(device, &matrix, &b).unwrap().columns[0].iterations;
     for (limit, stop) in [(0, Stop::IterationLimit), (needed - 1, Stop::IterationLimit), (needed, Stop::Converged)] {
         let column = &Solver::new().max_iterations(limit).solve(device, &matrix, &b).unwrap().columns[0];
@@ -134,13 +143,16 @@ fn the_iteration_limit_is_reported(device: &Device) {
 }
 
 fn a_guess_is_the_starting_point(device: &Device) {
-    let (system, x) = (System::random(100, 0), sines(100, 3) * 1e-170);
-    let (matrix, b) = (system.matrix(), system.apply(x.view()));
+    let system = System::random(100, 0);
+    let x = sines(100, 3) * 1e-170;
+    let matrix = system.matrix();
+    let b = system.apply(x.view());
     let exact = Solver::new().guess(&x).solve(device, &matrix, &b).unwrap();
     assert!(exact.converged() && exact.columns.iter().all(|column| column.iterations == 0));
     assert_eq!(exact.x, x);
 
-    let (cold, near) = (Solver::new().solve(device, &matrix, &b).unwrap(), &x * 1.0001);
+    let cold = Solver::new().solve(device, &matrix, &b).unwrap();
+    let near = &x * 1.0001;
     let warm = Solver::new().guess(&near).solve(device, &matrix, &b).unwrap();
     assert!(warm.converged() && warm.columns[0].iterations < cold.columns[0].iterations);
     assert!(norms(&((warm.x - x) * 1e170)).iter().all(|&error| error < 1e-6));

@@ -62,7 +62,8 @@ fn a_bad_file_names_its_cause() {
 
 #[test]
 fn either_storage_of_sprs_is_taken() {
-    let (csr, b) = (parse(CLEAN).unwrap(), sines(2, 2));
+    let csr = parse(CLEAN).unwrap();
+    let b = sines(2, 2);
     let solve = |matrix| fingerprints(&Solver::new().solve(&cpu(), &Matrix::from_sprs(matrix).unwrap(), &b).unwrap());
     let csc = csr.to_csc();
     assert_eq!(solve(csr.view()), solve(csc.view()));
@@ -73,8 +74,8 @@ fn against_scipy(effort: std::ops::Range<u64>) {
     let answers: Value = serde_json::from_slice(&std::fs::read(reference_data("cg.json")).unwrap()).unwrap();
     let mut solves = 0;
     for case in answers["matrices"].as_array().unwrap() {
-        let (matrix, want) =
-            (read(&reference_data(case["file"].as_str().unwrap())).unwrap(), &case["extra_full_rank_rhs"]);
+        let matrix = read(&reference_data(case["file"].as_str().unwrap())).unwrap();
+        let want = &case["extra_full_rank_rhs"];
         for (method, jacobi) in [("plain", false), ("jacobi", true)] {
             let iterations = |c: usize| want[method]["iterations"][c].as_u64().unwrap();
             if !effort.contains(&iterations(0)) {

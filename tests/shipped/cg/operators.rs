@@ -9,7 +9,8 @@ use crate::{cpu, fingerprints, gpu};
 on_both_devices!(a_host_function_equals_its_matrix);
 
 fn a_host_function_equals_its_matrix(device: &Device) {
-    let (system, b) = (System::random(200, 20), sines(200, 3));
+    let system = System::random(200, 20);
+    let b = sines(200, 3);
     for solver in [Solver::new().traces(true), Solver::new().traces(true).jacobi(true).guess(&b)] {
         let operator = Operator::host(|p, mut ap| {
             ap.assign(&system.apply(p));
@@ -24,7 +25,9 @@ fn a_host_function_equals_its_matrix(device: &Device) {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_a_resident_function_equals_its_matrix() {
-    let (device, system, b) = (gpu(), System::random(200, 20), sines(200, 3));
+    let device = gpu();
+    let system = System::random(200, 20);
+    let b = sines(200, 3);
     let [diagonal, values] = &[&system.diagonal, &system.values].map(|array| device.upload(array).unwrap());
     let [start, end] = &[&system.offsets[..200], &system.offsets[1..]].map(|array| device.upload(array).unwrap());
     let neighbours = &device.upload(&system.neighbours).unwrap();
@@ -41,7 +44,9 @@ fn gpu_a_resident_function_equals_its_matrix() {
 
 #[test]
 fn a_given_diagonal_replaces_the_matrix_s_own() {
-    let (matrix, b, solver) = (System::random(50, 0).matrix(), sines(50, 2), Solver::new().traces(true));
+    let matrix = System::random(50, 0).matrix();
+    let b = sines(50, 2);
+    let solver = Solver::new().traces(true);
     let ones = Operator::from(&matrix).with_diagonal(&[1.0; 50]);
     let preconditioned = solver.clone().jacobi(true).solve(&cpu(), ones, &b).unwrap();
     assert!(fingerprints(&preconditioned) == fingerprints(&solver.solve(&cpu(), &matrix, &b).unwrap()));

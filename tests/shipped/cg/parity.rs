@@ -21,7 +21,8 @@ fn solver<'a>(jacobi: bool) -> Solver<'a> {
 
 /// A system and a block whose columns stop at different times.
 fn problem(rows: usize, hub: usize, columns: usize) -> (System, Array2<f64>) {
-    let (system, mut b) = (System::random(rows, hub), sines(rows, columns));
+    let system = System::random(rows, hub);
+    let mut b = sines(rows, columns);
     b.slice_mut(s![1.., 1..columns.min(2)]).fill(0.0);
     b.slice_mut(s![.., columns.min(2)..columns.min(3)]).fill(0.0);
     (system, b)
@@ -52,9 +53,11 @@ fn traces_are_the_textbook_coefficients() {
         let trace = solution.columns[0].trace.as_ref().unwrap();
         assert_eq!(trace.alpha.len(), 5);
         let weights = Array2::from_shape_fn(b.dim(), |(i, _)| if jacobi { 1.0 / system.diagonal[i] } else { 1.0 });
-        let (mut r, mut p) = (b.clone(), &b * &weights);
+        let mut r = b.clone();
+        let mut p = &b * &weights;
         for (got_alpha, got_beta) in trace.alpha.iter().zip(&trace.beta) {
-            let (ap, rho) = (system.apply(p.view()), (&r * &r * &weights).sum());
+            let ap = system.apply(p.view());
+            let rho = (&r * &r * &weights).sum();
             let alpha = rho / (&p * &ap).sum();
             r -= &(alpha * ap);
             let beta = (&r * &r * &weights).sum() / rho;
@@ -145,7 +148,8 @@ fn the_layout_changes_nothing(device: &Device) {
     let (system, b) = problem(100, 0, 4);
     let run =
         |b: ArrayView2<'_, f64>| fingerprints(&solver(false).guess(&b).solve(device, &system.matrix(), &b).unwrap());
-    let (mut by_columns, mut wide) = (Array2::zeros((100, 4).f()), Array2::zeros((100, 8)));
+    let mut by_columns = Array2::zeros((100, 4).f());
+    let mut wide = Array2::zeros((100, 8));
     by_columns.assign(&b);
     wide.slice_mut(s![..;-1, ..;2]).assign(&b);
     let views = [b.view(), by_columns.view(), wide.slice(s![..;-1, ..;2])];

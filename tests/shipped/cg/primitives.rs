@@ -49,8 +49,11 @@ impl Case {
     }
 
     fn products(&self, device: &Device) {
-        let (System { diagonal, offsets, neighbours, values }, [p, ..]) = (&self.system, &self.blocks);
-        let (start, end, expected) = (&offsets[..p.nrows()], &offsets[1..], self.system.apply(p.view()));
+        let System { diagonal, offsets, neighbours, values } = &self.system;
+        let [p, ..] = &self.blocks;
+        let start = &offsets[..p.nrows()];
+        let end = &offsets[1..];
+        let expected = self.system.apply(p.view());
         let applied =
             cg_apply::Inputs { p, diagonal, start, end, neighbours, values, block: p }.order0(device).unwrap();
         assert_eq!(bits(&applied.value), bits(&expected));
@@ -67,8 +70,11 @@ impl Case {
     }
 
     fn updates(&self, device: &Device) {
-        let (Self { alpha, beta, active, .. }, [x0, r0, p0, ap]) = (self, &self.blocks);
-        let (mut x, mut r, mut p) = (x0.clone(), r0.clone(), p0.clone());
+        let Self { alpha, beta, active, .. } = self;
+        let [x0, r0, p0, ap] = &self.blocks;
+        let mut x = x0.clone();
+        let mut r = r0.clone();
+        let mut p = p0.clone();
         cg_update_xr::Inputs { x: &mut x, r: &mut r, p: p0, ap, alpha, active }.order0(device).unwrap();
         cg_update_p::Inputs { p: &mut p, r: r0, beta, active }.order0(device).unwrap();
         assert_eq!(bits(&x), bits(&self.masked(x0, |at| x0[at] + alpha[at.1] * p0[at])));
@@ -77,8 +83,12 @@ impl Case {
     }
 
     fn fused_updates(&self, device: &Device) {
-        let (Self { alpha, beta, active, .. }, [x0, r0, p0, ap]) = (self, &self.blocks);
-        let (mut x, mut r, mut p, weight) = (x0.clone(), r0.clone(), p0.clone(), &self.system.diagonal);
+        let Self { alpha, beta, active, .. } = self;
+        let [x0, r0, p0, ap] = &self.blocks;
+        let mut x = x0.clone();
+        let mut r = r0.clone();
+        let mut p = p0.clone();
+        let weight = &self.system.diagonal;
         let sums: ArrayD<f64> = cg_update_r::Inputs { r: &mut r, ap, weight, alpha, active }
             .order0_reduced(device, Reduce::SUM.per_column().strict())
             .unwrap()

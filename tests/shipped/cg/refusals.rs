@@ -35,7 +35,9 @@ fn an_oblong_matrix_is_refused() {
 
 #[test]
 fn bad_options_are_refused() {
-    let (device, matrix, b) = (cpu(), dense([[4.0, 1.0], [1.0, 3.0]]), array![1.0, 2.0]);
+    let device = cpu();
+    let matrix = dense([[4.0, 1.0], [1.0, 3.0]]);
+    let b = array![1.0, 2.0];
     for tolerance in [-1e-9, f64::NAN, f64::INFINITY] {
         assert!(matches!(Solver::new().tolerance(tolerance).solve(&device, &matrix, &b), Err(Error::Tolerance { .. })));
     }
@@ -52,7 +54,9 @@ fn bad_options_are_refused() {
 
 #[test]
 fn jacobi_needs_a_positive_diagonal() {
-    let (device, jacobi, b) = (cpu(), Solver::new().jacobi(true), array![1.0, 2.0]);
+    let device = cpu();
+    let jacobi = Solver::new().jacobi(true);
+    let b = array![1.0, 2.0];
     for bad in [0.0, -3.0, f64::NAN, f64::INFINITY] {
         let error = jacobi.solve(&device, &dense([[40.0, 1.0], [1.0, bad]]), &b).unwrap_err();
         assert!(matches!(error, Error::Diagonal { row: 1, value, .. } if value == bad || bad.is_nan()));

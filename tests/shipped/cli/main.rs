@@ -92,8 +92,8 @@ fn check_reports_operations_and_sparsity() {
 #[test]
 fn emit_prints_every_program_or_one() {
     for (target, words) in [("rust", "pub mod product"), ("cuda", "__global__"), ("ptx", ".visible .entry")] {
-        let (all, one) =
-            (prints(&format!("emit a.rs --target {target}")), prints(&format!("emit a.rs product --target {target}")));
+        let all = prints(&format!("emit a.rs --target {target}"));
+        let one = prints(&format!("emit a.rs product --target {target}"));
         assert!(all.contains(words) && all.contains("product") && all.contains("fused"), "{target}");
         assert!(one.contains(words) && one.contains("product") && !one.contains("pick_"), "{target}");
     }

@@ -28,11 +28,14 @@ fn units_and_origins_change_nothing() {
     for (family, data) in families() {
         let plain = fit(family, &data);
         let mut moved = data.clone();
-        let (units, origins) = (array![1.0, 5.0, 1e-9, 1e3], array![0.0, 1990.0, 0.0, 1e6]);
+        let units = array![1.0, 5.0, 1e-9, 1e3];
+        let origins = array![0.0, 1990.0, 0.0, 1e6];
         moved.x = &data.x * &units + &origins;
-        let (solution, slopes) = (fit(family, &moved), s![1..4]);
+        let solution = fit(family, &moved);
+        let slopes = s![1..4];
         let [errors, want] = [&solution, &plain].map(|it| it.standard_errors().unwrap().slice_move(slopes));
-        let (units, got) = (units.slice(slopes), solution.coefficients.slice(slopes));
+        let units = units.slice(slopes);
+        let got = solution.coefficients.slice(slopes);
         assert!(largest((&got * &units - plain.coefficients.slice(slopes)) / &want) < 1e-5, "{family:?}");
         assert!(largest(errors * units / want - 1.0) < 1e-5, "{family:?}");
     }
@@ -46,7 +49,8 @@ fn a_year_and_its_square_are_not_collinear() {
             data.x.column_mut(1).assign(&(&years + origin));
             fit(family, &with_column(&data, (&years + origin).pow2()))
         };
-        let (centred, raw) = (polynomial(0.0), polynomial(1990.0));
+        let centred = polynomial(0.0);
+        let raw = polynomial(1990.0);
         assert!(centred.converged() && raw.converged(), "{family:?}: {raw:?}");
         assert!((raw.log_likelihood / centred.log_likelihood - 1.0).abs() < 1e-9, "{family:?}");
     }
@@ -56,7 +60,8 @@ fn a_year_and_its_square_are_not_collinear() {
 fn a_poor_guess_reaches_the_same_fit() {
     let mut random = fastrand::Rng::with_seed(3);
     for (family, data) in families() {
-        let (best, model) = (fit(family, &data), family.model(&data, 1).unwrap());
+        let best = fit(family, &data);
+        let model = family.model(&data, 1).unwrap();
         for size in [0.0, 2.0, 8.0] {
             let mut guess = best.coefficients.mapv(|_| size * (2.0 * random.f64() - 1.0));
             guess.slice_mut(s![4..]).mapv_inplace(|log: f64| log.max(-2.0));
@@ -69,7 +74,8 @@ fn a_poor_guess_reaches_the_same_fit() {
 #[test]
 fn the_negative_binomial_comes_back_from_the_poisson_limit() {
     let data = simulate(Family::Negbin, ROWS);
-    let (best, model) = (fit(Family::Negbin, &data), Family::Negbin.model(&data, 1).unwrap());
+    let best = fit(Family::Negbin, &data);
+    let model = Family::Negbin.model(&data, 1).unwrap();
     for log_theta in [15.0, 60.0] {
         let solution = Solver::new().guess(&array![1.0, 0.0, 0.0, 0.0, log_theta]).solve(&cpu(), &model).unwrap();
         assert!(distance(&solution, &best.coefficients) < 3e-6);
@@ -173,7 +179,8 @@ fn a_large_fit_starts_from_a_sample_unless_that_misleads() {
         let model = Family::Poisson.model(data, 1).unwrap();
         Solver::new().guess(&Family::Poisson.guess(data)).solve(&cpu(), &model).unwrap()
     };
-    let (sampled, want) = (fit(Family::Poisson, &data), plain(&data));
+    let sampled = fit(Family::Poisson, &data);
+    let want = plain(&data);
     assert!(distance(&sampled, &want.coefficients) < 3e-6 && sampled.passes < want.passes);
     // At the sample's estimates, this row's mean overflows.
     data.x[[1, 1]] = 2000.0;

@@ -13,7 +13,9 @@ const POISSON: &str = "--model poisson --response y --covariates g";
 fn fit(text: impl AsRef<[u8]>, options: &str) -> Result<(String, String), String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let (path, mut out, mut notes) = (file.path().to_str().unwrap(), Vec::new(), Vec::new());
+    let path = file.path().to_str().unwrap();
+    let mut out = Vec::new();
+    let mut notes = Vec::new();
     let arguments = Arguments::try_parse_from(["fit", path].into_iter().chain(options.split(' '))).unwrap();
     run(&arguments, &mut out, &mut notes).map_err(|error| error.to_string().replace(&format!("{path}: "), ""))?;
     Ok((String::from_utf8(out).unwrap(), String::from_utf8(notes).unwrap()))
@@ -48,7 +50,8 @@ log-likelihood -7.300714 on 4 rows, after ";
 
     let timestamps = COUNTS.replace(",1", ",1700000001").replace(",0", ",1700000000");
     let (out, _) = fit(timestamps, &format!("{POISSON} --json")).unwrap();
-    let (slope, error) = (3f64.ln(), 3f64.sqrt().recip());
+    let slope = 3f64.ln();
+    let error = 3f64.sqrt().recip();
     assert_json(&out, &[-1.7e9 * slope, slope], &[1.7e9 * error, error], log_likelihood, 4);
 }
 

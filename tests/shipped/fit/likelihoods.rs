@@ -79,7 +79,8 @@ fn a_certain_outcome_costs_nothing() {
 #[test]
 fn impossible_data_is_refused() {
     const NAN: f64 = f64::NAN;
-    let (times, binomials) = (&["weibull", "lognormal", "loglogistic"][..], &["logit", "probit"][..]);
+    let times = &["weibull", "lognormal", "loglogistic"][..];
+    let binomials = &["logit", "probit"][..];
     let rows: [(&[&str], &[f64], &str); 14] = [
         (times, &[0.0, 0.0, f64::NEG_INFINITY, 1.0], "a time must be positive"),
         (times, &[0.0, 0.0, NAN, 0.0], "a time must be positive"),

@@ -50,7 +50,7 @@ fn bad_parts_are_errors() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_fit_has_the_bits_of_the_cpu() {
-    let gpu = Device::new(Policy::Required).unwrap();
+    let gpu = rowjet_test_support::gpu();
     let check = |family: Family, data: &Data, solution: Solution| {
         assert!(solution.placement.unwrap().is_gpu());
         assert_eq!(bits(&solution), bits(&family.fit(&cpu(), data).unwrap()), "{family:?}");
@@ -60,8 +60,8 @@ fn gpu_fit_has_the_bits_of_the_cpu() {
         check(family, &data, family.fit(&gpu, &data).unwrap());
     }
     let data = simulate(Family::Weibull, 5000);
-    let (x, [log_time, event]) =
-        (gpu.upload(&data.x).unwrap(), [&data.y, &data.event].map(|it| gpu.upload(it).unwrap()));
+    let x = gpu.upload(&data.x).unwrap();
+    let [log_time, event] = [&data.y, &data.event].map(|it| gpu.upload(it).unwrap());
     let bindings = weibull::Bindings { eta: Binding::linear(&x, 0), log_scale: Binding::free(4), log_time, event };
     let solution = Solver::new().guess(&Family::Weibull.guess(&data)).solve(&gpu, &bindings.model().unwrap());
     check(Family::Weibull, &data, solution.unwrap());

@@ -37,14 +37,16 @@ fn arguments(fit: &Value, model: &str) -> Arguments {
 
 /// Holds to R's fit the example, and the solver on the raw columns from the example's guess and from zero.
 fn check(fit: &Value, model: &str, coefficients: &Array1<f64>, errors: &Array1<f64>) {
-    let (arguments, mut out) = (arguments(fit, model), Vec::new());
+    let arguments = arguments(fit, model);
+    let mut out = Vec::new();
     run(&arguments, &mut out, &mut Vec::new()).unwrap();
     let out: Value = serde_json::from_slice(&out).unwrap();
     assert_eq!(out["rows_used"], fit["n_used"]);
     let [got, spread] = ["coefficients", "standard_errors"].map(|key| numbers(&[&out[key]]));
     let mut results = vec![(out["log_likelihood"].as_f64().unwrap(), got, spread)];
 
-    let (family, (data, _)) = (arguments.model, reader::read(&arguments).unwrap());
+    let family = arguments.model;
+    let (data, _) = reader::read(&arguments).unwrap();
     for solution in [family.fit(&cpu(), &data), Solver::new().solve(&cpu(), &family.model(&data, 1).unwrap())] {
         let solution = solution.unwrap();
         let spread = solution.standard_errors().unwrap_or_else(|| panic!("{model}: {solution:?}"));
@@ -88,7 +90,8 @@ fn reference_data_gives_the_fits_of_glm() {
 /// The standard error of ln θ, from the Hessian at R's estimates in closed form. R's own holds the means fixed.
 fn log_theta_error(fit: &Value, coefficients: &Array1<f64>) -> f64 {
     let (Data { x, y, .. }, _) = reader::read(&arguments(fit, "negbin")).unwrap();
-    let (last, theta) = (x.ncols(), fit["theta"].as_f64().unwrap());
+    let last = x.ncols();
+    let theta = fit["theta"].as_f64().unwrap();
     let mut hessian = Array2::<f64>::zeros((last + 1, last + 1));
     for (x, &y) in x.outer_iter().zip(&y) {
         let mean = x.dot(&coefficients.slice(s![..last])).exp();
@@ -144,9 +147,11 @@ fn reference_data_gives_the_fits_of_flexsurv() {
 
 /// Function `j` of the natural cubic spline basis at `u`, and its derivative.
 fn spline(knots: &Array1<f64>, j: usize, u: f64) -> (f64, f64) {
-    let (low, high) = (knots[0], knots[knots.len() - 1]);
+    let low = knots[0];
+    let high = knots[knots.len() - 1];
     let sum = |power| {
-        let (knot, part) = (knots[j - 1], |knot: f64| (u - knot).max(0.0).powi(power));
+        let knot = knots[j - 1];
+        let part = |knot: f64| (u - knot).max(0.0).powi(power);
         let share = (high - knot) / (high - low);
         part(knot) - share * part(low) - (1.0 - share) * part(high)
     };

@@ -25,9 +25,12 @@ fn recruit(count: usize) -> Vec<Subject> {
     let random = &mut fastrand::Rng::with_seed(11);
     let c = (SCALE * TRUTH[3]).hypot(1.0);
     let candidates = std::iter::repeat_with(|| {
-        let (group, z, entry) = (f64::from(random.bool()), normal(random), (8.0 * random.f64() - 2.0).max(0.0));
+        let group = f64::from(random.bool());
+        let z = normal(random);
+        let entry = (8.0 * random.f64() - 2.0).max(0.0);
         let q = (normal(random) - SCALE * TRUTH[3] * z) / c;
-        let (time, end) = (((q - TRUTH[0] - TRUTH[2] * group) / TRUTH[1]).exp(), entry + 12.0 * random.f64());
+        let time = ((q - TRUTH[0] - TRUTH[2] * group) / TRUTH[1]).exp();
+        let end = entry + 12.0 * random.f64();
         Subject { entry, exit: time.min(end), event: f64::from(time <= end), group, z }
     });
     candidates.filter(|subject| subject.exit > subject.entry).take(count).collect()
@@ -53,7 +56,8 @@ fn fit(subjects: &[Subject], entry: fn(&Subject) -> f64) -> Solution {
 
 #[test]
 fn a_study_with_delayed_entry_recovers_its_slope() {
-    let (subjects, truth) = (recruit(8000), arr1(&TRUTH));
+    let subjects = recruit(8000);
+    let truth = arr1(&TRUTH);
     let solution = fit(&subjects, |subject| subject.entry);
     assert!(distance(&solution, &truth) < 3.0, "{solution:?}");
     assert!(solution.standard_errors().unwrap()[3] < 0.04 * TRUTH[3]);

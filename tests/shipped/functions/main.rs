@@ -22,7 +22,8 @@ fn values_have_the_bits_of_the_library() {
                 rows.extend(table("math/tests/values", builtin, kind).into_iter().map(|row| row.0));
             }
             for x in rows {
-                let (got, expected) = (program.run(0, &x).0, builtin.evaluate(kind, &x));
+                let got = program.run(0, &x).0;
+                let expected = builtin.evaluate(kind, &x);
                 assert!(same(got, expected), "{} {kind:?} {x:?}: {got:?}, not {expected:?}", builtin.name);
             }
         }
@@ -252,7 +253,8 @@ impl Source {
     }
 
     fn of(builtin: &Builtin, kind: Kind) -> Source {
-        let (name, all) = (builtin.name, &["x", "y", "z"][..builtin.arity]);
+        let name = builtin.name;
+        let all = &["x", "y", "z"][..builtin.arity];
         match name {
             "powi" => Source::new(kind, &["x", "n"], 1, "x.powi(n)"),
             _ if is_special(name) => Source::new(kind, all, all.len(), &format!("{name}({})", all.join(", "))),
@@ -261,7 +263,8 @@ impl Source {
     }
 
     fn text(&self, name: &str) -> String {
-        let (float, wrt) = (self.kind.name(), self.parameters[..self.variables].join(", "));
+        let float = self.kind.name();
+        let wrt = self.parameters[..self.variables].join(", ");
         let typed: Vec<_> =
             self.parameters.iter().map(|&p| format!("{p}: {}", if p == "n" { "i32" } else { float })).collect();
         format!("#[row(wrt({wrt}), order = 4)] pub fn {name}({}) -> {float} {{ {} }}\n", typed.join(", "), self.body)
@@ -305,7 +308,8 @@ impl Program {
         let stored: Vec<_> =
             blocks.flat_map(|(output, block)| output.entries().unwrap_or(&[]).iter().zip(block)).collect();
 
-        let (mut partials, mut level) = (Vec::new(), vec![Vec::new()]);
+        let mut partials = Vec::new();
+        let mut level = vec![Vec::new()];
         for _ in 0..order {
             let longer = |path: Vec<usize>| {
                 (path.last().copied().unwrap_or(0)..kernel.variables().len())

@@ -2,7 +2,7 @@
 
 use rowjet::marginal_slope::{Inputs, Order2};
 use rowjet::ndarray::{Array2, s};
-use rowjet::{Device, Error, Policy};
+use rowjet::{Device, Error};
 
 use crate::cohort::Cohort;
 use crate::{cpus, gpus};
@@ -15,14 +15,16 @@ const EVENT: usize = 5;
 const COV: usize = 7;
 
 fn row_with(changes: &[(usize, f64)]) -> Cohort {
-    let (mut row, mut cohort) = (ORDINARY, Cohort::default());
+    let mut row = ORDINARY;
+    let mut cohort = Cohort::default();
     changes.iter().for_each(|&(column, value)| row[column] = value);
     cohort.push(row);
     cohort
 }
 
 fn check_vanishing_terms(device: &Device) {
-    let (u, v) = ([0.3, -0.7, 0.2, 0.9], [-0.4, 0.1, 0.8, 0.5]);
+    let u = [0.3, -0.7, 0.2, 0.9];
+    let v = [-0.4, 0.1, 0.8, 0.5];
     let all = |cohort: &Cohort| {
         let out = cohort.inputs().order2(device).unwrap().into_inner();
         let third = cohort.inputs().third_contracted(device, u).unwrap().dense_matrix();
@@ -88,17 +90,20 @@ fn only_entries_that_can_be_nonzero_are_stored() {
 fn columns_of_unequal_length_are_named() {
     let mut cohort = Cohort::simulate(5);
     cohort.0[COV].pop();
-    let error = cohort.inputs().order2(&Device::new(Policy::Off).unwrap()).unwrap_err();
+    let error = cohort.inputs().order2(&rowjet_test_support::cpu()).unwrap_err();
     assert!(matches!(error, Error::Broadcast { first: "q0", second: "cov", .. }), "{error}");
 }
 
 #[test]
 fn views_of_any_stride_and_buffers_of_the_caller_give_the_same() {
-    let (device, cohort) = (Device::new(Policy::Off).unwrap(), Cohort::simulate(301));
+    let device = rowjet_test_support::cpu();
+    let cohort = Cohort::simulate(301);
     let want = cohort.inputs().order2(&device).unwrap().into_inner();
     let table = Array2::from_shape_fn((301, 8), |(row, column)| cohort.0[column][300 - row]);
     let views = Cohort(std::array::from_fn(|column| table.slice(s![..;-1, column])));
-    let (mut value, mut gradient, mut hessian) = (vec![0.0; 301], vec![[0.0; 4]; 301], Array2::zeros((6, 602)));
+    let mut value = vec![0.0; 301];
+    let mut gradient = vec![[0.0; 4]; 301];
+    let mut hessian = Array2::zeros((6, 602));
     let every_other = hessian.slice_mut(s![.., ..;2]).reversed_axes();
     views
         .inputs()

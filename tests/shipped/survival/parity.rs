@@ -1,9 +1,9 @@
 //! Every device against the interpreter, bit for bit.
 
 use rayon::prelude::*;
+use rowjet::Device;
 use rowjet::ndarray::{Array2, ArrayD, Axis, s};
 use rowjet::runtime::CpuPath;
-use rowjet::{Device, Policy};
 use rowjet_codegen::{Declarations, Kernel, Number};
 use rowjet_test_support::same_bits;
 
@@ -22,7 +22,8 @@ struct Batch {
 impl Batch {
     /// `ordinary` rows, then `hard` ones with tails, infinities and subnormals. None is refused.
     fn new(ordinary: usize, hard: usize) -> Batch {
-        let (mut cohort, mut random) = (Cohort::simulate(ordinary + hard), fastrand::Rng::with_seed(2));
+        let mut cohort = Cohort::simulate(ordinary + hard);
+        let mut random = fastrand::Rng::with_seed(2);
         for row in ordinary..ordinary + hard {
             for _ in 0..random.usize(1..4) {
                 let magnitude = match random.u8(..3) {
@@ -59,7 +60,8 @@ impl Batch {
     }
 
     fn run(&self, kernel: &Kernel, device: &Device) -> Vec<ArrayD<f64>> {
-        let (inputs, [u, v]) = (self.cohort.inputs(), &self.directions);
+        let inputs = self.cohort.inputs();
+        let [u, v] = &self.directions;
         let blocks = match kernel.name() {
             "order0" => inputs.order0(device).map(|out| out.map(|out| vec![out.value])),
             "order1" => inputs.order1(device).map(|out| out.map(|out| vec![out.value, out.gradient])),
@@ -68,7 +70,7 @@ impl Batch {
             _ => inputs.fourth_contracted(device, u, v).map(|out| out.map(|out| vec![out.matrix])),
         };
         let blocks = blocks.unwrap();
-        assert_eq!(blocks.placement().is_gpu(), device.policy() == Policy::Required);
+        assert_eq!(blocks.placement().is_gpu(), rowjet_test_support::is_gpu(device));
         blocks.into_inner()
     }
 
@@ -84,7 +86,7 @@ impl Batch {
         for device in devices {
             let context = format!("{} of {} rows on {device:?}", kernel.name(), self.cohort.len());
             assert_same(&self.run(kernel, device), &want, &context);
-            if kernel.name() == "order2" && device.policy() == Policy::Required {
+            if kernel.name() == "order2" && rowjet_test_support::is_gpu(device) {
                 assert_same(&self.run_resident(device), &want, &context);
             }
         }
@@ -108,14 +110,16 @@ fn declarations() -> Declarations {
 }
 
 fn check_every_length(devices: &[Device]) {
-    let (declarations, batch) = (declarations(), Batch::new(65, 65));
+    let declarations = declarations();
+    let batch = Batch::new(65, 65);
     (0..=130).for_each(|rows| batch.tail(rows).check(declarations.programs()[0].highest_order(), devices));
 }
 
 #[test]
 fn cpu_paths_match_the_interpreter() {
-    let (declarations, batch) = (declarations(), Batch::new(1000, 3000));
-    let threads = [1, 3, 16].map(|threads| Device::builder().policy(Policy::Off).threads(threads).build().unwrap());
+    let declarations = declarations();
+    let batch = Batch::new(1000, 3000);
+    let threads = [1, 3, 16].map(|threads| rowjet_test_support::cpu_with_threads(threads));
     let devices = [cpus(), threads.into()].concat();
     declarations.programs()[0].kernels().iter().for_each(|kernel| batch.check(kernel, &devices));
 }
@@ -127,7 +131,9 @@ fn cpu_paths_match_at_every_length() {
 
 #[test]
 fn the_value_has_the_same_bits_at_every_order() {
-    let (declarations, batch, device) = (declarations(), Batch::new(1000, 3000), Device::new(Policy::Off).unwrap());
+    let declarations = declarations();
+    let batch = Batch::new(1000, 3000);
+    let device = rowjet_test_support::cpu();
     let kernels = declarations.programs()[0].kernels();
     let want = batch.interpret(&kernels[0]);
     kernels[1..3].iter().for_each(|kernel| assert_same(&batch.run(kernel, &device)[..1], &want, kernel.name()));
@@ -143,8 +149,10 @@ fn gpu_matches_at_every_length() {
 #[ignore = "needs a GPU"]
 fn gpu_and_every_cpu_path_match_the_interpreter_on_a_large_batch() {
     println!("CPU paths: {:?}", CpuPath::available());
-    let (declarations, devices) = (declarations(), [gpus(), cpus()].concat());
-    let (large, small) = (Batch::new(10_000_000, 1_000_000), Batch::new(200_000, 200_000));
+    let declarations = declarations();
+    let devices = [gpus(), cpus()].concat();
+    let large = Batch::new(10_000_000, 1_000_000);
+    let small = Batch::new(200_000, 200_000);
     for kernel in declarations.programs()[0].kernels() {
         if kernel.name() == "order2" { &large } else { &small }.check(kernel, &devices);
     }

@@ -1,7 +1,7 @@
 //! The row against mpmath, R and rustc.
 
+use rowjet::Device;
 use rowjet::marginal_slope::{self, VARIABLES};
-use rowjet::{Device, Policy};
 use serde_json::Value;
 
 use crate::cohort::{COLUMNS, Cohort, SCALE};
@@ -51,13 +51,15 @@ fn check_contractions(device: &Device) {
     let direction = |name: &str| -> Vec<[f64; 4]> {
         cases.iter().map(|case| serde_json::from_value(case[name].clone()).unwrap()).collect()
     };
-    let (u, v) = (direction("u"), direction("v"));
+    let u = direction("u");
+    let v = direction("v");
     let third = cohort.inputs().third_contracted(device, &u).unwrap().dense_matrix();
     let fourth = cohort.inputs().fourth_contracted(device, &u, &v).unwrap().dense_matrix();
     for (row, case) in cases.iter().enumerate() {
         for (name, matrices) in [("third", &third), ("fourth", &fourth)] {
             for (entry, (i, j)) in (0..4).flat_map(|i| (i..4).map(move |j| (i, j))).enumerate() {
-                let (got, want) = (matrices[[row, j, i]], case[name][entry].as_f64().unwrap());
+                let got = matrices[[row, j, i]];
+                let want = case[name][entry].as_f64().unwrap();
                 assert!(
                     (got - want).abs() <= 1e-11 * (1.0 + want.abs()),
                     "row {row}, {name} {i},{j}: {got}, not {want}"
@@ -83,7 +85,7 @@ fn gpu_matches_mpmath() {
 #[test]
 fn matches_the_declaration_compiled_by_rustc() {
     let cohort = Cohort::simulate(2000);
-    let out = cohort.inputs().order0(&Device::new(Policy::Off).unwrap()).unwrap();
+    let out = cohort.inputs().order0(&rowjet_test_support::cpu()).unwrap();
     for (row, got) in out.value.iter().enumerate() {
         let [q0, q1, qd, slope, weight, event, z, cov] = cohort.0.each_ref().map(|column| column[row]);
         let want = declared::marginal_slope(q0, q1, qd, slope, weight, event, z, cov, SCALE);

@@ -88,7 +88,8 @@ impl Writer {
             _ => None,
         };
         drawn.unwrap_or_else(|| {
-            let (ty, mutable) = (self.value_type(), self.chance(70));
+            let ty = self.value_type();
+            let mutable = self.chance(70);
             self.binding(ty, mutable)
         })
     }
