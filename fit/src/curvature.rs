@@ -6,12 +6,22 @@ use crate::objective::Point;
 
 /// Eigenvalues below this share of the largest are rounding error.
 const RESOLUTION: f64 = 32.0 * f64::EPSILON;
+/// Components of a step below this share of the largest are rounding error.
+const STEP_RESOLUTION: f64 = 1e-12;
 
-/// The Hessian and gradient at a point, in units that make the Hessian's diagonal ±1, along its eigenvectors.
+/// A Newton step from some point.
+pub(crate) struct NewtonStep {
+    /// What to add to the coefficients.
+    pub step: Array1<f64>,
+    /// Its length in standard errors, √(gᵀH⁻¹g). This is also known as the Newton decrement.
+    pub distance: f64,
+}
+
+/// The gradient and the Hessian at a point, and the Hessian's eigenvectors, in units that make its diagonal ±1.
 ///
 /// Those units make every decision independent of how the columns are scaled.
 pub(crate) struct Curvature {
-    /// What each coefficient is multiplied by.
+    /// What each coefficient is multiplied by, to put it in those units.
     pub scales: Array1<f64>,
     /// The gradient and the Hessian in those units.
     gradient: Array1<f64>,
@@ -20,14 +30,14 @@ pub(crate) struct Curvature {
     values: Array1<f64>,
     /// One eigenvector in each column.
     vectors: Array2<f64>,
-    /// The gradient along each.
+    /// The component of the gradient along each eigenvector.
     slopes: Array1<f64>,
     /// The least eigenvalue that can be told from zero.
     floor: f64,
 }
 
 impl Curvature {
-    /// `None` if the decomposition fails, which takes numbers at the ends of the range.
+    /// `None` if the decomposition fails, which happens only with numbers that are near overflow or underflow.
     pub fn at(point: &Point) -> Option<Self> {
         let Point { gradient, hessian, .. } = point;
         let size = gradient.len();
@@ -46,29 +56,34 @@ impl Curvature {
         finite.then_some(Self { scales, gradient, hessian, values, vectors, slopes, floor })
     }
 
-    /// Newton's step with each eigenvalue made positive, so that it goes downhill, and its length in standard errors.
+    /// Newton's step with each eigenvalue made positive, so that it goes downhill.
     ///
     /// It leaves out the directions in which the slope and the curvature both vanish.
-    pub fn step(&self) -> (Array1<f64>, f64) {
+    pub fn step(&self) -> NewtonStep {
         let along = Array1::from_shape_fn(self.values.len(), |k| {
-            let (slope, value) = (self.slopes[k], self.values[k].abs());
+            let slope = self.slopes[k];
+            let value = self.values[k].abs();
             if value.max(slope * slope) < self.floor { 0.0 } else { -slope / value.max(self.floor) }
         });
-        // What is only rounding error here can be vast in the units of a coefficient that the loss hardly feels.
-        let noise = 1e-12 * along.fold(0.0, |most: f64, x| most.max(x.abs()));
+        // Components that are only rounding error are dropped. For a coefficient that hardly affects the loss, such an
+        // error would be vast once it is scaled back.
+        let noise = STEP_RESOLUTION * along.fold(0.0, |most: f64, x| most.max(x.abs()));
         let mut step = self.vectors.dot(&along).mapv(|x| if x.abs() < noise { 0.0 } else { x });
-        // Such a coefficient's own equation still gives its step. Left where it is, a separated one would look settled.
-        for i in (0..step.len()).filter(|_| self.is_positive()) {
-            if step[i] == 0.0 {
-                let coupled: f64 = step.iter().enumerate().map(|(j, other)| self.hessian[(i, j)] * other).sum();
-                step[i] = -(self.gradient[i] + coupled) / self.hessian[(i, i)];
+        // A dropped component is then solved from its own row of the Newton equations. Otherwise a coefficient that is
+        // diverging under separation would stay where it is, and seem to have converged.
+        if self.is_positive() {
+            for i in 0..step.len() {
+                if step[i] == 0.0 {
+                    let coupled: f64 = step.iter().enumerate().map(|(j, other)| self.hessian[(i, j)] * other).sum();
+                    step[i] = -(self.gradient[i] + coupled) / self.hessian[(i, i)];
+                }
             }
         }
-        (step / &self.scales, along.dot(&self.slopes).abs().sqrt())
+        NewtonStep { step: step / &self.scales, distance: along.dot(&self.slopes).abs().sqrt() }
     }
 
-    /// A step down the most negative curvature, if there is any worth the name. It leaves a saddle point.
-    pub fn escape(&self) -> Option<Array1<f64>> {
+    /// A step that leaves a saddle point: along the eigenvector of the least eigenvalue, if that is clearly negative.
+    pub fn negative_curvature_step(&self) -> Option<Array1<f64>> {
         let least = *self.values.first().filter(|&&least| least < -self.floor.sqrt())?;
         Some(&self.vectors.column(0) / &self.scales * (-self.slopes[0].signum() / least.abs().sqrt()))
     }
@@ -83,7 +98,8 @@ impl Curvature {
         self.values.iter().filter(|value| value.abs() <= margin * self.floor).count()
     }
 
-    /// The coefficients that owe most of their variance to those eigenvalues, or if there is none, to the nearest.
+    /// The coefficients that owe most of their variance to the eigenvalues that [`nullity`](Self::nullity) counts, or if
+    /// there is none, to the one nearest zero.
     ///
     /// A fixed threshold on the eigenvectors would miss a column with a small part, or name a nearly collinear one.
     pub fn undetermined(&self, margin: f64) -> Vec<usize> {

@@ -1,8 +1,9 @@
 //! Why a fit could not run.
 
-use crate::ObjectiveError;
+/// Any error that the caller's function returns. It ends the fit, unless it is a refused row at a trial point.
+pub type ObjectiveError = Box<dyn std::error::Error + Send + Sync>;
 
-/// Why a fit could not run. What befalls one that does is a [`Stop`](crate::Stop).
+/// Why a fit could not run. One that runs ends with a [`Stop`](crate::Stop), whether or not it converges.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -14,7 +14,7 @@ mod solver;
 mod tests;
 mod verdict;
 
-pub use error::Error;
-pub use objective::{Objective, ObjectiveError};
+pub use error::{Error, ObjectiveError};
+pub use objective::Objective;
 pub use solution::{Progress, Solution, Stop};
 pub use solver::Solver;

@@ -6,14 +6,19 @@ use rowjet_runtime::model::{Merge, Order2};
 use rowjet_runtime::ndarray::{Array1, Array2, ArrayView1};
 use rowjet_runtime::{Device, Model, Placement};
 
-use crate::Error;
+use crate::{Error, ObjectiveError};
 
-/// Any error that the caller's function returns. It ends the fit, unless it is a refused row at a trial point.
-pub type ObjectiveError = Box<dyn std::error::Error + Send + Sync>;
+/// What one pass over the data gives: the loss and its derivatives, summed over the rows.
+struct Totals {
+    value: f64,
+    gradient: Array1<f64>,
+    hessian: Array2<f64>,
+    /// Where the pass ran, unless the objective is the caller's function.
+    placement: Option<Placement>,
+}
 
-type Totals = (f64, Array1<f64>, Array2<f64>);
-type Pass<'a> =
-    Box<dyn FnMut(&Device, ArrayView1<'_, f64>) -> Result<(Totals, Option<Placement>), ObjectiveError> + 'a>;
+/// Makes one pass over the data, at the given coefficients.
+type Pass<'a> = Box<dyn FnMut(&Device, ArrayView1<'_, f64>) -> Result<Totals, ObjectiveError> + 'a>;
 
 /// A negative log-likelihood: a `&`[`Model`], the [`parts`](Self::parts) of one, or a [`function`](Self::function).
 pub struct Objective<'a> {
@@ -28,7 +33,8 @@ impl<'a> Objective<'a> {
     /// power of two rows in all but the last, and at least 1,024. A refused row is counted from the start of the first.
     pub fn parts(parts: &'a [Model<'_>]) -> Self {
         let pass = move |device: &Device, point: ArrayView1<'_, f64>| {
-            let (mut whole, mut placement) = (Merge::<Order2>::new(), None);
+            let mut whole = Merge::<Order2>::new();
+            let mut placement = None;
             for part in parts {
                 let sums = part.order2(device, &point).map_err(|mut error| {
                     if let rowjet_runtime::Error::Refused { row, .. } = &mut error {
@@ -40,7 +46,7 @@ impl<'a> Objective<'a> {
                 whole.push(part.rows(), &sums)?;
             }
             let Order2 { value, gradient, hessian, .. } = whole.finish()?;
-            Ok(((value, gradient, hessian), placement))
+            Ok(Totals { value, gradient, hessian, placement })
         };
         Self { coefficients: parts.first().map_or(0, Model::coefficients), pass: Box::new(pass) }
     }
@@ -68,7 +74,11 @@ impl<'a> Objective<'a> {
         coefficients: usize,
         mut order2: impl FnMut(&Device, ArrayView1<'_, f64>) -> Result<(f64, Array1<f64>, Array2<f64>), ObjectiveError> + 'a,
     ) -> Self {
-        Self { coefficients, pass: Box::new(move |device, point| Ok((order2(device, point)?, None))) }
+        let pass = move |device: &Device, point: ArrayView1<'_, f64>| {
+            let (value, gradient, hessian) = order2(device, point)?;
+            Ok(Totals { value, gradient, hessian, placement: None })
+        };
+        Self { coefficients, pass: Box::new(pass) }
     }
 }
 
@@ -105,13 +115,13 @@ impl<'d, 'o> Passes<'d, 'o> {
         Self { device, objective, count: 0 }
     }
 
-    /// `None` if any number is not finite.
+    /// Evaluates the objective. It gives `None` if a coefficient, the loss or a derivative is not finite.
     pub fn at(&mut self, coefficients: Array1<f64>) -> Result<Option<Point>, Error> {
         if !coefficients.iter().all(|x| x.is_finite()) {
             return Ok(None);
         }
         self.count += 1;
-        let ((value, gradient, hessian), placement) = (self.objective.pass)(self.device, coefficients.view())
+        let Totals { value, gradient, hessian, placement } = (self.objective.pass)(self.device, coefficients.view())
             .map_err(|error| error.downcast().map_or_else(Error::Objective, |error| Error::Runtime(*error)))?;
         expect_shape("the gradient", gradient.shape(), &[coefficients.len()])?;
         expect_shape("the Hessian", hessian.shape(), &[coefficients.len(); 2])?;
@@ -119,7 +129,7 @@ impl<'d, 'o> Passes<'d, 'o> {
         Ok(finite.then_some(Point { coefficients, value, gradient, hessian, placement }))
     }
 
-    /// `None` if a row is refused, too.
+    /// Like [`at`](Self::at), but a refused row also gives `None`, so that the line search can try a shorter step.
     pub fn try_at(&mut self, coefficients: Array1<f64>) -> Result<Option<Point>, Error> {
         match self.at(coefficients) {
             Err(Error::Runtime(rowjet_runtime::Error::Refused { .. })) => Ok(None),

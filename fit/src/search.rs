@@ -1,24 +1,37 @@
-//! How far to go along a step.
+//! The line search, which chooses how far to go along a step.
 
 use rowjet_runtime::ndarray::Array1;
 
 use crate::Error;
 use crate::objective::{Passes, Point};
 
-/// The share of the fall that the slope predicts which a step must achieve.
-const SUFFICIENT: f64 = 0.01;
+/// The Armijo condition: the loss must fall by at least this share of what the slope at the start predicts.
+const SUFFICIENT_DECREASE: f64 = 0.01;
+/// The curvature condition of Wolfe: a step is long enough once the slope is down to this share of that at the start.
+const SLOPE_REDUCTION: f64 = 0.9;
 /// The share of a loss that may be rounding error. It is generous because a likelihood's terms can cancel.
 const NOISE: f64 = 1e-6;
+/// The share by which the loss may have risen at the best point of a search that ends without meeting its conditions.
+const ALLOWED_RISE: f64 = 1e-13;
+/// The factor by which a step that is too short grows. The search ends once its bounds are within this factor.
+const EXPANSION: f64 = 2.0;
+/// A step that is too long is multiplied by at most this.
+const MILDEST_CUT: f64 = 0.5;
+/// After the n-th failure, interpolation may multiply the step by as little as the n-th power of this.
+const DEEPEST_CUT: f64 = 0.25;
+/// A shortened step may predict a fall of at most this many times the loss. One that predicts more comes from a Hessian
+/// that has all but vanished.
+const MOST_PREDICTED_FALL: f64 = 4.0;
 const MOST_TRIALS: usize = 40;
 
-/// Which multiple of a step to settle for.
+/// Which multiple of a step the search accepts.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reach {
-    /// The whole step if the loss does not clearly rise. Its slopes are too small to be trusted.
+pub(crate) enum Accept {
+    /// The whole step, unless the loss clearly rises. This is for a step so short that its slopes cannot be trusted.
     Whole,
-    /// The first that lowers the loss enough and takes the edge off the slope: nearly always the whole step.
-    Enough,
-    /// As far as the loss keeps falling. Newton's steps down an exponential only ever lower the exponent by 1.
+    /// The first that meets the Wolfe conditions, which is nearly always the whole step.
+    Wolfe,
+    /// The farthest at which the loss still falls. Newton's steps down an exponential lower the exponent by only 1 each.
     Farthest,
 }
 
@@ -27,44 +40,52 @@ pub(crate) fn search(
     passes: &mut Passes<'_, '_>,
     start: &Point,
     step: &Array1<f64>,
-    reach: Reach,
+    accept: Accept,
 ) -> Result<Option<Point>, Error> {
     let slope = start.gradient.dot(step);
-    let (size, mut best) = (1.0 + start.value.abs(), None::<Point>);
-    let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
+    // What changes in the loss are measured against.
+    let scale = 1.0 + start.value.abs();
+    let mut best: Option<Point> = None;
+    // Multiples of the step: the longest that was acceptable, the shortest that was not, and the next to try.
+    let mut lower = 0.0;
+    let mut upper = f64::INFINITY;
+    let mut length = 1.0;
     for trial in 0..MOST_TRIALS {
         let point = passes.try_at(&start.coefficients + &(length * step))?;
         let rise = point.as_ref().map_or(f64::INFINITY, |point| point.value - best.as_ref().unwrap_or(start).value);
         let slope_there = point.as_ref().map_or(f64::INFINITY, |point| point.gradient.dot(step));
+        let required = if best.is_some() { 0.0 } else { SUFFICIENT_DECREASE * slope * length };
         // Where the fall is lost in the rounding of the loss, the slopes at the two ends measure it.
-        let level = rise.max(-slope * length) <= NOISE * size && (reach == Reach::Whole || slope_there < -0.9 * slope);
-        let wanted = if best.is_some() { 0.0 } else { SUFFICIENT * slope * length };
-        if rise < wanted || level {
-            let steep = match reach {
-                Reach::Whole => false,
-                Reach::Enough => slope_there < 0.9 * slope,
-                Reach::Farthest => slope_there < 0.0,
+        let within_noise = rise.max(-slope * length) <= NOISE * scale;
+        let slopes_show_a_fall = accept == Accept::Whole || slope_there < -SLOPE_REDUCTION * slope;
+        if rise < required || (within_noise && slopes_show_a_fall) {
+            let go_farther = match accept {
+                Accept::Whole => false,
+                Accept::Wolfe => slope_there < SLOPE_REDUCTION * slope,
+                Accept::Farthest => slope_there < 0.0,
             };
-            (best, short) = (point, length);
-            if !steep {
-                return Ok(best.filter(|best| reach == Reach::Whole || best.coefficients != start.coefficients));
+            best = point;
+            lower = length;
+            if !go_farther {
+                return Ok(best.filter(|best| accept == Accept::Whole || best.coefficients != start.coefficients));
             }
         } else {
-            long = length;
+            upper = length;
         }
-        length = if long <= 2.0 * short {
+        if upper <= EXPANSION * lower {
             break;
-        } else if long == f64::INFINITY {
-            2.0 * short
-        } else if short > 0.0 {
-            short.sqrt() * long.sqrt()
+        }
+        length = if upper == f64::INFINITY {
+            EXPANSION * lower
+        } else if lower > 0.0 {
+            lower.sqrt() * upper.sqrt()
         } else {
-            // The least of the parabola, within bounds that widen with each failure. A step that promised to remove
-            // many times the loss came from a Hessian that has all but vanished.
-            let parabola = -0.5 * slope * length / (rise - slope * length);
-            (length * parabola.max(0.25f64.powi(trial as i32 + 1)).min(0.5)).min(4.0 * size / slope.abs())
+            // Go back to the minimum of the parabola that has the slope at the start and the loss at both ends.
+            let minimum = -0.5 * slope * length / (rise - slope * length);
+            let cut = minimum.max(DEEPEST_CUT.powi(trial as i32 + 1)).min(MILDEST_CUT);
+            (length * cut).min(MOST_PREDICTED_FALL * scale / slope.abs())
         };
     }
-    // A loss that rises while its slope stays steeply down is not that of these derivatives.
-    Ok(best.filter(|best| best.value <= start.value + 1e-13 * size && best.coefficients != start.coefficients))
+    // If the loss rose although its slope stayed steeply negative, the derivatives are not those of this loss.
+    Ok(best.filter(|best| best.value <= start.value + ALLOWED_RISE * scale && best.coefficients != start.coefficients))
 }

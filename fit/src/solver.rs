@@ -5,14 +5,20 @@ use std::ops::ControlFlow;
 use rowjet_runtime::Device;
 use rowjet_runtime::ndarray::{Array1, ArrayRef1, ArrayView1};
 
-use crate::curvature::Curvature;
+use crate::curvature::{Curvature, NewtonStep};
 use crate::objective::{Passes, Point, expect_shape};
-use crate::search::{Reach, search};
-use crate::verdict::{History, SHORT};
+use crate::search::{Accept, search};
+use crate::verdict::{History, SHORT_STEP};
 use crate::{Error, Objective, Progress, Solution, Stop};
 
 /// Each step decomposes a dense Hessian, which at this size takes 2 GiB.
 const MOST_COEFFICIENTS: usize = 1 << 14;
+/// A step is slow if the slope at its end is still more than this share of that at its start.
+const SLOW_SLOPE: f64 = 0.3;
+/// After this many slow steps in a row, the line search goes as far as the loss keeps falling.
+const MOST_SLOW_STEPS: usize = 3;
+/// It does so only while the Newton step is longer than this many standard errors.
+const LONG_STEP: f64 = 1.0;
 
 /// The options of a fit. Each has a default, and one solver serves any number of fits.
 #[derive(Clone, Debug)]
@@ -75,15 +81,23 @@ impl Solver<'_> {
         objective: Objective<'_>,
         progress: &mut dyn FnMut(&Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Solution, Error> {
-        let guess = self.check(&objective)?;
-        let (mut history, mut passes) = (History::new(), Passes::new(device, objective));
+        let guess = self.validate(&objective)?;
+        let mut history = History::new();
+        let mut passes = Passes::new(device, objective);
         let mut point = passes.at(guess)?.ok_or(Error::NotFinite)?;
-        let (mut iterations, mut slow_steps, mut covariance) = (0, 0, None);
+        let mut iterations = 0;
+        let mut slow_steps = 0;
+        let mut covariance = None;
         let stop = loop {
             let Some(curvature) = Curvature::at(&point) else { break Stop::Breakdown };
-            let (step, distance) = curvature.step();
-            let (coefficients, log_likelihood) = (point.coefficients.view(), -point.value);
-            let flow = progress(&Progress { iterations, passes: passes.count, coefficients, log_likelihood, distance });
+            let NewtonStep { mut step, distance } = curvature.step();
+            let flow = progress(&Progress {
+                iterations,
+                passes: passes.count,
+                coefficients: point.coefficients.view(),
+                log_likelihood: -point.value,
+                distance,
+            });
             match history.judge(&curvature, distance, self.tolerance) {
                 Some(stop) => {
                     covariance = (stop == Stop::Converged).then(|| curvature.covariance());
@@ -93,23 +107,30 @@ impl Solver<'_> {
                 None if iterations == self.max_iterations => break Stop::IterationLimit,
                 None => {}
             }
-            let (step, reach) = match curvature.escape() {
-                Some(escape) if distance <= SHORT => (escape, Reach::Enough),
-                _ if distance <= SHORT => (step, Reach::Whole),
-                _ if distance > 1.0 && slow_steps >= 3 => (step, Reach::Farthest),
-                _ => (step, Reach::Enough),
+            let accept = match curvature.negative_curvature_step() {
+                // The Newton step has vanished at a saddle point.
+                Some(downhill) if distance <= SHORT_STEP => {
+                    step = downhill;
+                    Accept::Wolfe
+                }
+                _ if distance <= SHORT_STEP => Accept::Whole,
+                _ if distance > LONG_STEP && slow_steps >= MOST_SLOW_STEPS => Accept::Farthest,
+                _ => Accept::Wolfe,
             };
-            let Some(next) = search(&mut passes, &point, &step, reach)? else { break Stop::Breakdown };
-            slow_steps = if next.gradient.dot(&step) < 0.3 * point.gradient.dot(&step) { slow_steps + 1 } else { 0 };
-            (point, iterations) = (next, iterations + 1);
+            let Some(next) = search(&mut passes, &point, &step, accept)? else { break Stop::Breakdown };
+            // Both slopes are negative while the loss falls.
+            let is_slow = next.gradient.dot(&step) < SLOW_SLOPE * point.gradient.dot(&step);
+            slow_steps = if is_slow { slow_steps + 1 } else { 0 };
+            point = next;
+            iterations += 1;
         };
         let Point { coefficients, value, placement, .. } = point;
         let passes = passes.count;
         Ok(Solution { stop, coefficients, covariance, log_likelihood: -value, iterations, passes, placement })
     }
 
-    /// The first point, if it and the tolerance are fit for the objective.
-    fn check(&self, objective: &Objective<'_>) -> Result<Array1<f64>, Error> {
+    /// Validates the options against the objective, and returns the point to start from.
+    fn validate(&self, objective: &Objective<'_>) -> Result<Array1<f64>, Error> {
         if !(self.tolerance >= 0.0 && self.tolerance.is_finite()) {
             return Err(Error::Tolerance { tolerance: self.tolerance });
         }

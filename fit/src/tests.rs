@@ -7,6 +7,7 @@ use rowjet_runtime::{Device, Policy};
 
 use crate::{Error, Objective, Solution, Solver, Stop};
 
+/// The loss, its gradient, and the upper triangle of its Hessian. It is a tuple so that a function fits on a line.
 type Totals = (f64, [f64; 2], [f64; 3]);
 
 fn cpu() -> Device {
@@ -47,7 +48,8 @@ fn barrier(x: f64, y: f64) -> Option<Totals> {
 fn a_quadratic_takes_one_step_in_any_units() {
     for (a, b) in [(1.0, 1.0), (1e100, 1e-100), (1e-9, 1e6)] {
         let solution = solve([0.0, 0.0], move |x, y| {
-            let (u, v) = (a * x - 3.0, b * y + 1.0);
+            let u = a * x - 3.0;
+            let v = b * y + 1.0;
             Some((
                 u * u + u * v + v * v + 7.0,
                 [a * (2.0 * u + v), b * (u + 2.0 * v)],
