@@ -1,4 +1,7 @@
-//! Checked declarations: names resolved, types inferred, and no trace of the parser.
+//! The high-level intermediate representation (HIR): declarations with their names resolved and their types checked.
+//!
+//! The front end makes it and lowering reads it. It has no type of the parser in it. Functions, locals and literals are
+//! referred to by their positions in lists.
 
 use std::rc::Rc;
 
@@ -6,6 +9,7 @@ use crate::base::diagnostic::Span;
 use crate::base::number::{Number, Scalar};
 use crate::graph::{Binary, Compare, Unary};
 
+/// All the declarations of a build.
 pub struct Module {
     /// Every instance of a function or constant, by its number.
     pub functions: Vec<Function>,
@@ -18,7 +22,7 @@ pub struct Program {
     pub span: Span,
     pub docs: Vec<String>,
     pub options: Options,
-    /// One function, or one for each of the listed element types.
+    /// The number of its function. A generic program has one for each element type in `types(..)`, given beside it.
     pub instances: Vec<(Option<Scalar>, usize)>,
 }
 
@@ -59,8 +63,9 @@ pub struct Function {
     pub params: Vec<Param>,
     pub result: Type,
     pub body: Expr,
-    /// Whether it carries `#[derivative]`.
+    /// Whether it has custom derivatives, given by `#[derivative]`.
     pub has_rules: bool,
+    /// The name of each local.
     pub locals: Vec<Rc<str>>,
     /// For each local, its type if it is assigned to after it is declared.
     pub changing: Vec<Option<Type>>,
@@ -90,10 +95,11 @@ pub struct Param {
     pub span: Span,
     /// Whether it is `&mut`.
     pub updated: bool,
-    /// The declared partial with respect to it.
+    /// The custom derivative of the function with respect to it.
     pub rule: Option<Expr>,
 }
 
+/// The function that one call reaches.
 #[derive(Clone, Copy)]
 pub struct Callee {
     pub function: usize,
@@ -115,13 +121,14 @@ pub enum Type {
     Unknown(usize),
     /// The type of `return`.
     Never,
-    /// Already reported.
+    /// The type of something whose error has been reported. It agrees with every type.
     Error,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Struct {
     pub name: String,
+    /// Which item declares it. This tells apart structs of one name in different files.
     pub item: usize,
     pub fields: Vec<(String, Type)>,
 }
@@ -155,7 +162,7 @@ impl Type {
     }
 }
 
-/// The type of a rule: the shape of the result, with each number replaced by the shape of the argument.
+/// The type of a custom derivative: the shape of the result, with each number replaced by the shape of the argument.
 pub fn partial_type(result: &Type, argument: &Type) -> Type {
     match (result, argument) {
         (Type::Scalar(_), Type::Scalar(_)) | (Type::Struct(_), Type::Scalar(_)) => result.clone(),
@@ -185,17 +192,20 @@ pub enum Kind {
     Cast(Box<Expr>, Scalar),
     /// An array, tuple or struct: each part with its position, in the order written.
     List(Vec<(usize, Expr)>),
+    /// `[element; length]`.
     Repeat(Box<Expr>, usize),
     Field(Box<Expr>, usize),
     Index(Box<Expr>, Box<Expr>),
     /// Has the value of its last expression.
     Block(Vec<Expr>),
     Let(Pattern, Option<Box<Expr>>),
-    /// The target is a place: a local, or a field or element of a place.
+    /// `target = value`, or with an operator `target += value`. The target is a place: a local, or a field or element
+    /// of a place.
     Assign(Box<Expr>, Option<Operator>, Box<Expr>),
     If(Box<If>),
     For(Box<For>),
     Return(Box<Expr>),
+    /// The condition, and the message for a row that fails it.
     Assert(Box<Expr>, String),
 }
 

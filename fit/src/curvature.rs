@@ -98,8 +98,8 @@ impl Curvature {
         self.values.iter().filter(|value| value.abs() <= margin * self.floor).count()
     }
 
-    /// The coefficients that owe most of their variance to the eigenvalues that [`nullity`](Self::nullity) counts, or if
-    /// there is none, to the one nearest zero.
+    /// The coefficients that owe most of their variance to the eigenvalues that [`nullity`](Self::nullity) counts, or
+    /// if there is none, to the one nearest zero.
     ///
     /// A fixed threshold on the eigenvectors would miss a column with a small part, or name a nearly collinear one.
     pub fn undetermined(&self, margin: f64) -> Vec<usize> {

@@ -31,7 +31,8 @@ pub(crate) enum Accept {
     Whole,
     /// The first that meets the Wolfe conditions, which is nearly always the whole step.
     Wolfe,
-    /// The farthest at which the loss still falls. Newton's steps down an exponential lower the exponent by only 1 each.
+    /// The farthest at which the loss still falls. Newton's steps down an exponential lower the exponent by only 1
+    /// each.
     Farthest,
 }
 

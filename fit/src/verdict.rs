@@ -1,8 +1,9 @@
 //! Telling a minimum from collinearity and separation.
 //!
-//! The steps become short, counted in standard errors, in all three. At a minimum the standard errors have then settled.
-//! Collinear columns make the Hessian singular at every point. Under separation the coefficients keep moving, and their
-//! standard errors grow with each step, until rounding makes the Hessian singular. None of this depends on units.
+//! The steps become short, counted in standard errors, in all three. At a minimum the standard errors have then
+//! settled. Collinear columns make the Hessian singular at every point. Under separation the coefficients keep moving,
+//! and their standard errors grow with each step, until rounding makes the Hessian singular. None of this depends on
+//! units.
 
 use rowjet_runtime::ndarray::Array1;
 

@@ -27,6 +27,9 @@ pub fn derivative(rules: TokenStream, function: TokenStream) -> TokenStream {
     tokens.into_iter().collect()
 }
 
+/// The name and the `=`.
+const TOKENS_BEFORE_EXPRESSION: usize = 2;
+
 /// Turns each `name = expression` into `let _ = || [expression];`.
 fn never_called(rules: TokenStream) -> TokenStream {
     let code = |text: &str| text.parse::<TokenStream>().expect("a fixed fragment of Rust");
@@ -35,8 +38,8 @@ fn never_called(rules: TokenStream) -> TokenStream {
     let mut starts: Vec<usize> = (0..rules.len()).filter(|&at| starts_a_rule(&rules, at)).collect();
     starts.push(rules.len());
     for bounds in starts.windows(2) {
-        // Brackets let the comma after a rule stay.
-        let expression = rules[bounds[0] + 2..bounds[1]].iter().cloned().collect();
+        // The expression may end with the comma that separates two rules, which is harmless inside an array.
+        let expression = rules[bounds[0] + TOKENS_BEFORE_EXPRESSION..bounds[1]].iter().cloned().collect();
         statements.extend(code("let _ = ||"));
         statements.extend([TokenTree::from(Group::new(Delimiter::Bracket, expression))]);
         statements.extend(code(";"));

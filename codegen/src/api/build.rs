@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
+
 use super::declarations::Declarations;
 use super::template;
 use crate::base::error::Error;
@@ -88,21 +90,26 @@ impl Build {
         write(Path::new(&folder).join(format!("{}.rs", self.name)), &code)
     }
 
+    /// The Rust statics that hold the user's CUDA templates.
     fn template_items(&self, declarations: &Declarations) -> Result<String, Error> {
-        let mut names = rustc_hash::FxHashSet::default();
-        let item = |path: &PathBuf| {
-            let (text, file) = (text(path).map_err(unreadable(path))?, path.file_name().unwrap_or_default());
-            let (file, wrong) = (file.to_string_lossy(), |problem| Error::Template { path: path.clone(), problem });
-            if let Some(name) = names.replace(template::static_name(&file)) {
-                return Err(wrong(format!("another template is also named `{name}`; rename one of the files")));
+        let mut names = FxHashSet::default();
+        let mut items = String::new();
+        for path in &self.templates {
+            let text = read_text(path).map_err(unreadable(path))?;
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            let error = |problem| Error::Template { path: path.clone(), problem };
+            let name = template::static_name(&file);
+            if names.contains(&name) {
+                return Err(error(format!("another template is also named `{name}`; rename one of the files")));
             }
-            template::item(declarations, &file, &text).map_err(wrong)
-        };
-        self.templates.iter().map(item).collect()
+            names.insert(name);
+            items += &template::item(declarations, &file, &text).map_err(error)?;
+        }
+        Ok(items)
     }
 }
 
-/// Leaves a file that has this text already as it is, so that nothing is rebuilt for it.
+/// Writes a file, unless it has this text already: a new modification time would make Cargo rebuild the crate.
 fn write(path: PathBuf, text: &str) -> Result<(), Error> {
     if std::fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(());
@@ -110,21 +117,28 @@ fn write(path: PathBuf, text: &str) -> Result<(), Error> {
     std::fs::write(&path, text).map_err(|source| Error::Write { path, source })
 }
 
-/// The name and text of each file, once.
+/// The name and text of each file that the paths lead to. A file that several of them reach is read once.
 pub fn read(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<(String, String)>, Error> {
-    let (mut files, mut seen) = (Vec::<PathBuf>::new(), rustc_hash::FxHashSet::default());
+    let mut files: Vec<PathBuf> = Vec::new();
+    let mut seen = FxHashSet::default();
     for path in paths {
         let path = path.as_ref();
         let found = if path.is_dir() { rust_files(path).map_err(unreadable(path))? } else { vec![path.into()] };
         if found.is_empty() {
             return Err(Error::EmptyFolder { path: path.into() });
         }
-        files.extend(found.into_iter().filter(|file| seen.insert(file.canonicalize().unwrap_or(file.clone()))));
+        for file in found {
+            let is_new = seen.insert(file.canonicalize().unwrap_or(file.clone()));
+            if is_new {
+                files.push(file);
+            }
+        }
     }
-    files.iter().map(|file| Ok((file.display().to_string(), text(file).map_err(unreadable(file))?))).collect()
+    files.iter().map(|file| Ok((file.display().to_string(), read_text(file).map_err(unreadable(file))?))).collect()
 }
 
-fn text(file: &Path) -> std::io::Result<String> {
+/// Like `std::fs::read_to_string`, but the error for text that is not UTF-8 names the line.
+fn read_text(file: &Path) -> std::io::Result<String> {
     String::from_utf8(std::fs::read(file)?).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.split(|&byte| byte == b'\n').count();

@@ -5,14 +5,12 @@ use proc_macro2::Literal;
 use rowjet_templates::cuda as templates;
 
 use super::declarations::Declarations;
+use crate::base::limits::CHECKS;
 use crate::print::cuda::header;
 use crate::print::plain;
 use crate::print::splice::{SpliceError, splice};
 
-/// The most checks that a status word can tell apart.
-const CHECKS: usize = u16::MAX as usize;
-
-/// The name of the static that holds a template, from its file's: `tile_sums.cu` is `TILE_SUMS_CU`.
+/// The name of the static that holds a template, given the name of its file: `tile_sums.cu` is `TILE_SUMS_CU`.
 pub fn static_name(file: &str) -> String {
     plain(file).to_shouty_snake_case()
 }
@@ -20,7 +18,8 @@ pub fn static_name(file: &str) -> String {
 /// The Rust item through which the runtime launches a template's kernels. `file` is its name without the folder.
 pub fn item(declarations: &Declarations, file: &str, text: &str) -> Result<String, String> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let (mut texts, mut checks) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut checks = Vec::new();
     for program in declarations.programs() {
         let marker = format!("/*@{}*/", program.name);
         let Some(line) = text.lines().position(|line| line.contains(&marker)) else { continue };
@@ -28,11 +27,12 @@ pub fn item(declarations: &Declarations, file: &str, text: &str) -> Result<Strin
             return Err(format!("`{}` pushes records, which only the runtime can hold", program.name));
         }
         let code = header::with_support(&[templates::STATUS, &header::namespace(program, checks.len())].join("\n"));
-        // The compiler's messages then give the user's own lines. The blank ends the directive in mid-line.
+        // `#line` makes the compiler's messages give the line numbers of the user's file. The newline and space after
+        // it end the directive, since the rest of the marker's line follows.
         texts.push((&*program.name, format!("\n{code}#line {} {}\n ", line + 1, header::string(file))));
         checks.extend(header::messages(program).map(|message| Literal::string(message).to_string()));
     }
-    let programs = || declarations.programs().iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
+    let programs = || declarations.programs().iter().map(|program| &*program.name).collect::<Vec<_>>().join(", ");
     let texts: Vec<(&str, &str)> = texts.iter().map(|(name, text)| (*name, &**text)).collect();
     let source = splice(text, &texts).map_err(|error| match error {
         SpliceError::Unknown(_) => format!("{error}; the programs are {}", programs()),

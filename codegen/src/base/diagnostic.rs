@@ -17,7 +17,7 @@ impl Source {
     }
 }
 
-/// A run of tokens in one of the sources. Its bytes are worked out only if it is shown.
+/// A run of tokens in one of the sources. Its range of bytes is worked out only on request, which most spans never get.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
     pub file: usize,
@@ -45,12 +45,15 @@ impl Span {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     title: Box<str>,
+    /// The offending text.
     primary: Label,
+    /// Other text that helps to explain the error.
     context: Vec<Label>,
     help: Option<String>,
     costly: bool,
 }
 
+/// A range of source text to underline, with the words to put under it.
 #[derive(Clone, Debug, PartialEq)]
 struct Label {
     file: usize,
@@ -74,7 +77,7 @@ impl Diagnostic {
         self
     }
 
-    /// Points at a second place.
+    /// Points at other text as well, such as an earlier definition.
     pub fn also(self, span: Span, text: impl Into<String>) -> Diagnostic {
         self.also_bytes(span.file, span.bytes(), text)
     }
@@ -106,6 +109,7 @@ impl Diagnostic {
         self.costly
     }
 
+    /// Adds help, unless there is some already.
     pub fn or_help(self, text: impl Into<String>) -> Diagnostic {
         if self.help.is_some() { self } else { self.help(text) }
     }
@@ -122,10 +126,13 @@ impl Diagnostic {
     }
 }
 
-/// The lines that some labels of one file are on. Drawing costs time in proportion to the text that it is given.
+/// The most text that is drawn as one snippet. Drawing takes time in proportion to the text that it is given.
+const SNIPPET_BYTES: usize = 8192;
+/// Where the text is longer, how many characters are shown on each side of the start of a label.
+const MARGIN: usize = 40;
+
+/// Draws the lines that some labels of one file are on.
 fn excerpt<'a>(sources: &'a [Source], kind: AnnotationKind, main: &'a Label, others: &[&'a Label]) -> Vec<Element<'a>> {
-    const MOST_BYTES: usize = 8192;
-    const MARGIN: usize = 40;
     let Source { name, text } = &sources[main.file];
     let lines = |bytes: &Range<usize>| {
         let start = text[..bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
@@ -138,13 +145,14 @@ fn excerpt<'a>(sources: &'a [Source], kind: AnnotationKind, main: &'a Label, oth
     };
     let cover = |all: Range<usize>, label: &&Label| all.start.min(label.bytes.start)..all.end.max(label.bytes.end);
     let shown = lines(&others.iter().fold(main.bytes.clone(), cover));
-    if shown.len() <= MOST_BYTES {
+    if shown.len() <= SNIPPET_BYTES {
         let snippet = Snippet::source(&text[shown.clone()]).path(name).line_start(line_number(shown.start));
         let others = others.iter().map(|label| draw(shown.clone(), AnnotationKind::Context, label));
         return vec![snippet.annotation(draw(shown.clone(), kind, main)).annotations(others).into()];
     }
     // Too much for one drawing: each label gets its own, of the text around its start.
-    let (at, line) = (main.bytes.start, lines(&(main.bytes.start..main.bytes.start)));
+    let at = main.bytes.start;
+    let line = lines(&(at..at));
     let start = text[line.start..at].char_indices().rev().take(MARGIN).last().map_or(at, |(i, _)| line.start + i);
     let end = text[at..line.end].char_indices().nth(MARGIN).map_or(line.end, |(i, _)| at + i);
     let origin = Origin::path(name).line(line_number(at)).char_column(1 + text[line.start..at].chars().count());
@@ -170,15 +178,22 @@ pub fn render(mut diagnostics: Vec<Diagnostic>, sources: &[Source]) -> String {
     blocks.join("\n\n")
 }
 
-/// The candidate within a third of `name`'s length in edits, ignoring case.
+/// A suggestion may differ from the written name by one edit for every so many letters, up to `MOST_EDITS`.
+const LETTERS_PER_EDIT: usize = 3;
+const MOST_EDITS: usize = 4;
+/// A longer name gets no suggestion, because edit distance takes quadratic time.
+const LONGEST_NAME: usize = 64;
+
+/// The candidate that is the fewest edits from `name`, ignoring case, if it is near enough to suggest.
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let name = name.to_lowercase();
-    let allowed = (name.len() / 3).min(4) + usize::from(name.len() == 2);
+    // A name of two letters is allowed one edit, although a third of its length rounds down to none.
+    let allowed = (name.len() / LETTERS_PER_EDIT).min(MOST_EDITS) + usize::from(name.len() == 2);
     candidates
         .into_iter()
-        .filter(|candidate| name.len() <= 64 && candidate.as_ref().len().abs_diff(name.len()) <= allowed)
+        .filter(|candidate| name.len() <= LONGEST_NAME && candidate.as_ref().len().abs_diff(name.len()) <= allowed)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= allowed)
-        .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
+        .min_by(|(a_distance, a), (b_distance, b)| a_distance.cmp(b_distance).then(a.as_ref().cmp(b.as_ref())))
         .map(|(_, candidate)| candidate)
 }

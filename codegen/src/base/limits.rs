@@ -34,5 +34,6 @@ pub const OPERANDS: usize = 96;
 pub const CHECKS: usize = 65_535;
 /// The highest derivative.
 pub const ORDER: usize = 4;
-/// Stack for the generator's thread, enough for the limits above in an unoptimised build. It is reserved, not used.
+/// Stack for the generator's thread, enough for the limits above in an unoptimised build. Only address space is set
+/// aside: memory is taken as the stack grows.
 pub const STACK_BYTES: usize = 512 << 20;

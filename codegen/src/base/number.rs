@@ -76,7 +76,8 @@ impl Scalar {
         }
     }
 
-    /// The type in which arithmetic on this type is done.
+    /// The type in which arithmetic on this type is done: `f32` for the half-precision types, which are only for
+    /// storage.
     pub(crate) fn computed(self) -> Scalar {
         if self.is_half() { Scalar::F32 } else { self }
     }
@@ -152,7 +153,7 @@ impl Number {
         }
     }
 
-    /// Rounds to a floating-point type; to a half by way of `f32`.
+    /// Rounds to a floating-point type. For `f16` and `bf16` it rounds twice, first to `f32`.
     pub(crate) fn float(ty: Scalar, value: f64) -> Number {
         match ty {
             Scalar::F32 => Number::from(value as f32),
@@ -162,7 +163,7 @@ impl Number {
         }
     }
 
-    /// Wraps to an integer type.
+    /// Converts to an integer type as `as` does, wrapping around if the value is out of range.
     pub(crate) fn integer(ty: Scalar, value: i128) -> Number {
         Number::from_bits(ty, value as u64)
     }

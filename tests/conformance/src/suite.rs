@@ -64,7 +64,8 @@ impl Suite {
         });
     }
 
-    /// Every kernel of a program refuses the same rows, and gives the same bits for the value, the updates and the records.
+    /// Every kernel of a program refuses the same rows, and gives the same bits for the value, the updates and the
+    /// records.
     pub fn check_value_at_every_order(&self) {
         for kernels in self.declarations.programs().iter().map(|program| program.kernels()) {
             for kernel in kernels.iter().filter(|kernel| kernel.name() != "order0") {

@@ -10,7 +10,7 @@ use crate::base::number::Scalar;
 use crate::front::syntax::{attributes, name_of, span_of};
 use crate::front::typeck::items::{Syntax, defined_twice};
 use crate::front::typeck::types::{Generic, generic_names};
-use crate::front::typeck::{Checker, Instance};
+use crate::front::typeck::{Checker, Instance, ParamType};
 use crate::hir::{Options, Program, Type};
 use options::Written;
 use rules::{Listed, Parameter, Signature};
@@ -124,7 +124,7 @@ fn variants(program: &Program, signature: &syn::Signature, types: &[Scalar]) -> 
 /// Describes a program's parameters, and checks their types. No option lists them yet.
 fn parameters(file: usize, signature: &syn::Signature, instance: &Instance) -> Result<Vec<Parameter>, Diagnostic> {
     let mut params = Vec::new();
-    for (input, (ty, updated)) in signature.inputs.iter().zip(&instance.params) {
+    for (input, ParamType { ty, updated }) in signature.inputs.iter().zip(&instance.params) {
         let syn::FnArg::Typed(written) = input else { continue };
         let syn::Pat::Ident(binding) = &*written.pat else {
             let error = Diagnostic::new(span_of(file, &written.pat), "a program's argument needs a name");

@@ -1,4 +1,4 @@
-//! Finding and vetting attributes, and reading `#[derivative(..)]` and doc comments.
+//! Finding and validating attributes, and reading `#[derivative(..)]` and doc comments.
 
 use syn::parse::ParseStream;
 use syn::{Attribute, Ident, Token};
@@ -7,12 +7,13 @@ use super::parse::syntax_error;
 use super::{name_of, span_of};
 use crate::base::diagnostic::Diagnostic;
 
+/// The attributes of one name, whatever path leads to it.
 pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> impl Iterator<Item = &'a Attribute> {
     attributes.iter().filter(move |attribute| attribute.path().segments.last().is_some_and(|last| last.ident == name))
 }
 
 /// Refuses an attribute that the generator would otherwise pass over although it changes the meaning.
-pub fn vet(file: usize, attribute: &Attribute, on_function: bool) -> Result<(), Diagnostic> {
+pub fn validate(file: usize, attribute: &Attribute, on_function: bool) -> Result<(), Diagnostic> {
     let segments = &attribute.path().segments;
     let name = segments.last().map(|last| name_of(&last.ident)).unwrap_or_default();
     let error = |title: String| Diagnostic::new(span_of(file, attribute.path()), title);
@@ -42,7 +43,7 @@ pub fn of_item(item: &syn::Item) -> &[Attribute] {
     attributes_of!(item: Item::{Const Enum ExternCrate Fn Impl Macro Mod Static Struct Trait Type Use})
 }
 
-/// Those of an expression in the language. Any other is refused whole.
+/// The attributes of an expression. Those of an unsupported expression do not matter, because it is refused anyway.
 pub fn of_expression(expr: &syn::Expr) -> &[Attribute] {
     attributes_of!(expr: Expr::{
         Array Assign Binary Block Call Cast Field ForLoop If Index Lit Macro Match MethodCall Paren Path Reference
@@ -50,6 +51,7 @@ pub fn of_expression(expr: &syn::Expr) -> &[Attribute] {
     })
 }
 
+/// The lines of a doc comment.
 pub fn docs(attributes: &[Attribute]) -> Vec<String> {
     let text = |attribute: &Attribute| match &attribute.meta.require_name_value().ok()?.value {
         syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),

@@ -15,10 +15,11 @@ pub fn parse(file: usize, text: &str) -> Result<syn::File, Diagnostic> {
     let tokens: TokenStream = text
         .parse()
         .map_err(|error: proc_macro2::LexError| not_a_token(file, text, error.span().byte_range().start))?;
-    super::nesting::vet(file, tokens.clone())?;
+    super::nesting::check(file, tokens.clone())?;
     syn::parse2(tokens).map_err(|error| explain(file, text, &error))
 }
 
+/// The error for text that the lexer gave up on at byte `start`.
 fn not_a_token(file: usize, text: &str, start: usize) -> Diagnostic {
     let rest = &text[start..];
     let first = rest.chars().next().unwrap_or(' ');
@@ -49,19 +50,21 @@ fn explain(file: usize, text: &str, error: &syn::Error) -> Diagnostic {
         Range { start: 0, end: 0 } => text.trim_end().len()..text.trim_end().len(),
         bytes => bytes,
     };
-    // A list of every token that could have come next helps nobody.
-    // The parser takes an unknown word at the top level for the name of a macro.
+    // syn may list every token that could have come next, which helps nobody. And it takes an unknown word at the top
+    // level for the name of a macro, so that it expects a `!`.
     if title.contains("expected one of: `fn`") || title == "expected `!`" {
         title = "expected an item, such as `fn` or `const`".into();
     } else if title.contains("expected one of: `for`, parentheses") {
         title = "expected a type".into();
     }
     let title = title.replace("curly braces", "`{`").replace("square brackets", "`[`").replace("end of input", "end");
-    let (before, after) = (text[..bytes.start].trim_end(), &text[bytes.start..]);
+    let before = text[..bytes.start].trim_end();
+    let after = &text[bytes.start..];
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let (last, next) = (before.rsplit(|c| !is_word(c)).next(), after.split(|c| !is_word(c)).next());
+    let word_before = before.rsplit(|c| !is_word(c)).next().unwrap_or_default();
+    let word_after = after.split(|c| !is_word(c)).next().unwrap_or_default();
     let new_line = text[before.len()..bytes.start].contains('\n');
-    let help = match (last.unwrap_or_default(), next.unwrap_or_default()) {
+    let help = match (word_before, word_after) {
         (_, "and" | "or") | ("not", _) => "the logical operators are `&&`, `||` and `!`",
         ("elif" | "elseif", _) => "write `else if`",
         ("var" | "auto" | "double" | "float" | "int", _) => "declare a variable with `let`",
@@ -93,6 +96,7 @@ fn unbalanced(file: usize, text: &str) -> Option<Diagnostic> {
     let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
         let rest = &bytes[at..];
+        // How far ahead the last byte of the next `end` is.
         let through = |end: &[u8]| rest[1..].windows(end.len()).position(|w| w == end).map(|found| found + end.len());
         match byte {
             b'/' if rest.starts_with(b"//") => at += through(b"\n").unwrap_or(rest.len()),
@@ -112,16 +116,9 @@ fn unbalanced(file: usize, text: &str) -> Option<Diagnostic> {
                     return Some(Diagnostic::at_bytes(file, at..at + 1, title).label("nothing is open here"));
                 };
                 if !matches!((bytes[start], byte), (b'(', b')') | (b'[', b']') | (b'{', b'}')) {
-                    let error = Diagnostic::at_bytes(
-                        file,
-                        start..start + 1,
-                        format!("mismatched closing delimiter: `{close}`"),
-                    );
-                    return Some(error.label("unclosed delimiter").also_bytes(
-                        file,
-                        at..at + 1,
-                        "mismatched closing delimiter",
-                    ));
+                    let title = format!("mismatched closing delimiter: `{close}`");
+                    let error = Diagnostic::at_bytes(file, start..start + 1, title).label("unclosed delimiter");
+                    return Some(error.also_bytes(file, at..at + 1, "mismatched closing delimiter"));
                 }
             }
             _ => {}

@@ -11,6 +11,7 @@ pub const TYPES: &str =
     "the types are f64 f32 f16 bf16 i32 i64 u8 u32 u64 usize bool, arrays, tuples and structs of them, and `&[T]`";
 pub const POWERS: &str = "a power is written `x.powi(2)` or `x.powf(y)`";
 
+/// The error for a kind of expression that the language does not have.
 pub fn expression(file: usize, written: &Expr) -> Diagnostic {
     let (what, help) = match written {
         Expr::Closure(_) => ("closures are", "write a helper function"),
@@ -31,7 +32,8 @@ pub fn expression(file: usize, written: &Expr) -> Diagnostic {
     Diagnostic::new(locate(file, written), format!("{what} not supported in declarations")).help(help)
 }
 
-/// One telling token of an expression, found without walking through it.
+/// One token to point at for an expression, such as its operator or keyword. Finding the span of the whole expression
+/// would visit every token in it.
 pub fn locate(file: usize, mut written: &Expr) -> Span {
     let token = loop {
         written = match written {
@@ -54,12 +56,12 @@ pub fn locate(file: usize, mut written: &Expr) -> Span {
             Expr::Await(wait) => break wait.await_token.span,
             Expr::Reference(reference) => break reference.and_token.span,
             Expr::If(branch) => break branch.if_token.span,
-            Expr::Match(choice) => break choice.match_token.span,
-            Expr::ForLoop(repetition) => break repetition.for_token.span,
-            Expr::While(repetition) => break repetition.while_token.span,
-            Expr::Loop(repetition) => break repetition.loop_token.span,
-            Expr::Break(exit) => break exit.break_token.span,
-            Expr::Return(exit) => break exit.return_token.span,
+            Expr::Match(written) => break written.match_token.span,
+            Expr::ForLoop(written) => break written.for_token.span,
+            Expr::While(written) => break written.while_token.span,
+            Expr::Loop(written) => break written.loop_token.span,
+            Expr::Break(written) => break written.break_token.span,
+            Expr::Return(written) => break written.return_token.span,
             Expr::Let(binding) => break binding.let_token.span,
             Expr::Unsafe(block) => break block.unsafe_token.span,
             Expr::Call(call) => &call.func,

@@ -1,51 +1,70 @@
-//! Checking one function: its locals, and what can be decided only once its types are inferred.
+//! Checking one function: its parameters, its custom derivatives, and the locals in scope.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Checker;
+use super::finish::{Conversion, Literal, Negation, PendingCall, PendingLiteral, Target};
 use super::imports::Imports;
 use super::infer::Inference;
 use super::items::Syntax;
 use super::types::Scope;
+use super::{CallEdge, Checker, ParamType};
 use crate::base::diagnostic::{Diagnostic, Span};
-use crate::base::number::{Number, Scalar};
+use crate::base::number::Number;
 use crate::front::syntax::{attributes, name_of, span_of};
 use crate::graph::Node;
-use crate::hir::{Callee, Expr, Function, Kind, Param, Pattern, Role, Type, partial_type};
+use crate::hir::{Expr, Function, Kind, Param, Pattern, Role, Type, partial_type};
 
 /// An expression and its type.
-pub type Typed = (Expr, Type);
+pub struct Typed {
+    pub expr: Expr,
+    pub ty: Type,
+}
 
+impl Typed {
+    pub fn new(kind: Kind, span: Span, ty: Type) -> Typed {
+        Typed { expr: Expr { kind, span }, ty }
+    }
+
+    /// Stands in for an expression whose error has been reported.
+    pub fn error(span: Span) -> Typed {
+        Typed { expr: Expr::unit(span), ty: Type::Error }
+    }
+}
+
+/// The state of checking one function or constant.
 pub struct Body<'c, 'a> {
     pub checker: &'c mut Checker<'a>,
     pub scope: Scope,
     pub infer: Inference,
+    /// Every local declared so far. Its position is its number.
     pub locals: Vec<Local>,
     /// The locals in scope, innermost last.
     visible: Vec<usize>,
+    /// The same, for each name. The last one shadows the others.
     by_name: FxHashMap<Rc<str>, Vec<usize>>,
     /// The local of every assignment so far, in order.
     assignments: Vec<usize>,
+    /// The type that `return` must be given.
     pub result: Type,
+    /// How many expressions enclose the one being checked.
     pub depth: usize,
-    pub literals: Vec<(Literal, Type, Span)>,
-    callees: Vec<(Target, Span)>,
-    /// Operands of unary minus, which must not turn out unsigned.
-    pub negated: Vec<(Type, Span)>,
-    /// Arguments of `from`, which must turn out to convert without loss.
-    pub converted: Vec<(Type, Scalar, Span)>,
+    // These four lists wait until all types are inferred.
+    pub literals: Vec<PendingLiteral>,
+    pub calls: Vec<PendingCall>,
+    pub negations: Vec<Negation>,
+    pub conversions: Vec<Conversion>,
     /// The `use` items of the enclosing blocks.
     pub imports: Vec<Imports>,
-    /// The types of the const parameters.
+    /// The name and type of each const parameter.
     pub const_params: Vec<(String, Type)>,
-    /// Inside a constant, the first local that is its own.
+    /// Inside a `const` item, the number of the first local declared in it. It may use no earlier variable.
     pub constant_from: Option<usize>,
-    /// The locals declared without a value or `mut` that may have been given one by now, and where.
-    pub given: Vec<(usize, Span)>,
-    /// Each block that ends in `value;`: its closing brace, the semicolon, and the value's type.
-    pub discarded: Vec<(Span, Span, Type)>,
+    /// The locals declared without a value or `mut` that may have been given one by now.
+    pub initialized: Vec<Initialization>,
+    /// The blocks that end in `value;`, for an error message that points at the semicolon.
+    pub discarded: Vec<DiscardedValue>,
 }
 
 pub struct Local {
@@ -55,37 +74,47 @@ pub struct Local {
     pub mutable: bool,
     /// Whether it was declared without a value.
     pub deferred: bool,
+    /// Whether it is a `const` item inside the function.
     pub constant: bool,
     /// Whether anything assigns to it.
     pub changes: bool,
-    pub holds: Holds,
+    pub mode: BindingMode,
 }
 
-/// Types carry no references, so a local remembers whether it is one.
+/// Whether a local is a value, a `&` or a `&mut`. Its type does not say, because references are erased from types.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holds {
+pub enum BindingMode {
     Value,
-    Shared,
-    Unique,
+    Ref,
+    RefMut,
 }
 
-pub enum Literal {
-    Integer(i128),
-    Float(String),
-    Exact(Number),
+/// The assignment that gives a local its first value, after `let x;`.
+pub struct Initialization {
+    pub local: usize,
+    pub span: Span,
 }
 
-pub enum Target {
-    Function(usize),
-    /// A function of the math library, for whichever float type this turns out to be.
-    Builtin(&'static str, Type),
+/// The value of a block's last expression, which a semicolon throws away.
+pub struct DiscardedValue {
+    pub closing_brace: Span,
+    pub semicolon: Span,
+    pub ty: Type,
 }
 
-/// Checks the function with this number, and lists the calls in its body.
-pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Span)>) {
+pub struct CheckedFunction {
+    pub function: Function,
+    /// The calls in its body, without those in its custom derivatives.
+    pub calls: Vec<CallEdge>,
+}
+
+/// Checks the instance with this number.
+pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
     let instance = checker.instances[number].clone();
     let item = &checker.items.list[instance.item];
-    let (name, span, syntax) = (Rc::from(&*item.name), item.span, item.syntax);
+    let name = Rc::from(&*item.name);
+    let span = item.span;
+    let syntax = item.syntax;
     let library = checker.items.is_library(span.file);
     let mut body = Body {
         checker,
@@ -98,73 +127,88 @@ pub fn check(checker: &mut Checker, number: usize) -> (Function, Vec<(usize, Spa
         result: instance.result.clone(),
         depth: 0,
         literals: Vec::new(),
-        callees: Vec::new(),
-        negated: Vec::new(),
-        converted: Vec::new(),
+        calls: Vec::new(),
+        negations: Vec::new(),
+        conversions: Vec::new(),
         imports: Vec::new(),
         const_params: Vec::new(),
         constant_from: None,
-        given: Vec::new(),
+        initialized: Vec::new(),
         discarded: Vec::new(),
     };
-    let (mut params, mut has_rules) = (Vec::new(), false);
-    let (role, expr, own_calls) = match syntax {
+    let mut params = Vec::new();
+    let mut has_rules = false;
+    let mut role = Role::Constant;
+    // The calls before this count are the body's own. The rest are made by custom derivatives.
+    let mut own_calls = 0;
+    let expr = match syntax {
         Syntax::Function(function) => {
             params = body.params(&function.sig, &instance.params);
             let block = body.block(&function.block);
             let expr = body.returned(block, &function.sig);
-            let own_calls = body.callees.len();
+            own_calls = body.calls.len();
             has_rules = body.rules(&function.attrs, &mut params);
-            let scalar = |ty: &Type| matches!(ty, Type::Scalar(_));
-            let named = matches!(function.vis, syn::Visibility::Public(_))
-                && !attributes::is_inline_always(&function.attrs)
-                && params.len() <= Node::MAX_OPERANDS
-                && params.iter().all(|param| scalar(&param.ty) && !param.updated)
-                && scalar(&instance.result);
-            let role = if library && named {
-                Role::Named
-            } else if library {
-                Role::Library
-            } else {
-                Role::User
-            };
-            (role, expr, own_calls)
+            role = if library { library_role(function, &params, &instance.result) } else { Role::User };
+            expr
         }
         Syntax::Constant(constant) => {
             body.constant_from = Some(0);
             let expr = body.expect(&constant.expr, &instance.result);
-            (Role::Constant, expr, body.callees.len())
+            own_calls = body.calls.len();
+            expr
         }
-        Syntax::Struct(_) | Syntax::Alias(_) => (Role::Constant, Expr::unit(span), 0),
+        Syntax::Struct(_) | Syntax::Alias(_) => Expr::unit(span),
     };
-    body.settle_conversions();
-    let literals = body.settle_literals();
-    let callees = body.settle_callees();
-    let calls = callees.iter().take(own_calls).filter_map(|&(callee, at)| Some((callee?.function, at))).collect();
-    // A callee that could not be found has been reported, so the function is never lowered.
-    let callees = callees.into_iter().filter_map(|(callee, _)| callee).collect();
-    let changing = body.locals.iter().map(|local| local.changes.then(|| body.infer.settle(&local.ty))).collect();
-    let (locals, result) = (body.locals.into_iter().map(|local| local.name).collect(), instance.result);
-    (Function { name, span, role, params, result, body: expr, has_rules, locals, changing, literals, callees }, calls)
+    body.check_conversions();
+    body.check_negations();
+    let literals = body.finish_literals();
+    let mut callees = Vec::new();
+    let mut calls = Vec::new();
+    for (position, call) in std::mem::take(&mut body.calls).into_iter().enumerate() {
+        // A callee that cannot be found is reported, so this function is never lowered and the gap does no harm.
+        let Some(callee) = body.finish_call(&call) else { continue };
+        callees.push(callee);
+        if position < own_calls {
+            calls.push(CallEdge { callee: callee.function, span: call.span });
+        }
+    }
+    let changing = body.locals.iter().map(|local| local.changes.then(|| body.infer.resolve_fully(&local.ty))).collect();
+    let locals = body.locals.into_iter().map(|local| local.name).collect();
+    let result = instance.result;
+    let function =
+        Function { name, span, role, params, result, body: expr, has_rules, locals, changing, literals, callees };
+    CheckedFunction { function, calls }
+}
+
+/// A public function of the math library that maps numbers to a number is printed as a function of its own.
+fn library_role(function: &syn::ItemFn, params: &[Param], result: &Type) -> Role {
+    let is_scalar = |ty: &Type| matches!(ty, Type::Scalar(_));
+    let is_named = matches!(function.vis, syn::Visibility::Public(_))
+        && !attributes::is_inline_always(&function.attrs)
+        && params.len() <= Node::MAX_OPERANDS
+        && params.iter().all(|param| is_scalar(&param.ty) && !param.updated)
+        && is_scalar(result);
+    if is_named { Role::Named } else { Role::Library }
 }
 
 impl Body<'_, '_> {
-    fn params(&mut self, signature: &syn::Signature, types: &[(Type, bool)]) -> Vec<Param> {
+    /// Declares a function's parameters as its first locals.
+    fn params(&mut self, signature: &syn::Signature, types: &[ParamType]) -> Vec<Param> {
         for param in signature.generics.const_params() {
             self.const_params.push((name_of(&param.ident), self.checker.resolve(&param.ty, &self.scope)));
         }
         let mut params = Vec::new();
-        for (input, (ty, updated)) in signature.inputs.iter().zip(types) {
+        for (input, ParamType { ty, updated }) in signature.inputs.iter().zip(types) {
             let span = span_of(self.scope.file, input);
             let mut pattern = Pattern::Ignore;
             if let syn::FnArg::Typed(param) = input {
-                self.checker.vet(self.scope.file, &param.attrs);
-                let holds = match *param.ty {
-                    syn::Type::Reference(_) if *updated => Holds::Unique,
-                    syn::Type::Reference(_) => Holds::Shared,
-                    _ => Holds::Value,
+                self.checker.validate_attributes(self.scope.file, &param.attrs);
+                let mode = match *param.ty {
+                    syn::Type::Reference(_) if *updated => BindingMode::RefMut,
+                    syn::Type::Reference(_) => BindingMode::Ref,
+                    _ => BindingMode::Value,
                 };
-                pattern = self.pattern_holding(&param.pat, ty, holds);
+                pattern = self.pattern_with_mode(&param.pat, ty, mode);
                 if *updated && !matches!(pattern, Pattern::Bind(_)) {
                     self.report(Diagnostic::new(span, "a `&mut` parameter needs a name"));
                 }
@@ -176,18 +220,19 @@ impl Body<'_, '_> {
     }
 
     /// The function's block, which must have the declared type.
-    fn returned(&mut self, (block, ty): Typed, signature: &syn::Signature) -> Expr {
+    fn returned(&mut self, block: Typed, signature: &syn::Signature) -> Expr {
         let expected = self.result.clone();
-        if matches!(signature.output, syn::ReturnType::Default) && !self.infer.unify(&ty, &expected) {
-            let settled = self.infer.settle(&ty);
-            let error = self.mismatch(super::mismatch::tail(&block).span, &expected, &ty);
-            self.report(error.help(format!("add a return type: `-> {}`", self.infer.describe(&settled))));
-            return block;
+        if matches!(signature.output, syn::ReturnType::Default) && !self.infer.unify(&block.ty, &expected) {
+            let found = self.infer.resolve_fully(&block.ty);
+            let error = self.mismatch(super::mismatch::tail(&block.expr).span, &expected, &block.ty);
+            self.report(error.help(format!("add a return type: `-> {}`", self.infer.describe(&found))));
+            return block.expr;
         }
-        self.coerce((block, ty), &expected)
+        self.coerce(block, &expected)
     }
 
-    /// Checks each `#[derivative(..)]` rule into its parameter, and says whether there was such an attribute.
+    /// Checks the custom derivatives in `#[derivative(..)]`, and stores each in its parameter. Says whether the
+    /// function has such an attribute.
     fn rules(&mut self, written: &[syn::Attribute], params: &mut [Param]) -> bool {
         let mut has_rules = false;
         for attribute in attributes::find(written, "derivative") {
@@ -205,8 +250,10 @@ impl Body<'_, '_> {
         has_rules
     }
 
+    /// Checks one `name = expression`: the partial derivative with respect to the parameter of that name.
     fn rule(&mut self, ident: &syn::Ident, rule: &syn::Expr, params: &mut [Param]) -> Result<(), Diagnostic> {
-        let (name, span) = (name_of(ident), self.at(ident.span()));
+        let name = name_of(ident);
+        let span = self.at(ident.span());
         let local = self.lookup(&name);
         let Some(param) = params.iter_mut().find(|param| matches!(param.pattern, Pattern::Bind(l) if Some(l) == local))
         else {
@@ -216,8 +263,9 @@ impl Body<'_, '_> {
         if param.rule.is_some() {
             return Err(Diagnostic::new(span, format!("`{name}` has two rules")));
         }
-        let inexact = |ty: &Type| matches!(ty, Type::Slice(_)) || matches!(ty, Type::Scalar(ty) if !ty.is_float());
-        if param.ty.contains(&inexact) || self.result.contains(&inexact) {
+        let has_no_derivative =
+            |ty: &Type| matches!(ty, Type::Slice(_)) || matches!(ty, Type::Scalar(ty) if !ty.is_float());
+        if param.ty.contains(&has_no_derivative) || self.result.contains(&has_no_derivative) {
             return Err(Diagnostic::new(span, "a rule needs a floating-point argument and result"));
         }
         let expected = partial_type(&self.result, &param.ty);
@@ -228,58 +276,7 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn settle_literals(&mut self) -> Vec<Number> {
-        for (ty, span) in std::mem::take(&mut self.negated) {
-            if let Some(ty) = self.infer.scalar(&ty).filter(|ty| !ty.is_float() && !ty.is_signed()) {
-                let error = Diagnostic::new(span, format!("cannot apply unary operator `-` to type `{ty}`"));
-                self.report(error.help("convert it first: `as i64` or `as f64`"));
-            }
-        }
-        let mut numbers = Vec::new();
-        for (literal, ty, span) in std::mem::take(&mut self.literals) {
-            let ty = self.infer.scalar(&ty).unwrap_or(Scalar::F64);
-            let number = match literal {
-                Literal::Exact(number) => Some(number),
-                Literal::Integer(value) => Number::checked(ty, value),
-                Literal::Float(digits) => Number::parse(ty, &digits).filter(|number| number.to_f64().is_finite()),
-            };
-            if number.is_none() {
-                let (least, greatest) = ty.range();
-                let help = if ty.is_float() {
-                    format!("an infinity is written `{ty}::INFINITY`")
-                } else if ty == Scalar::I32 {
-                    format!("the range of `i32` is `{least}..={greatest}`; a suffix such as `_i64` gives another type")
-                } else {
-                    format!("the range of `{ty}` is `{least}..={greatest}`")
-                };
-                self.report(Diagnostic::new(span, format!("literal out of range for `{ty}`")).help(help));
-            }
-            numbers.push(number.unwrap_or(Number::zero(ty)));
-        }
-        numbers
-    }
-
-    fn settle_callees(&mut self) -> Vec<(Option<Callee>, Span)> {
-        let settle = |(target, span)| match target {
-            Target::Function(function) => (Some(Callee { function, widen: false }), span),
-            Target::Builtin(name, ty) => {
-                let Checker { items, errors, .. } = &mut *self.checker;
-                let mut builtin =
-                    |name: &str| items.builtin(name).map_err(|error| errors.push(error)).unwrap_or_default();
-                let single = self.infer.scalar(&ty) == Some(Scalar::F32);
-                let native = if single { builtin(&format!("{name}_f32")) } else { None };
-                let widen = single && native.is_none();
-                let function =
-                    native.or_else(|| builtin(name)).and_then(|item| self.checker.instance(item, Vec::new()));
-                if function.is_none() {
-                    self.checker.errors.push(Diagnostic::new(span, format!("the math library has no `{name}`")));
-                }
-                (function.map(|function| Callee { function, widen }), span)
-            }
-        };
-        std::mem::take(&mut self.callees).into_iter().map(settle).collect()
-    }
-
+    /// The span of a token in this function's file.
     pub fn at(&self, token: proc_macro2::Span) -> Span {
         Span::new(self.scope.file, token)
     }
@@ -289,21 +286,24 @@ impl Body<'_, '_> {
     }
 
     pub fn literal(&mut self, literal: Literal, ty: Type, span: Span) -> Typed {
-        self.literals.push((literal, ty.clone(), span));
-        (Expr { kind: Kind::Literal(self.literals.len() - 1), span }, ty)
+        self.literals.push(PendingLiteral { literal, ty: ty.clone(), span });
+        Typed::new(Kind::Literal(self.literals.len() - 1), span, ty)
     }
 
+    /// A literal whose type and value are already known.
     pub fn exact(&mut self, number: Number, span: Span) -> Typed {
         self.literal(Literal::Exact(number), Type::Scalar(number.ty()), span)
     }
 
     pub fn call(&mut self, target: Target, arguments: Vec<Expr>, span: Span) -> Expr {
-        self.callees.push((target, span));
-        Expr { kind: Kind::Call(self.callees.len() - 1, arguments), span }
+        self.calls.push(PendingCall { target, span });
+        Expr { kind: Kind::Call(self.calls.len() - 1, arguments), span }
     }
 
+    /// Brings a new local into scope, and returns its number.
     pub fn declare(&mut self, name: &str, ty: Type, span: Span, mutable: bool) -> usize {
-        let (local, name) = (self.locals.len(), Rc::from(name));
+        let local = self.locals.len();
+        let name = Rc::from(name);
         self.by_name.entry(Rc::clone(&name)).or_default().push(local);
         self.visible.push(local);
         self.locals.push(Local {
@@ -314,7 +314,7 @@ impl Body<'_, '_> {
             deferred: false,
             constant: false,
             changes: false,
-            holds: Holds::Value,
+            mode: BindingMode::Value,
         });
         local
     }
@@ -339,7 +339,9 @@ impl Body<'_, '_> {
 
     /// Runs `inner`, then forgets the names that it declared.
     pub fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
-        let (visible, generics, imports) = (self.visible.len(), self.scope.generics.len(), self.imports.len());
+        let visible = self.visible.len();
+        let generics = self.scope.generics.len();
+        let imports = self.imports.len();
         let result = inner(self);
         for local in self.visible.drain(visible..) {
             self.by_name.get_mut(&self.locals[local].name).and_then(Vec::pop);
@@ -356,7 +358,8 @@ impl Body<'_, '_> {
 
     /// Runs `inner`, and lists the earlier locals that it assigns.
     pub fn assigning<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> (T, Vec<usize>) {
-        let (locals, assignments) = (self.locals.len(), self.assignments.len());
+        let locals = self.locals.len();
+        let assignments = self.assignments.len();
         let result = inner(self);
         let mut assigned: Vec<usize> = self.assignments.drain(assignments..).filter(|&local| local < locals).collect();
         assigned.sort_unstable();

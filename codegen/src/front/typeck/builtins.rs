@@ -2,73 +2,86 @@
 
 use crate::base::number::Scalar;
 
-/// Float methods and their argument counts, without the receiver.
-const FLOAT_METHODS: [(&str, usize); 32] = [
-    ("abs", 0),
-    ("signum", 0),
-    ("sqrt", 0),
-    ("cbrt", 0),
-    ("recip", 0),
-    ("powi", 1),
-    ("powf", 1),
-    ("exp", 0),
-    ("exp2", 0),
-    ("exp_m1", 0),
-    ("ln", 0),
-    ("ln_1p", 0),
-    ("log2", 0),
-    ("log10", 0),
-    ("sin", 0),
-    ("cos", 0),
-    ("tan", 0),
-    ("atan", 0),
-    ("atan2", 1),
-    ("sinh", 0),
-    ("cosh", 0),
-    ("tanh", 0),
-    ("hypot", 1),
-    ("mul_add", 2),
-    ("min", 1),
-    ("max", 1),
-    ("clamp", 2),
-    ("floor", 0),
-    ("ceil", 0),
-    ("round", 0),
-    ("copysign", 1),
-    ("to_bits", 0),
+/// A method or a free function.
+#[derive(Clone, Copy)]
+pub struct Builtin {
+    pub name: &'static str,
+    /// How many arguments it takes, not counting a method's receiver.
+    pub arity: usize,
+}
+
+const fn builtin(name: &'static str, arity: usize) -> Builtin {
+    Builtin { name, arity }
+}
+
+/// Methods of `f32` and `f64`.
+const FLOAT_METHODS: [Builtin; 32] = [
+    builtin("abs", 0),
+    builtin("signum", 0),
+    builtin("sqrt", 0),
+    builtin("cbrt", 0),
+    builtin("recip", 0),
+    builtin("powi", 1),
+    builtin("powf", 1),
+    builtin("exp", 0),
+    builtin("exp2", 0),
+    builtin("exp_m1", 0),
+    builtin("ln", 0),
+    builtin("ln_1p", 0),
+    builtin("log2", 0),
+    builtin("log10", 0),
+    builtin("sin", 0),
+    builtin("cos", 0),
+    builtin("tan", 0),
+    builtin("atan", 0),
+    builtin("atan2", 1),
+    builtin("sinh", 0),
+    builtin("cosh", 0),
+    builtin("tanh", 0),
+    builtin("hypot", 1),
+    builtin("mul_add", 2),
+    builtin("min", 1),
+    builtin("max", 1),
+    builtin("clamp", 2),
+    builtin("floor", 0),
+    builtin("ceil", 0),
+    builtin("round", 0),
+    builtin("copysign", 1),
+    builtin("to_bits", 0),
 ];
 
 /// Methods of every floating-point type, halves included.
-const STORAGE_METHODS: [(&str, usize); 4] = [("is_nan", 0), ("is_finite", 0), ("to_f32", 0), ("to_f64", 0)];
+const STORAGE_METHODS: [Builtin; 4] =
+    [builtin("is_nan", 0), builtin("is_finite", 0), builtin("to_f32", 0), builtin("to_f64", 0)];
 
-const SIGNED_METHODS: [(&str, usize); 2] = [("abs", 0), ("signum", 0)];
+const SIGNED_METHODS: [Builtin; 2] = [builtin("abs", 0), builtin("signum", 0)];
 
-const INTEGER_METHODS: [(&str, usize); 7] = [
-    ("min", 1),
-    ("max", 1),
-    ("clamp", 2),
-    ("wrapping_add", 1),
-    ("wrapping_sub", 1),
-    ("wrapping_mul", 1),
-    ("wrapping_neg", 0),
+const INTEGER_METHODS: [Builtin; 7] = [
+    builtin("min", 1),
+    builtin("max", 1),
+    builtin("clamp", 2),
+    builtin("wrapping_add", 1),
+    builtin("wrapping_sub", 1),
+    builtin("wrapping_mul", 1),
+    builtin("wrapping_neg", 0),
 ];
 
-pub const FREE_FUNCTIONS: [(&str, usize); 11] = [
-    ("erf", 1),
-    ("erfc", 1),
-    ("erfcx", 1),
-    ("ndtr", 1),
-    ("log_ndtr", 1),
-    ("ln_gamma", 1),
-    ("digamma", 1),
-    ("sigmoid", 1),
-    ("softplus", 1),
-    ("log_add_exp", 2),
-    ("xlogy", 2),
+pub const FREE_FUNCTIONS: [Builtin; 11] = [
+    builtin("erf", 1),
+    builtin("erfc", 1),
+    builtin("erfcx", 1),
+    builtin("ndtr", 1),
+    builtin("log_ndtr", 1),
+    builtin("ln_gamma", 1),
+    builtin("digamma", 1),
+    builtin("sigmoid", 1),
+    builtin("softplus", 1),
+    builtin("log_add_exp", 2),
+    builtin("xlogy", 2),
 ];
 
 /// The methods of a scalar type.
-pub fn methods(ty: Scalar) -> impl Iterator<Item = (&'static str, usize)> {
+pub fn methods(ty: Scalar) -> impl Iterator<Item = Builtin> {
     let tables: [&[_]; 2] = match ty {
         Scalar::F32 | Scalar::F64 => [&FLOAT_METHODS, &STORAGE_METHODS],
         Scalar::F16 | Scalar::Bf16 => [&STORAGE_METHODS, &[]],
@@ -80,15 +93,16 @@ pub fn methods(ty: Scalar) -> impl Iterator<Item = (&'static str, usize)> {
 }
 
 /// A method of `f64`.
-pub fn method(name: &str) -> Option<(&'static str, usize)> {
-    methods(Scalar::F64).find(|(known, _)| *known == name)
+pub fn method(name: &str) -> Option<Builtin> {
+    methods(Scalar::F64).find(|known| known.name == name)
 }
 
-pub fn free_function(name: &str) -> Option<(&'static str, usize)> {
-    FREE_FUNCTIONS.into_iter().find(|(known, _)| *known == name)
+pub fn free_function(name: &str) -> Option<Builtin> {
+    FREE_FUNCTIONS.into_iter().find(|known| known.name == name)
 }
 
-/// How to write here what `name` means here or in another language.
+/// How to write a call of the function `name`, which may also be what C, NumPy or R calls it. It is for help messages,
+/// which put it between backticks.
 pub fn spelling(name: &str) -> Option<String> {
     let ours = match name {
         "log" => "ln",
@@ -122,6 +136,8 @@ pub fn spelling(name: &str) -> Option<String> {
         name => name,
     };
     let arguments = ["x", "y", "z"];
-    let as_method = method(ours).map(|(name, count)| format!("x.{name}({})", arguments[1..=count].join(", ")));
-    as_method.or(free_function(ours).map(|(name, count)| format!("{name}({})", arguments[..count].join(", "))))
+    if let Some(Builtin { name, arity }) = method(ours) {
+        return Some(format!("x.{name}({})", arguments[1..=arity].join(", ")));
+    }
+    free_function(ours).map(|Builtin { name, arity }| format!("{name}({})", arguments[..arity].join(", ")))
 }

@@ -6,13 +6,20 @@ use rustc_hash::FxHashMap;
 
 use super::Checker;
 use super::body::Body;
-use super::items::Syntax;
+use super::items::{Syntax, defined_twice};
 use super::types::{Generic, Scope, too_large};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
 use crate::base::number::Number;
 use crate::front::syntax::{name_of, refusals, span_of};
 use crate::hir::{Expr, Kind, Pattern, Type};
+
+/// A top-level constant.
+pub(super) struct Constant<'a> {
+    /// Its position among the items.
+    item: usize,
+    syntax: &'a syn::ItemConst,
+}
 
 impl<'a> Checker<'a> {
     /// The length of an array.
@@ -54,8 +61,9 @@ impl<'a> Checker<'a> {
                 _ => Err(not_constant()),
             },
             syn::Expr::Binary(binary) => {
-                let (a, b) = (self.integer(&binary.left, scope)?, self.integer(&binary.right, scope)?);
-                let shift = u32::try_from(b).ok().filter(|&amount| amount < 64);
+                let a = self.integer(&binary.left, scope)?;
+                let b = self.integer(&binary.right, scope)?;
+                let shift = u32::try_from(b).ok().filter(|&amount| amount < u64::BITS);
                 let result = match binary.op {
                     syn::BinOp::Add(_) => a.checked_add(b),
                     syn::BinOp::Sub(_) => a.checked_sub(b),
@@ -73,8 +81,9 @@ impl<'a> Checker<'a> {
             }
             syn::Expr::MethodCall(call) if call.method == "len" && call.args.is_empty() => {
                 let syn::Expr::Path(array) = &*call.receiver else { return Err(not_constant()) };
-                let (item, constant) = self.constant(&array.path, scope)?.ok_or_else(not_constant)?;
-                match self.resolve(&constant.ty, &self.home(item)) {
+                let Constant { item, syntax: constant } =
+                    self.constant(&array.path, scope)?.ok_or_else(not_constant)?;
+                match self.resolve(&constant.ty, &self.scope_of(item)) {
                     Type::Array(_, length) => Ok(length as i128),
                     _ => Err(not_constant()),
                 }
@@ -92,12 +101,12 @@ impl<'a> Checker<'a> {
                 let found = self.constant(&path.path, scope)?;
                 let constants = || self.items.user_names(|syntax| matches!(syntax, Syntax::Constant(_)));
                 let unknown = || not_constant().suggest(segments.last().map_or("", String::as_str), constants());
-                let (item, constant) = found.ok_or_else(unknown)?;
+                let Constant { item, syntax: constant } = found.ok_or_else(unknown)?;
                 if let Some(known) = self.integers.get(&item) {
                     return known.ok_or_else(not_constant);
                 }
                 self.integers.insert(item, None);
-                let value = self.integer(&constant.expr, &self.home(item))?;
+                let value = self.integer(&constant.expr, &self.scope_of(item))?;
                 self.integers.insert(item, Some(value));
                 Ok(value)
             }
@@ -106,20 +115,17 @@ impl<'a> Checker<'a> {
     }
 
     /// The top-level constant that a path names.
-    pub(super) fn constant(
-        &mut self,
-        path: &syn::Path,
-        scope: &Scope,
-    ) -> Result<Option<(usize, &'a syn::ItemConst)>, Diagnostic> {
+    pub(super) fn constant(&mut self, path: &syn::Path, scope: &Scope) -> Result<Option<Constant<'a>>, Diagnostic> {
         let segments = self.items.expand(scope.file, path);
         let item = self.items.find(&segments, span_of(scope.file, path))?;
         Ok(item.and_then(|item| match self.items.list[item].syntax {
-            Syntax::Constant(constant) => Some((item, constant)),
+            Syntax::Constant(syntax) => Some(Constant { item, syntax }),
             _ => None,
         }))
     }
 
-    fn home(&self, item: usize) -> Scope {
+    /// The scope in which a top-level item is written.
+    fn scope_of(&self, item: usize) -> Scope {
         Scope { file: self.items.list[item].span.file, generics: Vec::new() }
     }
 }
@@ -134,30 +140,35 @@ impl Body<'_, '_> {
         let mut unvisited = FxHashMap::default();
         for constant in constants.clone() {
             let name = name_of(&constant.ident);
-            if let Some(first) = unvisited.insert(name.clone(), constant).filter(|_| name != "_") {
-                self.report(super::items::defined_twice(
-                    &name,
-                    self.at(constant.ident.span()),
-                    self.at(first.ident.span()),
-                ));
+            let earlier = unvisited.insert(name.clone(), constant);
+            if let Some(earlier) = earlier
+                && name != "_"
+            {
+                self.report(defined_twice(&name, self.at(constant.ident.span()), self.at(earlier.ident.span())));
             }
         }
+        // A depth-first search, with a stack of its own because a chain of constants may be very long.
         let mut statements = Vec::new();
-        let mut pending: Vec<_> = constants.rev().map(|constant| (constant, false)).collect();
-        while let Some((constant, ready)) = pending.pop() {
-            if ready {
-                statements.push(self.local_constant(constant));
-            } else if unvisited.remove(&name_of(&constant.ident)).is_some() {
-                pending.push((constant, true));
-                let mut visit = |name: String| pending.extend(unvisited.get(&name).map(|&needed| (needed, false)));
-                mentions(constant.to_token_stream(), &mut visit);
+        let mut stack: Vec<Step> = constants.rev().map(Step::Visit).collect();
+        while let Some(step) = stack.pop() {
+            match step {
+                Step::Bind(constant) => statements.push(self.local_constant(constant)),
+                Step::Visit(constant) => {
+                    let is_first_visit = unvisited.remove(&name_of(&constant.ident)).is_some();
+                    if is_first_visit {
+                        stack.push(Step::Bind(constant));
+                        let mut visit = |name: String| stack.extend(unvisited.get(&name).copied().map(Step::Visit));
+                        mentions(constant.to_token_stream(), &mut visit);
+                    }
+                }
             }
         }
         statements
     }
 
     fn local_constant(&mut self, constant: &syn::ItemConst) -> Expr {
-        let (name, span) = (name_of(&constant.ident), self.at(constant.ident.span()));
+        let name = name_of(&constant.ident);
+        let span = self.at(constant.ident.span());
         let ty = self.checker.resolve(&constant.ty, &self.scope);
         let outside = self.constant_from.replace(self.locals.len());
         let value = self.expect(&constant.expr, &ty);
@@ -170,6 +181,14 @@ impl Body<'_, '_> {
     }
 }
 
+/// A step in putting the constants of a block in order.
+enum Step<'a> {
+    /// Queue the constants that this one mentions, to be bound before it.
+    Visit(&'a syn::ItemConst),
+    Bind(&'a syn::ItemConst),
+}
+
+/// Calls `visit` with every name among some tokens.
 fn mentions(tokens: TokenStream, visit: &mut impl FnMut(String)) {
     for token in tokens {
         match token {

@@ -2,7 +2,7 @@
 
 use syn::punctuated::Punctuated;
 
-use super::body::{Body, Holds, Typed};
+use super::body::{BindingMode, Body, DiscardedValue, Typed};
 use super::expr::Checked;
 use super::imports::Imports;
 use super::infer::Family;
@@ -18,26 +18,34 @@ impl Body<'_, '_> {
             // An item is visible before its declaration.
             body.inner_items(block);
             let mut statements = body.local_constants(block);
-            let (mut value, mut diverges) = (None, false);
+            let mut value = None;
+            let mut diverges = false;
             for (position, statement) in block.stmts.iter().enumerate() {
-                let (checked, is_value) = match statement {
-                    syn::Stmt::Local(local) => (body.binding(local), false),
-                    syn::Stmt::Expr(expr, semicolon) => (Ok(body.expr(expr)), semicolon.is_none()),
+                let checked = match statement {
+                    syn::Stmt::Local(local) => body.let_statement(local),
+                    syn::Stmt::Expr(expr, _) => Ok(body.expr(expr)),
                     syn::Stmt::Macro(call) => {
-                        body.checker.vet(body.scope.file, &call.attrs);
-                        (body.assertion(&call.mac), call.semi_token.is_none())
+                        body.checker.validate_attributes(body.scope.file, &call.attrs);
+                        body.assertion(&call.mac)
                     }
                     syn::Stmt::Item(_) => continue,
                 };
-                let Ok((expr, ty)) = checked.map_err(|error| body.report(error)) else {
+                // Without a semicolon, the statement keeps its value.
+                let is_value = matches!(
+                    statement,
+                    syn::Stmt::Expr(_, None) | syn::Stmt::Macro(syn::StmtMacro { semi_token: None, .. })
+                );
+                let Ok(Typed { expr, ty }) = checked.map_err(|error| body.report(error)) else {
                     diverges = true;
                     continue;
                 };
-                diverges |= body.infer.is_moot(&ty);
-                match (statement, position + 1 == block.stmts.len()) {
-                    (_, true) if is_value => value = Some(ty),
-                    (syn::Stmt::Expr(_, Some(semicolon)), true) if ty != Type::unit() && !diverges => {
-                        body.discarded.push((body.at(block.brace_token.span.close()), body.at(semicolon.span), ty));
+                diverges |= body.infer.is_error_or_never(&ty);
+                let is_last = position + 1 == block.stmts.len();
+                match statement {
+                    _ if is_last && is_value => value = Some(ty),
+                    syn::Stmt::Expr(_, Some(semicolon)) if is_last && ty != Type::unit() && !diverges => {
+                        let closing_brace = body.at(block.brace_token.span.close());
+                        body.discarded.push(DiscardedValue { closing_brace, semicolon: body.at(semicolon.span), ty });
                     }
                     _ if is_value && !body.infer.unify(&ty, &Type::unit()) => {
                         let error = Diagnostic::new(expr.span, "the value of this statement is not used");
@@ -52,21 +60,23 @@ impl Body<'_, '_> {
                 statements.push(Expr::unit(body.at(block.brace_token.span.close())));
             }
             let ty = value.unwrap_or(if diverges { Type::Never } else { Type::unit() });
-            (Expr { kind: Kind::Block(statements), span }, ty)
+            Typed::new(Kind::Block(statements), span, ty)
         })
     }
 
     /// Takes in the `use` items of a block, and refuses any other item but `const`.
     fn inner_items(&mut self, block: &syn::Block) {
-        let (file, mut imports) = (self.scope.file, Imports::default());
+        let file = self.scope.file;
+        let mut imports = Imports::default();
         for statement in &block.stmts {
             let syn::Stmt::Item(item) = statement else { continue };
-            self.checker.vet(file, attributes::of_item(item));
+            self.checker.validate_attributes(file, attributes::of_item(item));
             match item {
                 syn::Item::Const(_) => {}
                 syn::Item::Use(item) => imports.add(item),
                 _ => self.report(refusals::inner_item(file, item)),
             }
+            // An inner function was refused above. Declaring its name keeps each call from being one more error.
             if let syn::Item::Fn(function) = item {
                 self.declare(&name_of(&function.sig.ident), Type::Error, self.at(function.sig.ident.span()), false);
             }
@@ -74,8 +84,8 @@ impl Body<'_, '_> {
         self.imports.push(imports);
     }
 
-    fn binding(&mut self, local: &syn::Local) -> Checked {
-        self.checker.vet(self.scope.file, &local.attrs);
+    fn let_statement(&mut self, local: &syn::Local) -> Checked {
+        self.checker.validate_attributes(self.scope.file, &local.attrs);
         let span = self.at(local.let_token.span).to(self.at(local.semi_token.span));
         let (written, annotation) = match &local.pat {
             syn::Pat::Type(typed) => (&*typed.pat, Some(self.checker.resolve(&typed.ty, &self.scope))),
@@ -85,33 +95,38 @@ impl Body<'_, '_> {
             let error = Diagnostic::new(self.at(keyword.span), "`let .. else` is not supported in declarations");
             self.report(error.help("use `if` and `return`"));
         }
-        let (value, ty) = match (&local.init, annotation) {
-            (Some(init), Some(ty)) => (Some(self.expect(&init.expr, &ty)), ty),
-            (Some(init), None) => {
-                let (value, ty) = self.expr(&init.expr);
-                (Some(value), ty)
+        let mut value = None;
+        let ty = match (&local.init, annotation) {
+            (Some(init), Some(ty)) => {
+                value = Some(self.expect(&init.expr, &ty));
+                ty
             }
-            (None, annotation) => (None, annotation.unwrap_or_else(|| self.infer.fresh(Family::Any))),
+            (Some(init), None) => {
+                let checked = self.expr(&init.expr);
+                value = Some(checked.expr);
+                checked.ty
+            }
+            (None, annotation) => annotation.unwrap_or_else(|| self.infer.fresh(Family::Any)),
         };
-        let mut holds = local.init.as_ref().map_or(Holds::Value, |init| self.holds(&init.expr));
+        let mut mode = local.init.as_ref().map_or(BindingMode::Value, |init| self.binding_mode(&init.expr));
         if matches!(&local.pat, syn::Pat::Type(typed) if matches!(*typed.ty, syn::Type::Reference(_))) {
-            holds = Holds::Shared;
+            mode = BindingMode::Ref;
         }
-        if holds == Holds::Unique {
+        if mode == BindingMode::RefMut {
             let error = Diagnostic::new(span, "a `&mut` parameter cannot be given a second name");
             self.report(error.help("use the parameter itself, or copy its value with `*`"));
         }
         let first = self.locals.len();
-        let pattern = self.pattern_holding(written, &ty, holds);
+        let pattern = self.pattern_with_mode(written, &ty, mode);
         self.refuse_repeated_names(first);
         for declared in &mut self.locals[first..] {
             declared.deferred = value.is_none();
         }
         let ty = if ty == Type::Never { ty } else { Type::unit() };
-        Ok((Expr { kind: Kind::Let(pattern, value.map(Box::new)), span }, ty))
+        Ok(Typed::new(Kind::Let(pattern, value.map(Box::new)), span, ty))
     }
 
-    pub fn branch(&mut self, branch: &syn::ExprIf) -> Typed {
+    pub fn if_expression(&mut self, branch: &syn::ExprIf) -> Typed {
         let keyword = self.at(branch.if_token.span);
         let condition = if let syn::Expr::Assign(assign) = &*branch.cond {
             let error = Diagnostic::new(self.at(assign.eq_token.span), "an assignment is not a condition");
@@ -121,21 +136,22 @@ impl Body<'_, '_> {
             self.expect(&branch.cond, &Type::BOOL)
         };
         let ((then, otherwise), assigned) = self.assigning(|body| {
-            let mut given = Vec::new();
-            let then = body.alternative(&mut given, |body| body.block(&branch.then_branch));
+            let mut initialized = Vec::new();
+            let then = body.alternative(&mut initialized, |body| body.block(&branch.then_branch));
             let otherwise =
-                branch.else_branch.as_ref().map(|(_, side)| body.alternative(&mut given, |body| body.expr(side)));
-            body.given.extend(given);
+                branch.else_branch.as_ref().map(|(_, side)| body.alternative(&mut initialized, |body| body.expr(side)));
+            body.initialized.extend(initialized);
             (then, otherwise)
         });
-        let (then, mut ty) = then;
-        let span = keyword.to(otherwise.as_ref().map_or(then.span, |(otherwise, _)| otherwise.span));
+        let Typed { expr: then, mut ty } = then;
+        let span = keyword.to(otherwise.as_ref().map_or(then.span, |otherwise| otherwise.expr.span));
         let otherwise = match otherwise {
-            Some((otherwise, other)) if ty == Type::unit() && !self.infer.unify(&ty, &other) => {
-                let error = self.no_value(&then, &other);
+            // Only the `else` has a value, so the mistake is in the first side.
+            Some(otherwise) if ty == Type::unit() && !self.infer.unify(&ty, &otherwise.ty) => {
+                let error = self.no_value(&then, &otherwise.ty);
                 self.report(error);
                 ty = Type::Error;
-                otherwise
+                otherwise.expr
             }
             Some(otherwise) => self.join(&mut ty, otherwise),
             None if self.infer.unify(&ty, &Type::unit()) => {
@@ -148,13 +164,14 @@ impl Body<'_, '_> {
                 Expr::unit(span)
             }
         };
-        (Expr { kind: Kind::If(Box::new(If { condition, then, otherwise, assigned })), span }, ty)
+        Typed::new(Kind::If(Box::new(If { condition, then, otherwise, assigned })), span, ty)
     }
 
-    /// Adds one more side to a choice whose type so far is `ty`.
+    /// Requires one more side of an `if` or a `match` to have `ty`, the type of the sides so far, and updates that
+    /// type.
     pub fn join(&mut self, ty: &mut Type, side: Typed) -> Expr {
-        if self.infer.is_moot(ty) {
-            *ty = side.1.clone();
+        if self.infer.is_error_or_never(ty) {
+            *ty = side.ty.clone();
         }
         let errors = self.checker.errors.len();
         let side = self.coerce(side, ty);
@@ -164,13 +181,15 @@ impl Body<'_, '_> {
         side
     }
 
-    pub fn repetition(&mut self, repetition: &syn::ExprForLoop) -> Checked {
-        let (mut range, mut reversed) = (&*repetition.expr, false);
+    pub fn for_loop(&mut self, written: &syn::ExprForLoop) -> Checked {
+        let mut range = &*written.expr;
+        let mut reversed = false;
         loop {
             match range {
                 syn::Expr::Paren(inner) => range = &inner.expr,
                 syn::Expr::MethodCall(call) if call.method == "rev" && call.args.is_empty() => {
-                    (range, reversed) = (&call.receiver, !reversed);
+                    range = &call.receiver;
+                    reversed = !reversed;
                 }
                 _ => break,
             }
@@ -179,16 +198,16 @@ impl Body<'_, '_> {
             let error = Diagnostic::new(refusals::locate(self.scope.file, range), "a `for` loop runs over a range");
             return Err(error.help("write `for i in 0..x.len()` and use `x[i]`; `a..=b` and `(a..b).rev()` work too"));
         };
-        let (start, mut ty) = self.expr(start);
+        let Typed { expr: start, mut ty } = self.expr(start);
         let end = self.expr(end);
-        let end = match self.infer.scalar(&end.1).is_some_and(Scalar::is_float) {
-            true => {
-                ty = end.1;
-                end.0
-            }
-            false => self.join(&mut ty, end),
+        // In `0..2.5` the mistake to report is the float, and not that the two ends differ.
+        let end = if self.infer.scalar(&end.ty).is_some_and(Scalar::is_float) {
+            ty = end.ty;
+            end.expr
+        } else {
+            self.join(&mut ty, end)
         };
-        if !self.infer.scalar(&ty).is_some_and(Scalar::is_integer) && !self.infer.is_moot(&ty) {
+        if !self.infer.scalar(&ty).is_some_and(Scalar::is_integer) && !self.infer.is_error_or_never(&ty) {
             let title = format!("cannot count through a range of `{}`", self.infer.describe(&ty));
             let error = Diagnostic::new(start.span.to(end.span), title);
             self.report(error.help("count with an integer, and convert it with `as f64`"));
@@ -196,42 +215,48 @@ impl Body<'_, '_> {
         }
         let ((pattern, body), assigned) = self.assigning(|body| {
             body.scoped(|body| {
-                let pattern = body.pattern(&repetition.pat, &ty);
-                let (locals, mut given) = (body.locals.len(), Vec::new());
-                let block = body.alternative(&mut given, |body| body.block(&repetition.body));
-                for (local, at) in given.into_iter().filter(|&(local, _)| local < locals) {
-                    body.report(body.assigned_twice(local, at));
+                let pattern = body.pattern(&written.pat, &ty);
+                let locals = body.locals.len();
+                let mut initialized = Vec::new();
+                let block = body.alternative(&mut initialized, |body| body.block(&written.body));
+                // The body may run again, so it cannot initialize an immutable local that is declared outside it.
+                for assignment in initialized.into_iter().filter(|assignment| assignment.local < locals) {
+                    body.report(body.assigned_twice(assignment.local, assignment.span));
                 }
                 (pattern, body.coerce(block, &Type::unit()))
             })
         });
-        let span = self.at(repetition.for_token.span).to(end.span);
+        let span = self.at(written.for_token.span).to(end.span);
         let inclusive = matches!(limits, syn::RangeLimits::Closed(_));
         let kind = Kind::For(Box::new(For { pattern, start, end, inclusive, reversed, body, assigned }));
-        Ok((Expr { kind, span }, Type::unit()))
+        Ok(Typed::new(kind, span, Type::unit()))
     }
 
-    pub fn exit(&mut self, exit: &syn::ExprReturn) -> Checked {
-        let keyword = self.at(exit.return_token.span);
+    pub fn return_expression(&mut self, written: &syn::ExprReturn) -> Checked {
+        let keyword = self.at(written.return_token.span);
         if self.constant_from.is_some() {
             return Err(Diagnostic::new(keyword, "a constant cannot `return`"));
         }
-        let value = exit.expr.as_ref().map_or((Expr::unit(keyword), Type::unit()), |value| self.expr(value));
+        let value = match &written.expr {
+            Some(value) => self.expr(value),
+            None => Typed { expr: Expr::unit(keyword), ty: Type::unit() },
+        };
         let value = self.coerce(value, &self.result.clone());
-        Ok((Expr { span: keyword.to(value.span), kind: Kind::Return(Box::new(value)) }, Type::Never))
+        Ok(Typed { expr: Expr { span: keyword.to(value.span), kind: Kind::Return(Box::new(value)) }, ty: Type::Never })
     }
 
+    /// Checks a call of a macro, which must be `assert!`.
     pub fn assertion(&mut self, call: &syn::Macro) -> Checked {
         let file = self.scope.file;
         let name = call.path.segments.last().map(|last| name_of(&last.ident)).unwrap_or_default();
-        let head = span_of(file, &call.path).to(self.at(call.bang_token.span));
+        let name_span = span_of(file, &call.path).to(self.at(call.bang_token.span));
         if name != "assert" {
-            return Err(refusals::other_macro(&name, head));
+            return Err(refusals::other_macro(&name, name_span));
         }
         let arguments = call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated);
         let arguments = arguments.map_err(|error| parse::syntax_error(file, &error))?;
         let Some(condition) = arguments.first() else {
-            return Err(Diagnostic::new(head, "`assert!` needs a condition"));
+            return Err(Diagnostic::new(name_span, "`assert!` needs a condition"));
         };
         let condition = self.expect(condition, &Type::BOOL);
         let message = match arguments.get(1) {
@@ -243,7 +268,10 @@ impl Body<'_, '_> {
                 .filter(|_| arguments.len() == 2)
                 .ok_or_else(|| not_fixed_text(refusals::locate(file, message)))?,
         };
-        Ok((Expr { span: head.to(condition.span), kind: Kind::Assert(Box::new(condition), message) }, Type::unit()))
+        Ok(Typed {
+            expr: Expr { span: name_span.to(condition.span), kind: Kind::Assert(Box::new(condition), message) },
+            ty: Type::unit(),
+        })
     }
 }
 

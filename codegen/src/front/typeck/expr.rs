@@ -2,30 +2,45 @@
 
 use std::rc::Rc;
 
-use super::body::{Body, Literal, Typed};
+use super::body::{Body, Typed};
+use super::finish::Literal;
 use super::infer::Family;
 use super::{counted, types};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
 use crate::front::syntax::{attributes, name_of, refusals, span_of};
-use crate::hir::{Expr, Kind, Type};
+use crate::hir::{Expr, Kind, Pattern, Type};
 
 pub type Checked = Result<Typed, Diagnostic>;
+
+/// A local that the user cannot name, which lets a value be computed once and used several times.
+pub struct Temporary {
+    /// The statement that stores the value.
+    pub binding: Expr,
+    pub local: usize,
+}
+
+/// A field of a struct or a tuple.
+pub struct Member {
+    pub position: usize,
+    pub ty: Type,
+}
 
 impl Body<'_, '_> {
     /// Checks an expression; an error is recorded, and gives [`Type::Error`].
     pub fn expr(&mut self, written: &syn::Expr) -> Typed {
         let file = self.scope.file;
-        let failed = || (Expr::unit(refusals::locate(file, written)), Type::Error);
+        let failed = || Typed::error(refusals::locate(file, written));
         if self.checker.has_enough_errors() {
             return failed();
         }
-        self.checker.vet(file, attributes::of_expression(written));
+        self.checker.validate_attributes(file, attributes::of_expression(written));
         self.depth += 1;
-        let checked = match self.depth > limits::NESTING {
-            true => Err(refusals::too_deep(refusals::locate(file, written))),
-            false => self.dispatch(written),
+        let checked = if self.depth > limits::NESTING {
+            Err(refusals::too_deep(refusals::locate(file, written)))
+        } else {
+            self.dispatch(written)
         };
         self.depth -= 1;
         checked.unwrap_or_else(|error| {
@@ -39,30 +54,31 @@ impl Body<'_, '_> {
             syn::Expr::Lit(literal) => self.written_literal(&literal.lit, None),
             syn::Expr::Path(path) => self.value_path(path),
             syn::Expr::Paren(inner) => {
-                let (expr, ty) = self.expr(&inner.expr);
-                Ok((Expr { span: self.at(inner.paren_token.span.join()), ..expr }, ty))
+                let Typed { expr, ty } = self.expr(&inner.expr);
+                Ok(Typed { expr: Expr { span: self.at(inner.paren_token.span.join()), ..expr }, ty })
             }
             syn::Expr::Reference(reference) if reference.mutability.is_none() => Ok(self.expr(&reference.expr)),
             syn::Expr::Unary(unary) => self.unary(unary),
             syn::Expr::Binary(binary) => self.binary(binary),
             syn::Expr::Assign(assign) => self.assign(assign),
             syn::Expr::Cast(cast) => self.cast(cast),
-            syn::Expr::Call(call) => self.free_call(call),
+            syn::Expr::Call(call) => self.function_call(call),
             syn::Expr::MethodCall(call) => self.method_call(call),
             syn::Expr::Array(array) => self.array(array),
             syn::Expr::Repeat(repeat) => self.repeat(repeat),
             syn::Expr::Tuple(tuple) => {
-                let (parts, types): (Vec<_>, Vec<_>) = tuple.elems.iter().map(|part| self.expr(part)).unzip();
+                let (parts, types): (Vec<_>, Vec<_>) =
+                    tuple.elems.iter().map(|part| self.expr(part)).map(|part| (part.expr, part.ty)).unzip();
                 self.compound(list(parts), Type::Tuple(types.into()), self.at(tuple.paren_token.span.join()))
             }
             syn::Expr::Struct(literal) => self.struct_literal(literal),
             syn::Expr::Field(field) => self.field(field),
             syn::Expr::Index(index) => self.index(index),
             syn::Expr::Block(block) if block.label.is_none() => Ok(self.block(&block.block)),
-            syn::Expr::If(branch) => Ok(self.branch(branch)),
-            syn::Expr::Match(choice) => self.choice(choice),
-            syn::Expr::ForLoop(repetition) => self.repetition(repetition),
-            syn::Expr::Return(exit) => self.exit(exit),
+            syn::Expr::If(written) => Ok(self.if_expression(written)),
+            syn::Expr::Match(written) => self.match_expression(written),
+            syn::Expr::ForLoop(written) => self.for_loop(written),
+            syn::Expr::Return(written) => self.return_expression(written),
             syn::Expr::Macro(call) => self.assertion(&call.mac),
             other => Err(refusals::expression(self.scope.file, other)),
         }
@@ -71,17 +87,18 @@ impl Body<'_, '_> {
     /// A literal, perhaps under a minus sign so that the least integer can be written.
     pub fn written_literal(&mut self, literal: &syn::Lit, minus: Option<Span>) -> Checked {
         let span = self.at(literal.span());
-        let (span, sign) = minus.map_or((span, ""), |minus| (minus.to(span), "-"));
+        let span = minus.map_or(span, |minus| minus.to(span));
+        let sign = if minus.is_some() { "-" } else { "" };
         let (digits, suffix, family) = match literal {
             syn::Lit::Bool(value) => return Ok(self.exact(value.value.into(), span)),
             syn::Lit::Int(value) => (value.base10_digits(), value.suffix(), Family::Integer),
             syn::Lit::Float(value) => (value.base10_digits(), value.suffix(), Family::Float),
             _ => return Err(Diagnostic::new(span, "text is not supported in declarations").help(refusals::TYPES)),
         };
-        let (ty, float) = match Scalar::named(suffix) {
-            Some(ty @ (Scalar::F32 | Scalar::F64)) => (Type::Scalar(ty), true),
-            Some(ty) if ty.is_integer() && family == Family::Integer => (Type::Scalar(ty), false),
-            _ if suffix.is_empty() => (self.infer.fresh(family), family == Family::Float),
+        let ty = match Scalar::named(suffix) {
+            Some(ty @ (Scalar::F32 | Scalar::F64)) => Type::Scalar(ty),
+            Some(ty) if ty.is_integer() && family == Family::Integer => Type::Scalar(ty),
+            _ if suffix.is_empty() => self.infer.fresh(family),
             _ => {
                 let error = Diagnostic::new(span, format!("invalid suffix `{suffix}` for a number"));
                 let is_type = suffix.starts_with(['f', 'i', 'u']) && suffix[1..].chars().all(|c| c.is_ascii_digit());
@@ -92,20 +109,27 @@ impl Body<'_, '_> {
             }
         };
         let digits = format!("{sign}{digits}");
-        let value = if float { Literal::Float(digits) } else { Literal::Integer(digits.parse().unwrap_or(i128::MAX)) };
+        let value = if self.infer.scalar(&ty).is_some_and(Scalar::is_float) {
+            Literal::Float(digits)
+        } else {
+            // An integer too large to parse is out of range for every type, and is reported as such later.
+            Literal::Integer(digits.parse().unwrap_or(i128::MAX))
+        };
         Ok(self.literal(value, ty, span))
     }
 
+    /// An array or a tuple, if its type is within the limits.
     fn compound(&mut self, kind: Kind, ty: Type, span: Span) -> Checked {
-        types::within_limits(&ty, &|ty| self.infer.known(ty), || span)?;
-        // `!` fits any type, so as a part of one it would let the other side of a branch hold anything there.
+        types::within_limits(&ty, &|ty| self.infer.resolve_shallow(ty), || span)?;
+        // If one part is a `return`, the whole has no value. Left inside the type, `!` would agree with anything, so
+        // the other side of an `if` could put any type in that position.
         let diverges = match &ty {
             Type::Tuple(parts) => parts.contains(&Type::Never),
             Type::Array(element, _) => **element == Type::Never,
             _ => false,
         };
         let ty = if diverges { Type::Never } else { ty };
-        Ok((Expr { kind, span }, ty))
+        Ok(Typed::new(kind, span, ty))
     }
 
     fn array(&mut self, array: &syn::ExprArray) -> Checked {
@@ -116,7 +140,7 @@ impl Body<'_, '_> {
     }
 
     fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Checked {
-        let (element, ty) = self.expr(&repeat.expr);
+        let Typed { expr: element, ty } = self.expr(&repeat.expr);
         let length = self.checker.length(&repeat.len, &self.scope)?;
         let span = self.at(repeat.bracket_token.span.join());
         self.compound(Kind::Repeat(Box::new(element), length), Type::Array(Rc::new(ty), length), span)
@@ -132,50 +156,51 @@ impl Body<'_, '_> {
         let mut missing = vec![true; item.fields.len()];
         let mut parts = Vec::new();
         for field in &literal.fields {
-            self.checker.vet(self.scope.file, &field.attrs);
-            let (position, expected) = self.member(&ty, &field.member)?;
-            if !std::mem::replace(&mut missing[position], false) {
+            self.checker.validate_attributes(self.scope.file, &field.attrs);
+            let Member { position, ty: expected } = self.member(&ty, &field.member)?;
+            if !missing[position] {
                 let title = format!("field `{}` specified more than once", item.fields[position].0);
                 return Err(Diagnostic::new(span_of(self.scope.file, &field.member), title));
             }
+            missing[position] = false;
             parts.push((position, self.expect(&field.expr, &expected)));
         }
         let mut missing = (0..missing.len()).filter(|&position| missing[position]);
         let Some(rest) = &literal.rest else {
-            let Some(position) = missing.next() else { return Ok((Expr { kind: Kind::List(parts), span }, ty)) };
+            let Some(position) = missing.next() else { return Ok(Typed::new(Kind::List(parts), span, ty)) };
             let title = format!("missing field `{}` in initializer of `{}`", item.fields[position].0, item.name);
             return Err(Diagnostic::new(name, title));
         };
         let rest = self.expect(rest, &ty);
-        let (binding, local) = self.temporary(rest, &ty);
+        let Temporary { binding, local } = self.temporary(rest, &ty);
         let base = || Box::new(Expr { kind: Kind::Local(local), span });
         parts.extend(missing.map(|position| (position, Expr { kind: Kind::Field(base(), position), span })));
-        Ok((Expr { kind: Kind::Block(vec![binding, Expr { kind: Kind::List(parts), span }]), span }, ty))
+        Ok(Typed::new(Kind::Block(vec![binding, Expr { kind: Kind::List(parts), span }]), span, ty))
     }
 
-    /// A statement that stores a value in a local that the user cannot name, and that local.
-    pub fn temporary(&mut self, value: Expr, ty: &Type) -> (Expr, usize) {
+    pub fn temporary(&mut self, value: Expr, ty: &Type) -> Temporary {
         let span = value.span;
         let local = self.declare("", ty.clone(), span, false);
-        (Expr { kind: Kind::Let(crate::hir::Pattern::Bind(local), Some(Box::new(value))), span }, local)
+        Temporary { binding: Expr { kind: Kind::Let(Pattern::Bind(local), Some(Box::new(value))), span }, local }
     }
 
-    /// The position and type of a field.
-    pub fn member(&mut self, ty: &Type, member: &syn::Member) -> Result<(usize, Type), Diagnostic> {
+    /// Finds the field that `.name` or `.0` means in a type.
+    pub fn member(&mut self, ty: &Type, member: &syn::Member) -> Result<Member, Diagnostic> {
         let name = match member {
             syn::Member::Named(ident) => name_of(ident),
             syn::Member::Unnamed(index) => index.index.to_string(),
         };
-        let ty = self.infer.known(ty);
+        let ty = self.infer.resolve_shallow(ty);
         if let Type::Struct(item) = &ty
             && let Some(position) = item.fields.iter().position(|(field, _)| *field == name)
         {
-            return Ok((position, item.fields[position].1.clone()));
+            let (_, ty) = &item.fields[position];
+            return Ok(Member { position, ty: ty.clone() });
         }
         if let (Type::Tuple(parts), Ok(position)) = (&ty, name.parse::<usize>())
             && let Some(part) = parts.get(position)
         {
-            return Ok((position, part.clone()));
+            return Ok(Member { position, ty: part.clone() });
         }
         let fields = ty.fields().unwrap_or_default();
         let title = format!("no field `{name}` on type `{}`", self.infer.describe(&ty));
@@ -199,21 +224,21 @@ impl Body<'_, '_> {
     }
 
     fn field(&mut self, field: &syn::ExprField) -> Checked {
-        let (base, ty) = self.expr(&field.base);
-        if self.infer.is_moot(&ty) {
-            return Ok((base, ty));
+        let Typed { expr: base, ty } = self.expr(&field.base);
+        if self.infer.is_error_or_never(&ty) {
+            return Ok(Typed { expr: base, ty });
         }
-        let (position, ty) = self.member(&ty, &field.member)?;
+        let Member { position, ty } = self.member(&ty, &field.member)?;
         let span = base.span.to(span_of(self.scope.file, &field.member));
-        Ok((Expr { kind: Kind::Field(Box::new(base), position), span }, ty))
+        Ok(Typed::new(Kind::Field(Box::new(base), position), span, ty))
     }
 
     fn index(&mut self, index: &syn::ExprIndex) -> Checked {
-        let (base, ty) = self.expr(&index.expr);
+        let Typed { expr: base, ty } = self.expr(&index.expr);
         let span = base.span.to(self.at(index.bracket_token.span.close()));
         if let syn::Expr::Range(range) = &*index.index {
-            return match (self.infer.known(&ty), &range.start, &range.end) {
-                (Type::Array(..) | Type::Slice(_), None, None) => Ok((Expr { span, ..base }, ty)),
+            return match (self.infer.resolve_shallow(&ty), &range.start, &range.end) {
+                (Type::Array(..) | Type::Slice(_), None, None) => Ok(Typed { expr: Expr { span, ..base }, ty }),
                 _ => Err(Diagnostic::new(span, "slicing is not supported in declarations")
                     .help("pass the whole array or table, with the bounds as arguments")),
             };
@@ -224,11 +249,11 @@ impl Body<'_, '_> {
             );
         }
         let position = self.expect(&index.index, &Type::USIZE);
-        match self.infer.known(&ty) {
+        match self.infer.resolve_shallow(&ty) {
             Type::Array(element, _) | Type::Slice(element) => {
-                Ok((Expr { kind: Kind::Index(Box::new(base), Box::new(position)), span }, (*element).clone()))
+                Ok(Typed::new(Kind::Index(Box::new(base), Box::new(position)), span, (*element).clone()))
             }
-            Type::Never => Ok((base, ty)),
+            Type::Never => Ok(Typed { expr: base, ty }),
             other => self.refuse(&ty, |ty| {
                 let error = Diagnostic::new(span, format!("cannot index into a value of type `{ty}`"));
                 if matches!(other, Type::Tuple(_)) {
@@ -240,15 +265,16 @@ impl Body<'_, '_> {
         }
     }
 
-    /// An error about a type, unless that type is itself the result of one.
+    /// The error that `error` makes from a type's name, unless that type comes from an error that is already reported.
     pub fn refuse(&self, ty: &Type, error: impl FnOnce(String) -> Diagnostic) -> Checked {
-        match self.infer.known(ty) {
-            Type::Error => Ok((Expr::unit(self.at(proc_macro2::Span::call_site())), Type::Error)),
+        match self.infer.resolve_shallow(ty) {
+            Type::Error => Ok(Typed::error(self.at(proc_macro2::Span::call_site()))),
             _ => Err(error(self.infer.describe(ty))),
         }
     }
 }
 
+/// An array, tuple or struct whose parts are written in order.
 pub fn list(parts: Vec<Expr>) -> Kind {
     Kind::List(parts.into_iter().enumerate().collect())
 }

@@ -38,14 +38,14 @@ impl Imports {
         }
     }
 
-    /// Spells out the first name of a path, if it is imported.
+    /// Replaces the first name of a path by its full path, if it is imported.
     pub fn expand(&self, segments: &mut Vec<String>) {
         if let Some(import) = segments.first().and_then(|first| self.names.get(first)) {
             segments.splice(..1, import.iter().cloned());
         }
     }
 
-    /// The constant of `std` that a path means through a `*`.
+    /// The constant of `std` that a path means through a glob import, as `PI` does after `use std::f64::consts::*`.
     pub fn standard_constant(&self, path: &[String]) -> Option<crate::base::number::Number> {
         self.globs.iter().find_map(|glob| super::paths::standard_constant(&[glob, path].concat()))
     }

@@ -6,6 +6,7 @@ use crate::base::limits;
 use crate::base::number::Scalar;
 use crate::hir::Type;
 
+/// The type variables of a function. `Type::Unknown` holds a position among them.
 #[derive(Default)]
 pub struct Inference {
     unknowns: Vec<Unknown>,
@@ -26,13 +27,14 @@ pub enum Family {
 }
 
 impl Inference {
+    /// A new type variable.
     pub fn fresh(&mut self, family: Family) -> Type {
         self.unknowns.push(Unknown::Open(family));
         Type::Unknown(self.unknowns.len() - 1)
     }
 
-    /// The type with its outermost layer solved as far as it is.
-    pub fn known(&self, ty: &Type) -> Type {
+    /// Replaces a type variable by its solution, if it has one. Variables inside the type stay as they are.
+    pub fn resolve_shallow(&self, ty: &Type) -> Type {
         let mut ty = ty;
         while let Type::Unknown(index) = ty {
             match &self.unknowns[*index] {
@@ -45,7 +47,7 @@ impl Inference {
 
     /// The scalar that a type is, or would be if nothing more were learned.
     pub fn scalar(&self, ty: &Type) -> Option<Scalar> {
-        match self.known(ty) {
+        match self.resolve_shallow(ty) {
             Type::Scalar(scalar) => Some(scalar),
             Type::Unknown(index) => match self.family(index) {
                 Family::Integer => Some(Scalar::I32),
@@ -56,17 +58,17 @@ impl Inference {
         }
     }
 
-    /// Whether an error or a `return` has made further complaints about this type pointless.
-    pub fn is_moot(&self, ty: &Type) -> bool {
-        matches!(self.known(ty), Type::Error | Type::Never)
+    /// Whether this is the type of an error or of a `return`, about which nothing more should be reported.
+    pub fn is_error_or_never(&self, ty: &Type) -> bool {
+        matches!(self.resolve_shallow(ty), Type::Error | Type::Never)
     }
 
-    /// Solves every unknown in a type, by Rust's defaults where need be.
-    pub fn settle(&mut self, ty: &Type) -> Type {
-        match self.known(ty) {
-            Type::Array(element, length) => Type::Array(Rc::new(self.settle(&element)), length),
-            Type::Slice(element) => Type::Slice(Rc::new(self.settle(&element))),
-            Type::Tuple(types) => Type::Tuple(types.iter().map(|ty| self.settle(ty)).collect()),
+    /// Solves every variable in a type. One that is still open gets Rust's default: `i32`, `f64` or `()`.
+    pub fn resolve_fully(&mut self, ty: &Type) -> Type {
+        match self.resolve_shallow(ty) {
+            Type::Array(element, length) => Type::Array(Rc::new(self.resolve_fully(&element)), length),
+            Type::Slice(element) => Type::Slice(Rc::new(self.resolve_fully(&element))),
+            Type::Tuple(types) => Type::Tuple(types.iter().map(|ty| self.resolve_fully(ty)).collect()),
             Type::Unknown(index) => {
                 let default = self.scalar(ty).map_or(Type::unit(), Type::Scalar);
                 self.unknowns[index] = Unknown::Solved(default.clone());
@@ -78,12 +80,13 @@ impl Inference {
 
     /// Makes two types equal, if they can be.
     pub fn unify(&mut self, a: &Type, b: &Type) -> bool {
-        match (self.known(a), self.known(b)) {
+        match (self.resolve_shallow(a), self.resolve_shallow(b)) {
             (Type::Error | Type::Never, _) | (_, Type::Error | Type::Never) => true,
             (Type::Unknown(a), Type::Unknown(b)) if a == b => true,
             // The later unknown points at the earlier, which keeps the chains in a long sum short.
             (Type::Unknown(a), Type::Unknown(b)) => {
-                let (first, second) = (a.min(b), a.max(b));
+                let first = a.min(b);
+                let second = a.max(b);
                 self.solve(second, Type::Unknown(first)) || self.solve(first, Type::Unknown(second))
             }
             (Type::Unknown(index), ty) | (ty, Type::Unknown(index)) => self.solve(index, ty),
@@ -97,6 +100,7 @@ impl Inference {
         }
     }
 
+    /// Makes `ty` the solution of a variable, if its family allows, and says whether it did.
     fn solve(&mut self, index: usize, ty: Type) -> bool {
         let fits = match (self.family(index), &ty) {
             (Family::Any, ty) => !self.occurs(index, ty, 0),
@@ -111,8 +115,9 @@ impl Inference {
         fits
     }
 
+    /// The occurs check: a variable cannot be solved by a type that contains it. A type that is too deep fails as well.
     fn occurs(&self, index: usize, ty: &Type, depth: usize) -> bool {
-        match self.known(ty) {
+        match self.resolve_shallow(ty) {
             _ if depth > limits::TYPE_NESTING => true,
             Type::Unknown(other) => other == index,
             Type::Array(element, _) | Type::Slice(element) => self.occurs(index, &element, depth + 1),
@@ -130,7 +135,7 @@ impl Inference {
 
     /// The type as rustc would write it in a message.
     pub fn describe(&self, ty: &Type) -> String {
-        match self.known(ty) {
+        match self.resolve_shallow(ty) {
             Type::Scalar(scalar) => scalar.name().into(),
             Type::Array(element, length) => format!("[{}; {length}]", self.describe(&element)),
             Type::Slice(element) => format!("&[{}]", self.describe(&element)),

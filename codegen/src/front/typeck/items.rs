@@ -4,7 +4,6 @@
 //! or the path names. The math library has a namespace apart.
 
 use std::cell::OnceCell;
-use std::iter::repeat;
 
 use rustc_hash::FxHashMap;
 
@@ -16,13 +15,15 @@ use crate::front::syntax::{attributes, name_of, span_of};
 pub struct Items<'a> {
     pub list: Vec<Item<'a>>,
     files: Vec<File>,
-    /// Items by name: the user's, then the library's.
-    names: [FxHashMap<String, Vec<usize>>; 2],
+    /// The positions in `list` of the user's items of each name.
+    user_items: FxHashMap<String, Vec<usize>>,
+    /// The same for the items of the math library that have been loaded.
+    library_items: FxHashMap<String, Vec<usize>>,
     sources: &'a [Source],
     /// Parsing the whole library would be most of the time that a small build takes, so a file waits for its first use.
     library: &'a [OnceCell<syn::File>],
     /// Which of those files defines each name.
-    homes: FxHashMap<&'a str, usize>,
+    library_index: FxHashMap<&'a str, usize>,
 }
 
 pub struct Item<'a> {
@@ -40,13 +41,15 @@ pub enum Syntax<'a> {
 }
 
 struct File {
+    /// The file's name without `.rs`, by which a path can name it as a module.
     stem: String,
+    /// Whether it is part of the math library.
     library: bool,
     imports: Imports,
 }
 
 impl<'a> Items<'a> {
-    /// `sources` are those of `files`, then those of `library`.
+    /// Lists the items of the user's `files`. `sources` has the text of those, and then that of each file of `library`.
     pub fn collect(
         sources: &'a [Source],
         files: &'a [syn::File],
@@ -58,17 +61,23 @@ impl<'a> Items<'a> {
             library: index >= files.len(),
             imports: Imports::default(),
         };
-        let defined = |(home, source): (usize, &'a Source)| source.text.lines().filter_map(defines).zip(repeat(home));
+        let mut library_index = FxHashMap::default();
+        for (position, source) in sources[files.len()..].iter().enumerate() {
+            library_index.extend(source.text.lines().filter_map(defines).map(|name| (name, position)));
+        }
         let mut items = Items {
             list: Vec::new(),
             files: sources.iter().enumerate().map(file).collect(),
-            names: Default::default(),
+            user_items: FxHashMap::default(),
+            library_items: FxHashMap::default(),
             sources,
             library,
-            homes: sources[files.len()..].iter().enumerate().flat_map(defined).collect(),
+            library_index,
         };
         for (index, syntax) in files.iter().enumerate() {
-            errors.extend(syntax.attrs.iter().filter_map(|attribute| attributes::vet(index, attribute, false).err()));
+            errors.extend(
+                syntax.attrs.iter().filter_map(|attribute| attributes::validate(index, attribute, false).err()),
+            );
             errors.extend(syntax.items.iter().filter_map(|item| items.add(index, item).err()));
         }
         items
@@ -76,12 +85,13 @@ impl<'a> Items<'a> {
 
     /// Adds the items of the library file that defines a name, unless they are there already.
     fn load(&mut self, name: &str) -> Result<(), Diagnostic> {
-        let Some(&home) = self.homes.get(name).filter(|&&home| self.library[home].get().is_none()) else {
+        let Some(&position) = self.library_index.get(name) else { return Ok(()) };
+        if self.library[position].get().is_some() {
             return Ok(());
-        };
-        let file = self.sources.len() - self.library.len() + home;
+        }
+        let file = self.sources.len() - self.library.len() + position;
         let syntax = crate::front::syntax::parse::parse(file, &self.sources[file].text)?;
-        self.library[home].get_or_init(|| syntax).items.iter().try_for_each(|item| self.add(file, item))
+        self.library[position].get_or_init(|| syntax).items.iter().try_for_each(|item| self.add(file, item))
     }
 
     fn add(&mut self, file: usize, item: &'a syn::Item) -> Result<(), Diagnostic> {
@@ -92,7 +102,9 @@ impl<'a> Items<'a> {
         if written.iter().any(is_for_tests) {
             return Ok(());
         }
-        written.iter().try_for_each(|attribute| attributes::vet(file, attribute, matches!(item, syn::Item::Fn(_))))?;
+        written
+            .iter()
+            .try_for_each(|attribute| attributes::validate(file, attribute, matches!(item, syn::Item::Fn(_))))?;
         let (ident, syntax) = match item {
             syn::Item::Fn(item) => (&item.sig.ident, Syntax::Function(item)),
             syn::Item::Const(item) => (&item.ident, Syntax::Constant(item)),
@@ -121,8 +133,10 @@ impl<'a> Items<'a> {
             }
         };
         let library = self.files[file].library;
-        let (name, span) = (name_of(ident), Span::new(file, ident.span()));
-        let namesakes = self.names[usize::from(library)].entry(name.clone()).or_default();
+        let name = name_of(ident);
+        let span = Span::new(file, ident.span());
+        let by_name = if library { &mut self.library_items } else { &mut self.user_items };
+        let namesakes = by_name.entry(name.clone()).or_default();
         if let Some(&first) = namesakes.last().filter(|&&other| self.list[other].span.file == file && name != "_") {
             return Err(defined_twice(&name, span, self.list[first].span));
         }
@@ -135,7 +149,7 @@ impl<'a> Items<'a> {
         self.files[file].library
     }
 
-    /// The segments of a path, with the file's imports spelled out.
+    /// The segments of a path, with an imported first name replaced by its full path.
     pub fn expand(&self, file: usize, path: &syn::Path) -> Vec<String> {
         let mut segments: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
         self.files[file].imports.expand(&mut segments);
@@ -153,19 +167,20 @@ impl<'a> Items<'a> {
             self.load(name)?;
         }
         let file = &self.files[span.file];
+        // A path through one of these leads to another crate, and never to an item of these files.
         let foreign = |module: &String| {
             matches!(&**module, "std" | "core" | "consts" | "rowjet_runtime" | "prelude" | "half")
                 || crate::base::number::Scalar::named(module).is_some()
         };
-        let Some(namesakes) = self.names[usize::from(file.library)].get(name).filter(|_| !modules.iter().any(foreign))
-        else {
+        let by_name = if file.library { &self.library_items } else { &self.user_items };
+        let Some(namesakes) = by_name.get(name).filter(|_| !modules.iter().any(foreign)) else {
             return Ok(None);
         };
-        let home = |item: usize| self.list[item].span.file;
+        let file_of = |item: usize| self.list[item].span.file;
         let within = |module: &[String]| {
-            namesakes.iter().copied().find(|&item| module.last() == Some(&self.files[home(item)].stem))
+            namesakes.iter().copied().find(|&item| module.last() == Some(&self.files[file_of(item)].stem))
         };
-        let own = || namesakes.iter().copied().find(|&item| home(item) == span.file);
+        let own = || namesakes.iter().copied().find(|&item| file_of(item) == span.file);
         let globbed = || file.imports.globs.iter().find_map(|glob| within(glob));
         // Another file's `sigmoid` or `E` must not capture a name that means something here without it.
         let predefined = || builtins::free_function(name).is_some() || file.imports.standard_constant(path).is_some();
@@ -174,7 +189,7 @@ impl<'a> Items<'a> {
             (Some(item), _) | (None, &[item]) => Ok(Some(item)),
             _ => {
                 let error = Diagnostic::new(span, format!("`{name}` is ambiguous"))
-                    .help(format!("name its file: `{}::{name}`", self.files[home(namesakes[0])].stem));
+                    .help(format!("name its file: `{}::{name}`", self.files[file_of(namesakes[0])].stem));
                 Err(namesakes.iter().fold(error, |error, &item| error.also(self.list[item].span, "it could be this")))
             }
         }
@@ -183,7 +198,7 @@ impl<'a> Items<'a> {
     /// An item of the math library.
     pub fn builtin(&mut self, name: &str) -> Result<Option<usize>, Diagnostic> {
         self.load(name)?;
-        Ok(self.names[1].get(name).map(|namesakes| namesakes[0]))
+        Ok(self.library_items.get(name).map(|namesakes| namesakes[0]))
     }
 
     /// The names of the user's items of some kinds.

@@ -1,6 +1,7 @@
 //! Requiring a type of an expression, and what to say when it has another.
 
 use super::body::{Body, Typed};
+use super::finish::PendingLiteral;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::hir::{Expr, Kind, Type};
@@ -12,15 +13,18 @@ impl Body<'_, '_> {
         self.coerce(typed, expected)
     }
 
-    pub fn coerce(&mut self, (expr, found): Typed, expected: &Type) -> Expr {
-        let fits = match (self.infer.known(expected), self.infer.known(&found)) {
+    /// Requires a checked expression to have a given type. The one coercion is from an array to a slice.
+    pub fn coerce(&mut self, typed: Typed, expected: &Type) -> Expr {
+        let Typed { expr, ty: found } = typed;
+        let fits = match (self.infer.resolve_shallow(expected), self.infer.resolve_shallow(&found)) {
             (Type::Slice(expected), Type::Array(found, _)) => self.infer.unify(&expected, &found),
             _ => self.infer.unify(expected, &found),
         };
         if !fits {
-            let error = match found == Type::unit() {
-                true => self.no_value(&expr, expected),
-                false => self.mismatch(tail(&expr).span, expected, &found),
+            let error = if found == Type::unit() {
+                self.no_value(&expr, expected)
+            } else {
+                self.mismatch(tail(&expr).span, expected, &found)
             };
             self.report(error);
         }
@@ -51,20 +55,24 @@ impl Body<'_, '_> {
     /// The semicolon that keeps a block from having the expected type.
     pub fn stray_semicolon(&mut self, block: &Expr, expected: &Type) -> Option<Span> {
         let end = tail(block).span.bytes();
-        let (_, semicolon, ty) = self.discarded.iter().rfind(|(brace, ..)| brace.bytes() == end)?;
-        self.infer.unify(ty, expected).then_some(*semicolon)
+        let discarded = self.discarded.iter().rfind(|discarded| discarded.closing_brace.bytes() == end)?;
+        self.infer.unify(&discarded.ty, expected).then_some(discarded.semicolon)
     }
 
+    /// The error for two types that differ, with a conversion as help if both are scalars.
     pub fn mismatch(&self, span: Span, expected: &Type, found: &Type) -> Diagnostic {
-        let (wanted, got) = (self.infer.describe(expected), self.infer.describe(found));
+        let wanted = self.infer.describe(expected);
+        let got = self.infer.describe(found);
         let error = Diagnostic::new(span, "mismatched types").label(format!("expected `{wanted}`, found `{got}`"));
         let (Some(to), Some(from)) = (self.infer.scalar(expected), self.infer.scalar(found)) else {
             return error;
         };
-        let origin = || self.literals.iter().find(|(_, ty, _)| self.infer.known(ty) == self.infer.known(expected));
+        // After `let mut sum = 0; sum += x;` the mistake is in the literal, which gave `sum` its type.
+        let is_origin =
+            |literal: &&PendingLiteral| self.infer.resolve_shallow(&literal.ty) == self.infer.resolve_shallow(expected);
         if wanted == "{integer}"
             && from.is_float()
-            && let Some(&(_, _, origin)) = origin()
+            && let Some(origin) = self.literals.iter().find(is_origin).map(|literal| literal.span)
             && let Some(digits) = self.digits(origin)
         {
             return error.also(origin, "the type comes from this integer").help(format!("write `{digits}.0`"));

@@ -1,4 +1,9 @@
 //! Name resolution and type checking: syn's functions in, those of `hir.rs` out.
+//!
+//! The unit of work is an *instance*: a function or constant with its generic parameters bound. [`Checker`] keeps the
+//! queue of instances, and `body::Body` checks one of them. Each other file adds methods to these two for one kind of
+//! syntax. After an error, checking goes on with `Type::Error`, which agrees with every type, so that one run reports
+//! all the mistakes and each only once.
 
 mod body;
 mod builtins;
@@ -6,9 +11,11 @@ mod calls;
 mod constants;
 mod control;
 mod expr;
+mod finish;
 mod imports;
 mod infer;
 pub mod items;
+mod matches;
 mod methods;
 mod mismatch;
 mod operators;
@@ -34,22 +41,38 @@ pub struct Checker<'a> {
     pub errors: Vec<Diagnostic>,
     /// The signatures of all functions met so far; the position is the function's number.
     pub instances: Vec<Instance>,
+    /// The number of each instance, by its item and its generic arguments.
     numbers: FxHashMap<(usize, Scope), usize>,
-    /// The meaning of each struct or alias, `None` while it is being worked out.
+    /// The type that each struct or alias declares, by item. It is `None` while being resolved, which shows up a cycle.
     types: FxHashMap<usize, Option<Type>>,
-    /// Likewise for constants used as lengths.
+    /// The value of each constant that is used as a length or a pattern, by item. It is `None` while being computed.
     integers: FxHashMap<usize, Option<i128>>,
     /// How deep the resolution of a type or length is.
     depth: usize,
 }
 
+/// The signature of a function or constant, with its generic parameters bound.
 #[derive(Clone)]
 pub struct Instance {
+    /// A position in [`Items::list`].
     item: usize,
     scope: Scope,
-    /// Each parameter's type, and whether it is `&mut`.
-    pub params: Vec<(Type, bool)>,
+    pub params: Vec<ParamType>,
     pub result: Type,
+}
+
+#[derive(Clone)]
+pub struct ParamType {
+    pub ty: Type,
+    /// Whether the parameter is `&mut`.
+    pub updated: bool,
+}
+
+/// A call of the function with this number, or a use of the constant.
+#[derive(Clone, Copy)]
+struct CallEdge {
+    callee: usize,
+    span: Span,
 }
 
 impl<'a> Checker<'a> {
@@ -72,9 +95,9 @@ impl<'a> Checker<'a> {
         let mut calls = Vec::new();
         // Checking a body may queue more instances.
         while functions.len() < self.instances.len() {
-            let (function, called) = body::check(&mut self, functions.len());
-            functions.push(function);
-            calls.push(called);
+            let checked = body::check(&mut self, functions.len());
+            functions.push(checked.function);
+            calls.push(checked.calls);
         }
         self.errors.extend(recursion(&functions, &calls));
         if self.errors.is_empty() { Ok(functions) } else { Err(self.errors) }
@@ -85,19 +108,21 @@ impl<'a> Checker<'a> {
         self.errors.len() > diagnostic::SHOWN
     }
 
-    /// Reports attributes that are not on an item.
-    fn vet(&mut self, file: usize, written: &[syn::Attribute]) {
-        self.errors.extend(written.iter().filter_map(|attribute| attributes::vet(file, attribute, false).err()));
+    /// Reports the attributes that are not allowed on a statement, an expression, a parameter or a field.
+    fn validate_attributes(&mut self, file: usize, written: &[syn::Attribute]) {
+        self.errors.extend(written.iter().filter_map(|attribute| attributes::validate(file, attribute, false).err()));
     }
 
     /// The number of a function or constant with its generic parameters bound, queued for checking if it is new.
     pub fn instance(&mut self, item: usize, generics: Vec<(String, Generic)>) -> Option<usize> {
-        let (syntax, span) = (self.items.list[item].syntax, self.items.list[item].span);
-        let key = (item, Scope { file: span.file, generics });
+        let syntax = self.items.list[item].syntax;
+        let span = self.items.list[item].span;
+        let scope = Scope { file: span.file, generics };
+        let key = (item, scope.clone());
         if let Some(&number) = self.numbers.get(&key) {
             return Some(number);
         }
-        let scope = key.1.clone();
+
         if !scope.generics.is_empty() && self.instances.len() > self.items.list.len() + limits::INSTANCES {
             let title = format!("generic functions have more instances than the limit of {}", limits::INSTANCES);
             self.errors.push(Diagnostic::new(span, title));
@@ -113,7 +138,8 @@ impl<'a> Checker<'a> {
         Some(self.instances.len() - 1)
     }
 
-    fn signature(&mut self, signature: &syn::Signature, scope: &Scope) -> (Vec<(Type, bool)>, Type) {
+    /// The types of a function's parameters, and that of its result.
+    fn signature(&mut self, signature: &syn::Signature, scope: &Scope) -> (Vec<ParamType>, Type) {
         let at = |token| Span::new(scope.file, token);
         if signature.asyncness.is_some() || signature.abi.is_some() || !matches!(signature.safety, syn::Safety::Default)
         {
@@ -125,14 +151,14 @@ impl<'a> Checker<'a> {
             params.push(match input {
                 syn::FnArg::Typed(param) => match &*param.ty {
                     syn::Type::Reference(reference) if reference.mutability.is_some() => {
-                        (self.resolve_borrowed(&reference.elem, scope), true)
+                        ParamType { ty: self.resolve_borrowed(&reference.elem, scope), updated: true }
                     }
-                    ty => (self.resolve(ty, scope), false),
+                    ty => ParamType { ty: self.resolve(ty, scope), updated: false },
                 },
                 syn::FnArg::Receiver(receiver) => {
                     let error = Diagnostic::new(at(receiver.self_token.span), "a declaration cannot take `self`");
                     self.errors.push(error.help("give the parameter a name and a type"));
-                    (Type::Error, false)
+                    ParamType { ty: Type::Error, updated: false }
                 }
             });
         }
@@ -145,19 +171,29 @@ impl<'a> Checker<'a> {
 }
 
 /// An error for each call that closes a cycle. Calls made by derivative rules do not count.
-fn recursion(functions: &[Function], calls: &[Vec<(usize, Span)>]) -> Vec<Diagnostic> {
+fn recursion(functions: &[Function], calls: &[Vec<CallEdge>]) -> Vec<Diagnostic> {
+    /// A function on the stack of a depth-first search, and how many of its calls have been followed.
+    struct Frame {
+        caller: usize,
+        followed: usize,
+    }
     let mut errors = Vec::new();
-    let (mut visited, mut open) = (vec![false; functions.len()], vec![false; functions.len()]);
+    let mut visited = vec![false; functions.len()];
+    let mut on_stack = vec![false; functions.len()];
     for root in 0..functions.len() {
-        let mut path = if visited[root] { Vec::new() } else { vec![(root, 0)] };
-        while let Some((caller, next)) = path.pop() {
+        if visited[root] {
+            continue;
+        }
+        let mut stack = vec![Frame { caller: root, followed: 0 }];
+        while let Some(Frame { caller, followed }) = stack.pop() {
             visited[caller] = true;
-            let call = calls[caller].get(next);
-            open[caller] = call.is_some();
-            let Some(&(callee, span)) = call else { continue };
-            path.push((caller, next + 1));
-            if open[callee] {
-                let (name, caller) = (&functions[callee].name, &functions[caller].name);
+            let call = calls[caller].get(followed);
+            on_stack[caller] = call.is_some();
+            let Some(&CallEdge { callee, span }) = call else { continue };
+            stack.push(Frame { caller, followed: followed + 1 });
+            if on_stack[callee] {
+                let name = &functions[callee].name;
+                let caller = &functions[caller].name;
                 let error = Diagnostic::new(span, format!("`{name}` is recursive"))
                     .label(format!("`{caller}` uses `{name}` here"))
                     .also(functions[callee].span, "while this is being computed");
@@ -166,7 +202,7 @@ fn recursion(functions: &[Function], calls: &[Vec<(usize, Span)>]) -> Vec<Diagno
                     _ => error.help("recursion is not supported: write a `for` loop"),
                 });
             } else if !visited[callee] {
-                path.push((callee, 0));
+                stack.push(Frame { caller: callee, followed: 0 });
             }
         }
     }

@@ -2,14 +2,22 @@
 
 use syn::BinOp;
 
-use super::body::{Body, Holds, Typed};
+use super::body::{BindingMode, Body, Typed};
 use super::expr::Checked;
+use super::finish::Negation;
 use super::places::{Change, assignment};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::front::syntax::{refusals, span_of};
 use crate::graph::{Binary, Compare, Unary};
-use crate::hir::{Expr, Kind, Operator, Type};
+use crate::hir::{Kind, Operator, Type};
+
+/// What is known of the left operand of an operator, which may be a long chain of other operators.
+#[derive(Clone, Copy)]
+struct Left<'t> {
+    span: Span,
+    ty: &'t Type,
+}
 
 impl Body<'_, '_> {
     pub fn unary(&mut self, unary: &syn::ExprUnary) -> Checked {
@@ -22,54 +30,58 @@ impl Body<'_, '_> {
             (syn::UnOp::Not(_), _) => Unary::Not,
             _ => return self.dereference(&unary.expr, symbol),
         };
-        let (operand, ty) = self.expr(&unary.expr);
+        let Typed { expr: operand, ty } = self.expr(&unary.expr);
         let span = symbol.to(operand.span);
         match self.infer.scalar(&ty) {
-            Some(_) if op == Unary::Neg => self.negated.push((ty.clone(), span)),
+            Some(_) if op == Unary::Neg => self.negations.push(Negation { ty: ty.clone(), span }),
             Some(scalar) if !scalar.is_float() => {}
-            _ if self.infer.is_moot(&ty) => {}
+            _ if self.infer.is_error_or_never(&ty) => {}
             _ => {
                 let symbol = if op == Unary::Neg { '-' } else { '!' };
                 let title = format!("cannot apply unary operator `{symbol}` to type `{}`", self.infer.describe(&ty));
                 return Err(Diagnostic::new(span, title));
             }
         }
-        Ok((Expr { kind: Kind::Unary(op, Box::new(operand)), span }, ty))
+        Ok(Typed::new(Kind::Unary(op, Box::new(operand)), span, ty))
     }
 
     pub fn binary(&mut self, binary: &syn::ExprBinary) -> Checked {
-        if let (operator, true) = operator(&binary.op) {
+        if is_assignment(&binary.op) {
+            let operator = operator(&binary.op);
             let target = self.place(&binary.left, Change::Update)?;
             let value = self.expr(&binary.right);
-            self.operate(operator, &binary.op, (target.0.span, &target.1), &value);
-            return Ok(assignment(target.0, Some(operator), value.0));
+            self.operate(operator, &binary.op, Left { span: target.expr.span, ty: &target.ty }, &value);
+            return Ok(assignment(target.expr, Some(operator), value.expr));
         }
+        // `a + b + c` parses as `(a + b) + c`. It is flattened in a loop, because recursion would limit the length of a
+        // sum.
         let mut links = vec![binary];
         let mut leftmost = &*binary.left;
         while let syn::Expr::Binary(inner) = leftmost
-            && !operator(&inner.op).1
+            && !is_assignment(&inner.op)
         {
             links.push(inner);
             leftmost = &inner.left;
         }
-        let (first, mut ty) = self.expr(leftmost);
-        let (mut span, mut rest) = (first.span, Vec::new());
+        let Typed { expr: first, mut ty } = self.expr(leftmost);
+        let mut span = first.span;
+        let mut rest = Vec::new();
         for link in links.into_iter().rev() {
-            let operator = operator(&link.op).0;
+            let operator = operator(&link.op);
             let right = match operator {
                 Operator::Binary(Binary::Mul) if self.is_power(link) => {
                     let stars = span_of(self.scope.file, &link.op).to(refusals::locate(self.scope.file, &link.right));
                     self.report(Diagnostic::new(stars, "there is no `**` operator").help(refusals::POWERS));
-                    (Expr::unit(stars), Type::Error)
+                    Typed::error(stars)
                 }
                 Operator::Both | Operator::Either => self.conditional(&link.right),
                 _ => self.expr(&link.right),
             };
-            ty = self.operate(operator, &link.op, (span, &ty), &right);
-            span = span.to(right.0.span);
-            rest.push((operator, right.0));
+            ty = self.operate(operator, &link.op, Left { span, ty: &ty }, &right);
+            span = span.to(right.expr.span);
+            rest.push((operator, right.expr));
         }
-        Ok((Expr { kind: Kind::Chain(Box::new(first), rest), span }, ty))
+        Ok(Typed::new(Kind::Chain(Box::new(first), rest), span, ty))
     }
 
     /// Whether a product is really `x ** y`, which parses as `x * *y`.
@@ -78,24 +90,24 @@ impl Body<'_, '_> {
             return false;
         };
         let touching = span_of(self.scope.file, &product.op).bytes().end == self.at(star.span).bytes().start;
-        touching && self.holds(expr) == Holds::Value
+        touching && self.binding_mode(expr) == BindingMode::Value
     }
 
-    /// Checks a condition that is evaluated only if an earlier one allows.
+    /// Checks a condition that may be skipped: the right operand of `&&` or `||`, or the `if` of a `match` arm.
     pub fn conditional(&mut self, written: &syn::Expr) -> Typed {
         let (condition, assigned) = self.assigning(|body| body.expr(written));
         if !assigned.is_empty() {
-            let error = Diagnostic::new(condition.0.span, "a condition that may be skipped cannot assign");
+            let error = Diagnostic::new(condition.expr.span, "a condition that may be skipped cannot assign");
             self.report(error.help("use a nested `if`"));
         }
         condition
     }
 
     /// The type of `left operator right`.
-    fn operate(&mut self, operator: Operator, written: &BinOp, left: (Span, &Type), right: &Typed) -> Type {
-        let (left_span, ty) = left;
+    fn operate(&mut self, operator: Operator, written: &BinOp, left: Left, right: &Typed) -> Type {
+        let ty = left.ty;
         if matches!(operator, Operator::Both | Operator::Either) {
-            for (span, ty) in [left, (right.0.span, &right.1)] {
+            for (span, ty) in [(left.span, left.ty), (right.expr.span, &right.ty)] {
                 if !self.infer.unify(ty, &Type::BOOL) {
                     self.report(self.mismatch(span, &Type::BOOL, ty));
                 }
@@ -103,7 +115,7 @@ impl Body<'_, '_> {
             return Type::BOOL;
         }
         let result = if matches!(operator, Operator::Compare(_)) { Type::BOOL } else { ty.clone() };
-        if self.infer.is_moot(ty) {
+        if self.infer.is_error_or_never(ty) {
             return result;
         }
         let scalar = self.infer.scalar(ty);
@@ -122,9 +134,9 @@ impl Body<'_, '_> {
             let title = format!("cannot apply `{symbol}` to type `{}`", self.infer.describe(ty));
             let error = Diagnostic::new(span_of(self.scope.file, written), title);
             self.report(match (symbol, scalar) {
-                (_, None) => match self.infer.known(ty) {
+                (_, None) => match self.infer.resolve_shallow(ty) {
                     Type::Array(..) | Type::Slice(_) => error.help("work on one element at a time, in a `for` loop"),
-                    unit if unit == Type::unit() => error.also(left_span, "this has no value"),
+                    unit if unit == Type::unit() => error.also(left.span, "this has no value"),
                     _ => error.help("work on one field at a time"),
                 },
                 (_, Some(Scalar::Bool)) => error.help("convert it with `as u8 as f64`, or use `if`"),
@@ -136,14 +148,18 @@ impl Body<'_, '_> {
             return Type::Error;
         }
         let shift = matches!(operator, Operator::Binary(Binary::Shl | Binary::Shr));
-        if !(shift && self.infer.scalar(&right.1).is_some_and(Scalar::is_integer) || self.infer.unify(ty, &right.1)) {
+        // A shift may be by an integer of any type.
+        let is_shift_by_integer = shift && self.infer.scalar(&right.ty).is_some_and(Scalar::is_integer);
+        let types_agree = is_shift_by_integer || self.infer.unify(ty, &right.ty);
+        if !types_agree {
             // The integer is the one to convert, unless it is being assigned to.
             let mixed =
-                scalar.is_some_and(Scalar::is_integer) && self.infer.scalar(&right.1).is_some_and(Scalar::is_float);
-            let blame_left = mixed && !shift && !self::operator(written).1;
-            self.report(match blame_left {
-                true => self.mismatch(left_span, &right.1, ty),
-                false => self.mismatch(right.0.span, ty, &right.1),
+                scalar.is_some_and(Scalar::is_integer) && self.infer.scalar(&right.ty).is_some_and(Scalar::is_float);
+            let blame_left = mixed && !shift && !is_assignment(written);
+            self.report(if blame_left {
+                self.mismatch(left.span, &right.ty, ty)
+            } else {
+                self.mismatch(right.expr.span, ty, &right.ty)
             });
             return Type::Error;
         }
@@ -151,7 +167,7 @@ impl Body<'_, '_> {
     }
 
     pub fn cast(&mut self, cast: &syn::ExprCast) -> Checked {
-        let (operand, from) = self.expr(&cast.expr);
+        let Typed { expr: operand, ty: from } = self.expr(&cast.expr);
         let to = self.checker.resolve(&cast.ty, &self.scope);
         let span = operand.span.to(span_of(self.scope.file, &cast.ty));
         // As in Rust, `3_000_000_000 as u64` is a `u64` literal.
@@ -159,8 +175,8 @@ impl Body<'_, '_> {
         if matches!(unsigned.kind, Kind::Literal(_)) {
             self.infer.unify(&from, &to);
         }
-        if self.infer.is_moot(&from) || to == Type::Error {
-            return Ok((operand, to));
+        if self.infer.is_error_or_never(&from) || to == Type::Error {
+            return Ok(Typed { expr: operand, ty: to });
         }
         let help = match (self.infer.scalar(&from), self.infer.scalar(&to)) {
             (Some(from), Some(to)) if from.is_half() || to.is_half() => {
@@ -168,7 +184,7 @@ impl Body<'_, '_> {
             }
             (Some(Scalar::Bool), Some(to)) if to.is_float() => format!("go through an integer: `as u8 as {to}`"),
             (Some(from), Some(Scalar::Bool)) if from != Scalar::Bool => "compare it with zero instead".into(),
-            (Some(_), Some(scalar)) => return Ok((Expr { kind: Kind::Cast(Box::new(operand), scalar), span }, to)),
+            (Some(_), Some(scalar)) => return Ok(Typed::new(Kind::Cast(Box::new(operand), scalar), span, to)),
             _ => "`as` converts one number to another".to_owned(),
         };
         let title = format!("cannot cast `{}` as `{}`", self.infer.describe(&from), self.infer.describe(&to));
@@ -176,38 +192,44 @@ impl Body<'_, '_> {
     }
 }
 
-/// What a written operator computes, and whether it also assigns.
-fn operator(written: &BinOp) -> (Operator, bool) {
-    let (op, assigns) = match written {
-        BinOp::And(_) => return (Operator::Both, false),
-        BinOp::Or(_) => return (Operator::Either, false),
-        BinOp::Eq(_) => return (Operator::Compare(Compare::Eq), false),
-        BinOp::Ne(_) => return (Operator::Compare(Compare::Ne), false),
-        BinOp::Lt(_) => return (Operator::Compare(Compare::Lt), false),
-        BinOp::Le(_) => return (Operator::Compare(Compare::Le), false),
-        BinOp::Gt(_) => return (Operator::Compare(Compare::Gt), false),
-        BinOp::Ge(_) => return (Operator::Compare(Compare::Ge), false),
-        BinOp::Add(_) => (Binary::Add, false),
-        BinOp::Sub(_) => (Binary::Sub, false),
-        BinOp::Mul(_) => (Binary::Mul, false),
-        BinOp::Div(_) => (Binary::Div, false),
-        BinOp::Rem(_) => (Binary::Rem, false),
-        BinOp::BitAnd(_) => (Binary::And, false),
-        BinOp::BitOr(_) => (Binary::Or, false),
-        BinOp::BitXor(_) => (Binary::Xor, false),
-        BinOp::Shl(_) => (Binary::Shl, false),
-        BinOp::Shr(_) => (Binary::Shr, false),
-        BinOp::AddAssign(_) => (Binary::Add, true),
-        BinOp::SubAssign(_) => (Binary::Sub, true),
-        BinOp::MulAssign(_) => (Binary::Mul, true),
-        BinOp::DivAssign(_) => (Binary::Div, true),
-        BinOp::RemAssign(_) => (Binary::Rem, true),
-        BinOp::BitAndAssign(_) => (Binary::And, true),
-        BinOp::BitOrAssign(_) => (Binary::Or, true),
-        BinOp::BitXorAssign(_) => (Binary::Xor, true),
-        BinOp::ShlAssign(_) => (Binary::Shl, true),
-        // `>>=` is the last operator that Rust has.
-        _ => (Binary::Shr, true),
-    };
-    (Operator::Binary(op), assigns)
+/// What a written operator computes. For `+=` and the like, that is the operator without its `=`.
+fn operator(written: &BinOp) -> Operator {
+    match written {
+        BinOp::And(_) => Operator::Both,
+        BinOp::Or(_) => Operator::Either,
+        BinOp::Eq(_) => Operator::Compare(Compare::Eq),
+        BinOp::Ne(_) => Operator::Compare(Compare::Ne),
+        BinOp::Lt(_) => Operator::Compare(Compare::Lt),
+        BinOp::Le(_) => Operator::Compare(Compare::Le),
+        BinOp::Gt(_) => Operator::Compare(Compare::Gt),
+        BinOp::Ge(_) => Operator::Compare(Compare::Ge),
+        BinOp::Add(_) | BinOp::AddAssign(_) => Operator::Binary(Binary::Add),
+        BinOp::Sub(_) | BinOp::SubAssign(_) => Operator::Binary(Binary::Sub),
+        BinOp::Mul(_) | BinOp::MulAssign(_) => Operator::Binary(Binary::Mul),
+        BinOp::Div(_) | BinOp::DivAssign(_) => Operator::Binary(Binary::Div),
+        BinOp::Rem(_) | BinOp::RemAssign(_) => Operator::Binary(Binary::Rem),
+        BinOp::BitAnd(_) | BinOp::BitAndAssign(_) => Operator::Binary(Binary::And),
+        BinOp::BitOr(_) | BinOp::BitOrAssign(_) => Operator::Binary(Binary::Or),
+        BinOp::BitXor(_) | BinOp::BitXorAssign(_) => Operator::Binary(Binary::Xor),
+        BinOp::Shl(_) | BinOp::ShlAssign(_) => Operator::Binary(Binary::Shl),
+        // Rust has no other operators but `>>` and `>>=`.
+        _ => Operator::Binary(Binary::Shr),
+    }
+}
+
+/// Whether an operator is `+=` or another compound assignment.
+fn is_assignment(written: &BinOp) -> bool {
+    matches!(
+        written,
+        BinOp::AddAssign(_)
+            | BinOp::SubAssign(_)
+            | BinOp::MulAssign(_)
+            | BinOp::DivAssign(_)
+            | BinOp::RemAssign(_)
+            | BinOp::BitAndAssign(_)
+            | BinOp::BitOrAssign(_)
+            | BinOp::BitXorAssign(_)
+            | BinOp::ShlAssign(_)
+            | BinOp::ShrAssign(_)
+    )
 }

@@ -1,13 +1,14 @@
 //! Names used as values: locals, constants, and the constants of `std`.
 
-use super::body::{Body, Literal, Target};
+use super::body::{Body, Typed};
 use super::expr::Checked;
+use super::finish::{Literal, Target};
 use super::items::Syntax;
 use super::types::Generic;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::{Number, Scalar};
 use crate::front::syntax::{name_of, span_of};
-use crate::hir::{Expr, Kind, Type};
+use crate::hir::{Kind, Type};
 
 impl Body<'_, '_> {
     pub fn value_path(&mut self, written: &syn::ExprPath) -> Checked {
@@ -16,20 +17,19 @@ impl Body<'_, '_> {
             return Err(error.help("leave out the angle brackets: `f64::MAX`"));
         }
         if let Some(ident) = written.path.get_ident() {
-            let (name, span) = (name_of(ident), self.at(ident.span()));
+            let name = name_of(ident);
+            let span = self.at(ident.span());
             if let Some(local) = self.lookup(&name) {
                 return self.read(local, span);
             }
             if let Some(&Generic::Integer(value)) = self.scope.generic(&name) {
                 let declared = self.const_params.iter().find(|(param, _)| *param == name);
-                return Ok(self.literal(
-                    Literal::Integer(value),
-                    declared.map_or(Type::USIZE, |(_, ty)| ty.clone()),
-                    span,
-                ));
+                let ty = declared.map_or(Type::USIZE, |(_, ty)| ty.clone());
+                return Ok(self.literal(Literal::Integer(value), ty, span));
             }
         }
-        let (span, segments) = (span_of(self.scope.file, &written.path), self.segments(&written.path));
+        let span = span_of(self.scope.file, &written.path);
+        let segments = self.segments(&written.path);
         let name = segments.last().cloned().unwrap_or_default();
         if let Some(number) = self.imports.iter().rev().find_map(|imports| imports.standard_constant(&segments)) {
             return Ok(self.exact(number, span));
@@ -44,47 +44,53 @@ impl Body<'_, '_> {
                 }));
             };
             let ty = self.checker.instances[constant].result.clone();
-            return Ok((self.call(Target::Function(constant), Vec::new(), span), ty));
+            return Ok(Typed { expr: self.call(Target::Function(constant), Vec::new(), span), ty });
         }
         let globbed = || self.checker.items.imports(self.scope.file).standard_constant(&segments);
         if let Some(number) = standard_constant(&segments).or_else(globbed) {
             return Ok(self.exact(number, span));
         }
+        Err(self.unknown_value(&name, span))
+    }
+
+    fn unknown_value(&self, name: &str, span: Span) -> Diagnostic {
         let error = Diagnostic::new(span, format!("cannot find value `{name}` in this scope")).label("not found");
-        if let Some(local) = self.locals.iter().rfind(|local| *local.name == name) {
+        if let Some(local) = self.locals.iter().rfind(|local| &*local.name == name) {
             let error = error.also(local.span, "this one ends with its block");
-            return Err(error.help(format!("give the block a value: `let {name} = if .. {{ a }} else {{ b }};`")));
+            return error.help(format!("give the block a value: `let {name} = if .. {{ a }} else {{ b }};`"));
         }
-        if matches!(&*name, "True" | "TRUE" | "False" | "FALSE") {
-            return Err(error.help(format!("write `{}`", name.to_lowercase())));
+        if matches!(name, "True" | "TRUE" | "False" | "FALSE") {
+            return error.help(format!("write `{}`", name.to_lowercase()));
         }
         let upper = name.to_uppercase();
         let limit = if upper == "INF" { "INFINITY" } else { &upper };
         let constants = self.checker.items.user_names(|syntax| matches!(syntax, Syntax::Constant(_)));
-        let error = error.suggest(&name, self.visible_names().chain(constants));
-        Err(match (mathematical(&upper), float_limit(limit)) {
+        let error = error.suggest(name, self.visible_names().chain(constants));
+        match (mathematical(&upper), float_limit(limit)) {
             (Some(_), _) => error.or_help(format!("write `std::f64::consts::{upper}`")),
             (_, Some(_)) => error.or_help(format!("write `f64::{limit}`")),
             _ => error,
-        })
+        }
     }
 
+    /// A use of the local with this number.
     fn read(&mut self, number: usize, span: Span) -> Checked {
         let local = &self.locals[number];
         if !local.constant && self.constant_from.is_some_and(|first| number < first) {
             let error = Diagnostic::new(span, format!("a constant cannot use the variable `{}`", local.name));
             return Err(error.help("write `let` instead of `const`"));
         }
-        if matches!(self.infer.known(&local.ty), Type::Unknown(_)) && self.infer.scalar(&local.ty).is_none() {
+        if matches!(self.infer.resolve_shallow(&local.ty), Type::Unknown(_)) && self.infer.scalar(&local.ty).is_none() {
             let error = Diagnostic::new(span, format!("`{}` is used before it has a value", local.name));
             let error = error.also(local.span, "declared here");
             self.locals[number].ty = Type::Error;
             return Err(error);
         }
-        Ok((Expr { kind: Kind::Local(number), span }, local.ty.clone()))
+        Ok(Typed::new(Kind::Local(number), span, local.ty.clone()))
     }
 
-    /// A path with its imports spelled out, and a leading type parameter or alias replaced by its scalar.
+    /// The names in a path, with imports expanded. In `T::MAX`, a type parameter or alias is replaced by its scalar
+    /// type.
     pub fn segments(&mut self, path: &syn::Path) -> Vec<String> {
         let mut segments = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
         self.imports.iter().rev().for_each(|imports| imports.expand(&mut segments));
@@ -98,7 +104,8 @@ impl Body<'_, '_> {
         segments
     }
 
-    /// Asked first, because the error for a module's name would look through every item for a suggestion.
+    /// Whether a name may be a type's. It saves resolving a module's name as a type, which would fail slowly, after a
+    /// search of every item for a suggestion.
     fn names_a_type(&mut self, ident: &syn::Ident) -> bool {
         let path = self.checker.items.expand(self.scope.file, &ident.clone().into());
         self.scope.generic(&name_of(ident)).is_some()
@@ -112,10 +119,11 @@ pub fn standard_constant(path: &[String]) -> Option<Number> {
         [.., ty, module, name] if module == "consts" => (Scalar::named(ty)?, mathematical(name)?),
         [.., ty, name] => match Scalar::named(ty)? {
             ty if ty.is_integer() => {
+                let (least, greatest) = ty.range();
                 return match &**name {
-                    "MIN" => Number::checked(ty, ty.range().0),
-                    "MAX" => Number::checked(ty, ty.range().1),
-                    "BITS" => Some(Number::from(8 * ty.size() as u32)),
+                    "MIN" => Number::checked(ty, least),
+                    "MAX" => Number::checked(ty, greatest),
+                    "BITS" => Some(Number::from(u8::BITS * ty.size() as u32)),
                     _ => None,
                 };
             }
@@ -125,18 +133,27 @@ pub fn standard_constant(path: &[String]) -> Option<Number> {
         _ => return None,
     };
     match ty {
-        Scalar::F64 => Some(values.0),
-        Scalar::F32 => Some(values.1),
+        Scalar::F64 => Some(values.double),
+        Scalar::F32 => Some(values.single),
         _ => None,
     }
 }
 
+/// The value of a constant for `f64` and for `f32`.
+struct FloatConstant {
+    double: Number,
+    single: Number,
+}
+
+/// Defines a function that finds a constant by name, given where `f64` and `f32` keep it and a list of the names.
 macro_rules! constants {
     ($function:ident: $($double:ident)::+, $($single:ident)::+; $($name:ident)*) => {
-        fn $function(name: &str) -> Option<(Number, Number)> {
+        fn $function(name: &str) -> Option<FloatConstant> {
             use {$($double)::+ as double, $($single)::+ as single};
             match name {
-                $(stringify!($name) => Some((double::$name.into(), single::$name.into())),)*
+                $(stringify!($name) => {
+                    Some(FloatConstant { double: double::$name.into(), single: single::$name.into() })
+                })*
                 _ => None,
             }
         }

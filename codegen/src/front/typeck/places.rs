@@ -1,7 +1,10 @@
-//! Checking assignments, and the references that types do not carry.
+//! Checking assignments and references.
+//!
+//! A *place* is what Rust lets one assign to: a local, or a field or element of a place. References are erased from
+//! types, so whether an expression is one is worked out here from how it is written.
 
-use super::body::{Body, Holds, Typed};
-use super::expr::Checked;
+use super::body::{BindingMode, Body, Initialization, Typed};
+use super::expr::{Checked, Temporary};
 use super::items::Syntax;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::front::syntax::{attributes, name_of, refusals};
@@ -14,18 +17,26 @@ pub enum Change {
     Store,
     /// `+=` and the like.
     Update,
+    /// `&mut`, in a call.
     Borrow,
+}
+
+/// An argument that is passed by reference.
+pub struct Borrow<'e> {
+    pub place: &'e Expr,
+    pub mutable: bool,
 }
 
 impl Body<'_, '_> {
     pub fn assign(&mut self, assign: &syn::ExprAssign) -> Checked {
-        let (value, ty) = self.expr(&assign.right);
+        let Typed { expr: value, ty } = self.expr(&assign.right);
         self.store(&assign.left, value, ty)
     }
 
+    /// Assigns a value to a place, or takes it apart into a tuple or array of places.
     fn store(&mut self, target: &syn::Expr, value: Expr, ty: Type) -> Checked {
         let span = refusals::locate(self.scope.file, target);
-        let (targets, types) = match (target, self.infer.known(&ty)) {
+        let (targets, types) = match (target, self.infer.resolve_shallow(&ty)) {
             (syn::Expr::Infer(_), _) => (Vec::new(), Vec::new()),
             (syn::Expr::Tuple(tuple), Type::Tuple(types)) if tuple.elems.len() == types.len() => {
                 (tuple.elems.iter().collect(), types.to_vec())
@@ -39,9 +50,9 @@ impl Body<'_, '_> {
             }
             _ => {
                 let through_reference = self.bare_name(target).is_none();
-                let (target, expected) = self.place(target, Change::Store)?;
+                let Typed { expr: target, ty: expected } = self.place(target, Change::Store)?;
                 if through_reference
-                    && matches!((&target.kind, self.infer.known(&expected)), (Kind::Local(_), Type::Slice(_)))
+                    && matches!((&target.kind, self.infer.resolve_shallow(&expected)), (Kind::Local(_), Type::Slice(_)))
                 {
                     let error = Diagnostic::new(target.span, "cannot assign to a whole slice, whose length is unknown");
                     return Err(error.help("assign one element at a time, in a `for` loop"));
@@ -50,16 +61,16 @@ impl Body<'_, '_> {
                 if let (Kind::Local(local), Type::Error) = (&target.kind, &ty) {
                     self.locals[*local].ty = Type::Error;
                 }
-                return Ok(assignment(target, None, self.coerce((value, ty), &expected)));
+                return Ok(assignment(target, None, self.coerce(Typed { expr: value, ty }, &expected)));
             }
         };
-        let (binding, local) = self.temporary(value, &ty);
+        let Temporary { binding, local } = self.temporary(value, &ty);
         let mut statements = vec![binding];
         for (position, (target, ty)) in targets.into_iter().zip(types).enumerate() {
             let part = Kind::Field(Box::new(Expr { kind: Kind::Local(local), span }), position);
-            statements.push(self.store(target, Expr { kind: part, span }, ty)?.0);
+            statements.push(self.store(target, Expr { kind: part, span }, ty)?.expr);
         }
-        Ok((Expr { kind: Kind::Block(statements), span }, Type::unit()))
+        Ok(Typed::new(Kind::Block(statements), span, Type::unit()))
     }
 
     /// Checks something that is about to be changed.
@@ -67,7 +78,7 @@ impl Body<'_, '_> {
         if let (Some((name, span)), Change::Store) = (self.bare_name(written), change) {
             match self.lookup(&name) {
                 Some(local) if self.locals[local].deferred && self.constant_from.is_none_or(|first| first <= local) => {
-                    self.checker.vet(self.scope.file, attributes::of_expression(written));
+                    self.checker.validate_attributes(self.scope.file, attributes::of_expression(written));
                     return self.first_value(local, span);
                 }
                 None if name.starts_with(char::is_lowercase) => {
@@ -79,26 +90,28 @@ impl Body<'_, '_> {
                 _ => {}
             }
         }
-        let (place, ty) = self.expr(written);
-        let Some((number, _)) = path_of(&place).filter(|&(local, _)| !self.locals[local].constant) else {
+        let Typed { expr: place, ty } = self.expr(written);
+        let Some(number) = PlacePath::of(&place).map(|path| path.local).filter(|&local| !self.locals[local].constant)
+        else {
             return self.refuse(&ty, |_| {
                 Diagnostic::new(place.span, "cannot change this expression").help("copy it into a `let mut` first")
             });
         };
-        let (local, whole) = (&self.locals[number], self.bare_name(written).is_some());
+        let local = &self.locals[number];
+        let whole = self.bare_name(written).is_some();
         let name = &local.name;
-        let help = match local.holds {
-            Holds::Unique if whole && change != Change::Borrow => {
+        let help = match local.mode {
+            BindingMode::RefMut if whole && change != Change::Borrow => {
                 let error = Diagnostic::new(place.span, format!("cannot assign to the reference `{name}` itself"));
                 return Err(error.help(format!("write `*{name}`")));
             }
-            Holds::Shared if !(whole && local.mutable) => {
+            BindingMode::Ref if !(whole && local.mutable) => {
                 "what is behind a `&` cannot change: copy what you need into a `let mut`".into()
             }
-            Holds::Value if !local.mutable => format!("declare it as `mut {name}`"),
+            BindingMode::Value if !local.mutable => format!("declare it as `mut {name}`"),
             _ => {
                 self.note_assignment(number);
-                return Ok((place, ty));
+                return Ok(Typed { expr: place, ty });
             }
         };
         let verb = if change == Change::Borrow { "borrow" } else { "assign to" };
@@ -109,13 +122,13 @@ impl Body<'_, '_> {
     /// A local that was declared without a value, as the target of `=`.
     fn first_value(&mut self, local: usize, span: Span) -> Checked {
         if !self.locals[local].mutable {
-            if self.given.iter().any(|&(given, _)| given == local) {
+            if self.initialized.iter().any(|earlier| earlier.local == local) {
                 return Err(self.assigned_twice(local, span));
             }
-            self.given.push((local, span));
+            self.initialized.push(Initialization { local, span });
         }
         self.note_assignment(local);
-        Ok((Expr { kind: Kind::Local(local), span }, self.locals[local].ty.clone()))
+        Ok(Typed::new(Kind::Local(local), span, self.locals[local].ty.clone()))
     }
 
     pub fn assigned_twice(&self, local: usize, span: Span) -> Diagnostic {
@@ -125,48 +138,61 @@ impl Body<'_, '_> {
             .help(format!("declare it as `mut {name}`"))
     }
 
-    /// Checks one side of a choice. The first values that it gives go to `given`, unseen by the other sides.
-    pub fn alternative(&mut self, given: &mut Vec<(usize, Span)>, side: impl FnOnce(&mut Self) -> Typed) -> Typed {
-        let before = self.given.len();
-        let (expr, ty) = side(self);
-        given.extend(self.given.drain(before..).filter(|_| ty != Type::Never));
-        (expr, ty)
+    /// Checks code that may not run: one side of an `if` or a `match`, or the body of a loop.
+    ///
+    /// The locals that it initializes are moved to `initialized`, so that another side may initialize them too.
+    pub fn alternative(
+        &mut self,
+        initialized: &mut Vec<Initialization>,
+        side: impl FnOnce(&mut Self) -> Typed,
+    ) -> Typed {
+        let before = self.initialized.len();
+        let checked = side(self);
+        let by_this_side = self.initialized.drain(before..);
+        // What a side that returns has assigned does not matter to the code after it.
+        if checked.ty != Type::Never {
+            initialized.extend(by_this_side);
+        }
+        checked
     }
 
     pub fn dereference(&mut self, written: &syn::Expr, star: Span) -> Checked {
-        let (operand, ty) = self.expr(written);
+        let Typed { expr: operand, ty } = self.expr(written);
         let span = star.to(operand.span);
-        match self.holds(written) {
-            Holds::Value => self.refuse(&ty, |ty| {
+        match self.binding_mode(written) {
+            BindingMode::Value => self.refuse(&ty, |ty| {
                 Diagnostic::new(span, format!("type `{ty}` cannot be dereferenced")).help("remove the `*`")
             }),
-            _ => Ok((Expr { span, ..operand }, ty)),
+            _ => Ok(Typed { expr: Expr { span, ..operand }, ty }),
         }
     }
 
     /// Whether an expression is a reference, as far as its spelling shows.
-    pub fn holds(&mut self, written: &syn::Expr) -> Holds {
+    pub fn binding_mode(&mut self, written: &syn::Expr) -> BindingMode {
         let tail = |body: &mut Self, block: &syn::Block| match block.stmts.last() {
-            Some(syn::Stmt::Expr(tail, None)) => body.holds(tail),
-            _ => Holds::Value,
+            Some(syn::Stmt::Expr(tail, None)) => body.binding_mode(tail),
+            _ => BindingMode::Value,
         };
         match written {
-            syn::Expr::Reference(_) => Holds::Shared,
-            syn::Expr::Paren(inner) => self.holds(&inner.expr),
+            syn::Expr::Reference(_) => BindingMode::Ref,
+            syn::Expr::Paren(inner) => self.binding_mode(&inner.expr),
             syn::Expr::Block(block) => tail(self, &block.block),
             syn::Expr::If(branch) => tail(self, &branch.then_branch),
-            syn::Expr::Match(choice) => choice.arms.first().map_or(Holds::Value, |arm| self.holds(&arm.body)),
-            syn::Expr::Call(call) if self.returns_reference(&call.func) => Holds::Shared,
+            syn::Expr::Match(choice) => {
+                choice.arms.first().map_or(BindingMode::Value, |arm| self.binding_mode(&arm.body))
+            }
+            syn::Expr::Call(call) if self.returns_reference(&call.func) => BindingMode::Ref,
             _ => {
                 let local = self.bare_name(written).and_then(|(name, _)| self.lookup(&name));
-                local.map_or(Holds::Value, |local| self.locals[local].holds)
+                local.map_or(BindingMode::Value, |local| self.locals[local].mode)
             }
         }
     }
 
     fn returns_reference(&mut self, function: &syn::Expr) -> bool {
         let syn::Expr::Path(function) = function else { return false };
-        let (segments, span) = (self.segments(&function.path), self.at(proc_macro2::Span::call_site()));
+        let segments = self.segments(&function.path);
+        let span = self.at(proc_macro2::Span::call_site());
         let item = self.checker.items.find(&segments, span).ok().flatten();
         let Some(Syntax::Function(function)) = item.map(|item| self.checker.items.list[item].syntax) else {
             return false;
@@ -174,50 +200,76 @@ impl Body<'_, '_> {
         matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Reference(_)))
     }
 
+    /// The name and span of an expression that is only a name.
     fn bare_name(&self, written: &syn::Expr) -> Option<(String, Span)> {
         let syn::Expr::Path(path) = written else { return None };
         path.path.get_ident().map(|ident| (name_of(ident), self.at(ident.span())))
     }
 
     /// Refuses a `&mut` argument that overlaps another reference: a helper works on copies, and would not see it.
-    pub fn refuse_aliases(&mut self, references: &[(&Expr, Holds)]) {
-        let paths: Vec<_> = references.iter().map(|(expr, _)| path_of(expr)).collect();
-        for first in (0..references.len()).filter(|&first| references[first].1 == Holds::Unique) {
-            let Some((local, path)) = &paths[first] else { continue };
-            let overlaps = |&other: &usize| {
-                other != first
-                    && (other > first || references[other].1 != Holds::Unique)
-                    && paths[other].as_ref().is_some_and(|(l, p)| l == local && p.iter().zip(path).all(|(a, b)| a == b))
+    pub fn refuse_aliases(&mut self, borrows: &[Borrow]) {
+        let paths: Vec<_> = borrows.iter().map(|borrow| PlacePath::of(borrow.place)).collect();
+        for first in (0..borrows.len()).filter(|&first| borrows[first].mutable) {
+            let Some(path) = &paths[first] else { continue };
+            let conflicts = |&other: &usize| {
+                // A pair of `&mut` is looked at once, from the earlier of the two.
+                let is_new_pair = other > first || !borrows[other].mutable;
+                is_new_pair && paths[other].as_ref().is_some_and(|other| other.overlaps(path))
             };
-            if let Some(other) = (0..references.len()).find(overlaps) {
-                let title = format!("cannot borrow `{}` twice when one borrow is `&mut`", self.locals[*local].name);
-                let error = Diagnostic::new(references[other].0.span, title);
-                return self.report(
-                    error
-                        .also(references[first].0.span, "borrowed as `&mut` here")
-                        .help("pass a copy, or pass the whole array once with the positions as arguments"),
-                );
+            if let Some(other) = (0..borrows.len()).find(conflicts) {
+                let title = format!("cannot borrow `{}` twice when one borrow is `&mut`", self.locals[path.local].name);
+                let error = Diagnostic::new(borrows[other].place.span, title)
+                    .also(borrows[first].place.span, "borrowed as `&mut` here")
+                    .help("pass a copy, or pass the whole array once with the positions as arguments");
+                return self.report(error);
             }
         }
     }
 }
 
-/// The local that a place is in, and the field of each step from it. As in Rust, all elements of an array are one.
-fn path_of(mut place: &Expr) -> Option<(usize, Vec<Option<usize>>)> {
-    let mut path = Vec::new();
-    loop {
-        let (base, step) = match &place.kind {
-            Kind::Local(local) => return Some((*local, path.into_iter().rev().collect())),
-            Kind::Field(base, position) => (base, Some(*position)),
-            Kind::Index(base, _) => (base, None),
-            _ => return None,
-        };
-        path.push(step);
-        place = base;
+/// The way from a local to a place inside it.
+struct PlacePath {
+    local: usize,
+    steps: Vec<Projection>,
+}
+
+#[derive(PartialEq)]
+enum Projection {
+    Field(usize),
+    /// As for Rust's borrow checker, any two elements of an array may be the same one.
+    Element,
+}
+
+impl PlacePath {
+    /// `None` if the expression is not a place.
+    fn of(mut place: &Expr) -> Option<PlacePath> {
+        let mut steps = Vec::new();
+        loop {
+            match &place.kind {
+                Kind::Local(local) => {
+                    steps.reverse();
+                    return Some(PlacePath { local: *local, steps });
+                }
+                Kind::Field(base, position) => {
+                    steps.push(Projection::Field(*position));
+                    place = base;
+                }
+                Kind::Index(base, _) => {
+                    steps.push(Projection::Element);
+                    place = base;
+                }
+                _ => return None,
+            }
+        }
+    }
+
+    /// Whether one of two places may be, or be inside, the other.
+    fn overlaps(&self, other: &PlacePath) -> bool {
+        self.local == other.local && self.steps.iter().zip(&other.steps).all(|(a, b)| a == b)
     }
 }
 
 pub fn assignment(target: Expr, operator: Option<Operator>, value: Expr) -> Typed {
     let span = target.span.to(value.span);
-    (Expr { kind: Kind::Assign(Box::new(target), operator, Box::new(value)), span }, Type::unit())
+    Typed::new(Kind::Assign(Box::new(target), operator, Box::new(value)), span, Type::unit())
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Checker;
 use super::body::{Body, Typed};
-use super::calls::Site;
+use super::calls::WrittenCall;
 use super::expr::Checked;
 use super::types::Scope;
 use crate::base::diagnostic::Diagnostic;
@@ -39,17 +39,17 @@ impl Checker<'_> {
 
 impl Body<'_, '_> {
     /// A method of a `Vec<record>`. A program has one `Vec`, so it does not matter how the receiver is reached.
-    pub(super) fn records_method(&mut self, vec: Expr, record: &Type, given: Vec<Typed>, site: Site) -> Checked {
-        let (primitive, count, ty) = match site.name {
+    pub(super) fn records_method(&mut self, vec: Expr, record: &Type, given: Vec<Typed>, call: WrittenCall) -> Checked {
+        let (primitive, count, ty) = match call.name {
             "push" => (Primitive::Push, 1, Type::unit()),
             "len" => (Primitive::Pushed, 0, Type::USIZE),
             name => {
-                let error = Diagnostic::new(site.head, format!("`Vec::{name}` is not supported in declarations"));
+                let error = Diagnostic::new(call.name_span, format!("`Vec::{name}` is not supported in declarations"));
                 return Err(error.help("records can only be added with `push`, and counted with `len`"));
             }
         };
-        site.arity(count, given.len())?;
+        call.check_arity(count, given.len())?;
         let operands = [vec].into_iter().chain(given.into_iter().map(|given| self.coerce(given, record))).collect();
-        Ok((Expr { kind: Kind::Primitive(primitive, operands), span: site.span }, ty))
+        Ok(Typed::new(Kind::Primitive(primitive, operands), call.span, ty))
     }
 }

@@ -1,4 +1,4 @@
-//! Written types.
+//! Resolving types as they are written, and holding them to the limits on size.
 
 use std::rc::Rc;
 
@@ -19,6 +19,7 @@ pub struct Scope {
     pub generics: Vec<(String, Generic)>,
 }
 
+/// What a generic parameter or a local constant stands for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Generic {
     Type(Type),
@@ -56,6 +57,7 @@ impl Checker<'_> {
         })
     }
 
+    /// Runs `inner` one level deeper, unless that is past the limit on nesting.
     pub(super) fn nested<T>(
         &mut self,
         span: impl Fn() -> Span,
@@ -108,7 +110,8 @@ impl Checker<'_> {
 
     /// The type that a struct or alias item declares.
     pub fn named_type(&mut self, item: usize) -> Type {
-        let (name, span) = (self.items.list[item].name.clone(), self.items.list[item].span);
+        let name = self.items.list[item].name.clone();
+        let span = self.items.list[item].span;
         match self.types.get(&item) {
             Some(Some(ty)) => return ty.clone(),
             Some(None) => {
@@ -125,9 +128,10 @@ impl Checker<'_> {
                 let mut fields: Vec<(String, Type)> = Vec::new();
                 let mut seen = rustc_hash::FxHashSet::default();
                 for (index, field) in written.fields.iter().enumerate() {
-                    self.vet(span.file, &field.attrs);
+                    self.validate_attributes(span.file, &field.attrs);
                     let name = field.ident.as_ref().map_or(index.to_string(), name_of);
-                    if !seen.insert(name.clone()) {
+                    let is_new = seen.insert(name.clone());
+                    if !is_new {
                         let title = format!("field `{name}` is already declared");
                         self.errors.push(Diagnostic::new(span_of(span.file, &field.ident), title));
                     }
@@ -155,7 +159,10 @@ pub fn within_limits(ty: &Type, known: &dyn Fn(&Type) -> Type, span: impl Fn() -
     size(ty, known, 0, &mut FxHashMap::default()).map(drop).ok_or_else(|| too_large(span()))
 }
 
-/// The numbers in a type, if within the limits. Each `(a, a)` doubles them, so a part is measured once at each depth.
+/// How many numbers a type holds, or `None` if it is past the limits.
+///
+/// Nested pairs such as `(a, a)` share their parts, and would take exponential time to walk. So `measured` keeps the
+/// size of each part, by its address and depth.
 fn size(
     ty: &Type,
     known: &dyn Fn(&Type) -> Type,
@@ -180,7 +187,8 @@ fn size(
 }
 
 pub fn too_large(span: Span) -> Diagnostic {
-    let (numbers, levels) = (limits::VALUE_SIZE, limits::TYPE_NESTING);
+    let numbers = limits::VALUE_SIZE;
+    let levels = limits::TYPE_NESTING;
     Diagnostic::new(span, format!("this value is past the limit of {numbers} numbers or {levels} levels"))
         .help("pass large data as a table argument, `&[f64]`")
 }
