@@ -98,7 +98,8 @@ def build(folder: Path, *flags: str) -> list[Json]:
 
 
 def described(artifact: Json) -> Json:
-    kind, path = artifact["target"]["kind"][0], artifact["executable"]
+    kind = artifact["target"]["kind"][0]
+    path = artifact["executable"]
     is_test = kind != "bench" and artifact["profile"]["test"]
     return {
         "name": artifact["target"]["name"],

@@ -77,6 +77,11 @@ def number(on: Arithmetic, name: str, a: Jet, *rest: Any) -> Jet:
     match name, rest:
         case "+", [b]:
             return on.add(a, b)
+        # A number less itself and a number over itself are exact, whatever its own error.
+        case "-", [b] if b is a:
+            return on.add(a, negate(a)).sound().with_value(Decimal(0), 0.0)
+        case "/", [b] if b is a:
+            return on.multiply(a, smooth(on, "recip", a)).sound().with_value(Decimal(1), 0.0)
         case "-", [b]:
             return on.add(a, negate(b))
         case "*", [b]:
@@ -99,7 +104,8 @@ def number(on: Arithmetic, name: str, a: Jet, *rest: Any) -> Jet:
         case "floor" | "ceil" | "round", []:
             return constant(settled(a, lambda x: x.to_integral_value(ROUNDINGS[name])))
         case "powi", [n]:
-            base, power = a if n >= 0 else smooth(on, "recip", a), constant(1)
+            base = a if n >= 0 else smooth(on, "recip", a)
+            power = constant(1)
             for _ in range(abs(n)):
                 power = on.multiply(power, base)
             return power
@@ -119,7 +125,8 @@ def number(on: Arithmetic, name: str, a: Jet, *rest: Any) -> Jet:
 
 def order(a: Jet, b: Jet) -> int:
     """The sign of a - b, if rounding cannot change it."""
-    gap, error = a.value - b.value, a.error + b.error
+    gap = a.value - b.value
+    error = a.error + b.error
     if a is not b and error and abs(gap) <= 2 * error:
         raise Undecided(ON_THE_EDGE)
     return (gap > 0) - (gap < 0)
@@ -162,7 +169,8 @@ def angle(on: Arithmetic, y: Jet, x: Jet) -> Jet:
 def smooth(on: Arithmetic, name: str, a: Jet) -> Jet:
     if a.spoiled:
         return a
-    x, degree = a.value, on.order if len(a.terms) > 1 else 0
+    x = a.value
+    degree = on.order if len(a.terms) > 1 else 0
     if name == "sqrt" and x == 0 and a.error == 0 and degree == 0:
         return a
     reach = float(x - SINGULARITIES[name]) if name in SINGULARITIES else 1.0
@@ -175,7 +183,8 @@ def smooth(on: Arithmetic, name: str, a: Jet) -> Jet:
     if name in ("exp", "exp2", "exp_m1", "sinh", "cosh", "erfcx") and abs(x) > 1e4:
         return Jet({}, "near overflow")
     slopes = derivatives(SMOOTH[name], x, degree + 2, min(reach, 1.0))
-    unit, series = LIBRARY_UNITS * on.form.unit, []
+    unit = LIBRARY_UNITS * on.form.unit
+    series = []
     for k in range(degree + 1):
         size, slope, curvature = (abs(float(derivative)) for derivative in slopes[k : k + 3])
         # A derivative may cancel next to a zero of its own: it is held to what a few ulp of the argument would do.

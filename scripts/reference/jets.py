@@ -141,7 +141,8 @@ class Arithmetic:
     def compose(self, series: Sequence[Term], a: Jet) -> Jet:
         """A function of `a`, from its Taylor coefficients at `a`'s value."""
         step = Jet({key: term for key, term in a.terms.items() if key})
-        total, power = Jet({0: series[0]}), Jet({0: Term(Decimal(1), 1.0, 0.0)})
+        total = Jet({0: series[0]})
+        power = Jet({0: Term(Decimal(1), 1.0, 0.0)})
         for coefficient in series[1:]:
             power = self.multiply(power, step)
             if coefficient is not ZERO:

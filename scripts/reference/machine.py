@@ -211,7 +211,8 @@ def wrap(value: int, ty: str) -> int:
 
 
 def on_integers(ty: str, name: str, values: list[int]) -> int:
-    a, b = int(values[0]), int(values[-1])
+    a = int(values[0])
+    b = int(values[-1])
     if name in functions.COMPARISONS:
         return int(functions.COMPARISONS[name](a, b))
     if name in ("<<", ">>"):
