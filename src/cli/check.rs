@@ -17,13 +17,13 @@ pub fn report(declarations: &Declarations, json: bool) -> String {
 fn as_json(program: &Program) -> Value {
     let kernel = |kernel: &Kernel| {
         let entries = |entries: &[Entry]| entries.iter().map(|entry| label(kernel, entry)).collect::<Value>();
-        let blocks =
+        let nonzeros =
             kernel.outputs().iter().filter_map(|output| Some((output.field().name(), entries(output.entries()?))));
         json!({
             "kernel": kernel.name(),
             "type": kernel.element().map(|element| element.name()),
             "operations": kernel.operations(),
-            "nonzeros": blocks.collect::<Value>(),
+            "nonzeros": nonzeros.collect::<Value>(),
         })
     };
     json!({
@@ -45,10 +45,8 @@ fn as_text(program: &Program) -> String {
             let Some(entries) = output.entries() else { continue };
             text += &format!(", {} {}", output.field().name(), entries.len());
             if let Some(rank) = output.rank() {
-                text += &format!(
-                    " of {}",
-                    distinct(kernel.variables().len(), rank) * kernel.differentiated().len() as u128
-                );
+                let possible = distinct(kernel.variables().len(), rank) * kernel.differentiated().len() as u128;
+                text += &format!(" of {possible}");
             }
         }
         if !kernel.records().is_empty() {
@@ -64,7 +62,7 @@ pub fn distinct(variables: usize, order: usize) -> u128 {
     (1..=order as u128).fold(1, |count, k| count * (variables as u128 + k - 1) / k)
 }
 
-/// `x,y`, or `value[1]:x,y` if there are several outputs.
+/// The name of a stored partial: `x,y`, or `value[1]:x,y` if there are several outputs.
 fn label(kernel: &Kernel, entry: &Entry) -> String {
     let variables = key(kernel, entry.variables());
     if kernel.differentiated().len() == 1 {
@@ -74,6 +72,7 @@ fn label(kernel: &Kernel, entry: &Entry) -> String {
     }
 }
 
+/// The names of the variables of a partial, joined by commas.
 pub fn key(kernel: &Kernel, variables: &[usize]) -> String {
     variables.iter().map(|&variable| &*kernel.variables()[variable]).collect::<Vec<_>>().join(",")
 }

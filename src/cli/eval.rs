@@ -9,14 +9,14 @@ use serde_json::{Map, Value};
 use crate::check::{distinct, key};
 use crate::{Outcome, unknown};
 
-/// Past this, listing the zeros helps nobody.
+/// The most partials of one order that are listed. All of them are, zeros included, so the list can be vast.
 const MOST_PARTIALS: u128 = 1_000_000;
 
 #[derive(Args)]
 pub struct Options {
     /// Each argument, as in `x=1.5 y=-inf`; an array or table as in `x=1,2,3`; a field as in `p.a=1`
     #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
-    arguments: Vec<(String, String)>,
+    arguments: Vec<Assignment>,
     /// A kernel other than that of the declared order, such as `order1` or `hessian_vector`
     #[arg(long)]
     kernel: Option<String>,
@@ -28,51 +28,59 @@ pub struct Options {
     json: bool,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+/// `NAME=VALUE` on the command line.
+#[derive(Clone)]
+struct Assignment {
+    /// The name of the operand, in which `p.a` has become `p_a`.
+    name: String,
+    value: String,
+}
+
+/// One output of a kernel, with the numbers that the row gave it.
+struct Computed<'k> {
+    output: &'k Output,
+    numbers: &'k [Number],
+}
+
+fn assignment(text: &str) -> Result<Assignment, &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, with no space around the `=`")?;
-    Ok((name.trim().replace('.', "_"), value.into()))
+    Ok(Assignment { name: name.trim().replace('.', "_"), value: value.into() })
 }
 
 pub fn run(program: &Program, options: &Options) -> Outcome {
     let kernel = choose(program, options)?;
     let results =
         kernel.evaluate(&arguments(kernel, &options.arguments)?).map_err(|error| format!("error: {error}"))?;
-    let (updates, outputs): (Vec<_>, Vec<_>) =
-        kernel.outputs().iter().zip(&results).partition(|(output, _)| output.updates().is_some());
-    let (values, blocks): (Vec<_>, Vec<_>) = outputs.into_iter().partition(|(output, _)| output.entries().is_none());
-    // A contraction has no value of its own, and its entries take the shape of the program's.
+    let mut values = Vec::new();
+    let mut updates = Vec::new();
+    let mut partials = Vec::new();
+    for (output, numbers) in kernel.outputs().iter().zip(&results) {
+        let computed = Computed { output, numbers };
+        if output.updates().is_some() {
+            updates.push(computed);
+        } else if output.entries().is_some() {
+            partials.push(computed);
+        } else {
+            values.push(computed);
+        }
+    }
+    // Derivatives are shown in the shape of the program's result. That shape is taken from the first kernel, because
+    // the kernel of a contraction does not return the result.
     let fields: Vec<&Field> =
         program.kernels()[0].outputs().iter().filter(|output| output.updates().is_none()).map(Output::field).collect();
     let mut report = Map::new();
     if !values.is_empty() {
-        report.insert(
-            "value".into(),
-            shaped(&fields, fields.len(), &mut values.iter().flat_map(|(_, numbers)| numbers.iter().copied())),
-        );
+        let mut numbers = values.iter().flat_map(|value| value.numbers.iter().copied());
+        report.insert("value".into(), shaped(&fields, fields.len(), &mut numbers));
     }
     if !updates.is_empty() {
-        let updated = updates.iter().map(|(output, numbers)| (output.field().name(), as_json(numbers[0])));
+        let updated = updates.iter().map(|update| (update.output.field().name(), as_json(update.numbers[0])));
         report.insert("updated".into(), updated.collect());
     }
     if !kernel.records().is_empty() {
         report.insert("records".into(), records(kernel.records(), &results[kernel.outputs().len()..]));
     }
-    let floats: Vec<&Field> = fields.iter().copied().filter(|field| field.ty().is_float()).collect();
-    let mut derivatives = Map::new();
-    for (output, numbers) in blocks {
-        let entries = output.entries().unwrap_or_default();
-        let stored: HashMap<_, _> =
-            entries.iter().map(|entry| (entry.output(), entry.variables())).zip(numbers).collect();
-        let listed = match output.rank() {
-            Some(rank) => ascending(kernel.variables().len(), rank)?,
-            None => entries.iter().map(|entry| entry.variables().to_vec()).collect(),
-        };
-        for variables in listed {
-            let mut numbers =
-                (0..).map(|output| stored.get(&(output, &variables[..])).map_or(0.0.into(), |&&number| number));
-            derivatives.insert(key(kernel, &variables), shaped(&floats, fields.len(), &mut numbers));
-        }
-    }
+    let derivatives = derivatives(kernel, &fields, &partials)?;
     if options.json {
         report.insert("derivatives".into(), derivatives.into());
         return Ok(format!("{:#}\n", Value::from(report)));
@@ -83,6 +91,29 @@ pub fn run(program: &Program, options: &Options) -> Outcome {
     Ok(lines.iter().map(|(name, value)| format!("{name:<width$}  {}\n", value.to_string().replace('"', ""))).collect())
 }
 
+/// Each derivative, by the names of its variables, in the shape of a result with these `fields`.
+fn derivatives(kernel: &Kernel, fields: &[&Field], partials: &[Computed]) -> Result<Map<String, Value>, String> {
+    let floats: Vec<&Field> = fields.iter().copied().filter(|field| field.ty().is_float()).collect();
+    let mut derivatives = Map::new();
+    for &Computed { output, numbers } in partials {
+        let entries = output.entries().unwrap_or_default();
+        let stored: HashMap<_, _> =
+            entries.iter().map(|entry| (entry.output(), entry.variables())).zip(numbers).collect();
+        let listed = match output.rank() {
+            Some(rank) => ascending(kernel.variables().len(), rank)?,
+            None => entries.iter().map(|entry| entry.variables().to_vec()).collect(),
+        };
+        for variables in listed {
+            // A partial that is not stored is always zero.
+            let mut numbers =
+                (0..).map(|output| stored.get(&(output, &variables[..])).map_or(0.0.into(), |&&number| number));
+            derivatives.insert(key(kernel, &variables), shaped(&floats, fields.len(), &mut numbers));
+        }
+    }
+    Ok(derivatives)
+}
+
+/// The kernel that `--kernel` and `--type` ask for.
 fn choose<'p>(program: &'p Program, options: &Options) -> Result<&'p Kernel, String> {
     let default = program.highest_order();
     let element = |kernel: &Kernel| kernel.element().map(|element| element.name());
@@ -97,21 +128,26 @@ fn choose<'p>(program: &'p Program, options: &Options) -> Result<&'p Kernel, Str
     found.ok_or_else(|| unknown("kernel", name, of_type.iter().map(|kernel| kernel.name())))
 }
 
-fn arguments(kernel: &Kernel, given: &[(String, String)]) -> Result<Vec<Vec<Number>>, String> {
+/// The numbers of each of a kernel's arguments, in order.
+fn arguments(kernel: &Kernel, given: &[Assignment]) -> Result<Vec<Vec<Number>>, String> {
     let fields = || kernel.arguments().iter().map(|argument| argument.field());
-    for (position, (name, _)) in given.iter().enumerate() {
-        let (taken, earlier) = (fields().filter(|field| field.name() == name).count(), &given[..position]);
-        if taken == 0 {
+    for (position, Assignment { name, .. }) in given.iter().enumerate() {
+        // Two operands can have one name, as the field `p.a` and an argument `p_a` do. They take their values in turn.
+        let operands = fields().filter(|field| field.name() == name).count();
+        if operands == 0 {
             return Err(unknown("argument", name, fields().map(Field::name)));
         }
-        if earlier.iter().filter(|(other, _)| other == name).count() >= taken {
+        let given_before = given[..position].iter().filter(|earlier| earlier.name == *name).count();
+        if given_before >= operands {
             return Err(format!("error: `{name}` is given twice"));
         }
     }
-    let (mut unused, mut missing, mut arguments) = (given.to_vec(), Vec::new(), Vec::new());
+    let mut unused = given.to_vec();
+    let mut missing = Vec::new();
+    let mut arguments = Vec::new();
     for field in fields() {
-        match unused.iter().position(|(name, _)| name == field.name()) {
-            Some(found) => arguments.push(numbers(field, &unused.remove(found).1)?),
+        match unused.iter().position(|assignment| assignment.name == field.name()) {
+            Some(found) => arguments.push(numbers(field, &unused.remove(found).value)?),
             None => missing.push(format!("`{}`", field.name())),
         }
     }
@@ -140,8 +176,10 @@ fn ascending(variables: usize, rank: usize) -> Result<Vec<Vec<usize>>, String> {
     Ok((0..rank).fold(vec![Vec::new()], |lists, _| lists.into_iter().flat_map(extend).collect()))
 }
 
-/// Numbers in the shape of a result that has `all` fields: a number, nested lists, or an object of those.
-fn shaped(fields: &[&Field], all: usize, numbers: &mut dyn Iterator<Item = Number>) -> Value {
+/// Arranges numbers in the shape of `fields`, which are some or all of a result's `field_count` fields.
+///
+/// A result of one field is a number or nested lists. Any other is an object of those, by field name.
+fn shaped(fields: &[&Field], field_count: usize, numbers: &mut dyn Iterator<Item = Number>) -> Value {
     fn nested(dims: &[usize], numbers: &mut dyn Iterator<Item = Number>) -> Value {
         match dims.split_first() {
             Some((&length, inner)) => (0..length).map(|_| nested(inner, numbers)).collect(),
@@ -149,7 +187,7 @@ fn shaped(fields: &[&Field], all: usize, numbers: &mut dyn Iterator<Item = Numbe
         }
     }
     match fields {
-        [only] if all == 1 => nested(only.dims(), numbers),
+        [only] if field_count == 1 => nested(only.dims(), numbers),
         _ => fields.iter().map(|field| (field.name(), nested(field.dims(), numbers))).collect(),
     }
 }
@@ -163,6 +201,7 @@ fn records(fields: &[Field], numbers: &[Vec<Number>]) -> Value {
     (0..numbers[0].len() / fields[0].count()).map(record).collect()
 }
 
+/// JSON has no infinity or NaN, so those become strings.
 fn as_json(number: Number) -> Value {
     let text = number.to_string();
     match number.to_f64() {

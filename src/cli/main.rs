@@ -68,7 +68,7 @@ enum Language {
     Rust,
 }
 
-/// The text for standard output, or for standard error.
+/// The text for standard output if a command succeeds, and for standard error if it fails.
 type Outcome = Result<String, String>;
 
 fn main() -> ExitCode {
@@ -104,8 +104,11 @@ fn run(command: Command) -> Outcome {
 fn emit(declarations: &Declarations, name: Option<&str>, target: Target) -> Outcome {
     let chosen = name.map(|name| find(declarations, name)).transpose()?;
     let programs = chosen.map_or(declarations.programs(), std::slice::from_ref);
-    // Beside programs that have PTX, one without is a comment.
-    if let (Target::Ptx, [first, ..], false) = (target, programs, programs.iter().any(Program::has_ptx)) {
+    // It is an error only if no program has PTX. Otherwise each one that has none is printed as a comment.
+    if target == Target::Ptx
+        && !programs.iter().any(Program::has_ptx)
+        && let Some(first) = programs.first()
+    {
         let name = first.name();
         return Err(format!(
             "error: `{name}` has no PTX: a program with a block, slices or records needs NVRTC; use `--target cuda`"
@@ -116,7 +119,7 @@ fn emit(declarations: &Declarations, name: Option<&str>, target: Target) -> Outc
 
 fn devices() -> Outcome {
     use rowjet::runtime::{Device, Error, devices};
-    // A GPU that is required and missing is what the report explains.
+    // Only a bad setting is an error here. If a GPU is required and missing, the report says why.
     match Device::from_env() {
         Err(error @ Error::InvalidSetting { .. }) => Err(format!("error: {error}")),
         _ => Ok(format!("{}\n", devices().to_string().trim_end())),
@@ -137,8 +140,6 @@ fn find<'d>(declarations: &'d Declarations, name: &str) -> Result<&'d Program, S
 /// The error for a name that is not among `known`.
 fn unknown<'n>(kind: &str, name: &str, known: impl Iterator<Item = &'n str>) -> String {
     let known = known.collect::<Vec<_>>().join(", ");
-    format!(
-        "error: there is no {kind} named `{name}`; {}",
-        if known.is_empty() { "there are none".into() } else { format!("the {kind}s are {known}") }
-    )
+    let choices = if known.is_empty() { "there are none".into() } else { format!("the {kind}s are {known}") };
+    format!("error: there is no {kind} named `{name}`; {choices}")
 }
