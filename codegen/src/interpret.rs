@@ -1,12 +1,10 @@
 //! Running a schedule for one row.
 
-use std::cell::RefCell;
-
 use crate::base::number::{Number, Scalar};
-use crate::base::signature::ArgumentKind;
-use crate::graph::Op;
+use crate::base::signature::{ArgumentKind, Field};
+use crate::graph::{Node, Op};
 use crate::kernel::Kernel;
-use crate::schedule::{Operand, Schedule, Step};
+use crate::schedule::{Loop, Operand, Schedule, Slot, Step};
 
 /// Why [`Kernel::evaluate`] has no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,44 +21,45 @@ pub enum EvaluationError {
 impl Kernel {
     /// Computes one row with the interpreter, to the same bits as the generated code.
     ///
-    /// Each argument is given as its numbers in row-major order, a table as one entry after another, and a `per_column` table as the row's own column. So is each output.
-    /// After the outputs comes each field of the [`records`](Self::records), as one record after another.
+    /// Each argument is given as its numbers in row-major order, a table as one entry after another, and a
+    /// `per_column` table as the row's own column. So is each output. After the outputs comes each field of the
+    /// [`records`](Self::records), as one record after another.
     pub fn evaluate(&self, arguments: &[impl AsRef<[Number]>]) -> Result<Vec<Vec<Number>>, EvaluationError> {
         evaluate(self, &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())
     }
 }
 
 fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>, EvaluationError> {
-    vet(kernel, arguments).map_err(EvaluationError::Arguments)?;
+    validate(kernel, arguments).map_err(EvaluationError::Arguments)?;
     let words = words(kernel, arguments);
     let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
-    let next = kernel.records.iter().map(|field| (vec![UNSET; field.count()], Vec::new()));
-    let records = RefCell::new(next.collect());
-    let rooms = kernel.staged.row.slots.iter().map(|room| vec![Number::zero(room.ty); room.len]);
-    let memory = &RefCell::new(rooms.collect());
-    let mut results =
-        Machine { kernel, arguments, words: &words, records: &records, memory }.run(&kernel.staged.row, columns + 1);
+    let mut state = State::new(kernel);
+    let machine = Machine { kernel, arguments, words: &words };
+    // The result after the outputs is the number of the failed check, or 0.
+    let mut results = machine.run(&kernel.staged.row, columns + 1, &mut state);
     if let Some(check) = results[columns].to_bits().checked_sub(1) {
         return Err(EvaluationError::Refused(kernel.shared.messages[check as usize].clone()));
     }
     let outputs = kernel.outputs.iter().map(|output| results.drain(..output.field.count()).collect());
-    Ok(outputs.chain(records.take().into_iter().map(|(_, pushed)| pushed)).collect())
+    Ok(outputs.chain(state.records.into_iter().map(|field| field.pushed)).collect())
 }
 
-/// What depends only on the uniform arguments.
+/// The words that the row reads, which depend only on the uniform arguments.
 pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<Number> {
     let uniforms: Vec<Number> =
         kernel.arguments_of(ArgumentKind::Uniform).flat_map(|(at, _)| arguments[at]).copied().collect();
-    Machine { kernel, arguments, words: &uniforms, records: &RefCell::default(), memory: &RefCell::default() }
-        .run(&kernel.staged.prepare, kernel.staged.words)
+    let machine = Machine { kernel, arguments, words: &uniforms };
+    machine.run(&kernel.staged.prepare, kernel.staged.words, &mut State::default())
 }
 
-fn vet(kernel: &Kernel, arguments: &[&[Number]]) -> Result<(), String> {
+fn validate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<(), String> {
     if arguments.len() != kernel.arguments.len() {
         return Err(format!("`{}` takes {} arguments, not {}", kernel.path(), kernel.arguments.len(), arguments.len()));
     }
     for (declared, given) in kernel.arguments.iter().zip(arguments) {
-        let (name, ty, count) = (&declared.field.name, declared.field.ty, declared.field.count());
+        let name = &declared.field.name;
+        let ty = declared.field.ty;
+        let count = declared.field.count();
         if let Some(wrong) = given.iter().find(|number| number.ty() != ty) {
             return Err(format!("`{name}` takes `{ty}`, not `{}`", wrong.ty()));
         }
@@ -78,58 +77,114 @@ fn vet(kernel: &Kernel, arguments: &[&[Number]]) -> Result<(), String> {
     Ok(())
 }
 
+/// What a schedule can read.
 #[derive(Clone, Copy)]
 struct Machine<'a> {
     kernel: &'a Kernel,
     arguments: &'a [&'a [Number]],
     words: &'a [Number],
-    /// For each field, the next record and those that are pushed.
-    records: &'a RefCell<Vec<(Vec<Number>, Vec<Number>)>>,
-    memory: &'a RefCell<Vec<Vec<Number>>>,
+}
+
+/// What a row's steps change, apart from its variables.
+#[derive(Default)]
+struct State {
+    /// For each field of the records.
+    records: Vec<RecordField>,
+    /// For each slot.
+    scratch: Vec<Vec<Number>>,
+}
+
+struct RecordField {
+    /// The record that is being filled in.
+    next: Vec<Number>,
+    pushed: Vec<Number>,
+}
+
+/// One run of a schedule.
+struct Frame<'s> {
+    schedule: &'s Schedule,
+    variables: Vec<Number>,
+    results: Vec<Number>,
 }
 
 const UNSET: Number = Number::zero(Scalar::U32);
 
+impl State {
+    fn new(kernel: &Kernel) -> State {
+        let field = |field: &Field| RecordField { next: vec![UNSET; field.count()], pushed: Vec::new() };
+        // On a device, scratch memory starts with any bits at all. These are NaNs and huge indices, so that a result
+        // that depended on them would show it.
+        let slot = |slot: &Slot| vec![Number::from_bits(slot.ty, u64::MAX); slot.len];
+        State {
+            records: kernel.records.iter().map(field).collect(),
+            scratch: kernel.staged.row.slots.iter().map(slot).collect(),
+        }
+    }
+}
+
+impl Frame<'_> {
+    fn read(&self, operand: Operand) -> Number {
+        match operand {
+            Operand::Variable(variable) => self.variables[variable],
+            Operand::Constant(number) => number,
+        }
+    }
+}
+
 impl Machine<'_> {
-    fn run(self, schedule: &Schedule, roots: usize) -> Vec<Number> {
-        let (mut values, mut results) = (vec![UNSET; schedule.variables.len()], vec![UNSET; roots]);
-        self.block(schedule, &schedule.steps, &mut values, &mut results);
-        results
+    /// Runs a schedule that has this many results, and gives them.
+    fn run(self, schedule: &Schedule, results: usize, state: &mut State) -> Vec<Number> {
+        let variables = vec![UNSET; schedule.variables.len()];
+        let mut frame = Frame { schedule, variables, results: vec![UNSET; results] };
+        self.block(&schedule.steps, &mut frame, state);
+        frame.results
     }
 
-    fn block(self, schedule: &Schedule, steps: &[Step], values: &mut [Number], results: &mut [Number]) {
+    fn block(self, steps: &[Step], frame: &mut Frame, state: &mut State) {
         for step in steps {
             match step {
                 Step::Let { target, op, operands } => {
-                    let mut numbers = [UNSET; 3];
-                    numbers.iter_mut().zip(operands).for_each(|(number, &operand)| *number = read(values, operand));
-                    values[*target] = self.apply(*op, schedule.variables[*target].ty, &numbers[..operands.len()]);
+                    let mut numbers = [UNSET; Node::MAX_OPERANDS];
+                    numbers.iter_mut().zip(operands).for_each(|(number, &operand)| *number = frame.read(operand));
+                    let ty = frame.schedule.variables[*target].ty;
+                    frame.variables[*target] = self.apply(*op, ty, &numbers[..operands.len()], state);
                 }
-                Step::Store { root, value } => results[*root] = read(values, *value),
-                Step::Loop(inner) => {
-                    inner.carried.iter().for_each(|carried| values[carried.variable] = read(values, carried.init));
-                    for iteration in 0..read(values, inner.count).to_bits() {
-                        values[inner.counter] = Number::from_bits(Scalar::Usize, iteration);
-                        self.block(schedule, &inner.body, values, results);
-                        inner.carried.iter().for_each(|carried| values[carried.variable] = read(values, carried.next));
-                        if inner.stop.is_some_and(|stop| read(values, stop).to_bits() != 0) {
-                            break;
-                        }
-                    }
+                Step::Store { root, offset, value } => {
+                    let offset = offset.map_or(0, |offset| index(frame.read(offset)));
+                    frame.results[root + offset] = frame.read(*value);
                 }
+                Step::Loop(inner) => self.repeat(inner, frame, state),
             }
         }
     }
 
-    fn apply(self, op: Op, ty: Scalar, operands: &[Number]) -> Number {
+    fn repeat(self, inner: &Loop, frame: &mut Frame, state: &mut State) {
+        for carried in &inner.carried {
+            frame.variables[carried.variable] = frame.read(carried.init);
+        }
+        for iteration in 0..frame.read(inner.count).to_bits() {
+            frame.variables[inner.counter] = Number::from_bits(Scalar::Usize, iteration);
+            self.block(&inner.body, frame, state);
+            for carried in &inner.carried {
+                frame.variables[carried.variable] = frame.read(carried.next);
+            }
+            if inner.stop.is_some_and(|stop| is_true(frame.read(stop))) {
+                break;
+            }
+        }
+    }
+
+    fn apply(self, op: Op, ty: Scalar, operands: &[Number], state: &mut State) -> Number {
         let width = |argument: u32| self.kernel.arguments[argument as usize].field.count();
         let cell = |table: &[Number], width: usize| {
-            let row = table.chunks_exact(width).nth(operands[0].to_bits() as usize)?;
-            row.get(operands[1].to_bits() as usize).copied()
+            let entry = table.chunks_exact(width).nth(index(operands[0]))?;
+            entry.get(index(operands[1])).copied()
         };
         let result = match op {
             Op::Input { argument, element } => Some(self.arguments[argument as usize][element as usize]),
+            Op::InputAt(argument) => Some(self.arguments[argument as usize][index(operands[0])]),
             Op::Word(word) => Some(self.words[word as usize]),
+            Op::WordAt { first, len } => Some(self.words[first as usize..][..len as usize][index(operands[0])]),
             Op::Len(table) => Some((self.arguments[table as usize].len() / width(table)).into()),
             Op::Load(table) => cell(self.arguments[table as usize], width(table)),
             Op::Lookup(table) => {
@@ -137,24 +192,30 @@ impl Machine<'_> {
                 cell(&table.numbers, table.width)
             }
             Op::Put { field, element } => {
-                self.records.borrow_mut()[field as usize].0[element as usize] = operands[1];
+                state.records[field as usize].next[element as usize] = operands[1];
                 Some(operands[0])
             }
             Op::Push(field) => {
-                let (next, pushed) = &mut self.records.borrow_mut()[field as usize];
-                pushed.extend(next.iter().filter(|_| operands[1].to_bits() != 0));
+                let RecordField { next, pushed } = &mut state.records[field as usize];
+                if is_true(operands[1]) {
+                    pushed.extend_from_slice(next);
+                }
                 Some(operands[0])
             }
-            Op::Read(access) => Some(self.memory.borrow()[access.array as usize][operands[0].to_bits() as usize]),
+            Op::Read(access) => Some(state.scratch[access.array as usize][index(operands[0])]),
             Op::Write(access) => {
-                if operands[2].to_bits() != 0 {
-                    self.memory.borrow_mut()[access.array as usize][operands[0].to_bits() as usize] = operands[1];
+                // The position is used even if nothing is written, since a tile's lanes may do so too.
+                let number = &mut state.scratch[access.array as usize][index(operands[0])];
+                if is_true(operands[2]) {
+                    *number = operands[1];
                 }
                 None
             }
             Op::Call(function) => {
-                let arguments = [0, 1, 2].map(|position| operands.get(position..=position).unwrap_or_default());
-                Machine { arguments: &arguments, ..self }.run(&self.kernel.library.functions[&function].body, 1).pop()
+                let arguments: [&[Number]; Node::MAX_OPERANDS] =
+                    std::array::from_fn(|position| operands.get(position..=position).unwrap_or_default());
+                let body = &self.kernel.library.functions[&function].body;
+                Machine { arguments: &arguments, ..self }.run(body, 1, state).pop()
             }
             op => op.apply(ty, operands),
         };
@@ -162,9 +223,10 @@ impl Machine<'_> {
     }
 }
 
-fn read(values: &[Number], operand: Operand) -> Number {
-    match operand {
-        Operand::Variable(variable) => values[variable],
-        Operand::Constant(number) => number,
-    }
+fn index(number: Number) -> usize {
+    number.to_bits() as usize
+}
+
+fn is_true(number: Number) -> bool {
+    number.to_bits() != 0
 }

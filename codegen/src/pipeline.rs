@@ -7,23 +7,25 @@ use crate::base::error::Error;
 use crate::base::limits;
 use crate::kernel::Program;
 use crate::kernel::library::Library;
+use crate::lower::Storage;
 use crate::{assemble, front, hir, print};
 
-/// Compiles the user's files together with the math library.
-pub fn compile(mut sources: Vec<Source>) -> Result<Vec<Program>, Error> {
+/// Compiles the user's files together with the math library. Only tests choose a `storage` for arrays.
+pub fn compile(mut sources: Vec<Source>, storage: Option<Storage>) -> Result<Vec<Program>, Error> {
     let user_files = sources.len();
     let library = rowjet_math::SOURCES.iter();
     sources.extend(library.map(|(name, text)| Source::new(format!("<rowjet-math>/{name}"), text)));
     on_a_large_stack(|| {
-        stages(&sources, user_files).map_err(|errors| Error::Declarations(diagnostic::render(errors, &sources)))
+        stages(&sources, user_files, storage)
+            .map_err(|errors| Error::Declarations(diagnostic::render(errors, &sources)))
     })?
 }
 
-fn stages(sources: &[Source], user_files: usize) -> Result<Vec<Program>, Vec<Diagnostic>> {
+fn stages(sources: &[Source], user_files: usize, storage: Option<Storage>) -> Result<Vec<Program>, Vec<Diagnostic>> {
     let module = front::check(sources, user_files)?;
     let (mut programs, mut errors, mut library) = (Vec::new(), Vec::new(), Library::default());
     for declared in &module.programs {
-        match program(&module, declared, &mut library) {
+        match program(&module, declared, storage, &mut library) {
             Ok(program) => programs.push(program),
             Err(error) => errors.push(error),
         }
@@ -47,10 +49,15 @@ fn stages(sources: &[Source], user_files: usize) -> Result<Vec<Program>, Vec<Dia
 }
 
 /// Lowers, differentiates and schedules one program.
-fn program(module: &hir::Module, declared: &hir::Program, library: &mut Library) -> Result<Program, Diagnostic> {
+fn program(
+    module: &hir::Module,
+    declared: &hir::Program,
+    storage: Option<Storage>,
+    library: &mut Library,
+) -> Result<Program, Diagnostic> {
     let mut kernels = Vec::new();
     for &instance in &declared.instances {
-        kernels.extend(assemble::kernels(module, declared, instance, library)?);
+        kernels.extend(assemble::kernels(module, declared, instance, storage, library)?);
     }
     let (name, docs, order) = (declared.name.clone(), declared.docs.clone(), declared.options.order);
     let program = Program { name, docs, order, kernels };

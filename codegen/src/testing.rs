@@ -2,11 +2,15 @@
 
 pub use rowjet_abi::{Access, Axes};
 
+use crate::api::declarations::Declarations;
+use crate::base::diagnostic::Source;
+use crate::base::error::Error;
 use crate::base::number::Number;
 use crate::base::signature::Argument;
-use crate::interpret;
 use crate::kernel::Kernel;
+pub use crate::lower::Storage;
 use crate::print::{Target, cuda, gpu, ptx};
+use crate::{interpret, pipeline};
 
 /// A kernel's entries that write its outputs, in one GPU language.
 #[derive(Debug)]
@@ -43,6 +47,12 @@ pub fn axes(argument: &Argument) -> Axes {
 /// What a kernel does with an argument.
 pub fn access(argument: &Argument) -> Access {
     argument.access
+}
+
+/// Compiles declarations with their arrays stored in one way, whichever would be best.
+pub fn parse_with(source: &str, storage: Storage) -> Result<Declarations, Error> {
+    let programs = pipeline::compile(vec![Source::new("a.rs".into(), source)], Some(storage))?;
+    Ok(Declarations { programs })
 }
 
 /// The uniform words for these arguments, from the interpreter.

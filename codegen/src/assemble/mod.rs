@@ -2,6 +2,7 @@
 
 mod outputs;
 mod records;
+mod storage;
 mod taylor;
 
 use std::sync::Arc;
@@ -14,86 +15,187 @@ use crate::base::signature::{Argument, Field};
 use crate::derive::{self, DIRECTIONS, Derivatives, Mode};
 use crate::graph::{Graph, Id, Op, operations};
 use crate::kernel::library::Library;
-use crate::kernel::{Kernel, Purpose, Shared, Taylor};
-use crate::lower::{self, Lowered};
+use crate::kernel::{Kernel, Output, Purpose, Shared, Taylor};
+use crate::lower::{self, Instance, Lowered, Storage};
 use crate::{hir, schedule};
 
-/// Reverse accumulation must save a twelfth of the operations: it is the likelier of the two to underflow.
-const REVERSE_HANDICAP: (usize, usize) = (11, 12);
+/// Reverse accumulation is the likelier of the two to underflow, so it must save a twelfth of the operations.
+const FORWARD_WEIGHT: usize = 11;
+const REVERSE_WEIGHT: usize = 12;
 
-/// The kernels of one instance of a program.
+/// The kernels of one instance of a program. Only tests choose a `storage`.
 pub fn kernels(
     module: &hir::Module,
     program: &hir::Program,
     (element, function): (Option<Scalar>, usize),
+    storage: Option<Storage>,
     library: &mut Library,
 ) -> Result<Vec<Kernel>, Diagnostic> {
-    let mut lowered = lower::program(module, program, function, &mut library.tables)?;
-    derive::refine_activity(&mut lowered);
-    let floats = || lowered.results.iter().filter(|(field, _)| field.ty.is_float());
-    let differentiated: Vec<Id> = floats().flat_map(|(_, ids)| ids.iter().copied()).collect();
-    let wide = floats().any(|(field, _)| field.ty == Scalar::F64);
-    let shared = Arc::new(Shared {
-        program: program.name.clone(),
-        element,
-        variables: lowered.variables.iter().map(|variable| variable.label.clone()).collect(),
-        differentiated: floats()
-            .flat_map(|(field, ids)| (0..ids.len()).map(|position| field.label(position)))
-            .collect(),
-        scalar: matches!(floats().collect::<Vec<_>>()[..], [(field, _)] if field.dims.is_empty()),
-        messages: lowered.messages.clone(),
-        vector: lowered.graph.active_table.map(|table| table as usize),
-        rounds: rounds(&lowered.graph),
-    });
-    let assembler = Assembler { program, lowered: &lowered, shared, ty: if wide { Scalar::F64 } else { Scalar::F32 } };
-    let new = |mode| (mode, Derivatives::new(&lowered, &differentiated, mode, program.span));
-    let mut candidates: Vec<(Mode, Derivatives)> =
-        derive::modes(&lowered, &differentiated).into_iter().map(new).collect();
-    let options = &program.options;
-    let purposes = (0..=options.order)
-        .map(Purpose::Order)
-        .chain(options.contractions.iter().map(|&order| Purpose::Contraction(order)))
-        .chain((!options.partials.is_empty()).then_some(Purpose::Chosen))
-        .chain((!options.dense.is_empty()).then_some(Purpose::Dense))
-        .chain(options.taylor.iter().flat_map(|_| Taylor::ALL.map(Purpose::Taylor)));
-    // The highest order comes first, so that a program past a limit is refused before anything is scheduled.
-    let mut purposes: Vec<Purpose> = purposes.collect();
-    purposes.reverse();
-    let mut kernels = Vec::new();
-    for purpose in purposes {
-        let mut kernel = assembler.cheapest(purpose, &mut candidates)?;
-        records::complete(&mut kernel, &lowered);
-        library.complete(module, &kernel.staged.prepare)?;
-        library.complete(module, &kernel.staged.row)?;
-        kernels.insert(0, kernel);
+    let request = Request { module, program, function: &module.functions[function], element };
+    match storage {
+        Some(storage) => request.kernels(storage, library),
+        None => storage::best_kernels(request, library),
     }
-    Ok(kernels)
 }
 
+/// One instance of a program, whose kernels are wanted.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    module: &'a hir::Module,
+    program: &'a hir::Program,
+    function: &'a hir::Function,
+    element: Option<Scalar>,
+}
+
+impl Request<'_> {
+    /// All its kernels, with their arrays stored in one way.
+    fn kernels(self, storage: Storage, library: &mut Library) -> Result<Vec<Kernel>, Diagnostic> {
+        let lowered = self.lower(storage, &[], library)?;
+        let assembler = Assembler::new(self, &lowered);
+        let mut candidates = assembler.candidates();
+        let mut kernels = Vec::new();
+        // The highest order comes first, so that a program past a limit is refused before anything is scheduled.
+        for purpose in self.purposes().into_iter().rev() {
+            let kernel = assembler.kernel(purpose, &mut candidates, None)?;
+            self.add_functions(&kernel, library)?;
+            kernels.push(kernel);
+        }
+        kernels.reverse();
+        Ok(kernels)
+    }
+
+    fn purposes(self) -> Vec<Purpose> {
+        let options = &self.program.options;
+        (0..=options.order)
+            .map(Purpose::Order)
+            .chain(options.contractions.iter().map(|&order| Purpose::Contraction(order)))
+            .chain((!options.partials.is_empty()).then_some(Purpose::Chosen))
+            .chain((!options.dense.is_empty()).then_some(Purpose::Dense))
+            .chain(options.taylor.iter().flat_map(|_| Taylor::ALL.map(Purpose::Taylor)))
+            .collect()
+    }
+
+    /// Its graph. The first checks have these `messages`.
+    fn lower(self, storage: Storage, messages: &[String], library: &mut Library) -> Result<Lowered, Diagnostic> {
+        let instance = Instance { module: self.module, program: self.program, function: self.function, messages };
+        let mut lowered = lower::program(instance, storage, &mut library.tables)?;
+        derive::refine_activity(&mut lowered);
+        Ok(lowered)
+    }
+
+    /// Adds to the library the math functions that a kernel calls.
+    fn add_functions(self, kernel: &Kernel, library: &mut Library) -> Result<(), Diagnostic> {
+        library.complete(self.module, &kernel.staged.prepare)?;
+        library.complete(self.module, &kernel.staged.row)
+    }
+}
+
+/// Builds kernels from one graph.
 struct Assembler<'a> {
     program: &'a hir::Program,
     lowered: &'a Lowered,
     shared: Arc<Shared>,
+    /// Each floating-point number of the result.
+    differentiated: Vec<Id>,
     /// The type of derivatives and directions.
     ty: Scalar,
 }
 
-impl Assembler<'_> {
-    fn cheapest(&self, purpose: Purpose, candidates: &mut Vec<(Mode, Derivatives)>) -> Result<Kernel, Diagnostic> {
+/// A mode of differentiation that is still in the running, with its derivatives so far.
+struct Candidate {
+    mode: Mode,
+    derivatives: Derivatives,
+}
+
+impl<'a> Assembler<'a> {
+    fn new(request: Request<'a>, lowered: &'a Lowered) -> Assembler<'a> {
+        let floats: Vec<_> = lowered.results.iter().filter(|(field, _)| field.ty.is_float()).collect();
+        let shared = Arc::new(Shared {
+            program: request.program.name.clone(),
+            element: request.element,
+            variables: lowered.variables.iter().map(|variable| variable.label.clone()).collect(),
+            differentiated: floats
+                .iter()
+                .flat_map(|(field, ids)| (0..ids.len()).map(|position| field.label(position)))
+                .collect(),
+            scalar: matches!(floats[..], [(field, _)] if field.dims.is_empty()),
+            messages: lowered.messages.clone(),
+            vector: lowered.graph.active_table.map(|table| table as usize),
+            rounds: rounds(&lowered.graph),
+        });
+        let differentiated = floats.iter().flat_map(|(_, ids)| ids.iter().copied()).collect();
+        let ty = if floats.iter().any(|(field, _)| field.ty == Scalar::F64) { Scalar::F64 } else { Scalar::F32 };
+        Assembler { program: request.program, lowered, shared, differentiated, ty }
+    }
+
+    fn candidates(&self) -> Vec<Candidate> {
+        let candidate = |mode| Candidate {
+            mode,
+            derivatives: Derivatives::new(self.lowered, &self.differentiated, mode, self.program.span),
+        };
+        derive::modes(self.lowered, &self.differentiated).into_iter().map(candidate).collect()
+    }
+
+    /// Builds a kernel in the cheapest mode. With `wanted`, its derivatives have the same entries as those outputs.
+    fn kernel(
+        &self,
+        purpose: Purpose,
+        candidates: &mut Vec<Candidate>,
+        wanted: Option<&[Output]>,
+    ) -> Result<Kernel, Diagnostic> {
+        let (cheapest, mut draft) = self.cheapest(purpose, candidates)?;
+        let graph = candidates[cheapest].derivatives.graph();
+        if let Some(wanted) = wanted {
+            draft.conform(wanted, graph);
+        }
+        let Draft { outputs, roots } = draft;
+        let arguments = self.arguments(purpose);
+        let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
+        let staged = schedule::kernel(graph, &roots, &lengths, &arguments, self.lowered.graph.len());
+        // The symbol and the library are known once every program has been assembled.
+        let mut kernel = Kernel {
+            name: purpose.name(),
+            symbol: String::new(),
+            purpose,
+            shared: self.shared.clone(),
+            arguments,
+            outputs,
+            checked: self.lowered.check.is_some(),
+            operations: operations(graph, &roots),
+            staged,
+            library: Arc::default(),
+            records: Vec::new(),
+            passes: Vec::new(),
+        };
+        records::complete(&mut kernel, self.lowered);
+        Ok(kernel)
+    }
+
+    /// The position of the candidate that takes the fewest operations, and its draft. A candidate that is past a limit
+    /// is removed, unless it is the last.
+    fn cheapest(&self, purpose: Purpose, candidates: &mut Vec<Candidate>) -> Result<(usize, Draft), Diagnostic> {
         let mut drafts = Vec::new();
-        while let Some((mode, derivatives)) = candidates.get_mut(drafts.len()) {
-            match self.draft(purpose, derivatives) {
-                Ok(draft) => {
-                    let operations = operations(derivatives.graph(), &draft.roots);
-                    let weight = if *mode == Mode::Forward { REVERSE_HANDICAP.0 } else { REVERSE_HANDICAP.1 };
-                    drafts.push((operations * weight, drafts.len(), operations, draft));
-                }
+        while let Some(candidate) = candidates.get_mut(drafts.len()) {
+            match self.draft(purpose, &mut candidate.derivatives) {
+                Ok(draft) => drafts.push(draft),
                 Err(error) if candidates.len() == 1 => return Err(error),
                 Err(_) => drop(candidates.remove(drafts.len())),
             }
         }
-        drafts.sort_by_key(|draft| draft.0);
-        let (_, candidate, operations, Draft { outputs, roots }) = drafts.swap_remove(0);
+        if drafts.len() == 1 {
+            return Ok((0, drafts.swap_remove(0)));
+        }
+        let cost = |&position: &usize| {
+            let candidate = &mut candidates[position];
+            let weight = if candidate.mode == Mode::Forward { FORWARD_WEIGHT } else { REVERSE_WEIGHT };
+            weight * operations(candidate.derivatives.graph(), &drafts[position].roots)
+        };
+        let cheapest = (0..drafts.len()).min_by_key(cost).unwrap_or(0);
+        Ok((cheapest, drafts.swap_remove(cheapest)))
+    }
+
+    /// The program's arguments, and then those that a kernel of this purpose adds.
+    fn arguments(&self, purpose: Purpose) -> Vec<Argument> {
         let mut arguments = self.lowered.arguments.clone();
         for name in &DIRECTIONS[..purpose.directions()] {
             let field = Field { name: (*name).into(), ty: self.ty, dims: vec![self.shared.variables.len()] };
@@ -102,23 +204,7 @@ impl Assembler<'_> {
         if let (Purpose::Taylor(taylor), Some(vector)) = (purpose, self.shared.vector) {
             arguments.extend(taylor.arguments(arguments[vector].field.ty));
         }
-        let staged = schedule::kernel(candidates[candidate].1.graph(), &roots, &arguments, self.lowered.graph.len());
-        let (shared, checked) = (self.shared.clone(), self.lowered.check.is_some());
-        // The symbol and the library are known once every program has been assembled.
-        Ok(Kernel {
-            name: purpose.name(),
-            symbol: String::new(),
-            purpose,
-            shared,
-            arguments,
-            outputs,
-            checked,
-            operations,
-            staged,
-            library: Arc::default(),
-            records: Vec::new(),
-            passes: Vec::new(),
-        })
+        arguments
     }
 }
 
@@ -128,7 +214,7 @@ fn rounds(graph: &Graph) -> bool {
         (_, Some(rule))
             if rule.builtin && ["floor", "ceil", "round"].contains(&rule.function.trim_end_matches("_f32")) =>
         {
-            rule.partials.iter().any(|partial| graph.is_active(partial.0))
+            rule.slopes.iter().any(|slope| graph.is_active(slope.source))
         }
         (Op::Cast, _) => graph.ty(id).is_integer() && graph.is_active(graph.node(id).operands()[0]),
         _ => false,

@@ -6,6 +6,7 @@ use crate::base::signature::Field;
 use crate::derive::{Derivatives, Partial};
 use crate::graph::Id;
 use crate::kernel::{Entry, Output, Purpose};
+use crate::lower::Update;
 
 /// A kernel before it is scheduled.
 pub struct Draft {
@@ -72,10 +73,10 @@ impl Assembler<'_> {
             });
         }
         derivatives.share_negations(&mut draft.roots);
-        for &(argument, id) in &self.lowered.updates {
+        for &Update { argument, ref numbers } in &self.lowered.updates {
             let field = self.lowered.arguments[argument].field.clone();
             draft.outputs.push(Output { field, rank: Some(0), entries: None, updates: Some(argument) });
-            draft.roots.push(id);
+            draft.roots.extend(numbers);
         }
         draft.roots.extend(self.lowered.check);
         Ok(draft)

@@ -15,17 +15,20 @@ pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
     let Some(pushed) = lowered.pushed else { return };
     let mut graph = lowered.graph.clone();
     let last = lowered.check.map_or(pushed.token, |check| graph.binary(Binary::Or, check, pushed.token));
-    let stage = |roots: &[Id], arguments: &[Argument]| schedule::kernel(&graph, roots, arguments, graph.len());
+    let stage = |roots: &[Id], arguments: &[Argument], outputs: &[Output]| {
+        let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
+        schedule::kernel(&graph, roots, &lengths, arguments, graph.len())
+    };
     let results = |last| lowered.results.iter().flat_map(|(_, ids)| ids).copied().chain([last]).collect::<Vec<Id>>();
     let index = |name: &str| Field { name: name.into(), ty: Scalar::Usize, dims: Vec::new() };
     let output = |field| Output { field, rank: Some(0), entries: None, updates: None };
-    let pass = |roots: &[Id], arguments: Vec<Argument>, outputs, checked| Kernel {
+    let pass = |roots: &[Id], arguments: Vec<Argument>, outputs: Vec<Output>, checked| Kernel {
         name: kernel.name.clone(),
         symbol: String::new(),
         purpose: kernel.purpose,
         shared: kernel.shared.clone(),
         operations: crate::graph::operations(&graph, roots),
-        staged: stage(roots, &arguments),
+        staged: stage(roots, &arguments, &outputs),
         arguments,
         outputs,
         checked,
@@ -39,7 +42,7 @@ pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
     let outputs = lowered.results.iter().map(|(field, _)| output(field.clone())).collect();
     let mut fill = pass(&results(pushed.token), [&kernel.arguments[..], &bounds].concat(), outputs, true);
     fill.records.clone_from(&lowered.records);
-    kernel.staged = stage(&results(last), &kernel.arguments);
+    kernel.staged = stage(&results(last), &kernel.arguments, &kernel.outputs);
     kernel.operations = crate::graph::operations(&graph, &results(last));
     kernel.records.clone_from(&lowered.records);
     kernel.passes = vec![count, fill];

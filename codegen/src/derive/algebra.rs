@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::guard::Guard;
+use super::stored::StoredGuard;
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Graph, Id, Op, Unary};
 
@@ -23,29 +24,41 @@ pub struct Term {
 }
 
 fn is_scale(value: f64) -> bool {
-    (1.0 / LARGEST_SCALE..=LARGEST_SCALE).contains(&value.abs()) && value.to_bits() << 12 == 0
+    const SIGN_AND_EXPONENT_BITS: u32 = 12;
+    let is_power_of_two = value.to_bits() << SIGN_AND_EXPONENT_BITS == 0;
+    is_power_of_two && (1.0 / LARGEST_SCALE..=LARGEST_SCALE).contains(&value.abs())
 }
 
 pub struct Algebra {
     pub graph: Graph,
-    /// For each node so far, a guard outside which it is zero because of a branch.
-    pub(super) supports: Vec<Guard>,
-    /// The same for loop variables, whose guards travel with them.
-    pub carried_supports: FxHashMap<u32, u32>,
-    /// And for arrays of derivatives.
-    pub(super) stored_supports: FxHashMap<u32, u32>,
+    /// For each node so far, the guard outside which it is zero because of a branch.
+    pub(super) guards: Vec<Guard>,
+    /// For a loop variable, the `bool` loop variable that carries its guard.
+    pub carried_guards: FxHashMap<u32, u32>,
+    /// For an array in memory, how to find the guard of one of its numbers.
+    pub(super) stored_guards: FxHashMap<u32, StoredGuard>,
+    /// The work so far, which is limited.
     pub products: usize,
 }
 
 impl Algebra {
-    pub fn new(graph: Graph) -> Algebra {
-        let (carried_supports, stored_supports) = Default::default();
-        let mut algebra = Algebra { graph, supports: Vec::new(), carried_supports, stored_supports, products: 0 };
-        algebra.carry_supports();
+    /// With `guards_stored_values`, a zero that a branch has made is still known for one after it has been in memory.
+    pub fn new(graph: Graph, guards_stored_values: bool) -> Algebra {
+        let mut algebra = Algebra {
+            graph,
+            guards: Vec::new(),
+            carried_guards: FxHashMap::default(),
+            stored_guards: FxHashMap::default(),
+            products: 0,
+        };
+        let carries = algebra.open_carried_guards();
+        let arrays = if guards_stored_values { algebra.open_stored_guards() } else { Vec::new() };
+        algebra.close_carried_guards(carries);
+        algebra.close_stored_guards(&arrays);
         algebra
     }
 
-    /// A node as a term.
+    /// A node as a term, with its signs, its small powers of two and its selects against zero peeled off. `None` for zero.
     pub fn term(&mut self, id: Id) -> Option<Term> {
         let mut term = Term { guard: Guard::default(), scale: 1.0, core: id };
         loop {
@@ -58,9 +71,9 @@ impl Algebra {
                     let core = self.graph.float(node.ty, value / factor);
                     return (value != 0.0).then_some(Term { scale: term.scale * factor, core, ..term });
                 }
-                (Op::Unary(Unary::Neg), &[a], _) => (term.scale, term.core) = (-term.scale, a),
+                (Op::Unary(Unary::Neg), &[a], _) => term = Term { scale: -term.scale, core: a, ..term },
                 (Op::Binary(Binary::Mul), &[a, _], Some(factor)) if fits(factor) => {
-                    (term.scale, term.core) = (term.scale * factor, a);
+                    term = Term { scale: term.scale * factor, core: a, ..term };
                 }
                 (Op::Select, &[condition, a, _], Some(0.0)) => term = self.when(condition, Term { core: a, ..term })?,
                 (Op::Select, &[condition, a, b], _) if self.is_zero(a) => {
@@ -87,9 +100,9 @@ impl Algebra {
         (term.scale == 1.0).then_some(term.core)
     }
 
-    /// Where a term may be other than zero.
-    pub fn support_of(&mut self, term: &Term) -> Id {
-        let implied = self.support(term.core);
+    /// The condition under which a term may be other than zero.
+    pub fn guard_of(&mut self, term: &Term) -> Id {
+        let implied = self.guard(term.core);
         term.guard.and(&mut self.graph, &implied).node(&mut self.graph)
     }
 
@@ -115,7 +128,7 @@ impl Algebra {
         for (factor, other) in [(a.core, constants[1]), (b.core, constants[0])] {
             // A zero times a finite constant needs no help.
             if !other.is_some_and(f64::is_finite) {
-                let implied = self.support(factor);
+                let implied = self.guard(factor);
                 guard = guard.and(&mut self.graph, &implied);
             }
         }
@@ -136,11 +149,13 @@ impl Algebra {
             return Some(self.bounded(a.guard, a.scale + b.scale, a.core));
         }
         let guard = a.guard.common(&b.guard);
-        let (only_a, only_b) = (a.guard.without(&guard), b.guard.without(&guard));
+        let only_a = a.guard.without(&guard);
+        let only_b = b.guard.without(&guard);
         let magnitude = if a.scale.abs() == b.scale.abs() { a.scale.abs() } else { 1.0 };
         let scale = if a.scale < 0.0 && b.scale < 0.0 { -magnitude } else { magnitude };
         if !only_a.always() && only_a.excludes(&self.graph, &only_b) {
-            let (x, y) = (self.scaled(a.core, a.scale / scale), self.scaled(b.core, b.scale / scale));
+            let x = self.scaled(a.core, a.scale / scale);
+            let y = self.scaled(b.core, b.scale / scale);
             let condition = only_a.node(&mut self.graph);
             return Some(Term { guard, scale, core: self.graph.select(condition, x, y) });
         }
@@ -159,7 +174,7 @@ impl Algebra {
         }
     }
 
-    /// A term with any scale: one that cannot wait is applied now.
+    /// A term with any scale. One that is not a small power of two is multiplied into the core.
     fn bounded(&mut self, guard: Guard, scale: f64, core: Id) -> Term {
         match is_scale(scale) {
             true => Term { guard, scale, core },
@@ -182,11 +197,13 @@ impl Algebra {
         self.graph.as_constant(id).map(|number| number.to_f64())
     }
 
+    /// `if guard { value } else { 0 }`.
     fn gate(&mut self, guard: &Guard, value: Id) -> Id {
         if guard.always() {
             return value;
         }
-        let (condition, zero) = (guard.node(&mut self.graph), self.graph.float(self.graph.ty(value), 0.0));
+        let condition = guard.node(&mut self.graph);
+        let zero = self.graph.float(self.graph.ty(value), 0.0);
         self.graph.select(condition, value, zero)
     }
 

@@ -12,7 +12,9 @@ impl Derivatives {
     pub fn dense(&mut self, wanted: &[Vec<usize>], groups: &[usize], ty: Scalar) -> Result<Vec<Partial>, Diagnostic> {
         let chosen = self.chosen(wanted, |variable| groups[variable])?;
         let stored: FxHashMap<_, _> = chosen.iter().map(|it| ((it.output, &it.variables[..]), it.id)).collect();
-        let (zero, outputs, mut dense) = (self.graph().float(ty, 0.0), self.orders[0].len(), Vec::new());
+        let zero = self.graph().float(ty, 0.0);
+        let outputs = self.orders[0].len();
+        let mut dense = Vec::new();
         for partial in wanted {
             let mut lists = vec![Vec::new()];
             for &group in partial {

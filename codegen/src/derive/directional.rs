@@ -15,9 +15,10 @@ impl Derivatives {
         value: Id,
         mut direction: impl FnMut(&mut Graph, Id, Id) -> Id,
     ) -> Result<[Id; 2], Diagnostic> {
-        let (mut forward, deriver) = (Forward::new([], vec!["v".into()]), &mut self.deriver);
+        let mut forward = Forward::new([], vec!["v".into()]);
+        let deriver = &mut self.deriver;
         let mut differentiate = |root: Id| {
-            for id in deriver.cone(&[root], |id| forward.has_reached(id))? {
+            for id in deriver.active_sources(&[root], |id| forward.has_reached(id))? {
                 let node = deriver.algebra.graph.node(id);
                 if let (Op::Load(_), &[entry, column]) = (node.op, node.operands()) {
                     let number = direction(&mut deriver.algebra.graph, entry, column);

@@ -1,4 +1,8 @@
 //! Forward accumulation, in all directions at once and only where a derivative is not structurally zero.
+//!
+//! A loop variable or an array in memory is read before all that it is given has been differentiated. So each is first
+//! *opened*, which adds a variable or an array for every direction that can reach it, and *closed* at the end, which
+//! fills those in.
 
 use std::rc::Rc;
 
@@ -8,26 +12,40 @@ use super::Deriver;
 use super::algebra::{Algebra, Term};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::number::Scalar;
-use crate::graph::{Id, Op};
+use crate::graph::{Access, Id, Op};
 
-/// A node's derivatives, sorted by direction.
+/// Merging this many directions into a set counts as one product towards the limit.
+const DIRECTIONS_PER_PRODUCT: usize = 4;
+
+/// A node's derivatives, each with its direction, in ascending order of those.
 pub type Tangent = Rc<[(u32, Term)]>;
 
 /// Derivatives along one set of directions. They are kept from one order to the next.
 pub struct Forward {
+    /// For each node that has been differentiated.
     tangents: Vec<Option<Tangent>>,
-    /// For each loop variable, the loop variable of each of its derivatives.
-    carries: Vec<Option<Vec<(u32, u32)>>>,
-    /// The same for each array in memory.
-    arrays: FxHashMap<u32, Vec<(u32, u32)>>,
+    /// For each loop variable that has been opened, the loop variables of its derivatives.
+    carries: Vec<Option<Vec<Derived>>>,
+    /// For each array that has been opened, the arrays of its derivatives.
+    arrays: FxHashMap<u32, Vec<Derived>>,
+    /// The name of each direction.
     labels: Vec<String>,
+}
+
+/// The loop variable or the array that holds another's derivative along one direction.
+#[derive(Clone, Copy)]
+struct Derived {
+    direction: u32,
+    number: u32,
 }
 
 impl Forward {
     /// `seeds` gives each variable's derivative along one of the directions that `labels` name.
     pub fn new(seeds: impl IntoIterator<Item = (Id, u32, Term)>, labels: Vec<String>) -> Forward {
         let mut forward = Forward { tangents: Vec::new(), carries: Vec::new(), arrays: FxHashMap::default(), labels };
-        seeds.into_iter().for_each(|(variable, direction, term)| forward.seed(variable, Some((direction, term))));
+        for (variable, direction, term) in seeds {
+            forward.seed(variable, Some((direction, term)));
+        }
         forward
     }
 
@@ -48,17 +66,21 @@ impl Forward {
 
     /// Differentiates `roots` and all that they depend on.
     pub fn extend(&mut self, deriver: &mut Deriver, roots: &[Id]) -> Result<(), Diagnostic> {
-        let cone = deriver.cone(roots, |id| self.has_reached(id))?;
+        let nodes = deriver.active_sources(roots, |id| self.has_reached(id))?;
         self.tangents.resize(deriver.algebra.graph.len(), None);
-        let reach = self.reach(deriver, &cone)?;
-        let carries = self.open_carries(&mut deriver.algebra, &cone, &reach);
-        let arrays = self.open_arrays(&mut deriver.algebra, &cone, &reach);
-        for &id in &cone {
+        let directions = self.reaching_directions(deriver, &nodes)?;
+        let carries = self.open_carries(deriver, &nodes, &directions)?;
+        let arrays = self.open_arrays(deriver, &nodes, &directions)?;
+        for &id in &nodes {
             self.tangents[id.index()] = Some(self.differentiate(deriver, id)?.into());
-            deriver.vet_size()?;
+            deriver.validate_size()?;
         }
-        carries.into_iter().for_each(|carry| self.close_carry(&mut deriver.algebra, carry));
-        arrays.into_iter().for_each(|array| self.close_array(&mut deriver.algebra, array));
+        for carry in carries {
+            self.close_carry(&mut deriver.algebra, carry);
+        }
+        for array in arrays {
+            self.close_array(deriver, array)?;
+        }
         Ok(())
     }
 
@@ -66,19 +88,20 @@ impl Forward {
         let node = deriver.algebra.graph.node(id);
         let mut sum: Vec<(u32, Term)> = Vec::new();
         if let Op::Carried(carry) | Op::Final(carry) = node.op {
-            for &(direction, derived) in self.carries[carry as usize].iter().flatten() {
-                let op = if node.op == Op::Carried(carry) { Op::Carried(derived) } else { Op::Final(derived) };
+            for &Derived { direction, number } in self.carries[carry as usize].iter().flatten() {
+                let op = if node.op == Op::Carried(carry) { Op::Carried(number) } else { Op::Final(number) };
                 let derivative = deriver.algebra.graph.add(op, node.ty.computed(), &[]);
                 sum.extend(deriver.algebra.term(derivative).map(|term| (direction, term)));
             }
         }
         if let Op::Read(access) = node.op {
-            for &(direction, derived) in self.arrays.get(&access.array).into_iter().flatten() {
-                let derivative = deriver.algebra.read_beside(id, access, derived);
+            for &Derived { direction, number } in self.arrays.get(&access.array).into_iter().flatten() {
+                let derivative = deriver.algebra.read_beside(id, access, number);
                 sum.extend(deriver.algebra.term(derivative).map(|term| (direction, term)));
             }
         }
         for edge in deriver.edges(id)?.iter() {
+            // Merges this edge's terms into the sum so far. Both are in ascending order of direction.
             let mut earlier = std::mem::take(&mut sum).into_iter().peekable();
             for (direction, term) in self.tangent(edge.source) {
                 while let Some(entry) = earlier.next_if(|(other, _)| other < direction) {
@@ -99,106 +122,136 @@ impl Forward {
         Ok(sum)
     }
 
-    /// The directions that can reach each node, if `cone` has loop variables or arrays, which must know theirs in advance.
-    fn reach(&mut self, deriver: &mut Deriver, cone: &[Id]) -> Result<Vec<Vec<u32>>, Diagnostic> {
+    /// For each node of the graph, the directions that can reach it. It is empty if none of `nodes` must be opened.
+    fn reaching_directions(&mut self, deriver: &mut Deriver, nodes: &[Id]) -> Result<Vec<Vec<u32>>, Diagnostic> {
         let graph = &deriver.algebra.graph;
         self.carries.resize(graph.carries.len(), None);
-        let is_new = |&id: &Id| match graph.node(id).op {
+        let must_be_opened = |&id: &Id| match graph.node(id).op {
             Op::Carried(carry) | Op::Final(carry) => self.carries[carry as usize].is_none(),
             op => matches!(op, Op::Stored(_)),
         };
-        if !cone.iter().any(is_new) {
+        if !nodes.iter().any(must_be_opened) {
             return Ok(Vec::new());
         }
-        let mut reach: Vec<Vec<u32>> = (0..self.tangents.len())
-            .map(|id| self.tangent(Id::new(id)).iter().map(|entry| entry.0).collect())
-            .collect();
-        for (array, stored) in (0..).zip(&graph.arrays) {
-            reach[stored.node.index()].extend(self.arrays.get(&array).into_iter().flatten().map(|entry| entry.0));
+        let known = |id: usize| self.tangent(Id::new(id)).iter().map(|&(direction, _)| direction).collect();
+        let mut reaching: Vec<Vec<u32>> = (0..self.tangents.len()).map(known).collect();
+        for (number, array) in (0..).zip(&graph.arrays) {
+            let derived = self.arrays.get(&number).into_iter().flatten();
+            reaching[array.node.index()].extend(derived.map(|derived| derived.direction));
         }
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &id in cone {
-                let mut directions: Vec<u32> =
-                    deriver.sources(id)?.into_iter().flat_map(|source| reach[source.index()].iter().copied()).collect();
-                deriver.algebra.products += 1 + directions.len() / 4;
+        loop {
+            let mut has_grown = false;
+            for &id in nodes {
+                let sources = deriver.sources(id)?.into_iter();
+                let mut directions: Vec<u32> = sources.flat_map(|it| reaching[it.index()].iter().copied()).collect();
+                deriver.algebra.products += 1 + directions.len() / DIRECTIONS_PER_PRODUCT;
                 directions.sort_unstable();
                 directions.dedup();
-                changed |= directions.len() > reach[id.index()].len();
-                // An array comes before its writes, and a pass for each of a long series of arrays would be slow.
+                has_grown |= directions.len() > reaching[id.index()].len();
+                // An array's node comes before its writes. Passing directions back to it at once saves a whole round
+                // for each array in a long series.
                 if let Op::Write(access) = deriver.algebra.graph.node(id).op {
-                    let array = &mut reach[deriver.algebra.graph.arrays[access.array as usize].node.index()];
+                    let array = &mut reaching[deriver.algebra.graph.arrays[access.array as usize].node.index()];
                     if array.is_empty() {
                         array.clone_from(&directions);
                     }
                 }
-                reach[id.index()] = directions;
-                deriver.vet_size()?;
+                reaching[id.index()] = directions;
+                deriver.validate_size()?;
+            }
+            if !has_grown {
+                return Ok(reaching);
             }
         }
-        Ok(reach)
     }
 
-    /// Gives each loop variable in `cone` one more for every direction that can reach it, and lists those variables.
-    fn open_carries(&mut self, algebra: &mut Algebra, cone: &[Id], reach: &[Vec<u32>]) -> Vec<u32> {
+    /// Opens the loop variables among `nodes`, and lists them. Each derivative has a second variable, for its guard.
+    fn open_carries(
+        &mut self,
+        deriver: &mut Deriver,
+        nodes: &[Id],
+        directions: &[Vec<u32>],
+    ) -> Result<Vec<u32>, Diagnostic> {
         let mut opened = Vec::new();
-        for &id in cone {
-            if let Op::Carried(carry) | Op::Final(carry) = algebra.graph.node(id).op
-                && self.carries[carry as usize].is_none()
-            {
-                let (owner, ty) = (algebra.graph.carries[carry as usize].owner, algebra.graph.ty(id).computed());
-                let (zero, nowhere) = (algebra.graph.float(ty, 0.0), algebra.graph.constant(false));
-                let derive = |&direction: &u32| {
-                    let (derived, support) = (algebra.graph.carry(owner, zero), algebra.graph.carry(owner, nowhere));
-                    algebra.graph.add(Op::Carried(support), Scalar::Bool, &[]);
-                    algebra.carried_supports.insert(derived, support);
-                    (direction, derived)
-                };
-                self.carries[carry as usize] = Some(reach[id.index()].iter().map(derive).collect());
-                opened.push(carry);
+        for &id in nodes {
+            let algebra = &mut deriver.algebra;
+            let (Op::Carried(carry) | Op::Final(carry)) = algebra.graph.node(id).op else { continue };
+            if self.carries[carry as usize].is_some() {
+                continue;
+            }
+            let owner = algebra.graph.carries[carry as usize].owner;
+            let zero = algebra.graph.float(algebra.graph.ty(id).computed(), 0.0);
+            let never = algebra.graph.constant(false);
+            let derive = |&direction: &u32| {
+                let number = algebra.graph.carry(owner, zero);
+                let guard = algebra.graph.carry(owner, never);
+                algebra.graph.add(Op::Carried(guard), Scalar::Bool, &[]);
+                algebra.carried_guards.insert(number, guard);
+                Derived { direction, number }
+            };
+            self.carries[carry as usize] = Some(directions[id.index()].iter().map(derive).collect());
+            opened.push(carry);
+            deriver.validate_size()?;
+        }
+        Ok(opened)
+    }
+
+    /// Opens the arrays among `nodes`, and lists them.
+    fn open_arrays(
+        &mut self,
+        deriver: &mut Deriver,
+        nodes: &[Id],
+        directions: &[Vec<u32>],
+    ) -> Result<Vec<u32>, Diagnostic> {
+        let mut opened = Vec::new();
+        for &id in nodes {
+            let Op::Stored(array) = deriver.algebra.graph.node(id).op else { continue };
+            let derive = |&direction: &u32| {
+                let number = deriver.algebra.derivative_array(array, &self.labels[direction as usize]);
+                Derived { direction, number }
+            };
+            self.arrays.insert(array, directions[id.index()].iter().map(derive).collect());
+            opened.push(array);
+            deriver.validate_size()?;
+        }
+        Ok(opened)
+    }
+
+    /// Fills in the first and next values of a loop variable's derivatives and of their guards. Where there is no
+    /// derivative, they keep the zero and the `false` that they were opened with.
+    fn close_carry(&self, algebra: &mut Algebra, carry: u32) {
+        let value = algebra.graph.carries[carry as usize];
+        for &Derived { direction, number } in self.carries[carry as usize].iter().flatten() {
+            let derivative = number as usize;
+            let guard = algebra.carried_guards[&number] as usize;
+            if let Some(term) = self.along(value.init, direction) {
+                algebra.graph.carries[derivative].init = algebra.node(term);
+                algebra.graph.carries[guard].init = algebra.guard_of(term);
+            }
+            if let Some(term) = self.along(value.next, direction) {
+                algebra.graph.carries[derivative].next = algebra.node(term);
+                algebra.graph.carries[guard].next = algebra.guard_of(term);
             }
         }
-        opened
     }
 
-    /// The same for arrays.
-    fn open_arrays(&mut self, algebra: &mut Algebra, cone: &[Id], reach: &[Vec<u32>]) -> Vec<u32> {
-        let open = |&id: &Id| {
-            let Op::Stored(array) = algebra.graph.node(id).op else { return None };
-            let derive = |&direction: &u32| (direction, algebra.derived_array(array, &self.labels[direction as usize]));
-            self.arrays.insert(array, reach[id.index()].iter().map(derive).collect());
-            Some(array)
-        };
-        cone.iter().filter_map(open).collect()
-    }
-
-    fn close_array(&self, algebra: &mut Algebra, array: u32) {
-        for write in algebra.graph.arrays[array as usize].writes.clone() {
-            let node = algebra.graph.node(write);
-            let (Op::Write(access), &[_, number, _]) = (node.op, node.operands()) else { continue };
-            for &(direction, derived) in &self.arrays[&array] {
-                algebra.write_beside(write, access, derived, self.along(number, direction));
+    /// Writes the derivatives of each number that is written to an array.
+    fn close_array(&self, deriver: &mut Deriver, array: u32) -> Result<(), Diagnostic> {
+        for (id, access, write) in deriver.algebra.graph.writes_to(array) {
+            let scope = deriver.algebra.graph.scope(id);
+            for &Derived { direction, number } in &self.arrays[&array] {
+                let derivative = self.along(write.number, direction);
+                deriver.algebra.write_derivative(Access { array: number, ..access }, scope, write, derivative);
             }
+            deriver.validate_size()?;
         }
+        Ok(())
     }
 
+    /// A node's derivative along one direction.
     fn along(&self, id: Id, direction: u32) -> Option<&Term> {
         let tangent = self.tangent(id);
-        tangent.binary_search_by_key(&direction, |entry| entry.0).ok().map(|found| &tangent[found].1)
-    }
-
-    /// Fills in the first and next values of a loop variable's derivatives, which start as zero.
-    fn close_carry(&self, algebra: &mut Algebra, carry: u32) {
-        let primal = algebra.graph.carries[carry as usize];
-        for &(direction, derived) in self.carries[carry as usize].iter().flatten() {
-            let support = algebra.carried_supports[&derived] as usize;
-            let zero = (algebra.graph.carries[derived as usize].init, algebra.graph.carries[support].init);
-            let [init, next] = [primal.init, primal.next].map(|id| {
-                self.along(id, direction).map_or(zero, |term| (algebra.node(term), algebra.support_of(term)))
-            });
-            let carries = &mut algebra.graph.carries;
-            (carries[derived as usize].init, carries[derived as usize].next) = (init.0, next.0);
-            (carries[support].init, carries[support].next) = (init.1, next.1);
-        }
+        let (_, term) = &tangent[tangent.binary_search_by_key(&direction, |&(other, _)| other).ok()?];
+        Some(term)
     }
 }

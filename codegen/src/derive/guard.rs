@@ -1,7 +1,7 @@
 //! Guards: the conditions outside which a derivative is exactly zero.
 //!
-//! A guard is a conjunction, kept as a sorted set of boolean nodes so that shared parts can be seen. Simplifying is
-//! an economy only: any guard is right as long as it holds wherever its value may be other than zero.
+//! A guard is a conjunction, kept as a sorted set of boolean nodes so that shared parts can be seen. Simplifying only
+//! saves work: any guard is right as long as it holds wherever its value may be other than zero.
 
 use std::rc::Rc;
 
@@ -9,6 +9,8 @@ use crate::graph::{Binary, Graph, Id, Op, Unary};
 
 /// A longer conjunction becomes one node, which keeps every operation here cheap.
 const MOST_CONDITIONS: usize = 6;
+/// How many levels of a disjunction are searched for a reason to drop it.
+const DEEPEST_IMPLICATION: usize = 4;
 
 /// The default guard always holds.
 #[derive(Clone, Default, PartialEq)]
@@ -16,7 +18,8 @@ pub struct Guard(Option<Rc<[Id]>>);
 
 impl Guard {
     pub fn of(graph: &Graph, condition: Id) -> Guard {
-        let (mut conditions, mut pending) = (Vec::new(), vec![condition]);
+        let mut conditions = Vec::new();
+        let mut pending = vec![condition];
         while let Some(id) = pending.pop() {
             let node = graph.node(id);
             match node.op {
@@ -63,22 +66,27 @@ impl Guard {
             return other.clone();
         }
         let all = [self.conditions(), other.conditions()].concat();
-        let needed = |&id: &Id| graph.node(id).op != Op::Binary(Binary::Or) || !implies_within(graph, &all, id, 4);
+        let needed = |&id: &Id| {
+            graph.node(id).op != Op::Binary(Binary::Or) || !implies_within(graph, &all, id, DEEPEST_IMPLICATION)
+        };
         let both = Guard::new(all.iter().copied().filter(needed).collect());
         if both.conditions().len() > MOST_CONDITIONS { Guard::new(vec![both.node(graph)]) } else { both }
     }
 
     pub fn or(&self, graph: &mut Graph, other: &Guard) -> Guard {
         let common = self.common(other);
-        let (a, b) = (self.without(&common), other.without(&common));
+        let a = self.without(&common);
+        let b = other.without(&common);
         if a.always() || b.always() || a.excludes(graph, &b) {
             return common;
         }
-        let (a, b) = (a.node(graph), b.node(graph));
+        let a = a.node(graph);
+        let b = b.node(graph);
         let either = Guard::new(vec![graph.or(a, b)]);
         common.and(graph, &either)
     }
 
+    /// The conditions that both have.
     pub fn common(&self, other: &Guard) -> Guard {
         if self.always() || self == other {
             return self.clone();
@@ -86,6 +94,7 @@ impl Guard {
         Guard::new(self.conditions().iter().copied().filter(|id| other.conditions().contains(id)).collect())
     }
 
+    /// The conditions that `other` does not have.
     pub fn without(&self, other: &Guard) -> Guard {
         if other.always() {
             return self.clone();

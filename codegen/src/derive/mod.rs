@@ -8,7 +8,7 @@ mod guard;
 mod reverse;
 mod rules;
 mod stored;
-mod support;
+mod zeros;
 
 use std::rc::Rc;
 
@@ -44,6 +44,7 @@ pub struct Derivatives {
     deriver: Deriver,
     mode: Mode,
     variables: Vec<Id>,
+    /// Derivatives by each variable.
     partial: Forward,
     /// Derivatives along the first and second per-row direction.
     directional: Vec<Forward>,
@@ -54,25 +55,32 @@ pub struct Derivatives {
 /// What forward and reverse accumulation share.
 struct Deriver {
     algebra: Algebra,
+    /// The edges of each node, once they have been asked for.
     edges: Vec<Option<Rc<[rules::Edge]>>>,
     /// The position of each variable.
     directions: FxHashMap<Id, u32>,
     /// Nodes from here on are the generator's own.
     first_derived: usize,
+    /// The program's name, where a limit is reported.
     origin: Span,
+    most_nodes: usize,
+    most_products: usize,
 }
 
 /// The modes worth trying, the preferred one first.
 ///
-/// Forward accumulation costs a sweep for each variable and reverse one for each output; for a few of each, sharing
-/// decides, so both are tried.
+/// Forward accumulation goes through the graph once for each variable, and reverse once for each output. For a few of
+/// each, shared work decides, so both are tried. Reverse accumulation has no tape, so it cannot be used if a variable
+/// reaches a loop's result or an array in memory.
 pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
+    /// Variables for each output.
     const FEW: usize = 12;
+    /// Nodes in the graph.
     const QUICK_TO_TRY: usize = 4096;
-    let (graph, variables) = (&lowered.graph, lowered.variables.len());
-    let loops =
-        (0..graph.len()).map(Id::new).any(|id| graph.is_active(id) && matches!(graph.node(id).op, Op::Final(_)));
-    if loops || variables <= outputs.len() {
+    let graph = &lowered.graph;
+    let variables = lowered.variables.len();
+    let needs_tape = |id: Id| graph.is_active(id) && matches!(graph.node(id).op, Op::Final(_) | Op::Read(_));
+    if (0..graph.len()).map(Id::new).any(needs_tape) || variables <= outputs.len() {
         vec![Mode::Forward]
     } else if variables <= FEW * outputs.len() && graph.len() <= QUICK_TO_TRY {
         vec![Mode::Forward, Mode::Reverse]
@@ -81,7 +89,8 @@ pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
     }
 }
 
-/// Lowering takes every floating-point loop variable and stored array as active; this keeps those that a variable really reaches.
+/// Lowering takes every floating-point loop variable and array in memory as active. This leaves active only the nodes that
+/// a variable really reaches.
 pub fn refine_activity(lowered: &mut Lowered) {
     let graph = &mut lowered.graph;
     if graph.carries.is_empty() && graph.arrays.is_empty() {
@@ -90,7 +99,7 @@ pub fn refine_activity(lowered: &mut Lowered) {
     let mut users = vec![Vec::new(); graph.len()];
     for id in (0..graph.len()).map(Id::new).filter(|&id| graph.is_active(id)) {
         let sources = graph.indirect_sources(id).unwrap_or_else(|| match graph.rules.get(&id) {
-            Some(rule) => rule.partials.iter().map(|partial| partial.0).collect(),
+            Some(rule) => rule.slopes.iter().map(|slope| slope.source).collect(),
             None => graph.node(id).operands().to_vec(),
         });
         sources.into_iter().for_each(|source| users[source.index()].push(id));
@@ -105,15 +114,33 @@ pub fn refine_activity(lowered: &mut Lowered) {
 
 impl Derivatives {
     pub fn new(lowered: &Lowered, outputs: &[Id], mode: Mode, origin: Span) -> Derivatives {
-        let mut algebra = Algebra::new(lowered.graph.clone());
+        // The arrays of a program with `taylor` keep no guards for their values: the manual says so, and it is faster.
+        let guards_stored_values = !lowered.variables.is_empty();
+        let mut algebra = Algebra::new(lowered.graph.clone(), guards_stored_values);
         let variables: Vec<Id> = lowered.variables.iter().map(|variable| variable.id).collect();
         let seed = |(&id, direction)| (id, direction, algebra.one(lowered.graph.ty(id).computed()));
         let labels = lowered.variables.iter().map(|variable| variable.label.clone()).collect();
         let partial = Forward::new(variables.iter().zip(0..).map(seed), labels);
         let directions = variables.iter().copied().zip(0..).collect();
-        let deriver = Deriver { algebra, edges: Vec::new(), directions, first_derived: lowered.graph.len(), origin };
+        let deriver = Deriver {
+            algebra,
+            edges: Vec::new(),
+            directions,
+            first_derived: lowered.graph.len(),
+            origin,
+            most_nodes: limits::NODES,
+            most_products: limits::DERIVATIVE_STEPS,
+        };
         let values = outputs.iter().enumerate().map(|(output, &id)| Partial { output, variables: Vec::new(), id });
         Derivatives { deriver, mode, variables, partial, directional: Vec::new(), orders: vec![values.collect()] }
+    }
+
+    /// Lowers the limits, so that differentiation is given up soon after it has added this many nodes.
+    pub fn give_up_after(&mut self, nodes: usize) {
+        const PRODUCTS_PER_NODE: usize = limits::DERIVATIVE_STEPS / limits::NODES;
+        let deriver = &mut self.deriver;
+        deriver.most_nodes = deriver.most_nodes.min(deriver.algebra.graph.len() + nodes);
+        deriver.most_products = deriver.most_products.min(PRODUCTS_PER_NODE * nodes);
     }
 
     pub fn graph(&mut self) -> &mut Graph {
@@ -136,8 +163,10 @@ impl Derivatives {
         group: impl Fn(usize) -> usize,
     ) -> Result<Vec<Partial>, Diagnostic> {
         let groups = |variables: &[usize]| variables.iter().map(|&variable| group(variable)).collect::<Vec<_>>();
-        let (mut level, mut chosen) = (self.orders[0].clone(), Vec::new());
+        let mut level = self.orders[0].clone();
+        let mut chosen = Vec::new();
         for order in 1..=wanted.iter().map(Vec::len).max().unwrap_or(0) {
+            // Only a partial that a wanted one starts with is differentiated further.
             let leads_on =
                 |variables: &[usize]| wanted.iter().any(|w| w.len() >= order && w.starts_with(&groups(variables)));
             level = self.differentiate(&level, leads_on)?;
@@ -175,7 +204,8 @@ impl Derivatives {
 
     /// Where many of `roots` are negated products with a factor in common, negates that factor once instead.
     pub fn share_negations(&mut self, roots: &mut [Id]) {
-        let (first_derived, graph) = (self.deriver.first_derived, &mut self.deriver.algebra.graph);
+        let first_derived = self.deriver.first_derived;
+        let graph = &mut self.deriver.algebra.graph;
         let factors = |graph: &Graph, root: Id| {
             let negation = Some(graph.node(root)).filter(|node| node.op == Op::Unary(Unary::Neg))?;
             let product = Some(negation.operands()[0]).filter(|product| product.index() >= first_derived)?;
@@ -228,17 +258,20 @@ impl Derivatives {
 pub const DIRECTIONS: [&str; 2] = ["u", "v"];
 
 impl Deriver {
-    /// The active nodes that `roots` depend on, in ascending order, short of those that are `done`.
-    fn cone(&mut self, roots: &[Id], done: impl Fn(Id) -> bool) -> Result<Vec<Id>, Diagnostic> {
-        let (mut cone, mut seen, mut pending) = (Vec::new(), vec![false; self.algebra.graph.len()], roots.to_vec());
+    /// The active nodes that `roots` depend on, in ascending order. The search stops at nodes that are `done`.
+    fn active_sources(&mut self, roots: &[Id], done: impl Fn(Id) -> bool) -> Result<Vec<Id>, Diagnostic> {
+        let mut found = Vec::new();
+        let mut seen = vec![false; self.algebra.graph.len()];
+        let mut pending = roots.to_vec();
         while let Some(id) = pending.pop() {
-            if self.algebra.graph.is_active(id) && !done(id) && !std::mem::replace(&mut seen[id.index()], true) {
-                cone.push(id);
+            if self.algebra.graph.is_active(id) && !done(id) && !seen[id.index()] {
+                seen[id.index()] = true;
+                found.push(id);
                 pending.extend(self.sources(id)?);
             }
         }
-        cone.sort_unstable();
-        Ok(cone)
+        found.sort_unstable();
+        Ok(found)
     }
 
     /// What a node's derivative is made from.
@@ -255,11 +288,11 @@ impl Deriver {
         }
     }
 
-    fn vet_size(&self) -> Result<(), Diagnostic> {
-        if self.algebra.graph.len() > limits::NODES {
-            Err(self.too_large(limits::NODES, "operations"))
-        } else if self.algebra.products > limits::DERIVATIVE_STEPS {
-            Err(self.too_large(limits::DERIVATIVE_STEPS, "applications of the chain rule"))
+    fn validate_size(&self) -> Result<(), Diagnostic> {
+        if self.algebra.graph.len() > self.most_nodes {
+            Err(self.too_large(self.most_nodes, "operations"))
+        } else if self.algebra.products > self.most_products {
+            Err(self.too_large(self.most_products, "applications of the chain rule"))
         } else {
             Ok(())
         }

@@ -6,7 +6,7 @@ use super::Deriver;
 use super::algebra::Term;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::number::Scalar;
-use crate::graph::{Binary, Compare, Id, Op, Unary};
+use crate::graph::{Binary, Compare, Id, Op, RuleParameter, Slope, Unary};
 
 /// How many single-input steps a denominator is followed back.
 const LONGEST_CHAIN: usize = 8;
@@ -35,14 +35,19 @@ impl Deriver {
         Ok(edges)
     }
 
-    /// The edges for reverse accumulation. Those of a quotient go through the sums and products of its denominator and
-    /// through the calls in them, for the reason given at [`Deriver::shorten`]: in 1/(eˣ + eʸ) each eˣ·r is ordinary,
-    /// where q·r is not.
+    /// The edges for reverse accumulation.
+    ///
+    /// For a quotient q = a/b, with r = 1/b, the product q·r can underflow where the derivative does not. So its edges
+    /// skip the sums and products of its denominator, and the calls in them, and lead straight to those calls' arguments.
+    /// In 1/(eˣ + eʸ), each eˣ·r is then formed first, and is of ordinary size.
     pub(super) fn reverse_edges(&mut self, id: Id) -> Result<Rc<[Edge]>, Diagnostic> {
-        let (edges, node) = (self.edges(id)?, self.algebra.graph.node(id));
+        let edges = self.edges(id)?;
+        let node = self.algebra.graph.node(id);
         let (Op::Binary(Binary::Div), Some((last, others))) = (node.op, edges.split_last()) else { return Ok(edges) };
         let [relative, minus_q] = &*last.factors else { return Ok(edges) };
-        let (mut spread, mut pending, mut calls) = (others.to_vec(), vec![(last.source, relative.clone())], false);
+        let mut spread = others.to_vec();
+        let mut pending = vec![(last.source, relative.clone())];
+        let mut calls = false;
         for _ in 0..WIDEST_DENOMINATOR {
             let Some((source, relative)) = pending.pop() else { return Ok(if calls { spread.into() } else { edges }) };
             let inner = self.algebra.graph.node(source);
@@ -82,7 +87,10 @@ impl Deriver {
         let node = self.algebra.graph.node(id);
         let ty = node.ty.computed();
         let graph = &mut self.algebra.graph;
-        let (one, minus_one, zero) = (graph.float(ty, 1.0), graph.float(ty, -1.0), graph.float(ty, 0.0));
+        let one = graph.float(ty, 1.0);
+        let minus_one = graph.float(ty, -1.0);
+        let zero = graph.float(ty, 0.0);
+        // Each source, with the factors of the partial by it.
         let table: Vec<(Id, Vec<Id>)> = match (node.op, node.operands()) {
             (Op::Cast, &[a]) => vec![(a, vec![])],
             (Op::Unary(Unary::Neg), &[a]) => vec![(a, vec![minus_one])],
@@ -93,7 +101,8 @@ impl Deriver {
             (Op::Binary(Binary::Div), &[a, b]) => return self.quotient(id, a, b),
             (Op::Unary(Unary::Sqrt), &[a]) => vec![(a, vec![graph.float(ty, 0.5), graph.binary(Binary::Div, one, id)])],
             (Op::Unary(Unary::Abs), &[a]) => {
-                let (negative, level) = (graph.compare(Compare::Lt, a, zero), graph.compare(Compare::Eq, a, zero));
+                let negative = graph.compare(Compare::Lt, a, zero);
+                let level = graph.compare(Compare::Eq, a, zero);
                 let sign = graph.select(negative, minus_one, one);
                 vec![(a, vec![graph.select(level, zero, sign)])]
             }
@@ -109,6 +118,7 @@ impl Deriver {
         Ok(table.into_iter().filter_map(|(source, factors)| self.edge(source, &factors)).collect())
     }
 
+    /// `None` if the source is not active, or a factor is zero.
     fn edge(&mut self, source: Id, factors: &[Id]) -> Option<Edge> {
         if !self.algebra.graph.is_active(source) {
             return None;
@@ -116,17 +126,19 @@ impl Deriver {
         Some(Edge { source, factors: factors.iter().map(|&factor| self.algebra.term(factor)).collect::<Option<_>>()? })
     }
 
+    /// Each active source of a call, with the partial that its rule gives as the only factor.
     fn declared(&mut self, id: Id) -> Result<Vec<(Id, Vec<Id>)>, Diagnostic> {
         let graph = &mut self.algebra.graph;
-        let (rule, ty) = (graph.rules[&id].clone(), graph.ty(id).computed());
+        let rule = graph.rules[&id].clone();
+        let ty = graph.ty(id).computed();
         let mut table = Vec::new();
-        for (position, &(source, partial)) in rule.partials.iter().enumerate() {
+        for (position, &Slope { source, partial }) in rule.slopes.iter().enumerate() {
             match partial {
                 _ if !graph.is_active(source) => {}
                 Some(partial) => table.push((source, vec![graph.cast(partial, ty)])),
                 None => {
-                    let (name, declared, _) =
-                        &rule.parameters[rule.parameters.partition_point(|p| p.2 <= position) - 1];
+                    let later = rule.parameters.partition_point(|parameter| parameter.first <= position);
+                    let RuleParameter { name, span: declared, .. } = &rule.parameters[later - 1];
                     let title = format!("`{}` has no derivative rule for `{name}`", rule.function);
                     return Err(Diagnostic::new(rule.span, title)
                         .label(format!("`{name}` depends on `wrt` in this call"))
@@ -139,7 +151,8 @@ impl Deriver {
     }
 
     fn is_reciprocal(&self, id: Id, of: Id) -> bool {
-        let (graph, node) = (&self.algebra.graph, self.algebra.graph.node(id));
+        let graph = &self.algebra.graph;
+        let node = self.algebra.graph.node(id);
         let is_one = |id| graph.as_constant(id).is_some_and(|number| number.to_f64() == 1.0);
         matches!((node.op, node.operands()), (Op::Binary(Binary::Div), &[a, b]) if is_one(a) && b == of)
     }
@@ -148,9 +161,11 @@ impl Deriver {
     /// instead of the difference of two large terms.
     fn logarithmic(&mut self, x: Id) -> Vec<(Id, Vec<Id>)> {
         let Some(whole) = self.algebra.term(x) else { return Vec::new() };
-        let (support, graph) = (self.algebra.support_of(&whole), &mut self.algebra.graph);
+        let guard = self.algebra.guard_of(&whole);
+        let graph = &mut self.algebra.graph;
         let [one, minus_one, zero] = [1.0, -1.0, 0.0].map(|value| graph.float(graph.ty(x), value));
-        let (mut table, mut pending) = (Vec::new(), vec![(x, false, 0)]);
+        let mut table = Vec::new();
+        let mut pending = vec![(x, false, 0)];
         while let Some((factor, divides, depth)) = pending.pop() {
             let node = graph.node(factor);
             match (node.op, node.operands()) {
@@ -159,7 +174,7 @@ impl Deriver {
                 }
                 _ => {
                     // A product that a branch has made zero has no derivative.
-                    let sign = graph.select(support, if divides { minus_one } else { one }, zero);
+                    let sign = graph.select(guard, if divides { minus_one } else { one }, zero);
                     table.push((factor, vec![graph.binary(Binary::Div, one, factor), sign]));
                 }
             }
@@ -171,7 +186,8 @@ impl Deriver {
     fn quotient(&mut self, q: Id, a: Id, b: Id) -> Result<Vec<Edge>, Diagnostic> {
         let graph = &mut self.algebra.graph;
         let one = graph.float(graph.ty(q), 1.0);
-        let (r, minus_q) = (graph.binary(Binary::Div, one, b), graph.unary(Unary::Neg, q));
+        let r = graph.binary(Binary::Div, one, b);
+        let minus_q = graph.unary(Unary::Neg, q);
         let mut edges: Vec<Edge> = self.edge(a, &[r]).into_iter().collect();
         if let Some(mut edge) = self.edge(b, &[r, minus_q])
             && self.shorten(&mut edge, q)?
@@ -186,8 +202,10 @@ impl Deriver {
     /// Reverse accumulation would otherwise form q·r alone, which underflows in 1/(1 + exp(400)); and for a
     /// denominator that is its own derivative, as an exponential is, the factor cancels. False if the edge is zero.
     fn shorten(&mut self, edge: &mut Edge, q: Id) -> Result<bool, Diagnostic> {
-        let (b, ty) = (edge.source, self.algebra.graph.ty(q));
-        let (mut steps, mut through_call) = (Vec::<Term>::new(), false);
+        let b = edge.source;
+        let ty = self.algebra.graph.ty(q);
+        let mut steps = Vec::<Term>::new();
+        let mut through_call = false;
         for step in 0..LONGEST_CHAIN {
             let op = self.algebra.graph.node(edge.source).op;
             // Stopping at a quotient keeps this from recursing down a continued fraction.
@@ -214,11 +232,14 @@ impl Deriver {
         let mut relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
         if through_call {
             // An exponential overflows together with its slope, where the quotient has long been flat.
-            let (r, graph) = (self.algebra.node(&edge.factors[0]), &mut self.algebra.graph);
+            let r = self.algebra.node(&edge.factors[0]);
+            let graph = &mut self.algebra.graph;
             let zero = graph.float(ty, 0.0);
             let finite = graph.compare(Compare::Ne, r, zero);
             relative = relative.and_then(|relative| self.algebra.when(finite, relative));
         }
-        Ok(relative.map(|relative| edge.factors[0] = relative).is_some())
+        let Some(relative) = relative else { return Ok(false) };
+        edge.factors[0] = relative;
+        Ok(true)
     }
 }

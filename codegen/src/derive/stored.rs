@@ -1,42 +1,133 @@
-//! Derivatives in a row's memory. An array has one more for each direction, read and written where it is, and that has
-//! an array of bytes for its supports.
+//! Derivatives and guards of arrays in scratch memory.
+//!
+//! An array has one more array for its derivatives along each direction. That is read and written at the same positions
+//! and times as the first. An array may also have an array of bytes beside it, with the guard of each of its numbers.
 
 use super::algebra::{Algebra, Term};
 use super::guard::Guard;
-use crate::base::number::Scalar;
-use crate::graph::{Access, Compare, Id};
+use crate::base::number::{Number, Scalar};
+use crate::graph::{Access, Compare, Id, Op, Write};
+
+/// Each round of the search for arrays that may hold zeros follows them through one more array. After this many, every
+/// array is taken to hold some, which is slower but never wrong.
+const MOST_ROUNDS: usize = 8;
+
+/// Where the guard of a number in an array comes from.
+#[derive(Clone, Copy)]
+pub enum StoredGuard {
+    /// The byte at the same position of this array is not zero.
+    Bytes(u32),
+    /// The number itself is not zero. This serves for an array that depends on no variable.
+    NotZero,
+}
 
 impl Algebra {
-    /// Adds an array for the derivatives of another along the direction `label`.
-    pub fn derived_array(&mut self, array: u32, label: &str) -> u32 {
-        let (graph, node) = (&self.graph, self.graph.arrays[array as usize].node);
-        let (len, name) = (graph.arrays[array as usize].len, format!("{}_d_{label}", graph.name(node).unwrap_or("")));
-        let derived = self.graph.array(self.graph.ty(node).computed(), len, &name);
-        self.stored_supports.insert(derived, self.graph.array(Scalar::U8, len, &format!("has_{name}")));
-        derived
+    /// Gives guards to each of the user's arrays that may hold a constant zero or one made by a branch, and lists those
+    /// arrays. Such a zero then absorbs an infinite slope, as it would if the array were unrolled.
+    pub(super) fn open_stored_guards(&mut self) -> Vec<u32> {
+        let mut unguarded: Vec<u32> = (0..self.graph.arrays.len() as u32).collect();
+        unguarded.retain(|&array| self.graph.array_type(array).is_float());
+        let mut guarded = Vec::new();
+        for round in 0..=MOST_ROUNDS {
+            self.guards.clear();
+            let (found, rest): (Vec<u32>, _) =
+                unguarded.iter().partition(|&&array| round == MOST_ROUNDS || self.may_hold_zeros(array));
+            if found.is_empty() {
+                break;
+            }
+            for &array in &found {
+                if self.graph.is_active(self.graph.arrays[array as usize].node) {
+                    self.add_guard_bytes(array);
+                } else {
+                    self.stored_guards.insert(array, StoredGuard::NotZero);
+                }
+            }
+            guarded.extend(found);
+            unguarded = rest;
+        }
+        guarded
     }
 
-    /// The number of `array` at the place and time of `read`.
+    fn may_hold_zeros(&mut self, array: u32) -> bool {
+        self.graph.writes_to(array).into_iter().any(|(_, _, Write { number, .. })| {
+            self.is_zero(number) || self.is_looked_up(number) || !self.guard(number).always()
+        })
+    }
+
+    /// Whether a number comes from a constant array, in which it may be a zero.
+    fn is_looked_up(&self, number: Id) -> bool {
+        matches!(self.graph.node(number).op, Op::Lookup(_))
+    }
+
+    /// Writes the guard of each number that is written to these arrays.
+    pub(super) fn close_stored_guards(&mut self, arrays: &[u32]) {
+        for &array in arrays {
+            let StoredGuard::Bytes(bytes) = self.stored_guards[&array] else { continue };
+            for (id, access, write) in self.graph.writes_to(array) {
+                let guard = if self.graph.is_active(write.number) {
+                    self.guard_node(write.number)
+                } else {
+                    self.is_not_zero(write.number)
+                };
+                let number = self.graph.cast(guard, Scalar::U8);
+                self.graph.write(Access { array: bytes, ..access }, self.graph.scope(id), Write { number, ..write });
+            }
+        }
+    }
+
+    /// Adds an array for the derivatives of another along the direction `label`.
+    pub fn derivative_array(&mut self, array: u32, label: &str) -> u32 {
+        let name = format!("{}_d_{label}", self.array_name(array));
+        let len = self.graph.arrays[array as usize].len;
+        let derivatives = self.graph.array(self.graph.array_type(array).computed(), len, &name);
+        self.add_guard_bytes(derivatives);
+        derivatives
+    }
+
+    fn add_guard_bytes(&mut self, array: u32) {
+        let name = format!("has_{}", self.array_name(array));
+        let bytes = self.graph.array(Scalar::U8, self.graph.arrays[array as usize].len, &name);
+        self.stored_guards.insert(array, StoredGuard::Bytes(bytes));
+    }
+
+    fn array_name(&self, array: u32) -> &str {
+        self.graph.name(self.graph.arrays[array as usize].node).unwrap_or_default()
+    }
+
+    /// The number of `array` at the position and time of `read`, whose access is `access`.
     pub fn read_beside(&mut self, read: Id, access: Access, array: u32) -> Id {
         let graph = &mut self.graph;
         graph.read(Access { array, ..access }, graph.scope(read), graph.node(read).operands()[0])
     }
 
-    pub fn stored_support(&mut self, read: Id, access: Access) -> Guard {
-        let Some(&supports) = self.stored_supports.get(&access.array) else { return Guard::default() };
-        let (byte, zero) = (self.read_beside(read, access, supports), self.graph.integer(Scalar::U8, 0));
-        let holds = self.graph.compare(Compare::Ne, byte, zero);
+    /// The guard of a number that is read from memory.
+    pub fn stored_guard(&mut self, read: Id, access: Access) -> Guard {
+        let witness = match self.stored_guards.get(&access.array) {
+            Some(&StoredGuard::Bytes(bytes)) => self.read_beside(read, access, bytes),
+            Some(StoredGuard::NotZero) => read,
+            None => return Guard::default(),
+        };
+        let holds = self.is_not_zero(witness);
         Guard::of(&self.graph, holds)
     }
 
-    /// Stores in the array `derived` the derivative of the number that `write` stores.
-    pub fn write_beside(&mut self, write: Id, access: Access, derived: u32, derivative: Option<&Term>) {
-        let (node, scope) = (self.graph.node(write), self.graph.scope(write));
-        let zero = (self.graph.float(node.ty.computed(), 0.0), self.graph.constant(false));
-        let (number, support) = derivative.map_or(zero, |term| (self.node(term), self.support_of(term)));
-        let byte = self.graph.cast(support, Scalar::U8);
-        for (array, number) in [(derived, number), (self.stored_supports[&derived], byte)] {
-            self.graph.write(Access { array, ..access }, scope, [node.operands()[0], number, node.operands()[2]]);
+    fn is_not_zero(&mut self, number: Id) -> Id {
+        let number = self.graph.cast(number, self.graph.ty(number).computed());
+        let zero = self.graph.constant(Number::zero(self.graph.ty(number)));
+        self.graph.compare(Compare::Ne, number, zero)
+    }
+
+    /// Beside a write in the loop `scope`, writes its number's derivative and the guard of that. `access` names the
+    /// array of derivatives.
+    pub fn write_derivative(&mut self, access: Access, scope: Option<u32>, write: Write, derivative: Option<&Term>) {
+        let zero = self.graph.float(self.graph.array_type(access.array), 0.0);
+        let never = self.graph.constant(false);
+        let number = derivative.map_or(zero, |term| self.node(term));
+        let guard = derivative.map_or(never, |term| self.guard_of(term));
+        let byte = self.graph.cast(guard, Scalar::U8);
+        self.graph.write(access, scope, Write { number, ..write });
+        if let StoredGuard::Bytes(bytes) = self.stored_guards[&access.array] {
+            self.graph.write(Access { array: bytes, ..access }, scope, Write { number: byte, ..write });
         }
     }
 }

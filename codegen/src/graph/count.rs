@@ -7,7 +7,7 @@ pub fn operations(graph: &Graph, roots: &[Id]) -> usize {
     let builtin = |id: Id| graph.rules.get(&id).filter(|rule| rule.builtin);
     let live = reachable(graph.len(), roots.iter().copied(), |id, next| match graph.node(id).op {
         Op::CustomDerivative(_) if builtin(id).is_some() => {
-            next.extend(graph.rules[&id].partials.iter().map(|partial| partial.0))
+            next.extend(graph.rules[&id].slopes.iter().map(|slope| slope.source))
         }
         _ => graph.needs(id, |id| next.push(id)),
     });

@@ -1,4 +1,4 @@
-//! Arrays in a row's own memory, the one part of the graph that is not pure.
+//! Arrays in a row's scratch memory, the one part of the graph that is not pure.
 //!
 //! Every access has a *time*, which orders it in the schedule, and stays in the loop where it was made. A read depends on
 //! its array's `Stored` node, and that on all the array's writes, so an array that nothing reads costs nothing.
@@ -22,6 +22,15 @@ pub struct Access {
     pub time: u32,
 }
 
+/// The operands of an `Op::Write`, in order.
+#[derive(Clone, Copy)]
+pub struct Write {
+    pub position: Id,
+    pub number: Id,
+    /// The write happens only where this holds.
+    pub reached: Id,
+}
+
 impl Graph {
     /// Adds an array, whose numbers are unspecified until they are written.
     pub fn array(&mut self, ty: Scalar, len: usize, name: &str) -> u32 {
@@ -32,13 +41,30 @@ impl Graph {
         array
     }
 
+    /// The type of an array's numbers.
+    pub fn array_type(&self, array: u32) -> Scalar {
+        self.ty(self.arrays[array as usize].node)
+    }
+
+    /// Each write to an array: its node, its access and its operands.
+    pub fn writes_to(&self, array: u32) -> Vec<(Id, Access, Write)> {
+        let parts = |&id: &Id| {
+            let node = self.node(id);
+            match (node.op, node.operands()) {
+                (Op::Write(access), &[position, number, reached]) => (id, access, Write { position, number, reached }),
+                _ => unreachable!("an array lists only writes"),
+            }
+        };
+        self.arrays[array as usize].writes.iter().map(parts).collect()
+    }
+
     /// A read in each iteration of the loop `scope`.
     pub fn read(&mut self, access: Access, scope: Option<u32>, position: Id) -> Id {
         self.access(Op::Read(access), access, scope, &[position])
     }
 
-    /// A write in each iteration of the loop `scope` in which `reached` holds.
-    pub fn write(&mut self, access: Access, scope: Option<u32>, [position, number, reached]: [Id; 3]) {
+    /// A write in each iteration of the loop `scope`.
+    pub fn write(&mut self, access: Access, scope: Option<u32>, Write { position, number, reached }: Write) {
         if self.as_bool(reached) != Some(false) {
             let write = self.access(Op::Write(access), access, scope, &[position, number, reached]);
             self.set_active(write, self.is_active(number));
@@ -54,7 +80,8 @@ impl Graph {
         }
     }
 
-    /// What a number of a loop or of memory is made from, since those are not its operands.
+    /// The nodes that a loop variable or a number in memory gets its value from, which are not its operands. `None` for any
+    /// other node.
     pub fn indirect_sources(&self, id: Id) -> Option<Vec<Id>> {
         let node = self.node(id);
         Some(match node.op {
@@ -70,6 +97,7 @@ impl Graph {
 
     fn access(&mut self, op: Op, access: Access, scope: Option<u32>, operands: &[Id]) -> Id {
         let array = self.arrays[access.array as usize].node;
+        // Depending on the counter keeps the access inside its loop, even at a fixed position.
         let counter = scope.map(|owner| self.add(Op::Counter(owner), Scalar::Usize, &[]));
         let sources: Vec<Id> = operands.iter().copied().chain(counter).chain([array]).collect();
         self.intern(Node::new(op, self.ty(array), operands), &sources)

@@ -14,12 +14,12 @@ use rustc_hash::FxHashMap;
 use crate::base::diagnostic::Span;
 use crate::base::number::{Number, Scalar};
 pub use count::operations;
-pub use memory::Access;
 use memory::Array;
+pub use memory::{Access, Write};
 pub use op::{Binary, Compare, Op, Unary};
 
-/// How deep `a | (a | b)` is looked for. This is more than an economy: guards repeat themselves so, and ptxas 13.0 has
-/// been seen to fold a chain of such predicates to `a`.
+/// How many levels deep `a | (a | b)` is recognised, and folded to `a | b`. Guards often have this form. The fold is
+/// needed, not only cheaper: ptxas 13.0 has been seen to turn a chain of such predicates into `a` alone.
 const ABSORBED_DEPTH: usize = 4;
 
 #[derive(Clone, Default)]
@@ -35,6 +35,7 @@ pub struct Graph {
     pub active_table: Option<u32>,
 }
 
+/// The number of a node. Its operands have lower ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(u32);
 
@@ -67,6 +68,7 @@ pub struct Loop {
 /// A variable that a loop passes from one iteration to the next.
 #[derive(Clone, Copy)]
 pub struct Carry {
+    /// The number of the loop.
     pub owner: u32,
     pub init: Id,
     pub next: Id,
@@ -79,10 +81,25 @@ pub struct Rule {
     pub span: Span,
     /// How many further orders of rules the partials carry, plus one.
     pub depth: usize,
-    /// Each number among the arguments, with its partial if one is declared and was needed.
-    pub partials: Vec<(Id, Option<Id>)>,
-    /// The name and place of each parameter, with its position in `partials`.
-    pub parameters: Rc<[(Rc<str>, Span, usize)]>,
+    /// One for each number among the arguments.
+    pub slopes: Vec<Slope>,
+    pub parameters: Rc<[RuleParameter]>,
+}
+
+/// How a call's result changes with one number of its arguments.
+#[derive(Clone, Copy)]
+pub struct Slope {
+    pub source: Id,
+    /// `None` unless a rule is declared and was needed.
+    pub partial: Option<Id>,
+}
+
+/// A parameter of a function with rules, for the error that says it has none.
+pub struct RuleParameter {
+    pub name: Rc<str>,
+    pub span: Span,
+    /// The position of its first number in [`Rule::slopes`].
+    pub first: usize,
 }
 
 impl Id {
@@ -118,7 +135,9 @@ impl std::hash::Hash for Node {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         let [a, b, c] = self.operands;
         self.op.hash(state);
-        state.write_u64((a.0 as u64) | ((b.0 as u64) << 21) | ((c.0 as u64) << 42));
+        // The limit on nodes lets three of their numbers fit in one word.
+        const BITS: u32 = u64::BITS / 3;
+        state.write_u64((a.0 as u64) | ((b.0 as u64) << BITS) | ((c.0 as u64) << (2 * BITS)));
     }
 }
 
@@ -179,31 +198,45 @@ impl Graph {
     }
 
     /// A `CustomDerivative` node: it has the value of `value`, and varies as `arguments` do.
-    pub fn ruled(&mut self, call: u32, value: Id, arguments: &[Id]) -> Id {
+    pub fn custom_derivative(&mut self, call: u32, value: Id, arguments: &[Id]) -> Id {
         let node = Node::new(Op::CustomDerivative(call), self.ty(value), &[value]);
         let id = self.intern(node, &[arguments, &[value]].concat());
         self.set_active(id, arguments.iter().any(|&argument| self.is_active(argument)));
         id
     }
 
+    /// The number at a row-major position of an array argument.
+    pub fn input_at(&mut self, argument: u32, ty: Scalar, position: Id) -> Id {
+        match self.as_constant(position) {
+            Some(element) => self.add(Op::Input { argument, element: element.to_bits() as u32 }, ty, &[]),
+            None => self.add(Op::InputAt(argument), ty, &[position]),
+        }
+    }
+
+    /// Finds or adds a node. A new one takes its scope and its activity from `sources`.
     fn intern(&mut self, node: Node, sources: &[Id]) -> Id {
         let next = Id::new(self.entries.len());
         let id = *self.interned.entry(node).or_insert(next);
         if id == next {
             // The loops that a node can see form a chain, and an inner loop is numbered after an outer one.
-            let (mut scope, mut active) = (None, false);
+            let mut scope = None;
+            let mut active = false;
             for source in sources {
                 let entry = &self.entries[source.index()];
                 scope = scope.max(entry.scope);
                 active |= entry.active;
             }
-            (scope, active) = match node.op {
-                Op::Counter(owner) => (Some(owner), false),
-                Op::Carried(carry) => (Some(self.carries[carry as usize].owner), true),
-                Op::Final(carry) => (self.loops[self.carries[carry as usize].owner as usize].parent, true),
-                Op::Load(table) => (scope, self.active_table == Some(table)),
-                Op::Stored(_) => (None, true),
-                _ => (scope, active),
+            let scope = match node.op {
+                Op::Counter(owner) => Some(owner),
+                Op::Carried(carry) => Some(self.carries[carry as usize].owner),
+                Op::Final(carry) => self.loops[self.carries[carry as usize].owner as usize].parent,
+                _ => scope,
+            };
+            let active = match node.op {
+                // What will be carried or stored is not known yet. `derive::refine_activity` narrows this.
+                Op::Carried(_) | Op::Final(_) | Op::Stored(_) => true,
+                Op::Load(table) => self.active_table == Some(table),
+                _ => active,
             };
             self.entries.push(Entry { node, scope, active: active && node.ty.is_float(), name: None });
         }
@@ -241,7 +274,9 @@ impl Graph {
 
     pub fn binary(&mut self, op: Binary, a: Id, b: Id) -> Id {
         let ty = self.ty(a);
-        let swap = op.commutes() && (self.as_constant(a).is_some(), a) > (self.as_constant(b).is_some(), b);
+        // Operands that commute get one order, with a constant last.
+        let rank = |id: Id| (self.as_constant(id).is_some(), id);
+        let swap = op.commutes() && rank(a) > rank(b);
         let (a, b) = if swap { (b, a) } else { (a, b) };
         if !ty.is_float() {
             let right = self.as_constant(b).map(Number::to_bits);
@@ -308,7 +343,8 @@ impl Graph {
 
     /// Whether this is `if i < table.len() { table[i] } else { 0 }`, which is what a load does anyway.
     fn is_guarded_load(&self, test: Node, a: Id, b: Id) -> bool {
-        let (load, [index, len, _]) = (self.node(a), test.operands);
+        let load = self.node(a);
+        let [index, len, _] = test.operands;
         let Op::Load(table) = load.op else { return false };
         (test.op, self.node(len).op, index) == (Op::Compare(Compare::Lt), Op::Len(table), load.operands[0])
             && self.as_constant(b).is_some_and(|zero| zero.to_bits() == 0)
@@ -329,6 +365,7 @@ impl Graph {
     pub fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {
         let node = self.node(id);
         node.operands().iter().copied().for_each(&mut visit);
+        // The innermost loop that the node needs, and how many loops from there outwards.
         let (innermost, count) = match node.op {
             Op::Counter(owner) => (Some(owner), 1),
             Op::Carried(carry) | Op::Final(carry) => {
@@ -360,7 +397,8 @@ pub fn reachable(len: usize, roots: impl IntoIterator<Item = Id>, mut expand: im
     let mut seen = vec![false; len];
     let mut stack: Vec<Id> = roots.into_iter().collect();
     while let Some(id) = stack.pop() {
-        if !std::mem::replace(&mut seen[id.index()], true) {
+        if !seen[id.index()] {
+            seen[id.index()] = true;
             expand(id, &mut stack);
         }
     }

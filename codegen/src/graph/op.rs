@@ -15,8 +15,15 @@ pub enum Op {
         argument: u32,
         element: u32,
     },
+    /// The number of an array argument at a row-major position that is known only at run time, and is in range.
+    InputAt(u32),
     /// The low bits of one of the 64-bit words in which uniform values travel. Appears only in schedules.
     Word(u32),
+    /// The word at a position, which is in range, among the `len` from `first`. Appears only in schedules.
+    WordAt {
+        first: u32,
+        len: u32,
+    },
     /// The length of a table argument.
     Len(u32),
     /// `table[row][column]` of a table argument, or zero if there is no such row. The column is in range.
@@ -46,11 +53,11 @@ pub enum Op {
     Bitcast,
     /// A named function of the math library.
     Call(u32),
-    /// Its operand, differentiated by a rule of its own. The number keeps different calls apart. Never in schedules.
+    /// Its operand, differentiated by the rule that the graph has for this node. The number keeps different calls apart. Never in schedules.
     CustomDerivative(u32),
-    /// The number at a position, which is in range, of an array in the row's memory.
+    /// The number at a position, which is in range, of an array in the row's scratch memory.
     Read(Access),
-    /// Sets the number at such a position to its second operand, if its third holds. It has no value.
+    /// Writes to such an array, with the operands of a [`Write`](super::Write). It has no value.
     Write(Access),
     /// All that is ever written to an array. Never in schedules.
     Stored(u32),
@@ -121,10 +128,18 @@ impl Op {
             (Op::Compare(op), &[a, b]) => op.apply(a, b).into(),
             (Op::Fma { negate_product, negate_addend }, &[a, b, c]) => {
                 let signed = |number: Number, negate: bool| if negate { -number.to_f64() } else { number.to_f64() };
-                let (a, b, c) = (signed(a, negate_product), b.to_f64(), signed(c, negate_addend));
+                let a = signed(a, negate_product);
+                let b = b.to_f64();
+                let c = signed(c, negate_addend);
                 if ty == Scalar::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c).into() }
             }
-            (Op::Select, &[condition, a, b]) => [b, a][condition.to_bits() as usize],
+            (Op::Select, &[condition, a, b]) => {
+                if condition.to_bits() != 0 {
+                    a
+                } else {
+                    b
+                }
+            }
             (Op::Cast, &[a]) => cast(a, ty),
             (Op::Bitcast, &[a]) => Number::from_bits(ty, a.to_bits()),
             _ => return None,
@@ -173,7 +188,8 @@ impl Binary {
         if ty.is_float() {
             // An f64 has more than twice the digits of an f32, so for these operations (and the square root) rounding
             // twice gives the correctly rounded f32.
-            let (a, b) = (a.to_f64(), b.to_f64());
+            let a = a.to_f64();
+            let b = b.to_f64();
             let exact = match self {
                 Binary::Add => a + b,
                 Binary::Sub => a - b,
@@ -182,7 +198,8 @@ impl Binary {
             };
             return Number::float(ty, exact);
         }
-        let (a, b) = (a.to_i128(), b.to_i128());
+        let a = a.to_i128();
+        let b = b.to_i128();
         let wide = match self {
             Binary::Add => a + b,
             Binary::Sub => a - b,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::length::Short;
+use super::arrays::Threshold;
 use super::value::{Table, Value};
 use super::{Lowering, Variable};
 use crate::base::diagnostic::{Diagnostic, Span};
@@ -155,7 +155,7 @@ impl Lowering<'_> {
 /// is declared as an array, and so is any other array that is long.
 fn with_tables(ty: &Type, is_vector: bool) -> Type {
     match ty {
-        Type::Array(entry, _) if is_vector || Short::USUAL.long_layout(ty).is_some() => Type::Slice(entry.clone()),
+        Type::Array(entry, _) if is_vector || Threshold::USUAL.long_layout(ty).is_some() => Type::Slice(entry.clone()),
         Type::Tuple(types) => Type::Tuple(types.iter().map(|ty| with_tables(ty, false)).collect()),
         Type::Struct(declared) => {
             let fields = declared.fields.iter().map(|(name, ty)| (name.clone(), with_tables(ty, false))).collect();

@@ -1,7 +1,8 @@
 //! Lowering branches and `return` to selects.
 
-use super::value::Value;
-use super::{Flow, Lowering, Stop};
+use super::budget::MERGED_PER_STEP;
+use super::value::{LongLists, Value};
+use super::{Exit, Flow, Lowering, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::graph::Id;
 use crate::hir::{If, Pattern};
@@ -34,23 +35,26 @@ impl<'m> Lowering<'m> {
         }
         self.spend(assigned.len())?;
         let before: Vec<Option<Value>> = assigned.iter().map(|&local| self.frame.locals[local].clone()).collect();
-        let taken = self.side(condition, then)?;
-        let after = self.swap_locals(assigned, before);
+        let then_value = self.side(condition, then)?;
+        let after_then = self.swap_locals(assigned, before);
         let negation = self.graph.not(condition);
-        match (taken, self.side(negation, otherwise)?) {
+        let otherwise_value = self.side(negation, otherwise)?;
+        match (then_value, otherwise_value) {
             (None, None) => Err(Stop::Returned),
             (None, Some(value)) => Ok(value),
             (Some(value), None) => {
-                self.swap_locals(assigned, after);
+                self.swap_locals(assigned, after_then);
                 Ok(value)
             }
             (Some(a), Some(b)) => {
-                for (&local, a) in assigned.iter().zip(after) {
-                    if let (Some(a), Some(b)) = (a, self.frame.locals[local].take()) {
-                        self.frame.locals[local] = Some(self.merge(condition, &a, &b, span)?);
+                for (&local, after_then) in assigned.iter().zip(after_then) {
+                    // A local that only one side gives a value has none afterwards.
+                    let after_otherwise = self.frame.locals[local].take();
+                    if let (Some(a), Some(b)) = (after_then, after_otherwise) {
+                        self.frame.locals[local] = Some(self.merge_local(condition, &a, &b, span)?);
                     }
                 }
-                self.either(condition, &a, &b, span)
+                self.merge_value(condition, &a, &b, span)
             }
         }
     }
@@ -67,6 +71,7 @@ impl<'m> Lowering<'m> {
         }
     }
 
+    /// Gives some locals new values, and returns their old ones.
     pub(super) fn swap_locals(&mut self, locals: &[usize], values: Vec<Option<Value>>) -> Vec<Option<Value>> {
         locals
             .iter()
@@ -75,53 +80,61 @@ impl<'m> Lowering<'m> {
             .collect()
     }
 
-    /// `if condition { a } else { b }`, for a local, whose lists must stay lists.
-    pub(super) fn merge(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
+    /// `if condition { a } else { b }` for a local. Its lists stay lists, so that their elements can be assigned to.
+    pub(super) fn merge_local(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
         require_alike(a, b, span)?;
-        self.select(condition, a, b, false)
+        self.select(condition, a, b, LongLists::Merge)
     }
 
-    /// The same for a value.
-    fn either(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
+    /// `if condition { a } else { b }` for a value that is only read.
+    fn merge_value(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
         require_alike(a, b, span)?;
-        self.select(condition, a, b, self.memory.allowed)
+        let long_lists = if self.arrays.use_memory() { LongLists::Defer } else { LongLists::Merge };
+        self.select(condition, a, b, long_lists)
     }
 
-    pub(super) fn select(&mut self, condition: Id, a: &Value, b: &Value, lazy: bool) -> Flow {
+    pub(super) fn select(&mut self, condition: Id, a: &Value, b: &Value, long_lists: LongLists) -> Flow {
         let mut visited = 0;
-        let merged = a.select(&mut self.graph, condition, b, lazy, &mut visited);
-        self.spend(visited / 8)?;
+        let merged = a.select(&mut self.graph, condition, b, long_lists, &mut visited);
+        self.spend(visited / MERGED_PER_STEP)?;
         Ok(merged)
     }
 
-    /// Records a `return`. What leaves a function is its value, then the last value of each `&mut` parameter.
+    /// Notes a `return` of this value.
     pub(super) fn exit(&mut self, value: Value) -> Stop {
         let updated = self.frame.function.params.iter().filter_map(|param| match param.pattern {
             Pattern::Bind(local) if param.updated => self.frame.locals[local].clone(),
             _ => None,
         });
-        let leaving = Value::list([value].into_iter().chain(updated).collect());
-        self.push_exit(self.frame.branch, leaving);
+        let values = Value::list([value].into_iter().chain(updated).collect());
+        self.push_exit(Exit { condition: self.frame.branch, values });
         Stop::Returned
     }
 
-    pub(super) fn push_exit(&mut self, condition: Id, leaving: Value) {
-        self.frame.exits.push((condition, leaving));
-        self.frame.returned = self.graph.or(self.frame.returned, condition);
+    pub(super) fn push_exit(&mut self, exit: Exit) {
+        self.frame.returned = self.graph.or(self.frame.returned, exit.condition);
+        self.frame.exits.push(exit);
     }
 
-    /// Takes the exits from position `first` on; gives whether any is taken, and what leaves by the first that is.
-    pub(super) fn first_exit(&mut self, first: usize, span: Span) -> Flow<Option<(Id, Value)>> {
+    /// Removes the exits from position `first` on, and merges them into one with the values of the earliest to be taken.
+    pub(super) fn take_exits(&mut self, first: usize, span: Span) -> Flow<Option<Exit>> {
         let mut exits = self.frame.exits.split_off(first);
-        let Some((mut any, mut leaving)) = exits.pop() else { return Ok(None) };
-        for (condition, value) in exits.into_iter().rev() {
-            (any, leaving) = (self.graph.or(condition, any), self.either(condition, &value, &leaving, span)?);
+        let Some(mut merged) = exits.pop() else { return Ok(None) };
+        for exit in exits.into_iter().rev() {
+            merged = Exit {
+                condition: self.graph.or(exit.condition, merged.condition),
+                values: self.merge_value(exit.condition, &exit.values, &merged.values, span)?,
+            };
         }
-        Ok(Some((any, leaving)))
+        Ok(Some(merged))
     }
 }
 
+/// Refuses a choice at run time between values that cannot be merged.
 pub fn require_alike(a: &Value, b: &Value, span: Span) -> Result<(), Diagnostic> {
-    let error = || Diagnostic::new(span, "cannot choose between tables at run time");
-    if a.is_like(b) { Ok(()) } else { Err(error().help("index each table, and choose between the numbers")) }
+    if a.is_like(b) {
+        return Ok(());
+    }
+    let error = Diagnostic::new(span, "cannot choose between tables at run time");
+    Err(error.help("index each table, and choose between the numbers"))
 }

@@ -1,10 +1,11 @@
 //! Lowering expressions, operators and bindings.
 
+use super::budget::COPIED_PER_STEP;
 use super::places::root;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::limits;
+
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Id, Op, Unary};
 use crate::hir::{Expr, Kind, Operator, Pattern, Primitive, Role};
@@ -12,25 +13,18 @@ use crate::hir::{Expr, Kind, Operator, Pattern, Primitive, Role};
 impl<'m> Lowering<'m> {
     pub(super) fn expr(&mut self, expr: &'m Expr) -> Flow {
         let value = self.locate(expr)?;
-        if !self.memory.allowed {
+        if !self.arrays.use_memory() {
             return Ok(value);
         }
         let value = self.load(value)?;
-        let is_element = matches!((&expr.kind, &value), (Kind::Index(..), Value::Stored(_)));
-        let has_homes = root(expr).is_some_and(|local| self.frame.homes.contains_key(&local));
-        if is_element || has_homes { self.view(&value, expr) } else { Ok(value) }
+        let is_stored_element = matches!((&expr.kind, &value), (Kind::Index(..), Value::Stored(_)));
+        let has_backing = root(expr).is_some_and(|local| self.frame.backing.contains_key(&local));
+        if is_stored_element || has_backing { self.view(&value, expr) } else { Ok(value) }
     }
 
     /// An expression of which only a part may be wanted. What it names in memory is not yet read.
     fn locate(&mut self, expr: &'m Expr) -> Flow {
-        self.spend_on_expression()?;
-        if self.depth == limits::EXPANDED_NESTING {
-            return Err(self.too_large(limits::EXPANDED_NESTING, "nested calls and expressions"));
-        }
-        self.depth += 1;
-        let value = self.dispatch(expr);
-        self.depth -= 1;
-        value
+        self.counted(|this| this.dispatch(expr))
     }
 
     pub(super) fn scalar(&mut self, expr: &'m Expr) -> Flow<Id> {
@@ -47,7 +41,9 @@ impl<'m> Lowering<'m> {
                 list => self.graph.constant(list.len()),
             }),
             Kind::Primitive(Primitive::Push, operands) => {
-                let record = self.expr(&operands[0]).and_then(|_| self.expr(&operands[1]))?;
+                self.expr(&operands[0])?;
+                let record = self.expr(&operands[1])?;
+                let record = self.load_all(&record)?;
                 self.push(&record)?
             }
             Kind::Primitive(Primitive::Pushed, operands) => {
@@ -60,7 +56,8 @@ impl<'m> Lowering<'m> {
             }
             Kind::Unary(op, operand) => {
                 let operand = self.scalar(operand)?;
-                let (ty, wide) = (self.graph.ty(operand), self.widen(operand));
+                let ty = self.graph.ty(operand);
+                let wide = self.widen(operand);
                 let result = self.graph.unary(*op, wide);
                 Value::Scalar(self.graph.cast(result, ty))
             }
@@ -78,14 +75,14 @@ impl<'m> Lowering<'m> {
                 Value::Scalar(self.graph.cast(operand, *to))
             }
             Kind::List(parts) => {
-                let mut values = vec![Value::Scalar(self.failed); parts.len()];
+                let mut values = vec![self.placeholder(); parts.len()];
                 for (position, part) in parts {
                     values[*position] = self.expr(part)?;
                 }
                 Value::list(values)
             }
             Kind::Repeat(element, length) => {
-                self.spend(length / 16)?;
+                self.spend(length / COPIED_PER_STEP)?;
                 Value::list(vec![self.expr(element)?; *length])
             }
             Kind::Field(base, position) => {
@@ -98,7 +95,8 @@ impl<'m> Lowering<'m> {
                 self.find(&place)?
             }
             Kind::Index(base, index) => {
-                let (value, index) = (self.locate(base)?, self.scalar(index)?);
+                let value = self.locate(base)?;
+                let index = self.scalar(index)?;
                 self.element(&value, index, base, expr.span)?
             }
             Kind::Block(statements) => {
@@ -111,7 +109,7 @@ impl<'m> Lowering<'m> {
             }
             Kind::Assign(target, operator, value) => self.assign(target, *operator, value)?,
             Kind::If(branch) => self.conditional(branch, expr.span)?,
-            Kind::For(repetition) => self.repetition(repetition, expr.span)?,
+            Kind::For(written) => self.for_loop(written, expr.span)?,
             Kind::Return(value) => {
                 let value = self.expr(value)?;
                 return Err(self.exit(value));
@@ -136,11 +134,12 @@ impl<'m> Lowering<'m> {
             Pattern::Ignore => Ok(()),
             Pattern::Bind(local) => {
                 let function = self.frame.function;
-                if let Some(ty) =
-                    function.changing[*local].as_ref().filter(|_| self.memory.allowed && function.role == Role::User)
+                if let Some(ty) = &function.changing[*local]
+                    && self.arrays.use_memory()
+                    && function.role == Role::User
                 {
-                    let homes = self.homes(ty, &function.locals[*local]);
-                    self.frame.homes.insert(*local, homes);
+                    let backing = self.allocate(ty, &function.locals[*local]);
+                    self.frame.backing.insert(*local, backing);
                 }
                 self.frame.locals[*local] = None;
                 value.map_or(Ok(()), |value| self.set(*local, value))
@@ -157,19 +156,23 @@ impl<'m> Lowering<'m> {
         if let Value::Scalar(id) = value {
             self.name(*id, local);
         }
-        let homes = self.frame.homes.get(&local).cloned();
-        self.frame.locals[local] = Some(homes.map_or_else(|| Ok(value.clone()), |homes| self.put(&homes, value))?);
+        let value = match self.frame.backing.get(&local).cloned() {
+            Some(backing) => self.overwrite(&backing, value)?,
+            None => value.clone(),
+        };
+        self.frame.locals[local] = Some(value);
         Ok(())
     }
 
     /// Lets generated code call a node by a local's name.
     pub(super) fn name(&mut self, id: Id, local: usize) {
         let name = &self.frame.function.locals[local];
-        if !name.is_empty() && (self.naming || self.frame.function.role == Role::User) {
+        if !name.is_empty() && (self.keeps_library_names || self.frame.function.role == Role::User) {
             self.graph.suggest_name(id, || name.clone());
         }
     }
 
+    /// Applies one operator of a chain. `&&` and `||` are branches, since their right side may hold a check.
     fn link(&mut self, left: Id, operator: Operator, right: &'m Expr) -> Flow<Id> {
         let decided = match operator {
             Operator::Both => false,
@@ -180,7 +183,8 @@ impl<'m> Lowering<'m> {
             }
         };
         let span = right.span;
-        let (decided, right) = (Value::Scalar(self.graph.constant(decided)), |this: &mut Self| this.expr(right));
+        let decided = Value::Scalar(self.graph.constant(decided));
+        let right = |this: &mut Self| this.expr(right);
         let value = match operator {
             Operator::Both => self.branch(left, &[], span, right, |_| Ok(decided)),
             _ => self.branch(left, &[], span, |_| Ok(decided), right),
@@ -190,11 +194,13 @@ impl<'m> Lowering<'m> {
 
     pub(super) fn operate(&mut self, a: Id, operator: Operator, b: Id) -> Flow<Id> {
         let ty = self.graph.ty(a);
-        let (a, mut b) = (self.widen(a), self.widen(b));
+        let a = self.widen(a);
+        let mut b = self.widen(b);
         let op = match operator {
             // Not every target orders its booleans.
             Operator::Compare(op) if ty == Scalar::Bool => {
-                let (a, b) = (self.graph.cast(a, Scalar::U32), self.graph.cast(b, Scalar::U32));
+                let a = self.graph.cast(a, Scalar::U32);
+                let b = self.graph.cast(b, Scalar::U32);
                 return Ok(self.graph.compare(op, a, b));
             }
             Operator::Compare(op) => return Ok(self.graph.compare(op, a, b)),
@@ -205,7 +211,8 @@ impl<'m> Lowering<'m> {
         match op {
             Binary::Div | Binary::Rem if ty.is_integer() => b = self.divisor(a, b)?,
             Binary::Shl | Binary::Shr => {
-                let (amount, mask) = (self.graph.cast(b, ty), self.graph.integer(ty, 8 * ty.size() as i128 - 1));
+                let amount = self.graph.cast(b, ty);
+                let mask = self.graph.integer(ty, 8 * ty.size() as i128 - 1);
                 b = self.graph.and(amount, mask);
             }
             _ => {}
@@ -221,7 +228,9 @@ impl<'m> Lowering<'m> {
             let value = self.graph.integer(ty, value);
             self.graph.compare(Compare::Ne, id, value)
         };
-        let (mut safe, not_least, not_minus_one) = (differs(b, 0), differs(a, ty.range().0), differs(b, -1));
+        let mut safe = differs(b, 0);
+        let not_least = differs(a, ty.range().0);
+        let not_minus_one = differs(b, -1);
         self.require(safe, |_| "attempt to divide by zero".into())?;
         if ty.is_signed() {
             let fits = self.graph.or(not_least, not_minus_one);
@@ -234,7 +243,8 @@ impl<'m> Lowering<'m> {
 
     fn primitive(&mut self, primitive: Primitive, operands: &[Id]) -> Id {
         let a = self.widen(operands[0]);
-        let (ty, graph) = (self.graph.ty(a), &mut self.graph);
+        let ty = self.graph.ty(a);
+        let graph = &mut self.graph;
         let mut ordered = |op, a, b| {
             let condition = graph.compare(op, a, b);
             graph.select(condition, a, b)
@@ -245,7 +255,8 @@ impl<'m> Lowering<'m> {
             Primitive::Abs if ty.is_float() => graph.unary(Unary::Abs, a),
             Primitive::Abs | Primitive::Signum => {
                 let zero = graph.integer(ty, 0);
-                let (negative, nonzero) = (graph.compare(Compare::Lt, a, zero), graph.compare(Compare::Ne, a, zero));
+                let negative = graph.compare(Compare::Lt, a, zero);
+                let nonzero = graph.compare(Compare::Ne, a, zero);
                 let (below, above) = match primitive {
                     Primitive::Abs => (graph.unary(Unary::Neg, a), a),
                     _ => (graph.integer(ty, -1), graph.cast(nonzero, ty)),
@@ -256,7 +267,8 @@ impl<'m> Lowering<'m> {
             Primitive::MulAdd => graph.add(Op::FMA, ty, operands),
             Primitive::IsNan => graph.compare(Compare::Ne, a, a),
             Primitive::IsFinite => {
-                let (magnitude, infinity) = (graph.unary(Unary::Abs, a), graph.float(ty, f64::INFINITY));
+                let magnitude = graph.unary(Unary::Abs, a);
+                let infinity = graph.float(ty, f64::INFINITY);
                 graph.compare(Compare::Lt, magnitude, infinity)
             }
             Primitive::Bitcast(to) => graph.add(Op::Bitcast, to, &[a]),

@@ -1,19 +1,28 @@
 //! Lowering reads of array elements and of tables.
 
+use super::budget::MERGED_PER_STEP;
 use super::control::require_alike;
-use super::value::Value;
+use super::value::{LongLists, Value};
 use super::{ConstantTable, Flow, Lowering};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Number;
 use crate::graph::{Binary, Compare, Id, Op};
 use crate::hir::{Expr, Kind};
 
+/// The operands of a load from a table.
+const ENTRY: usize = 0;
+const COLUMN: usize = 1;
+
 impl Lowering<'_> {
     /// `value[index]`, where `value` is what `base` gave.
     pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
         if let Value::Table(table) = value {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
-            return self.entry(&table.entry, index);
+            return self.table_entry(&table.entry, index);
+        }
+        let is_in_memory = !matches!(value, Value::List(_));
+        if is_in_memory && self.is_always_below(index, value.len()) {
+            return self.pick(value, index);
         }
         let index = self.array_index(index, value.len(), base, span)?;
         if let (Value::List(parts), None) = (value, self.graph.as_constant(index)) {
@@ -37,7 +46,7 @@ impl Lowering<'_> {
     }
 
     /// The number of a field, which is a constant.
-    pub(super) fn position(&self, index: Id) -> usize {
+    pub(super) fn field_number(&self, index: Id) -> usize {
         self.graph.as_constant(index).expect("a field is chosen by a constant").to_bits() as usize
     }
 
@@ -45,26 +54,27 @@ impl Lowering<'_> {
     pub(super) fn pick(&mut self, value: &Value, index: Id) -> Flow {
         let parts = match value {
             Value::List(parts) => parts,
-            Value::Passed(array) => return self.passed_element(array, index),
+            Value::Input(array) => return self.input_element(array, index),
             Value::Stored(stored) => return Ok(self.stored_part(stored, index)),
             Value::Either(condition, sides) => {
                 self.spend(1)?;
                 let [a, b] = sides.each_ref().map(|side| self.pick(side, index).and_then(|part| self.load(part)));
-                return self.select(*condition, &a?, &b?, true);
+                return self.select(*condition, &a?, &b?, LongLists::Defer);
             }
             _ => unreachable!("the checker found an array here"),
         };
         if let Some(known) = self.graph.as_constant(index) {
             return Ok(parts[known.to_bits() as usize].clone());
         }
-        if self.memory.allowed && value.is_indirect() {
+        if value.is_indirect() {
             return parts.iter().enumerate().skip(1).try_fold(parts[0].clone(), |others, (position, part)| {
                 let here = self.is_at(index, position);
-                self.spend(1).and_then(|()| self.select(here, part, &others, true))
+                self.spend(1)?;
+                self.select(here, part, &others, LongLists::Defer)
             });
         }
         let rows: Vec<Vec<Id>> = parts.iter().map(Value::leaves).collect();
-        self.spend(rows.len() * rows[0].len() / 8)?;
+        self.spend(rows.len() * rows[0].len() / MERGED_PER_STEP)?;
         if rows.iter().all(|row| *row == rows[0]) {
             return Ok(parts[0].clone());
         }
@@ -94,7 +104,8 @@ impl Lowering<'_> {
             let index = known.map_or(String::new(), |known| format!(" but the index is {known}"));
             return Err(Diagnostic::new(span, format!("index out of bounds: the length is {length}{index}")).into());
         }
-        let (length, zero) = (self.graph.constant(length), self.graph.constant(0usize));
+        let length = self.graph.constant(length);
+        let zero = self.graph.constant(0usize);
         let inside = self.in_bounds(index, length, |this| match base.kind {
             Kind::Local(local) => format!("index out of range for the array `{}`", this.frame.function.locals[local]),
             _ => "index out of range for an array".into(),
@@ -102,42 +113,15 @@ impl Lowering<'_> {
         Ok(self.graph.select(inside, index, zero))
     }
 
+    /// Refuses the rows in which `index` is not below `length`, and gives the condition that it is.
     fn in_bounds(&mut self, index: Id, length: Id, message: impl FnOnce(&Self) -> String) -> Flow<Id> {
-        let end = self.bounds.get(&index).copied();
-        let proven = end.map(|end| (end, self.graph.compare(Compare::Le, end, length)));
-        let inside = match proven {
-            Some((end, fits)) if end == length || self.graph.as_bool(fits) == Some(true) => self.graph.constant(true),
-            Some((end, _)) if self.within.get(&end).is_some_and(|lengths| lengths.contains(&length)) => {
-                self.graph.constant(true)
-            }
-            _ => self.graph.compare(Compare::Lt, index, length),
+        let inside = if self.loops_within(index, length) {
+            self.graph.constant(true)
+        } else {
+            self.graph.compare(Compare::Lt, index, length)
         };
         self.require(inside, message)?;
         Ok(inside)
-    }
-
-    /// Notes what an asserted condition says about the lengths of tables. A load is safe whatever its index, so this
-    /// only spares checks that could not be the first to fail.
-    pub(super) fn learn(&mut self, condition: Id) {
-        const MOST_PARTS: usize = 64;
-        let live = self.live();
-        if self.unchecked || !self.open_loops.is_empty() || self.graph.as_bool(live) != Some(true) {
-            return;
-        }
-        let mut pending = vec![condition];
-        for _ in 0..MOST_PARTS {
-            let Some(node) = pending.pop().map(|part| self.graph.node(part)) else { return };
-            match (node.op, node.operands()) {
-                (Op::Binary(Binary::And), parts) => pending.extend(parts),
-                (Op::Compare(Compare::Lt | Compare::Le | Compare::Eq), &[low, length])
-                | (Op::Compare(Compare::Gt | Compare::Ge), &[length, low])
-                    if matches!(self.graph.node(length).op, Op::Len(_)) =>
-                {
-                    self.within.entry(low).or_default().push(length);
-                }
-                _ => {}
-            }
-        }
     }
 
     /// `choices[index]`, by the cheapest means.
@@ -145,10 +129,13 @@ impl Lowering<'_> {
         if let Some(known) = self.graph.as_constant(index) {
             return Ok(choices[known.to_bits() as usize]);
         }
-        let constant = self.look_up(choices, 1, index).map(|entry| entry[0]);
-        if let Some(chosen) = constant.or_else(|| [1, 0].into_iter().find_map(|axis| self.reload(choices, index, axis)))
-        {
-            return Ok(chosen);
+        if let Some(entry) = self.look_up(choices, 1, index) {
+            return Ok(entry[0]);
+        }
+        for varying in [COLUMN, ENTRY] {
+            if let Some(load) = self.load_chosen(choices, index, varying) {
+                return Ok(load);
+            }
         }
         self.prefer_unrolled(index, choices.len())?;
         self.spend(choices.len() - 1)?;
@@ -160,6 +147,7 @@ impl Lowering<'_> {
         Ok(chosen)
     }
 
+    /// The condition that `index` is this position.
     pub(super) fn is_at(&mut self, index: Id, position: usize) -> Id {
         let position = self.graph.constant(position);
         self.graph.compare(Compare::Eq, index, position)
@@ -181,24 +169,27 @@ impl Lowering<'_> {
         Some((0..width).map(column).collect())
     }
 
-    /// One load in place of a choice among evenly spaced entries of one column (axis 0) or columns of one entry (1).
-    fn reload(&mut self, choices: &[Id], index: Id, axis: usize) -> Option<Id> {
-        let mut first = self.graph.node(choices[0]);
-        let place = |id: Id| {
+    /// One load in place of a choice among loads from one table, if their addresses differ only in the operand
+    /// `varying`, and that is an evenly spaced series of constants.
+    fn load_chosen(&mut self, choices: &[Id], index: Id, varying: usize) -> Option<Id> {
+        let mut load = self.graph.node(choices[0]);
+        let fixed = ENTRY + COLUMN - varying;
+        let offset_of = |id: Id| {
             let node = self.graph.node(id);
-            let in_line = matches!(node.op, Op::Load(_) | Op::Lookup(_))
-                && node.op == first.op
-                && !node.operands().is_empty()
-                && node.operands()[1 - axis] == first.operands()[1 - axis];
-            in_line.then(|| self.graph.as_constant(node.operands()[axis])).flatten().map(Number::to_bits)
+            let is_load = matches!(node.op, Op::Load(_) | Op::Lookup(_)) && !node.operands().is_empty();
+            if !is_load || node.op != load.op || node.operands()[fixed] != load.operands()[fixed] {
+                return None;
+            }
+            self.graph.as_constant(node.operands()[varying]).map(Number::to_bits)
         };
-        let places: Vec<u64> = choices.iter().map(|&id| place(id)).collect::<Option<_>>()?;
-        let step = places.get(1)?.wrapping_sub(places[0]);
-        places.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step).then(|| {
-            let step = self.graph.constant(step as usize);
-            let offset = self.graph.binary(Binary::Mul, index, step);
-            first.operands_mut()[axis] = self.graph.binary(Binary::Add, first.operands()[axis], offset);
-            self.graph.add(first.op, first.ty, first.operands())
-        })
+        let offsets: Vec<u64> = choices.iter().map(|&id| offset_of(id)).collect::<Option<_>>()?;
+        let step = offsets.get(1)?.wrapping_sub(offsets[0]);
+        if offsets.windows(2).any(|pair| pair[1].wrapping_sub(pair[0]) != step) {
+            return None;
+        }
+        let step = self.graph.constant(step as usize);
+        let offset = self.graph.binary(Binary::Mul, index, step);
+        load.operands_mut()[varying] = self.graph.binary(Binary::Add, load.operands()[varying], offset);
+        Some(self.graph.add(load.op, load.ty, load.operands()))
     }
 }

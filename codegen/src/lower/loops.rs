@@ -1,193 +1,281 @@
-//! Lowering `for`: short loops and those that walk an array are unrolled, and the rest are kept.
+//! Lowering `for`. Short loops and those that walk an array held in registers are unrolled, and the rest are kept.
+//!
+//! Whether a loop walks such an array shows only in its body. So lowering first tries to keep it, and starts again if
+//! the body stops with [`Stop::Unroll`].
 
 use rustc_hash::FxHashMap;
 
+use super::arrays::{LoopStart, Threshold};
+use super::budget::COPIED_PER_STEP;
+use super::checks::Failure;
 use super::control::require_alike;
-use super::length::Short;
-use super::sweeps::Before;
+use super::ranges::Bounds;
 use super::value::Value;
-use super::{Flow, Lowering, Stop};
+use super::{Exit, Flow, Lowering, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::{Number, Scalar};
-use crate::graph::{Binary, Compare, Id, Loop, Op};
+use crate::graph::{Binary, Compare, Id, Op};
 use crate::hir::{For, Role};
 
-/// A loop this short is unrolled, unless it is inside others that already make this many copies.
+/// A loop of at most this many iterations is short.
 const SHORT: u64 = 16;
-const COPIES: u64 = 64;
-const COMPACT_COPIES: u64 = 4;
+/// Short loops are unrolled while they make at most this many copies of a body, counting the loops around them.
+const MOST_COPIES: u64 = 64;
+const MOST_COMPACT_COPIES: u64 = 4;
 /// Choosing an element at run time costs as much as the array is long, so a loop at most this many times longer
 /// than an array that it indexes is unrolled.
-const PASSES_OVER_ARRAY: u64 = 8;
+const ITERATIONS_PER_ELEMENT: u64 = 8;
 /// A loop of constant length up to this may run for rows that do not reach it.
 const HARMLESS: u64 = 1 << 12;
 
+/// The loops around the code being lowered.
+pub struct Loops {
+    /// Those that are kept, innermost last.
+    pub open: Vec<u32>,
+    /// The product of the lengths of those that are unrolled.
+    copies: u64,
+}
+
+impl Default for Loops {
+    fn default() -> Loops {
+        Loops { open: Vec::new(), copies: 1 }
+    }
+}
+
+impl Loops {
+    /// The innermost loop that is kept.
+    pub fn innermost(&self) -> Option<u32> {
+        self.open.last().copied()
+    }
+}
+
 /// The values of a loop's variable.
 struct Range {
+    bounds: Bounds,
     first: Id,
+    /// Adds or subtracts.
     step: Binary,
     count: Id,
-    /// The exclusive upper bound, where there is one.
-    end: Option<Id>,
+}
+
+/// A local that a kept loop assigns to.
+struct CarriedLocal {
+    local: usize,
+    /// The carried variable of its first number. Those of the others follow.
+    first_carry: u32,
+    before: Value,
 }
 
 impl<'m> Lowering<'m> {
-    pub(super) fn repetition(&mut self, repetition: &'m For, span: Span) -> Flow {
-        let range = self.range(repetition)?;
+    pub(super) fn for_loop(&mut self, written: &'m For, span: Span) -> Flow {
+        let range = self.range(written)?;
         let length = self.graph.as_constant(range.count).map(Number::to_bits);
-        let copies = if self.is_compact() { COMPACT_COPIES } else { COPIES };
-        let short = |length| length <= 1 || (length <= SHORT && self.unrolled * length <= copies);
-        if !length
-            .is_some_and(|length| short(length) || self.frame.function.role != Role::User && length <= limits::UNROLL)
-        {
-            let owner = self.graph.loops.len() as u32;
-            let saved = (self.frame.clone(), self.failures.len(), self.failed, self.pushed);
-            let start = self.before_loop();
-            self.spend((saved.0.locals.len() + saved.0.exits.len()) / 16)?;
-            match self.keep(repetition, &range, start, span) {
-                Err(Stop::Unroll(wanted)) if wanted == owner => {}
-                kept => return kept.map(|()| Value::unit()),
+        if !length.is_some_and(|length| self.is_always_unrolled(length)) {
+            let is_kept = self.try_to_keep(written, &range, span)?;
+            if is_kept {
+                return Ok(Value::unit());
             }
-            (self.frame, self.failed, self.pushed) = (saved.0, saved.2, saved.3);
-            self.failures.truncate(saved.1);
-            self.abandon_loop(start);
         }
-        let length = length.unwrap_or(0);
+        self.unroll(written, &range, length.unwrap_or(0), span)?;
+        Ok(Value::unit())
+    }
+
+    fn is_always_unrolled(&self, length: u64) -> bool {
+        let most_copies = if self.arrays.are_compact() { MOST_COMPACT_COPIES } else { MOST_COPIES };
+        let is_short = length <= 1 || (length <= SHORT && self.loops.copies * length <= most_copies);
+        is_short || (self.frame.function.role != Role::User && length <= limits::UNROLL)
+    }
+
+    fn unroll(&mut self, written: &'m For, range: &Range, length: u64, span: Span) -> Flow<()> {
         if length > limits::UNROLL {
             let title =
                 format!("this loop indexes an array, and is past the limit of {} for unrolling", limits::UNROLL);
-            return Err(Diagnostic::new(span, title).help("pass the array as a table, `&[f64]`").into());
+            return Err(Diagnostic::new(span, title).help("pass the array as a table, `&[f64]`").costly().into());
         }
-        let outside = self.unrolled;
-        self.unrolled = outside.saturating_mul(length).min(COPIES);
-        let unrolled = (0..length).try_for_each(|iteration| {
+        let outside = self.loops.copies;
+        self.loops.copies = outside.saturating_mul(length).min(MOST_COPIES);
+        let outcome = (0..length).try_for_each(|iteration| {
             let iteration = self.graph.constant(iteration as usize);
-            self.iterate(repetition, &range, iteration).map(drop)
+            self.iterate(written, range, iteration).map(drop)
         });
-        self.unrolled = outside;
-        unrolled.map(|()| Value::unit())
+        self.loops.copies = outside;
+        outcome
     }
 
-    fn range(&mut self, repetition: &'m For) -> Flow<Range> {
-        let (start, end) = (self.scalar(&repetition.start)?, self.scalar(&repetition.end)?);
-        let (ty, graph) = (self.graph.ty(start), &mut self.graph);
-        let (wide_start, wide_end) = (graph.cast(start, Scalar::Usize), graph.cast(end, Scalar::Usize));
-        let (distance, extra) =
-            (graph.binary(Binary::Sub, wide_end, wide_start), graph.constant(usize::from(repetition.inclusive)));
+    fn range(&mut self, written: &'m For) -> Flow<Range> {
+        let start = self.scalar(&written.start)?;
+        let end = self.scalar(&written.end)?;
+        let graph = &mut self.graph;
+        let ty = graph.ty(start);
+        let wide_start = graph.cast(start, Scalar::Usize);
+        let wide_end = graph.cast(end, Scalar::Usize);
+        let distance = graph.binary(Binary::Sub, wide_end, wide_start);
+        let extra = graph.constant(usize::from(written.inclusive));
         let mut count = graph.binary(Binary::Add, distance, extra);
         if ty.is_signed() || graph.as_constant(start) != Some(Number::zero(ty)) {
-            let (ordered, zero) = (graph.compare(Compare::Le, start, end), graph.constant(0usize));
+            let ordered = graph.compare(Compare::Le, start, end);
+            let zero = graph.constant(0usize);
             count = graph.select(ordered, count, zero);
         }
-        let past = graph.integer(ty, i128::from(!repetition.inclusive));
-        let (first, step) = if repetition.reversed {
-            (graph.binary(Binary::Sub, end, past), Binary::Sub)
+        let bounds = Bounds { start, end, inclusive: written.inclusive };
+        let excluded = graph.integer(ty, i128::from(!written.inclusive));
+        Ok(if written.reversed {
+            Range { bounds, first: graph.binary(Binary::Sub, end, excluded), step: Binary::Sub, count }
         } else {
-            (start, Binary::Add)
-        };
-        Ok(Range { first, step, count, end: (!repetition.inclusive).then_some(end) })
+            Range { bounds, first: start, step: Binary::Add, count }
+        })
     }
 
-    /// The loop's variable in one iteration.
-    fn variable(&mut self, range: &Range, iteration: Id) -> Id {
+    /// Lowers the body for the iteration of this number, from 0.
+    fn iterate(&mut self, written: &'m For, range: &Range, iteration: Id) -> Flow {
         let offset = self.graph.cast(iteration, self.graph.ty(range.first));
         let variable = self.graph.binary(range.step, range.first, offset);
-        if let Some(end) = range.end.filter(|_| self.graph.as_constant(variable).is_none()) {
-            self.bounds.insert(variable, end);
+        if self.graph.as_constant(variable).is_none() {
+            self.ranges.variables.insert(variable, range.bounds);
         }
-        variable
+        self.bind(&written.pattern, Some(&Value::Scalar(variable)))?;
+        self.expr(&written.body)
     }
 
-    fn iterate(&mut self, repetition: &'m For, range: &Range, iteration: Id) -> Flow {
-        let variable = self.variable(range, iteration);
-        self.bind(&repetition.pattern, Some(&Value::Scalar(variable)))?;
-        self.expr(&repetition.body)
+    /// Keeps a loop and gives true; or, if its body asks to be unrolled, undoes the attempt and gives false.
+    fn try_to_keep(&mut self, written: &'m For, range: &Range, span: Span) -> Flow<bool> {
+        let frame = self.frame.clone();
+        let failures = self.checks.failures.len();
+        let failed = self.checks.failed;
+        let pushed = self.pushed;
+        let start = self.loop_start();
+        self.spend((frame.locals.len() + frame.exits.len()) / COPIED_PER_STEP)?;
+        match self.keep(written, range, start, span) {
+            Err(Stop::Unroll(wanted)) if wanted == start.number => {}
+            outcome => return outcome.map(|()| true),
+        }
+        self.frame = frame;
+        self.checks.failures.truncate(failures);
+        self.checks.failed = failed;
+        self.pushed = pushed;
+        self.abandon_loop(start);
+        Ok(false)
     }
 
-    fn keep(&mut self, repetition: &'m For, range: &Range, start: Before, span: Span) -> Flow<()> {
-        let owner = self.graph.loops.len() as u32;
-        let (count, bounded) = self.guarded_count(range);
+    fn keep(&mut self, written: &'m For, range: &Range, start: LoopStart, span: Span) -> Flow<()> {
+        let owner = start.number;
+        let count = self.guarded_count(range);
         self.open_loop(range.count);
+        let carried = self.carry_locals(owner, &written.assigned)?;
+        let exits = self.frame.exits.len();
+        let returned = self.frame.returned;
+        let failures = self.checks.failures.len();
+        let failed = self.checks.failed;
+        let counter = self.graph.add(Op::Counter(owner), Scalar::Usize, &[]);
+        let always = self.graph.constant(true);
+        let pushed = self.carry_pushed(owner);
+        let completes = self.side(always, |this| this.iterate(written, range, counter))?.is_some();
+        self.close_loop(start);
+        self.close_pushed(pushed);
+        self.close_locals(&written.assigned, carried, completes, span)?;
+        self.frame.returned = returned;
+        self.checks.failed = failed;
+
+        let mut stop = self.graph.constant(false);
+        if let Some(failure) = self.take_failures(failures) {
+            // Where it is harmless, a failed row goes on, so that the loop has no exit and a compiler can unroll it.
+            let is_asserted = range.bounds.exclusive_end().is_some_and(|end| self.ranges.is_within_a_table(end));
+            let is_harmless = self.is_bounded(range) || count == range.count || is_asserted;
+            let is_innermost = self.graph.loops.len() == owner as usize + 1;
+            let number = if is_harmless && is_innermost {
+                self.first_nonzero(owner, failure.number)
+            } else {
+                stop = failure.condition;
+                self.last_value(owner, failure.number)
+            };
+            let none = self.graph.constant(0u32);
+            let condition = self.graph.compare(Compare::Ne, number, none);
+            self.fail(Failure { condition, number });
+        }
+        if let Some(exit) = self.take_exits(exits, span)? {
+            stop = self.graph.or(stop, exit.condition);
+            let condition = self.last_value(owner, exit.condition);
+            let values = self.last_values(owner, &exit.values);
+            self.push_exit(Exit { condition, values });
+        }
+        let can_stop = self.graph.as_bool(stop) != Some(false);
+        let header = &mut self.graph.loops[owner as usize];
+        header.count = count;
+        header.stop = can_stop.then_some(stop);
+        Ok(())
+    }
+
+    /// Replaces each number in the `assigned` locals by a carried variable of the loop `owner`.
+    fn carry_locals(&mut self, owner: u32, assigned: &[usize]) -> Flow<Vec<CarriedLocal>> {
         let mut carried = Vec::new();
-        for &local in &repetition.assigned {
+        for &local in assigned {
             let Some(before) = self.frame.locals[local].clone() else { continue };
-            let first = self.graph.carries.len();
+            let first_carry = self.graph.carries.len();
             let inside = before.map(&mut |init| {
                 let carry = self.graph.carry(owner, init);
                 let id = self.graph.add(Op::Carried(carry), self.graph.ty(init), &[]);
                 self.name(id, local);
                 id
             });
-            self.spend(self.graph.carries.len() - first)?;
+            self.spend(self.graph.carries.len() - first_carry)?;
             self.frame.locals[local] = Some(inside);
-            carried.push((local, first, before));
+            carried.push(CarriedLocal { local, first_carry: first_carry as u32, before });
         }
-        let (exits, returned, failures, failed) =
-            (self.frame.exits.len(), self.frame.returned, self.failures.len(), self.failed);
-        let (counter, always) = (self.graph.add(Op::Counter(owner), Scalar::Usize, &[]), self.graph.constant(true));
-        let pushed = self.carry_pushed(owner);
-        let completes = self.side(always, |this| this.iterate(repetition, range, counter))?.is_some();
-        self.close_loop(start);
-        self.close_pushed(pushed);
-        let nexts = self.swap_locals(&repetition.assigned, vec![None; repetition.assigned.len()]);
-        for (local, first, before) in carried {
-            let position = repetition.assigned.binary_search(&local).unwrap_or_default();
+        Ok(carried)
+    }
+
+    /// Gives the `assigned` locals their values after a loop. Unless its body `completes`, they keep their first ones.
+    fn close_locals(
+        &mut self,
+        assigned: &[usize],
+        carried: Vec<CarriedLocal>,
+        completes: bool,
+        span: Span,
+    ) -> Flow<()> {
+        let nexts = self.swap_locals(assigned, vec![None; assigned.len()]);
+        for CarriedLocal { local, first_carry, before } in carried {
+            let position = assigned.binary_search(&local).unwrap_or_default();
             let next = nexts[position].as_ref().filter(|_| completes).unwrap_or(&before);
             require_alike(&before, next, span)?;
-            if self.memory.allowed && (before.has_views() || next.has_views()) {
+            if before.borrows_long_arrays() || next.borrows_long_arrays() {
                 let name = &self.frame.function.locals[local];
                 let error =
                     Diagnostic::new(span, format!("this loop changes which long array the slice `{name}` is of"));
                 return Err(error.help("give it the type of the array, or choose inside the loop with a `let`").into());
             }
-            let after = next.leaves().into_iter().zip(first as u32..).map(|(next, carry)| self.close(carry, next));
+            let after = next.leaves().into_iter().zip(first_carry..).map(|(next, carry)| self.close(carry, next));
             self.frame.locals[local] = Some(before.with_leaves(after));
         }
-        (self.frame.returned, self.failed) = (returned, failed);
-        let mut stop = self.graph.constant(false);
-        if let Some((fails, number)) = self.first_failure(failures) {
-            // Where going on is harmless a failed row does, so that the loop has no exit to keep it from being unrolled.
-            let ends = bounded || count == range.count || range.end.is_some_and(|end| self.within.contains_key(&end));
-            let number = if ends && self.graph.loops.len() == owner as usize + 1 {
-                self.first_nonzero(owner, number)
-            } else {
-                stop = fails;
-                self.last_value(owner, number)
-            };
-            let none = self.graph.constant(0u32);
-            let fails = self.graph.compare(Compare::Ne, number, none);
-            self.fail(fails, number);
-        }
-        if let Some((taken, leaving)) = self.first_exit(exits, span)? {
-            stop = self.graph.or(stop, taken);
-            let (taken, leaving) = (self.last_value(owner, taken), self.last_values(owner, &leaving));
-            self.push_exit(taken, leaving);
-        }
-        let stop = Some(stop).filter(|&stop| self.graph.as_bool(stop) != Some(false));
-        self.graph.loops[owner as usize] = Loop { count, stop, ..self.graph.loops[owner as usize] };
         Ok(())
     }
 
-    /// No iterations for a row that does not reach the loop, whose bound may be anything at all; and whether it is known to be small.
-    fn guarded_count(&mut self, range: &Range) -> (Id, bool) {
-        let bounded = match self.graph.as_constant(range.count) {
+    /// Whether a loop ends soon even in a row that does not reach it, or has been refused.
+    fn is_bounded(&self, range: &Range) -> bool {
+        match self.graph.as_constant(range.count) {
             Some(count) => count.to_bits() <= HARMLESS,
-            None => range.end.is_some_and(|end| matches!(self.graph.node(end).op, Op::Len(_))),
-        };
-        let runs = match bounded {
-            false => self.running(),
-            // The rows of a Taylor kernel all take the same branches, so skipping a loop parts no lanes.
-            true if self.memory.allowed => self.live(),
-            true => return (range.count, true),
-        };
-        let zero = self.graph.constant(0usize);
-        (self.graph.select(runs, range.count, zero), bounded)
+            None => {
+                let ends_at_a_length =
+                    range.bounds.exclusive_end().is_some_and(|end| matches!(self.graph.node(end).op, Op::Len(_)));
+                // An inner loop over part of a long array then runs alike in all lanes, even where some are refused.
+                ends_at_a_length
+                    || (self.arrays.use_memory() && self.is_always_below(range.bounds.end, HARMLESS as usize))
+            }
+        }
     }
 
-    /// Whether small code matters more than registers.
-    fn is_compact(&self) -> bool {
-        self.memory.allowed && self.memory.short == Short::COMPACT
+    /// The number of iterations, which is 0 in a row that should not run the loop: there its bound may be anything.
+    fn guarded_count(&mut self, range: &Range) -> Id {
+        let runs = if !self.is_bounded(range) {
+            self.running()
+        } else if self.arrays.use_memory() {
+            // Nests of loops over long arrays are costly even when each is bounded.
+            self.live()
+        } else {
+            return range.count;
+        };
+        let zero = self.graph.constant(0usize);
+        self.graph.select(runs, range.count, zero)
     }
 
     /// Gives a carried variable its next value, and returns its value after the loop.
@@ -208,12 +296,17 @@ impl<'m> Lowering<'m> {
         self.close(carry, id)
     }
 
-    /// The same for what leaves a loop by `return`. In a long list, what was evenly spaced or all the same stays so.
-    fn last_values(&mut self, owner: u32, leaving: &Value) -> Value {
+    /// What each number of a value was in a loop's last iteration.
+    ///
+    /// With arrays in memory, a number that the loop does not change is left as it is. A long list of constants then
+    /// stays one, and can still be indexed with a single load.
+    fn last_values(&mut self, owner: u32, value: &Value) -> Value {
         let mut known = FxHashMap::default();
-        leaving.map(&mut |id| match self.memory.allowed && self.graph.scope(id) < Some(owner) {
-            true => id,
-            false => *known.entry(id).or_insert_with(|| self.last_value(owner, id)),
+        value.map(&mut |id| {
+            if self.arrays.use_memory() && self.graph.scope(id) < Some(owner) {
+                return id;
+            }
+            *known.entry(id).or_insert_with(|| self.last_value(owner, id))
         })
     }
 
@@ -227,14 +320,18 @@ impl<'m> Lowering<'m> {
         self.close(carry, next)
     }
 
-    /// Asks for a loop to be unrolled, if that may turn `index`, into an array of `length`, into a constant.
+    /// Asks for a loop to be unrolled, if that may turn `index`, into a list of `length` elements, into a constant.
     pub(super) fn prefer_unrolled(&self, index: Id, length: usize) -> Flow<()> {
-        let mut scope = self.graph.scope(index).filter(|_| !self.is_compact() || length > Short::USUAL.elements);
+        if self.arrays.are_compact() && length <= Threshold::USUAL.elements {
+            return Ok(());
+        }
+        let mut scope = self.graph.scope(index);
         while let Some(owner) = scope {
             let count = self.graph.loops[owner as usize].count;
-            match self.graph.as_constant(count) {
-                Some(count) if count.to_bits() <= PASSES_OVER_ARRAY * length as u64 => return Err(Stop::Unroll(owner)),
+            match self.graph.as_constant(count).map(Number::to_bits) {
+                Some(count) if count <= ITERATIONS_PER_ELEMENT * length as u64 => return Err(Stop::Unroll(owner)),
                 Some(_) => break,
+                // Unrolling the loop that gives this one its count may make that a constant.
                 None => scope = self.graph.scope(count),
             }
         }

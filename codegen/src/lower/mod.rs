@@ -1,37 +1,38 @@
 //! From checked functions to a graph, by running them on symbolic values.
 //!
-//! Calls are expanded, arrays and structs dissolve into their numbers, and both sides of a branch are evaluated and
-//! merged. A failed check does not stop this: it becomes one more result, the number of the first check to fail.
+//! Calls are expanded, structs and short arrays dissolve into their numbers, and both sides of a branch are evaluated
+//! and merged. A failed check does not stop this: it becomes one more result, the number of the first check to fail.
 
+mod arrays;
 mod boundary;
+mod budget;
 mod calls;
+mod checks;
 mod control;
+mod custom;
 mod expr;
 mod indexing;
-mod length;
-mod long_rules;
 mod loops;
-mod memory;
-mod passed;
 mod places;
+mod ranges;
 mod records;
-mod sweeps;
 mod value;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::base::diagnostic::{Diagnostic, Span};
-use crate::base::limits;
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::{Argument, Field};
-use crate::graph::{Graph, Id, Op};
+use crate::graph::{self, Graph, Id, Op};
 use crate::hir::{self, Function, Module, Type};
-use length::Short;
+pub use arrays::Storage;
+use arrays::{Arrays, Threshold};
 use value::Value;
 
-/// A Taylor program whose value takes more operations is lowered with more of its loops kept, if that halves them. Its
-/// kernels are several times larger, and past this they no longer fit in registers or run side by side on the CPU.
-const UNROLLED_OPERATIONS: usize = 400;
+/// With [`Storage::Long`], a program whose value takes more operations is lowered again with the compact threshold,
+/// which is kept if it halves them. Its kernels with derivatives are several times larger, and past this size they no
+/// longer fit in registers or run side by side on the CPU.
+const MOST_UNROLLED_OPERATIONS: usize = 400;
 
 /// One instance of a program, as a graph.
 pub struct Lowered {
@@ -39,18 +40,27 @@ pub struct Lowered {
     pub arguments: Vec<Argument>,
     /// Each field of the result with its numbers, row-major.
     pub results: Vec<(Field, Vec<Id>)>,
-    /// The position and the new value of each argument that is updated in place.
-    pub updates: Vec<(usize, Id)>,
+    pub updates: Vec<Update>,
     /// Each number that is differentiated by.
     pub variables: Vec<Variable>,
     /// The number of the first check that fails, or 0; `None` if none can.
     pub check: Option<Id>,
+    /// The message of each check, from number 1.
     pub messages: Vec<String>,
     /// The fields of a record and all that a row pushes, if the program has a `Vec`.
     pub records: Vec<Field>,
     pub pushed: Option<records::Pushed>,
 }
 
+/// The new value of an argument that is updated in place.
+pub struct Update {
+    /// A position in [`Lowered::arguments`].
+    pub argument: usize,
+    /// Row-major.
+    pub numbers: Vec<Id>,
+}
+
+/// A number that is differentiated by.
 pub struct Variable {
     pub label: String,
     pub id: Id,
@@ -65,90 +75,71 @@ pub struct ConstantTable {
     pub numbers: Vec<Number>,
 }
 
-pub fn program(
-    module: &Module,
-    program: &hir::Program,
-    function: usize,
-    tables: &mut Vec<ConstantTable>,
-) -> Result<Lowered, Diagnostic> {
-    let function = &module.functions[function];
-    let usual = with_copies(module, program, function, tables, Short::USUAL);
-    let size = |lowered: &Lowered| crate::graph::operations(&lowered.graph, &lowered.results[0].1);
-    let unrolled = match &usual {
-        _ if program.options.taylor.is_none() => return usual,
-        Ok(lowered) => size(lowered),
+/// One instance of a program, to be lowered.
+#[derive(Clone, Copy)]
+pub struct Instance<'m> {
+    pub module: &'m Module,
+    pub program: &'m hir::Program,
+    pub function: &'m Function,
+    /// Messages that have their check numbers already, from another lowering of this instance.
+    pub messages: &'m [String],
+}
+
+/// Lowers an instance of a program, and adds to `tables` the constant arrays that it indexes at run time.
+pub fn program(instance: Instance, storage: Storage, tables: &mut Vec<ConstantTable>) -> Result<Lowered, Diagnostic> {
+    let mut lower = |threshold| with_needed_copies(instance, threshold, tables);
+    let usual = match storage {
+        Storage::Unrolled => return lower(None),
+        Storage::Compact => return lower(Some(Threshold::COMPACT)),
+        Storage::Long => lower(Some(Threshold::USUAL)),
+    };
+    let usual_operations = match &usual {
+        Ok(lowered) => lowered.operations(),
         Err(error) if error.is_costly() => usize::MAX,
         Err(_) => return usual,
     };
-    if unrolled <= UNROLLED_OPERATIONS {
+    if usual_operations <= MOST_UNROLLED_OPERATIONS {
         return usual;
     }
-    let compact = with_copies(module, program, function, tables, Short::COMPACT);
-    compact.ok().filter(|compact| size(compact) <= unrolled / 2).map_or(usual, Ok)
-}
-
-/// Lowers a program, again and again until it makes every copy of a long array that it needs.
-fn with_copies(
-    module: &Module,
-    program: &hir::Program,
-    function: &Function,
-    tables: &mut Vec<ConstantTable>,
-    short: Short,
-) -> Result<Lowered, Diagnostic> {
-    // A copy is never outdated, so a second attempt finds more only where copies make other loops unroll.
-    let mut copying = FxHashSet::default();
-    loop {
-        let mut lowering = Lowering::new(module, function, tables, program.options.depth());
-        (lowering.memory.allowed, lowering.memory.copying) = (program.options.taylor.is_some(), copying);
-        lowering.memory.short = short;
-        let lowered = lower(&mut lowering, function, program)?;
-        if lowering.memory.outdated.is_empty() {
-            return Ok(lowered);
-        }
-        copying = lowering.memory.copying;
-        copying.extend(lowering.memory.outdated);
+    match lower(Some(Threshold::COMPACT)) {
+        Ok(compact) if compact.operations() <= usual_operations / 2 => Ok(compact),
+        _ => usual,
     }
 }
 
-fn lower<'m>(
-    lowering: &mut Lowering<'m>,
-    function: &'m Function,
-    program: &hir::Program,
+/// Lowers a program, and does so again for as long as that finds long arrays that should have been copied.
+fn with_needed_copies(
+    instance: Instance,
+    threshold: Option<Threshold>,
+    tables: &mut Vec<ConstantTable>,
 ) -> Result<Lowered, Diagnostic> {
-    let inputs = lowering.inputs(function, &program.options)?;
-    lowering.open_records(function)?;
-    let (value, updates) = lowering.expand(function, inputs.values).map_err(|stop| stop.into_error(function.span))?;
-    let updates = inputs.updated.into_iter().zip(Value::list(updates).leaves()).collect();
-    let results = boundary::results(function, &program.options, &value)?;
-    let check = lowering.first_failure(0).map(|(_, check)| check);
-    let (graph, messages) = (std::mem::take(&mut lowering.graph), std::mem::take(&mut lowering.messages));
-    let (records, pushed) = (std::mem::take(&mut lowering.records.fields), lowering.pushed);
-    records::vet_names(function, &results, &records)?;
-    Ok(Lowered {
-        graph,
-        arguments: inputs.arguments,
-        results,
-        updates,
-        variables: inputs.variables,
-        check,
-        messages,
-        records,
-        pushed,
-    })
+    // A copy never goes stale, so a second attempt finds more only where the copies make other loops unroll.
+    let mut arrays = Arrays::new(threshold);
+    loop {
+        let mut lowering = Lowering::new(instance.module, instance.function, tables);
+        lowering.arrays = arrays;
+        lowering.rules.depth = instance.program.options.depth();
+        lowering.checks.reserve(instance.messages);
+        let lowered = lowering.program(instance.function, &instance.program.options)?;
+        match lowering.arrays.for_another_attempt() {
+            Some(next) => arrays = next,
+            None => return Ok(lowered),
+        }
+    }
 }
 
 /// The body of a named library function, and its result.
 pub fn named(module: &Module, function: usize, tables: &mut Vec<ConstantTable>) -> Result<(Graph, Id), Diagnostic> {
     let function = &module.functions[function];
-    let mut lowering = Lowering::new(module, function, tables, 0);
-    lowering.naming = true;
+    let mut lowering = Lowering::new(module, function, tables);
+    lowering.keeps_library_names = true;
     let mut arguments = Vec::new();
     for (argument, param) in function.params.iter().enumerate() {
         let input = Op::Input { argument: argument as u32, element: 0 };
         arguments.push(Value::Scalar(lowering.graph.add(input, scalar(&param.ty), &[])));
     }
-    let value = lowering.expand(function, arguments).map_err(|stop| stop.into_error(function.span))?.0;
-    Ok((lowering.graph, value.id()))
+    let returned = lowering.expand(function, &arguments).map_err(|stop| stop.into_error(function.span))?;
+    Ok((lowering.graph, returned.value.id()))
 }
 
 /// The type of a named function's argument or result.
@@ -159,43 +150,34 @@ pub fn scalar(ty: &Type) -> Scalar {
     }
 }
 
+impl Lowered {
+    /// The operations that its results, updates and records take, with no derivatives.
+    fn operations(&self) -> usize {
+        let results = self.results.iter().flat_map(|(_, numbers)| numbers);
+        let updates = self.updates.iter().flat_map(|update| &update.numbers);
+        let roots: Vec<Id> = results.chain(updates).copied().chain(self.pushed.map(|pushed| pushed.token)).collect();
+        graph::operations(&self.graph, &roots)
+    }
+}
+
+/// The state of one lowering. Each part below `frame` belongs to the module that declares its type.
 struct Lowering<'m> {
     module: &'m Module,
     graph: Graph,
     tables: &'m mut Vec<ConstantTable>,
-    frame: Frame<'m>,
-    /// The program's name, where a limit is reported.
-    origin: Span,
-    /// The condition under which each check fails, and its number, in the order that they run.
-    failures: Vec<(Id, Id)>,
-    /// Whether any of them has failed.
-    failed: Id,
-    messages: Vec<String>,
-    message_numbers: FxHashMap<String, usize>,
-    /// Checks are dropped inside derivative rules, so that every order refuses the same rows.
-    unchecked: bool,
-    /// Whether the library's own names are worth keeping.
-    naming: bool,
-    /// How many orders of derivative rules a call must bring along.
-    rule_depth: usize,
-    /// The number of the first result of each ruled call, and how many numbers are taken.
-    ruled_calls: FxHashMap<calls::RuledCall, u32>,
-    ruled_results: u32,
+    /// The value of each `const` that has been used, by its number in the module.
     constants: FxHashMap<usize, Value>,
-    /// The loops being kept, innermost last.
-    open_loops: Vec<u32>,
-    /// The product of the lengths of the loops being unrolled.
-    unrolled: u64,
-    /// Each loop variable's exclusive upper bound.
-    bounds: FxHashMap<Id, Id>,
-    /// For each integer, the table lengths that an `assert!` on every row's path has said it does not exceed.
-    within: FxHashMap<Id, Vec<Id>>,
-    memory: memory::Memory,
+    /// Whether generated code may use the names of the math library's locals, as it does the user's.
+    keeps_library_names: bool,
+    frame: Frame<'m>,
+    budget: budget::Budget,
+    checks: checks::Checks,
+    rules: custom::Rules,
+    loops: loops::Loops,
+    ranges: ranges::Ranges,
+    arrays: Arrays,
     records: records::Records,
     pushed: Option<records::Pushed>,
-    steps: usize,
-    library_steps: usize,
-    depth: usize,
 }
 
 /// One call in progress.
@@ -203,23 +185,38 @@ struct Lowering<'m> {
 struct Frame<'m> {
     function: &'m Function,
     locals: Vec<Option<Value>>,
-    /// Where a row has memory, the shape of each local that changes, with its homes.
-    homes: FxHashMap<usize, Value>,
+    /// For each local that changes, a value of its shape with a backing array in place of each long array. It is
+    /// empty when all arrays are unrolled.
+    backing: FxHashMap<usize, Value>,
     /// Whether the call is reached.
     reached: Id,
     /// Whether the enclosing branches of this function are taken.
     branch: Id,
-    /// Each `return` so far with its `branch`; the first that holds decides.
-    exits: Vec<(Id, Value)>,
-    /// Whether any of them holds.
+    /// Each `return` so far. The first whose condition holds decides the result.
+    exits: Vec<Exit>,
+    /// Whether the condition of any of `exits` holds.
     returned: Id,
+}
+
+/// A way out of a function.
+#[derive(Clone)]
+struct Exit {
+    condition: Id,
+    /// A list of the function's result and then the last value of each `&mut` parameter.
+    values: Value,
 }
 
 impl<'m> Frame<'m> {
     fn new(graph: &mut Graph, function: &'m Function, reached: Id) -> Self {
-        let (locals, branch, returned) =
-            (vec![None; function.locals.len()], graph.constant(true), graph.constant(false));
-        Frame { function, locals, homes: FxHashMap::default(), reached, branch, exits: Vec::new(), returned }
+        Frame {
+            function,
+            locals: vec![None; function.locals.len()],
+            backing: FxHashMap::default(),
+            reached,
+            branch: graph.constant(true),
+            exits: Vec::new(),
+            returned: graph.constant(false),
+        }
     }
 }
 
@@ -250,37 +247,78 @@ impl Stop {
 }
 
 impl<'m> Lowering<'m> {
-    fn new(module: &'m Module, function: &'m Function, tables: &'m mut Vec<ConstantTable>, rule_depth: usize) -> Self {
+    fn new(module: &'m Module, function: &'m Function, tables: &'m mut Vec<ConstantTable>) -> Self {
         let mut graph = Graph::default();
-        let (yes, no) = (graph.constant(true), graph.constant(false));
-        let frame = Frame::new(&mut graph, function, yes);
+        let always = graph.constant(true);
         Lowering {
             module,
-            graph,
             tables,
-            frame,
-            origin: function.span,
-            failures: Vec::new(),
-            failed: no,
-            messages: Vec::new(),
-            message_numbers: FxHashMap::default(),
-            unchecked: false,
-            naming: false,
-            rule_depth,
-            ruled_calls: FxHashMap::default(),
-            ruled_results: 0,
             constants: FxHashMap::default(),
-            open_loops: Vec::new(),
-            unrolled: 1,
-            bounds: FxHashMap::default(),
-            within: FxHashMap::default(),
-            memory: memory::Memory::default(),
+            keeps_library_names: false,
+            frame: Frame::new(&mut graph, function, always),
+            budget: budget::Budget::new(function.span),
+            checks: checks::Checks::new(&mut graph),
+            rules: custom::Rules::default(),
+            loops: loops::Loops::default(),
+            ranges: ranges::Ranges::default(),
+            arrays: Arrays::new(None),
             records: records::Records::default(),
             pushed: None,
-            steps: 0,
-            library_steps: 0,
-            depth: 0,
+            graph,
         }
+    }
+
+    /// Lowers a program's function, and moves the graph out into the result.
+    fn program(&mut self, function: &'m Function, options: &hir::Options) -> Result<Lowered, Diagnostic> {
+        let inputs = self.inputs(function, options)?;
+        self.open_records(function)?;
+        let returned = self.run(function, &inputs.values).map_err(|stop| stop.into_error(function.span))?;
+        let updates = self.updates(function, &inputs, &returned.updates);
+        let results = boundary::results(function, options, &returned.value)?;
+        let check = self.take_failures(0).map(|failure| failure.number);
+        let records = std::mem::take(&mut self.records.fields);
+        records::vet_names(function, &results, &records)?;
+        Ok(Lowered {
+            graph: std::mem::take(&mut self.graph),
+            arguments: inputs.arguments,
+            results,
+            updates,
+            variables: inputs.variables,
+            check,
+            messages: std::mem::take(&mut self.checks.messages),
+            records,
+            pushed: self.pushed,
+        })
+    }
+
+    /// Expands a program's function. What it returns has a node for every number, in long arrays too.
+    fn run(&mut self, function: &'m Function, inputs: &[Value]) -> Flow<calls::Returned> {
+        let mut arguments = Vec::new();
+        for (param, input) in function.params.iter().zip(inputs) {
+            arguments.push(self.program_argument(function, param, input)?);
+        }
+        let returned = self.expand(function, &arguments)?;
+        let value = self.read_result(&returned.value, &function.result)?;
+        let mut updates = Vec::new();
+        for (param, update) in function.params.iter().filter(|param| param.updated).zip(&returned.updates) {
+            updates.push(self.read_result(update, &param.ty)?);
+        }
+        Ok(calls::Returned { value, updates })
+    }
+
+    /// Sorts the last values of the `&mut` parameters into the fields that their first values were read from.
+    fn updates(&self, function: &Function, inputs: &boundary::Inputs, last_values: &[Value]) -> Vec<Update> {
+        let mut updates: Vec<Update> =
+            inputs.updated.iter().map(|&argument| Update { argument, numbers: Vec::new() }).collect();
+        let updated = function.params.iter().zip(&inputs.values).filter(|(param, _)| param.updated);
+        let first_numbers = updated.flat_map(|(_, value)| value.leaves());
+        for (first, last) in first_numbers.zip(last_values.iter().flat_map(Value::leaves)) {
+            let Op::Input { argument, .. } = self.graph.node(first).op else { continue };
+            if let Some(update) = updates.iter_mut().find(|update| update.argument == argument as usize) {
+                update.numbers.push(last);
+            }
+        }
+        updates
     }
 
     /// Whether a row gets to the code being lowered, failed checks aside.
@@ -290,76 +328,8 @@ impl<'m> Lowering<'m> {
         self.graph.and(inside, staying)
     }
 
-    /// Whether a row gets here without having failed a check.
-    fn running(&mut self) -> Id {
-        let (live, passed) = (self.live(), self.graph.not(self.failed));
-        self.graph.and(live, passed)
-    }
-
-    /// Refuses the rows that get here with `condition` false.
-    fn require(&mut self, condition: Id, message: impl FnOnce(&Self) -> String) -> Flow<()> {
-        if self.unchecked || self.graph.as_bool(condition) == Some(true) {
-            return Ok(());
-        }
-        let (live, broken) = (self.live(), self.graph.not(condition));
-        if self.graph.implies(live, condition) {
-            return Ok(());
-        }
-        let fails = self.graph.and(live, broken);
-        let message = message(self);
-        let number = *self.message_numbers.entry(message).or_insert_with_key(|message| {
-            self.messages.push(message.clone());
-            self.messages.len()
-        });
-        if number > limits::CHECKS {
-            return Err(self.too_large(limits::CHECKS, "different checks"));
-        }
-        let number = self.graph.constant(number as u32);
-        self.fail(fails, number);
-        Ok(())
-    }
-
-    fn fail(&mut self, fails: Id, number: Id) {
-        self.failures.push((fails, number));
-        self.failed = self.graph.or(self.failed, fails);
-    }
-
-    /// Takes the checks from position `first` on; gives whether any fails, and the number of the first that does.
-    fn first_failure(&mut self, first: usize) -> Option<(Id, Id)> {
-        let failures = self.failures.split_off(first);
-        let none = (self.graph.constant(false), self.graph.constant(0u32));
-        let (any, number) = failures.iter().rev().fold(none, |(any, later), &(fails, number)| {
-            (self.graph.or(fails, any), self.graph.select(fails, number, later))
-        });
-        (number != none.1).then_some((any, number))
-    }
-
-    /// Accounts for work, so that a program that expands without end is refused in good time.
-    fn spend(&mut self, steps: usize) -> Flow<()> {
-        self.steps += steps;
-        if self.steps > limits::EXPANSION_STEPS {
-            Err(self.too_large(limits::EXPANSION_STEPS, "expressions once its calls and loops are expanded"))
-        } else if self.graph.len() > limits::NODES {
-            Err(self.too_large(limits::NODES, "operations"))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// A builtin and its rules take a hundred expressions where the user wrote one, so theirs count for less.
-    fn spend_on_expression(&mut self) -> Flow<()> {
-        const LIBRARY_DISCOUNT: usize = 3;
-        if self.frame.function.role == hir::Role::User {
-            return self.spend(1);
-        }
-        self.library_steps += 1;
-        self.spend(usize::from(self.library_steps.is_multiple_of(LIBRARY_DISCOUNT)))
-    }
-
-    fn too_large(&self, limit: usize, what: &str) -> Stop {
-        Diagnostic::new(self.origin, format!("this program is past the limit of {limit} {what}"))
-            .help("every call is expanded, and a loop that indexes an array is unrolled; a loop over a table is not")
-            .costly()
-            .into()
+    /// A value that only holds a position, where a shape is needed before its numbers are known.
+    fn placeholder(&mut self) -> Value {
+        Value::Scalar(self.graph.constant(false))
     }
 }

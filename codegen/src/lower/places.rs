@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::budget::COPIED_PER_STEP;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::base::diagnostic::{Diagnostic, Span};
@@ -12,7 +13,15 @@ use crate::hir::{Expr, Kind, Operator};
 pub struct Place<'m> {
     local: usize,
     root: &'m Expr,
-    path: Vec<(Id, &'m Expr)>,
+    path: Vec<Projection<'m>>,
+}
+
+/// One step of a place's path: a field's number, or an element's index.
+#[derive(Clone, Copy)]
+struct Projection<'m> {
+    index: Id,
+    /// The expression that it is applied to, for messages.
+    base: &'m Expr,
 }
 
 /// The local that an expression names, or names a part of.
@@ -43,7 +52,7 @@ impl<'m> Lowering<'m> {
             Kind::Index(base, index) => (self.place(base)?, self.scalar(index)?, base),
             _ => return Err(Diagnostic::new(expr.span, "cannot assign to this expression").into()),
         };
-        place.path.push((index, base));
+        place.path.push(Projection { index, base });
         Ok(place)
     }
 
@@ -64,7 +73,9 @@ impl<'m> Lowering<'m> {
             Kind::Literal(_) | Kind::Local(_) => false,
             Kind::Unary(_, inner) | Kind::Cast(inner, _) | Kind::Field(inner, _) => self.may_assign(inner),
             Kind::Index(base, index) => self.may_assign(base) || self.may_assign(index),
-            Kind::Chain(first, links) => self.may_assign(first) || links.iter().any(|link| self.may_assign(&link.1)),
+            Kind::Chain(first, links) => {
+                self.may_assign(first) || links.iter().any(|(_, right)| self.may_assign(right))
+            }
             Kind::Primitive(_, operands) => any(operands),
             Kind::Call(callee, arguments) => {
                 let callee = &self.module.functions[self.frame.function.callees[*callee].function];
@@ -75,8 +86,8 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    fn follow(&mut self, whole: Value, path: &[(Id, &Expr)]) -> Flow {
-        path.iter().try_fold(whole, |value, &(index, base)| self.element(&value, index, base, base.span))
+    fn follow(&mut self, whole: Value, path: &[Projection]) -> Flow {
+        path.iter().try_fold(whole, |value, &Projection { index, base }| self.element(&value, index, base, base.span))
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
@@ -91,15 +102,15 @@ impl<'m> Lowering<'m> {
     }
 
     /// Replaces a part of `whole` in the rows where `condition` holds.
-    fn store(&mut self, whole: &mut Value, path: &[(Id, &Expr)], condition: Id, value: &Value, span: Span) -> Flow<()> {
+    fn store(&mut self, whole: &mut Value, path: &[Projection], condition: Id, value: &Value, span: Span) -> Flow<()> {
         if matches!(whole, Value::Stored(stored) if stored.view.is_none()) {
-            // No array has a home inside it without being in one, so the way here was through fields, in every row.
+            // An array that holds a long array is long itself. So only fields led here, and `condition` is true.
             let part = self.follow(whole.clone(), path)?;
-            return self.put(&part, value).map(drop);
+            return self.overwrite(&part, value).map(drop);
         }
-        let Some((&(index, base), rest)) = path.split_first() else {
-            let value = if self.memory.allowed { self.put(whole, value)? } else { value.clone() };
-            *whole = self.merge(condition, &value, whole, span)?;
+        let Some((&Projection { index, base }, rest)) = path.split_first() else {
+            let value = if self.arrays.use_memory() { self.overwrite(whole, value)? } else { value.clone() };
+            *whole = self.merge_local(condition, &value, whole, span)?;
             return Ok(());
         };
         let Value::List(parts) = whole else {
@@ -107,7 +118,8 @@ impl<'m> Lowering<'m> {
             return Err(error.help("a table is shared by all rows: copy what you need into a `let mut`").into());
         };
         let index = self.array_index(index, parts.len(), base, base.span)?;
-        self.spend(if Rc::strong_count(parts) > 1 { parts.len() / 16 } else { 0 })?;
+        // A list that something else shares is copied before it is changed.
+        self.spend(if Rc::strong_count(parts) > 1 { parts.len() / COPIED_PER_STEP } else { 0 })?;
         let parts = Rc::make_mut(parts);
         if let Some(known) = self.graph.as_constant(index) {
             return self.store(&mut parts[known.to_bits() as usize], rest, condition, value, span);

@@ -2,19 +2,20 @@
 
 use std::rc::Rc;
 
+use super::arrays::{InputArray, Stored, Threshold};
 use super::boundary::Layout;
-use super::length::Short;
-use super::memory::Stored;
-use super::passed::Passed;
 use crate::graph::{Graph, Id};
 
+/// The last three kinds occur only where long arrays are in memory.
 #[derive(Clone)]
 pub enum Value {
     Scalar(Id),
-    /// An array, tuple or struct.
+    /// An array, tuple or struct, with a value for each part.
     List(Rc<Vec<Value>>),
     Table(Rc<Table>),
-    Passed(Rc<Passed>),
+    /// A long array that the caller passed.
+    Input(Rc<InputArray>),
+    /// A long array in scratch memory, or a part of one that has not been read yet.
     Stored(Rc<Stored>),
     /// `if condition { a } else { b }` of long arrays. The choice is made for each part that is read.
     Either(Id, Rc<[Value; 2]>),
@@ -24,6 +25,15 @@ pub struct Table {
     pub name: String,
     pub len: Id,
     pub entry: Layout,
+}
+
+/// What a choice between two long lists becomes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LongLists {
+    /// A list with a select for each number.
+    Merge,
+    /// A [`Value::Either`].
+    Defer,
 }
 
 impl Value {
@@ -51,37 +61,38 @@ impl Value {
                 Layout::Parts(parts) => parts.len(),
                 _ => 0,
             },
-            Value::Passed(array) => array.length,
+            Value::Input(array) => array.length,
             Value::Either(_, sides) => sides[0].len(),
             _ => 0,
         }
     }
 
-    /// Whether any of its numbers are not among its leaves.
+    /// Whether it has a long array whose numbers are not among its leaves.
     pub fn is_indirect(&self) -> bool {
         match self {
             Value::List(parts) => parts.iter().any(Value::is_indirect),
-            _ => matches!(self, Value::Passed(_) | Value::Stored(_) | Value::Either(..)),
+            _ => matches!(self, Value::Input(_) | Value::Stored(_) | Value::Either(..)),
         }
     }
 
-    /// Whether it has a long array that is not its own.
-    pub fn has_views(&self) -> bool {
+    /// Whether it has a long array that belongs to something else.
+    pub fn borrows_long_arrays(&self) -> bool {
         match self {
-            Value::List(parts) => parts.iter().any(Value::has_views),
+            Value::List(parts) => parts.iter().any(Value::borrows_long_arrays),
             Value::Stored(stored) => stored.view.is_some(),
-            _ => matches!(self, Value::Passed(_) | Value::Either(..)),
+            _ => matches!(self, Value::Input(_) | Value::Either(..)),
         }
     }
 
-    /// The nodes in the value, depth first. A home has none, since it never moves.
+    /// The nodes in the value, depth first. For a borrowed long array they say where it is. A local's own backing array
+    /// has none, since it never moves.
     pub fn leaves(&self) -> Vec<Id> {
         fn collect(value: &Value, leaves: &mut Vec<Id>) {
             match value {
                 Value::Scalar(id) => leaves.push(*id),
                 Value::List(parts) => parts.iter().for_each(|part| collect(part, leaves)),
                 Value::Table(_) => {}
-                Value::Passed(array) => leaves.extend(array.place.iter().flatten()),
+                Value::Input(array) => leaves.extend(array.origin.nodes()),
                 Value::Stored(stored) => leaves.extend(stored.view.map(|_| stored.position)),
                 Value::Either(condition, sides) => {
                     leaves.push(*condition);
@@ -102,9 +113,8 @@ impl Value {
             Value::Stored(stored) if stored.view.is_some() => {
                 Value::Stored(Rc::new(Stored { position: replace(stored.position), ..Stored::clone(stored) }))
             }
-            Value::Passed(array) => {
-                let place = array.place.map(|place| place.map(&mut *replace));
-                Value::Passed(Rc::new(Passed { place, ..Passed::clone(array) }))
+            Value::Input(array) => {
+                Value::Input(Rc::new(InputArray { origin: array.origin.map(replace), ..InputArray::clone(array) }))
             }
             Value::Table(_) | Value::Stored(_) => self.clone(),
             Value::Either(condition, sides) => {
@@ -133,21 +143,30 @@ impl Value {
     }
 
     /// `if condition { self } else { other }`, for values that are alike. Counts the parts that it visits.
-    ///
-    /// If it is `lazy`, long lists are left as they are, in an `Either`.
-    pub fn select(&self, graph: &mut Graph, condition: Id, other: &Value, lazy: bool, visited: &mut usize) -> Value {
+    pub fn select(
+        &self,
+        graph: &mut Graph,
+        condition: Id,
+        other: &Value,
+        long_lists: LongLists,
+        visited: &mut usize,
+    ) -> Value {
         *visited += 1;
         match (self, other) {
             (Value::Scalar(a), Value::Scalar(b)) if a != b => Value::Scalar(graph.select(condition, *a, *b)),
             (Value::Scalar(_) | Value::Table(_), _) => self.clone(),
             (Value::List(a), Value::List(b)) if Rc::ptr_eq(a, b) => self.clone(),
-            (Value::Passed(a), Value::Passed(b)) if a == b => self.clone(),
+            (Value::Input(a), Value::Input(b)) if a == b => self.clone(),
             (Value::Stored(a), Value::Stored(b)) if a == b => self.clone(),
-            (Value::List(a), Value::List(b)) if !lazy || a.len() <= Short::USUAL.elements => {
-                Value::list(a.iter().zip(&**b).map(|(a, b)| a.select(graph, condition, b, lazy, visited)).collect())
+            (Value::List(a), Value::List(b))
+                if long_lists == LongLists::Merge || a.len() <= Threshold::USUAL.elements =>
+            {
+                let select = |(a, b): (&Value, &Value)| a.select(graph, condition, b, long_lists, visited);
+                Value::list(a.iter().zip(&**b).map(select).collect())
             }
             _ => match graph.as_bool(condition) {
-                Some(known) => if known { self } else { other }.clone(),
+                Some(true) => self.clone(),
+                Some(false) => other.clone(),
                 None => Value::Either(condition, Rc::new([self.clone(), other.clone()])),
             },
         }

@@ -14,12 +14,37 @@ const OPERAND_SIZE: usize = 2;
 pub const MOST_BINDINGS: usize = 1500;
 
 pub enum Statement {
-    Let { name: String, mutable: bool, value: Expr },
-    Assign { name: String, value: Expr },
-    Store { root: usize, value: Expr },
-    Write { room: usize, position: Expr, value: Expr, reached: Option<Expr> },
-    Loop { counter: String, count: Expr, body: Vec<Statement> },
+    Let {
+        name: String,
+        mutable: bool,
+        value: Expr,
+    },
+    Assign {
+        name: String,
+        value: Expr,
+    },
+    /// Gives the result at the position `root`, or `offset` further on within the same output.
+    Store {
+        root: usize,
+        offset: Option<Expr>,
+        value: Expr,
+    },
+    Write(Write),
+    Loop {
+        counter: String,
+        count: Expr,
+        body: Vec<Statement>,
+    },
     BreakIf(Expr),
+}
+
+/// A write to scratch memory.
+pub struct Write {
+    pub slot: usize,
+    pub position: Expr,
+    pub value: Expr,
+    /// The condition under which it happens, unless it always does.
+    pub reached: Option<Expr>,
 }
 
 #[derive(Clone)]
@@ -40,12 +65,26 @@ impl Statement {
     pub fn value(&self) -> &Expr {
         match self {
             Statement::Let { value, .. } | Statement::Assign { value, .. } | Statement::Store { value, .. } => value,
-            Statement::Loop { count: value, .. } | Statement::BreakIf(value) | Statement::Write { value, .. } => value,
+            Statement::Loop { count: value, .. } | Statement::BreakIf(value) => value,
+            Statement::Write(write) => &write.value,
         }
     }
 }
 
 impl Expr {
+    pub fn name(name: &str, ty: Scalar) -> Expr {
+        Expr { ty, form: Form::Name(name.into()) }
+    }
+
+    pub fn apply(op: Op, ty: Scalar, operands: Vec<Expr>) -> Expr {
+        Expr { ty, form: Form::Apply(op, operands) }
+    }
+
+    /// `if condition { a } else { b }`.
+    pub fn select(condition: Expr, a: Expr, b: Expr) -> Expr {
+        Expr::apply(Op::Select, a.ty, vec![condition, a, b])
+    }
+
     /// Whether `test` holds for this or any expression inside it.
     pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
         test(self) || matches!(&self.form, Form::Apply(_, operands) if operands.iter().any(|operand| operand.any(test)))
@@ -64,7 +103,7 @@ pub enum Results {
 
 /// An unsigned literal without a suffix. A large one is most likely a bit pattern.
 pub fn unsigned(bits: u64) -> String {
-    if bits < 1 << 16 { bits.to_string() } else { format!("{bits:#x}") }
+    if bits <= u16::MAX.into() { bits.to_string() } else { format!("{bits:#x}") }
 }
 
 /// Lists a schedule. `is_leaf` picks operations that are written out at every use, such as reading a parameter.
@@ -75,19 +114,37 @@ pub fn list(schedule: &Schedule, names: Names, is_leaf: impl Fn(Op) -> bool) -> 
     lister.block(&schedule.steps)
 }
 
+/// What is known of one variable.
 #[derive(Default)]
 struct State {
+    /// The number of the loop body that defines it; 0 outside any.
     block: usize,
     /// Uses that are not yet written.
     uses: usize,
     /// Whether it is used by a loop, or from inside one that it is outside of.
     pinned: bool,
-    /// Whether it is a side of a select. Written there, it could become a branch.
-    chosen: bool,
+    /// If so and it were written in place, a compiler could turn the select into a branch.
+    is_side_of_select: bool,
     name: String,
+    /// Its operation, if that is written out at every use.
     leaf: Option<Op>,
-    /// Its operation, operands and size, while it waits to be written in place.
-    pending: Option<(Op, Vec<Operand>, usize)>,
+    pending: Option<Pending>,
+}
+
+/// An operation that waits to be written at its only use.
+struct Pending {
+    op: Op,
+    operands: Vec<Operand>,
+    /// The operations in it, with those of its pending operands.
+    size: usize,
+}
+
+/// Whether an operation is never written inside another expression: it is a select, or touches memory.
+fn needs_own_statement(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Select | Op::Load(_) | Op::InputAt(_) | Op::WordAt { .. } | Op::Read(_) | Op::Put { .. } | Op::Push(_)
+    )
 }
 
 struct Lister<'s, F> {
@@ -110,7 +167,9 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
                         self.note(operand, Some(block), *op == Op::Select && position > 0);
                     }
                 }
-                Step::Store { value, .. } => self.note(*value, Some(block), false),
+                Step::Store { offset, value, .. } => {
+                    offset.iter().chain([value]).for_each(|&operand| self.note(operand, Some(block), false));
+                }
                 Step::Loop(inner) => {
                     let own = inner.carried.iter().map(|carried| carried.variable).chain([inner.counter]);
                     let used = inner.carried.iter().flat_map(|carried| [carried.init, carried.next]);
@@ -123,12 +182,13 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
         }
     }
 
-    fn note(&mut self, operand: Operand, block: Option<usize>, chosen: bool) {
+    /// Notes a use in this loop body, or with `None` a use by a loop's header.
+    fn note(&mut self, operand: Operand, block: Option<usize>, is_side_of_select: bool) {
         if let Operand::Variable(variable) = operand {
             let state = &mut self.variables[variable];
             state.uses += 1;
             state.pinned |= block != Some(state.block);
-            state.chosen |= chosen;
+            state.is_side_of_select |= is_side_of_select;
         }
     }
 
@@ -140,19 +200,21 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
                 Step::Let { op: Op::Write(access), operands, .. } => {
                     let [position, value, reached] = [0, 1, 2].map(|operand| self.expr(operands[operand]));
                     let always = matches!(reached.form, Form::Constant(number) if number.to_bits() != 0);
-                    let (room, reached) = (access.array as usize, (!always).then_some(reached));
-                    statements.push(Statement::Write { room, position, value, reached });
+                    let reached = (!always).then_some(reached);
+                    statements.push(Statement::Write(Write { slot: access.array as usize, position, value, reached }));
                 }
                 Step::Let { target, op, operands } => statements.extend(self.define(*target, *op, operands)),
-                Step::Store { root, value } => {
-                    statements.push(Statement::Store { root: *root, value: self.expr(*value) })
+                Step::Store { root, offset, value } => {
+                    let offset = offset.map(|offset| self.expr(offset));
+                    statements.push(Statement::Store { root: *root, offset, value: self.expr(*value) });
                 }
                 Step::Loop(inner) => {
                     for carried in &inner.carried {
                         let value = self.expr(carried.init);
                         statements.push(Statement::Let { name: self.name(carried.variable), mutable: true, value });
                     }
-                    let (count, counter) = (self.expr(inner.count), self.name(inner.counter));
+                    let count = self.expr(inner.count);
+                    let counter = self.name(inner.counter);
                     let mut body = self.block(&inner.body);
                     for carried in &inner.carried {
                         let name = self.variables[carried.variable].name.clone();
@@ -167,34 +229,44 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
         statements
     }
 
+    /// The statement that defines a variable; `None` if its operation is written where it is used.
     fn define(&mut self, target: usize, op: Op, operands: &[Operand]) -> Option<Statement> {
-        if (self.is_leaf)(op) {
+        // Reads of an array that is updated in place must stay ahead of its stores.
+        let must_stay = self.schedule.reads_updated_array(op);
+        if (self.is_leaf)(op) && !must_stay {
             self.variables[target].leaf = Some(op);
             return None;
         }
-        let size = |operand: &Operand| match operand {
-            Operand::Variable(variable) => self.variables[*variable].pending.as_ref().map_or(0, |pending| pending.2),
-            Operand::Constant(_) => 0,
-        };
-        let size = 1 + operands.iter().map(size).sum::<usize>();
-        let (state, declared) = (&mut self.variables[target], &self.schedule.variables[target]);
-        let simple = size <= OPERAND_SIZE
-            && !matches!(op, Op::Select | Op::Load(_) | Op::Read(_) | Op::Put { .. } | Op::Push(_));
-        if state.uses == 1 && !state.pinned && !state.chosen && declared.name.is_none() && simple {
-            state.pending = Some((op, operands.to_vec(), size));
+        let size = 1 + operands.iter().map(|&operand| self.pending_size(operand)).sum::<usize>();
+        let state = &mut self.variables[target];
+        let declared = &self.schedule.variables[target];
+        let is_simple = size <= OPERAND_SIZE && !needs_own_statement(op) && !must_stay;
+        if is_simple && state.uses == 1 && !state.pinned && !state.is_side_of_select && declared.name.is_none() {
+            state.pending = Some(Pending { op, operands: operands.to_vec(), size });
             return None;
         }
         let value = self.apply(declared.ty, op, operands);
-        if !self.reuses() {
+        if !self.reuses_names() {
             return Some(Statement::Let { name: self.name(target), mutable: false, value });
         }
-        let spare = self.spare.iter().rposition(|(ty, _)| *ty == declared.ty).map(|found| self.spare.remove(found).1);
-        let (is_new, name) = (spare.is_none(), spare.unwrap_or_else(|| self.names.temporary()));
+        if let Some(found) = self.spare.iter().rposition(|(ty, _)| *ty == declared.ty) {
+            let (_, name) = self.spare.remove(found);
+            self.variables[target].name = name.clone();
+            return Some(Statement::Assign { name, value });
+        }
+        let name = self.names.temporary();
         self.variables[target].name = name.clone();
-        Some(if is_new { Statement::Let { name, mutable: true, value } } else { Statement::Assign { name, value } })
+        Some(Statement::Let { name, mutable: true, value })
     }
 
-    fn reuses(&self) -> bool {
+    fn pending_size(&self, operand: Operand) -> usize {
+        match operand {
+            Operand::Variable(variable) => self.variables[variable].pending.as_ref().map_or(0, |pending| pending.size),
+            Operand::Constant(_) => 0,
+        }
+    }
+
+    fn reuses_names(&self) -> bool {
         self.variables.len() > MOST_BINDINGS
     }
 
@@ -212,13 +284,17 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
     }
 
     fn expr(&mut self, operand: Operand) -> Expr {
-        let (ty, reuses) = (self.schedule.ty(operand), self.reuses());
+        let ty = self.schedule.ty(operand);
+        let reuses = self.reuses_names();
         let state = match operand {
             Operand::Constant(number) => return Expr { ty, form: Form::Constant(number) },
             Operand::Variable(variable) => &mut self.variables[variable],
         };
-        if let Some((op, operands, _)) = state.pending.take().or(state.leaf.map(|op| (op, Vec::new(), 0))) {
-            return self.apply(ty, op, &operands);
+        if let Some(op) = state.leaf {
+            return self.apply(ty, op, &[]);
+        }
+        if let Some(pending) = state.pending.take() {
+            return self.apply(ty, pending.op, &pending.operands);
         }
         state.uses -= 1;
         if reuses && state.uses == 0 && !state.pinned {

@@ -1,20 +1,22 @@
-//! The graph as it will be computed: rule markers dropped, products fused, uniform work cut off.
+//! The graph as it will be computed: `CustomDerivative` nodes dropped, products fused, uniform work cut off.
 
+use crate::base::signature::{Argument, ArgumentKind, Axes};
 use crate::graph::{self, Binary, Graph, Id, Node, Op};
 
 #[derive(Clone)]
 pub struct Computation<'g> {
     pub graph: &'g Graph,
-    /// In place of the graph's own.
+    /// The nodes to compute, in place of the graph's own.
     pub nodes: Vec<Node>,
-    /// The node that has each node's value.
+    /// For each node, the one that has its value: itself, unless it is a `CustomDerivative`.
     pub values: Vec<Id>,
     pub roots: Vec<Id>,
 }
 
 impl<'g> Computation<'g> {
     pub fn new(graph: &'g Graph, roots: &[Id]) -> Computation<'g> {
-        let (mut nodes, mut values) = (Vec::with_capacity(graph.len()), Vec::<Id>::with_capacity(graph.len()));
+        let mut nodes = Vec::with_capacity(graph.len());
+        let mut values = Vec::<Id>::with_capacity(graph.len());
         for index in 0..graph.len() {
             let mut node = graph.node(Id::new(index));
             for operand in node.operands_mut() {
@@ -42,25 +44,34 @@ impl<'g> Computation<'g> {
         graph::reachable(self.nodes.len(), self.roots.iter().copied(), |id, next| self.needs(id, |id| next.push(id)))
     }
 
-    /// Which nodes must be computed for each row. A nest of loops is hoisted whole or not at all, and tables count as
-    /// varying because they may be on a device.
-    pub fn varying(&self, is_per_row: impl Fn(Op) -> bool) -> Vec<bool> {
-        let (graph, count) = (self.graph, self.nodes.len());
-        let mut users = vec![Vec::new(); count + graph.loops.len()];
+    /// For each node, whether it must be computed for each row, and cannot be hoisted to the host.
+    ///
+    /// A nest of loops is hoisted whole or not at all. Tables count as varying, because they may be on a device.
+    pub fn varying(&self, arguments: &[Argument]) -> Vec<bool> {
+        let graph = self.graph;
+        // After the nodes comes a stand-in for each nest of loops, which every node in the nest uses and is used by.
+        let first_nest = self.nodes.len();
+        let mut users = vec![Vec::new(); first_nest + graph.loops.len()];
         let mut sources = Vec::new();
         for id in self.live() {
             self.needs(id, |operand| users[operand.index()].push(id));
-            let mut owner = graph.scope(id);
-            match self.nodes[id.index()].op {
-                op @ Op::Input { .. } if is_per_row(op) => sources.push(id),
-                Op::Len(_) | Op::Load(_) | Op::Put { .. } | Op::Push(_) | Op::Write(_) | Op::Stored(_) => {
-                    sources.push(id)
+            let op = self.nodes[id.index()].op;
+            let is_source = match op {
+                Op::Input { argument, .. } | Op::InputAt(argument) => {
+                    arguments[argument as usize].kind() != ArgumentKind::Uniform
                 }
-                Op::Final(carry) => owner = Some(graph.carries[carry as usize].owner),
-                _ => {}
+                Op::Len(_) | Op::Load(_) | Op::Put { .. } | Op::Push(_) | Op::Write(_) | Op::Stored(_) => true,
+                _ => false,
+            };
+            if is_source {
+                sources.push(id);
             }
-            if let Some(outermost) = graph.loops_from(owner).last() {
-                let nest = count + outermost as usize;
+            let innermost = match op {
+                Op::Final(carry) => Some(graph.carries[carry as usize].owner),
+                _ => graph.scope(id),
+            };
+            if let Some(outermost) = graph.loops_from(innermost).last() {
+                let nest = first_nest + outermost as usize;
                 users[id.index()].push(Id::new(nest));
                 users[nest].push(id);
             }
@@ -72,12 +83,21 @@ impl<'g> Computation<'g> {
         varying
     }
 
-    /// The nodes whose numbers may differ between rows, in ascending order. Uniform arguments must be words by now.
-    pub fn differing(&self) -> Vec<Id> {
-        let (live, mut users) = (self.live(), vec![Vec::new(); self.nodes.len()]);
-        live.iter().for_each(|&id| self.needs(id, |operand| users[operand.index()].push(id)));
-        let inputs = live.into_iter().filter(|id| matches!(self.nodes[id.index()].op, Op::Input { .. }));
-        graph::reachable(users.len(), inputs, |id, next| next.extend(&users[id.index()]))
+    /// The nodes whose numbers may differ between the lanes of a tile, in ascending order. An array differs if any
+    /// number, position or condition of a write to it does, or the count of any loop around such a write.
+    pub fn differing(&self, arguments: &[Argument]) -> Vec<Id> {
+        let live = self.live();
+        let mut users = vec![Vec::new(); self.nodes.len()];
+        for &id in &live {
+            self.needs(id, |operand| users[operand.index()].push(id));
+        }
+        let is_source = |id: &Id| match self.nodes[id.index()].op {
+            Op::Input { argument, .. } | Op::InputAt(argument) | Op::Load(argument) | Op::Len(argument) => {
+                arguments[argument as usize].axes != Axes::None
+            }
+            _ => false,
+        };
+        graph::reachable(users.len(), live.into_iter().filter(is_source), |id, next| next.extend(&users[id.index()]))
     }
 
     /// Folds each derived product that has one use, a derived sum, into that sum.
@@ -93,20 +113,20 @@ impl<'g> Computation<'g> {
                 self.nodes[product.index()].op == Op::Binary(Binary::Mul)
                     && product.index() >= first_derived
                     && uses[product.index()] == 1
-                    && (self.graph.scope(product), varying[product.index()])
-                        == (self.graph.scope(id), varying[id.index()])
+                    && self.graph.scope(product) == self.graph.scope(id)
+                    && varying[product.index()] == varying[id.index()]
             };
             let subtracts = op == Binary::Sub;
-            let (product, addend, negate_product, negate_addend) = match (is_product(a), is_product(b)) {
+            let (product, addend, fma) = match (is_product(a), is_product(b)) {
                 // Rounding one product and not the other would leave a residue where the two are equal and opposite.
                 (true, true) if subtracts => continue,
-                (_, true) => (b, a, subtracts, false),
-                (true, _) => (a, b, false, subtracts),
+                (_, true) => (b, a, Op::Fma { negate_product: subtracts, negate_addend: false }),
+                (true, _) => (a, b, Op::Fma { negate_product: false, negate_addend: subtracts }),
                 _ => continue,
             };
             let factors = self.nodes[product.index()];
             let operands = [factors.operands()[0], factors.operands()[1], addend];
-            self.nodes[id.index()] = Node::new(Op::Fma { negate_product, negate_addend }, node.ty, &operands);
+            self.replace(id, fma, &operands);
         }
     }
 
@@ -122,13 +142,14 @@ impl<'g> Computation<'g> {
         needed
     }
 
-    /// Has a node read from a word instead of computed.
-    pub fn read_word(&mut self, id: Id, word: u32) {
-        self.nodes[id.index()] = Node::new(Op::Word(word), self.graph.ty(id), &[]);
+    /// Gives a node another operation, which takes these operands.
+    pub fn replace(&mut self, id: Id, op: Op, operands: &[Id]) {
+        self.nodes[id.index()] = Node::new(op, self.graph.ty(id), operands);
     }
 }
 
-/// An operation on constants that their markers hid, such as the `x.powi(0)` in the second derivative of a square.
+/// Folds an operation on constants that `CustomDerivative` nodes hid, such as the `x.powi(0)` in the second
+/// derivative of a square.
 fn folded(node: Node, nodes: &[Node]) -> Option<Node> {
     let constant = |id: &Id| if let Op::Const(number) = nodes[id.index()].op { Some(number) } else { None };
     constant(node.operands().first()?)?;

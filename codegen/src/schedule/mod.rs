@@ -1,13 +1,16 @@
 //! From a graph to a list of steps: what is computed once, what is fused, and in which order.
 //!
-//! A schedule is all that a printer or the interpreter sees, so every decision that touches a bit is made by here.
+//! A schedule is all that a printer or the interpreter sees, so every decision that touches a bit is made here or earlier.
 
 mod computation;
+mod estimate;
 mod order;
 mod scratch;
+mod stores;
+mod uniforms;
 
 use crate::base::number::{Number, Scalar};
-use crate::base::signature::{Argument, ArgumentKind};
+use crate::base::signature::Argument;
 use crate::graph::{Graph, Id, Op};
 use computation::Computation;
 pub use scratch::Slot;
@@ -16,8 +19,11 @@ pub use scratch::Slot;
 pub struct Schedule {
     pub steps: Vec<Step>,
     pub variables: Vec<Variable>,
-    /// The row's memory. Here an access names one of these, and not an array of the graph.
+    /// The row's scratch memory. In a schedule an access names one of these, and not an array of the graph.
     pub slots: Vec<Slot>,
+    /// The array arguments that are updated in place. Every read of one comes before the first store of any. A printer
+    /// must keep that order, since the two may be the same memory.
+    pub updated_arrays: Vec<u32>,
 }
 
 pub struct Variable {
@@ -32,9 +38,10 @@ pub enum Step {
         op: Op,
         operands: Vec<Operand>,
     },
-    /// Gives the result in this position among the roots.
+    /// Gives the result at the position `root` among the roots, or `offset` further on within the same output.
     Store {
         root: usize,
+        offset: Option<Operand>,
         value: Operand,
     },
     Loop(Box<Loop>),
@@ -69,36 +76,25 @@ pub struct Carried {
 pub struct Staged {
     /// From the numbers of the uniform arguments, one to a word, to the words that `row` reads.
     pub prepare: Schedule,
+    /// How many of those words there are.
     pub words: usize,
     pub row: Schedule,
 }
 
-/// Schedules a kernel. Nodes from `first_derived` on are the generator's own, and may be fused.
-pub fn kernel(graph: &Graph, roots: &[Id], arguments: &[Argument], first_derived: usize) -> Staged {
-    let mut offsets = Vec::new();
-    let mut words = 0;
-    for argument in arguments {
-        let uniform = argument.kind() == ArgumentKind::Uniform;
-        offsets.push(uniform.then_some(words));
-        words += if uniform { argument.field.count() as u32 } else { 0 };
-    }
-    let word = |op: Op| match op {
-        Op::Input { argument, element } => offsets[argument as usize].map(|offset| offset + element),
-        _ => None,
-    };
+/// Schedules a kernel.
+///
+/// `roots` has the numbers of each output in turn, and `lengths` says how many each has. The new values of the updated
+/// arguments are the last outputs. Nodes from `first_derived` on are the generator's own, and may be fused.
+pub fn kernel(graph: &Graph, roots: &[Id], lengths: &[usize], arguments: &[Argument], first_derived: usize) -> Staged {
     let mut computation = Computation::new(graph, roots);
-    let varying = computation.varying(|op| word(op).is_none());
+    let varying = computation.varying(arguments);
     computation.fuse(first_derived, &varying);
-    let mut shared = computation.frontier(&varying);
-    if shared.len() > crate::base::limits::UNIFORM_NUMBERS {
-        shared = computation.live().into_iter().filter(|&id| word(graph.node(id).op).is_some()).collect();
-    }
-    let mut prepare = Computation { roots: shared.clone(), ..computation.clone() };
-    for id in prepare.live() {
-        word(graph.node(id).op).into_iter().for_each(|word| prepare.read_word(id, word));
-    }
-    shared.iter().zip(0..).for_each(|(&id, word)| computation.read_word(id, word));
-    Staged { prepare: order::schedule(&prepare), words: shared.len(), row: order::schedule(&computation) }
+    let (prepare, words) = uniforms::hoist(&mut computation, arguments, &varying);
+    let mut row = order::schedule(&computation);
+    stores::roll_into_loops(&mut row, lengths);
+    stores::delay_updates(&mut row, lengths, arguments);
+    row.slots = scratch::arrange(&computation, arguments, &mut row.steps);
+    Staged { prepare, words, row }
 }
 
 /// Schedules a function of the math library, exactly as it is written.
@@ -106,24 +102,45 @@ pub fn function(graph: &Graph, result: Id) -> Schedule {
     order::schedule(&Computation::new(graph, &[result]))
 }
 
+impl Step {
+    /// Calls `visit` with this step and, if it is a loop, with every step inside it.
+    fn walk(&self, visit: &mut impl FnMut(&Step)) {
+        visit(self);
+        if let Step::Loop(inner) = self {
+            inner.body.iter().for_each(|step| step.walk(visit));
+        }
+    }
+}
+
 impl Schedule {
     /// Calls `visit` with the operation, type and operands of every `Let`, inside loops too.
     pub fn for_each_op(&self, visit: &mut impl FnMut(Op, Scalar, &[Operand])) {
-        fn walk(steps: &[Step], variables: &[Variable], visit: &mut impl FnMut(Op, Scalar, &[Operand])) {
-            for step in steps {
-                match step {
-                    Step::Let { target, op, operands } => visit(*op, variables[*target].ty, operands),
-                    Step::Loop(inner) => walk(&inner.body, variables, visit),
-                    Step::Store { .. } => {}
-                }
+        self.walk(&mut |step| {
+            if let Step::Let { target, op, operands } = step {
+                visit(*op, self.variables[*target].ty, operands);
             }
-        }
-        walk(&self.steps, &self.variables, visit);
+        });
     }
 
-    /// The bytes of memory that a row needs.
+    fn walk(&self, visit: &mut impl FnMut(&Step)) {
+        self.steps.iter().for_each(|step| step.walk(visit));
+    }
+
+    /// The size of its code, in steps.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.walk(&mut |_| size += 1);
+        size
+    }
+
+    /// The bytes of scratch memory that a row needs.
     pub fn scratch_bytes(&self) -> usize {
         self.slots.last().map_or(0, Slot::end)
+    }
+
+    /// Whether an operation reads an array argument that is updated in place.
+    pub fn reads_updated_array(&self, op: Op) -> bool {
+        matches!(op, Op::Input { argument, .. } | Op::InputAt(argument) if self.updated_arrays.contains(&argument))
     }
 
     pub fn has_loops(&self) -> bool {

@@ -5,64 +5,72 @@
 //! derivatives as it goes, instead of holding every term until the value is done.
 
 use super::computation::Computation;
-use super::{Carried, Loop, Operand, Schedule, Step, Variable, scratch};
+use super::{Carried, Loop, Operand, Schedule, Step, Variable};
 use crate::base::number::{Number, Scalar};
-use crate::graph::{Id, Op, Unary};
+use crate::graph::{Graph, Id, Op, Unary};
 
 /// A sum this long starts as soon as it can. Its first step frees nothing if another sum shares its terms, but until
 /// that step is taken every later term waits.
 const LONG_SUM: usize = 32;
+
+const NO_VARIABLE: usize = usize::MAX;
 
 pub fn schedule(computation: &Computation) -> Schedule {
     let mut orderer = Orderer::new(computation);
     let mut steps = Vec::new();
     for (root, &id) in computation.roots.iter().enumerate() {
         match computation.nodes[id.index()].op {
-            Op::Const(number) => steps.push(Step::Store { root, value: Operand::Constant(number) }),
+            Op::Const(number) => steps.push(Step::Store { root, offset: None, value: Operand::Constant(number) }),
             _ => orderer.items[id.index()].stores.push(root),
         }
     }
     orderer.block(&computation.roots, &mut steps);
-    Schedule { slots: scratch::arrange(computation, &mut steps), steps, variables: orderer.variables }
+    Schedule { steps, variables: orderer.variables, ..Schedule::default() }
 }
 
-/// A node, or after the nodes a whole loop. Its links join it only to items of the same block.
+/// Something to be scheduled: a node, or a whole loop. The loops are numbered after the nodes. An item's `needs` and
+/// `users` are all in the same loop body as it is.
 #[derive(Clone, Default)]
 struct Item {
     needs: Vec<usize>,
     users: Vec<usize>,
-    /// How many of `needs`, and of `users`, are still to come.
+    /// How many of `needs` are not scheduled yet.
     waiting: usize,
+    /// How many of `users` are not scheduled yet.
     wanted: usize,
+    /// The length of the longest chain of operands below it.
     height: usize,
     /// How many steps follow that each take the one before as their tallest operand, and are its only user.
     followers: usize,
     done: bool,
+    /// The roots that it is the value of.
     stores: Vec<usize>,
+    /// The variable that holds its value, once it is done.
     variable: usize,
 }
 
-struct Orderer<'p> {
-    computation: &'p Computation<'p>,
+struct Orderer<'c> {
+    computation: &'c Computation<'c>,
     items: Vec<Item>,
     /// The live carried variables of each loop.
     carries: Vec<Vec<u32>>,
-    /// The schedule's variable for each carried variable, and for each loop's counter.
+    /// The schedule's variable for each carried variable of the graph; `NO_VARIABLE` for one that is not live.
     carried_variables: Vec<usize>,
+    /// The schedule's variable for each loop's counter.
     counters: Vec<Option<usize>>,
     /// In each loop's body, the last item that uses memory.
     last_accesses: Vec<Option<usize>>,
     variables: Vec<Variable>,
 }
 
-impl<'p> Orderer<'p> {
-    fn new(computation: &'p Computation<'p>) -> Self {
+impl<'c> Orderer<'c> {
+    fn new(computation: &'c Computation<'c>) -> Self {
         let graph = computation.graph;
         let mut orderer = Orderer {
             computation,
             items: vec![Item::default(); computation.nodes.len() + graph.loops.len()],
             carries: vec![Vec::new(); graph.loops.len()],
-            carried_variables: vec![usize::MAX; graph.carries.len()],
+            carried_variables: vec![NO_VARIABLE; graph.carries.len()],
             counters: vec![None; graph.loops.len()],
             last_accesses: vec![None; graph.loops.len()],
             variables: Vec::new(),
@@ -82,13 +90,14 @@ impl<'p> Orderer<'p> {
         orderer.order_accesses(&live);
         for item in live.iter().map(|id| id.index()).chain(computation.nodes.len()..orderer.items.len()) {
             let mut needs = std::mem::take(&mut orderer.items[item].needs);
-            needs.sort_unstable_by_key(|&need| (orderer.items[need].height, usize::MAX - need));
+            needs.sort_unstable_by_key(|&need| (orderer.items[need].height, std::cmp::Reverse(need)));
             needs.dedup();
             for &need in &needs {
                 orderer.items[need].users.push(item);
                 orderer.items[need].wanted += 1;
             }
-            (orderer.items[item].waiting, orderer.items[item].needs) = (needs.len(), needs);
+            orderer.items[item].waiting = needs.len();
+            orderer.items[item].needs = needs;
         }
         for user in live.iter().rev().map(|id| id.index()) {
             if let Some(&tallest) = orderer.items[user].needs.last().filter(|&&need| orderer.items[need].wanted == 1) {
@@ -98,14 +107,17 @@ impl<'p> Orderer<'p> {
         orderer
     }
 
-    /// Records that something in `scope` uses `operand`. One from further out is needed by the loop that lies between.
+    /// Notes that `user`, in the loop `scope`, needs `operand`. With no user, the operand is needed until the end of the
+    /// loop's body. An operand from outside the loop is needed by the loop as a whole.
     fn link(&mut self, mut user: Option<usize>, mut scope: Option<u32>, operand: Id) {
-        let (graph, operand) = (self.computation.graph, self.computation.values[operand.index()]);
+        let graph = self.computation.graph;
+        let operand = self.computation.values[operand.index()];
         if matches!(self.computation.nodes[operand.index()].op, Op::Const(_)) {
             return;
         }
         while let Some(inner) = scope.filter(|_| scope != graph.scope(operand)) {
-            (user, scope) = (Some(self.loop_item(inner)), graph.loops[inner as usize].parent);
+            user = Some(self.loop_item(inner));
+            scope = graph.loops[inner as usize].parent;
         }
         match user {
             Some(user) => self.items[user].needs.push(operand.index()),
@@ -116,11 +128,12 @@ impl<'p> Orderer<'p> {
     fn add_carry(&mut self, id: Id, number: u32) {
         let graph = self.computation.graph;
         let carry = graph.carries[number as usize];
-        let (item, owner) = (self.loop_item(carry.owner), &graph.loops[carry.owner as usize]);
+        let item = self.loop_item(carry.owner);
+        let owner = &graph.loops[carry.owner as usize];
         if self.computation.nodes[id.index()].op == Op::Final(number) {
             self.items[id.index()].needs.push(item);
         }
-        if self.carried_variables[number as usize] != usize::MAX {
+        if self.carried_variables[number as usize] != NO_VARIABLE {
             return;
         }
         self.carried_variables[number as usize] = self.variable(graph.ty(id), graph.name(id));
@@ -133,8 +146,8 @@ impl<'p> Orderer<'p> {
     /// A loop's counter. Asking for it the first time adds what drives the loop.
     fn counter(&mut self, number: u32) -> usize {
         self.counters[number as usize].unwrap_or_else(|| {
-            let (owner, counter) =
-                (&self.computation.graph.loops[number as usize], self.variable(Scalar::Usize, Some("step")));
+            let owner = &self.computation.graph.loops[number as usize];
+            let counter = self.variable(Scalar::Usize, Some("step"));
             self.link(Some(self.loop_item(number)), owner.parent, owner.count);
             owner.stop.into_iter().for_each(|stop| self.link(None, Some(number), stop));
             *self.counters[number as usize].insert(counter)
@@ -143,7 +156,8 @@ impl<'p> Orderer<'p> {
 
     /// Has each access to memory, and each loop with one inside, need the one before it in its block.
     fn order_accesses(&mut self, live: &[Id]) {
-        let (graph, mut last_outside) = (self.computation.graph, None);
+        let graph = self.computation.graph;
+        let mut last_outside = None;
         let timed = |&id: &Id| Some((self.computation.nodes[id.index()].op.access()?.time, id));
         let mut accesses: Vec<(u32, Id)> = live.iter().filter_map(timed).collect();
         accesses.sort_unstable();
@@ -151,7 +165,8 @@ impl<'p> Orderer<'p> {
             let mut item = id.index();
             for scope in graph.loops_from(graph.scope(id)).map(Some).chain([None]) {
                 let last = scope.map_or(&mut last_outside, |owner| &mut self.last_accesses[owner as usize]);
-                self.items[item].needs.extend(last.replace(item).filter(|&last| last != item));
+                let previous = last.replace(item);
+                self.items[item].needs.extend(previous.filter(|&previous| previous != item));
                 if let Some(owner) = scope {
                     self.counter(owner);
                     item = self.loop_item(owner);
@@ -175,7 +190,7 @@ impl<'p> Orderer<'p> {
         self.reach(roots.iter().rev().filter(computed).map(|id| id.index()).collect(), steps);
     }
 
-    /// The same for items, from the last to the first.
+    /// Appends the steps for these items and all that they need, starting from the last of them.
     fn reach(&mut self, mut pending: Vec<usize>, steps: &mut Vec<Step>) {
         while let Some(&top) = pending.last() {
             let item = &self.items[top];
@@ -213,7 +228,7 @@ impl<'p> Orderer<'p> {
 
     fn emit(&mut self, item: usize, steps: &mut Vec<Step>) {
         let Some(node) = self.computation.nodes.get(item) else {
-            let repeated = self.repetition((item - self.computation.nodes.len()) as u32);
+            let repeated = self.schedule_loop((item - self.computation.nodes.len()) as u32);
             return steps.push(Step::Loop(Box::new(repeated)));
         };
         let variable = match node.op {
@@ -230,9 +245,11 @@ impl<'p> Orderer<'p> {
             }
         };
         self.items[item].variable = variable;
-        steps.extend(
-            self.items[item].stores.iter().map(|&root| Step::Store { root, value: Operand::Variable(variable) }),
-        );
+        steps.extend(self.items[item].stores.iter().map(|&root| Step::Store {
+            root,
+            offset: None,
+            value: Operand::Variable(variable),
+        }));
     }
 
     fn operand(&self, id: Id) -> Operand {
@@ -243,17 +260,20 @@ impl<'p> Orderer<'p> {
         }
     }
 
-    fn repetition(&mut self, owner: u32) -> Loop {
-        let (graph, carries) = (self.computation.graph, std::mem::take(&mut self.carries[owner as usize]));
+    fn schedule_loop(&mut self, owner: u32) -> Loop {
+        let graph = self.computation.graph;
+        let carries = std::mem::take(&mut self.carries[owner as usize]);
         let header = &graph.loops[owner as usize];
         let nexts = carries.iter().map(|&carry| graph.carries[carry as usize].next);
         let roots: Vec<Id> = nexts.chain(header.stop).map(|id| self.computation.values[id.index()]).collect();
         let mut body = Vec::new();
         self.reach(self.last_accesses[owner as usize].into_iter().collect(), &mut body);
         self.block(&roots, &mut body);
+        // All carried variables advance at once, so one that is the next value of another is copied first.
         let mut settled = Vec::new();
         for id in roots {
-            let (node, mut value) = (self.computation.nodes[id.index()], self.operand(id));
+            let node = self.computation.nodes[id.index()];
+            let mut value = self.operand(id);
             if matches!(node.op, Op::Carried(_)) && graph.scope(id) == Some(owner) {
                 let target = self.variable(node.ty, None);
                 body.push(Step::Let { target, op: Op::Unary(Unary::Copy), operands: vec![value] });
@@ -266,10 +286,20 @@ impl<'p> Orderer<'p> {
             init: self.operand(graph.carries[carry as usize].init),
             next,
         });
-        let (carried, stop) = (carried.collect(), settled.get(carries.len()).copied());
-        let count = graph.node(header.count);
-        let length = graph.as_constant(if count.op == Op::Select { count.operands()[1] } else { header.count });
-        let (count, length) = (self.operand(header.count), length.map(Number::to_bits));
+        let carried = carried.collect();
+        let stop = settled.get(carries.len()).copied();
+        let count = self.operand(header.count);
+        let length = constant_length(graph, header.count);
         Loop { counter: self.counter(owner), count, length, carried, body, stop }
+    }
+}
+
+/// A loop's count, if it is a constant in the rows that reach the loop. In the others a select makes it 0.
+fn constant_length(graph: &Graph, count: Id) -> Option<u64> {
+    let node = graph.node(count);
+    let constant = |id: Id| graph.as_constant(id).map(Number::to_bits);
+    match (node.op, node.operands()) {
+        (Op::Select, &[_, a, b]) => Some(constant(a)?.max(constant(b).unwrap_or(0))),
+        _ => constant(count),
     }
 }

@@ -1,23 +1,24 @@
-//! Laying out a row's memory. Arrays whose lives do not overlap share their slot.
+//! Laying out a row's scratch memory. Arrays whose lives do not overlap share a slot.
 
 use std::collections::BTreeMap;
 
 use super::Step;
 use super::computation::Computation;
 use crate::base::number::Scalar;
+use crate::base::signature::Argument;
 use crate::graph::Op;
 
 /// Each slot starts on a cache line, however many rows lie side by side in it.
 const ALIGNMENT: usize = 64;
 
-/// The slot of one array, or of several in turn.
+/// The memory of one array, or of several in turn.
 pub struct Slot {
     pub ty: Scalar,
     pub len: usize,
-    /// Whether its numbers differ between rows. If not, rows that run in step can share them.
+    /// Whether its numbers differ between rows. If not, the lanes of a tile share one copy.
     pub differs: bool,
     pub name: String,
-    /// The bytes of a row's memory that come before it.
+    /// The bytes of a row's scratch memory that come before it.
     pub offset: usize,
 }
 
@@ -27,45 +28,66 @@ impl Slot {
     }
 }
 
-/// Gives each array that `steps` use a slot, and has their accesses name the slot in its place.
-pub fn arrange(computation: &Computation, steps: &mut [Step]) -> Vec<Slot> {
+/// The first and the last step through which an array must keep its numbers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Life {
+    start: usize,
+    end: usize,
+}
+
+/// Gives a slot to each array that `steps` use, and changes their accesses to name the slot.
+pub fn arrange(computation: &Computation, arguments: &[Argument], steps: &mut [Step]) -> Vec<Slot> {
     let graph = computation.graph;
     if graph.arrays.is_empty() {
         return Vec::new();
     }
-    let (mut survey, differing) = (Survey::default(), computation.differing());
+    let differing = computation.differing(arguments);
+    let mut survey = Survey::default();
     survey.block(steps);
     let mut lives: Vec<_> = survey.uses.iter().map(|(&array, uses)| (survey.life(uses), array)).collect();
     lives.sort_unstable();
-    let (mut slots, mut taken_until, mut numbers) = (Vec::<Slot>::new(), Vec::new(), vec![0; graph.arrays.len()]);
-    for ((start, end), number) in lives {
+
+    let mut slots: Vec<Slot> = Vec::new();
+    let mut taken_until = Vec::new();
+    let mut slot_of_array = vec![0; graph.arrays.len()];
+    for (life, number) in lives {
         let array = &graph.arrays[number as usize];
-        let (ty, len, differs) = (graph.ty(array.node), array.len, differing.binary_search(&array.node).is_ok());
-        let suits = |&slot: &usize| taken_until[slot] < start && (slots[slot].ty, slots[slot].differs) == (ty, differs);
-        let slot = (0..slots.len()).filter(suits).min_by_key(|&slot| slots[slot].len.abs_diff(len));
-        let slot = slot.unwrap_or_else(|| {
-            slots.push(Slot { ty, len, differs, name: graph.name(array.node).unwrap_or("stored").into(), offset: 0 });
-            taken_until.push(end);
+        let ty = graph.ty(array.node);
+        let differs = differing.binary_search(&array.node).is_ok();
+        let suits =
+            |&slot: &usize| taken_until[slot] < life.start && slots[slot].ty == ty && slots[slot].differs == differs;
+        let closest = (0..slots.len()).filter(suits).min_by_key(|&slot| slots[slot].len.abs_diff(array.len));
+        let slot = closest.unwrap_or_else(|| {
+            let name = graph.name(array.node).unwrap_or("stored").into();
+            slots.push(Slot { ty, len: array.len, differs, name, offset: 0 });
+            taken_until.push(life.end);
             slots.len() - 1
         });
-        (slots[slot].len, taken_until[slot], numbers[number as usize]) = (slots[slot].len.max(len), end, slot as u32);
+        slots[slot].len = slots[slot].len.max(array.len);
+        taken_until[slot] = life.end;
+        slot_of_array[number as usize] = slot as u32;
     }
     for slot in 1..slots.len() {
         slots[slot].offset = slots[slot - 1].end();
     }
-    renumber(steps, &numbers);
+    renumber(steps, &slot_of_array);
     slots
 }
 
-/// Where each array is used. Steps are numbered in the order that they are written.
+/// Where each array is used. Steps are numbered in the order in which they are written.
 #[derive(Default)]
 struct Survey {
     /// For each step, the last step inside it, or itself.
     ends: Vec<usize>,
-    /// The loops around the current step, and then that step.
+    /// The path to the current step: the loops around it, outermost first, and then the step.
     path: Vec<usize>,
-    /// The paths to each array's first and last access.
-    uses: BTreeMap<u32, [Vec<usize>; 2]>,
+    uses: BTreeMap<u32, Uses>,
+}
+
+/// The paths to an array's first and last access.
+struct Uses {
+    first: Vec<usize>,
+    last: Vec<usize>,
 }
 
 impl Survey {
@@ -76,8 +98,8 @@ impl Survey {
             self.path.push(number);
             match step {
                 Step::Let { op: Op::Read(access) | Op::Write(access), .. } => {
-                    let [_, last] = self.uses.entry(access.array).or_insert_with(|| [self.path.clone(), Vec::new()]);
-                    last.clone_from(&self.path);
+                    let first_use = || Uses { first: self.path.clone(), last: Vec::new() };
+                    self.uses.entry(access.array).or_insert_with(first_use).last.clone_from(&self.path);
                 }
                 Step::Loop(inner) => self.block(&inner.body),
                 _ => {}
@@ -87,18 +109,21 @@ impl Survey {
         }
     }
 
-    /// The steps through which an array must last. One that is used only inside a loop is filled in each iteration.
-    fn life(&self, [first, last]: &[Vec<usize>; 2]) -> (usize, usize) {
-        let shared = first.iter().zip(last).take_while(|(a, b)| a == b).count().min(first.len() - 1);
-        (first[shared], self.ends[last[shared]])
+    /// An array lives within the innermost loop that holds all its accesses. It need not outlast an iteration of that
+    /// loop: the first write of a local is where it is declared, so the local is declared inside.
+    fn life(&self, Uses { first, last }: &Uses) -> Life {
+        let common_loops = first.iter().zip(last).take_while(|(a, b)| a == b).count().min(first.len() - 1);
+        Life { start: first[common_loops], end: self.ends[last[common_loops]] }
     }
 }
 
-fn renumber(steps: &mut [Step], slots: &[u32]) {
+fn renumber(steps: &mut [Step], slot_of_array: &[u32]) {
     for step in steps {
         match step {
-            Step::Let { op: Op::Read(access) | Op::Write(access), .. } => access.array = slots[access.array as usize],
-            Step::Loop(inner) => renumber(&mut inner.body, slots),
+            Step::Let { op: Op::Read(access) | Op::Write(access), .. } => {
+                access.array = slot_of_array[access.array as usize];
+            }
+            Step::Loop(inner) => renumber(&mut inner.body, slot_of_array),
             _ => {}
         }
     }

@@ -113,8 +113,18 @@ fn instances() {
 
 #[test]
 fn unrolling() {
-    let source = |n| program(&format!("let mut a = [x; 4096]; for i in 0..{n} {{ a[i % 4096] = x; }} a[0]"));
+    let source = |n| {
+        let body = format!("let mut s = 0.0; for i in 0..{n} {{ s = a[i % 4096]; }} s");
+        format!("#[row(wrt(a))] fn f(a: [f64; 4096]) -> f64 {{ {body} }}")
+    };
     boundary(limit::UNROLL as usize, limit::UNROLL as usize + 1, "limit of 16384 for unrolling", source);
+}
+
+#[test]
+fn an_array_in_memory_needs_no_unrolling() {
+    let iterations = limit::UNROLL + 1;
+    let body = format!("let mut a = [x; 4096]; for i in 0..{iterations} {{ a[i % 4096] += x; }} a[0] - a[1]");
+    assert_eq!(evaluate(&accepted(&program(&body)), 3.0), [3.0]);
 }
 
 #[test]
@@ -131,13 +141,22 @@ fn expansion() {
 #[test]
 fn nested_loops() {
     let source = |depth: usize| {
-        let (heads, terms) = (each(depth, |i| format!("for i{i} in 0..30 {{")), each(depth, |i| format!("a[i{i}] + ")));
-        program(&format!(
-            "let mut a = [x; 30]; a[7] = 1.0; let mut s = 0.0; {heads} s = {terms} x; {} s",
-            "}".repeat(depth)
-        ))
+        let heads = each(depth, |i| format!("for i{i} in 0..33 {{"));
+        let terms = each(depth, |i| format!("a[i{i}] + "));
+        let body = format!("let mut s = 0.0; {heads} s = {terms} 1.0; {} s", "}".repeat(depth));
+        format!("#[row(wrt(a))] fn f(a: [f64; 33]) -> f64 {{ {body} }}")
     };
     boundary(3, 8, "limit of 1000000 expressions", source);
+}
+
+#[test]
+fn many_variables_in_memory() {
+    // Each of the writes would take a derivative by each of the variables.
+    let source = "#[row(wrt(x))] fn f(x: [f64; 4000], steps: usize) -> f64 {
+        let mut u = x;
+        for _ in 0..steps { for i in 1..4000 { u[i] *= u[i - 1]; } }
+        u[3999] }";
+    is_refused(source, "the derivatives of this program are past the limit");
 }
 
 #[test]

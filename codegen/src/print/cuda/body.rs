@@ -5,7 +5,7 @@ use crate::base::signature::Field;
 use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
 use crate::kernel::library::Library;
-use crate::print::listing::{self, Expr, Form, Results, Statement};
+use crate::print::listing::{self, Expr, Form, Results, Statement, Write};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
 
@@ -45,10 +45,10 @@ impl Body<'_> {
                     )
                 }
                 Statement::Assign { name, value } => format!("{name} = {};", self.expr(value)),
-                Statement::Store { root, value } => self.store(*root, value),
-                Statement::Write { room, position, value, reached } => {
+                Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
+                Statement::Write(Write { slot, position, value, reached }) => {
                     let condition = reached.as_ref().map_or(String::new(), |it| format!("if ({}) ", self.expr(it)));
-                    format!("{condition}{} = {};", self.place(*room, position), self.expr(value))
+                    format!("{condition}{} = {};", self.in_scratch(*slot, position), self.expr(value))
                 }
                 Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
                 Statement::Loop { counter, count, body } => {
@@ -64,21 +64,42 @@ impl Body<'_> {
         }
     }
 
-    fn place(&self, room: usize, position: &Expr) -> String {
-        format!("{}[{} * rj_pitch]", self.parameters.slots[room], self.operand(position))
+    /// The number of an array operand at the row-major position `first + offset`.
+    fn element_at(&self, name: &str, field: &Field, first: usize, offset: &Expr) -> String {
+        let position = if first == 0 { self.operand(offset) } else { format!("({first} + {})", self.operand(offset)) };
+        let index = |axis: usize| {
+            let inner: usize = field.dims[axis + 1..].iter().product();
+            let quotient = if inner == 1 { String::new() } else { format!(" / {inner}u") };
+            let remainder = if axis == 0 { String::new() } else { format!(" % {}u", field.dims[axis]) };
+            // A position fits in 32 bits, and dividing those is much faster.
+            format!("(int)((rj_u32){position}{quotient}{remainder})")
+        };
+        format!("{name}({})", (0..field.dims.len()).map(index).collect::<Vec<_>>().join(", "))
     }
 
-    fn store(&self, root: usize, value: &Expr) -> String {
+    /// A number in a slot of scratch memory. A thread's numbers are `rj_pitch` apart.
+    fn in_scratch(&self, slot: usize, position: &Expr) -> String {
+        format!("{}[{} * rj_pitch]", self.parameters.slots[slot], self.operand(position))
+    }
+
+    fn store(&self, root: usize, offset: Option<&Expr>, value: &Expr) -> String {
         match (&self.results, self.kernel) {
             (Results::Columns(columns), Some(kernel)) => match columns.get(root) {
                 Some(&(output, position)) => {
-                    let place =
-                        element(&self.parameters.outputs[output], Some(&kernel.outputs[output].field), position);
+                    let name = &self.parameters.outputs[output];
+                    let field = &kernel.outputs[output].field;
+                    let place = match offset {
+                        Some(offset) => self.element_at(name, field, position, offset),
+                        None => element(name, Some(field), position),
+                    };
                     format!("{place} = {};", self.expr(value))
                 }
                 None => format!("const rj_u32 check = {};", self.expr(value)),
             },
-            (Results::Words, _) => format!("words[{root}] = {};", to_bits(value.ty, &self.operand(value))),
+            (Results::Words, _) => {
+                let offset = offset.map_or(String::new(), |offset| format!(" + {}", self.operand(offset)));
+                format!("words[{root}{offset}] = {};", to_bits(value.ty, &self.operand(value)))
+            }
             _ => format!("return {};", self.expr(value)),
         }
     }
@@ -106,7 +127,8 @@ impl Body<'_> {
             }
             Form::Apply(op, operands) => (*op, operands),
         };
-        let (ty, name) = (expr.ty, |argument: u32| &self.parameters.arguments[argument as usize]);
+        let ty = expr.ty;
+        let name = |argument: u32| &self.parameters.arguments[argument as usize];
         let call = |function: &str| {
             (
                 format!(
@@ -124,6 +146,11 @@ impl Body<'_> {
             Op::Input { argument, element: position } => {
                 loaded(element(name(argument), self.field(argument), position as usize))
             }
+            Op::InputAt(argument) => {
+                let field = self.field(argument).expect("only a kernel has array arguments");
+                loaded(self.element_at(name(argument), field, 0, &operands[0]))
+            }
+            Op::WordAt { first, .. } => (from_bits(ty, &format!("uniforms[{first} + {}]", operand(0))), true),
             Op::Word(word) => (from_bits(ty, &format!("uniforms[{word}]")), true),
             Op::Len(table) => (format!("{}.len", name(table)), true),
             Op::Load(table) if self.kernel.is_some_and(|kernel| kernel.arguments[table as usize].is_own_table()) => {
@@ -132,7 +159,7 @@ impl Body<'_> {
             Op::Load(table) => loaded(call(name(table)).0),
             Op::Put { field, element } => call(&format!("{}.put<{element}>", self.parameters.records[field as usize])),
             Op::Push(field) => call(&format!("{}.push", self.parameters.records[field as usize])),
-            Op::Read(access) => (self.place(access.array as usize, &operands[0]), true),
+            Op::Read(access) => (self.in_scratch(access.array as usize, &operands[0]), true),
             Op::Lookup(table) => {
                 let width = self.library.tables[table as usize].width;
                 (from_bits(ty, &format!("rj_table_{table}[{} * {width} + {}]", operand(0), operand(1))), true)
@@ -153,7 +180,9 @@ impl Body<'_> {
             Op::Fma { negate_product, negate_addend } => {
                 let signed =
                     |at: usize, negate| if negate { format!("-{}", operand(at)) } else { self.expr(&operands[at]) };
-                let (a, b, c) = (signed(0, negate_product), signed(1, false), signed(2, negate_addend));
+                let a = signed(0, negate_product);
+                let b = signed(1, false);
+                let c = signed(2, negate_addend);
                 (format!("__fma{suffix}_rn({a}, {b}, {c})"), true)
             }
             Op::Select if matches!(ty, Scalar::F64 | Scalar::F32) => call("rj_select"),
@@ -175,7 +204,8 @@ impl Body<'_> {
 
 /// C++ leaves signed overflow undefined, and computes on bytes as `int`.
 fn wrapping(ty: Scalar, a: &str, symbol: &str, b: &str) -> (String, bool) {
-    let (name, unsigned) = (value_type(ty), format!("rj_u{}", 8 * ty.size()));
+    let name = value_type(ty);
+    let unsigned = format!("rj_u{}", 8 * ty.size());
     let text = match ty {
         _ if ty.is_signed() => format!("({name})(({unsigned}){a} {symbol} ({unsigned}){b})"),
         Scalar::U8 => format!("({name})({a} {symbol} {b})"),
@@ -207,7 +237,9 @@ pub fn to_bits(ty: Scalar, value: &str) -> String {
 }
 
 pub fn constant(number: Number) -> String {
-    let (ty, bits, value) = (number.ty(), number.to_bits(), number.to_f64());
+    let ty = number.ty();
+    let bits = number.to_bits();
+    let value = number.to_f64();
     match ty {
         Scalar::F64 if value == 0.0 || value.is_normal() => number.to_string(),
         Scalar::F32 if value == 0.0 || (value as f32).is_normal() => format!("{number}f"),

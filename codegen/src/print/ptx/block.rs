@@ -16,22 +16,29 @@ macro_rules! emit {
 }
 pub(super) use emit;
 
+#[derive(Default)]
 pub struct Block {
-    /// The instruction that reads an operand or a table, short of its type.
-    pub read: &'static str,
     text: String,
     /// How many there are of each of [`CLASSES`].
     registers: [u32; 3],
     labels: u32,
+    /// The values that are sure to have been computed by this point.
     known: FxHashMap<Key, Value>,
     /// The keys of `known`, oldest first.
     learned: Vec<Key>,
 }
 
+/// An operation, its type and its operands.
 type Key = (Op, Scalar, [Option<Value>; 3]);
 
 /// The types and names of registers. Numbers narrower than their register are extended with zeros.
-const CLASSES: [(&str, &str); 3] = [("pred", "%p"), ("b32", "%r"), ("b64", "%d")];
+const CLASSES: [Class; 3] =
+    [Class { ty: "pred", prefix: "%p" }, Class { ty: "b32", prefix: "%r" }, Class { ty: "b64", prefix: "%d" }];
+
+struct Class {
+    ty: &'static str,
+    prefix: &'static str,
+}
 
 /// An operand of an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,20 +51,30 @@ pub enum Value {
     At(u32),
 }
 
-impl Block {
-    pub fn new(kernel: &Kernel) -> Block {
-        // The non-coherent cache is only for memory that the kernel never writes.
-        let read = if kernel.updates() > 0 { "ld.global" } else { "ld.global.nc" };
-        Block {
-            read,
-            text: String::new(),
-            registers: [0; 3],
-            labels: 0,
-            known: FxHashMap::default(),
-            learned: Vec::new(),
-        }
+/// Whether a kernel also writes the memory that a load reads.
+#[derive(Clone, Copy)]
+pub enum Memory {
+    /// It does not, so the load goes through the non-coherent cache, and may be moved past any store.
+    ReadOnly,
+    Written,
+}
+
+impl Memory {
+    /// For the memory that a kernel's caller provides. If it updates anything in place, all of that counts as written.
+    pub fn of_operands(kernel: &Kernel) -> Memory {
+        if kernel.updates() > 0 { Memory::Written } else { Memory::ReadOnly }
     }
 
+    /// The instruction that loads from it, without its type.
+    pub fn load(self) -> &'static str {
+        match self {
+            Memory::ReadOnly => "ld.global.nc",
+            Memory::Written => "ld.global",
+        }
+    }
+}
+
+impl Block {
     pub fn instruction(&mut self, instruction: fmt::Arguments) {
         // Writing to a string cannot fail.
         let _ = writeln!(self.text, "    {instruction};");
@@ -87,14 +104,15 @@ impl Block {
         names.map(|name| format!("{name}_{}", self.labels))
     }
 
-    pub fn place(&mut self, label: &str) {
+    /// Puts a label before the next instruction.
+    pub fn label_here(&mut self, label: &str) {
         self.text.extend([label, ":\n"]);
     }
 
     /// The value of an operation, which `make` emits unless the block has it already. This is what merges the work
     /// that a math function shares with its derivatives.
     pub fn once(&mut self, op: Op, ty: Scalar, operands: &[Value], make: impl FnOnce(&mut Block) -> Value) -> Value {
-        let key = (op, ty, [operands.first().copied(), operands.get(1).copied(), operands.get(2).copied()]);
+        let key = (op, ty, std::array::from_fn(|position| operands.get(position).copied()));
         if let Some(&value) = self.known.get(&key) {
             return value;
         }
@@ -124,10 +142,20 @@ impl Block {
         })
     }
 
-    /// Reads a number as it is stored. Unless the kernel updates in place, this may pass any store.
-    pub fn load(&mut self, ty: Scalar, address: Value) -> Value {
-        let (read, stored) = (self.read, self.register(stored(ty)));
-        emit!(self, "{read}.u{} {stored}, [{address}]", 8 * ty.size());
+    /// The same for the word that is `position` words further on.
+    pub fn word_at(&mut self, ty: Scalar, offset: usize, position: Value) -> Value {
+        let parameter = self.register(Scalar::U64);
+        emit!(self, "mov.u64 {parameter}, words");
+        let address = self.offset(parameter, position, Value::of(size_of::<u64>()));
+        let stored = self.register(stored(ty));
+        emit!(self, "ld.param.u{} {stored}, [{address}+{offset}]", 8 * ty.size());
+        self.decode(ty, stored)
+    }
+
+    /// Reads a number as it is stored.
+    pub fn load(&mut self, memory: Memory, ty: Scalar, address: Value) -> Value {
+        let stored = self.register(stored(ty));
+        emit!(self, "{}.u{} {stored}, [{address}]", memory.load(), 8 * ty.size());
         stored
     }
 
@@ -156,7 +184,8 @@ impl Block {
 
     pub fn finish(self) -> String {
         let used = CLASSES.iter().zip(self.registers).filter(|&(_, count)| count > 0);
-        let declared: String = used.map(|((ty, name), count)| format!("    .reg .{ty} {name}<{count}>;\n")).collect();
+        let declared: String =
+            used.map(|(Class { ty, prefix }, count)| format!("    .reg .{ty} {prefix}<{count}>;\n")).collect();
         ["{\n", &declared, &self.text, "}\n"].concat()
     }
 }
@@ -179,7 +208,7 @@ impl Value {
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Value::Register(ty, number) => write!(f, "{}{number}", CLASSES[class(ty)].1),
+            Value::Register(ty, number) => write!(f, "{}{number}", CLASSES[class(ty)].prefix),
             Value::Constant(number) => match (number.ty(), number.to_bits()) {
                 (Scalar::F64, bits) => write!(f, "0d{bits:016X}"),
                 (Scalar::F32, bits) => write!(f, "0f{bits:08X}"),
@@ -192,8 +221,13 @@ impl fmt::Display for Value {
     }
 }
 
+/// The position in [`CLASSES`] of the registers that hold a type.
 fn class(ty: Scalar) -> usize {
-    if ty == Scalar::Bool { 0 } else { 1 + ty.size() / 8 }
+    match ty.size() {
+        _ if ty == Scalar::Bool => 0,
+        8 => 2,
+        _ => 1,
+    }
 }
 
 /// The type of a number in memory.
@@ -203,5 +237,5 @@ pub fn stored(ty: Scalar) -> Scalar {
 
 /// The type of the register that holds a number, for instructions that only move bits.
 pub fn bits(ty: Scalar) -> &'static str {
-    CLASSES[class(ty)].0
+    CLASSES[class(ty)].ty
 }

@@ -3,26 +3,29 @@
 //! Between memory and the rows a column's numbers are *packed*: those under 32 bits share registers. They are not
 //! unpacked until every column's load has been issued, since that would wait for the load.
 
-use super::block::{Block, Value, bits, emit, stored};
+use super::block::{Block, Memory, Value, bits, emit, stored};
 use super::instructions::list;
 use super::row;
 use super::words::{Column, Words};
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Op};
 
+/// In bytes.
 const WIDEST_ACCESS: usize = 16;
+const NARROWEST_REGISTER: usize = 4;
 
 /// The code for `lanes` rows along the fastest axis, from the entry's current one. Every operand is a scalar.
 pub fn group(words: &Words, lanes: usize, strided: bool) -> String {
-    let mut block = Block::new(words.kernel);
+    let mut block = Block::default();
     let pack = |column| Pack { column, lanes, strides: strided.then(|| words.strides(column)) };
     let (inputs, outputs) = words.columns.split_at(words.inputs);
-    let packed: Vec<Vec<Value>> = inputs.iter().map(|column| pack(column).load(&mut block)).collect();
+    let packed: Vec<Vec<Value>> =
+        inputs.iter().map(|column| pack(column).load(&mut block, Memory::of_operands(words.kernel))).collect();
     let mut results = vec![Vec::new(); words.kernel.outputs.len()];
     for lane in 0..lanes {
         let number = |(column, packed): (_, &Vec<Value>)| Some(pack(column).extract(&mut block, packed, lane));
         let numbers: Vec<Option<Value>> = inputs.iter().zip(&packed).map(number).collect();
-        row::compute(&mut block, words, lane, &numbers, &mut |_, root, value| results[root].push(value));
+        row::compute(&mut block, words, lane, &numbers, &mut |_, result, value| results[result.root].push(value));
     }
     outputs.iter().zip(&results).for_each(|(column, numbers)| pack(column).store(&mut block, numbers));
     if words.counts {
@@ -39,25 +42,32 @@ struct Pack<'a> {
     strides: Option<usize>,
 }
 
+/// The parts of one load or store instruction, as text.
+struct WideAccess {
+    ty: String,
+    address: String,
+    registers: String,
+}
+
 impl Pack<'_> {
     fn ty(&self) -> Scalar {
         stored(self.column.field.ty)
     }
 
     fn per_register(&self) -> usize {
-        (4 / self.ty().size()).clamp(1, self.lanes)
+        (NARROWEST_REGISTER / self.ty().size()).clamp(1, self.lanes)
     }
 
-    fn load(&self, block: &mut Block) -> Vec<Value> {
+    fn load(&self, block: &mut Block, memory: Memory) -> Vec<Value> {
         let packed: Vec<Value> = (0..self.lanes / self.per_register()).map(|_| block.register(self.ty())).collect();
-        let read = block.read;
+        let load = memory.load();
         let wide = |block: &mut Block| {
-            for (ty, address, registers) in self.accesses(&packed) {
-                emit!(block, "{read}.{ty} {registers}, {address}");
+            for WideAccess { ty, address, registers } in self.accesses(&packed) {
+                emit!(block, "{load}.{ty} {registers}, {address}");
             }
         };
-        self.either(block, wide, |block, addresses| {
-            let numbers: Vec<Value> = addresses.iter().map(|&address| block.load(self.ty(), address)).collect();
+        self.wide_or_apart(block, wide, |block, addresses| {
+            let numbers: Vec<Value> = addresses.iter().map(|&address| block.load(memory, self.ty(), address)).collect();
             packed.iter().zip(self.pack(block, &numbers)).for_each(|(&target, value)| block.assign(target, value));
         });
         packed
@@ -65,47 +75,60 @@ impl Pack<'_> {
 
     fn store(&self, block: &mut Block, numbers: &[Value]) {
         let wide = |block: &mut Block| {
-            for (ty, address, registers) in self.accesses(&self.pack(block, numbers)) {
+            for WideAccess { ty, address, registers } in self.accesses(&self.pack(block, numbers)) {
                 emit!(block, "st.global.{ty} {address}, {registers}");
             }
         };
-        self.either(block, wide, |block, addresses| {
+        self.wide_or_apart(block, wide, |block, addresses| {
             addresses.iter().zip(numbers).for_each(|(&address, &number)| block.store(self.ty(), address, number));
         });
     }
 
     /// Runs `wide` if the numbers are adjacent and aligned, and otherwise `apart` with the address of each.
-    fn either(&self, block: &mut Block, wide: impl FnOnce(&mut Block), apart: impl FnOnce(&mut Block, &[Value])) {
+    fn wide_or_apart(
+        &self,
+        block: &mut Block,
+        wide: impl FnOnce(&mut Block),
+        apart: impl FnOnce(&mut Block, &[Value]),
+    ) {
         let Some(strides) = self.strides else { return wide(block) };
-        let (at, size, step) = (self.column.at(), self.ty().size(), block.word(Scalar::U64, strides));
+        let at = self.column.at();
+        let size = self.ty().size();
+        let step = block.word(Scalar::U64, strides);
         let low_bits = Value::of((self.lanes * size).min(WIDEST_ACCESS) - 1);
         let misalignment = block.apply(Op::Binary(Binary::And), Scalar::U64, &[at, low_bits]);
         let gaps = block.apply(Op::Compare(Compare::Ne), Scalar::Bool, &[step, Value::of(size)]);
         let scattered = block.compute(Scalar::Bool, &["setp.ne.or.u64"], &[misalignment, Value::of(0), gaps]);
-        let ([singly, moved], mark) = (block.labels(["singly", "moved"]), block.mark());
+        let [singly, moved] = block.labels(["singly", "moved"]);
+        let mark = block.mark();
         emit!(block, "@{scattered} bra {singly}");
         wide(block);
         emit!(block, "bra {moved}");
         block.forget(mark);
-        block.place(&singly);
+        block.label_here(&singly);
         let mut addresses = vec![at];
         for lane in 1..self.lanes {
             addresses.push(block.apply(Op::Binary(Binary::Add), Scalar::U64, &[addresses[lane - 1], step]));
         }
         apart(block, &addresses);
         block.forget(mark);
-        block.place(&moved);
+        block.label_here(&moved);
     }
 
-    /// The type, address and registers of each wide access.
-    fn accesses(&self, packed: &[Value]) -> Vec<(String, String, String)> {
-        let (at, bytes) = (self.column.at(), self.per_register() * self.ty().size());
+    /// The wide accesses that move these registers.
+    fn accesses(&self, packed: &[Value]) -> Vec<WideAccess> {
+        let at = self.column.at();
+        let bytes = self.per_register() * self.ty().size();
         let access = |(position, registers): (usize, &[Value])| {
             let address =
                 if position == 0 { format!("[{at}]") } else { format!("[{at}+{}]", position * WIDEST_ACCESS) };
             match registers {
-                [only] => (format!("u{}", 8 * bytes), address, only.to_string()),
-                _ => (format!("v{}.{}", registers.len(), bits(self.ty())), address, format!("{{{}}}", list(registers))),
+                [only] => WideAccess { ty: format!("u{}", 8 * bytes), address, registers: only.to_string() },
+                _ => WideAccess {
+                    ty: format!("v{}.{}", registers.len(), bits(self.ty())),
+                    address,
+                    registers: format!("{{{}}}", list(registers)),
+                },
             }
         };
         packed.chunks(WIDEST_ACCESS / bytes).enumerate().map(access).collect()
@@ -122,7 +145,8 @@ impl Pack<'_> {
     }
 
     fn extract(&self, block: &mut Block, packed: &[Value], lane: usize) -> Value {
-        let (register, slot) = (packed[lane / self.per_register()], lane % self.per_register());
+        let register = packed[lane / self.per_register()];
+        let slot = lane % self.per_register();
         if self.per_register() == 1 {
             return register;
         }

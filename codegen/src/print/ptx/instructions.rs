@@ -16,7 +16,8 @@ impl Block {
             (Op::Binary(op), &[a, b]) => block.binary(op, ty, a, b),
             (Op::Compare(op), &[a, b]) => block.compare(op, a, b),
             (Op::Fma { negate_product, negate_addend }, &[a, b, c]) => {
-                let (a, c) = (block.negated_if(negate_product, a), block.negated_if(negate_addend, c));
+                let a = block.negated_if(negate_product, a);
+                let c = block.negated_if(negate_addend, c);
                 block.compute(ty, &["fma.rn", arithmetic(ty)], &[a, b, c])
             }
             (Op::Select, &[condition, a, b]) => block.select(condition, a, b),
@@ -46,7 +47,8 @@ impl Block {
 
     /// Emits the instruction whose name has these parts, into a new register.
     pub fn compute(&mut self, ty: Scalar, name: &[&str], operands: &[Value]) -> Value {
-        let (target, name) = (self.register(ty), name.join("."));
+        let target = self.register(ty);
+        let name = name.join(".");
         match operands {
             [a] => emit!(self, "{name} {target}, {a}"),
             [a, b] => emit!(self, "{name} {target}, {a}, {b}"),
@@ -60,7 +62,8 @@ impl Block {
     }
 
     fn unary(&mut self, op: Unary, a: Value) -> Value {
-        let (ty, a) = (a.ty(), self.in_register(a));
+        let ty = a.ty();
+        let a = self.in_register(a);
         let name = match op {
             Unary::Neg if ty.is_integer() => return self.binary(Binary::Sub, ty, Value::Constant(Number::zero(ty)), a),
             Unary::Not if ty == Scalar::U8 => return self.binary(Binary::Xor, ty, a, Value::of(0xff)),
@@ -119,17 +122,20 @@ impl Block {
     }
 
     fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        let (ty, condition) = (a.ty(), self.in_register(condition));
+        let ty = a.ty();
+        let condition = self.in_register(condition);
         if ty != Scalar::Bool {
             return self.compute(ty, &["selp", moved(ty)], &[a, b, condition]);
         }
         let otherwise = self.apply(Op::Unary(Unary::Not), ty, &[condition]);
-        let (a, b) = (self.binary(Binary::And, ty, condition, a), self.binary(Binary::And, ty, otherwise, b));
+        let a = self.binary(Binary::And, ty, condition, a);
+        let b = self.binary(Binary::And, ty, otherwise, b);
         self.binary(Binary::Or, ty, a, b)
     }
 
     fn cast(&mut self, a: Value, to: Scalar) -> Value {
-        let (from, a) = (a.ty(), self.in_register(a));
+        let from = a.ty();
+        let a = self.in_register(a);
         let zero = |ty| Value::Constant(Number::zero(ty));
         let conversion = match (from, to) {
             (Scalar::Bool, _) => {

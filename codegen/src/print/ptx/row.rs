@@ -1,24 +1,40 @@
 //! One row of a kernel: its schedule, with the math functions that it calls written out in place.
 
-use super::block::{Block, Value, emit, stored};
+use rowjet_abi::{BLOCK_THREADS, CHECK_BITS};
+
+use super::block::{Block, Memory, Value, emit, stored};
 use super::words::{Column, STATUS, UNIFORMS, WORD, Words};
 use crate::base::number::{Number, Scalar};
+
 use crate::graph::{Access, Binary, Compare, Op};
 use crate::print::gpu::WARP;
 use crate::schedule::{Loop, Operand, Schedule, Step};
 
 /// The code for the entry's current row, from its loads to its stores.
 pub fn single(words: &Words) -> String {
-    let mut block = Block::new(words.kernel);
+    let mut block = Block::default();
     // Scalars are read first, so that all of them are in flight together.
-    let load = |column: &Column| column.field.dims.is_empty().then(|| block.load(column.field.ty, column.at()));
+    let load = |column: &Column| {
+        column
+            .field
+            .dims
+            .is_empty()
+            .then(|| block.load(Memory::of_operands(words.kernel), column.field.ty, column.at()))
+    };
     let inputs: Vec<Option<Value>> = words.columns[..words.inputs].iter().map(load).collect();
     let results = words.kernel.columns();
-    compute(&mut block, words, 0, &inputs, &mut |block, root, value| {
-        let (output, position) = results[root];
+    compute(&mut block, words, 0, &inputs, &mut |block, result, value| {
+        let (output, position) = results[result.root];
         match words.columns.get(words.inputs + output) {
             Some(column) => {
-                let address = element(block, column, position);
+                let address = match result.offset {
+                    Some(offset) => {
+                        let position =
+                            block.apply(Op::Binary(Binary::Add), Scalar::Usize, &[offset, Value::of(position)]);
+                        element_at(block, column, position)
+                    }
+                    None => element(block, column, position),
+                };
                 block.store(column.field.ty, address, value);
             }
             None => count(block, &[value]),
@@ -30,17 +46,11 @@ pub fn single(words: &Words) -> String {
 /// Computes the row that is `lane` past the entry's current one, and reports its check.
 ///
 /// `inputs` has each scalar input, and `store` is given each result with its position, all as they are stored.
-pub fn compute(
-    block: &mut Block,
-    words: &Words,
-    lane: usize,
-    inputs: &[Option<Value>],
-    store: &mut dyn FnMut(&mut Block, usize, Value),
-) {
+pub fn compute(block: &mut Block, words: &Words, lane: usize, inputs: &[Option<Value>], store: &mut Results) {
     let columns: usize = words.kernel.outputs.iter().map(|output| output.field.count()).sum();
-    let mut give = |block: &mut Block, root, value| {
+    let mut give = |block: &mut Block, result: ResultPosition, value| {
         let value = block.encode(value);
-        if root < columns { store(block, root, value) } else { report(block, lane, value) }
+        if result.root < columns { store(block, result, value) } else { report(block, lane, value) }
     };
     Frame::new(words, &words.kernel.staged.row, Arguments::Row(inputs)).run(block, &mut give);
 }
@@ -60,12 +70,13 @@ fn report(block: &mut Block, lane: usize, check: Value) {
     let [passed] = block.labels(["passed"]);
     emit!(block, "@!{refused} bra {passed}");
     let mark = block.mark();
-    let (check, status) = (block.apply(Op::Cast, Scalar::U64, &[check]), block.word(Scalar::U64, STATUS));
+    let check = block.apply(Op::Cast, Scalar::U64, &[check]);
+    let status = block.word(Scalar::U64, STATUS);
     let row = block.compute(Scalar::U64, &["add.u64"], &[Value::Row, Value::of(lane)]);
-    let refusal = block.offset(check, row, Value::of(1 << 16));
+    let refusal = block.offset(check, row, Value::of(1 << CHECK_BITS));
     emit!(block, "red.global.min.u64 [{status}], {refusal}");
     block.forget(mark);
-    block.place(&passed);
+    block.label_here(&passed);
 }
 
 /// The address of one number of an operand in the current row.
@@ -75,6 +86,25 @@ fn element(block: &mut Block, column: &Column, position: usize) -> Value {
         let stride = block.word(Scalar::U64, column.origin + WORD * (1 + axis));
         block.offset(address, Value::of(index), stride)
     })
+}
+
+/// The same for a row-major position that is known only at run time.
+fn element_at(block: &mut Block, column: &Column, position: Value) -> Value {
+    // A position fits in 32 bits, and dividing those is much faster.
+    let mut rest = block.apply(Op::Cast, Scalar::U32, &[position]);
+    let mut address = column.at();
+    for (axis, &dim) in column.field.dims.iter().enumerate().rev() {
+        let mut index = rest;
+        if axis > 0 {
+            let operands = [rest, Value::Constant((dim as u32).into())];
+            index = block.apply(Op::Binary(Binary::Rem), Scalar::U32, &operands);
+            rest = block.apply(Op::Binary(Binary::Div), Scalar::U32, &operands);
+        }
+        let index = block.apply(Op::Cast, Scalar::U64, &[index]);
+        let stride = block.word(Scalar::U64, column.origin + WORD * (1 + axis));
+        address = block.offset(address, index, stride);
+    }
+    address
 }
 
 /// A schedule that is being printed, with the value of each of its variables.
@@ -91,7 +121,15 @@ enum Arguments<'a> {
     Call(&'a [Value]),
 }
 
-type Results<'a> = dyn FnMut(&mut Block, usize, Value) + 'a;
+/// Which result a store gives: the one at `root`, or `offset` further on within the same output.
+#[derive(Clone, Copy)]
+pub struct ResultPosition {
+    pub root: usize,
+    offset: Option<Value>,
+}
+
+/// What is done with each result.
+type Results<'a> = dyn FnMut(&mut Block, ResultPosition, Value) + 'a;
 
 impl<'a> Frame<'a> {
     fn new(words: &'a Words, schedule: &'a Schedule, arguments: Arguments<'a>) -> Frame<'a> {
@@ -106,14 +144,18 @@ impl<'a> Frame<'a> {
         for step in steps {
             match step {
                 Step::Let { target, op, operands } => {
-                    let (variable, start) = (&self.schedule.variables[*target], block.position());
+                    let variable = &self.schedule.variables[*target];
+                    let start = block.position();
                     let operands: Vec<Value> = operands.iter().map(|&operand| self.value(operand)).collect();
                     self.values[*target] = self.operation(block, *op, variable.ty, &operands);
                     if let (Some(name), Arguments::Row(_)) = (&variable.name, self.arguments) {
                         block.annotate(start, name);
                     }
                 }
-                Step::Store { root, value } => results(block, *root, self.value(*value)),
+                Step::Store { root, offset, value } => {
+                    let offset = offset.map(|offset| self.value(offset));
+                    results(block, ResultPosition { root: *root, offset }, self.value(*value));
+                }
                 Step::Loop(inner) => self.repeat(block, inner, results),
             }
         }
@@ -130,9 +172,10 @@ impl<'a> Frame<'a> {
         for carried in &inner.carried {
             self.values[carried.variable] = block.copy(self.value(carried.init));
         }
-        let (counter, [again, after]) = (block.copy(Value::of(0)), block.labels(["again", "after"]));
+        let counter = block.copy(Value::of(0));
+        let [again, after] = block.labels(["again", "after"]);
         self.values[inner.counter] = counter;
-        block.place(&again);
+        block.label_here(&again);
         let mark = block.mark();
         let done = block.apply(Op::Compare(Compare::Ge), Scalar::Bool, &[counter, self.value(inner.count)]);
         emit!(block, "@{done} bra {after}");
@@ -147,11 +190,12 @@ impl<'a> Frame<'a> {
         emit!(block, "add.u64 {counter}, {counter}, 1");
         emit!(block, "bra {again}");
         block.forget(mark);
-        block.place(&after);
+        block.label_here(&after);
     }
 
     fn operation(&self, block: &mut Block, op: Op, ty: Scalar, operands: &[Value]) -> Value {
-        let (words, kernel) = (self.words, self.words.kernel);
+        let words = self.words;
+        let kernel = self.words.kernel;
         match op {
             Op::Input { argument, element: position } => match self.arguments {
                 Arguments::Call(arguments) => arguments[argument as usize],
@@ -159,20 +203,34 @@ impl<'a> Frame<'a> {
                     let column = &words.columns[words.places[argument as usize]];
                     let stored = inputs[column.position].unwrap_or_else(|| {
                         let address = element(block, column, position as usize);
-                        block.load(ty, address)
+                        block.load(Memory::of_operands(words.kernel), ty, address)
                     });
                     block.decode(ty, stored)
                 }
             },
+            Op::InputAt(argument) => {
+                let column = &words.columns[words.places[argument as usize]];
+                let address = element_at(block, column, operands[0]);
+                let stored = block.load(Memory::of_operands(words.kernel), ty, address);
+                block.decode(ty, stored)
+            }
+            Op::WordAt { first, .. } => block.word_at(ty, UNIFORMS + WORD * first as usize, operands[0]),
             Op::Word(word) => block.word(ty, UNIFORMS + WORD * word as usize),
             Op::Len(table) => block.word(ty, words.places[table as usize] + WORD),
             Op::Load(table) => block.once(op, ty, operands, |block| {
-                let (place, width) = (words.places[table as usize], kernel.arguments[table as usize].field.count());
-                let (first, len) = (block.word(Scalar::U64, place), block.word(Scalar::Usize, place + WORD));
+                let place = words.places[table as usize];
+                let width = kernel.arguments[table as usize].field.count();
+                let first = block.word(Scalar::U64, place);
+                let len = block.word(Scalar::Usize, place + WORD);
                 let exists = block.apply(Op::Compare(Compare::Gt), Scalar::Bool, &[len, operands[0]]);
                 let address = cell(block, first, ty, width, operands);
-                let (read, number) = (block.read, block.copy(Value::Constant(Number::zero(stored(ty)))));
-                emit!(block, "@{exists} {read}.u{} {number}, [{address}]", 8 * ty.size());
+                let number = block.copy(Value::Constant(Number::zero(stored(ty))));
+                emit!(
+                    block,
+                    "@{exists} {}.u{} {number}, [{address}]",
+                    Memory::of_operands(kernel).load(),
+                    8 * ty.size()
+                );
                 block.decode(ty, number)
             }),
             Op::Lookup(table) => block.once(op, ty, operands, |block| {
@@ -182,16 +240,17 @@ impl<'a> Frame<'a> {
                     first
                 });
                 let address = cell(block, first, ty, kernel.library.tables[table as usize].width, operands);
-                let number = block.load(ty, address);
+                let number = block.load(Memory::of_operands(kernel), ty, address);
                 block.decode(ty, number)
             }),
             Op::Read(access) => {
-                let (address, number) = (place(block, words, access, operands[0]), block.register(stored(ty)));
-                emit!(block, "ld.global.u{} {number}, [{address}]", 8 * ty.size());
+                let address = in_scratch(block, words, access, operands[0]);
+                let number = block.load(Memory::Written, ty, address);
                 block.decode(ty, number)
             }
             Op::Write(access) => {
-                let (address, number) = (place(block, words, access, operands[0]), block.encode(operands[1]));
+                let address = in_scratch(block, words, access, operands[0]);
+                let number = block.encode(operands[1]);
                 let [number, reached] = [number, operands[2]].map(|value| block.in_register(value));
                 emit!(block, "@{reached} st.global.u{} [{address}], {number}", 8 * ty.size());
                 number
@@ -207,21 +266,23 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// The address of a number in the thread's own memory, as `rj_room` in `launch.cu` finds it.
-fn place(block: &mut Block, words: &Words, access: Access, position: Value) -> Value {
+/// The address of a number in the thread's scratch memory.
+///
+/// Each warp has its own part of that memory, in which its threads' numbers are interleaved, as in the CUDA.
+fn in_scratch(block: &mut Block, words: &Words, access: Access, position: Value) -> Value {
     let row = &words.kernel.staged.row;
-    let room = &row.slots[access.array as usize];
+    let slot = &row.slots[access.array as usize];
     let thread = block.once(Op::Stored(0), Scalar::U64, &[], |block| {
         let thread = block.register(Scalar::U64);
         emit!(block, "cvt.u64.u32 {thread}, %thread");
-        emit!(block, "mad.wide.u32 {thread}, %block, 256, {thread}");
+        emit!(block, "mad.wide.u32 {thread}, %block, {BLOCK_THREADS}, {thread}");
         thread
     });
     let lane = block.apply(Op::Binary(Binary::And), Scalar::U64, &[thread, Value::of(WARP - 1)]);
     let first = block.apply(Op::Binary(Binary::Sub), Scalar::U64, &[thread, lane]);
-    let steps = [(first, row.scratch_bytes()), (Value::of(room.offset), WARP), (lane, room.ty.size())];
+    let steps = [(first, row.scratch_bytes()), (Value::of(slot.offset), WARP), (lane, slot.ty.size())];
     let memory = block.word(Scalar::U64, words.memory);
-    let steps = steps.into_iter().chain([(position, WARP * room.ty.size())]);
+    let steps = steps.into_iter().chain([(position, WARP * slot.ty.size())]);
     steps.fold(memory, |address, (count, bytes)| block.offset(address, count, Value::of(bytes)))
 }
 

@@ -12,7 +12,7 @@ use crate::base::signature::Argument;
 use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
 use crate::kernel::library::Library;
-use crate::print::listing::{self, Expr, Form, Results, Statement};
+use crate::print::listing::{self, Expr, Form, Results, Statement, Write};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
 
@@ -22,8 +22,8 @@ pub struct Body<'a> {
     kernel: Option<&'a Kernel>,
     parameters: &'a Parameters,
     results: &'a Results,
-    /// Whether memory is read and written for all lanes at once.
-    whole: bool,
+    /// Whether the statements being printed are outside any loop over lanes, and so access scratch memory for all at once.
+    all_lanes: bool,
     /// The variables that are arrays over the lanes.
     spread: FxHashSet<String>,
 }
@@ -35,7 +35,7 @@ impl<'a> Body<'a> {
         parameters: &'a Parameters,
         results: &'a Results,
     ) -> Self {
-        Body { library, kernel, parameters, results, whole: false, spread: FxHashSet::default() }
+        Body { library, kernel, parameters, results, all_lanes: false, spread: FxHashSet::default() }
     }
 
     pub fn print(&self, schedule: &Schedule) -> TokenStream {
@@ -45,6 +45,7 @@ impl<'a> Body<'a> {
     /// A kernel's row for every lane, and whether its lanes run side by side.
     pub fn print_lanes(mut self, kernel: &Kernel) -> (TokenStream, bool) {
         let row = &kernel.staged.row;
+        // Staging needs each name to be bound once, and a longer row reuses its names.
         let wanted = (row.has_loops() || tiles_keep_to_a_row(kernel)) && row.variables.len() <= listing::MOST_BINDINGS;
         let pushes = !kernel.records.is_empty();
         if let Some(staged) = (wanted && !pushes).then(|| lanes::stage(kernel, self.list(row))).flatten() {
@@ -60,15 +61,19 @@ impl<'a> Body<'a> {
     }
 
     fn stages(&self, stages: &[Stage]) -> TokenStream {
-        let stage = |stage: &Stage| match stage {
-            Stage::Once(statement) => self.block(std::slice::from_ref(statement)),
-            Stage::Whole(statement) => {
-                Body { whole: true, spread: FxHashSet::default(), ..*self }.block(std::slice::from_ref(statement))
+        stages.iter().map(|stage| self.stage(stage)).collect()
+    }
+
+    fn stage(&self, stage: &Stage) -> TokenStream {
+        match stage {
+            Stage::Once(statement) | Stage::Whole(statement) => {
+                self.for_all_lanes().block(std::slice::from_ref(statement))
             }
             Stage::Each(statements) => {
                 let arrays = statements.iter().filter_map(|statement| match statement {
                     Statement::Let { name, value, .. } if self.spread.contains(name) => {
-                        let (name, ty) = (ident(name), value_type(value.ty));
+                        let name = ident(name);
+                        let ty = value_type(value.ty);
                         Some(quote!(let mut #name = [#ty::default(); N];))
                     }
                     _ => None,
@@ -76,21 +81,36 @@ impl<'a> Body<'a> {
                 let statements = self.block(statements);
                 quote!(#(#arrays)* for lane in 0..N { #statements })
             }
+            Stage::IfAll { condition, then, otherwise } => {
+                let condition = self.for_all_lanes().expr(condition);
+                let then = self.stage(then);
+                let otherwise = self.stage(otherwise);
+                quote!(if #condition == [true; N] { #then } else { #otherwise })
+            }
             Stage::Loop { counter, count, ends, body } => {
-                let (counter, count, body) = (ident(counter), self.operand(count), self.stages(body));
+                let counter = ident(counter);
+                let body = self.stages(body);
                 match ends.as_deref().map(ident) {
                     Some(ends) => {
                         quote!(for #counter in 0usize.. { if rt::have_ended(&#ends, #counter) { break; } #body })
                     }
-                    None => quote!(for #counter in 0usize..#count { #body }),
+                    None => {
+                        let count = self.operand(count);
+                        quote!(for #counter in 0usize..#count { #body })
+                    }
                 }
             }
-        };
-        stages.iter().map(stage).collect()
+        }
+    }
+
+    /// A printer for code outside any loop over lanes, where a variable's name stands for its whole array.
+    fn for_all_lanes(&self) -> Body<'a> {
+        Body { all_lanes: true, spread: FxHashSet::default(), ..*self }
     }
 
     fn variable(&self, name: &str) -> TokenStream {
-        let (spread, name) = (self.spread.contains(name), ident(name));
+        let spread = self.spread.contains(name);
+        let name = ident(name);
         if spread { quote!(#name[lane]) } else { quote!(#name) }
     }
 
@@ -111,16 +131,20 @@ impl<'a> Body<'a> {
                 // Literals carry no suffix, so a value made of them alone needs its type said.
                 let ty = value_type(value.ty);
                 let annotation = (!is_typed(value)).then(|| quote!(: #ty));
-                let (name, mutable, value) = (ident(name), mutable.then(|| quote!(mut)), self.expr(value));
+                let name = ident(name);
+                let mutable = mutable.then(|| quote!(mut));
+                let value = self.expr(value);
                 quote!(let #mutable #name #annotation = #value;)
             }
             Statement::Let { name, value, .. } | Statement::Assign { name, value } => {
-                let (name, value) = (self.variable(name), self.expr(value));
+                let name = self.variable(name);
+                let value = self.expr(value);
                 quote!(#name = #value;)
             }
-            Statement::Store { root, value } => self.store(*root, value),
-            Statement::Write { room, position, value, reached } => {
-                let (place, value) = (self.place(*room, position), self.expr(value));
+            Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
+            Statement::Write(Write { slot, position, value, reached }) => {
+                let place = self.in_scratch(*slot, position);
+                let value = self.expr(value);
                 match reached.as_ref().map(|reached| self.expr(reached)) {
                     Some(reached) => quote!(if #reached { #place = #value; }),
                     None => quote!(#place = #value;),
@@ -131,25 +155,58 @@ impl<'a> Body<'a> {
                 quote!(if #condition { break; })
             }
             Statement::Loop { counter, count, body } => {
-                let (counter, count, body) = (ident(counter), self.operand(count), self.block(body));
+                let counter = ident(counter);
+                let count = self.operand(count);
+                let body = self.block(body);
                 quote!(for #counter in 0usize..#count { #body })
             }
         };
         statements.iter().map(statement).collect()
     }
 
-    fn place(&self, room: usize, position: &Expr) -> TokenStream {
-        let has_lanes = !self.whole && self.kernel.is_some_and(|kernel| kernel.staged.row.slots[room].differs);
-        let (name, position) = (ident(&self.parameters.slots[room]), self.expr(position));
-        if has_lanes { quote!(#name[#position][lane]) } else { quote!(#name[#position]) }
+    /// A number in a slot of scratch memory; or outside a loop over lanes, the array of that number in all of them.
+    fn in_scratch(&self, slot: usize, position: &Expr) -> TokenStream {
+        let name = ident(&self.parameters.slots[slot]);
+        let Some(kernel) = self.kernel.filter(|_| !self.all_lanes) else {
+            let position = self.expr(position);
+            return quote!(#name[#position]);
+        };
+        let slot = &kernel.staged.row.slots[slot];
+        let position = self.clamped(position, slot.len);
+        if slot.differs { quote!(#name[#position][lane]) } else { quote!(#name[#position]) }
     }
 
-    fn store(&self, root: usize, value: &Expr) -> TokenStream {
-        let (plain, root_index) = (|| self.expr(value), index(root));
+    /// A position, forced below `len`.
+    ///
+    /// It is in range already, except in a lane that has left a loop which other lanes are still in. Forcing it also
+    /// spares the loop over lanes a bounds check, which would keep it from being vectorised.
+    fn clamped(&self, position: &Expr, len: usize) -> TokenStream {
+        if matches!(position.form, Form::Constant(_)) {
+            return self.expr(position);
+        }
+        let position = self.receiver(position);
+        let last = index(len - 1);
+        quote!(#position.min(#last))
+    }
+
+    /// `first + offset`.
+    fn plus(&self, first: usize, offset: Option<&Expr>) -> TokenStream {
+        let literal = index(first);
+        match offset.map(|offset| self.expr(offset)) {
+            Some(offset) if first == 0 => offset,
+            Some(offset) => quote!(#literal + #offset),
+            None => quote!(#literal),
+        }
+    }
+
+    fn store(&self, root: usize, offset: Option<&Expr>, value: &Expr) -> TokenStream {
+        let plain = || self.expr(value);
+        let root_index = self.plus(root, offset);
         match self.results {
             Results::Return => plain(),
             Results::Words => {
-                let (typed, unsigned) = (self.receiver(value), format_ident!("u{}", 8 * value.ty.size()));
+                let typed = self.receiver(value);
+                let unsigned = format_ident!("u{}", 8 * value.ty.size());
                 match value.ty {
                     Scalar::F64 => quote!(words[#root_index] = #typed.to_bits();),
                     Scalar::F32 => quote!(words[#root_index] = #typed.to_bits() as u64;),
@@ -159,7 +216,8 @@ impl<'a> Body<'a> {
             Results::Columns(columns) => {
                 let stored = if value.ty == Scalar::Bool { self.cast(value, Scalar::U8) } else { plain() };
                 let Some(&(output, position)) = columns.get(root) else { return quote!(checks[lane] = #stored;) };
-                let (output, position) = (ident(&self.parameters.outputs[output]), index(position));
+                let output = ident(&self.parameters.outputs[output]);
+                let position = self.plus(position, offset);
                 quote!(#output[#position][lane] = #stored;)
             }
         }
@@ -186,7 +244,8 @@ impl<'a> Body<'a> {
             }
             _ if is_typed(expr) => self.operand(expr),
             _ => {
-                let (ty, value) = (value_type(expr.ty), self.expr(expr));
+                let ty = value_type(expr.ty);
+                let value = self.expr(expr);
                 quote!(::core::convert::identity::<#ty>(#value))
             }
         }
@@ -199,15 +258,18 @@ impl<'a> Body<'a> {
             Form::Constant(number) => return (constant(*number, false), !number.to_f64().is_sign_negative()),
             Form::Apply(op, operands) => (*op, operands),
         };
-        let (ty, name) = (expr.ty, |argument: u32| ident(&self.parameters.arguments[argument as usize]));
+        let ty = expr.ty;
+        let name = |argument: u32| ident(&self.parameters.arguments[argument as usize]);
         let all = || operands.iter().map(|operand| self.expr(operand)).collect::<Vec<_>>();
         let method = |method: &str| {
-            let (receiver, method) = (self.receiver(&operands[0]), ident(method));
+            let receiver = self.receiver(&operands[0]);
+            let method = ident(method);
             let rest = operands[1..].iter().map(|operand| self.expr(operand));
             (quote!(#receiver.#method(#(#rest),*)), true)
         };
         let infix = |symbol: TokenStream| {
-            let (a, b) = (self.operand(&operands[0]), self.operand(&operands[1]));
+            let a = self.operand(&operands[0]);
+            let b = self.operand(&operands[1]);
             (quote!(#a #symbol #b), false)
         };
         let negated = |operand: &Expr| {
@@ -217,9 +279,19 @@ impl<'a> Body<'a> {
         // A `bool` in memory is any byte.
         let loaded =
             |tokens: TokenStream| if ty == Scalar::Bool { (quote!(#tokens != 0), false) } else { (tokens, true) };
+        let from_word = |word: TokenStream| match ty {
+            Scalar::F64 => (quote!(f64::from_bits(uniforms[#word])), true),
+            Scalar::F32 => (quote!(f32::from_bits(uniforms[#word] as u32)), true),
+            Scalar::Bool => loaded(quote!(uniforms[#word])),
+            _ => {
+                let to = value_type(ty);
+                (quote!(uniforms[#word] as #to), false)
+            }
+        };
         match op {
             Op::Input { argument, element } => {
-                let (name, element) = (name(argument), index(element as usize));
+                let name = name(argument);
+                let element = index(element as usize);
                 let lane = self.lane_of(argument);
                 match self.kernel.map(|kernel| kernel.arguments[argument as usize].field.dims.is_empty()) {
                     None => (quote!(#name), true),
@@ -227,14 +299,18 @@ impl<'a> Body<'a> {
                     Some(false) => loaded(quote!(#name[#element][#lane])),
                 }
             }
-            Op::Word(word) => {
-                let (word, to) = (index(word as usize), value_type(ty));
-                match ty {
-                    Scalar::F64 => (quote!(f64::from_bits(uniforms[#word])), true),
-                    Scalar::F32 => (quote!(f32::from_bits(uniforms[#word] as u32)), true),
-                    Scalar::Bool => loaded(quote!(uniforms[#word])),
-                    _ => (quote!(uniforms[#word] as #to), false),
-                }
+            Op::InputAt(argument) => {
+                let count = self.argument(argument).map_or(1, |argument| argument.field.count());
+                let position = self.clamped(&operands[0], count);
+                let lane = self.lane_of(argument);
+                let name = name(argument);
+                loaded(quote!(#name[#position][#lane]))
+            }
+            Op::Word(word) => from_word(self.plus(word as usize, None)),
+            Op::WordAt { first, len } => {
+                let first = index(first as usize);
+                let position = self.clamped(&operands[0], len as usize);
+                from_word(quote!(#first + #position))
             }
             Op::Len(table) => {
                 let table = name(table);
@@ -242,29 +318,35 @@ impl<'a> Body<'a> {
             }
             Op::Load(table) if self.argument(table).is_some_and(Argument::is_own_table) => {
                 let lane = self.lane_of(table);
-                let (table, entry) = (name(table), self.expr(&operands[0]));
+                let table = name(table);
+                let entry = self.expr(&operands[0]);
                 loaded(quote!(#table.entry(#entry)[#lane]))
             }
             Op::Load(table) => {
-                let (table, at) = (name(table), all());
+                let table = name(table);
+                let at = all();
                 loaded(quote!(rt::load(#table, #(#at),*)))
             }
             Op::Put { field, element } => {
-                let (writer, element, operands) =
-                    (ident(&self.parameters.records[field as usize]), index(element as usize), all());
+                let writer = ident(&self.parameters.records[field as usize]);
+                let element = index(element as usize);
+                let operands = all();
                 (quote!(#writer.put::<#element>(#(#operands),*)), true)
             }
             Op::Push(field) => {
-                let (writer, operands) = (ident(&self.parameters.records[field as usize]), all());
+                let writer = ident(&self.parameters.records[field as usize]);
+                let operands = all();
                 (quote!(#writer.push(#(#operands),*)), true)
             }
-            Op::Read(access) => (self.place(access.array as usize, &operands[0]), true),
+            Op::Read(access) => (self.in_scratch(access.array as usize, &operands[0]), true),
             Op::Lookup(table) => {
-                let (table, at) = (self.in_math(&format!("TABLE_{table}")), all());
+                let table = self.in_math(&format!("TABLE_{table}"));
+                let at = all();
                 (quote!(rt::look_up(&#table, #(#at),*)), true)
             }
             Op::Call(function) => {
-                let (function, arguments) = (self.in_math(&self.library.functions[&function].name), all());
+                let function = self.in_math(&self.library.functions[&function].name);
+                let arguments = all();
                 (quote!(#function(#(#arguments),*)), true)
             }
             Op::Unary(Unary::Neg) if ty.is_float() => (negated(&operands[0]), false),
@@ -280,7 +362,9 @@ impl<'a> Body<'a> {
             Op::Binary(Binary::Mul) if !ty.is_float() => method("wrapping_mul"),
             // A shift's type is its left operand's alone.
             Op::Binary(op @ (Binary::Shl | Binary::Shr)) => {
-                let (a, symbol, b) = (self.receiver(&operands[0]), operator(op.symbol()), self.operand(&operands[1]));
+                let a = self.receiver(&operands[0]);
+                let symbol = operator(op.symbol());
+                let b = self.operand(&operands[1]);
                 (quote!(#a #symbol #b), false)
             }
             Op::Binary(op) => infix(operator(op.symbol())),
@@ -288,10 +372,8 @@ impl<'a> Body<'a> {
             Op::Fma { negate_product, negate_addend } => {
                 let a = if negate_product { negated(&operands[0]) } else { self.receiver(&operands[0]) };
                 let a = if negate_product { quote!((#a)) } else { a };
-                let (b, c) = (
-                    self.expr(&operands[1]),
-                    if negate_addend { negated(&operands[2]) } else { self.expr(&operands[2]) },
-                );
+                let b = self.expr(&operands[1]);
+                let c = if negate_addend { negated(&operands[2]) } else { self.expr(&operands[2]) };
                 (quote!(#a.mul_add(#b, #c)), true)
             }
             Op::Select => {
@@ -299,12 +381,14 @@ impl<'a> Body<'a> {
                 (quote!(select(#(#operands),*)), true)
             }
             Op::Cast if operands[0].ty.is_half() || ty.is_half() => {
-                let (convert, value) = (format_ident!("{}_to_{}", operands[0].ty.name(), ty.name()), all());
+                let convert = format_ident!("{}_to_{}", operands[0].ty.name(), ty.name());
+                let value = all();
                 (quote!(rt::#convert(#(#value)*)), true)
             }
             Op::Cast => (self.cast(&operands[0], ty), false),
             Op::Bitcast if ty.is_float() => {
-                let (to, bits) = (value_type(ty), all());
+                let to = value_type(ty);
+                let bits = all();
                 (quote!(#to::from_bits(#(#bits)*)), true)
             }
             Op::Bitcast => method("to_bits"),
@@ -313,7 +397,8 @@ impl<'a> Body<'a> {
     }
 
     fn cast(&self, value: &Expr, to: Scalar) -> TokenStream {
-        let (value, to) = (self.receiver(value), value_type(to));
+        let value = self.receiver(value);
+        let to = value_type(to);
         quote!(#value as #to)
     }
 
@@ -336,7 +421,9 @@ fn is_typed(expr: &Expr) -> bool {
 }
 
 pub fn constant(number: Number, suffixed: bool) -> TokenStream {
-    let (ty, value, name) = (number.ty(), number.to_f64(), value_type(number.ty()));
+    let ty = number.ty();
+    let value = number.to_f64();
+    let name = value_type(number.ty());
     let digits = match ty {
         Scalar::Bool => return if number.to_bits() != 0 { quote!(true) } else { quote!(false) },
         Scalar::F16 | Scalar::Bf16 => format!("{:#x}", number.to_bits()),
