@@ -1,6 +1,7 @@
 """Checks rowjet as a user would get it. See docs/testing.md."""
 
 import argparse
+import hashlib
 import os
 import re
 import resource
@@ -15,14 +16,31 @@ from pathlib import Path
 
 from workspace import ROOT, files, metadata, output, published
 
-CHECKS = ["tutorial", "features", "git", "package"]
+CHECKS = ["tutorial", "features", "frozen", "semver", "git", "package"]
 # What every package must hold.
 PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
+
+# The release that every later one must stay compatible with, and the crate that was written against it.
+RELEASE = "b9ae259"
+FROZEN = ROOT / "tests/release-0.1"
+FROZEN_SHA256 = "fcfb6cac7e211c678fa3de5279ce81013af00e3a6cff5df0ed9f530d89da018d"
+# Of the other published crates, rowjet-templates has no stable interface, and the tool cannot read procedural macros.
+STABLE_CRATES = ["rowjet", "rowjet-codegen", "rowjet-fit", "rowjet-math", "rowjet-runtime"]
+# Each version reads the rustdoc output of only a few toolchains. This one reads that of Rust 1.95.
+SEMVER_VERSION = "0.51.0"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    known = {"tutorial": tutorial, "features": without_cuda, "git": from_git, "package": from_packages, "costs": costs}
+    known = {
+        "tutorial": tutorial,
+        "features": without_cuda,
+        "frozen": frozen,
+        "semver": semver,
+        "git": from_git,
+        "package": from_packages,
+        "costs": costs,
+    }
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(known)}; the default is all but costs")
     checks = parser.parse_args().checks or CHECKS
     if unknown := set(checks) - set(known):
@@ -53,6 +71,42 @@ def tutorial() -> None:
     actual = {str(file.relative_to(crate)): file.read_text() for file in files(str(crate))}
     if different := {name for name, _ in set(blocks) ^ actual.items()}:
         sys.exit(f"error: README.md and examples/downstream differ in {', '.join(sorted(different))}")
+
+
+def frozen() -> None:
+    """The frozen crate is as it was written, and `cargo test` runs all of it."""
+    folder = FROZEN.relative_to(ROOT)
+    if frozen_digest() != FROZEN_SHA256:
+        sys.exit(f"error: {folder} has changed, and must never be edited; restore it and keep the old interface")
+
+    workspace = metadata()
+    defaults = [package for package in workspace["packages"] if package["id"] in workspace["workspace_default_members"]]
+    tested = {Path(target["src_path"]) for package in defaults for target in package["targets"] if target["test"]}
+    for test in ("tests/main.rs", "command-line/main.rs"):
+        if FROZEN / test not in tested:
+            sys.exit(f"error: `cargo test` does not run {folder / test}; restore its entry in Cargo.toml")
+
+
+def frozen_digest() -> str:
+    """The SHA-256 of a listing of each file's own SHA-256 and name."""
+    named = {file.relative_to(FROZEN).as_posix(): file for file in files(str(FROZEN))}
+    listing = "".join(f"{hashlib.sha256(named[name].read_bytes()).hexdigest()}  {name}\n" for name in sorted(named))
+    return hashlib.sha256(listing.encode()).hexdigest()
+
+
+def semver() -> None:
+    """cargo-semver-checks finds no breaking change since the release."""
+    tool = "cargo-semver-checks"
+    root = Path(os.environ["CARGO_TARGET_DIR"], "semver-tools")
+    if not (program := shutil.which(tool)):
+        # cargo does nothing if this version is there already.
+        cargo(ROOT, "install", "--locked", "--root", root, f"{tool}@{SEMVER_VERSION}")
+        program = str(root / "bin" / tool)
+    # Going by the version numbers, a step from 0.1 to 0.2 would be allowed to break anything.
+    flags = [f"--baseline-rev={RELEASE}", "--release-type=minor", *(f"--package={name}" for name in STABLE_CRATES)]
+    print("$", tool, "semver-checks", *flags, flush=True)
+    if subprocess.run([program, "semver-checks", *flags], cwd=ROOT, check=False).returncode:
+        sys.exit(f"error: {tool} could not show that the interface of {RELEASE} is kept")
 
 
 @outside
