@@ -23,6 +23,9 @@
 //! # Ok::<(), rowjet::Error>(())
 //! ```
 
+// This also shows that generated code can be included under it.
+#![deny(unsafe_code)]
+
 pub mod cells;
 pub mod cg;
 

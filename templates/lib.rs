@@ -1,10 +1,29 @@
 //! The fixed parts of generated code: launch skeletons and glue, never a program's arithmetic.
 //!
-//! Each is a real source file with markers written `/*@name*/`, which `rowjet-codegen` fills. This crate exists so
-//! that the files travel with a packaged or vendored generator; it has no stable interface.
+//! Each is a real source file with markers written `/*@name*/`, which the generator or the runtime fills. This crate
+//! exists so that the files travel with a packaged or vendored copy of either; it has no stable interface.
+
+mod splice;
+
+pub use splice::{SpliceError, fill, splice};
 
 /// Templates of CUDA C++.
 pub mod cuda {
+    /// The constants of `rowjet-abi`, as C++.
+    pub fn constants() -> String {
+        let texts = [
+            ("max_rank", &*rowjet_abi::MAX_RANK.to_string()),
+            ("block_threads", &rowjet_abi::BLOCK_THREADS.to_string()),
+            ("check_bits", &rowjet_abi::CHECK_BITS.to_string()),
+        ];
+        crate::fill(include_str!("cuda/constants.cu"), &texts)
+    }
+
+    /// What every module of the runtime's starts with: the constants, [`NUMBERS`] and [`LAUNCH`].
+    pub fn prelude() -> String {
+        [&constants(), NUMBERS, LAUNCH].join("\n")
+    }
+
     /// A translation unit: the support code, then math functions and kernels.
     pub const FILE: &str = include_str!("cuda/file.cu");
     /// Types and conversions that row functions use.
@@ -19,17 +38,21 @@ pub mod cuda {
     pub const GRID: &str = include_str!("cuda/grid.cu");
     /// The glue between one kernel's row function and those loops.
     pub const GRID_JOB: &str = include_str!("cuda/grid_job.cu");
-    /// Slices of each row's own, and the writing of records.
-    pub const RAGGED: &str = include_str!("cuda/ragged.cu");
-    /// The kernel that turns counts of records into offsets. It stands alone.
+    /// One `__global__` function that runs those loops.
+    pub const GRID_ENTRY: &str = include_str!("cuda/grid_entry.cu");
+    /// The writing of records.
+    pub const RECORDS: &str = include_str!("cuda/records.cu");
+    /// The kernel that turns counts of records into offsets. It needs only the [`constants`].
     pub const SCAN: &str = include_str!("cuda/scan.cu");
     /// The sums of products in a model's pass.
     pub const TILES: &str = include_str!("cuda/tiles.cu");
     /// A model's pass over its leaves, around any kernel's grid job. It follows [`COMBINE`] and [`TILES`].
     pub const PASS: &str = include_str!("cuda/pass.cu");
-    /// A whole module: the tree over the leaves of a pass.
-    pub const CLIMB: &str = include_str!("cuda/climb.cu");
-    /// One `__global__` function.
+    /// One model's sizes and bindings, and the entry point of its pass. It follows [`PASS`] and the grid job.
+    pub const MODEL: &str = include_str!("cuda/model.cu");
+    /// The grid job that adds up the leaves of a pass. It follows [`GRID`].
+    pub const LEAVES: &str = include_str!("cuda/leaves.cu");
+    /// One `__global__` function that runs the loops of [`LAUNCH`] or [`RECORDS`].
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
     /// The header for users' own code.
     pub const HEADER: &str = include_str!("cuda/header.cu");

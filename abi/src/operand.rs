@@ -132,6 +132,12 @@ impl Operand<'_> {
 }
 
 impl ElementType {
+    /// Whether an array of this type may be passed for an operand of another. Bytes can stand for `bool`s, but not the
+    /// reverse.
+    pub fn stands_for(self, operand: Self) -> bool {
+        self == operand || (self == Self::U8 && operand == Self::Bool)
+    }
+
     /// The bytes in one element.
     pub const fn size(self) -> usize {
         match self {

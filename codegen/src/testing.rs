@@ -26,7 +26,7 @@ pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
     let kernel = kernel.printed().last()?;
     let gpu::Code { common, entries, .. } = match target {
         Target::Cuda => cuda::code(kernel),
-        Target::Ptx if !kernel.is_ragged() => ptx::code(kernel),
+        Target::Ptx if kernel.supports(crate::kernel::Service::Ptx) => ptx::code(kernel),
         _ => return None,
     };
     let described =
@@ -36,7 +36,7 @@ pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
 
 /// Whether each row only reads its arguments and writes its results: it has no block, slice, record or update.
 pub fn is_plain(kernel: &Kernel) -> bool {
-    !kernel.is_block() && !kernel.is_ragged() && kernel.updates() == 0
+    kernel.supports(crate::kernel::Service::Ptx) && kernel.updates() == 0
 }
 
 /// Which axes of the batch an argument varies over.
@@ -58,6 +58,11 @@ pub fn parse_with(source: &str, storage: Storage) -> Result<Declarations, Error>
 /// The uniform words for these arguments, from the interpreter.
 pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<u64> {
     interpret::words(kernel, arguments).into_iter().map(Number::to_bits).collect()
+}
+
+/// How many of those there are.
+pub fn word_count(kernel: &Kernel) -> usize {
+    kernel.staged.words
 }
 
 /// The bytes in which a row keeps its long arrays.

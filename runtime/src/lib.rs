@@ -16,62 +16,55 @@
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("rowjet-runtime needs a 64-bit target");
 
-mod auto;
-mod batch;
-mod builder;
-mod call;
-mod check;
-mod cpu;
-mod device;
-mod device_array;
-mod device_view;
-mod element;
-mod error;
-mod generated;
-#[cfg_attr(not(feature = "cuda"), path = "gpu/absent.rs")]
-mod gpu;
-mod host_array;
-mod job;
+// Each module uses only those before it in this list. ARCHITECTURE.md says what each is for.
+mod base;
+
+mod array;
+
 mod kernel;
-mod layout;
-pub mod model;
-mod no_gpu;
-mod operand;
-mod placement;
-mod prepared;
-mod ragged;
-mod real;
+
 mod reduce;
-mod report;
-mod sparsity;
+
+mod job;
+
+mod cpu;
+#[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
+mod cuda;
+
+mod device;
+
+mod resident;
+
+mod call;
+
+pub mod model;
+mod own_kernel;
 mod taylor;
-mod template;
-mod threads;
-mod view;
-mod walk;
+
+mod check;
+
+#[doc(hidden)]
+#[path = "generated.rs"]
+pub mod __private;
+
+mod real;
 
 #[cfg(feature = "cuda")]
 pub use cudarc;
 pub use {half, ndarray};
 
-pub use builder::DeviceBuilder;
+pub use array::host::{shaped, shaped_mut};
+pub use array::input::shape_of;
+pub use array::sparsity::Block;
+pub use array::{Element, Input, Output, Sparsity};
+pub use base::{CpuPath, Error, Evaluated, GpuInfo, KernelFormat, Location, NoGpu, Placement, Policy, Version};
 pub use check::{CheckError, Checked};
-pub use cpu::CpuPath;
-pub use device::{Device, Policy};
-pub use device_array::DeviceArray;
-pub use device_view::{DeviceView, DeviceViewMut};
-pub use element::Element;
-pub use error::Error;
-pub use host_array::{shaped, shaped_mut};
+pub use device::{Device, DeviceBuilder, DeviceReport, devices};
 pub use model::{Binding, Model};
-pub use no_gpu::NoGpu;
-pub use operand::{Input, Output, shape_of};
-pub use placement::{Evaluated, KernelFormat, Placement};
+pub use own_kernel::{CudaTemplate, KernelArgument, Launch};
 pub use reduce::{Merge, Reduce};
-pub use report::{DeviceReport, GpuInfo, Version, devices};
-pub use sparsity::{Block, Sparsity};
+pub use resident::{Array, DeviceArray, DeviceView, DeviceViewMut};
 pub use taylor::{Directions, Laplacian, Taylor};
-pub use template::{CudaTemplate, KernelArgument, Launch};
 
 /// What a declarations file needs in scope to compile as ordinary Rust.
 pub mod prelude {
@@ -80,28 +73,4 @@ pub mod prelude {
     pub use rowjet_math::special::*;
 
     pub use crate::real::Real;
-}
-
-/// What generated code calls. It is not part of the stable interface.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::call::{Call, refused};
-    pub use crate::check::{Check, Purpose, Subject, Uniform};
-    pub use crate::device_array::resident_output;
-    pub use crate::generated::*;
-    #[cfg(feature = "cuda")]
-    pub use crate::gpu::{Hardware, compile_cuda, grid_modules, template_module};
-    pub use crate::host_array::{column, dense, host_output};
-    pub use crate::kernel::*;
-    pub use crate::layout::Shape;
-    pub use crate::model::assembly::Assembly;
-    #[cfg(feature = "cuda")]
-    pub use crate::model::pass::modules as pass_modules;
-    pub use crate::operand::{updated, view, view_mut};
-    pub use crate::placement::evaluated;
-    pub use crate::prepared::Prepared;
-    pub use crate::ragged::{RaggedCall, host_records, offset_count, resident_records};
-    pub use crate::sparsity::{entry, tensors};
-    pub use crate::taylor::{Directions, Laplacian, Taylor, TaylorCall};
-    pub use crate::view::{View, ViewMut};
 }

@@ -86,8 +86,18 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
     rj_u32* counters;
     Layout<Job::OPERANDS> layout;
 
+    // Each thread block takes one tile of one panel. Scratch memory may allow fewer thread blocks, which then take turns.
     RJ_INLINE void run() const {
-        const rj_u32 tile = blockIdx.x / (rj_u32)panels, panel = blockIdx.x % (rj_u32)panels;
+        if constexpr (Job::HAS_SCRATCH) {
+#pragma unroll 1
+            for (rj_u32 block = blockIdx.x; block < panels * tiles; block += gridDim.x) run_tile(block);
+        } else {
+            run_tile(blockIdx.x);
+        }
+    }
+
+    RJ_INLINE void run_tile(rj_u32 block) const {
+        const rj_u32 tile = block / (rj_u32)panels, panel = block % (rj_u32)panels;
         const rj_u64 column = ((rj_u64)panel << shift) + (threadIdx.x & ((1u << shift) - 1));
         const rj_u32 group_rows = STEPS * 32u >> shift, most = (rj_u32)groups * group_rows;
         const rj_u64 first = first_row + (rj_u64)(tile * (rj_u64)RJ_WARPS + threadIdx.x / 32) * most;
@@ -177,7 +187,7 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
     static RJ_INLINE void combine(Total& total, const Total& other) { total.rj_each(other, rj_combine<WORK>()); }
     static RJ_INLINE void clear_unless(bool keep, Total& total) { total.rj_each(total, rj_clear_unless<WORK>{keep}); }
 
-    // Climbs the rest of the tree. Of the nodes under one parent, the last to finish combines them all, in their own
+    // Builds the rest of the tree. Of the nodes under one parent, the last to finish combines them all, in their own
     // order, and goes on as that parent. Returns whether this warp reached the root. Counters wrap back to zero.
     RJ_INLINE bool combine_tiles(Total& total, rj_u32 node, rj_u32 panel) const {
         constexpr int N = sizeof(Total) <= 16 ? 4 : 1;

@@ -1,5 +1,6 @@
 struct /*@job*/ {
     static constexpr int STEPS = /*@steps*/, OPERANDS = /*@operands*/;
+    static constexpr bool HAS_SCRATCH = /*@has_scratch*/;
 
     struct Arguments {
         /*@arguments*/

@@ -5,8 +5,6 @@ struct /*@job*/ {
     static constexpr int INPUTS = /*@input_count*/, OUTPUTS = /*@output_count*/;
 
     struct Inputs {
-        rj_u64 rows;
-        rj_u64* status;
         /*@inputs*/
     };
 

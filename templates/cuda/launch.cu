@@ -1,9 +1,7 @@
 #ifndef ROWJET_LAUNCH
 #define ROWJET_LAUNCH
 
-// The structs here and in each job mirror the words that the runtime passes.
-constexpr int RJ_MAX_RANK = 12;
-constexpr int RJ_BLOCK_THREADS = 256;
+// The structs here and in each job are the words that the runtime passes, as `rowjet-abi` lists them.
 
 // N consecutive numbers of a column, moved with the widest accesses that their size allows.
 template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) rj_pack {
@@ -62,15 +60,16 @@ template <class T, int RANK, class At> RJ_INLINE rj_array<T, RANK> rj_row_of(rj_
 
 // The lowest refused row wins, whichever thread gets there first.
 RJ_INLINE void rj_report(rj_u64* status, rj_u64 row, rj_u32 check) {
-    if (check != 0) atomicMin(status, row << 16 | check);
+    if (check != 0) atomicMin(status, row << RJ_CHECK_BITS | check);
 }
 
 RJ_INLINE rj_u64 rj_thread() { return (rj_u64)blockIdx.x * RJ_BLOCK_THREADS + threadIdx.x; }
 RJ_INLINE rj_u64 rj_threads() { return (rj_u64)gridDim.x * RJ_BLOCK_THREADS; }
 
-// A thread's first number in a room of its memory. The next is 32 further on, past those of the rest of its warp.
-template <class T> RJ_INLINE T* rj_room(char* memory, rj_u64 row_bytes, rj_u64 offset) {
-    return (T*)(memory + (rj_thread() / 32 * row_bytes + offset) * 32) + threadIdx.x % 32;
+// A thread's first number in one slot of its scratch memory. The next is 32 further on, past those of the rest of its warp.
+template <class T> RJ_INLINE T* rj_slot(char* scratch, rj_u64 row_bytes, rj_u64 offset) {
+    const rj_u64 warp = (rj_u64)blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32;
+    return (T*)(scratch + (warp * row_bytes + offset) * 32) + threadIdx.x % 32;
 }
 
 // Each thread takes Job::LANES consecutive rows at a time, and the rows left over go singly.
@@ -98,8 +97,8 @@ template <int OPERANDS> struct rj_strided {
         constexpr int N = Job::STRIDED_LANES;
         for (rj_u64 row = rj_thread() * N; row < inputs.rows;) {
             rj_strided_row<OPERANDS + !OPERANDS> at = {row, {}, {}};
-            const rj_u64 room = locate(at);
-            if (N > 1 && row % N == 0 && room >= N) {
+            const rj_u64 remaining = locate(at);
+            if (N > 1 && row % N == 0 && remaining >= N) {
                 Job::template run<N>(inputs, outputs, at);
                 row += N;
             } else {
@@ -113,18 +112,18 @@ template <int OPERANDS> struct rj_strided {
     // Fills in a row's offsets and steps. Returns the rows from it to the end of the fastest axis.
     template <class At> RJ_INLINE rj_u64 locate(At& at) const {
         for (int operand = 0; operand < OPERANDS; ++operand) at.steps[operand] = strides[operand][0];
-        rj_u64 rest = at.row, room = 0;
+        rj_u64 rest = at.row, remaining = 0;
 #pragma unroll
         for (int axis = 0; axis < RJ_MAX_RANK; ++axis) {
             const bool last = (rj_u64)axis + 1 == rank;
             const rj_u64 above = last ? 0 : rj_divide(rest, extents[axis]);
             const rj_i64 index = (rj_i64)(rest - above * extents[axis]);
             for (int operand = 0; operand < OPERANDS; ++operand) at.offsets[operand] += index * strides[operand][axis];
-            if (axis == 0) room = extents[0] - index;
+            if (axis == 0) remaining = extents[0] - index;
             if (last) break;
             rest = above;
         }
-        return room;
+        return remaining;
     }
 };
 
@@ -144,12 +143,12 @@ template <class Job> struct rj_map_strided {
 
 // The outputs of a counting entry.
 struct rj_counted {
-    rj_counter value;
+    rj_counter rj_value;
 
     // Integer sums are exact, so the order in which threads arrive does not show.
     RJ_INLINE void add_to(rj_u64* status) const {
         __shared__ rj_u64 total;
-        rj_u64 count = value.count;
+        rj_u64 count = rj_value.count;
         for (int distance = 16; distance > 0; distance /= 2) count += __shfl_down_sync(~0u, count, distance);
         if (threadIdx.x == 0) total = 0;
         __syncthreads();

@@ -1,11 +1,13 @@
 #ifndef ROWJET_PASS
 #define ROWJET_PASS
 
-// One pass of a model, as far as the chains of each leaf. `Model` has its sizes and bindings, as the runtime wrote them.
+// One pass of a model, as far as the sums of products within each leaf. `Model` has its sizes and bindings: see `model.cu`.
 //
-// A block takes TEAMS leaves side by side, ROWS rows of each in a *step*. A step stages the design matrices' rows in shared
-// memory, completes each with its derived numbers, and then has each team continue its leaf's chains over its rows. If a
-// leaf has more tiles than a block can hold, it is taken by SHEETS blocks, each on its own.
+// A thread block takes LEAVES_PER_BLOCK leaves side by side, and STEP_ROWS rows of each in one *step*. A step has three
+// parts. It copies the design matrices' rows to shared memory. It completes each staged row with its *derived* numbers, such
+// as the derivatives of its loss. Then the threads of each leaf add the products of those rows to their tiles.
+//
+// If a leaf has more tiles than a thread block can hold, BLOCKS_PER_LEAF of them take it, each on its own.
 
 // Which way neighbouring threads go when they copy a matrix. Pairs are two neighbouring columns, moved as one.
 enum rj_copying { RJ_ACROSS_PAIRS, RJ_ACROSS, RJ_DOWN };
@@ -81,9 +83,9 @@ template <class Model> struct rj_pass {
     typedef typename Model::Job Job;
     typedef typename Model::Tiles Tiles;
     typedef rj_row<Model> Row;
-    static constexpr rj_u32 THREADS = Model::THREADS, ROWS = Model::ROWS, PITCH = Model::PITCH, STAGED = Model::TEAMS * ROWS;
-    // SPLIT threads form a row's variables together, so a warp has this many rows.
-    static constexpr rj_u32 SPLIT = Model::SPLIT, WARP_ROWS = 32 / SPLIT;
+    static constexpr rj_u32 THREADS = Model::THREADS, STEP_ROWS = Model::STEP_ROWS, PITCH = Model::PITCH, STAGED = Model::LEAVES_PER_BLOCK * STEP_ROWS;
+    // ROW_THREADS threads form a row's variables together, so a warp has this many rows.
+    static constexpr rj_u32 ROW_THREADS = Model::ROW_THREADS, WARP_ROWS = 32 / ROW_THREADS;
 
     rj_u64 rows;
     rj_u64* status;
@@ -93,33 +95,33 @@ template <class Model> struct rj_pass {
     rj_source sources[Model::SOURCES + 1];
     const double *coefficients, *direction;
     const rj_tile* tiles;
-    // For each leaf, the chains of each tile.
-    double* chains;
+    // The result: for each leaf, the summed products of each tile.
+    double* products;
 
-    // Where a column is in a staged row.
-    static RJ_INLINE constexpr rj_u32 place(rj_u32 column) { return Tiles::place(column); }
+    // Where a column is in a staged row, whose order is chosen against bank conflicts.
+    static RJ_INLINE constexpr rj_u32 swizzle(rj_u32 column) { return Tiles::swizzle(column); }
 
-    // The staged row whose variables this thread helps to form, and which of its SPLIT threads it is.
+    // The staged row whose variables this thread helps to form, and which of its ROW_THREADS threads it is.
     static RJ_INLINE rj_u32 own_row() { return threadIdx.x / 32 * WARP_ROWS + threadIdx.x % WARP_ROWS; }
     static RJ_INLINE rj_u32 part() { return threadIdx.x % 32 / WARP_ROWS; }
 
-    static RJ_INLINE rj_u64 first_leaf() { return (rj_u64)(blockIdx.x / Model::SHEETS) * Model::TEAMS; }
+    static RJ_INLINE rj_u64 first_leaf() { return (rj_u64)(blockIdx.x / Model::BLOCKS_PER_LEAF) * Model::LEAVES_PER_BLOCK; }
 
     static RJ_INLINE rj_u64 row_number(rj_u32 step, rj_u32 staged) {
-        return first_leaf() * Model::LEAF_ROWS + (staged / ROWS * Model::LEAF_ROWS + step * ROWS + staged % ROWS);
+        return first_leaf() * Model::LEAF_ROWS + (staged / STEP_ROWS * Model::LEAF_ROWS + step * STEP_ROWS + staged % STEP_ROWS);
     }
 
     RJ_INLINE void run() const {
         extern __shared__ double2 rj_staged[];
         const auto stage = [](rj_u32 step) { return (double*)rj_staged + step % Model::STAGES * Model::STAGE_NUMBERS; };
-        const rj_u32 team = threadIdx.x / Model::TEAM_THREADS;
+        const rj_u32 own_leaf = threadIdx.x / Model::LEAF_THREADS;
         const rj_u32 longest = (rj_u32)min(rows - first_leaf() * Model::LEAF_ROWS, (rj_u64)Model::LEAF_ROWS);
-        const rj_u32 steps = (longest + ROWS - 1) / ROWS;
+        const rj_u32 steps = (longest + STEP_ROWS - 1) / STEP_ROWS;
         const bool has_row = threadIdx.x / 32 * WARP_ROWS < STAGED;
-        const bool has_leaf = team < Model::TEAMS && (first_leaf() + team) * Model::LEAF_ROWS < rows;
+        const bool has_leaf = own_leaf < Model::LEAVES_PER_BLOCK && (first_leaf() + own_leaf) * Model::LEAF_ROWS < rows;
 
         Row row;
-        Tiles own(tiles, blockIdx.x % Model::SHEETS * Model::TEAM_THREADS + threadIdx.x % Model::TEAM_THREADS);
+        Tiles own(tiles, blockIdx.x % Model::BLOCKS_PER_LEAF * Model::LEAF_THREADS + threadIdx.x % Model::LEAF_THREADS);
         Model::copy(*this, 0, stage(0));
         if (has_row) fetch(0, row);
 #pragma unroll 1
@@ -130,16 +132,16 @@ template <class Model> struct rj_pass {
             if (has_row) complete(step, row, stage(step) + min(own_row(), STAGED - 1) * PITCH);
             if (has_row && more) fetch(step + 1, row);
             __syncthreads();
-            if (has_leaf) own.accumulate(stage(step) + team * ROWS * PITCH);
+            if (has_leaf) own.accumulate(stage(step) + own_leaf * STEP_ROWS * PITCH);
             if (Model::STAGES == 1 && more) {
                 __syncthreads();
                 Model::copy(*this, step + 1, stage(0));
             }
         }
-        if (has_leaf) own.store(tiles, chains + (first_leaf() + team) * (Model::TILES * Model::EDGE * Model::EDGE));
+        if (has_leaf) own.store(tiles, products + (first_leaf() + own_leaf) * (Model::TILES * Model::EDGE * Model::EDGE));
     }
 
-    // Starts to stage a step's rows of one matrix. Rows past the last are zeros, which change no chain.
+    // Starts to stage a step's rows of one matrix. Rows past the last are zeros, which change no sum.
     template <int SOURCE, rj_u32 COLUMN, rj_u32 WIDTH, rj_copying WAY>
     RJ_INLINE void copy(rj_u32 step, double* stage) const {
         constexpr rj_u32 COUNT = WAY == RJ_ACROSS_PAIRS ? 2 : 1, UNITS = WIDTH / COUNT;
@@ -160,9 +162,9 @@ template <class Model> struct rj_pass {
             for (rj_u32 units = 0; units < UNITS; units += UNIT_LANES) {
                 const rj_u32 column = (units + first_unit) * COUNT;
                 if (UNITS % UNIT_LANES != 0 && column >= WIDTH) break;
-                // Places add up when one of the columns starts a tile, which leaves the compiler a constant.
-                const rj_u32 sum = place(COLUMN + units * COUNT) + place(first_unit * COUNT);
-                const rj_u32 at = UNIT_LANES * COUNT % Model::EDGE == 0 ? sum : place(COLUMN + column);
+                // Swizzled positions add up when one of the columns starts a tile, which leaves the compiler a constant.
+                const rj_u32 sum = swizzle(COLUMN + units * COUNT) + swizzle(first_unit * COUNT);
+                const rj_u32 at = UNIT_LANES * COUNT % Model::EDGE == 0 ? sum : swizzle(COLUMN + column);
                 rj_start_copy<COUNT>(stage + staged * PITCH + at, from + (rj_i64)column * across, row < rows);
             }
         }
@@ -201,21 +203,21 @@ template <class Model> struct rj_pass {
         }
 #pragma unroll
         for (int at = 0; at < Model::DERIVED; at += 2) {
-            *(double2*)(staged + place(Model::FIRST_DERIVED + at)) = make_double2(derived[at], derived[at + 1]);
+            *(double2*)(staged + swizzle(Model::FIRST_DERIVED + at)) = make_double2(derived[at], derived[at + 1]);
         }
     }
 
-    // A matrix's part of a staged row times a vector: four chains by column modulo 4, shared between SPLIT threads.
+    // A matrix's part of a staged row times a vector: four chains by column modulo 4, shared between ROW_THREADS threads.
     template <rj_u32 COLUMN, rj_u32 WIDTH> static RJ_INLINE double predict(const double* staged, const double* vector) {
-        constexpr rj_u32 OWN = 4 / SPLIT;
+        constexpr rj_u32 OWN = 4 / ROW_THREADS;
         const rj_u32 first = part() * OWN;
         double sums[OWN] = {};
-        staged += place(COLUMN) + place(first), vector += first;
+        staged += swizzle(COLUMN) + swizzle(first), vector += first;
         const auto eight = [&](rj_u32 group, rj_u32 count) {
 #pragma unroll
             for (rj_u32 at = 0; at < 2 * OWN; ++at) {
                 const rj_u32 column = at / OWN * 4 + at % OWN;
-                const double* const pair = staged + group * place(8) + place(column / 2 * 2);
+                const double* const pair = staged + group * swizzle(8) + swizzle(column / 2 * 2);
                 if (count < 8 && first + column >= count) continue;
                 const double x = OWN == 1 ? *pair : column % 2 == 0 ? ((const double2*)pair)->x : ((const double2*)pair)->y;
                 sums[at % OWN] = __fma_rn(x, vector[8 * group + column], sums[at % OWN]);
@@ -228,7 +230,7 @@ template <class Model> struct rj_pass {
         double sum = OWN == 1 ? sums[0] : __dadd_rn(sums[0], sums[1 % OWN]);
         if (OWN == 4) sum = __dadd_rn(sum, __dadd_rn(sums[2 % OWN], sums[3 % OWN]));
 #pragma unroll
-        for (rj_u32 distance = 1; distance < SPLIT; distance *= 2) {
+        for (rj_u32 distance = 1; distance < ROW_THREADS; distance *= 2) {
             sum = __dadd_rn(sum, __shfl_xor_sync(~0u, sum, distance * WARP_ROWS));
         }
         return __dadd_rn(sum, 0.0);

@@ -5,7 +5,7 @@
 
 typedef unsigned long long rj_u64;
 
-constexpr int RJ_BLOCK_THREADS = 256, RJ_EACH = 8, RJ_SEGMENT = RJ_BLOCK_THREADS * RJ_EACH;
+constexpr int RJ_EACH = 8, RJ_SEGMENT = RJ_BLOCK_THREADS * RJ_EACH;
 
 struct rj_scan_words {
     rj_u64* offsets;

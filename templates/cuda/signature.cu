@@ -1,3 +1,4 @@
+#line 1 "the launch"
 // Whether a user's kernel takes the arguments of a launch. A number's code is its size, and 16 more for a float. Any other
 // type has the code 0, and may stand for any number: as a pointer's target always, and as a value if the sizes agree.
 template <class T> struct rj_number { static constexpr int code = 0; };
@@ -34,3 +35,11 @@ struct rj_parameter<void(First, Rest...), POSITION, ROLE, CODE> {
 
 template <class Kernel> struct rj_parameters;
 template <class... All> struct rj_parameters<void(All...)> { static constexpr int count = sizeof...(All); };
+
+#define RJ_EXPECT_COUNT(kernel, expected) \
+    static_assert(rj_parameters<decltype(::kernel)>::count == expected, "it is given " #expected " arguments");
+#define RJ_EXPECT(kernel, position, role, code, example) \
+    static_assert(rj_parameter<decltype(::kernel), position, role, code>::value, \
+        "argument " #position " needs a parameter like `" #example "`");
+
+/*@expectations*/

@@ -6,19 +6,52 @@ pub mod /*@name*/ {
     #[derive(Debug)]
     pub struct Code;
 
-    /*@code*/
+    /*@functions*/
 
-    static KERNEL: rt::Kernel = rt::Kernel {
+    rt::vouch! {
+        unsafe impl rt::Compiled for Code {
+            const STEPS: &'static [rt::Step] = &[/*@steps*/];
+
+            type Words = [u64; /*@words*/];
+
+            fn kernel() -> &'static rt::Kernel {
+                &KERNEL
+            }
+
+            #[inline]
+            fn prepare(numbers: &[u64]) -> Self::Words {
+                prepare(numbers)
+            }
+
+            #[inline(always)]
+            fn tile<const N: usize>(tile: &rt::Tile<'_, N>) -> [u32; N] {
+                /*@buffers*/
+                rt::vouch!(unsafe {
+                    let checks = rows(
+                        /*@passed*/
+                    );
+                    /*@stores*/
+                    checks
+                })
+            }
+        }
+    }
+
+    pub(super) static KERNEL: rt::Kernel = rt::Kernel {
         name: /*@path*/,
-        inputs: /*@inputs*/,
-        tables: /*@tables*/,
-        outputs: /*@outputs*/,
-        updates: /*@updates*/,
+        signature: rt::Signature {
+            uniform_numbers: /*@uniform_numbers*/,
+            uniform_words: /*@uniform_words*/,
+            scratch_bytes: /*@scratch_bytes*/,
+            inputs: /*@inputs*/,
+            tables: /*@tables*/,
+            outputs: /*@outputs*/,
+        },
         checks: /*@checks*/,
         cost: /*@cost*/,
-        memory: /*@memory*/,
+        prepare: rt::prepare::<Code>,
         cpu: rt::CpuCode::of::<Code, /*@lanes*/, /*@narrow_lanes*/>(),
-        block: /*@block*/,
+        cpu_one_lane: /*@cpu_one_lane*/,
         cuda: /*@cuda*/,
         ptx: /*@ptx*/,
     };

@@ -6,9 +6,10 @@ use rowjet_templates::cuda as templates;
 
 use super::declarations::Declarations;
 use crate::base::limits::CHECKS;
+use crate::kernel::Service;
 use crate::print::cuda::header;
 use crate::print::plain;
-use crate::print::splice::{SpliceError, splice};
+use rowjet_templates::{SpliceError, splice};
 
 /// The name of the static that holds a template, given the name of its file: `tile_sums.cu` is `TILE_SUMS_CU`.
 pub fn static_name(file: &str) -> String {
@@ -23,8 +24,8 @@ pub fn item(declarations: &Declarations, file: &str, text: &str) -> Result<Strin
     for program in declarations.programs() {
         let marker = format!("/*@{}*/", program.name);
         let Some(line) = text.lines().position(|line| line.contains(&marker)) else { continue };
-        if !program.kernels[0].records.is_empty() {
-            return Err(format!("`{}` pushes records, which only the runtime can hold", program.name));
+        if let Some(reason) = program.kernels[0].obstacle(Service::RowFunction) {
+            return Err(format!("`{}` has no `__device__` function: {reason}", program.name));
         }
         let code = header::with_support(&[templates::STATUS, &header::namespace(program, checks.len())].join("\n"));
         // `#line` makes the compiler's messages give the line numbers of the user's file. The newline and space after

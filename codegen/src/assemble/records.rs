@@ -1,7 +1,7 @@
 //! The two passes of a program that pushes records: one counts them, and one fills them in.
 
 use crate::base::number::Scalar;
-use crate::base::signature::{Argument, Field};
+use crate::base::signature::{Access, Argument, Field};
 use crate::graph::{Binary, Id};
 use crate::kernel::{Kernel, Output};
 use crate::lower::Lowered;
@@ -10,7 +10,7 @@ use crate::schedule;
 /// Gives a kernel its records and its passes, if the program pushes any.
 ///
 /// The count makes every check, so that a row is refused before room is made for its records, and the fill makes none.
-/// The fill has two more arguments, where its row's records start and end, and the last token in place of a check.
+/// The fill has one more argument, where its row's records start and end, and the last token in place of a check.
 pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
     let Some(pushed) = lowered.pushed else { return };
     let mut graph = lowered.graph.clone();
@@ -38,7 +38,8 @@ pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
     };
     let counted: Vec<Id> = [pushed.count].into_iter().chain(lowered.check).collect();
     let count = pass(&counted, kernel.arguments.clone(), vec![output(index("offsets"))], kernel.checked);
-    let bounds = ["start", "end"].map(|name| Argument::per_row(index(name)));
+    let offsets = Field { dims: vec![2], ..index("offsets") };
+    let bounds = [Argument { access: Access::Offsets, ..Argument::per_row(offsets) }];
     let outputs = lowered.results.iter().map(|(field, _)| output(field.clone())).collect();
     let mut fill = pass(&results(pushed.token), [&kernel.arguments[..], &bounds].concat(), outputs, true);
     fill.records.clone_from(&lowered.records);

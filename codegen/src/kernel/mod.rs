@@ -1,16 +1,20 @@
 //! One generated function of a program, and what it takes and gives.
 
 pub mod library;
+mod operands;
 mod program;
 mod purpose;
+mod support;
 
 use std::sync::Arc;
 
+pub use operands::Operands;
 pub use program::Program;
 pub use purpose::{DirectionSource, Purpose, Taylor};
+pub use support::Service;
 
 use crate::base::number::Scalar;
-use crate::base::signature::{Argument, ArgumentKind, Axes, Field};
+use crate::base::signature::{Argument, ArgumentKind, Field};
 use crate::kernel::library::Library;
 use crate::schedule::Staged;
 
@@ -122,12 +126,7 @@ impl Kernel {
 
     /// Whether its batch is a block of rows by columns, with arguments that vary along only one of them.
     pub(crate) fn is_block(&self) -> bool {
-        self.arguments.iter().any(|argument| matches!(argument.axes, Axes::Rows | Axes::Columns))
-    }
-
-    /// Whether it reads slices or pushes records.
-    pub(crate) fn is_ragged(&self) -> bool {
-        !self.records.is_empty() || self.arguments_of(ArgumentKind::Slice).next().is_some()
+        self.operands().signature().is_block()
     }
 
     /// Whether a row keeps arrays in memory of its own.
@@ -147,8 +146,7 @@ impl Kernel {
 
     /// Whether its one output is a `bool`, whose true rows can be counted.
     pub(crate) fn is_countable(&self) -> bool {
-        self.records.is_empty()
-            && matches!(&self.outputs[..], [only] if only.field.ty == Scalar::Bool && only.field.dims.is_empty() && only.updates.is_none())
+        self.operands().signature().is_countable()
     }
 
     /// The name in messages: `weibull::order2`, `lt::order0::<f32>`.

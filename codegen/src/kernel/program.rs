@@ -1,6 +1,6 @@
 //! A program as the printers and the interpreter see it: its name and its kernels.
 
-use super::Kernel;
+use super::{Kernel, Service};
 
 /// One `#[row]` function.
 #[derive(Debug)]
@@ -34,6 +34,6 @@ impl Program {
 
     /// Whether [`Target::Ptx`](crate::Target::Ptx) has its kernels. Any other program needs NVRTC, and is only a comment there.
     pub fn has_ptx(&self) -> bool {
-        !self.kernels[0].is_block() && !self.kernels[0].is_ragged()
+        self.kernels[0].supports(Service::Ptx)
     }
 }

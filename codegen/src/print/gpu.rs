@@ -7,8 +7,7 @@ use crate::kernel::Kernel;
 /// The cost up to which a kernel is bound by memory.
 const LIGHT: u64 = 64;
 
-/// The threads whose memory is interleaved, number by number, so that their accesses are one.
-pub const WARP: usize = 32;
+pub use rowjet_abi::WARP_THREADS as WARP;
 
 /// A kernel's source in one language. A module is `common` followed by one entry's source.
 pub struct Code {
@@ -16,6 +15,8 @@ pub struct Code {
     /// In the order of [`Entry::all`].
     pub entries: Vec<(Entry, String)>,
     pub grid: Option<Grid>,
+    /// The shared memory in which a thread gathers its records.
+    pub staged_record_bytes: usize,
 }
 
 /// What the runtime makes a kernel's grid entries from.
@@ -61,7 +62,8 @@ impl Entry {
 pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
     let inputs = kernel.arguments_of(ArgumentKind::Row).map(|(_, field)| field);
     let fields: Vec<_> = inputs.chain(kernel.outputs.iter().map(|output| &output.field)).collect();
-    let light = !kernel.is_ragged()
+    let light = kernel.records.is_empty()
+        && kernel.arguments_of(ArgumentKind::Slice).next().is_none()
         && !kernel.has_memory()
         && kernel.library.cost(&kernel.staged.row) <= LIGHT
         && fields.iter().all(|field| field.dims.is_empty());
@@ -99,7 +101,7 @@ pub struct Staging {
 
 /// The staging of each field. Longer lines suit the memory better, but leave room for fewer threads.
 pub fn staging(kernel: &Kernel) -> Vec<Staging> {
-    // 96 KiB for a block, which every GPU with a copy engine allows.
+    // 96 KiB for a block, which every GPU with TMA allows.
     const THREAD_BYTES: usize = 384;
     let with_line = |line: usize| {
         let field = |before: &mut usize, size: usize| {

@@ -6,7 +6,6 @@ mod listing;
 mod names;
 pub mod ptx;
 mod rust;
-pub mod splice;
 
 use crate::kernel::Program;
 pub use names::{Names, plain};

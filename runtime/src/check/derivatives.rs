@@ -1,5 +1,6 @@
 //! Every derivative of every kernel, against differences of the order below.
 
+use super::number::Bits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::differences::{Claim, Estimate, Verdict};
@@ -9,7 +10,7 @@ use super::partials::{Pair, Partial, Partials, Place};
 use super::row::Row;
 use super::sample::Sample;
 use super::{Check, CheckError, Checked, Purpose, Subject, labels};
-use crate::kernel::{Axis, ElementType};
+use rowjet_abi::{Access, ElementType};
 
 /// With each variable, how many others a contraction's second direction is pointed along. All would cost as much as the
 /// full tensor, which a contraction exists to avoid.
@@ -50,13 +51,14 @@ struct Pass<'a> {
 
 impl<'a> Program<'a> {
     fn new(check: &'a Check<'a>, sample: &'a Sample) -> Result<Self, CheckError> {
-        let kernel = check.kernels[0].code.kernel;
-        let inputs = kernel.inputs.iter().take_while(|input| input.axis != Axis::Slice).enumerate().flat_map(
-            |(input, operand)| {
-                let float = move |(position, label)| Float { label, ty: operand.ty, input: Some(input), position };
-                labels(operand.name, operand.dims).enumerate().map(float)
-            },
-        );
+        let kernel = check.kernels[0].kernel();
+        let inputs =
+            kernel.signature.inputs.iter().enumerate().filter(|(_, input)| input.access != Access::Slice).flat_map(
+                |(input, operand)| {
+                    let float = move |(position, label)| Float { label, ty: operand.ty, input: Some(input), position };
+                    labels(operand.name, operand.dims).enumerate().map(float)
+                },
+            );
         let uniforms = check.uniforms.iter().flat_map(|it| labels(it.name, it.dims).map(|label| (label, it.ty)));
         let uniforms = uniforms.enumerate().map(|(position, (label, ty))| Float { label, ty, input: None, position });
         let floats: Vec<Float> = inputs.chain(uniforms).filter(|float| float.ty.spacing().is_some()).collect();
@@ -68,7 +70,7 @@ impl<'a> Program<'a> {
 
     fn kernel(&self, subject: &'a Subject, checked: &mut Checked) -> Result<(), CheckError> {
         let (passes, unpaired) = self.passes(subject);
-        let kernel = subject.code.kernel.name;
+        let kernel = subject.kernel().name;
         for partial in &unpaired {
             checked.tally(Reason::NoOrderBelow, self.sample.len(), || format!("{} in {kernel}", self.name(partial)));
         }
@@ -159,7 +161,8 @@ impl<'a> Program<'a> {
 
     /// As in `∂²value/∂eta∂log_scale`.
     fn name(&self, partial: &Partial) -> String {
-        let results = self.check.kernels[0].code.kernel.outputs.iter().filter(|output| output.ty.spacing().is_some());
+        let results =
+            self.check.kernels[0].kernel().signature.outputs.iter().filter(|output| output.ty.spacing().is_some());
         let output = results.flat_map(|output| labels(output.name, output.dims)).nth(partial.output);
         let order = ["", "", "²", "³", "⁴"].get(partial.variables.len()).unwrap_or(&"");
         let variables: String = partial.variables.iter().map(|&at| format!("∂{}", self.check.variables[at])).collect();

@@ -1,10 +1,12 @@
 //! Every kernel on every device, against the portable path on one thread.
 
 use super::batch::{self, Results, is_records};
+use super::number::Bits;
 use super::sample::{Sample, count};
 use super::{Check, CheckError, Checked, Purpose, Subject, labels};
-use crate::kernel::{Axis, BLOCK_THREADS};
-use crate::{CpuPath, Device, Error, KernelFormat, Policy};
+use crate::base::{CpuPath, Error, KernelFormat, Policy};
+use crate::device::Device;
+use rowjet_abi::{Axes, BLOCK_THREADS};
 
 /// The fewest tiles in a batch on the CPU, which is enough for each thread to have some.
 const TILES: usize = 5;
@@ -59,15 +61,15 @@ fn gpus(checked: &mut Checked) -> Result<Vec<Device>, Error> {
 
 /// How far the sample is repeated, so that it fills some tiles or a GPU's block and leaves a remainder.
 fn shapes(subject: &Subject, sample: &Sample, device: &Device) -> Vec<(usize, usize)> {
-    let kernel = subject.code.kernel;
+    let kernel = subject.kernel();
     let elements = if device.policy() == Policy::Off { TILES * kernel.cpu.lanes } else { BLOCK_THREADS as usize } + 3;
     // A batch can grow only along an axis that some argument has.
-    let has_rows = kernel.inputs.iter().any(|input| input.axis != Axis::Column);
-    let has_columns = kernel.inputs.iter().any(|input| input.axis != Axis::Row)
-        || kernel.tables.iter().any(|table| table.axis == Axis::Column);
+    let has_rows = kernel.signature.inputs.iter().any(|input| input.axes != Axes::Columns);
+    let has_columns = kernel.signature.inputs.iter().any(|input| input.axes != Axes::Rows)
+        || kernel.signature.tables.iter().any(|table| table.axes == Axes::Columns);
     // A block program has other code for widths that are whole tiles.
     let tiled = sample.columns.next_multiple_of(kernel.cpu.lanes);
-    let tiled = (kernel.block.is_some() && has_columns && tiled != sample.columns).then_some(tiled);
+    let tiled = (kernel.signature.is_block() && has_columns && tiled != sample.columns).then_some(tiled);
     let shape = |width: usize| (if has_rows { sample.rows.max(elements.div_ceil(width)) } else { 1 }, width);
     [sample.columns].into_iter().chain(tiled).map(shape).collect()
 }
@@ -97,5 +99,5 @@ fn agree(
         return Ok(());
     };
     let placements = Box::new([expected.placement, found.placement]);
-    Err(CheckError::Devices { kernel: subject.code.kernel.name, row: row as u64, output, placements, values })
+    Err(CheckError::Devices { kernel: subject.kernel().name, row: row as u64, output, placements, values })
 }

@@ -1,9 +1,10 @@
 //! Walking away from a point along one line, until each slope that is claimed there has been judged.
 
+use super::number::Bits;
 use std::collections::BTreeMap;
 
 use super::differences::{Claim, Evidence, Step, Verdict, ladders};
-use crate::kernel::ElementType;
+use rowjet_abi::ElementType;
 
 /// Judges claims about a variable of type `ty`.
 ///

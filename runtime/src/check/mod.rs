@@ -15,11 +15,11 @@ mod taylor;
 pub use outcome::{CheckError, Checked};
 use sample::Sample;
 
-use crate::generated::{Compiled, Numbers, Ragged, one_row};
-use crate::kernel::ElementType;
-use crate::prepared::Prepared;
-use crate::view::View;
-use crate::{Error, Sparsity};
+use crate::array::numbers::Numbers;
+use crate::array::{Sparsity, View};
+use crate::base::Error;
+use crate::kernel::{Compiled, Kernel, OneRow, Plan, one_row};
+use rowjet_abi::ElementType;
 
 /// A program and the sample that it is to be checked on.
 #[derive(Debug)]
@@ -58,27 +58,22 @@ impl Check<'_> {
 /// One kernel, with what its derivatives mean.
 #[derive(Debug)]
 pub struct Subject {
-    code: Prepared,
+    plan: Plan,
     purpose: Purpose,
     /// One for each block of derivatives; those are its last outputs, short of the updates.
     blocks: Vec<&'static Sparsity>,
-    one_row: OneRow,
-    /// If the program pushes records, this kernel only counts them, and that one fills them in.
-    fill: Option<Box<Subject>>,
+    one_row: unsafe fn(&OneRow<'_>) -> Result<(), Error>,
 }
-
-type OneRow = fn(&[u64], &[(*const u8, usize)], &[*const u8], &[*mut u8]) -> Result<(), Error>;
 
 impl Subject {
     /// The kernel that `K` is the code of.
     pub fn of<K: Compiled>(purpose: Purpose, blocks: &[&'static Sparsity]) -> Self {
-        Self { code: Prepared::of::<K>(), purpose, blocks: blocks.to_vec(), one_row: one_row::<K>, fill: None }
+        Self { plan: Plan::of::<K>(), purpose, blocks: blocks.to_vec(), one_row: one_row::<K> }
     }
 
-    /// The kernel of a program that pushes records.
-    pub fn ragged<K: Ragged>() -> Self {
-        let fill = Some(Box::new(Self::of::<K>(Purpose::Order(0), &[])));
-        Self { fill, ..Self::of::<K::Count>(Purpose::Order(0), &[]) }
+    /// The kernel that takes the program's own arguments.
+    fn kernel(&self) -> &'static Kernel {
+        self.plan.first()
     }
 
     /// How many directions it takes, after the program's own inputs.
@@ -115,8 +110,9 @@ pub struct Uniform {
 impl Uniform {
     /// Copies a value whose array dimensions are `dims`.
     pub fn of<V: Numbers>(name: &'static str, dims: &'static [usize], value: &V) -> Self {
-        let numbers = value.flat().iter().map(|number| crate::generated::words::<1>().with(number).items[0]).collect();
-        Self { name, ty: <V::Element as crate::element::Sealed>::TYPE, dims, numbers }
+        let numbers =
+            value.flat().iter().map(|number| crate::array::numbers::words::<1>().with(number).items[0]).collect();
+        Self { name, ty: <V::Element as crate::array::Sealed>::TYPE, dims, numbers }
     }
 }
 

@@ -2,11 +2,28 @@
 
 use half::{bf16, f16};
 
-use crate::kernel::ElementType;
+use rowjet_abi::ElementType;
 
-impl ElementType {
+/// What the bits of a number mean, for one element type.
+pub(super) trait Bits: Copy {
     /// The distance from 1 to the next float, and from 0 to the next; `None` for any other type.
-    pub(super) fn spacing(self) -> Option<(f64, f64)> {
+    fn spacing(self) -> Option<(f64, f64)>;
+
+    /// The value of a float.
+    fn float(self, bits: u64) -> Option<f64>;
+
+    /// The nearest float of this type.
+    fn nearest(self, value: f64) -> u64;
+
+    /// Whether two numbers have the same bits, or are both NaN.
+    fn same(self, a: u64, b: u64) -> bool;
+
+    /// The shortest text that tells the number from every other of its type.
+    fn show(self, bits: u64) -> String;
+}
+
+impl Bits for ElementType {
+    fn spacing(self) -> Option<(f64, f64)> {
         let epsilon = match self {
             Self::F64 => f64::EPSILON,
             Self::F32 => f32::EPSILON.into(),
@@ -17,8 +34,7 @@ impl ElementType {
         self.float(1).map(|least| (epsilon, least))
     }
 
-    /// The value of a float.
-    pub(super) fn float(self, bits: u64) -> Option<f64> {
+    fn float(self, bits: u64) -> Option<f64> {
         match self {
             Self::F64 => Some(f64::from_bits(bits)),
             Self::F32 => Some(f32::from_bits(bits as u32).into()),
@@ -28,8 +44,7 @@ impl ElementType {
         }
     }
 
-    /// The nearest float of this type.
-    pub(super) fn nearest(self, value: f64) -> u64 {
+    fn nearest(self, value: f64) -> u64 {
         match self {
             Self::F32 => (value as f32).to_bits().into(),
             Self::F16 => f16::from_f64(value).to_bits().into(),
@@ -38,13 +53,11 @@ impl ElementType {
         }
     }
 
-    /// Whether two numbers have the same bits, or are both NaN.
-    pub(super) fn same(self, a: u64, b: u64) -> bool {
+    fn same(self, a: u64, b: u64) -> bool {
         a == b || [a, b].iter().all(|&bits| self.float(bits).is_some_and(f64::is_nan))
     }
 
-    /// The shortest text that tells the number from every other of its type.
-    pub(super) fn show(self, bits: u64) -> String {
+    fn show(self, bits: u64) -> String {
         match (self, self.float(bits)) {
             (Self::F64, Some(value)) => format!("{value:?}"),
             (_, Some(value)) => format!("{:?}", value as f32),

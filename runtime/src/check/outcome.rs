@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Subject;
-use crate::{Error, Placement};
+use crate::base::{Error, Placement};
 
 /// What a generated `Inputs::check` compared, and what it had to pass over. It displays as a few lines.
 #[derive(Clone, Debug)]
@@ -48,7 +48,7 @@ impl Checked {
     }
 
     pub(super) fn new(program: &'static str, rows: usize, kernels: &[Subject]) -> Self {
-        let kernels = kernels.iter().filter_map(|subject| subject.code.kernel.name.split("::").nth(1)).collect();
+        let kernels = kernels.iter().filter_map(|subject| subject.kernel().name.split("::").nth(1)).collect();
         let (placements, omitted, unconfirmed) = Default::default();
         Self { program, rows, kernels, placements, omitted, confirmed: 0, unconfirmed }
     }

@@ -1,10 +1,11 @@
 //! Which of a kernel's numbers is which partial, and which is therefore the slope of which.
 
+use super::number::Bits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::sample::count;
 use super::{Purpose, Subject};
-use crate::kernel::ElementType;
+use rowjet_abi::ElementType;
 
 /// A float of the result, and the variables that it is differentiated by, in ascending order.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +53,7 @@ pub(super) struct Pair {
 
 impl<'a> Partials<'a> {
     pub fn new(subject: &'a Subject, directions: Vec<usize>) -> Self {
-        let outputs = &subject.code.kernel.outputs[..subject.code.kernel.outputs.len() - subject.code.kernel.updates];
+        let outputs = subject.kernel().signature.results();
         let results = outputs.len() - subject.blocks.len();
         let (mut stored, mut first) = (BTreeMap::new(), 0);
         for (position, output) in outputs.iter().enumerate() {

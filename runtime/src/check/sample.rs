@@ -1,17 +1,17 @@
 //! A copy of the sample on the host, from which single rows and larger batches are made.
 
+use super::number::Bits;
 use ndarray::Dimension;
 
 use super::line::magnitude;
 use super::number::{Packed, Shaped, read};
 use super::{Check, Subject};
-use crate::Error;
-use crate::batch::Bound;
+use crate::array::{Bound, Layout, View};
+use crate::base::Error;
 use crate::call::Call;
-use crate::gpu::Borrowed;
-use crate::kernel::{Axis, ElementType, Operand};
-use crate::layout::Layout;
-use crate::view::View;
+use crate::cuda::Borrowed;
+use crate::kernel::Operand;
+use rowjet_abi::{Access, ElementType};
 
 /// The most rows that a Taylor kernel is given.
 const DIRECTIONS: usize = 8;
@@ -31,25 +31,26 @@ pub(super) struct Sample {
 
 impl Sample {
     pub fn new(check: &Check<'_>) -> Result<Self, Error> {
-        let kernel = check.kernels[0].code.kernel;
-        let call = Call { kernel, inputs: check.inputs, tables: check.tables, uniforms: &[] };
-        let shape = call.batch()?;
-        kernel.tables.iter().zip(check.tables).try_for_each(|(table, view)| call.check_table(table, view, &shape))?;
-        let len = crate::layout::element_count(&shape)?;
-        let columns = if kernel.block.is_some() { shape[1] } else { 1 };
+        let kernel = check.kernels[0].kernel();
+        let mut inputs: Vec<View<'_>> = check.inputs.iter().map(View::reborrow).collect();
+        let call = Call::new(check.kernels[0].plan, &mut inputs, check.tables, &[])?;
+        let shape = call.batch();
+        let len = crate::array::element_count(shape)?;
+        let columns = if kernel.signature.is_block() { shape[1] } else { 1 };
         let input = |input: Bound<'_>| {
             let mut layout = input.view.layout.clone();
             if input.per_row && !input.batch_shape().is_empty() {
                 layout.shape.insert(1, 1);
                 layout.strides.insert(1, 0);
             }
-            Ok((copy(input.view, layout.broadcast(&[&shape, input.dims].concat())?)?, input.dims.to_vec()))
+            Ok((copy(input.view, layout.broadcast(&[shape, input.dims].concat())?)?, input.dims.to_vec()))
         };
         let table = |view: &View<'_>| Ok((view.shape()[0], copy(view, view.layout.clone())?));
         let tables: Vec<(usize, Packed)> = check.tables.iter().map(table).collect::<Result<_, Error>>()?;
-        let inputs: Vec<(Packed, _)> = call.bound_inputs().map(input).collect::<Result<_, Error>>()?;
-        let slices = kernel.inputs.iter().zip(inputs.iter().map(|it| &it.0)).filter(|it| it.0.axis == Axis::Slice);
-        let floats = kernel.tables.iter().zip(tables.iter().map(|it| &it.1)).chain(slices);
+        let inputs: Vec<(Packed, _)> = call.arguments().bound_inputs().map(input).collect::<Result<_, Error>>()?;
+        let slices =
+            kernel.signature.inputs.iter().zip(inputs.iter().map(|it| &it.0)).filter(|it| it.0.access == Access::Slice);
+        let floats = kernel.signature.tables.iter().zip(tables.iter().map(|it| &it.1)).chain(slices);
         let floats = floats.flat_map(|(operand, all)| (0..all.len()).filter_map(|at| operand.ty.float(all.get(at))));
         Ok(Self {
             magnitude: magnitude(floats),
@@ -67,9 +68,9 @@ impl Sample {
         let rows = variables.clamp(1, DIRECTIONS);
         let table = |operand: &Operand| {
             let len = if operand.name == "directions" { rows * variables } else { variables };
-            (len, Packed::new(operand.size, (0..len).map(|at| filler(operand.ty, at))))
+            (len, Packed::new(operand.ty.size(), (0..len).map(|at| filler(operand.ty, at))))
         };
-        let added = subject.code.kernel.tables[self.tables.len()..].iter().map(table);
+        let added = subject.kernel().signature.tables[self.tables.len()..].iter().map(table);
         Self {
             rows,
             columns: 1,
@@ -85,13 +86,11 @@ impl Sample {
         self.rows * self.columns
     }
 
-    /// Each of a kernel's inputs with its numbers and dimensions; a direction, which comes before any slices, has none.
+    /// Each of a kernel's inputs with its numbers and dimensions; a direction, which comes last, has none.
     pub fn inputs(&self, subject: &Subject) -> impl Iterator<Item = (&'static Operand, Option<&Shaped>)> {
-        let operands = subject.code.kernel.inputs;
-        let slices = operands.iter().filter(|input| input.axis == Axis::Slice).count();
-        let (plain, slices) = self.inputs.split_at(self.inputs.len() - slices);
+        let operands = subject.kernel().signature.inputs;
         let directions = std::iter::repeat_n(None, subject.directions());
-        operands.iter().zip(plain.iter().map(Some).chain(directions).chain(slices.iter().map(Some)))
+        operands.iter().zip(self.inputs.iter().map(Some).chain(directions))
     }
 
     /// The element of the sample that stands at a position of a batch that repeats it and is `width` columns wide.
@@ -112,10 +111,11 @@ pub(super) fn filler(ty: ElementType, position: usize) -> u64 {
 /// What `layout` reaches of a view's elements, in row-major order. It must reach none that the view does not.
 fn copy(view: &View<'_>, layout: Layout) -> Result<Packed, Error> {
     let (first, len) = view.layout.span();
-    let downloaded = view.stream.map(|stream| {
-        let memory = Borrowed::at(view.buffer.addr() as u64, stream);
-        // SAFETY: the span lies within the view's buffer.
-        unsafe { memory.download::<u8>(first as usize * view.size, len * view.size) }
+    let downloaded = view.residence.map(|residence| {
+        let memory = Borrowed::at(view.buffer.addr() as u64, residence);
+        let mut bytes = vec![0_u8; len * view.size()];
+        // SAFETY: the span lies within the view's buffer, and the vector has room for it.
+        unsafe { memory.download(first as usize * view.size(), bytes.len(), bytes.as_mut_ptr()) }.map(|()| bytes)
     });
     let downloaded = downloaded.transpose()?.map(|bytes| Packed::new(1, bytes.into_iter().map(u64::from)));
     let (buffer, offset) = match &downloaded {
@@ -125,7 +125,7 @@ fn copy(view: &View<'_>, layout: Layout) -> Result<Packed, Error> {
     let number = |index: ndarray::IxDyn| {
         let at: isize = index.slice().iter().zip(&layout.strides).map(|(&at, stride)| at as isize * stride).sum();
         // SAFETY: this is one of the view's elements, or its copy.
-        unsafe { read(buffer.wrapping_offset((offset + at) * view.size as isize), view.size) }
+        unsafe { read(buffer.wrapping_offset((offset + at) * view.size() as isize), view.size()) }
     };
-    Ok(Packed::new(view.size, ndarray::indices(&layout.shape[..]).into_iter().map(number)))
+    Ok(Packed::new(view.size(), ndarray::indices(&layout.shape[..]).into_iter().map(number)))
 }

@@ -2,6 +2,7 @@
 
 use super::differences::{Claim, Verdict};
 use super::line::{judge, magnitude, spacing};
+use super::number::Bits;
 use super::number::Packed;
 use super::outcome::Reason;
 use super::row::Row;
@@ -18,8 +19,8 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
         _ => None,
     });
     let Some((subject, vector)) = first else { return Ok(()) };
-    let (kernel, sample) = (subject.code.kernel, sample.with_directions(subject, vector));
-    let (table, directions) = (&kernel.tables[vector], kernel.tables.len() - 1);
+    let (kernel, sample) = (subject.kernel(), sample.with_directions(subject, vector));
+    let (table, directions) = (&kernel.signature.tables[vector], kernel.signature.tables.len() - 1);
     let mut row = Row::new(&sample, subject, 0, &[]);
     let (len, start) = (row.tables[vector].0, &row.tables[vector].1);
     let start: Vec<f64> = (0..start.len()).filter_map(|at| table.ty.float(start.get(at))).collect();
@@ -35,7 +36,7 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
     for axis in axes.map(Some).chain((variables > 1).then_some(None)) {
         let direction = |at: usize| axis.map_or(if at % 3 == 1 { -1.0 } else { 1.0 }, |axis| f64::from(at == axis));
         let packed = |number: &dyn Fn(usize) -> f64| {
-            Packed::new(table.size, (0..variables).map(|at| table.ty.nearest(number(at))))
+            Packed::new(table.ty.size(), (0..variables).map(|at| table.ty.nearest(number(at))))
         };
         *row.tables[directions].1.to_mut() = packed(&direction);
         row.tables[directions].0 = variables;
@@ -46,7 +47,7 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
             [coefficients[0], coefficients[1], 2.0 * coefficients[2]]
         };
         let (here, x) = (at(&mut row, 0.0), axis.map_or_else(|| magnitude(start.iter().copied()), |axis| start[axis]));
-        let spacing = spacing([table.ty, kernel.outputs[0].ty]);
+        let spacing = spacing([table.ty, kernel.signature.outputs[0].ty]);
         let claim = |pair: &[f64]| Claim { slope: pair[1], x, value: pair[0], spacing, others, rounds: check.rounds };
         let (claims, mut beside) = (here.windows(2).map(claim).collect(), row.clone());
         let verdicts =

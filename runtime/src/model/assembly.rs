@@ -1,15 +1,14 @@
 //! From a program's bindings to a model: everything that can be checked without coefficients is checked here.
 
+use rowjet_abi::{Access, CHECK_BITS, ElementType};
+
 use super::binding::{Binding, Data, Kind};
-use super::plan::{PANEL, row_numbers};
+use super::sums::{PANEL, row_numbers};
 use super::{MAX_WIDTH, Model};
-use crate::batch::{Batch, Bound};
-use crate::call::Call;
-use crate::generated::Compiled;
-use crate::layout::Shape;
-use crate::prepared::Prepared;
-use crate::view::View;
-use crate::{Error, Input, Sparsity};
+use crate::array::{Input, Shape, Sparsity, View};
+use crate::base::Error;
+use crate::job::{pair_offsets, validate_table, validate_types};
+use crate::kernel::{Kernel, Operand, Plan, Signature, Step};
 
 /// Takes a program's arguments in the order of its declaration.
 pub struct Assembly<'a> {
@@ -26,7 +25,7 @@ pub(crate) struct Program {
 }
 
 pub(crate) struct Order {
-    pub code: Prepared,
+    pub kernel: &'static Kernel,
     /// The variables that each output column after the value is a derivative by.
     pub derivatives: Vec<&'static [usize]>,
 }
@@ -36,6 +35,15 @@ pub(crate) struct Array<'a> {
     pub name: &'static str,
     pub dims: Shape,
     pub data: Data<'a>,
+    /// The kernel's input that it is passed for, unless it is a design matrix or an offset.
+    operand: Option<&'static Operand>,
+}
+
+/// A uniform number that is one of the coefficients.
+pub(crate) struct FreeUniform {
+    /// Among the uniform numbers.
+    pub position: usize,
+    pub coefficient: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -72,17 +80,22 @@ pub(crate) enum Source {
 }
 
 impl<'a> Assembly<'a> {
-    /// `derivatives` has the pattern of each block of derivatives, at orders 1 and 2.
-    pub fn new<K0: Compiled, K1: Compiled, K2: Compiled>(
+    /// `plans` are those of orders 0 to 2, and `derivatives` has the pattern of each block of derivatives at orders 1 and 2.
+    pub fn new(
         name: &'static str,
         variables: &'static [&'static str],
+        plans: [Plan; 3],
         derivatives: [&[Sparsity]; 2],
     ) -> Self {
-        fn order<K: Compiled>(blocks: &[Sparsity]) -> Order {
-            let derivatives = blocks.iter().flat_map(Sparsity::entries).copied().collect();
-            Order { code: Prepared::of::<K>(), derivatives }
-        }
-        let orders = [order::<K0>(&[]), order::<K1>(derivatives[0]), order::<K2>(derivatives[1])];
+        let order = |plan: Plan, blocks: &[Sparsity]| Order {
+            kernel: plan.last(),
+            derivatives: blocks.iter().flat_map(Sparsity::entries).copied().collect(),
+        };
+        let orders = [order(plans[0], &[]), order(plans[1], derivatives[0]), order(plans[2], derivatives[1])];
+        let is_one_step = |plan: &Plan| matches!(plan.steps(), [Step::Compute(_)]);
+        let suits =
+            plans.iter().all(is_one_step) && orders.iter().all(|order| order.suits(&orders[0].kernel.signature));
+        let error = (!suits).then(|| orders[0].kernel.mismatch());
         let model = Model {
             program: Program { name, variables, orders },
             rows: 1,
@@ -96,13 +109,22 @@ impl<'a> Assembly<'a> {
             free_uniforms: Vec::new(),
             plans: Default::default(),
         };
-        Self { model, error: None }
+        Self { model, error }
     }
 
     /// An argument that varies by row, and is not differentiated by.
     pub fn input<T: 'static>(mut self, input: impl Input<T> + Send + Sync + 'a) -> Self {
-        let operand = &self.model.program.orders[0].code.kernel.inputs[self.model.inputs.len()];
-        let array = self.array(operand.name, operand.dims, Data::new(input));
+        let data = Data::new(input);
+        let Some(operand) = self.next_input(data.view().ty, None) else { return self };
+        let dims = match operand.access {
+            Access::Slice => data.view().shape().last().into_iter().copied().collect(),
+            _ => Shape::from_slice(operand.dims),
+        };
+        if operand.access == Access::Slice && dims.is_empty() {
+            self.error.get_or_insert(Error::SliceShape { kernel: self.model.program.name, argument: operand.name });
+        }
+        let array = self.model.arrays.len();
+        self.model.arrays.push(Array { name: operand.name, dims, data, operand: Some(operand) });
         self.model.inputs.push(Source::Array(array));
         self
     }
@@ -121,6 +143,7 @@ impl<'a> Assembly<'a> {
 
     /// An argument that varies by row, whose numbers are these variables.
     pub fn bound(mut self, variables: &'static [usize], bindings: impl IntoIterator<Item = Binding<'a>>) -> Self {
+        self.next_input(ElementType::F64, Some(variables.len()));
         for (&variable, binding) in variables.iter().zip(bindings) {
             match self.variable(self.model.program.variables[variable], binding) {
                 Ok(bound) => self.model.variables[variable] = bound,
@@ -136,7 +159,9 @@ impl<'a> Assembly<'a> {
         for (&variable, Binding { kind, offset }) in variables.iter().zip(bindings) {
             let word = match kind {
                 Kind::Free(index) if offset.is_none() => {
-                    self.model.free_uniforms.push((self.model.uniforms.len(), index));
+                    self.model
+                        .free_uniforms
+                        .push(FreeUniform { position: self.model.uniforms.len(), coefficient: index });
                     self.model.variables[variable].term = Term::Free(index);
                     self.uses(index, 1);
                     Some(0)
@@ -156,18 +181,40 @@ impl<'a> Assembly<'a> {
     /// The model, or what is wrong with the first argument that has a fault.
     pub fn finish(self) -> Result<Model<'a>, Error> {
         let mut model = self.error.map_or(Ok(self.model), Err)?;
-        let (kernel, limit) = (model.program.name, MAX_WIDTH);
-        for (what, count) in [("coefficients", model.coefficients), ("numbers in a row", row_numbers(&model))] {
-            if count > limit {
-                return Err(Error::ModelTooWide { kernel, what, count, limit });
-            }
+        let kernel = model.program.orders[0].kernel;
+        let widths = [("coefficients", model.coefficients), ("numbers in a row", row_numbers(&model))];
+        if let Some((what, count)) = widths.into_iter().find(|&(_, count)| count > MAX_WIDTH) {
+            return Err(Error::ModelTooWide { kernel: model.program.name, what, count, limit: MAX_WIDTH });
         }
-        model.rows = rows(kernel, &model.arrays)?;
-        let call = Call { kernel: model.program.orders[0].code.kernel, inputs: &[], tables: &[], uniforms: &[] };
-        for (operand, table) in call.kernel.tables.iter().zip(&model.tables) {
-            call.check_table(operand, &table.view(), &[])?;
+        if model.inputs.len() != kernel.signature.inputs.len()
+            || model.uniforms.len() != kernel.signature.uniform_numbers
+        {
+            return Err(kernel.mismatch());
         }
+        model.rows = rows(&model.program, &model.arrays)?;
+        let tables: Vec<View<'_>> = model.tables.iter().map(Data::view).collect();
+        validate_types(kernel, kernel.signature.tables, &tables)?;
+        kernel
+            .signature
+            .tables
+            .iter()
+            .zip(&tables)
+            .try_for_each(|(operand, table)| validate_table(kernel, operand, table, 1))?;
+        drop(tables);
         Ok(model)
+    }
+
+    /// The kernel's next input, if numbers of this type can be passed for it: `count` of them in a row, if that is known.
+    fn next_input(&mut self, ty: ElementType, count: Option<usize>) -> Option<&'static Operand> {
+        let kernel = self.model.program.orders[0].kernel;
+        let has_count = |operand: &Operand, count| operand.access == Access::Read && operand.count() == count;
+        let matches =
+            |operand: &&Operand| ty.stands_for(operand.ty) && count.is_none_or(|count| has_count(operand, count));
+        let operand = kernel.signature.inputs.get(self.model.inputs.len()).filter(matches);
+        if operand.is_none() {
+            self.error.get_or_insert(kernel.mismatch());
+        }
+        operand
     }
 
     fn variable(&mut self, name: &'static str, Binding { kind, offset }: Binding<'a>) -> Result<Variable, String> {
@@ -195,7 +242,8 @@ impl<'a> Assembly<'a> {
 
     /// The position of a design matrix, which is added unless another variable has the same one.
     fn matrix(&mut self, name: &'static str, x: Data<'a>) -> Result<usize, String> {
-        let (Model { matrices, arrays, .. }, view) = (&self.model, x.view());
+        let Model { matrices, arrays, .. } = &self.model;
+        let view = x.view();
         let &[_, width] = view.shape() else {
             return Err(format!("its design matrix has shape {:?}, but must be [rows, columns]", view.shape()));
         };
@@ -210,7 +258,7 @@ impl<'a> Assembly<'a> {
     }
 
     fn array(&mut self, name: &'static str, dims: &[usize], data: Data<'a>) -> usize {
-        self.model.arrays.push(Array { name, dims: dims.into(), data });
+        self.model.arrays.push(Array { name, dims: dims.into(), data, operand: None });
         self.model.arrays.len() - 1
     }
 
@@ -224,35 +272,69 @@ impl<'a> Assembly<'a> {
     }
 }
 
+impl Order {
+    /// Whether a pass can run this kernel on arguments that were checked against `first`, and sum what it gives.
+    fn suits(&self, first: &Signature) -> bool {
+        let own = &self.kernel.signature;
+        let is_sum = |output: &Operand| output.ty == ElementType::F64 && output.access == Access::Write;
+        let columns: usize = own.outputs.iter().map(Operand::count).sum();
+        let has_same_arguments = own.inputs == first.inputs && own.tables == first.tables;
+        has_same_arguments && !own.is_block() && own.outputs.iter().all(is_sum) && columns == 1 + self.derivatives.len()
+    }
+}
+
+impl Array<'_> {
+    /// The data as the kernel takes it.
+    pub fn view(&self, kernel: &Kernel) -> Result<View<'_>, Error> {
+        let mut view = self.data.view();
+        if let Some(operand) = self.operand {
+            pair_offsets(kernel, operand, &mut view)?;
+        }
+        Ok(view)
+    }
+}
+
 /// The rows that all arrays broadcast to.
-fn rows(kernel: &'static str, arrays: &[Array<'_>]) -> Result<usize, Error> {
+fn rows(program: &Program, arrays: &[Array<'_>]) -> Result<usize, Error> {
+    let kernel = program.name;
     let mut longest: Option<(&str, usize)> = None;
-    for Array { name, dims, data } in arrays {
-        let view = data.view();
+    for array @ Array { name, dims, .. } in arrays {
+        let view = array.view(program.orders[0].kernel)?;
         let rows = match view.shape().strip_suffix(&dims[..]) {
             Some([] | [1]) => continue,
             Some(&[rows]) => rows,
             _ => {
-                let (shape, dims) = (view.shape().to_vec(), dims.to_vec());
-                return Err(Error::ColumnShape { kernel, argument: name, shape, dims });
+                return Err(Error::ColumnShape {
+                    kernel,
+                    argument: name,
+                    shape: view.shape().to_vec(),
+                    dims: dims.to_vec(),
+                });
             }
         };
         let (first, expected) = *longest.get_or_insert((name, rows));
         if rows != expected {
-            let (first_shape, second_shape) = (vec![expected], vec![rows]);
-            return Err(Error::Broadcast { kernel, first, first_shape, second: name, second_shape });
+            return Err(Error::Broadcast {
+                kernel,
+                first,
+                first_shape: vec![expected],
+                second: name,
+                second_shape: vec![rows],
+            });
         }
     }
-    Batch::new(&[longest.map_or(1, |(_, rows)| rows)], std::iter::empty::<Bound<'_>>()).map(|batch| batch.rows)
+    let rows = longest.map_or(1, |(_, rows)| rows);
+    // A refused row's number shares a word with its check.
+    if rows >> (u64::BITS - CHECK_BITS) == 0 { Ok(rows) } else { Err(Error::TooLarge { shape: vec![rows] }) }
 }
 
 /// The bits of a host array's only element.
 fn lone_number(view: &View<'_>) -> Option<u64> {
     // SAFETY: the view has exactly this element, which is an `f64` in host memory.
-    (view.stream.is_none() && view.layout.len() == 1).then(|| unsafe { view.origin().cast::<u64>().read() })
+    (!view.is_resident() && view.layout.len() == 1).then(|| unsafe { view.origin().cast::<u64>().read() })
 }
 
 fn is_same(a: &View<'_>, b: &View<'_>) -> bool {
-    let stream = |view: &View<'_>| view.stream.map(std::ptr::from_ref);
+    let stream = |view: &View<'_>| view.residence.map(|residence| std::ptr::from_ref(residence.stream));
     a.origin() == b.origin() && stream(a) == stream(b) && a.shape() == b.shape() && a.layout.strides == b.layout.strides
 }

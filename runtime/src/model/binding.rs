@@ -4,9 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::Input;
-use crate::operand::view;
-use crate::view::View;
+use crate::array::{Input, View, view};
 
 /// What one differentiated number of a program is in each row, in terms of a [`Model`](crate::Model)'s coefficients.
 ///
@@ -74,7 +72,7 @@ impl<'a> Data<'a> {
 impl fmt::Debug for Data<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let view = self.view();
-        write!(f, "{} array of shape {:?}", if view.stream.is_some() { "resident" } else { "host" }, view.shape())
+        write!(f, "{} array of shape {:?}", if view.is_resident() { "resident" } else { "host" }, view.shape())
     }
 }
 

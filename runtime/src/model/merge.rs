@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 
 use super::{LEAF_ROWS, Sums};
-use crate::{Error, Reduce};
+use crate::base::Error;
+use crate::reduce::Reduce;
 
 /// Merges one pass over consecutive parts of the rows, to the bits of that pass over all of them.
 ///

@@ -5,12 +5,14 @@
 
 pub(crate) mod assembly;
 mod binding;
-pub(crate) mod cpu;
+mod cpu;
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
 mod merge;
-pub(crate) mod pass;
-pub(crate) mod plan;
+mod pass;
 mod results;
-pub(crate) mod tiling;
+mod sums;
+mod tiling;
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -20,11 +22,13 @@ pub use binding::Binding;
 pub use merge::Merge;
 pub use results::{HessianVector, Order0, Order1, Order2, Sums};
 
-use crate::{Device, Error, Evaluated, Input};
-use assembly::Program;
+use crate::array::Input;
+use crate::base::{Error, Evaluated};
+use crate::device::Device;
+use assembly::{FreeUniform, Program};
 use binding::Data;
 use pass::Pass;
-use plan::{Plan, Purpose};
+use sums::{Purpose, SumPlan};
 
 /// The rows that are summed from first to last, before the tree takes over. Each part given to [`Merge`] but the last
 /// has at least this many.
@@ -70,10 +74,10 @@ pub struct Model<'a> {
     /// One for each of the kernel's inputs.
     pub(crate) inputs: Vec<Source>,
     tables: Vec<Data<'a>>,
-    /// The bits of each uniform number, and the position and coefficient of those that are free.
+    /// The bits of each uniform number.
     uniforms: Vec<u64>,
-    free_uniforms: Vec<(usize, usize)>,
-    plans: [OnceLock<Plan>; 4],
+    free_uniforms: Vec<FreeUniform>,
+    plans: [OnceLock<SumPlan>; 4],
 }
 
 impl Model<'_> {
@@ -131,24 +135,25 @@ impl Model<'_> {
         coefficients: Vec<f64>,
         direction: Vec<f64>,
     ) -> Result<Evaluated<S>, Error> {
-        let record = device.run_pass(&Pass::new(self, self.plan(purpose), coefficients, direction))?;
-        Ok(record.map(|record| S::from_record(&record, self.coefficients)))
+        let sums = device.run(&Pass::new(self, self.plan(purpose), coefficients, direction)?)?;
+        Ok(sums.map(|sums| S::from_record(&sums, self.coefficients)))
     }
 
-    fn plan(&self, purpose: Purpose) -> &Plan {
-        self.plans[purpose as usize].get_or_init(|| Plan::new(self, purpose))
+    fn plan(&self, purpose: Purpose) -> &SumPlan {
+        self.plans[purpose as usize].get_or_init(|| SumPlan::new(self, purpose))
     }
 
     /// A copy of a host vector with a number for each coefficient.
     fn vector(&self, argument: &'static str, input: &dyn Input<f64>) -> Result<Vec<f64>, Error> {
-        let (view, expected) = (crate::operand::view(input), self.coefficients);
-        if view.stream.is_some() {
+        let view = crate::array::view(input);
+        let expected = self.coefficients;
+        if view.is_resident() {
             let request = format!("read `{argument}` from the resident elements of");
             return Err(Error::InvalidView { request, shape: view.shape().to_vec() });
         }
         if view.shape() != [expected] {
-            let (kernel, shape) = (self.program.name, view.shape().to_vec());
-            return Err(Error::CoefficientShape { kernel, argument, shape, expected });
+            let shape = view.shape().to_vec();
+            return Err(Error::CoefficientShape { kernel: self.program.name, argument, shape, expected });
         }
         // SAFETY: these are the view's own elements, in host memory.
         let read = |index: usize| unsafe { view.origin().offset(index as isize * view.stride(0)).cast::<f64>().read() };

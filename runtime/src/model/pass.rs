@@ -1,13 +1,12 @@
-//! One pass over a model's data, as the devices see it.
+//! One pass over a model's data, as a task for either device.
 
 use super::Model;
-use super::plan::Plan;
-use crate::CpuPath;
-use crate::batch::Bound;
-use crate::kernel::{Axis, ElementType, Kernel, Operand};
-use crate::prepared::Words;
-use crate::reduce::{Op, Record};
-use crate::view::View;
+use super::sums::SumPlan;
+use crate::array::{Bound, View};
+use crate::base::{CpuPath, Error, Evaluated, Settings};
+use crate::device::Task;
+use crate::kernel::{Kernel, Words};
+use crate::reduce::{Op, Partial};
 
 /// A model at some coefficients.
 ///
@@ -15,9 +14,10 @@ use crate::view::View;
 /// over the columns whose number is that modulo 4. Its *step* is the same of the direction, without the offset.
 pub(crate) struct Pass<'a> {
     pub model: &'a Model<'a>,
-    pub plan: &'a Plan,
+    pub plan: &'a SumPlan,
     pub kernel: &'static Kernel,
-    pub uniforms: Words,
+    /// The kernel's uniform words.
+    pub uniforms: Vec<u64>,
     pub coefficients: Vec<f64>,
     /// Empty unless the pass is a Hessian-vector product.
     pub direction: Vec<f64>,
@@ -26,13 +26,22 @@ pub(crate) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(model: &'a Model<'a>, plan: &'a Plan, coefficients: Vec<f64>, direction: Vec<f64>) -> Self {
-        let (order, mut uniforms) = (&model.program.orders[plan.order], model.uniforms.clone());
-        model.free_uniforms.iter().for_each(|&(word, index)| uniforms[word] = coefficients[index].to_bits());
-        let arrays = model.arrays.iter().map(|array| array.data.view()).collect();
+    pub fn new(
+        model: &'a Model<'a>,
+        plan: &'a SumPlan,
+        coefficients: Vec<f64>,
+        direction: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let kernel = model.program.orders[plan.order].kernel;
+        let mut numbers = model.uniforms.clone();
+        for free in &model.free_uniforms {
+            numbers[free.position] = coefficients[free.coefficient].to_bits();
+        }
+        let mut words = Words::new();
+        kernel.prepare_words(&numbers, &mut words)?;
+        let arrays = model.arrays.iter().map(|array| array.view(kernel)).collect::<Result<_, _>>()?;
         let tables = model.tables.iter().map(|table| table.view()).collect();
-        let (kernel, uniforms) = (order.code.kernel, order.code.words(&uniforms));
-        Self { model, plan, kernel, uniforms, coefficients, direction, arrays, tables }
+        Ok(Self { model, plan, kernel, uniforms: words.to_vec(), coefficients, direction, arrays, tables })
     }
 
     /// One of the model's arrays. Its batch has at most one axis.
@@ -46,7 +55,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn tables(&self) -> impl Iterator<Item = Bound<'_>> + Clone {
-        self.kernel.tables.iter().zip(&self.tables).map(|(operand, view)| Bound::new(operand, view))
+        self.kernel.signature.tables.iter().zip(&self.tables).map(|(operand, view)| Bound::new(operand, view))
     }
 
     /// The kernel's output columns: the value and then its derivatives.
@@ -54,23 +63,26 @@ impl<'a> Pass<'a> {
         1 + self.model.program.orders[self.plan.order].derivatives.len()
     }
 
-    /// A record as the tree combines it. The processor must have `path`.
-    pub fn record(&self, path: CpuPath) -> Record<'static> {
-        const SUMS: &[Operand] =
-            &[Operand { name: "sums", size: 8, dims: &[], ty: ElementType::F64, axis: Axis::Both }];
-        Record { outputs: SUMS, op: Op::Sum, path, width: self.plan.entries }
+    /// The layout of the sums of some rows, as the tree combines them. The processor must have `path`.
+    pub fn partial(&self, path: CpuPath) -> Partial<'static> {
+        Partial::of::<f64>(Op::Sum, path, self.plan.entries)
     }
 }
 
-/// The CUDA modules of each of a model's passes, for any GPU.
-#[cfg(feature = "cuda")]
-pub fn modules(model: &Model<'_>, hardware: crate::gpu::Hardware) -> Result<Vec<Vec<String>>, crate::Error> {
-    use super::plan::Purpose;
+impl Task for Pass<'_> {
+    /// The sums of all rows, as [`SumPlan`] lists them.
+    type Output = Vec<f64>;
 
-    let modules = |purpose| {
-        let zeros = vec![0.0; model.coefficients];
-        let direction = if purpose == Purpose::HessianVector { zeros.clone() } else { Vec::new() };
-        crate::gpu::pass_modules(&Pass::new(model, model.plan(purpose), zeros, direction), hardware)
-    };
-    [Purpose::Order0, Purpose::Order1, Purpose::Order2, Purpose::HessianVector].into_iter().map(modules).collect()
+    fn is_resident(&self) -> bool {
+        self.arrays().chain(self.tables()).any(Bound::is_resident)
+    }
+
+    fn run_on_cpu(&self, settings: &Settings) -> Result<Evaluated<Vec<f64>>, Error> {
+        super::cpu::run(self, settings.cpu_path, settings.threads)
+    }
+}
+
+/// The numbers in a partial result.
+pub(super) fn sums_of(words: &[u64]) -> Vec<f64> {
+    words.iter().copied().map(f64::from_bits).collect()
 }

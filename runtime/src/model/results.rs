@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
-use super::plan::triangle;
+use super::sums::triangle;
 use sealed::Record;
 
 /// What [`Model::order0`](crate::Model::order0) computes.

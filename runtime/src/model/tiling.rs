@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::plan::{Block, Plan, Target};
+use super::sums::{Block, SumPlan, Target};
 
 pub(crate) struct Tiling {
     /// Those of one block with the same right side are neighbours.
@@ -29,7 +29,7 @@ pub(crate) struct Tile {
 }
 
 impl Tiling {
-    pub fn new(plan: &Plan, edge: usize) -> Self {
+    pub fn new(plan: &SumPlan, edge: usize) -> Self {
         let mut starts = vec![0_u32; plan.entries + 1];
         plan.blocks.iter().for_each(|block| plan.for_each_chain(block, |entry, _, _| starts[entry + 1] += 1));
         (0..plan.entries).for_each(|entry| starts[entry + 1] += starts[entry]);

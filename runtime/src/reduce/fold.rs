@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::Op;
-use crate::generated::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
-use crate::kernel::ElementType;
-use crate::{CpuPath, walk};
+use crate::array::walk;
+use crate::base::CpuPath;
+use crate::kernel::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
+use rowjet_abi::ElementType;
 
 /// One operation on one type, applied down the rows of row-major matrices.
 #[derive(Clone, Copy)]

@@ -4,13 +4,10 @@ use std::marker::PhantomData;
 
 use ndarray::ArrayD;
 
-use super::{Op, Record, Reduce, Tree};
-use crate::batch::{Batch, Bound};
-use crate::host_array::{assemble, zeroed};
-use crate::kernel::{Axis, Operand};
-use crate::layout::{Layout, Shape};
-use crate::operand::view;
-use crate::{CpuPath, Element, Error, Input};
+use super::{Op, Partial, Reduce, Tree};
+use crate::array::host::{assemble, zeroed};
+use crate::array::{Bound, Element, Input, Layout, Shape, view};
+use crate::base::{CpuPath, Error};
 
 /// Merges the reduced results of consecutive chunks of rows, to the bits that reducing all rows at once gives.
 ///
@@ -40,9 +37,6 @@ pub struct Merge<T> {
 }
 
 impl<T: Element> Merge<T> {
-    const OUTPUTS: &[Operand] =
-        &[Operand { name: "result", size: size_of::<T>(), dims: &[], ty: T::TYPE, axis: Axis::Both }];
-
     /// Starts with no rows. A [strict](Reduce::strict) sum has no subtrees, and is an error.
     pub fn new(reduce: Reduce) -> Result<Self, Error> {
         if reduce.strict {
@@ -55,9 +49,10 @@ impl<T: Element> Merge<T> {
     ///
     /// For a reduction [per column](Reduce::per_column), `rows` is the extent of the chunk's first axis.
     pub fn push(&mut self, rows: usize, result: &(impl Input<T> + ?Sized)) -> Result<(), Error> {
-        let (view, rows) = (view::<T, _>(result), rows as u64);
+        let view = view::<T, _>(result);
+        let rows = rows as u64;
         let shape = view.shape();
-        if view.stream.is_some() {
+        if view.is_resident() {
             return Err(Error::InvalidView { request: "merge the resident elements of".into(), shape: shape.to_vec() });
         }
         if let Some(expected) = self.shape.as_ref().filter(|expected| expected[..] != *shape) {
@@ -67,14 +62,14 @@ impl<T: Element> Merge<T> {
         if rows > most {
             return Err(Error::UnalignedChunk { first_row: self.rows, rows, most });
         }
-        let whole = Bound::whole(&view);
-        let batch = Batch::new(shape, [whole].into_iter())?;
-        if rows > 0 && batch.rows > 0 {
-            let record = self.record(batch.rows);
-            let next = self.tree.next(record)?.as_mut_ptr().cast();
-            // SAFETY: the walk covers the view's own elements, and the record has room for them.
-            unsafe { batch.walk(whole).gather(view.origin(), 0..batch.rows, next) };
-            self.tree.push(record, rows.next_power_of_two().ilog2());
+        let walk = Bound::whole(&view).walk()?;
+        let width = view.layout.len();
+        if rows > 0 && width > 0 {
+            let partial = self.partial(width);
+            let next = self.tree.next(partial)?.as_mut_ptr().cast();
+            // SAFETY: the walk covers the view's own elements, and the partial result has room for them.
+            unsafe { walk.gather(view.origin(), 0..width, next) };
+            self.tree.push(partial, rows.next_power_of_two().ilog2());
         }
         self.shape = Some(shape.into());
         self.rows += rows;
@@ -92,8 +87,8 @@ impl<T: Element> Merge<T> {
         let layout = Layout::row_major(self.shape.as_deref().unwrap_or_default());
         let mut elements = zeroed::<T>(layout.len())?;
         if !elements.is_empty() {
-            let result = self.tree.finish(self.record(elements.len()))?;
-            // SAFETY: the record holds this many elements, and combining has left each `bool` as 0 or 1.
+            let result = self.tree.finish(self.partial(elements.len()))?;
+            // SAFETY: the result holds this many elements, and combining has left each `bool` as 0 or 1.
             unsafe { elements.as_mut_ptr().copy_from_nonoverlapping(result.as_ptr().cast(), elements.len()) };
         }
         assemble(&layout, elements)
@@ -105,7 +100,7 @@ impl<T: Element> Merge<T> {
         if self.ended || self.rows == LEAVES { 0 } else { 1 << (self.rows | LEAVES).trailing_zeros() }
     }
 
-    fn record(&self, width: usize) -> Record<'static> {
-        Record { outputs: Self::OUTPUTS, op: self.op, path: CpuPath::best(), width }
+    fn partial(&self, width: usize) -> Partial<'static> {
+        Partial::of::<T>(self.op, CpuPath::best(), width)
     }
 }

@@ -2,11 +2,11 @@
 
 mod fold;
 mod merge;
-mod record;
+mod partial;
 mod tree;
 
 pub use merge::Merge;
-pub(crate) use record::Record;
+pub(crate) use partial::Partial;
 pub(crate) use tree::Tree;
 
 /// How to reduce a kernel's results over its rows, without storing them.

@@ -1,11 +1,11 @@
 //! The upper part of the fixed tree, built from left to right out of whole subtrees.
 
-use super::Record;
-use crate::Error;
+use super::Partial;
+use crate::base::Error;
 
 /// A binary counter of leaves, with the result of one subtree for each bit that is set, the largest first.
 ///
-/// Every call between two of [`clear`](Self::clear) must be given the same record.
+/// Every call between two of [`clear`](Self::clear) must be given the same [`Partial`].
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tree {
     stack: Vec<u64>,
@@ -24,8 +24,8 @@ impl Tree {
     }
 
     /// Where to write the result of the next subtree, before it is pushed.
-    pub fn next(&mut self, record: Record<'_>) -> Result<&mut [u64], Error> {
-        let (words, height) = (record.words(), self.leaves.count_ones() as usize);
+    pub fn next(&mut self, partial: Partial<'_>) -> Result<&mut [u64], Error> {
+        let (words, height) = (partial.words(), self.leaves.count_ones() as usize);
         let end = words.saturating_mul(height + 1);
         if let Some(more) = end.checked_sub(self.stack.len()) {
             self.stack.try_reserve(more).map_err(|_| Error::HostOutOfMemory { bytes: more.saturating_mul(8) })?;
@@ -35,8 +35,8 @@ impl Tree {
     }
 
     /// Adds the subtree in [`next`](Self::next), of `2^level` leaves. Those so far must be a multiple of that.
-    pub fn push(&mut self, record: Record<'_>, level: u32) {
-        self.fold_down(record, (self.leaves >> level).trailing_ones());
+    pub fn push(&mut self, partial: Partial<'_>, level: u32) {
+        self.fold_down(partial, (self.leaves >> level).trailing_ones());
         self.leaves += 1 << level;
     }
 
@@ -44,19 +44,19 @@ impl Tree {
     ///
     /// It starts from the identity, which for a sum is +0. So a sum is never -0, and it cannot show whether missing
     /// leaves were skipped or taken as zeros.
-    pub fn finish(&mut self, record: Record<'_>) -> Result<&[u64], Error> {
-        record.clear(self.next(record)?);
-        self.fold_down(record, self.leaves.count_ones());
+    pub fn finish(&mut self, partial: Partial<'_>) -> Result<&[u64], Error> {
+        partial.clear(self.next(partial)?);
+        self.fold_down(partial, self.leaves.count_ones());
         self.clear();
-        Ok(&self.stack[..record.words()])
+        Ok(&self.stack[..partial.words()])
     }
 
     /// Carries the next subtree into the `count` before it.
-    fn fold_down(&mut self, record: Record<'_>, count: u32) {
-        let (words, height) = (record.words(), self.leaves.count_ones() as usize);
+    fn fold_down(&mut self, partial: Partial<'_>, count: u32) {
+        let (words, height) = (partial.words(), self.leaves.count_ones() as usize);
         for below in (height - count as usize..height).rev() {
             let (left, right) = self.stack[below * words..].split_at_mut(words);
-            record.combine(left, right);
+            partial.combine(left, right);
         }
     }
 }

@@ -10,17 +10,15 @@ use ndarray::ArrayD;
 use smallvec::SmallVec;
 
 use super::{Directions, Source, Taylor};
-use crate::batch::{Bound, CHECK_BITS};
+use crate::array::host::host_output;
+use crate::array::{Bound, Element, Layout, Output, View, ViewMut, view, view_mut};
+use crate::base::{Error, Evaluated, Placement, evaluated};
 use crate::call::Call;
-use crate::host_array::host_output;
+use crate::device::Device;
 use crate::job::Work;
 use crate::kernel::Kernel;
-use crate::layout::Layout;
-use crate::operand::{view, view_mut};
-use crate::placement::evaluated;
-use crate::prepared::{Prepared, Words};
-use crate::view::{View, ViewMut};
-use crate::{Device, Element, Error, Evaluated, Output, Placement};
+use crate::kernel::Plan;
+use rowjet_abi::CHECK_BITS;
 
 /// The most directions in a chunk, and the most bytes of them that are copied at once from host memory.
 const CHUNK_ROWS: usize = 1 << 18;
@@ -38,7 +36,7 @@ thread_local! {
 #[derive(Clone, Copy, Debug)]
 pub struct TaylorCall<'a> {
     /// The coefficients from a table and from a seed, the samples likewise, and the diagonal.
-    pub kernels: [Prepared; 5],
+    pub kernels: [Plan; 5],
     /// One view for each of the program's tables.
     pub tables: &'a [View<'a>],
     /// The numbers of its uniform arguments.
@@ -50,7 +48,7 @@ pub struct TaylorCall<'a> {
 /// One kernel, and directions that suit the vector.
 pub(super) struct Sweep<'a> {
     call: &'a TaylorCall<'a>,
-    code: Prepared,
+    code: Plan,
     /// `None` for the basis vectors.
     source: Option<&'a Source<'a>>,
     pub variables: usize,
@@ -104,7 +102,8 @@ impl TaylorCall<'_> {
     /// Checks the directions for the kernel at `first`, or for the next if they are seeded.
     pub(super) fn sweep<'a>(&'a self, first: usize, source: Option<&'a Source<'a>>) -> Result<Sweep<'a>, Error> {
         let code = self.kernels[first + usize::from(matches!(source, Some(Source::Rademacher { .. })))];
-        let (kernel, table, vector) = (code.kernel.name, &code.kernel.tables[self.vector], &self.tables[self.vector]);
+        let (kernel, table, vector) =
+            (code.last().name, &code.last().signature.tables[self.vector], &self.tables[self.vector]);
         if vector.shape().get(1..) != Some(table.dims) {
             return Err(Error::TableShape {
                 kernel,
@@ -135,13 +134,13 @@ impl TaylorCall<'_> {
 
 impl Sweep<'_> {
     pub fn kernel(&self) -> &'static Kernel {
-        self.code.kernel
+        self.code.last()
     }
 
     /// The first `count` directions, as chunks that are subtrees of a reduction. There is one even for none.
     pub fn chunks(&self, count: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let row_bytes = match self.source {
-            Some(Source::Given(given)) if given.stream.is_none() => self.variables * given.size,
+            Some(Source::Given(given)) if !given.is_resident() => self.variables * given.size(),
             _ => 0,
         };
         let rows = 1 << (CHUNK_BYTES / row_bytes.max(1)).clamp(1, CHUNK_ROWS).ilog2();
@@ -158,7 +157,7 @@ impl Sweep<'_> {
         outputs: &mut [ViewMut<'_>],
     ) -> Result<Placement, Error> {
         let (mut uniforms, mut numbered, mut copies) =
-            (Words::from_slice(self.call.uniforms), rows.clone(), Vec::new());
+            (SmallVec::<[u64; 32]>::from_slice(self.call.uniforms), rows.clone(), Vec::new());
         let mut tables: SmallVec<[View<'_>; 8]> = self.call.tables.iter().map(View::reborrow).collect();
         match self.source {
             Some(Source::Given(given)) => {
@@ -175,12 +174,9 @@ impl Sweep<'_> {
         let mut numbers = NUMBERS.try_with(Cell::take).unwrap_or_default();
         numbers.clear();
         numbers.extend(numbered);
-        let (inputs, words) = ([view::<usize, _>(&numbers)], self.code.words(&uniforms));
-        let call = Call { kernel: self.code.kernel, inputs: &inputs, tables: &tables, uniforms: &words };
-        let outcome = call.job(work, outputs).and_then(|mut job| {
-            job.cost = job.cost.max(VARIABLE_COST * self.variables as u64);
-            device.run(&job)
-        });
+        let inputs = [view::<usize, _>(&numbers)];
+        let outcome = Call::of_paired(self.code, &inputs, &tables, &uniforms)
+            .and_then(|call| call.costing(VARIABLE_COST * self.variables as u64).compute(device, work, outputs));
         drop(inputs);
         let _ = NUMBERS.try_with(|cell| cell.set(numbers));
         Ok(outcome?.placement())
@@ -189,7 +185,7 @@ impl Sweep<'_> {
     fn store<const N: usize>(&self, device: &Device, outputs: &mut [ViewMut<'_>; N]) -> Result<Placement, Error> {
         let kernel = self.kernel();
         if let Some((operand, wrong)) =
-            kernel.outputs.iter().zip(&*outputs).find(|(_, out)| out.0.shape() != [self.count])
+            kernel.signature.outputs.iter().zip(&*outputs).find(|(_, out)| out.0.shape() != [self.count])
         {
             let (shape, expected) = (wrong.0.shape().into(), vec![self.count]);
             return Err(Error::OutputShape { kernel: kernel.name, output: operand.name, shape, expected });
@@ -206,7 +202,7 @@ impl Sweep<'_> {
 
     /// Some directions as one row-major table, for which those in host memory may have to be copied.
     fn flattened<'v>(&self, given: View<'v>, copies: &'v mut Vec<Vec<u64>>) -> Result<View<'v>, Error> {
-        let buffer = match given.stream {
+        let buffer = match given.residence {
             None => Bound::whole(&given).row_major_table(copies)?.cast_mut(),
             Some(_) if given.layout.is_row_major() => given.origin(),
             Some(_) => return Err(Error::TableLayout { kernel: self.kernel().name, table: "directions" }),

@@ -6,11 +6,11 @@
 
 use super::Directions;
 use super::call::{Sweep, TaylorCall};
+use crate::array::{Element, View, view, view_mut};
+use crate::base::{Error, Evaluated, evaluated};
+use crate::device::Device;
 use crate::job::Work;
-use crate::operand::{view, view_mut};
-use crate::placement::evaluated;
-use crate::view::View;
-use crate::{Device, Element, Error, Evaluated, Merge, Reduce};
+use crate::reduce::{Merge, Reduce};
 
 /// The most samples that the centre is made from. Only a power of two are taken: their mean is exact if all are equal.
 const FIRST_SAMPLES: usize = 64;

@@ -9,11 +9,12 @@ pub use call::TaylorCall;
 pub use estimate::Laplacian;
 use ndarray::ArrayD;
 
-use crate::device_array::resident_output;
-use crate::host_array::host_output;
-use crate::operand::view;
-use crate::view::View;
-use crate::{Device, DeviceArray, Element, Error, Input};
+use crate::array::host::host_output;
+use crate::array::{Element, Input, View, view};
+use crate::base::Error;
+use crate::device::Device;
+use crate::resident::DeviceArray;
+use crate::resident::resident_output;
 
 /// The directions along which a program with `taylor(x)` is differentiated, one for each row.
 ///

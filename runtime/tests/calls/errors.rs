@@ -95,3 +95,29 @@ fn off_has_no_resident_arrays() {
 fn zero_threads_is_an_error() {
     assert_eq!(message(Device::builder().threads(0).build()), "threads is `0`, but must be at least 1");
 }
+
+/// Generated code never passes these, but a binding for another language could.
+#[test]
+fn arguments_that_do_not_match_the_kernel_are_refused() {
+    use rowjet_runtime::__private::{Call, view, view_mut};
+
+    let device = rowjet_runtime::Device::new(rowjet_runtime::Policy::Off).unwrap();
+    let floats = [1.0_f64, 2.0];
+    let same_size = [1_u64, 2];
+    let run = |second, uniforms: &[u64], output| {
+        Call::new(axpy_plan(), &mut [view::<f64, _>(&floats), second], &[], uniforms)?.run(&device, &mut [output])
+    };
+    let is_mismatch = |outcome| matches!(outcome, Err(Error::KernelMismatch { kernel: "axpy", .. }));
+    let one = [2_f64.to_bits()];
+    let mut outputs = [[0.0; 2]; 4];
+    let [good, first, second, third] = outputs.each_mut().map(view_mut::<f64, _>);
+    let mut integers = [0_u64; 2];
+
+    run(view::<f64, _>(&floats), &one, good).unwrap();
+    assert!(is_mismatch(run(view::<f64, _>(&floats), &[], first)));
+    assert!(is_mismatch(run(view::<f64, _>(&floats), &[0, 0], second)));
+    assert!(is_mismatch(run(view::<u64, _>(&same_size), &one, third)));
+    assert!(is_mismatch(run(view::<f64, _>(&floats), &one, view_mut::<u64, _>(&mut integers))));
+    assert!(Call::new(axpy_plan(), &mut [view::<f64, _>(&floats)], &[], &one).is_err());
+    assert_eq!(outputs, [[3.0, 6.0], [0.0; 2], [0.0; 2], [0.0; 2]]);
+}

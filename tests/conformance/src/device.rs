@@ -1,7 +1,7 @@
 //! Running a kernel through the runtime, without its typed interface.
 
 use rowjet_codegen::{ArgumentKind, Field, Kernel, Number, Scalar, Target, testing};
-use rowjet_runtime::half::f16;
+use rowjet_runtime::half::{bf16, f16};
 use rowjet_runtime::ndarray::ArrayD;
 use rowjet_runtime::{__private as rt, CpuPath, Device, Error, KernelFormat, Policy};
 
@@ -22,23 +22,17 @@ pub fn gpu_devices() -> Vec<(String, Device)> {
 
 /// A kernel as the runtime takes it.
 pub struct Compiled {
-    described: &'static rt::Kernel,
-    /// `None` leaves the uniform words to the interpreter.
-    prepare: Option<Prepare>,
+    plan: rt::Plan,
+    /// Whether the interpreter computes the uniform words, which the kernel then takes as they are.
+    takes_words: bool,
     /// The declaration itself, as rustc compiled it.
     pub(crate) written: Option<fn(&Row) -> Row>,
 }
 
-type Prepare = fn(&[u64]) -> Vec<u64>;
-
 impl Compiled {
     /// A kernel of generated Rust.
     pub fn of<Code: rt::Compiled>() -> Compiled {
-        Compiled {
-            described: Code::kernel(),
-            prepare: Some(|bits| Code::prepare(bits).as_ref().to_vec()),
-            written: None,
-        }
+        Compiled { plan: rt::Plan::of::<Code>(), takes_words: false, written: None }
     }
 
     /// Adds the function that it was generated from.
@@ -48,18 +42,21 @@ impl Compiled {
 
     /// A kernel that rustc has not seen, so that thousands can be tried. The runtime wants it to live for ever.
     pub fn for_gpu_only(kernel: &Kernel) -> Compiled {
-        fn no_code(_: &rt::CpuBlock<'_>) -> Result<(), rt::Refusal> {
+        fn no_code(_: &rt::CpuRows<'_>) -> Result<(), rt::Refusal> {
             panic!("a kernel for the GPU ran on the CPU")
         }
         let text = |text: &str| &*text.to_owned().leak();
-        let operand = |field: &Field| rt::Operand {
+        let operand = |field: &Field, axes, access| rt::Operand {
             name: text(field.name()),
-            size: size(field.ty()),
             ty: element_type(field.ty()),
-            axis: rt::Axis::Both,
             dims: field.dims().to_vec().leak(),
+            axes,
+            access,
         };
-        let operands = |kind| &*arguments(kernel, kind).map(|(_, field)| operand(field)).collect::<Vec<_>>().leak();
+        let inputs = arguments(kernel, ArgumentKind::Row).map(|(_, it)| operand(it, rt::Axes::All, rt::Access::Read));
+        let tables =
+            arguments(kernel, ArgumentKind::Table).map(|(_, it)| operand(it, rt::Axes::None, rt::Access::Gather));
+        let outputs = kernel.outputs().iter().map(|it| operand(it.field(), rt::Axes::All, rt::Access::Write));
         let code = |code: testing::GpuCode| {
             let [contiguous, strided] = [0, 1].map(|position| {
                 let (symbol, source, rows) = &code.entries[position];
@@ -70,30 +67,37 @@ impl Compiled {
                 map: Some(rt::GpuEntries { contiguous, strided }),
                 count: None,
                 grid: None,
+                staged_record_bytes: 0,
             }
         };
         let described = rt::Kernel {
             name: text(&format!("{kernel:?}")),
-            inputs: operands(ArgumentKind::Row),
-            tables: operands(ArgumentKind::Table),
-            outputs: kernel.outputs().iter().map(|output| operand(output.field())).collect::<Vec<_>>().leak(),
+            signature: rt::Signature {
+                uniform_numbers: testing::word_count(kernel),
+                uniform_words: testing::word_count(kernel),
+                scratch_bytes: testing::memory(kernel),
+                inputs: inputs.collect::<Vec<_>>().leak(),
+                tables: tables.collect::<Vec<_>>().leak(),
+                outputs: outputs.collect::<Vec<_>>().leak(),
+            },
             checks: testing::messages(kernel).iter().map(|message| text(message)).collect::<Vec<_>>().leak(),
             cost: 1,
-            memory: testing::memory(kernel),
-            updates: 0,
-            block: None,
+            prepare: |numbers, words| words.copy_from_slice(numbers),
+            cpu_one_lane: None,
             cpu: rt::CpuCode { lanes: 1, portable: no_code, avx2: no_code, avx512: no_code },
             cuda: code(testing::gpu_code(kernel, Target::Cuda).expect("CUDA is a GPU language")),
             ptx: testing::gpu_code(kernel, Target::Ptx).map(code),
         };
-        Compiled { described: Box::leak(Box::new(described)), prepare: None, written: None }
+        let steps = vec![rt::Step::Compute(Box::leak(Box::new(described)))].leak();
+        // SAFETY: the generator printed this code for this signature.
+        Compiled { plan: unsafe { rt::Plan::new(steps) }, takes_words: true, written: None }
     }
 
     /// Computes rows, of which there is at least one.
     pub fn run(&self, kernel: &Kernel, device: &Device, rows: &[Row]) -> Outcome {
-        let words = match self.prepare {
-            Some(prepare) => prepare(&uniform_bits(kernel, &rows[0])),
-            None => testing::words(kernel, &rows[0].iter().map(Vec::as_slice).collect::<Vec<_>>()),
+        let words = match self.takes_words {
+            false => uniform_bits(kernel, &rows[0]),
+            true => testing::words(kernel, &rows[0].iter().map(Vec::as_slice).collect::<Vec<_>>()),
         };
         let input = |(at, field): (usize, &Field)| Array::new(field, rows.iter().flat_map(|row| &row[at]));
         let inputs: Vec<Array> = arguments(kernel, ArgumentKind::Row).map(input).collect();
@@ -103,12 +107,9 @@ impl Compiled {
         let batch: &[usize] = if inputs.is_empty() { &[] } else { &[rows.len()] };
         let fields = || kernel.outputs().iter().map(|output| output.field());
         let mut outputs: Vec<Array> = fields().map(|field| Array::unwritten(field, batch)).collect();
-        let call = rt::Call {
-            kernel: self.described,
-            inputs: &inputs.iter().map(Array::view).collect::<Vec<_>>(),
-            tables: &tables.iter().map(Array::view).collect::<Vec<_>>(),
-            uniforms: &words,
-        };
+        let mut inputs: Vec<_> = inputs.iter().map(Array::view).collect();
+        let tables: Vec<_> = tables.iter().map(Array::view).collect();
+        let call = rt::Call::new(self.plan, &mut inputs, &tables, &words).unwrap_or_else(|error| panic!("{error}"));
         match call.run(device, &mut outputs.iter_mut().map(Array::view_mut).collect::<Vec<_>>()) {
             Ok(_) => {}
             Err(Error::Refused { row, message, .. }) => {
@@ -157,14 +158,6 @@ fn element_type(ty: Scalar) -> rt::ElementType {
     all.into_iter().find(|known| format!("{known:?}") == format!("{ty:?}")).expect("the same names")
 }
 
-/// A call that stores its rows looks only at the size of an element.
-enum Array {
-    One(ArrayD<u8>),
-    Two(ArrayD<f16>),
-    Four(ArrayD<u32>),
-    Eight(ArrayD<u64>),
-}
-
 impl Array {
     fn new<'n>(field: &Field, numbers: impl IntoIterator<Item = &'n Number>) -> Array {
         let bits: Vec<u64> = numbers.into_iter().map(|number| number.to_bits()).collect();
@@ -176,40 +169,54 @@ impl Array {
     fn unwritten(field: &Field, batch: &[usize]) -> Array {
         Array::narrowed(field, ArrayD::from_elem([batch, field.dims()].concat(), 0x5a5a_5a5a_5a5a_5a5a))
     }
+}
 
-    fn narrowed(field: &Field, bits: ArrayD<u64>) -> Array {
-        match size(field.ty()) {
-            1 => Array::One(bits.mapv(|bits| bits as u8)),
-            2 => Array::Two(bits.mapv(|bits| f16::from_bits(bits as u16))),
-            4 => Array::Four(bits.mapv(|bits| bits as u32)),
-            _ => Array::Eight(bits),
+/// Declares [`Array`], from each variant's element type and its conversions from and to bits.
+macro_rules! array {
+    ($($variant:ident: $ty:ty, $from_bits:expr, $to_bits:expr;)*) => {
+        /// An operand of any element type. A `bool` is kept as a byte, so that any value a kernel writes shows.
+        enum Array {
+            $($variant(ArrayD<$ty>),)*
         }
-    }
 
-    fn bits(&self) -> Vec<u64> {
-        match self {
-            Array::One(array) => array.iter().map(|&bits| bits.into()).collect(),
-            Array::Two(array) => array.iter().map(|half| half.to_bits().into()).collect(),
-            Array::Four(array) => array.iter().map(|&bits| bits.into()).collect(),
-            Array::Eight(array) => array.iter().copied().collect(),
-        }
-    }
+        impl Array {
+            fn narrowed(field: &Field, bits: ArrayD<u64>) -> Array {
+                match if field.ty() == Scalar::Bool { Scalar::U8 } else { field.ty() } {
+                    $(Scalar::$variant => Array::$variant(bits.mapv($from_bits)),)*
+                    other => unreachable!("{other} is not an element type"),
+                }
+            }
 
-    fn view(&self) -> rt::View<'_> {
-        match self {
-            Array::One(array) => rt::view::<u8, _>(array),
-            Array::Two(array) => rt::view::<f16, _>(array),
-            Array::Four(array) => rt::view::<u32, _>(array),
-            Array::Eight(array) => rt::view::<u64, _>(array),
-        }
-    }
+            fn bits(&self) -> Vec<u64> {
+                match self {
+                    $(Array::$variant(array) => array.iter().copied().map($to_bits).collect(),)*
+                }
+            }
 
-    fn view_mut(&mut self) -> rt::ViewMut<'_> {
-        match self {
-            Array::One(array) => rt::view_mut::<u8, _>(array),
-            Array::Two(array) => rt::view_mut::<f16, _>(array),
-            Array::Four(array) => rt::view_mut::<u32, _>(array),
-            Array::Eight(array) => rt::view_mut::<u64, _>(array),
+            fn view(&self) -> rt::View<'_> {
+                match self {
+                    $(Array::$variant(array) => rt::view::<$ty, _>(array),)*
+                }
+            }
+
+            fn view_mut(&mut self) -> rt::ViewMut<'_> {
+                match self {
+                    $(Array::$variant(array) => rt::view_mut::<$ty, _>(array),)*
+                }
+            }
         }
-    }
+    };
+}
+
+array! {
+    F64: f64, f64::from_bits, f64::to_bits;
+    F32: f32, |bits| f32::from_bits(bits as u32), |number: f32| number.to_bits().into();
+    F16: f16, |bits| f16::from_bits(bits as u16), |number: f16| number.to_bits().into();
+    Bf16: bf16, |bits| bf16::from_bits(bits as u16), |number: bf16| number.to_bits().into();
+    I32: i32, |bits| bits as i32, |number: i32| (number as u32).into();
+    I64: i64, |bits| bits as i64, |number: i64| number as u64;
+    U8: u8, |bits| bits as u8, u64::from;
+    U32: u32, |bits| bits as u32, u64::from;
+    U64: u64, |bits| bits, |number| number;
+    Usize: usize, |bits| bits as usize, |number: usize| number as u64;
 }

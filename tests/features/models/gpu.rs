@@ -9,8 +9,8 @@ use crate::programs::{choice, entry, weibull};
 use crate::reference::{column, events, matrix, passes, point};
 use crate::sums::weibull_model;
 
-const HOPPER: Hardware = Hardware { shared_memory: 227 << 10, matrix_cores: true };
-const TURING: Hardware = Hardware { shared_memory: 64 << 10, matrix_cores: false };
+const HOPPER: Hardware = Hardware { shared_memory: 227 << 10, tensor_cores: true };
+const TURING: Hardware = Hardware { shared_memory: 64 << 10, tensor_cores: false };
 
 type Any<'a, T> = &'a (dyn Input<T> + Sync);
 
@@ -60,7 +60,7 @@ fn resident_and_mixed_data() {
 
 /// A GPU that keeps to plain fused multiply-adds, as those without suitable tensor cores do.
 fn plain_gpu() -> Device {
-    Device::builder().policy(Policy::Required).__without_matrix_cores().build().unwrap()
+    Device::builder().policy(Policy::Required).__without_tensor_cores().build().unwrap()
 }
 
 /// Each edge of a tile, and a leaf that takes several blocks.
@@ -85,7 +85,7 @@ fn widths() {
 /// Products of very different sizes show the order of a sum, and those that are subnormal or overflow its rounding.
 #[test]
 #[ignore = "needs a GPU"]
-fn matrix_cores_add_in_the_order_of_the_rows() {
+fn tensor_cores_add_in_the_order_of_the_rows() {
     let devices = crate::gpus();
     let plain = plain_gpu();
     let mut random = fastrand::Rng::with_seed(1);

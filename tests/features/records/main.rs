@@ -57,5 +57,6 @@ fn nvrtc_compiles_records_and_slices() {
     for (source, architecture) in [(&walk, "sm_90"), (&wide, "sm_80"), (&reduction, "sm_90")] {
         compile_cuda(source, architecture).unwrap_or_else(|error| panic!("{error}"));
     }
-    compile_cuda(rowjet_templates::cuda::SCAN, "sm_90").unwrap_or_else(|error| panic!("{error}"));
+    let scan = rowjet_templates::cuda::constants() + rowjet_templates::cuda::SCAN;
+    compile_cuda(&scan, "sm_90").unwrap_or_else(|error| panic!("{error}"));
 }

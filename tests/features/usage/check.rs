@@ -184,25 +184,37 @@ fn awkward_rows_are_not_accused() {
 /// A kernel whose portable code is right, and whose vector code is wrong where the first input is 2.
 struct Broken;
 
-impl rt::Compiled for Broken {
+unsafe fn wrong(rows: &rt::CpuRows<'_>) -> Result<(), rt::Refusal> {
+    use faulty_logarithm::kernels::order0::Code;
+    use rt::Compiled;
+
+    // SAFETY: the rows are for this kernel, whose one input and one output are `f64`.
+    unsafe {
+        (Code::kernel().cpu.portable)(rows)?;
+        for row in (0..rows.count).filter(|&row| *rows.inputs[0].cast::<f64>().add(row) == 2.0) {
+            *rows.outputs[0].cast::<u64>().add(row) += 1;
+        }
+    }
+    Ok(())
+}
+
+static BROKEN: rt::Kernel = {
+    let rt::Step::Compute(right) = <faulty_logarithm::kernels::order0::Code as rt::Compiled>::STEPS[0] else {
+        panic!()
+    };
+    let cpu = rt::CpuCode { avx2: wrong, avx512: wrong, ..right.cpu };
+    let cuda = rt::GpuCode { common: "", map: None, count: None, grid: None, ..right.cuda };
+    rt::Kernel { cpu, cuda, ptx: None, ..*right }
+};
+
+// SAFETY: it has the signature of the kernel whose code it runs, and changes only the bits of that kernel's output.
+unsafe impl rt::Compiled for Broken {
+    const STEPS: &'static [rt::Step] = &[rt::Step::Compute(&BROKEN)];
+
     type Words = [u64; 0];
 
     fn kernel() -> &'static rt::Kernel {
-        use faulty_logarithm::kernels::order0::Code;
-        unsafe fn wrong(block: &rt::CpuBlock<'_>) -> Result<(), rt::Refusal> {
-            // SAFETY: the block is one for this kernel, whose one input and one output are `f64`.
-            unsafe {
-                (Code::kernel().cpu.portable)(block)?;
-                for row in (0..block.rows).filter(|&row| *block.inputs[0].cast::<f64>().add(row) == 2.0) {
-                    *block.outputs[0].cast::<u64>().add(row) += 1;
-                }
-            }
-            Ok(())
-        }
-        let right = Code::kernel();
-        let cpu = rt::CpuCode { avx2: wrong, avx512: wrong, ..right.cpu };
-        let cuda = rt::GpuCode { common: "", map: None, count: None, grid: None };
-        Box::leak(Box::new(rt::Kernel { cpu, cuda, block: None, ptx: None, ..*right }))
+        &BROKEN
     }
 
     fn prepare(_: &[u64]) -> [u64; 0] {

@@ -56,7 +56,7 @@ fn model_pass() -> String {
     use rowjet::{Binding, weibull};
     use rowjet_runtime::__private::{Hardware, pass_modules};
 
-    const HOPPER: Hardware = Hardware { shared_memory: 227 << 10, matrix_cores: true };
+    const HOPPER: Hardware = Hardware { shared_memory: 227 << 10, tensor_cores: true };
     const ORDER: usize = 2;
 
     let design = [[1.0; 20]; 2];

@@ -1,63 +1,41 @@
-//! The glue between a row function and the grid entries, which reduce any kernel and run block programs.
+//! The glue between a row function and the loops of `grid.cu` and `pass.cu`, which reduce rows and run blocks and models.
 
-use rowjet_templates::cuda as templates;
+use rowjet_abi::{Access, Axes, Member};
+use rowjet_templates::{cuda as templates, fill};
 
 use super::body::storage;
+use super::parameter::{Named, Parameter};
 use crate::base::number::Scalar;
-use crate::base::signature::{ArgumentKind, Axes, Field};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Output};
 use crate::print::gpu::{self, Grid};
-use crate::print::names::Parameters;
-use crate::print::splice::fill;
 
-/// The job that the runtime instantiates `grid.cu` with.
-pub fn grid(kernel: &Kernel) -> Grid {
-    let (parameters, mut glue) = (Parameters::of_kernel(kernel), Glue::default());
-    if kernel.staged.words > 0 {
-        glue.arguments += &format!("rj_u64 uniforms[{}];\n", kernel.staged.words);
-        glue.passed.push("arguments.uniforms".into());
-    }
-    for (position, field) in kernel.arguments_of(ArgumentKind::Table) {
-        glue.table(field, &parameters.arguments[position], kernel.arguments[position].axes);
-    }
-    let slices = || kernel.arguments_of(ArgumentKind::Slice).map(|(at, field)| (field, &parameters.arguments[at]));
-    slices().for_each(|(_, name)| glue.arguments += &format!("rj_u64 rj_len_{name};\n"));
-    if kernel.has_memory() {
-        glue.arguments += super::MEMORY;
-    }
-    glue.passed.extend(super::rooms(kernel, "arguments"));
-    for (position, field) in kernel.arguments_of(ArgumentKind::Row) {
-        glue.input(field, &parameters.arguments[position], kernel.arguments[position].axes);
-    }
-    for (field, name) in slices() {
-        let place = glue.operand(&Field { dims: vec![0], ..field.clone() }, name, "const ", Axes::All);
-        glue.passed.push(format!("{{{place}, arguments.rj_len_{name}}}"));
-    }
-    for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
-        glue.output(&output.field, name, output.updates.is_some());
-    }
-    let (job, steps) = (format!("{}_grid", kernel.symbol), gpu::steps(kernel));
-    let call = format!("::{}(\n            {})", kernel.symbol, glue.passed.join(",\n            "));
+/// The job that the runtime instantiates those templates with.
+pub fn job(kernel: &Kernel) -> Grid {
+    let parameter = Parameter::new(kernel);
+    let glue = Glue::new(&parameter);
+    let job = format!("{}_grid", kernel.symbol);
+    let steps = gpu::steps(kernel);
     let texts = [
         ("job", &*job),
         ("steps", &steps.to_string()),
-        ("operands", &glue.operands.to_string()),
-        ("arguments", &glue.arguments),
+        ("operands", &(parameter.first_output() + kernel.outputs.len()).to_string()),
+        ("has_scratch", &kernel.has_memory().to_string()),
+        // Each template declares the first two members itself.
+        ("arguments", &parameter.declare(|member| !matches!(member, Member::Rows | Member::Status))),
         ("row", &glue.row),
         ("total", &glue.total),
         ("each", &glue.each),
         ("loads", &glue.loads),
-        ("call", &call),
+        ("call", &format!("::{}(\n            {})", kernel.symbol, glue.passed.join(",\n            "))),
         ("updates", &glue.updates),
         ("stores", &glue.stores),
     ];
     Grid { source: fill(templates::GRID_JOB, &texts), job, steps }
 }
 
-/// The parts of a job, gathered one parameter of the row function at a time.
+/// The texts of `grid_job.cu`, gathered one argument of the row function at a time.
 #[derive(Default)]
 struct Glue {
-    arguments: String,
     row: String,
     total: String,
     each: String,
@@ -65,56 +43,66 @@ struct Glue {
     passed: Vec<String>,
     updates: String,
     stores: String,
-    operands: usize,
 }
 
 impl Glue {
-    fn table(&mut self, field: &Field, name: &str, axis: Axes) {
-        self.arguments += &format!("rj_table<{}, {}> {name};\n", storage(field.ty), field.count());
-        let table = format!("arguments.{name}");
-        self.passed.push(if axis == Axes::Columns { format!("at.own_column({table})") } else { table });
+    fn new(parameter: &Parameter) -> Glue {
+        let mut glue = Glue::default();
+        if parameter.kernel.staged.words > 0 {
+            glue.passed.push("arguments.uniforms".into());
+        }
+        for Named { argument, name } in parameter.tables() {
+            let table = format!("arguments.{name}");
+            glue.passed.push(if argument.axes == Axes::Columns { format!("at.own_column({table})") } else { table });
+        }
+        glue.passed.extend(parameter.scratch_arguments("arguments"));
+        parameter.inputs().enumerate().for_each(|(operand, input)| glue.input(input, operand));
+        for (position, (output, name)) in parameter.kernel.outputs.iter().zip(&parameter.names.outputs).enumerate() {
+            let address = locate(parameter.output_member(position), parameter.first_output() + position, Axes::All);
+            glue.output(output, name, &address);
+        }
+        glue
     }
 
-    fn input(&mut self, field: &Field, name: &str, axis: Axes) {
-        let place = self.operand(field, name, "const ", axis);
-        if field.dims.is_empty() {
-            self.row += &format!("{} {name};\n", storage(field.ty));
-            self.loads += &format!("row.{name} = *{place};\n");
+    fn input(&mut self, Named { argument, name }: Named, operand: usize) {
+        if argument.access == Access::Slice {
+            let numbers = locate(&format!("{name}.numbers"), operand, argument.axes);
+            self.passed.push(format!("{{{numbers}, arguments.{name}.len}}"));
+        } else if argument.field.dims.is_empty() {
+            self.row += &format!("{} {name};\n", storage(argument.field.ty));
+            self.loads += &format!("row.{name} = *{};\n", locate(name, operand, argument.axes));
             self.passed.push(format!("row.{name}"));
         } else {
-            self.passed.push(place);
+            self.passed.push(locate(name, operand, argument.axes));
         }
     }
 
-    fn output(&mut self, field: &Field, name: &str, is_update: bool) {
-        let place = self.operand(field, name, "", Axes::All);
-        if is_update {
-            self.row += &format!("{} {name};\n", storage(field.ty));
-            self.updates += &format!("*{place} = row.{name};\n");
-            return self.passed.push(format!("row.{name}"));
-        }
+    /// An output stays in registers until the template stores it: a thread past the batch's edge must store nothing.
+    fn output(&mut self, Output { field, updates, .. }: &Output, name: &str, address: &str) {
         let dims: String = field.dims.iter().map(|dim| format!(", {dim}")).collect();
-        self.total += &format!("rj_values<{}{dims}> {name};\n", kind(field.ty));
-        self.each += &format!("{name}.each(rj_other.{name}, rj_visit);\n");
-        self.stores += &format!("total.{name}.store({place});\n");
-        self.passed.push(format!("total.{name}.{}", if dims.is_empty() { "numbers[0]" } else { "array()" }));
+        let member = format!("rj_values<{}{dims}> {name};\n", kind(field.ty));
+        let owner = if updates.is_some() { "row" } else { "total" };
+        let store = format!("{owner}.{name}.store({address});\n");
+        if updates.is_some() {
+            self.row += &member;
+            self.updates += &store;
+        } else {
+            self.total += &member;
+            self.each += &format!("{name}.each(rj_other.{name}, rj_visit);\n");
+            self.stores += &store;
+        }
+        self.passed.push(format!("{owner}.{name}.{}", if dims.is_empty() { "numbers[0]" } else { "array()" }));
     }
+}
 
-    /// Declares the next operand, and gives the expression for an element's place in it.
-    fn operand(&mut self, field: &Field, name: &str, qualifier: &str, axis: Axes) -> String {
-        let ty = storage(field.ty);
-        self.arguments += &match field.dims.len() {
-            0 => format!("{qualifier}{ty}* {name};\n"),
-            rank => format!("rj_array<{qualifier}{ty}, {rank}> {name};\n"),
-        };
-        let axis = match axis {
-            Axes::None | Axes::All => "",
-            Axes::Rows => ", RJ_ROW",
-            Axes::Columns => ", RJ_COLUMN",
-        };
-        self.operands += 1;
-        format!("at.locate(arguments.{name}, {}{axis})", self.operands - 1)
-    }
+/// The expression for where an element is, in a member of the arguments.
+fn locate(member: &str, operand: usize, axes: Axes) -> String {
+    let axis = match axes {
+        Axes::None | Axes::All => "",
+        Axes::Rows => ", RJ_ROW",
+        Axes::Columns => ", RJ_COLUMN",
+    };
+    format!("at.locate(arguments.{member}, {operand}{axis})")
 }
 
 /// The struct of `combine.cu` that holds a type's rules.

@@ -8,9 +8,9 @@ use heck::ToUpperCamelCase;
 use rowjet_templates::cuda as templates;
 
 use super::wrapper::{self, Scope};
-use super::{math, prepare, row_function};
-use crate::kernel::{Kernel, Program, Purpose};
-use crate::print::splice::fill;
+use super::{math, prepare, row};
+use crate::kernel::{Kernel, Program, Service};
+use rowjet_templates::fill;
 
 pub fn header(programs: &[&Program]) -> String {
     with_support(&programs.iter().map(|program| namespace(program, 0)).collect::<Vec<_>>().join("\n"))
@@ -23,13 +23,12 @@ pub fn with_support(text: &str) -> String {
 
 /// One program. A `Status` numbers its checks after `earlier_checks` of other programs.
 pub fn namespace(program: &Program, earlier_checks: usize) -> String {
-    if !program.kernels[0].records.is_empty() {
-        return format!("// {} pushes records, which only the runtime can hold.\n", program.kernels[0].symbol);
+    if let Some(reason) = program.kernels[0].obstacle(Service::RowFunction) {
+        return format!("// {} has no function here: {reason}.\n", program.kernels[0].symbol);
     }
-    // The Taylor kernels take arguments that only the runtime can make.
-    let kernels: Vec<&Kernel> = program.kernels.iter().filter(|it| !matches!(it.purpose, Purpose::Taylor(_))).collect();
+    let kernels: Vec<&Kernel> = program.kernels.iter().filter(|it| it.supports(Service::RowFunction)).collect();
     let schedules = kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]);
-    let functions = kernels.iter().flat_map(|kernel| [prepare(kernel), row_function(kernel).0]);
+    let functions = kernels.iter().flat_map(|kernel| [prepare(kernel), row::function(kernel)]);
     let detail = [math(&kernels[0].library, schedules)].into_iter().chain(functions).filter(|part| !part.is_empty());
     let detail = detail.collect::<Vec<_>>().join("\n");
 

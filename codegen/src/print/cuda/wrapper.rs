@@ -2,7 +2,7 @@
 
 use super::body::{storage, to_bits};
 use crate::base::number::Scalar;
-use crate::base::signature::{ArgumentKind, Axes, Field};
+use crate::base::signature::{Access, ArgumentKind, Axes, Field};
 use crate::kernel::{Entry, Kernel, Output, Purpose};
 use crate::print::names::is_reserved_in_cpp;
 
@@ -73,29 +73,46 @@ fn accessor(kernel: &Kernel, output: &Output, name: &str) -> Option<String> {
 fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_checks: usize) -> String {
     let mut scope = Scope::default();
     let names: Vec<String> = kernel.arguments.iter().map(|argument| scope.name(&argument.field.name)).collect();
-    let (mut declared, mut uniforms, mut tables, mut inputs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut slices = Vec::new();
-    for (position, (argument, name)) in kernel.arguments.iter().zip(&names).enumerate() {
+    let mut declared = Vec::new();
+    // What the row function is passed, in its order.
+    let mut uniforms = Vec::new();
+    let mut tables = Vec::new();
+    let mut inputs = Vec::new();
+    // The name of the latest table's length, and the statements before the call.
+    let mut table_len = String::new();
+    let mut body = String::new();
+    for (argument, name) in kernel.arguments.iter().zip(&names) {
         let field = &argument.field;
-        let (ty, stored, dims) = (plain_type(field.ty), storage(field.ty), extents(&field.dims));
+        let ty = plain_type(field.ty);
+        let stored = storage(field.ty);
+        let dims = extents(&field.dims);
         if argument.kind() == ArgumentKind::Slice {
             let len = scope.name(&format!("{}_len", field.name));
             declared.push(format!("const {ty} {name}[], unsigned long long {len}"));
-            slices.push(format!("{{{{(const {stored}*){name}, {{{}}}}}, {len}}}", field.ty.size()));
+            inputs.push(format!("{{{{(const {stored}*){name}, {{{}}}}}, {len}}}", field.ty.size()));
             continue;
         }
         if argument.kind() == ArgumentKind::Table {
             let is_column = argument.axes == Axes::Columns;
             let sizes = ["len"].into_iter().chain(is_column.then_some("stride"));
             let sizes: Vec<String> = sizes.map(|size| scope.name(&format!("{}_{size}", field.name))).collect();
+            table_len.clone_from(&sizes[0]);
             declared.push(format!("const {ty} {name}[]{dims}"));
             declared.extend(sizes.iter().map(|size| format!("unsigned long long {size}")));
             tables.push(format!("{{(const {stored}*){name}, {}}}", sizes.join(", ")));
             continue;
         }
-        let is_updated = kernel.outputs.iter().any(|output| output.updates == Some(position));
-        let constant = if dims.is_empty() { "" } else { "const " };
-        declared.push(format!("{constant}{ty}{} {name}{dims}", if is_updated { "&" } else { "" }));
+        if argument.access == Access::Offsets {
+            // The caller passes only this row's own entries of a ragged slice.
+            body += &format!("    const rj_u64 {name}[] = {{0, {table_len}}};\n");
+            inputs.push(strided(field, "const ", name));
+            continue;
+        }
+        declared.push(match (argument.access == Access::Update, dims.is_empty()) {
+            (true, true) => format!("{ty}& {name}"),
+            (false, false) => format!("const {ty} {name}{dims}"),
+            _ => format!("{ty} {name}{dims}"),
+        });
         if argument.kind() == ArgumentKind::Uniform {
             let number = |at: usize| to_bits(field.ty, &format!("{name}{}", extents(&field.indices(at))));
             uniforms.extend((0..field.count()).map(number));
@@ -111,20 +128,19 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_ch
         (_, []) => place,
         _ => strided(field, "", &place),
     });
-    let (symbol, words) = (&kernel.symbol, kernel.staged.words);
-    let mut body = String::new();
+    let symbol = &kernel.symbol;
+    let words = kernel.staged.words;
     if words > 0 {
         let uniforms = if uniforms.is_empty() { "0".into() } else { uniforms.join(", ") };
         body += &format!("    const rj_u64 rj_uniforms[] = {{{uniforms}}};\n    rj_u64 rj_words[{words}];\n");
         body += &format!("    rj_detail::{symbol}_prepare(rj_uniforms, rj_words);\n");
     }
     tables.extend(kernel.has_memory().then(|| "1".into()));
-    for (number, room) in kernel.staged.row.slots.iter().enumerate() {
-        body += &format!("    {} rj_room_{number}[{}];\n", storage(room.ty), room.len);
-        tables.push(format!("rj_room_{number}"));
+    for (number, slot) in kernel.staged.row.slots.iter().enumerate() {
+        body += &format!("    {} rj_slot_{number}[{}];\n", storage(slot.ty), slot.len);
+        tables.push(format!("rj_slot_{number}"));
     }
-    let passed =
-        (words > 0).then(|| "rj_words".into()).into_iter().chain(tables).chain(inputs).chain(slices).chain(outputs);
+    let passed = (words > 0).then(|| "rj_words".into()).into_iter().chain(tables).chain(inputs).chain(outputs);
     let passed = passed.collect::<Vec<String>>().join(",\n        ");
     body += &format!("    struct {result} rj_out;\n    rj_out.refused = rj_detail::{symbol}(\n        {passed});\n");
     if own_checks > 0 {

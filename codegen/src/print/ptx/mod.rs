@@ -11,16 +11,15 @@ mod words;
 use rowjet_templates::ptx as templates;
 
 use super::gpu::{self, Code, Entry};
-use super::splice::fill;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Service};
+use rowjet_templates::fill;
 use words::{Column, Words};
 
-/// Kernels with all their entries, as one module. A block program has none.
+/// Kernels with all their entries, as one module. One that has no PTX is a comment that says why.
 pub fn file(kernels: &[&Kernel]) -> String {
-    let sources = |kernel: &&Kernel| match kernel.is_block() {
-        true => vec![format!("// {} is a block program, which needs NVRTC.\n", kernel.symbol)],
-        false if kernel.is_ragged() => vec![format!("// {} has slices or records, which need NVRTC.\n", kernel.symbol)],
-        false => entries(kernel).into_iter().map(|(_, source)| source).collect(),
+    let sources = |kernel: &&Kernel| match kernel.obstacle(Service::Ptx) {
+        Some(reason) => vec![format!("// {} has no PTX: {reason}.\n", kernel.symbol)],
+        None => entries(kernel).into_iter().map(|(_, source)| source).collect(),
     };
     let entries = kernels.iter().flat_map(sources);
     header(kernels) + &entries.collect::<Vec<_>>().join("\n")
@@ -28,7 +27,7 @@ pub fn file(kernels: &[&Kernel]) -> String {
 
 /// One kernel, for the driver to compile an entry at a time.
 pub fn code(kernel: &Kernel) -> Code {
-    Code { common: header(&[kernel]), entries: entries(kernel), grid: None }
+    Code { common: header(&[kernel]), entries: entries(kernel), grid: None, staged_record_bytes: 0 }
 }
 
 fn header(kernels: &[&Kernel]) -> String {

@@ -1,13 +1,14 @@
-//! Where things are in an entry's parameter, in bytes. The runtime's `kernel.rs` defines the layout.
+//! Where things are in an entry's parameter, in bytes. `rowjet-abi` defines the layout.
+
+use rowjet_abi::{MAX_RANK, Member};
 
 use super::block::Value;
-use crate::base::signature::{ArgumentKind, Field};
+use crate::base::signature::Field;
 use crate::kernel::Kernel;
 
 pub const WORD: usize = 8;
 pub const STATUS: usize = WORD;
 pub const UNIFORMS: usize = 2 * WORD;
-const MAX_RANK: usize = 12;
 
 /// The parameter of a kernel's storing entries, or of its counting ones.
 pub struct Words<'k> {
@@ -34,26 +35,46 @@ pub struct Column<'k> {
 
 impl<'k> Words<'k> {
     pub fn new(kernel: &'k Kernel, counts: bool) -> Words<'k> {
-        let mut places = vec![0; kernel.arguments.len()];
-        let mut end = UNIFORMS + WORD * kernel.staged.words;
-        for (argument, _) in kernel.arguments_of(ArgumentKind::Table) {
-            places[argument] = end;
-            end += 2 * WORD;
+        let operands = kernel.operands();
+        let signature = operands.signature();
+        let mut words = Words {
+            kernel,
+            counts,
+            columns: Vec::new(),
+            inputs: 0,
+            places: vec![0; kernel.arguments.len()],
+            memory: 0,
+            rank: 0,
+        };
+        let mut offset = 0;
+        for member in signature.members().filter(|member| !(counts && matches!(member, Member::Output(_)))) {
+            let position = words.columns.len();
+            match member {
+                Member::Rows => debug_assert_eq!(offset, 0),
+                Member::Status => debug_assert_eq!(offset, STATUS),
+                Member::Uniforms => debug_assert_eq!(offset, UNIFORMS),
+                Member::Table(table) => {
+                    // A kernel that appends to a table has no PTX.
+                    operands
+                        .table_arguments
+                        .get(table)
+                        .into_iter()
+                        .for_each(|&argument| words.places[argument] = offset);
+                }
+                Member::Scratch => words.memory = offset,
+                Member::Input(input) => {
+                    let argument = operands.input_arguments[input];
+                    words.places[argument] = position;
+                    words.columns.push(Column { field: &kernel.arguments[argument].field, position, origin: offset });
+                    words.inputs += 1;
+                }
+                Member::Output(output) => {
+                    words.columns.push(Column { field: &kernel.outputs[output].field, position, origin: offset });
+                }
+            }
+            offset += WORD * signature.words(member);
         }
-        let (memory, mut fields) = (end, Vec::new());
-        end += WORD * usize::from(kernel.has_memory());
-        for (argument, field) in kernel.arguments_of(ArgumentKind::Row) {
-            places[argument] = fields.len();
-            fields.push(field);
-        }
-        let inputs = fields.len();
-        fields.extend(kernel.outputs.iter().filter(|_| !counts).map(|output| &output.field));
-        let mut columns = Vec::new();
-        for (position, field) in fields.into_iter().enumerate() {
-            columns.push(Column { field, position, origin: end });
-            end += WORD * (1 + field.dims.len());
-        }
-        Words { kernel, counts, columns, inputs, places, memory, rank: end }
+        Words { rank: offset, ..words }
     }
 
     pub fn extents(&self) -> usize {

@@ -6,25 +6,29 @@ use rustc_hash::FxHashMap;
 
 use super::interface::Method;
 use super::{ident, index, kernels, nested, user_name};
-use crate::base::number::Scalar;
 use crate::base::signature::{ArgumentKind, Field};
-use crate::kernel::{Kernel, Program, Purpose};
+use crate::kernel::Program;
 
-/// Nothing, unless the program or its `f64` instance can be a model.
 pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
-    let Some(orders) = orders(program).filter(|orders| !orders[0].is_ragged()) else { return Vec::new() };
+    let orders = match program.model_kernels() {
+        Ok(orders) => orders,
+        Err(reason) => return unusable(program, &methods[0], reason),
+    };
     let arguments = || orders[2].arguments.iter().map(|argument| &argument.field).zip(&methods[0].arguments);
     let positions: FxHashMap<&str, usize> = orders[2].variables().iter().map(String::as_str).zip(0..).collect();
     let variables = |field: &Field| -> Vec<usize> {
         (0..field.count()).filter_map(|number| positions.get(&*field.label(number)).copied()).collect()
     };
-    if positions.is_empty() || arguments().any(|(field, _)| field.ty != Scalar::F64 && !variables(field).is_empty()) {
-        return Vec::new();
-    }
 
-    let (mut fields, mut holders, mut bounds, mut steps) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut holders = Vec::new();
+    let mut bounds = Vec::new();
+    // The calls on the runtime's `Assembly`, one for each argument.
+    let mut steps = Vec::new();
     for (field, slot) in arguments() {
-        let (name, ty, holder) = (user_name(&field.name), ident(field.ty.name()), &slot.holder);
+        let name = user_name(&field.name);
+        let ty = ident(field.ty.name());
+        let holder = &slot.holder;
         let own: Vec<_> = variables(field).into_iter().map(index).collect();
         let (docs, field_type) = if !own.is_empty() {
             let uniform = slot.kind == ArgumentKind::Uniform;
@@ -34,7 +38,8 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
             let docs = if uniform { " Free, or one fixed number." } else { " Linear, free or fixed." };
             (docs, nested(quote!(::rowjet_runtime::Binding<'a>), &field.dims))
         } else if slot.kind == ArgumentKind::Uniform {
-            let (count, value) = (index(field.count()), nested(&ty, &field.dims));
+            let count = index(field.count());
+            let value = nested(&ty, &field.dims);
             steps.push(quote!(.uniform(&rt::words::<#count>().with::<#value>(&self.#name).items)));
             (" As in [`Inputs`].", value)
         } else {
@@ -46,7 +51,8 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
         };
         fields.push(quote!(#[doc = #docs] pub #name: #field_type));
     }
-    let (name, modules) = (&program.name, orders.map(|kernel| ident(&kernels::module_name(kernel))));
+    let name = &program.name;
+    let modules = orders.map(|kernel| ident(&kernels::module_name(kernel)));
     let docs = format!(" The arguments of `{name}` as a model, with those in `wrt` bound to coefficients.");
     let declaration = quote! {
         #[doc = #docs]
@@ -59,19 +65,38 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
             #[inline]
             pub fn model(self) -> Result<::rowjet_runtime::Model<'a>, Error> {
                 let derivatives = [&[Order1::GRADIENT][..], &[Order2::GRADIENT, Order2::HESSIAN]];
-                rt::Assembly::new::<#(kernels::#modules::Code),*>(#name, &VARIABLES, derivatives) #(#steps)* .finish()
+                let plans = [#(rt::Plan::of::<kernels::#modules::Code>()),*];
+                rt::Assembly::new(#name, &VARIABLES, plans, derivatives) #(#steps)* .finish()
             }
         }
     };
     vec![declaration, implementation]
 }
 
-/// The kernels of orders 0 to 2, of a row-wise program whose only result is one `f64`.
-fn orders(program: &Program) -> Option<[&Kernel; 3]> {
-    let own = || program.kernels.iter().filter(|kernel| kernel.element().is_none_or(|element| element == Scalar::F64));
-    let of = |order| own().find(|kernel| kernel.purpose == Purpose::Order(order));
-    let orders = [of(0)?, of(1)?, of(2)?];
-    let [result] = &orders[0].outputs[..] else { return None };
-    let is_scalar = result.field.ty == Scalar::F64 && result.field.dims.is_empty() && result.updates.is_none();
-    (is_scalar && !orders[0].is_block()).then_some(orders)
+/// A `Bindings` that can be written but gives no model, so that the compiler's error says why.
+fn unusable(program: &Program, value: &Method, reason: &str) -> Vec<TokenStream> {
+    let message = format!("`{}` cannot be a model: {reason}", program.name);
+    let docs = format!(" {message}.");
+    let names = value.arguments.iter().map(|slot| user_name(&slot.field.name));
+    let holders: Vec<_> = value.arguments.iter().map(|slot| &slot.holder).collect();
+    vec![
+        quote! {
+            #[doc = #docs]
+            #[allow(missing_docs, missing_debug_implementations)]
+            pub struct Bindings<#(#holders),*> { #(pub #names: #holders),* }
+        },
+        quote! {
+            #[doc(hidden)]
+            #[diagnostic::on_unimplemented(message = #message, label = "this program gives no model")]
+            pub trait __Model<'a> {}
+        },
+        quote! {
+            impl<#(#holders),*> Bindings<#(#holders),*> {
+                #[doc = #docs]
+                pub fn model<'a>(self) -> Result<::rowjet_runtime::Model<'a>, Error> where Self: __Model<'a> {
+                    unreachable!("nothing implements the trait")
+                }
+            }
+        },
+    ]
 }

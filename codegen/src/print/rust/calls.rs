@@ -1,13 +1,12 @@
-//! The `Inputs` struct, its methods, and the functions for one row.
+//! The `Inputs` struct, and its methods.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::interface::{Method, Slot};
 use super::{ident, index, nested, user_name};
-use crate::base::signature::{ArgumentKind, Axes};
-use crate::kernel::{Program, Purpose};
-use crate::print::names::Names;
+use crate::base::signature::{Access, ArgumentKind, Axes};
+use crate::kernel::{Program, Purpose, Service};
 
 /// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
 fn is_held(slot: &Slot) -> bool {
@@ -15,16 +14,17 @@ fn is_held(slot: &Slot) -> bool {
 }
 
 /// The type of one row's value.
-fn row_type(slot: &Slot) -> TokenStream {
+pub fn row_type(slot: &Slot) -> TokenStream {
     nested(&slot.ty, &slot.field.dims)
 }
 
 /// What must hold of whatever is passed for an argument.
 fn bound(slot: &Slot) -> TokenStream {
-    let (holder, ty, value) = (&slot.holder, &slot.ty, row_type(slot));
+    let Slot { holder, ty, .. } = slot;
+    let value = row_type(slot);
     if slot.kind == ArgumentKind::Uniform {
         quote!(#holder: ::core::borrow::Borrow<#value>)
-    } else if slot.updated {
+    } else if slot.is_updated() {
         quote!(#holder: Output<#ty>)
     } else {
         quote!(#holder: Input<#ty>)
@@ -35,19 +35,28 @@ pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
     let slots = &methods[0].arguments;
     let holders = slots.iter().filter(|slot| is_held(slot)).map(|slot| &slot.holder);
     let fields = slots.iter().map(|slot| {
-        let (name, holder) = (user_name(&slot.field.name), &slot.holder);
+        let name = user_name(&slot.field.name);
+        let holder = &slot.holder;
         let value = slot.field.dims.iter().rev().fold(slot.ty.to_string(), |inner, dim| format!("[{inner}; {dim}]"));
-        let unit = if methods[0].kernel.is_block() { "element of the block" } else { "row" };
+        let unit = match slot.axes {
+            Axes::Rows => "row of the block",
+            Axes::Columns => "column of the block",
+            _ if methods[0].kernel.is_block() => "element of the block",
+            _ => "row",
+        };
         let docs = match (slot.kind, slot.axes) {
             (ArgumentKind::Uniform, _) => format!(" One `{value}` for the whole batch."),
-            (ArgumentKind::Slice, _) => format!(" A slice of `{value}` for each row: shape `[batch.., len]`."),
+            _ if slot.access == Access::Offsets => {
+                format!(" Where the entries of each {unit} start, and where the last ends.")
+            }
+            (ArgumentKind::Slice, _) => format!(" A slice of `{value}` for each {unit}: shape `[batch.., len]`."),
             (ArgumentKind::Table, Axes::Columns) => {
                 format!(" A table of `{value}` for each column: shape `[len, columns]`.")
             }
             (ArgumentKind::Table, _) => format!(" A table of `{value}` that all rows share."),
-            (_, Axes::Rows) => format!(" One `{value}` for each row of the block."),
-            (_, Axes::Columns) => format!(" One `{value}` for each column of the block."),
-            _ => format!(" One `{value}` for each {unit}{}.", if slot.updated { ", updated in place" } else { "" }),
+            _ => {
+                format!(" One `{value}` for each {unit}{}.", if slot.is_updated() { ", updated in place" } else { "" })
+            }
         };
         let ty = if is_held(slot) { quote!(#holder) } else { row_type(slot) };
         quote!(#[doc = #docs] pub #name: #ty)
@@ -75,7 +84,7 @@ pub fn implementation(value: &Method, functions: impl FnOnce(&[TokenStream]) -> 
     quote!(impl<#(#parameters),*> Inputs<#(#holders),*> { #functions })
 }
 
-fn summary(method: &Method) -> String {
+pub fn summary(method: &Method) -> String {
     match method.kernel.purpose {
         Purpose::Order(0) => "the value".into(),
         Purpose::Order(1) => "the value and its first derivatives".into(),
@@ -89,58 +98,66 @@ fn summary(method: &Method) -> String {
     }
 }
 
-fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
-    let (result, element, code) = (method.result(), method.element(), method.code());
-    let own = method.arguments.len() - method.kernel.purpose.directions();
-    let directions = method.arguments[own..].iter().map(|slot| {
-        let (name, ty) = (ident(&slot.field.name), &slot.ty);
-        quote!(#name: impl Input<#ty>,)
-    });
-    let directions: TokenStream = directions.collect();
-    let of_kind = |kind| method.arguments.iter().enumerate().filter(move |(_, slot)| slot.kind == kind);
-    let pair = |position: usize| {
-        let name = format_ident!("updated_{position}");
-        (quote!(#name.0), quote!(#name.1), name)
-    };
-    let updated = || method.arguments.iter().enumerate().filter(|(_, slot)| slot.updated);
-    let borrows = updated().map(|(position, Slot { ty, field, .. })| {
-        let (name, field) = (pair(position).2, user_name(&field.name));
-        quote!(let #name = rt::updated::<#ty, _>(&mut self.#field);)
-    });
-    let receiver = if method.kernel.updates() > 0 { quote!(&mut self) } else { quote!(&self) };
-    let views = |kind| {
-        of_kind(kind).map(|(position, slot)| {
-            let (name, ty) = (user_name(&slot.field.name), &slot.ty);
-            match (slot.updated, position < own) {
-                (true, _) => pair(position).0,
-                (_, true) => quote!(rt::view::<#ty, _>(&self.#name)),
-                (_, false) => quote!(rt::view::<#ty, _>(&#name)),
-            }
-        })
-    };
-    let (inputs, tables) = (views(ArgumentKind::Row).chain(views(ArgumentKind::Slice)), views(ArgumentKind::Table));
-    let words = uniform_words(method);
-    if !method.ragged.is_empty() {
-        let arguments = quote!(let (numbers, inputs, tables) = (#words, [#(#inputs),*], [#(#tables),*]););
-        return super::ragged::methods(method, bounds, &arguments);
+/// The statements that declare `call`, and the views of the updated arguments that follow its results.
+pub struct Call {
+    pub statements: TokenStream,
+    pub updates: Vec<TokenStream>,
+    /// The method's parameters for the directions of a contraction.
+    pub directions: TokenStream,
+}
+
+impl Call {
+    pub fn new(method: &Method) -> Call {
+        let declared = method.arguments.len() - method.kernel.purpose.directions();
+        let mut call = Call { statements: TokenStream::new(), updates: Vec::new(), directions: TokenStream::new() };
+        let mut inputs = Vec::new();
+        let mut tables = Vec::new();
+        for (position, slot) in
+            method.arguments.iter().enumerate().filter(|(_, slot)| slot.kind != ArgumentKind::Uniform)
+        {
+            let name = user_name(&slot.field.name);
+            let ty = &slot.ty;
+            let view = if slot.is_updated() {
+                let pair = format_ident!("updated_{position}");
+                call.statements
+                    .extend(quote!(let #pair = rt::vouch!(unsafe { rt::updated::<#ty, _>(&mut self.#name) });));
+                call.updates.push(quote!(#pair.1));
+                quote!(#pair.0)
+            } else if position < declared {
+                quote!(rt::view::<#ty, _>(&self.#name))
+            } else {
+                call.directions.extend(quote!(#name: impl Input<#ty>,));
+                quote!(rt::view::<#ty, _>(&#name))
+            };
+            if slot.is_input() { inputs.push(view) } else { tables.push(view) }
+        }
+        let uniforms = uniform_words(method);
+        let plan = method.plan();
+        call.statements.extend(quote! {
+            let mut inputs = [#(#inputs),*];
+            let tables = [#(#tables),*];
+            let uniforms = #uniforms;
+            let call = rt::Call::new(#plan, &mut inputs, &tables, &uniforms)?;
+        });
+        call
     }
-    let call = quote! {
-        let words = <#code as rt::Compiled>::prepare(&#words);
-        #(#borrows)*
-        let call = rt::Call {
-            kernel: <#code as rt::Compiled>::kernel(),
-            inputs: &[#(#inputs),*],
-            tables: &[#(#tables),*],
-            uniforms: words.as_ref(),
-        };
-    };
+}
+
+fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
+    if !method.ragged.is_empty() {
+        return super::ragged::methods(method, bounds);
+    }
+    let result = method.result();
+    let element = method.element();
+    let receiver = method.receiver();
+    let Call { statements: call, updates, directions } = Call::new(method);
     let (holders, types): (Vec<_>, Vec<_>) = method.outputs.iter().map(|slot| (&slot.holder, &slot.ty)).unzip();
     let fields = method.outputs.iter().map(|slot| user_name(&slot.field.name));
-    let updates = updated().map(|(position, _)| pair(position).1);
     let outputs = quote!(&mut [#(rt::view_mut::<#types, _>(&mut out.#fields),)* #(#updates),*]);
     // A method that allocates its results, and its twin that fills the caller's.
     let twins = |name: String, docs: String, parameter: TokenStream, shape: TokenStream, run: TokenStream| {
-        let (name, into) = (ident(&name), format_ident!("{name}_into"));
+        let into = format_ident!("{name}_into");
+        let name = ident(&name);
         let into_docs = format!("{docs}, into the caller's buffers on the host or the device.");
         let docs = format!("{docs}, into new arrays on the host.");
         quote! {
@@ -149,7 +166,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
                 -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error> where #(#bounds),*
             {
                 #call
-                let mut out = #result::zeros(&#shape?)?;
+                let mut out = #result::zeros(#shape)?;
                 let placement = #run?;
                 Ok(rt::evaluated(out, placement))
             }
@@ -163,7 +180,8 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
             }
         }
     };
-    let (name, what) = (&method.kernel.name, summary(method));
+    let name = &method.kernel.name;
+    let what = summary(method);
     let stored = twins(
         name.clone(),
         format!(" Computes {what} for every row"),
@@ -171,9 +189,10 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
         quote!(call.batch()),
         quote!(call.run(device, #outputs)),
     );
-    let reduced = (!method.outputs.is_empty()).then(|| {
+    let reduced = method.kernel.supports(Service::Reduction).then(|| {
         let docs = format!(" Reduces {what} over the rows, without storing them");
-        let (shape, run) = (quote!(call.reduced_batch(reduce)), quote!(call.reduce(device, reduce, #outputs)));
+        let shape = quote!(&call.reduced_batch(reduce));
+        let run = quote!(call.reduce(device, reduce, #outputs));
         twins(format!("{name}_reduced"), docs, quote!(reduce: Reduce,), shape, run)
     });
     let reductions = [
@@ -184,7 +203,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
             quote!(bool),
             quote!(Ok(call.count(device)?.map(|count| count > 0))),
         ),
-        ("all", " Whether every row is true; true if there are none.", quote!(bool), quote!(rt::all(&call, device))),
+        ("all", " Whether every row is true; true if there are none.", quote!(bool), quote!(call.all(device))),
     ];
     let reductions = reductions.into_iter().filter(|_| method.kernel.is_countable()).map(|(name, docs, ty, body)| {
         let name = ident(name);
@@ -209,64 +228,9 @@ pub fn borrowed_uniform(slot: &Slot) -> TokenStream {
 }
 
 /// An array with one item for each number of some references.
-fn gathered(start: &str, values: Vec<(&Slot, TokenStream)>) -> TokenStream {
-    let (start, count) = (ident(start), index(values.iter().map(|(slot, _)| slot.field.count()).sum()));
+pub fn gathered(start: &str, values: Vec<(&Slot, TokenStream)>) -> TokenStream {
+    let start = ident(start);
+    let count = index(values.iter().map(|(slot, _)| slot.field.count()).sum());
     let (types, values): (Vec<_>, Vec<_>) = values.into_iter().map(|(slot, value)| (row_type(slot), value)).unzip();
     quote!(rt::#start::<#count>()#(.with::<#types>(#values))*.items)
-}
-
-pub fn row_functions(methods: &[Method]) -> TokenStream {
-    let functions = methods.iter().map(row_function);
-    quote! {
-        /// The same computations for a single row, on the calling thread.
-        pub mod row {
-            use super::*;
-            #(#functions)*
-        }
-    }
-}
-
-fn row_function(method: &Method) -> TokenStream {
-    let mut names = Names::default();
-    let named: Vec<_> = method.arguments.iter().map(|slot| (slot, ident(&names.fresh(&slot.field.name)))).collect();
-    let parameters = named.iter().map(|(slot, name)| {
-        let ty = row_type(slot);
-        match slot.kind {
-            ArgumentKind::Table | ArgumentKind::Slice => quote!(#name: &[#ty]),
-            _ if slot.updated => quote!(#name: &mut #ty),
-            _ => quote!(#name: #ty),
-        }
-    });
-    let of_kind = |kind| named.iter().filter(move |(slot, _)| slot.kind == kind);
-    // An update reads a copy, so that nothing is borrowed both ways.
-    let reference =
-        |slot: &Slot, name: proc_macro2::Ident| if slot.updated { quote!(&{ *#name }) } else { quote!(&#name) };
-    let references = |kind| of_kind(kind).map(|(slot, name)| (*slot, reference(slot, name.clone()))).collect();
-    let updates = named.iter().filter(|(slot, _)| slot.updated).map(|(slot, name)| (*slot, quote!(#name)));
-    let (words, inputs) =
-        (gathered("words", references(ArgumentKind::Uniform)), gathered("sources", references(ArgumentKind::Row)));
-    let slices: Vec<_> = of_kind(ArgumentKind::Slice).map(|(_, name)| name).collect();
-    let inputs =
-        if slices.is_empty() { inputs } else { quote!([#inputs.to_vec() #(, rt::addresses(#slices))*].concat()) };
-    let tables = of_kind(ArgumentKind::Table)
-        .chain(of_kind(ArgumentKind::Slice))
-        .map(|(_, name)| quote!((#name.as_ptr().cast(), #name.len())));
-    let fields: Vec<_> = method.outputs.iter().map(|slot| user_name(&slot.field.name)).collect();
-    let outputs = gathered(
-        "targets",
-        method.outputs.iter().zip(&fields).map(|(slot, name)| (slot, quote!(&mut out.#name))).chain(updates).collect(),
-    );
-    let zeros = method.outputs.iter().map(|Slot { ty, field, .. }| nested(quote!(#ty::default()), &field.dims));
-    let types = method.outputs.iter().map(row_type);
-    let (name, result, element, code) = (ident(&method.kernel.name), method.result(), method.element(), method.code());
-    let docs = format!(" Computes {}.", summary(method));
-    quote! {
-        #[doc = #docs]
-        #[inline]
-        pub fn #name<#element>(#(#parameters),*) -> Result<#result<#(#types),*>, Error> {
-            let mut out = #result { #(#fields: #zeros),* };
-            rt::one_row::<#code>(&#words, &[#(#tables),*], &#inputs, &#outputs)?;
-            Ok(out)
-        }
-    }
 }

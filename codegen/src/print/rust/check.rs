@@ -15,10 +15,10 @@ pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
     let first = &methods[0];
     let (shared, element) = (&first.kernel.shared, first.element());
     let (program, rounds) = (&shared.program, shared.rounds);
-    let receiver = if first.kernel.updates() > 0 { quote!(&mut self) } else { quote!(&self) };
+    let receiver = first.receiver();
     let variables = if shared.variables.is_empty() { quote!([]) } else { quote!(VARIABLES) };
     let of_kind = |kind| first.arguments.iter().filter(move |slot| slot.kind == kind);
-    let inputs = of_kind(ArgumentKind::Row).chain(of_kind(ArgumentKind::Slice)).map(view);
+    let inputs = first.arguments.iter().filter(|slot| slot.is_input()).map(view);
     let tables = of_kind(ArgumentKind::Table).map(view);
     let (kernels, uniforms) = (methods.iter().map(subject), of_kind(ArgumentKind::Uniform).map(uniform));
     quote! {
@@ -44,9 +44,6 @@ pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
 
 fn subject(method: &Method) -> TokenStream {
     let (code, result) = (method.code(), method.result());
-    if !method.ragged.is_empty() {
-        return quote!(rt::Subject::ragged::<#code>());
-    }
     let with_order = |name: &str, order: usize| {
         let (name, order) = (ident(name), index(order));
         quote!(#name(#order))
@@ -70,9 +67,13 @@ fn subject(method: &Method) -> TokenStream {
     quote!(rt::Subject::of::<#code>(rt::Purpose::#purpose, &[#(#blocks),*]))
 }
 
-fn view(Slot { field, ty, updated, .. }: &Slot) -> TokenStream {
+fn view(slot @ Slot { field, ty, .. }: &Slot) -> TokenStream {
     let name = user_name(&field.name);
-    if *updated { quote!(rt::updated::<#ty, _>(&mut self.#name).0) } else { quote!(rt::view::<#ty, _>(&self.#name)) }
+    if slot.is_updated() {
+        quote!(rt::view_of_output::<#ty, _>(&mut self.#name))
+    } else {
+        quote!(rt::view::<#ty, _>(&self.#name))
+    }
 }
 
 fn uniform(slot: &Slot) -> TokenStream {

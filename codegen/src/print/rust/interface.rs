@@ -4,10 +4,10 @@ use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::{bindings, calls, ident, index, items, kernels, results, taylor};
+use super::{bindings, calls, ident, index, items, kernels, results, row, taylor};
 use crate::base::number::Scalar;
-use crate::base::signature::{ArgumentKind, Axes, Field};
-use crate::kernel::{Kernel, Program, Purpose};
+use crate::base::signature::{Access, ArgumentKind, Axes, Field};
+use crate::kernel::{Kernel, Program, Purpose, Service};
 use crate::print::names::plain;
 
 /// Type names that a generated module uses, which a type parameter must not hide.
@@ -30,8 +30,7 @@ pub struct Slot<'p> {
     pub field: &'p Field,
     pub kind: ArgumentKind,
     pub axes: Axes,
-    /// Whether it is an argument that is updated in place.
-    pub updated: bool,
+    pub access: Access,
     /// Its element type: a scalar's name, or `T`.
     pub ty: Ident,
     /// The type parameter for whatever holds it.
@@ -41,6 +40,15 @@ pub struct Slot<'p> {
 impl Slot<'_> {
     pub fn is_generic(&self) -> bool {
         self.ty == "T"
+    }
+
+    /// Whether it is an argument that the kernel takes among its inputs.
+    pub fn is_input(&self) -> bool {
+        matches!(self.kind, ArgumentKind::Row | ArgumentKind::Slice)
+    }
+
+    pub fn is_updated(&self) -> bool {
+        self.access == Access::Update
     }
 }
 
@@ -66,16 +74,15 @@ impl<'p> Method<'p> {
                 field,
                 kind,
                 axes: Axes::All,
-                updated: false,
+                access: Access::Write,
                 ty,
                 holder: ident(&holder),
             })
         };
         let argument = |(at, argument): (usize, &'p crate::base::signature::Argument)| {
-            let updated = kernel.outputs.iter().any(|output| output.updates == Some(at));
             Some(Slot {
                 axes: argument.axes,
-                updated,
+                access: argument.access,
                 ..slot(&argument.field, argument.kind(), &|k| k.arguments[at].field.ty)?
             })
         };
@@ -114,6 +121,17 @@ impl<'p> Method<'p> {
         if self.kernel.element().is_some() { quote!(T::#result) } else { quote!(kernels::#module::Code) }
     }
 
+    /// The plan that a call of it runs.
+    pub fn plan(&self) -> TokenStream {
+        let code = self.code();
+        quote!(rt::Plan::of::<#code>())
+    }
+
+    /// `&mut self` if it updates an argument.
+    pub fn receiver(&self) -> TokenStream {
+        if self.arguments.iter().any(Slot::is_updated) { quote!(&mut self) } else { quote!(&self) }
+    }
+
     /// `T: Element,` for a generic program.
     pub fn element(&self) -> Option<TokenStream> {
         self.kernel.element().map(|_| quote!(T: Element,))
@@ -134,7 +152,7 @@ pub fn print(program: &Program) -> String {
     parts.extend(taylor::methods(&methods[0], directional));
     parts.extend(methods.iter().flat_map(results::items));
     parts.extend(bindings::items(program, methods));
-    parts.extend(program.kernels[0].records.is_empty().then(|| calls::row_functions(methods)));
+    parts.extend(program.kernels[0].supports(Service::RowFunction).then(|| row::functions(methods)));
     parts.extend(labels(&program.kernels[0]));
     parts.extend(program.kernels[0].element().map(|_| element_trait(program, &all)));
     parts.into_iter().map(items).collect::<Vec<_>>().join("\n")
@@ -165,11 +183,10 @@ fn element_trait(program: &Program, methods: &[Method]) -> TokenStream {
         let modules = kernels.iter().map(|kernel| ident(&kernels::module_name(kernel)));
         quote!(impl Element for #ty { #(type #names = kernels::#modules::Code;)* })
     });
-    let code = if program.kernels[0].records.is_empty() { quote!(rt::Compiled) } else { quote!(rt::Ragged) };
     quote! {
         /// The element types that this program was generated for.
         pub trait Element: ::rowjet_runtime::Element {
-            #(#[doc(hidden)] type #names: #code;)*
+            #(#[doc(hidden)] type #names: rt::Compiled;)*
         }
         #(#implementations)*
     }

@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::calls::Call;
 use super::interface::{Method, Slot};
 use super::{index, user_name};
 
@@ -11,9 +12,8 @@ fn dims(slot: &Slot) -> TokenStream {
     quote!(&[#(#dims),*])
 }
 
-/// `arguments` declares `numbers`, `inputs` and `tables`.
-pub fn methods(method: &Method, bounds: &[TokenStream], arguments: &TokenStream) -> TokenStream {
-    let (result, element, code) = (method.result(), method.element(), method.code());
+pub fn methods(method: &Method, bounds: &[TokenStream]) -> TokenStream {
+    let (result, element) = (method.result(), method.element());
     let all = || method.outputs.iter().chain(&method.ragged);
     let (holders, types): (Vec<_>, Vec<_>) = all().map(|slot| (&slot.holder, &slot.ty)).unzip();
     let views = |slots: &[Slot]| {
@@ -24,28 +24,24 @@ pub fn methods(method: &Method, bounds: &[TokenStream], arguments: &TokenStream)
         let views = slots.iter().map(view);
         quote!(&mut [#(#views),*])
     };
-    let offsets = quote!(&mut rt::view_mut::<usize, _>(&mut out.offsets));
+    let offsets = quote!(rt::view_mut::<usize, _>(&mut out.offsets));
     let (records, outputs) = (views(&method.ragged[1..]), views(&method.outputs));
-    let call = quote! {
-        #arguments
-        let words = (<<#code as rt::Ragged>::Count as rt::Compiled>::prepare(&numbers), <#code as rt::Compiled>::prepare(&numbers));
-        let call = rt::RaggedCall::of::<#code>(&inputs, &tables, &words);
-    };
+    let call = Call::new(method).statements;
     let allocating = |empty: TokenStream, allocate: TokenStream, device: TokenStream| {
         let names = method.ragged[1..].iter().map(|slot| user_name(&slot.field.name));
         let dims = method.ragged[1..].iter().map(dims);
         quote! {
             #call
             let mut out = #result::#empty?;
-            let total = call.count(device, #offsets)?;
+            let counted = call.count_records(device, #offsets)?;
+            let total = counted.records();
             #(out.#names = #allocate(#device total, #dims)?;)*
-            let placement = call.fill(device, total, #offsets, #records, #outputs)?;
+            let placement = counted.fill(#records, #outputs)?;
             Ok(rt::evaluated(out, placement))
         }
     };
-    let host = allocating(quote!(zeros(&call.batch()?, 0)), quote!(rt::host_records), quote!());
-    let resident =
-        allocating(quote!(resident(device, &call.batch()?, 0)), quote!(rt::resident_records), quote!(device,));
+    let host = allocating(quote!(zeros(call.batch(), 0)), quote!(rt::host_records), quote!());
+    let resident = allocating(quote!(resident(device, call.batch(), 0)), quote!(rt::resident_records), quote!(device,));
     quote! {
         /// Computes every row and its records, into new arrays on the host.
         pub fn order0<#element>(&self, device: &Device) -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error>
@@ -62,8 +58,9 @@ pub fn methods(method: &Method, bounds: &[TokenStream], arguments: &TokenStream)
         ) -> Result<Evaluated<usize>, Error> where #(#bounds),*
         {
             #call
-            let total = call.count(device, #offsets)?;
-            Ok(rt::evaluated(total, call.fill(device, total, #offsets, #records, #outputs)?))
+            let counted = call.count_records(device, #offsets)?;
+            let total = counted.records();
+            Ok(rt::evaluated(total, counted.fill(#records, #outputs)?))
         }
     }
 }

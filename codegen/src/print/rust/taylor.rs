@@ -16,10 +16,10 @@ pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
         quote!(rt::view::<#ty, _>(&self.#name))
     });
     let position = vector_table(value);
-    let (codes, words) = (kernels.iter().map(Method::code), calls::uniform_words(value));
+    let (codes, words) = (kernels.iter().map(Method::plan), calls::uniform_words(value));
     let call = quote! {
         let call = rt::TaylorCall {
-            kernels: [#(rt::Prepared::of::<#codes>()),*],
+            kernels: [#(#codes),*],
             tables: &[#(#tables),*],
             uniforms: &#words,
             vector: #position,

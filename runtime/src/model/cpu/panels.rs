@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::vectors::Vector;
-use crate::model::plan::PANEL;
+use crate::model::sums::PANEL;
 use crate::model::tiling::Tile;
 
 /// Rows that are staged at a time: a multiple of every kernel's lanes.

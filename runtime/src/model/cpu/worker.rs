@@ -4,25 +4,26 @@
 use std::arch::x86_64::{__m256d, __m512d};
 use std::ops::Range;
 
-use super::ahead::Lines;
 use super::panels::{Chains, Column, Panel, RUN, accumulate, predict};
+use super::prefetch::Lines;
 use super::vectors::Vector;
-use crate::batch::Bound;
-use crate::kernel::{CpuBlock, Refusal};
+use crate::array::{Bound, walk};
+use crate::base::CpuPath;
+use crate::cpu::Tables;
+use crate::kernel::{CpuRows, Refusal};
 use crate::model::pass::Pass;
-use crate::model::plan::{Derived, PANEL};
+use crate::model::sums::{Derived, PANEL};
 use crate::model::tiling::Tiling;
 use crate::model::{Matrix, Source, Term, Variable};
-use crate::{CpuPath, Error, walk};
 
 pub(super) struct Worker<'a> {
     pass: &'a Pass<'a>,
     path: CpuPath,
     tiling: &'a Tiling,
     lines: Lines,
-    tables: Vec<(*const u8, usize)>,
-    /// The tables that had to be made row-major.
-    _copies: Vec<Vec<u64>>,
+    tables: &'a Tables,
+    /// Where the rows of a tile keep their long arrays.
+    scratch: Vec<u64>,
     /// The staged rows, and one more panel of scratch.
     panels: Vec<Panel>,
     chains: Vec<Chains>,
@@ -38,26 +39,27 @@ pub(super) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     /// The processor must have `path`.
-    pub fn new(pass: &'a Pass<'a>, path: CpuPath) -> Result<Self, Error> {
-        let (tiling, mut copies) = (pass.plan.tiling(PANEL), Vec::new());
-        let tables = pass.tables().map(|table| Ok((table.row_major_table(&mut copies)?, table.view.shape()[0])));
+    pub fn new(pass: &'a Pass<'a>, path: CpuPath, tables: &'a Tables) -> Self {
+        let tiling = pass.plan.tiling(PANEL);
         let columns = |count: usize| vec![[0.0; RUN]; count];
-        Ok(Self {
+        let data_columns =
+            |source: &Source| if let Source::Array(array) = *source { pass.array(array).columns() } else { 0 };
+        Self {
             pass,
             path,
             tiling,
             lines: Lines::new(pass),
-            tables: tables.collect::<Result<_, Error>>()?,
-            _copies: copies,
+            tables,
+            scratch: vec![0; pass.kernel.signature.scratch_bytes * pass.kernel.cpu.lanes / size_of::<u64>()],
             panels: vec![Panel::ZERO; pass.plan.columns / PANEL + 1],
             chains: vec![Chains::default(); tiling.tiles.len()],
             values: columns(pass.model.variables.len()),
             steps: columns(pass.model.variables.len()),
             inputs: Vec::new(),
-            gathered: columns(pass.kernel.inputs.iter().map(|input| input.dims.iter().product::<usize>()).sum()),
+            gathered: columns(pass.model.inputs.iter().map(data_columns).sum()),
             outputs: columns(pass.outputs()),
             output_addresses: Vec::new(),
-        })
+        }
     }
 
     /// Writes the record of some rows, or stops at the first that is refused.
@@ -167,19 +169,20 @@ impl<'a> Worker<'a> {
 
     /// Runs the kernel. A short run is padded with its last row, so the padding is refused only if that row is.
     fn evaluate(&mut self, run: &Range<usize>) -> Result<(), Refusal> {
-        let (pass, mut gathered) = (self.pass, self.gathered.iter_mut());
+        let pass = self.pass;
+        let mut gathered = self.gathered.iter_mut();
         self.inputs.clear();
-        for source in &pass.model.inputs {
-            match *source {
+        for position in pass.kernel.cpu_input_order() {
+            match pass.model.inputs[position] {
                 Source::Variables(variables) => {
                     self.inputs.extend(variables.iter().map(|&variable| self.values[variable].as_ptr().cast::<u8>()));
                 }
                 Source::Array(array) => {
                     let array = pass.array(array);
-                    let in_place = run.len() == RUN && array.stride_from_last(0) == array.view.size as isize;
+                    let in_place = run.len() == RUN && array.stride_from_last(0) == array.view.size() as isize;
                     self.inputs.extend((0..array.columns()).zip(&mut gathered).map(|(column, scratch)| {
                         if in_place {
-                            return array.column(column).wrapping_add(run.start * array.view.size).cast_const();
+                            return array.column(column).wrapping_add(run.start * array.view.size()).cast_const();
                         }
                         gather(array, column, run, scratch);
                         scratch.as_ptr().cast()
@@ -189,11 +192,12 @@ impl<'a> Worker<'a> {
         }
         self.output_addresses.clear();
         self.output_addresses.extend(self.outputs.iter_mut().map(|column| column.as_mut_ptr().cast::<u8>()));
-        let block = CpuBlock {
-            memory: std::ptr::null_mut(),
-            rows: run.len().next_multiple_of(pass.kernel.cpu.lanes),
+        let tiles = CpuRows {
+            scratch: self.scratch.as_mut_ptr().cast(),
+            count: run.len().next_multiple_of(pass.kernel.cpu.lanes),
             uniforms: &pass.uniforms,
-            tables: &self.tables,
+            tables: &self.tables.tables,
+            slice_lengths: &self.tables.slice_lengths,
             inputs: &self.inputs,
             outputs: &self.output_addresses,
             width: 1,
@@ -201,7 +205,7 @@ impl<'a> Worker<'a> {
         };
         // SAFETY: the processor has the path. The model's arguments match the kernel, whose outputs are all `f64`, and
         // each column above has a whole run of contiguous elements.
-        unsafe { self.path.select(&pass.kernel.cpu)(&block) }
+        unsafe { pass.kernel.cpu.for_path(self.path)(&tiles) }
             .map_err(|refusal| Refusal { row: run.start + refusal.row.min(run.len() - 1), ..refusal })
     }
 
@@ -230,7 +234,7 @@ impl<'a> Worker<'a> {
 
 /// Copies a run of one of an array's columns, of elements of any size, and pads it with its last.
 fn gather(array: Bound<'_>, column: usize, run: &Range<usize>, into: &mut Column) {
-    let (size, stride, into) = (array.view.size, array.stride_from_last(0), into.as_mut_ptr().cast::<u8>());
+    let (size, stride, into) = (array.view.size(), array.stride_from_last(0), into.as_mut_ptr().cast::<u8>());
     // SAFETY: the rows are the array's own, and a column has room for a whole run of the largest element.
     unsafe {
         walk::copy(
@@ -241,9 +245,6 @@ fn gather(array: Bound<'_>, column: usize, run: &Range<usize>, into: &mut Column
             size as isize,
             run.len(),
         );
-        if run.len() < RUN {
-            let end = into.add(run.len() * size);
-            walk::copy(size, end.sub(size), 0, end, size as isize, RUN - run.len());
-        }
+        walk::pad(size, into, run.len(), RUN);
     }
 }

@@ -1,4 +1,4 @@
-//! Small kernels written by hand to the contract in `kernel.rs`, and calls in the manner of generated code.
+//! Small kernels written by hand to the contract in the runtime's `kernel/`, and calls in the manner of generated code.
 
 use rowjet_runtime::__private::*;
 use rowjet_runtime::ndarray::ArrayD;
@@ -12,6 +12,7 @@ macro_rules! cuda {
             map: Some(entries!("0")),
             count: $count,
             grid: None,
+            staged_record_bytes: 0,
         }
     };
 }
@@ -37,49 +38,60 @@ const fn cpu(lanes: usize, code: CpuFn) -> CpuCode {
     CpuCode { lanes, portable: code, avx2: code, avx512: code }
 }
 
-const fn scalar(name: &'static str, size: usize) -> Operand {
-    Operand {
-        name,
-        size,
-        dims: &[],
-        ty: match size {
-            1 => ElementType::Bool,
-            4 => ElementType::F32,
-            _ => ElementType::F64,
-        },
-        axis: Axis::Both,
-    }
+const fn operand(name: &'static str, ty: ElementType, access: Access) -> Operand {
+    let axes = if matches!(access, Access::Gather) { Axes::None } else { Axes::All };
+    Operand { name, ty, dims: &[], axes, access }
 }
 
-fn input<'a, T>(block: &CpuBlock<'a>, column: usize) -> &'a [T] {
-    // SAFETY: the contract of `CpuBlock`.
-    unsafe { std::slice::from_raw_parts(block.inputs[column].cast(), block.rows) }
+const NO_OPERANDS: Signature =
+    Signature { uniform_numbers: 0, uniform_words: 0, scratch_bytes: 0, inputs: &[], tables: &[], outputs: &[] };
+
+/// The plan of one of the kernels here.
+macro_rules! plan {
+    ($kernel:ident) => {{
+        static STEPS: [Step; 1] = [Step::Compute(&$kernel)];
+        // SAFETY: each kernel here accesses only what its signature describes.
+        unsafe { Plan::new(&STEPS) }
+    }};
 }
 
-fn output<'a, T>(block: &CpuBlock<'a>, column: usize) -> &'a mut [T] {
-    // SAFETY: the contract of `CpuBlock`, and no kernel here holds one column twice.
-    unsafe { std::slice::from_raw_parts_mut(block.outputs[column].cast(), block.rows) }
+/// The plan of [`AXPY`].
+pub fn axpy_plan() -> Plan {
+    plan!(AXPY)
+}
+
+fn input<'a, T>(rows: &CpuRows<'a>, column: usize) -> &'a [T] {
+    // SAFETY: the contract of `CpuRows`.
+    unsafe { std::slice::from_raw_parts(rows.inputs[column].cast(), rows.count) }
+}
+
+fn output<'a, T>(rows: &CpuRows<'a>, column: usize) -> &'a mut [T] {
+    // SAFETY: the contract of `CpuRows`, and no kernel here holds one column twice.
+    unsafe { std::slice::from_raw_parts_mut(rows.outputs[column].cast(), rows.count) }
 }
 
 /// `a * scale + b`, refusing a negative `a` or `b`. Its cost is overstated, so that small batches use threads.
 pub static AXPY: Kernel = Kernel {
     name: "axpy",
-    inputs: &[scalar("a", 8), scalar("b", 8)],
-    tables: &[],
-    outputs: &[scalar("value", 8)],
-    updates: 0,
-    block: None,
+    signature: Signature {
+        uniform_numbers: 1,
+        uniform_words: 1,
+        inputs: &[operand("a", ElementType::F64, Access::Read), operand("b", ElementType::F64, Access::Read)],
+        outputs: &[operand("value", ElementType::F64, Access::Write)],
+        ..NO_OPERANDS
+    },
+    cpu_one_lane: None,
     checks: &["a must not be negative", "b must not be negative"],
     cost: 2000,
-    memory: 0,
-    cpu: cpu(8, |block| {
-        assert!(block.rows.is_multiple_of(8));
-        let (a, b, value) = (input::<f64>(block, 0), input::<f64>(block, 1), output::<f64>(block, 0));
-        for row in 0..block.rows {
+    prepare: |numbers, words| words.copy_from_slice(numbers),
+    cpu: cpu(8, |rows| {
+        assert!(rows.count.is_multiple_of(8));
+        let (a, b, value) = (input::<f64>(rows, 0), input::<f64>(rows, 1), output::<f64>(rows, 0));
+        for row in 0..rows.count {
             if a[row] < 0.0 || b[row] < 0.0 {
                 return Err(Refusal { row, check: if a[row] < 0.0 { 1 } else { 2 } });
             }
-            value[row] = a[row] * f64::from_bits(block.uniforms[0]) + b[row];
+            value[row] = a[row] * f64::from_bits(rows.uniforms[0]) + b[row];
         }
         Ok(())
     }),
@@ -102,30 +114,29 @@ pub fn axpy_into(
     b: impl Input<f64>,
     mut value: impl Output<f64>,
 ) -> Result<Placement, Error> {
-    let inputs = [view::<f64, _>(&a), view::<f64, _>(&b)];
-    let call = Call { kernel: &AXPY, inputs: &inputs, tables: &[], uniforms: &[1000_f64.to_bits()] };
-    call.run(device, &mut [view_mut::<f64, _>(&mut value)])
+    let mut inputs = [view::<f64, _>(&a), view::<f64, _>(&b)];
+    Call::new(axpy_plan(), &mut inputs, &[], &[1000_f64.to_bits()])?.run(device, &mut [view_mut::<f64, _>(&mut value)])
 }
 
 pub fn axpy(device: &Device, a: impl Input<f64>, b: impl Input<f64>) -> Result<Evaluated<ArrayD<f64>>, Error> {
-    let batch = Call { kernel: &AXPY, inputs: &[view(&a), view(&b)], tables: &[], uniforms: &[] }.batch()?;
-    let mut value = host_output(&batch, &[])?;
+    let mut value = host_output(Call::new(axpy_plan(), &mut [view(&a), view(&b)], &[], &[])?.batch(), &[])?;
     axpy_into(device, &a, &b, &mut value).map(|placement| evaluated(value, placement))
 }
 
 /// `a < b` on `f32`.
 pub static LESS: Kernel = Kernel {
     name: "less",
-    inputs: &[scalar("a", 4), scalar("b", 4)],
-    tables: &[],
-    outputs: &[scalar("value", 1)],
-    updates: 0,
-    block: None,
+    signature: Signature {
+        inputs: &[operand("a", ElementType::F32, Access::Read), operand("b", ElementType::F32, Access::Read)],
+        outputs: &[operand("value", ElementType::Bool, Access::Write)],
+        ..NO_OPERANDS
+    },
+    cpu_one_lane: None,
     checks: &[],
     cost: 1,
-    memory: 0,
-    cpu: cpu(64, |block| {
-        let (a, b, value) = (input::<f32>(block, 0), input::<f32>(block, 1), output::<u8>(block, 0));
+    prepare: |numbers, words| words.copy_from_slice(numbers),
+    cpu: cpu(64, |rows| {
+        let (a, b, value) = (input::<f32>(rows, 0), input::<f32>(rows, 1), output::<u8>(rows, 0));
         value.iter_mut().zip(a.iter().zip(b)).for_each(|(value, (a, b))| *value = u8::from(a < b));
         Ok(())
     }),
@@ -147,32 +158,33 @@ pub fn less_into(
     b: impl Input<f32>,
     mut value: impl Output<bool>,
 ) -> Result<Placement, Error> {
-    let call = Call { kernel: &LESS, inputs: &[view(&a), view(&b)], tables: &[], uniforms: &[] };
-    call.run(device, &mut [view_mut::<bool, _>(&mut value)])
+    Call::new(plan!(LESS), &mut [view(&a), view(&b)], &[], &[])?.run(device, &mut [view_mut::<bool, _>(&mut value)])
 }
 
 pub fn count_less(device: &Device, a: impl Input<f32>, b: impl Input<f32>) -> Result<Evaluated<u64>, Error> {
-    Call { kernel: &LESS, inputs: &[view(&a), view(&b)], tables: &[], uniforms: &[] }.count(device)
+    Call::new(plan!(LESS), &mut [view(&a), view(&b)], &[], &[])?.count(device)
 }
 
 /// Eight columns in and twelve out: `y[j] = x[j % 8] + table[j % len][j % 2]`, refusing an empty table.
 pub static WIDE: Kernel = Kernel {
     name: "wide",
-    inputs: &[Operand { dims: &[8], ..scalar("x", 8) }],
-    tables: &[Operand { dims: &[2], ..scalar("table", 8) }],
-    outputs: &[Operand { dims: &[12], ..scalar("y", 8) }],
-    updates: 0,
-    block: None,
+    signature: Signature {
+        inputs: &[Operand { dims: &[8], ..operand("x", ElementType::F64, Access::Read) }],
+        tables: &[Operand { dims: &[2], ..operand("table", ElementType::F64, Access::Gather) }],
+        outputs: &[Operand { dims: &[12], ..operand("y", ElementType::F64, Access::Write) }],
+        ..NO_OPERANDS
+    },
+    cpu_one_lane: None,
     checks: &["index out of range"],
     cost: 20,
-    memory: 0,
-    cpu: cpu(4, |block| {
-        let (address, len) = block.tables[0];
-        // SAFETY: the contract of `CpuBlock`.
+    prepare: |numbers, words| words.copy_from_slice(numbers),
+    cpu: cpu(4, |rows| {
+        let CpuTable { address, len } = rows.tables[0];
+        // SAFETY: the contract of `CpuRows`.
         let table = unsafe { std::slice::from_raw_parts(address.cast::<[f64; 2]>(), len) };
         for j in 0..12 {
             let term = table.get(j % len.max(1)).ok_or(Refusal { row: 0, check: 1 })?[j % 2];
-            output::<f64>(block, j).iter_mut().zip(input::<f64>(block, j % 8)).for_each(|(y, x)| *y = x + term);
+            output::<f64>(rows, j).iter_mut().zip(input::<f64>(rows, j % 8)).for_each(|(y, x)| *y = x + term);
         }
         Ok(())
     }),
@@ -197,26 +209,23 @@ pub fn wide_into(
     table: impl Input<f64>,
     mut y: impl Output<f64>,
 ) -> Result<Placement, Error> {
-    Call { kernel: &WIDE, inputs: &[view(&x)], tables: &[view(&table)], uniforms: &[] }
-        .run(device, &mut [view_mut(&mut y)])
+    Call::new(plan!(WIDE), &mut [view(&x)], &[view(&table)], &[])?.run(device, &mut [view_mut(&mut y)])
 }
 
 /// `!mask`, with PTX for contiguous columns. Its strided PTX traps, to stand for a device fault.
 pub static NOT: Kernel = Kernel {
     name: "not",
-    inputs: &[scalar("mask", 1)],
-    tables: &[],
-    outputs: &[scalar("value", 1)],
-    updates: 0,
-    block: None,
+    signature: Signature {
+        inputs: &[operand("mask", ElementType::Bool, Access::Read)],
+        outputs: &[operand("value", ElementType::Bool, Access::Write)],
+        ..NO_OPERANDS
+    },
+    cpu_one_lane: None,
     checks: &[],
     cost: 1,
-    memory: 0,
-    cpu: cpu(64, |block| {
-        output::<u8>(block, 0)
-            .iter_mut()
-            .zip(input::<u8>(block, 0))
-            .for_each(|(not, &mask)| *not = u8::from(mask == 0));
+    prepare: |numbers, words| words.copy_from_slice(numbers),
+    cpu: cpu(64, |rows| {
+        output::<u8>(rows, 0).iter_mut().zip(input::<u8>(rows, 0)).for_each(|(not, &mask)| *not = u8::from(mask == 0));
         Ok(())
     }),
     cuda: cuda!(
@@ -239,10 +248,10 @@ pub static NOT: Kernel = Kernel {
         }),
         count: None,
         grid: None,
+        staged_record_bytes: 0,
     }),
 };
 
 pub fn not_into(device: &Device, mask: impl Input<bool>, mut value: impl Output<bool>) -> Result<Placement, Error> {
-    Call { kernel: &NOT, inputs: &[view::<bool, _>(&mask)], tables: &[], uniforms: &[] }
-        .run(device, &mut [view_mut::<bool, _>(&mut value)])
+    Call::new(plan!(NOT), &mut [view::<bool, _>(&mask)], &[], &[])?.run(device, &mut [view_mut::<bool, _>(&mut value)])
 }

@@ -1,0 +1,76 @@
+//! A kernel's operands, as the runtime is told of them and as its GPU parameter lists them.
+
+use rowjet_abi::{Access, Axes, ElementType, Operand, Signature};
+
+use super::Kernel;
+use crate::base::number::Scalar;
+use crate::base::signature::{ArgumentKind, Field};
+
+/// What a [`Signature`] borrows.
+pub struct Operands<'k> {
+    kernel: &'k Kernel,
+    inputs: Vec<Operand<'k>>,
+    tables: Vec<Operand<'k>>,
+    outputs: Vec<Operand<'k>>,
+    /// The position among the kernel's arguments of each input.
+    pub input_arguments: Vec<usize>,
+    /// The same for each table that is read. The fields of the records follow those.
+    pub table_arguments: Vec<usize>,
+}
+
+impl Kernel {
+    /// Inputs and tables each keep the order of the arguments. A uniform is no operand: it arrives in the uniform words.
+    pub(crate) fn operands(&self) -> Operands<'_> {
+        let positions = |kinds: &[ArgumentKind]| -> Vec<usize> {
+            (0..self.arguments.len()).filter(|&position| kinds.contains(&self.arguments[position].kind())).collect()
+        };
+        let input_arguments = positions(&[ArgumentKind::Row, ArgumentKind::Slice]);
+        let table_arguments = positions(&[ArgumentKind::Table]);
+        let of_argument = |&position: &usize| {
+            let argument = &self.arguments[position];
+            operand(&argument.field, argument.axes, argument.access)
+        };
+        let appended = self.records.iter().map(|field| operand(field, Axes::None, Access::Append));
+        let outputs = self.outputs.iter().map(|output| {
+            operand(&output.field, Axes::All, if output.updates.is_some() { Access::Update } else { Access::Write })
+        });
+        Operands {
+            kernel: self,
+            inputs: input_arguments.iter().map(of_argument).collect(),
+            tables: table_arguments.iter().map(of_argument).chain(appended).collect(),
+            outputs: outputs.collect(),
+            input_arguments,
+            table_arguments,
+        }
+    }
+}
+
+impl Operands<'_> {
+    pub fn signature(&self) -> Signature<'_> {
+        Signature {
+            uniform_numbers: self.kernel.arguments_of(ArgumentKind::Uniform).map(|(_, field)| field.count()).sum(),
+            uniform_words: self.kernel.staged.words,
+            scratch_bytes: self.kernel.staged.row.scratch_bytes(),
+            inputs: &self.inputs,
+            tables: &self.tables,
+            outputs: &self.outputs,
+        }
+    }
+}
+
+fn operand(field: &Field, axes: Axes, access: Access) -> Operand<'_> {
+    let ty = match field.ty {
+        Scalar::F64 => ElementType::F64,
+        Scalar::F32 => ElementType::F32,
+        Scalar::F16 => ElementType::F16,
+        Scalar::Bf16 => ElementType::Bf16,
+        Scalar::I32 => ElementType::I32,
+        Scalar::I64 => ElementType::I64,
+        Scalar::U8 => ElementType::U8,
+        Scalar::U32 => ElementType::U32,
+        Scalar::U64 => ElementType::U64,
+        Scalar::Usize => ElementType::Usize,
+        Scalar::Bool => ElementType::Bool,
+    };
+    Operand { name: &field.name, ty, dims: &field.dims, axes, access }
+}

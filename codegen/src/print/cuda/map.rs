@@ -1,0 +1,104 @@
+//! The glue between a row function and the loops of `launch.cu`, which take a batch as a run of rows.
+
+use rowjet_abi::{Access, Member};
+use rowjet_templates::{cuda as templates, fill};
+
+use super::body::storage;
+use super::parameter::{Named, Parameter};
+use super::row;
+use crate::kernel::Kernel;
+use crate::print::gpu::{self, Entry};
+
+/// The row function, and the job that calls it.
+pub fn job(kernel: &Kernel) -> String {
+    let parameter = Parameter::new(kernel);
+    let Glue { loads, passed, stores } = Glue::new(&parameter);
+    let is_output = |member| matches!(member, Member::Output(_));
+    let symbol = &kernel.symbol;
+    let texts = [
+        ("functions", &*row::function(kernel)),
+        ("job", &format!("{symbol}_job")),
+        ("lanes", &gpu::lanes(kernel, false).to_string()),
+        ("strided_lanes", &gpu::lanes(kernel, true).to_string()),
+        ("input_count", &parameter.first_output().to_string()),
+        ("output_count", &kernel.outputs.len().to_string()),
+        ("inputs", &parameter.declare(|member| !is_output(member))),
+        ("outputs", &parameter.declare(is_output)),
+        ("loads", &loads),
+        ("call", &format!("::{symbol}(\n                {})", passed.join(",\n                "))),
+        ("stores", &stores),
+    ];
+    fill(templates::KERNEL, &texts)
+}
+
+/// One `__global__` function that runs the job.
+pub fn entry(kernel: &Kernel, kind: Entry) -> String {
+    let launch = if kernel.records.is_empty() { kind.name() } else { kind.name().replace("map", "fill") };
+    // Scratch memory leaves room for few thread blocks, so the compiler must not save registers for more.
+    let bounds = if kernel.has_memory() { "RJ_BLOCK_THREADS, 1" } else { "RJ_BLOCK_THREADS" };
+    let texts = [
+        ("bounds", bounds),
+        ("symbol", &kind.symbol(kernel)),
+        ("launch", &format!("rj_{launch}")),
+        ("job", &format!("{}_job", kernel.symbol)),
+    ];
+    fill(templates::ENTRY, &texts)
+}
+
+/// What comes before the call of the row function, what the call passes, and what follows it.
+#[derive(Default)]
+struct Glue {
+    loads: String,
+    passed: Vec<String>,
+    stores: String,
+}
+
+impl Glue {
+    fn new(parameter: &Parameter) -> Glue {
+        let mut glue = Glue::default();
+        if parameter.kernel.staged.words > 0 {
+            glue.passed.push("inputs.uniforms".into());
+        }
+        glue.passed.extend(parameter.tables().map(|table| format!("inputs.{}", table.name)));
+        glue.passed.extend(parameter.scratch_arguments("inputs"));
+        parameter.inputs().enumerate().for_each(|(operand, input)| glue.input(input, operand));
+        glue.writers(parameter);
+        glue.outputs(parameter);
+        glue
+    }
+
+    fn input(&mut self, Named { argument, name }: Named, operand: usize) {
+        if argument.access == Access::Slice {
+            self.passed.push(format!("{{rj_row_of(inputs.{name}.numbers, at, {operand}), inputs.{name}.len}}"));
+        } else if argument.field.dims.is_empty() {
+            self.loads += &format!("const auto {name} = rj_load<N>(inputs.{name}, at, {operand});\n");
+            self.passed.push(format!("{name}.lanes[lane]"));
+        } else {
+            self.passed.push(format!("rj_row_of(inputs.{name}, at, {operand})"));
+        }
+    }
+
+    /// They follow the last input, which is the offsets of the row's records.
+    fn writers(&mut self, Parameter { kernel, names, .. }: &Parameter) {
+        let offsets = self.passed.last().cloned().unwrap_or_default();
+        for ((field, name), staging) in kernel.records.iter().zip(&names.records).zip(gpu::staging(kernel)) {
+            self.loads += &format!("{} {name}(inputs.{name}, {offsets});\n", row::writer(field, staging));
+            self.passed.push(name.into());
+            self.stores += &format!("{name}.finish();\n");
+        }
+    }
+
+    fn outputs(&mut self, parameter: &Parameter) {
+        for (position, (output, name)) in parameter.kernel.outputs.iter().zip(&parameter.names.outputs).enumerate() {
+            let member = parameter.output_member(position);
+            let operand = parameter.first_output() + position;
+            if output.field.dims.is_empty() {
+                self.loads += &format!("rj_pack<{}, N> {name};\n", storage(output.field.ty));
+                self.passed.push(format!("{name}.lanes[lane]"));
+                self.stores += &format!("rj_store(outputs.{member}, at, {operand}, {name});\n");
+            } else {
+                self.passed.push(format!("rj_row_of(outputs.{member}, at, {operand})"));
+            }
+        }
+    }
+}

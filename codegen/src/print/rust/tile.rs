@@ -1,0 +1,191 @@
+//! A kernel's CPU code: the function `rows`, which computes one tile, and what the runtime's `Tile` passes to it.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::body::Body;
+use super::{ident, index, items, storage, value_type};
+use crate::base::signature::{Access, Argument, Axes};
+use crate::kernel::{Kernel, Operands};
+use crate::print::listing::Results;
+use crate::print::names::Parameters;
+
+/// The texts of `kernel.rs` that make up the CPU code.
+#[derive(Default)]
+pub struct CpuCode {
+    /// `rows` and `prepare`.
+    pub functions: String,
+    /// A line for each output's buffer, for each argument of `rows`, and for each buffer's store.
+    pub buffers: String,
+    pub passed: String,
+    pub stores: String,
+    /// The rows in a tile, with the widest vectors and with those of 32 bytes.
+    pub lanes: usize,
+    pub narrow_lanes: usize,
+    declared: Vec<TokenStream>,
+}
+
+impl CpuCode {
+    pub fn new(kernel: &Kernel) -> CpuCode {
+        let library = &*kernel.library;
+        let parameters = Parameters::of_kernel(kernel);
+        let operands = kernel.operands();
+        let words = index(kernel.staged.words);
+        let mut code = CpuCode::default();
+        code.pass("uniforms", quote!(&[u64; #words]), "tile.uniforms()".into());
+        code.pass_tables(kernel, &operands, &parameters);
+        code.pass_inputs(kernel, &operands, &parameters);
+        code.pass_scratch(kernel, &parameters);
+        code.pass_outputs(kernel, &parameters);
+
+        let results = Results::Columns(kernel.columns());
+        let (row, side_by_side) = Body::new(library, Some(kernel), &parameters, &results).print_lanes(kernel);
+        let prepare = Body::new(library, None, &Parameters::default(), &Results::Words).print(&kernel.staged.prepare);
+        let declared = &code.declared;
+        let functions = [
+            quote! {
+                #[inline(always)]
+                fn rows<const N: usize>(#(#declared),*) -> [u32; N] {
+                    let mut checks = [0; N];
+                    #row
+                    checks
+                }
+            },
+            quote! {
+                #[inline]
+                fn prepare(uniforms: &[u64]) -> [u64; #words] {
+                    let mut words = [0; #words];
+                    #prepare
+                    words
+                }
+            },
+        ];
+        CpuCode {
+            functions: functions.map(items).join("\n"),
+            lanes: if side_by_side { lanes(kernel) } else { 1 },
+            narrow_lanes: if side_by_side { narrow_lanes(kernel) } else { 1 },
+            ..code
+        }
+    }
+
+    /// Adds one parameter of `rows`, and the expression that is passed for it.
+    fn pass(&mut self, name: &str, ty: TokenStream, passed: String) {
+        let name = ident(name);
+        self.declared.push(quote!(#name: #ty));
+        self.passed += &format!("{passed},\n");
+    }
+
+    fn pass_tables(&mut self, kernel: &Kernel, operands: &Operands, parameters: &Parameters) {
+        for (table, &position) in operands.table_arguments.iter().enumerate() {
+            let Argument { field, axes, .. } = &kernel.arguments[position];
+            let name = &parameters.arguments[position];
+            let ty = storage(field.ty);
+            let width = index(field.count());
+            match axes {
+                Axes::Columns => {
+                    self.pass(name, quote!(&rt::Columns<'_, #ty, N>), format!("&tile.table_columns({table})"))
+                }
+                _ => self.pass(name, quote!(&[[#ty; #width]]), format!("tile.table({table})")),
+            }
+        }
+    }
+
+    /// The inputs, and the writers that the last of them gives their offsets.
+    fn pass_inputs(&mut self, kernel: &Kernel, operands: &Operands, parameters: &Parameters) {
+        let inputs = || {
+            operands
+                .input_arguments
+                .iter()
+                .map(|&position| (&kernel.arguments[position], &parameters.arguments[position]))
+        };
+        let fixed_columns: usize =
+            inputs().filter(|(it, _)| it.access != Access::Slice).map(|(it, _)| it.field.count()).sum();
+        let mut column = 0;
+        let mut slice = 0;
+        for (argument, name) in inputs() {
+            let field = &argument.field;
+            let ty = storage(field.ty);
+            let is_shared = is_shared_by_tile(kernel, argument);
+            let lanes = if is_shared { quote!(1) } else { quote!(N) };
+            if argument.access == Access::Slice {
+                let method = if is_shared { "row_slice" } else { "slices" };
+                self.pass(
+                    name,
+                    quote!(&rt::Slices<'_, #ty, #lanes>),
+                    format!("&tile.{method}({fixed_columns}, {slice})"),
+                );
+                slice += 1;
+                continue;
+            }
+            let method = if is_shared { "row_value" } else { "column" };
+            let count = index(field.count());
+            match field.dims.is_empty() {
+                true => self.pass(name, quote!(&[#ty; #lanes]), format!("tile.{method}({column})")),
+                false => self.pass(name, quote!(&[&[#ty; #lanes]; #count]), format!("&tile.{method}s({column})")),
+            }
+            column += field.count();
+        }
+        for (table, (field, name)) in
+            (operands.table_arguments.len()..).zip(kernel.records.iter().zip(&parameters.records))
+        {
+            let ty = value_type(field.ty);
+            let width = index(field.count());
+            let offsets = fixed_columns - 2;
+            self.pass(name, quote!(&mut rt::Writer<'_, #ty, #width>), format!("&mut tile.writer({table}, {offsets})"));
+        }
+    }
+
+    fn pass_scratch(&mut self, kernel: &Kernel, parameters: &Parameters) {
+        for (slot, name) in kernel.staged.row.slots.iter().zip(&parameters.slots) {
+            let ty = storage(slot.ty);
+            let element = if slot.differs { quote!([#ty; N]) } else { quote!(#ty) };
+            let len = index(slot.len);
+            self.pass(name, quote!(&mut [#element; #len]), format!("tile.scratch({})", slot.offset));
+        }
+    }
+
+    fn pass_outputs(&mut self, kernel: &Kernel, parameters: &Parameters) {
+        let mut column = 0;
+        for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
+            let ty = storage(output.field.ty);
+            let count = index(output.field.count());
+            self.buffers += &format!("let mut {name} = [[{ty}::default(); N]; {count}];\n");
+            self.pass(name, quote!(&mut [[#ty; N]; #count]), format!("&mut {name}"));
+            self.stores += &format!("tile.store({column}, &{name});\n");
+            column += output.field.count();
+        }
+    }
+}
+
+/// Whether the lanes of a tile share the loops and table reads of one row of a block. Without those a tile can start
+/// anywhere, so that a block of any width is vectorised.
+pub fn tiles_keep_to_a_row(kernel: &Kernel) -> bool {
+    let has_tables = kernel.arguments.iter().any(|argument| matches!(argument.access, Access::Gather | Access::Slice));
+    kernel.is_block() && (kernel.staged.row.has_loops() || has_tables || lanes(kernel) == 1)
+}
+
+/// Whether the CPU code is given one value of an argument for a whole tile, and not one for each lane.
+pub fn is_shared_by_tile(kernel: &Kernel, argument: &Argument) -> bool {
+    argument.axes == Axes::Rows && tiles_keep_to_a_row(kernel)
+}
+
+/// Rows in a tile: a cache line of the narrowest column, which is also the widest vector.
+fn lanes(kernel: &Kernel) -> usize {
+    const CACHE_LINE: usize = 64;
+    const MOST_TILE_BYTES: usize = 64 << 10;
+    let fields = || kernel.outputs.iter().map(|output| &output.field);
+    let narrowest = fields().map(|field| field.ty.size()).min().unwrap_or(CACHE_LINE);
+    let row_bytes: usize = fields().map(|field| field.count() * field.ty.size()).sum();
+    // A block's width may have to be a multiple of the lanes for them to be used.
+    let lanes = if kernel.is_block() { 8 } else { CACHE_LINE / narrowest };
+    if lanes * row_bytes <= MOST_TILE_BYTES { lanes } else { 1 }
+}
+
+/// Rows in a tile for 32-byte vectors. A tile of one vector stays in registers instead of being copied out, but the
+/// compiler would unroll so short a loop around a light row, and then might not vectorise it.
+fn narrow_lanes(kernel: &Kernel) -> usize {
+    const HEAVY: u64 = 150;
+    let row = &kernel.staged.row;
+    let lanes = lanes(kernel);
+    if !row.has_loops() && kernel.library.cost(row) >= HEAVY { lanes.div_ceil(2) } else { lanes }
+}

@@ -1,0 +1,100 @@
+//! An array bound to the operand that it was passed for, which tells its batch axes from the dimensions of a row's value.
+
+use rowjet_abi::{Access, Axes, Operand};
+
+use super::host::zeroed;
+use super::walk::Walk;
+use super::{Batch, Shape, View};
+use crate::base::Error;
+
+/// A view whose shape ends in `dims`, the dimensions of one row's value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bound<'a> {
+    pub name: &'static str,
+    pub dims: &'a [usize],
+    pub view: &'a View<'a>,
+    /// Whether it varies over only the rows of a block, so that its batch shape `[m]` stands for `[m, 1]`.
+    pub per_row: bool,
+}
+
+impl<'a> Bound<'a> {
+    /// A slice's one dimension is the view's last axis.
+    pub fn new(operand: &Operand<'static>, view: &'a View<'a>) -> Self {
+        let last_axis = &view.shape()[view.shape().len().saturating_sub(1)..];
+        let dims = if operand.access == Access::Slice { last_axis } else { operand.dims };
+        Self { name: operand.name, dims, view, per_row: operand.axes == Axes::Rows }
+    }
+
+    /// The whole of a view as one column.
+    pub fn whole(view: &'a View<'a>) -> Self {
+        Self { name: "array", dims: &[], view, per_row: false }
+    }
+
+    pub fn batch_shape(self) -> &'a [usize] {
+        &self.view.shape()[..self.view.shape().len() - self.dims.len()]
+    }
+
+    /// The shape that it takes part in broadcasting with.
+    pub fn broadcast_shape(self) -> Shape {
+        let mut shape = Shape::from_slice(self.batch_shape());
+        if self.per_row {
+            shape.push(1);
+        }
+        shape
+    }
+
+    pub fn is_resident(self) -> bool {
+        self.view.is_resident()
+    }
+
+    pub fn columns(self) -> usize {
+        self.dims.iter().product()
+    }
+
+    pub fn row_bytes(self) -> usize {
+        self.columns() * self.view.size()
+    }
+
+    /// The strides in bytes along `dims`.
+    pub fn dim_strides(self) -> impl DoubleEndedIterator<Item = isize> {
+        (self.batch_shape().len()..self.view.shape().len()).map(move |axis| self.view.stride(axis))
+    }
+
+    /// The address of row 0 of a column.
+    pub fn column(self, mut column: usize) -> *mut u8 {
+        let mut address = self.view.origin();
+        for (&dim, stride) in self.dims.iter().rev().zip(self.dim_strides().rev()) {
+            address = address.wrapping_offset((column % dim) as isize * stride);
+            column /= dim;
+        }
+        address
+    }
+
+    /// The walk over the positions of its own batch shape, in row-major order.
+    pub fn walk(self) -> Result<Walk, Error> {
+        Ok(Batch::new(self.batch_shape(), [self].into_iter())?.walk(self))
+    }
+
+    /// The address of a host table in row-major order. If it has to be copied for that, the copy is put in `copies`.
+    pub fn row_major_table(self, copies: &mut Vec<Vec<u64>>) -> Result<*const u8, Error> {
+        let view = self.view;
+        if view.layout.len() == 0 {
+            return Ok(std::ptr::dangling::<u64>().cast());
+        }
+        if view.layout.is_row_major() {
+            return Ok(view.origin());
+        }
+        let mut copy = zeroed::<u64>(view.bytes().div_ceil(8))?;
+        let address = copy.as_mut_ptr().cast();
+        // SAFETY: the walk covers the view's own elements, and the copy has room for them.
+        unsafe { Self::whole(view).walk()?.gather(view.origin(), 0..view.layout.len(), address) };
+        copies.push(copy);
+        Ok(address)
+    }
+
+    /// The stride in bytes along the batch axis `source` places before the last; 0 where the operand broadcasts.
+    pub fn stride_from_last(self, source: usize) -> isize {
+        let own = source.checked_sub(self.per_row.into());
+        own.and_then(|own| self.batch_shape().len().checked_sub(own + 1)).map_or(0, |axis| self.view.stride(axis))
+    }
+}

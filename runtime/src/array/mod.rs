@@ -1,0 +1,23 @@
+//! Arrays as the runtime sees them: an element type, a strided layout, and an address on the host or on a GPU.
+
+mod batch;
+mod bound;
+mod element;
+pub(crate) mod host;
+pub(crate) mod input;
+mod layout;
+pub(crate) mod numbers;
+pub(crate) mod sparsity;
+mod view;
+pub(crate) mod walk;
+
+pub(crate) use batch::Batch;
+pub(crate) use bound::Bound;
+pub use element::Element;
+pub(crate) use element::Sealed;
+pub use input::{Input, Output, view, view_mut};
+pub use layout::Shape;
+pub(crate) use layout::{Layout, element_count};
+pub use sparsity::Sparsity;
+pub(crate) use view::{Residence, Stream};
+pub use view::{View, ViewMut};

@@ -1,0 +1,119 @@
+//! Sharing tasks between threads that may meet a refused row or an error, and joining their subtrees of a reduction.
+
+use std::cell::Cell;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::array::host::zeroed;
+use crate::base::Error;
+use crate::base::threads::{self, Tasks};
+use crate::kernel::{Kernel, Refusal};
+use crate::reduce::{Partial, Tree};
+
+/// The least work, in nanoseconds, that repays bringing in another thread.
+const THREAD_WORK: f64 = 20_000.0;
+
+/// Memory beyond this, taken for one unusual call, is not kept for the next.
+const KEPT_BYTES: usize = 64 << 20;
+
+thread_local! {
+    // Taken and put back, not borrowed: a rayon worker that waits within one call may start another.
+    static TREE: Cell<Tree> = Cell::default();
+    static SUBTREES: Cell<Vec<u64>> = Cell::default();
+}
+
+/// The threads that are worth using, up to `most`, for work that takes one core so many nanoseconds.
+pub(crate) fn useful_threads(time: f64, most: usize) -> usize {
+    ((time / THREAD_WORK) as usize).clamp(1, most)
+}
+
+/// The lowest row that any thread has seen refused.
+pub(crate) struct Refusals(AtomicU64);
+
+impl Refusals {
+    /// Its row must count from the start of the batch.
+    pub fn report(&self, refusal: Refusal) {
+        self.0.fetch_min(refusal.word(), Relaxed);
+    }
+
+    /// Whether the rows from this one on can be skipped. Those below a refused row cannot, since one may be refused too.
+    pub fn has_one_below(&self, row: usize) -> bool {
+        Refusal::from_word(self.0.load(Relaxed)).is_some_and(|lowest| lowest.row < row)
+    }
+}
+
+/// Runs `work` on up to `threads` threads, which between them draw each of the tasks once.
+///
+/// The error is any thread's own, or else the lowest refused row.
+pub(crate) fn share(
+    kernel: &Kernel,
+    threads: usize,
+    tasks: usize,
+    work: impl Fn(Tasks<'_>, &Refusals) -> Result<(), Error> + Sync,
+) -> Result<(), Error> {
+    let refusals = Refusals(AtomicU64::new(Refusal::NONE));
+    let failure = OnceLock::new();
+    threads::share(threads, tasks, |own| {
+        if let Err(error) = work(own, &refusals) {
+            failure.get_or_init(|| error);
+        }
+    });
+    match failure.into_inner() {
+        Some(error) => Err(error),
+        None => kernel.check_status(refusals.0.into_inner(), 0),
+    }
+}
+
+/// Room for the partial result of each of some consecutive subtrees, all of one size but the last.
+pub(crate) struct Subtrees {
+    /// The address of the first, with its provenance exposed, so that threads can share it.
+    start: usize,
+    words: usize,
+}
+
+impl Subtrees {
+    /// Has `fill` write `count` subtrees, joins them in the fixed tree, and gives `finish` the result of all rows.
+    pub fn join<R>(
+        partial: Partial<'_>,
+        count: usize,
+        fill: impl FnOnce(&Subtrees) -> Result<(), Error>,
+        finish: impl FnOnce(&[u64]) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let words = partial.words();
+        let mut memory = SUBTREES.try_with(Cell::take).unwrap_or_default();
+        if memory.len() < count.saturating_mul(words) {
+            memory = zeroed(count.saturating_mul(words))?;
+        }
+        if count > 0 {
+            fill(&Subtrees { start: memory.as_mut_ptr().expose_provenance(), words })?;
+        }
+        let result = with_tree(|tree| {
+            for subtree in 0..count {
+                tree.next(partial)?.copy_from_slice(&memory[subtree * words..][..words]);
+                tree.push(partial, 0);
+            }
+            finish(tree.finish(partial)?)
+        });
+        if size_of_val(&memory[..]) <= KEPT_BYTES {
+            let _ = SUBTREES.try_with(|cell| cell.set(memory));
+        }
+        result
+    }
+
+    /// Where one subtree's partial result goes. Threads must write different parts of it, if they share one.
+    pub fn address(&self, subtree: usize) -> *mut u64 {
+        std::ptr::with_exposed_provenance_mut::<u64>(self.start).wrapping_add(subtree * self.words)
+    }
+}
+
+/// Lends `work` an empty tree, whose memory this thread keeps for its next call.
+pub(crate) fn with_tree<R>(work: impl FnOnce(&mut Tree) -> Result<R, Error>) -> Result<R, Error> {
+    let mut tree = TREE.try_with(Cell::take).unwrap_or_default();
+    tree.clear();
+    let outcome = work(&mut tree);
+    if tree.bytes() <= KEPT_BYTES {
+        let _ = TREE.try_with(|cell| cell.set(tree));
+    }
+    outcome
+}

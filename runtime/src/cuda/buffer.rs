@@ -1,0 +1,253 @@
+//! The memory of a resident array: allocating it, and copying it from and to the host.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Acquire;
+
+use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, DriverError, result};
+use rowjet_abi::ElementType;
+
+use super::Gpu;
+use super::gpu::Shared;
+use super::memory::{Slot, Slots, in_pieces, pipeline};
+use crate::array::{Batch, Bound, Element, Residence};
+use crate::base::Error;
+
+/// Bytes that cross the bus at a time.
+const TRANSFER_BYTES: usize = 8 << 20;
+
+/// A cudarc slice that can be dropped on any thread.
+pub(crate) struct Buffer<T> {
+    /// First, so that it is dropped first.
+    shared: EnterOnDrop,
+    slice: CudaSlice<T>,
+    /// How many may help with a download.
+    threads: usize,
+}
+
+/// cudarc frees a slice in whatever context is current, and leaks it on a thread that has none.
+struct EnterOnDrop(Arc<Shared>);
+
+impl Drop for EnterOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.context.enter();
+    }
+}
+
+impl<T> Buffer<T> {
+    pub fn new(slice: CudaSlice<T>, threads: usize) -> Result<Self, Error> {
+        Ok(Self { shared: EnterOnDrop(Shared::of(slice.context())?), slice, threads })
+    }
+
+    pub fn borrow(&self) -> Borrowed<'_> {
+        Borrowed::shared(&self.slice).of_buffer(self.threads)
+    }
+
+    pub fn borrow_mut(&mut self) -> Borrowed<'_> {
+        Borrowed::exclusive(&mut self.slice).of_buffer(self.threads)
+    }
+
+    /// The slice, for a caller who may use it in any stream.
+    pub fn slice(&self) -> &CudaSlice<T> {
+        self.finish_deferred_calls();
+        &self.slice
+    }
+
+    pub fn slice_mut(&mut self) -> &mut CudaSlice<T> {
+        self.finish_deferred_calls();
+        &mut self.slice
+    }
+
+    pub fn into_slice(self) -> CudaSlice<T> {
+        self.finish_deferred_calls();
+        self.slice
+    }
+
+    /// cudarc does not know of a deferred launch, so it would not make another stream wait for one.
+    fn finish_deferred_calls(&self) {
+        let Shared { busy_queues, context, .. } = &*self.shared.0;
+        if busy_queues.load(Acquire) > 0 {
+            // After an error nothing more runs in the context, and its next use reports that.
+            let _ = context.enter().and_then(|()| context.wait(self.slice.stream().cu_stream()));
+        }
+    }
+}
+
+/// GPU memory that is ready for use once the work now in its stream is done.
+///
+/// cudarc makes a slice's own stream wait for what other streams are doing to it, and then would have our use recorded
+/// for them to wait on. Nothing of ours is still running when the slice is next in its owner's hands, so that is left out.
+#[derive(Clone, Copy)]
+pub(crate) struct Borrowed<'a> {
+    pub address: u64,
+    pub residence: Residence<'a>,
+    /// How many may help with a download.
+    threads: usize,
+}
+
+impl<'a> Borrowed<'a> {
+    pub fn at(address: u64, residence: Residence<'a>) -> Self {
+        Self { address, residence, threads: 1 }
+    }
+
+    pub fn shared<T>(slice: &'a impl DevicePtr<T>) -> Self {
+        let (address, event) = slice.device_ptr(slice.stream());
+        std::mem::forget(event);
+        Self::at(address, Residence { stream: slice.stream(), is_cudarc_slice: true })
+    }
+
+    pub fn exclusive<T>(slice: &'a mut impl DevicePtrMut<T>) -> Self {
+        let stream = Arc::clone(slice.stream());
+        let (address, event) = slice.device_ptr_mut(&stream);
+        std::mem::forget(event);
+        Self::at(address, Residence { stream: (*slice).stream(), is_cudarc_slice: true })
+    }
+
+    fn of_buffer(self, threads: usize) -> Self {
+        Self { residence: Residence { is_cudarc_slice: false, ..self.residence }, threads, ..self }
+    }
+
+    /// Copies `len` elements to the host, starting at element `first`.
+    ///
+    /// # Safety
+    ///
+    /// They must be within the borrowed memory and be valid values of `T`, and `to` must have room for them.
+    pub unsafe fn download<T>(&self, first: usize, len: usize, to: *mut T) -> Result<(), Error> {
+        let shared = Shared::of(self.residence.stream.context())?;
+        let context = &shared.context;
+        context.enter()?;
+        let from = self.address + (first * size_of::<T>()) as u64;
+        let to = to.expose_provenance();
+        let bytes = len * size_of::<T>();
+        let start = |index, slot: &mut Slot, stream| {
+            let range = transfer(index, bytes);
+            slot.host.reserve(context, range.len())?;
+            // SAFETY: the source is within what the caller vouches for, and the slot has room.
+            unsafe { slot.host.receive(context, 0..range.len(), from + range.start as u64, stream) }
+        };
+        let finish = |index, slot: &mut Slot| {
+            let range = transfer(index, bytes);
+            let pinned = &slot.host;
+            in_pieces(context, self.threads, range.len(), |piece| {
+                let piece = piece.of(range.len());
+                let to = std::ptr::with_exposed_provenance_mut::<u8>(to + range.start + piece.start);
+                // SAFETY: pieces are disjoint parts of the target, and the slot holds what belongs there.
+                unsafe { to.copy_from_nonoverlapping(pinned.at(piece.start), piece.len()) };
+            })
+        };
+        let stream = self.residence.stream.cu_stream();
+        let transfers = bytes.div_ceil(TRANSFER_BYTES);
+        shared.staging.with(|staging| pipeline(context, &mut staging.slots, stream, transfers, start, finish))
+    }
+}
+
+impl Gpu {
+    pub fn zeros<T: Element>(&self, len: usize, threads: usize) -> Result<Buffer<T>, Error> {
+        let buffer = self.allocate::<T>(len, threads)?;
+        let stream = self.stream.cu_stream();
+        // SAFETY: this is the buffer's own memory, in its own stream.
+        let cleared = unsafe { result::memset_d8_async(buffer.borrow().address, 0, buffer.slice.num_bytes(), stream) };
+        self.context().check(cleared, "clearing an array")?;
+        self.context().wait(stream)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements with the columns of `source` at equal distances, and zeros between them.
+    pub fn upload<T: Element>(
+        &self,
+        source: Bound<'_>,
+        batch: &Batch,
+        len: usize,
+        threads: usize,
+    ) -> Result<Buffer<T>, Error> {
+        if len == 0 {
+            return self.zeros(0, threads);
+        }
+        let buffer = self.allocate::<T>(len, threads)?;
+        let size = size_of::<T>();
+        let pitch = len / source.columns();
+        let walk = batch.walk(source);
+        let fill = |elements: Range<usize>, packed: *mut u8| {
+            for column in elements.start / pitch..elements.end.div_ceil(pitch) {
+                let within = elements.start.max(column * pitch)..elements.end.min((column + 1) * pitch);
+                let row = |element: usize| batch.rows.min(element - column * pitch);
+                let rows = row(within.start)..row(within.end);
+                // SAFETY: the rows are the source's own, and `packed` has room for `elements`.
+                unsafe {
+                    let packed = packed.add((within.start - elements.start) * size);
+                    packed.add(rows.len() * size).write_bytes(0, (within.len() - rows.len()) * size);
+                    walk.gather(source.column(column), rows, packed);
+                }
+            }
+            if T::TYPE == ElementType::Bool {
+                // SAFETY: these bytes have just been written. They may have come from `u8`, and must be 0 or 1.
+                let bytes = unsafe { std::slice::from_raw_parts_mut(packed, elements.len()) };
+                bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+            }
+        };
+        let to = buffer.borrow().address;
+        // SAFETY: the new buffer has room for them.
+        self.shared.staging.with(|staging| unsafe { self.send(&mut staging.slots, to, len, size, threads, fill) })?;
+        Ok(buffer)
+    }
+
+    /// Copies `len` elements of `size` bytes through pinned memory, where `fill` packs any run of them, and waits.
+    ///
+    /// # Safety
+    ///
+    /// There must be room for them at `to`, and the slots must be idle.
+    pub(super) unsafe fn send(
+        &self,
+        slots: &mut Slots,
+        to: u64,
+        len: usize,
+        size: usize,
+        threads: usize,
+        fill: impl Fn(Range<usize>, *mut u8) + Sync,
+    ) -> Result<(), Error> {
+        let context = self.context();
+        let bytes = len * size;
+        let start = |index, slot: &mut Slot, stream| {
+            let range = transfer(index, bytes);
+            slot.host.reserve(context, range.len())?;
+            let first = range.start / size;
+            let pinned = &slot.host;
+            in_pieces(context, threads, range.len(), |piece| {
+                let piece = piece.of(range.len() / size);
+                fill(first + piece.start..first + piece.end, pinned.at(piece.start * size));
+            })?;
+            // SAFETY: the range is within the target, and the pipeline waits before the slot is used again.
+            unsafe { pinned.send(context, range.len(), to + range.start as u64, stream) }
+        };
+        pipeline(context, slots, self.stream.cu_stream(), bytes.div_ceil(TRANSFER_BYTES), start, |_, _| Ok(()))
+    }
+
+    /// Uninitialised memory for at least one element, allocated as cudarc will free it.
+    ///
+    /// cudarc's own `alloc` knows `f16` only with a feature that brings in random number generators.
+    fn allocate<T>(&self, len: usize, threads: usize) -> Result<Buffer<T>, Error> {
+        self.context().enter()?;
+        let cuda = self.stream.context();
+        let len = len.max(1);
+        let bytes = len * size_of::<T>();
+        let allocate = || -> Result<_, DriverError> {
+            // `upgrade_device_ptr` panics if it cannot make two events, so they are tried first.
+            let events = (cuda.new_event(None)?, cuda.new_event(None)?);
+            // SAFETY: the slice takes sole ownership of a new allocation, which its callers fill before it is read.
+            unsafe {
+                let address = match cuda.has_async_alloc() {
+                    true => result::malloc_async(self.stream.cu_stream(), bytes)?,
+                    false => result::malloc_sync(bytes)?,
+                };
+                drop(events);
+                Ok(self.stream.upgrade_device_ptr(address, len))
+            }
+        };
+        Buffer::new(self.context().check(allocate(), format_args!("allocating {bytes} bytes"))?, threads)
+    }
+}
+
+/// The bytes of one transfer out of `bytes` in all.
+fn transfer(index: usize, bytes: usize) -> Range<usize> {
+    index * TRANSFER_BYTES..bytes.min((index + 1) * TRANSFER_BYTES)
+}

@@ -1,0 +1,268 @@
+//! Loading entry points, each once for a context: from the cache on disk if it is there, and otherwise by compiling it.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString, c_void};
+use std::hash::{Hash, Hasher};
+use std::sync::{Mutex, OnceLock};
+
+use cudarc::driver::result;
+use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUjit_option, CUmodule, CUresult};
+use rowjet_abi::BLOCK_THREADS;
+
+use super::cache;
+use super::nvrtc::{self, Compiler};
+use crate::base::{Error, KernelFormat, Settings, Version};
+use crate::cuda::driver::{self, Context, lock};
+
+// What it takes to get an entry point ready, in nanoseconds.
+const FROM_DISK: f64 = 2e7;
+const COMPILER_START: f64 = 1.5e8;
+const SOURCE_BYTE: f64 = 5e3;
+
+/// A `__global__` function in a module of its own. Its text is asked for only if it is not loaded yet.
+pub(crate) trait EntryPoint {
+    /// The name in messages.
+    fn kernel(&self) -> &'static str;
+
+    fn key(&self) -> Key;
+
+    fn format(&self) -> KernelFormat {
+        KernelFormat::Cuda
+    }
+
+    /// Its unmangled name.
+    fn symbol(&self) -> String;
+
+    /// The whole module.
+    fn source(&self) -> String;
+
+    /// The dynamic shared memory that it is to be launched with.
+    fn shared_bytes(&self) -> u32 {
+        0
+    }
+}
+
+/// What tells an entry point from every other in the process.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    owner: usize,
+    variant: u128,
+}
+
+impl Key {
+    /// For the one entry point that is made from `owner`.
+    pub fn of<T: ?Sized>(owner: &'static T) -> Self {
+        Self { owner: std::ptr::from_ref(owner).addr(), variant: 0 }
+    }
+
+    /// For one of several that are made from `owner`.
+    pub fn variant<T: ?Sized>(owner: &'static T, variant: impl Hash) -> Self {
+        let mut digest = Digest(0);
+        variant.hash(&mut digest);
+        Self { variant: digest.0, ..Self::of(owner) }
+    }
+}
+
+/// A hash of 128 bits, so wide that two variants never share one.
+struct Digest(u128);
+
+impl Hasher for Digest {
+    fn write(&mut self, bytes: &[u8]) {
+        let state = [self.0, xxhash_rust::xxh3::xxh3_128(bytes)].map(u128::to_le_bytes);
+        self.0 = xxhash_rust::xxh3::xxh3_128(state.as_flattened());
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 as u64
+    }
+}
+
+/// A loaded entry point, valid while its context is.
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    pub handle: CUfunction,
+    /// The name in messages.
+    pub kernel: &'static str,
+    pub format: KernelFormat,
+    /// How many of its thread blocks, of the usual size, the GPU can run at once.
+    pub wave: usize,
+    /// The dynamic shared memory to launch it with.
+    pub shared_bytes: u32,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
+/// A context's loaded entry points.
+#[derive(Default)]
+pub(crate) struct Modules {
+    /// Each with the most shared memory that it has been allowed. The lock is not held while compiling, so other kernels
+    /// keep running.
+    functions: Mutex<HashMap<Key, Function>>,
+    /// Locked while compiling, so that threads that want the same entry point compile it once.
+    modules: Mutex<Vec<Module>>,
+    /// The version of an NVRTC that suits this GPU, or why there is none.
+    compiler: OnceLock<Result<Version, String>>,
+}
+
+impl Modules {
+    /// The version of NVRTC, if the settings allow CUDA source and there is one for this GPU. `kernel` is what needs it.
+    pub fn compiler(&self, context: &Context, kernel: &'static str, settings: &Settings) -> Result<Version, Error> {
+        if settings.format == Some(KernelFormat::Ptx) {
+            return Err(Error::NoPtx { kernel });
+        }
+        self.find_compiler(context, settings).clone().map_err(|cause| Error::NoNvrtc { kernel, cause })
+    }
+
+    /// Whether [`compiler`](Self::compiler) would succeed. Unlike that, it allocates nothing if not.
+    pub fn has_compiler(&self, context: &Context, settings: &Settings) -> bool {
+        settings.format != Some(KernelFormat::Ptx) && self.find_compiler(context, settings).is_ok()
+    }
+
+    /// Gives an entry point, compiling it if need be. The context must be current.
+    pub fn load(&self, context: &Context, entry: &impl EntryPoint, settings: &Settings) -> Result<Function, Error> {
+        let compiler = match entry.format() {
+            KernelFormat::Cuda => Some(self.compiler(context, entry.kernel(), settings)?),
+            KernelFormat::Ptx => None,
+        };
+        let key = entry.key();
+        let loaded = || lock(&self.functions).get(&key).copied();
+        let shared_bytes = entry.shared_bytes();
+        let for_this_call = |function| Function { kernel: entry.kernel(), shared_bytes, ..function };
+        if let Some(function) = loaded().filter(|function| function.shared_bytes >= shared_bytes) {
+            return Ok(for_this_call(function));
+        }
+
+        let mut modules = lock(&self.modules);
+        let mut function = match loaded() {
+            Some(function) => function,
+            None => {
+                let module = Module::new(context, entry, compiler, settings)?;
+                let function = module.function(context, entry)?;
+                modules.push(module);
+                function
+            }
+        };
+        let allowed = allow_shared_memory(context, &mut function, shared_bytes);
+        lock(&self.functions).insert(key, function);
+        allowed.map(|()| for_this_call(function))
+    }
+
+    pub fn is_loaded(&self, entry: &impl EntryPoint) -> bool {
+        lock(&self.functions).contains_key(&entry.key())
+    }
+
+    /// Estimated nanoseconds that [`load`](Self::load) would take. It does not load NVRTC, which would cost more than
+    /// most calls.
+    pub fn loading_time(&self, context: &Context, entry: &impl EntryPoint, settings: &Settings) -> f64 {
+        if self.is_loaded(entry) {
+            return 0.0;
+        }
+        let source = entry.source();
+        let is_on_disk = |compiler: Compiler| cache_entry(context, &source, compiler.version, settings).exists();
+        match Compiler::recall(settings.cache_dir.as_deref()).is_some_and(is_on_disk) {
+            true => FROM_DISK,
+            false => COMPILER_START + SOURCE_BYTE * source.len() as f64,
+        }
+    }
+
+    fn find_compiler(&self, context: &Context, settings: &Settings) -> &Result<Version, String> {
+        self.compiler.get_or_init(|| {
+            let compiler = Compiler::find(settings.cache_dir.as_deref())?;
+            compiler.suits(context.capability, driver::version().map_err(|cause| cause.to_string())?)?;
+            Ok(compiler.version)
+        })
+    }
+}
+
+/// Only 48 KiB come without asking, and static shared memory counts against them.
+fn allow_shared_memory(context: &Context, function: &mut Function, bytes: u32) -> Result<(), Error> {
+    if bytes > function.shared_bytes {
+        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the handle belongs to a loaded module.
+        let allowed = unsafe { result::function::set_function_attribute(function.handle, attribute, bytes as i32) };
+        context.check(allowed, format_args!("allowing {} {bytes} bytes of shared memory", function.kernel))?;
+        function.shared_bytes = bytes;
+    }
+    Ok(())
+}
+
+fn cache_entry(context: &Context, source: &str, compiler: Version, settings: &Settings) -> cache::Entry {
+    let key = [source, &architecture(context), &compiler.to_string(), nvrtc::OPTIONS];
+    cache::Entry::new(settings.cache_dir.as_deref(), "cubin", &key.map(str::as_bytes))
+}
+
+fn architecture(context: &Context) -> String {
+    format!("sm_{}{}", context.capability.major, context.capability.minor)
+}
+
+struct Module(CUmodule);
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Module {}
+
+impl Module {
+    /// Loads an entry point's module into the current context. `compiler` is NVRTC's version, or `None` for PTX.
+    fn new(
+        context: &Context,
+        entry: &impl EntryPoint,
+        compiler: Option<Version>,
+        settings: &Settings,
+    ) -> Result<Self, Error> {
+        let kernel = entry.kernel();
+        let source = entry.source();
+        // The driver keeps its own cache of what it compiles from PTX.
+        let Some(version) = compiler else { return Self::load(context, kernel, source.into_bytes()) };
+        let cached = cache_entry(context, &source, version, settings);
+        if let Some(module) = cached.read().and_then(|cubin| Self::load(context, kernel, cubin).ok()) {
+            return Ok(module);
+        }
+        let (cubin, _) = nvrtc::compile(kernel, &source, &architecture(context), false)?;
+        cached.write(&cubin);
+        Self::load(context, kernel, cubin)
+    }
+
+    fn function(&self, context: &Context, entry: &impl EntryPoint) -> Result<Function, Error> {
+        let kernel = entry.kernel();
+        let symbol = CString::new(entry.symbol()).unwrap_or_default();
+        // SAFETY: the module is loaded in the current context.
+        let found = unsafe { result::module::get_function(self.0, symbol) };
+        if found.is_err_and(|error| error.0 == CUresult::CUDA_ERROR_NOT_FOUND) {
+            return Err(Error::Compile { kernel, log: "it must be declared `extern \"C\" __global__`".into() });
+        }
+        let handle = context.check(found, format_args!("loading {kernel}"))?;
+        let mut blocks = 0;
+        // SAFETY: the handle has just come from that module. A function that takes no such thread blocks counts as one.
+        let _ =
+            unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, handle, BLOCK_THREADS as i32, 0) };
+        let wave = blocks.max(1) as usize * context.multiprocessors as usize;
+        Ok(Function { handle, kernel, format: entry.format(), wave, shared_bytes: 0 })
+    }
+
+    /// Loads a cubin or PTX into the current context.
+    fn load(context: &Context, kernel: &'static str, mut image: Vec<u8>) -> Result<Self, Error> {
+        image.push(0);
+        let mut module = std::ptr::null_mut();
+        let mut log = vec![0_u8; 8192];
+        let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast::<c_void>(), std::ptr::without_provenance_mut(log.len())];
+        // SAFETY: the image is a whole cubin or terminated text, and each option has its value.
+        let status = unsafe {
+            sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+        };
+        if matches!(status, CUresult::CUDA_ERROR_INVALID_PTX | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            return Err(Error::Compile { kernel, log: format!("{log}\n{status:?}") });
+        }
+        context.check(status.result(), format_args!("loading {kernel}")).map(|()| Self(module))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: a module that anything was launched from is dropped only with its context, when no call is running.
+        let _ = unsafe { result::module::unload(self.0) };
+    }
+}

@@ -1,0 +1,118 @@
+//! A CUDA context: what its GPU offers, and whether it has faulted.
+
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as MOST_SHARED_MEMORY;
+use cudarc::driver::sys::{CUresult, CUstream};
+use cudarc::driver::{CudaContext, DriverError, result};
+
+use super::library;
+use crate::base::{Error, KernelFormat, NoGpu, Placement, Version};
+
+/// The shared memory that a thread block has on every GPU, without asking for more.
+const DEFAULT_SHARED_MEMORY: usize = 48 << 10;
+
+pub(crate) struct Context {
+    pub ordinal: usize,
+    name: &'static str,
+    pub capability: Version,
+    pub multiprocessors: u32,
+    /// The most bytes of shared memory that a thread block can ask for.
+    pub shared_memory: usize,
+    /// cudarc reports an error once and forgets it, but a fault lasts.
+    fault: OnceLock<Error>,
+    pub cuda: Arc<CudaContext>,
+}
+
+impl Context {
+    /// Retains a GPU's primary context, which takes a large part of a second the first time.
+    pub fn open_primary(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
+        let count = library::count()?;
+        if ordinal >= count {
+            return Err(NoGpu::NoSuchGpu { ordinal, count }.into());
+        }
+        CudaContext::new(ordinal).map_err(|error| match error.0 {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: "opening it".into() },
+            _ => library::failed(error).into(),
+        })
+    }
+
+    pub fn new(cuda: &Arc<CudaContext>) -> Result<Self, Error> {
+        library::version()?;
+        let info = library::describe_gpu(cuda.ordinal(), cuda.cu_device()).map_err(library::failed)?;
+        // SAFETY: the device is that of a live context.
+        let shared_memory = unsafe { result::device::get_attribute(cuda.cu_device(), MOST_SHARED_MEMORY) };
+        Ok(Self {
+            ordinal: info.ordinal,
+            name: intern(info.name),
+            capability: info.capability,
+            multiprocessors: info.multiprocessors,
+            shared_memory: (shared_memory.map_err(library::failed)? as usize).max(DEFAULT_SHARED_MEMORY),
+            fault: OnceLock::new(),
+            cuda: Arc::clone(cuda),
+        })
+    }
+
+    /// The placement of a call that ran here.
+    pub fn placement(&self, format: KernelFormat) -> Placement {
+        Placement::Gpu { ordinal: self.ordinal, name: self.name, format }
+    }
+
+    /// Blocks until a stream is empty. The context must be current.
+    pub fn wait(&self, stream: CUstream) -> Result<(), Error> {
+        // SAFETY: every stream in this crate is borrowed from a live owner.
+        self.check(unsafe { result::stream::synchronize(stream) }, "waiting for the GPU")
+    }
+
+    /// Makes the context current on this thread, which every driver call needs, unless it has faulted.
+    pub fn enter(&self) -> Result<(), Error> {
+        if let Some(fault) = self.fault.get() {
+            return Err(fault.clone());
+        }
+        // SAFETY: `self.cuda` keeps the context alive.
+        self.check(unsafe { result::ctx::set_current(self.cuda.cu_ctx()) }, "selecting the GPU")
+    }
+
+    /// Gives a driver error its type, and remembers it if the context cannot survive it.
+    pub fn check<T>(&self, result: Result<T, DriverError>, action: impl Display) -> Result<T, Error> {
+        use CUresult::*;
+        let ordinal = self.ordinal;
+        result.map_err(|error| match error.0 {
+            CUDA_ERROR_OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: action.to_string() },
+            CUDA_ERROR_ASSERT
+            | CUDA_ERROR_CONTAINED
+            | CUDA_ERROR_CONTEXT_IS_DESTROYED
+            | CUDA_ERROR_ECC_UNCORRECTABLE
+            | CUDA_ERROR_HARDWARE_STACK_ERROR
+            | CUDA_ERROR_ILLEGAL_ADDRESS
+            | CUDA_ERROR_ILLEGAL_INSTRUCTION
+            | CUDA_ERROR_INVALID_ADDRESS_SPACE
+            | CUDA_ERROR_INVALID_PC
+            | CUDA_ERROR_LAUNCH_FAILED
+            | CUDA_ERROR_LAUNCH_TIMEOUT
+            | CUDA_ERROR_MISALIGNED_ADDRESS
+            | CUDA_ERROR_NVLINK_UNCORRECTABLE => {
+                let message = format!("{} while {action}", library::describe(error));
+                self.fault.get_or_init(|| Error::GpuFault { ordinal, message }).clone()
+            }
+            _ => Error::Driver { action: action.to_string(), message: library::describe(error) },
+        })
+    }
+}
+
+/// No invariant here spans a panic, so a poisoned lock is still good.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Keeps one copy of each GPU's name for ever, which lets a `Placement` be `Copy`.
+fn intern(name: String) -> &'static str {
+    static NAMES: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+    let mut names = lock(&NAMES);
+    names.iter().copied().find(|known| *known == name).unwrap_or_else(|| {
+        let name = name.leak();
+        names.push(name);
+        name
+    })
+}

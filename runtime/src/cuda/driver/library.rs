@@ -1,0 +1,75 @@
+//! Finding the CUDA driver. cudarc panics on any call without one, so nothing is called until [`version`] succeeds.
+
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
+use cudarc::driver::{DriverError, result};
+
+use crate::base::{GpuInfo, NoGpu, Version};
+
+/// The first to have every function that is called here or on our behalf in cudarc.
+const OLDEST: Version = Version { major: 11, minor: 2 };
+
+/// Loads and starts the driver, once, and gives the newest CUDA that it supports.
+pub(crate) fn version() -> Result<Version, NoGpu> {
+    static VERSION: OnceLock<Result<Version, NoGpu>> = OnceLock::new();
+    VERSION.get_or_init(start).clone()
+}
+
+fn start() -> Result<Version, NoGpu> {
+    // SAFETY: loading NVIDIA's library runs only its own initialisers.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(NoGpu::NoDriver);
+    }
+    let mut number = 0;
+    // SAFETY: the library is there, and every version of it has this function.
+    unsafe { sys::cuDriverGetVersion(&mut number) }.result().map_err(failed)?;
+    let found = Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 };
+    if found < OLDEST {
+        return Err(NoGpu::OldDriver { found, needed: OLDEST });
+    }
+    match result::init() {
+        Ok(()) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(found),
+        Err(error) => Err(failed(error)),
+    }
+}
+
+/// How many GPUs there are.
+pub(super) fn count() -> Result<usize, NoGpu> {
+    version()?;
+    // The driver refuses even this question when it started with no GPU.
+    Ok(result::device::get_count().map_or(0, |count| count as usize))
+}
+
+/// Every GPU that the driver can describe.
+pub(crate) fn list() -> Vec<GpuInfo> {
+    let info = |ordinal| describe_gpu(ordinal, result::device::get(ordinal as i32)?);
+    (0..count().unwrap_or(0)).filter_map(|ordinal| info(ordinal).ok()).collect()
+}
+
+pub(super) fn describe_gpu(ordinal: usize, device: CUdevice) -> Result<GpuInfo, DriverError> {
+    // SAFETY: the handle came from the driver.
+    let attribute = |which| unsafe { result::device::get_attribute(device, which) }.map(|value| value as u32);
+    Ok(GpuInfo {
+        ordinal,
+        name: result::device::get_name(device)?,
+        capability: Version {
+            major: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+            minor: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+        },
+        multiprocessors: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        // SAFETY: the handle came from the driver.
+        memory: unsafe { result::device::total_mem(device) }?,
+    })
+}
+
+pub(super) fn failed(error: DriverError) -> NoGpu {
+    NoGpu::DriverFailed { message: describe(error) }
+}
+
+pub(super) fn describe(error: DriverError) -> String {
+    match error.error_string() {
+        Ok(text) => format!("{} ({:?})", text.to_string_lossy(), error.0),
+        Err(_) => format!("{:?}", error.0),
+    }
+}

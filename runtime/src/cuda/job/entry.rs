@@ -1,0 +1,204 @@
+//! Which entry points can run a job, and their source.
+
+use rowjet_abi::BLOCK_THREADS;
+use rowjet_templates::{cuda as templates, fill};
+
+use crate::base::{Error, KernelFormat, Settings};
+use crate::cuda::Gpu;
+use crate::cuda::compile::{EntryPoint, Key};
+use crate::job::{Job, Work};
+use crate::kernel::{GpuCode, GpuEntry, GridCode, Kernel};
+use crate::reduce::Op;
+
+/// The first major compute capability that has TMA, by which `records.cu` sends records from shared memory.
+const FIRST_WITH_TMA: u32 = 9;
+
+/// A job's two entry points in one language.
+pub(super) struct Entries {
+    /// For contiguous columns, or for one stride down the rows and one across the columns.
+    pub fast: Entry,
+    /// For any layout.
+    pub general: Entry,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    kernel: &'static Kernel,
+    code: &'static GpuCode,
+    format: KernelFormat,
+    family: Family,
+    shared_bytes: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Family {
+    /// One that was generated, which takes the batch as a run of rows.
+    Map(&'static GpuEntry),
+    /// One that takes it as a matrix.
+    Grid(GridEntry),
+}
+
+/// An instance of `grid.cu`. There are ten for every kernel, so they are written out only when they are compiled.
+#[derive(Clone, Copy)]
+pub(crate) struct GridEntry {
+    pub code: &'static GridCode,
+    pub work: GridWork,
+    /// Whether it takes any layout.
+    pub is_nested: bool,
+    pub has_scratch: bool,
+}
+
+/// What a grid entry point does with the results. A strict sum stores them, for the host to add.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum GridWork {
+    Store,
+    Count,
+    Tree(Op),
+}
+
+impl Entries {
+    /// CUDA if the settings allow it and there is a compiler, and otherwise PTX if they allow that and the job has any.
+    pub fn choose(gpu: &Gpu, job: &Job<'_>, settings: &Settings) -> Result<Self, Error> {
+        let takes_ptx =
+            settings.format != Some(KernelFormat::Cuda) && !gpu.shared.modules.has_compiler(gpu.context(), settings);
+        if let Some(entries) = takes_ptx.then(|| Self::new(gpu, job, KernelFormat::Ptx)).flatten() {
+            return Ok(entries);
+        }
+        gpu.check_compiler(job.kernel.name, settings)?;
+        Self::new(gpu, job, KernelFormat::Cuda).ok_or_else(|| job.kernel.mismatch())
+    }
+
+    /// Estimated nanoseconds to load whichever of them the job will need.
+    pub fn loading_time(gpu: &Gpu, job: &Job<'_>, settings: &Settings) -> f64 {
+        let both = |format| Self::new(gpu, job, format).into_iter().flat_map(|entries| [entries.fast, entries.general]);
+        if both(KernelFormat::Ptx).chain(both(KernelFormat::Cuda)).any(|entry| gpu.shared.modules.is_loaded(&entry)) {
+            return 0.0;
+        }
+        both(KernelFormat::Cuda).map(|entry| gpu.loading_time(&entry, settings)).fold(f64::INFINITY, f64::min)
+    }
+
+    fn new(gpu: &Gpu, job: &Job<'_>, format: KernelFormat) -> Option<Self> {
+        let kernel = job.kernel;
+        let code = if format == KernelFormat::Cuda { &kernel.cuda } else { kernel.ptx.as_ref()? };
+        let [fast, general] = match GridWork::of(job) {
+            Some(work) => GridEntry::pair(kernel, code.grid.as_ref()?, work).map(Family::Grid),
+            None => {
+                let entries = if job.is_counting() { &code.count } else { &code.map }.as_ref()?;
+                [&entries.contiguous, &entries.strided].map(Family::Map)
+            }
+        };
+        let has_tma = gpu.context().capability.major >= FIRST_WITH_TMA;
+        let shared_bytes = if has_tma { code.staged_record_bytes * BLOCK_THREADS } else { 0 };
+        let entry = |family| Entry { kernel, code, format, family, shared_bytes };
+        Some(Self { fast: entry(fast), general: entry(general) })
+    }
+}
+
+impl Entry {
+    /// The rows that a thread takes at a time.
+    pub fn rows_per_thread(&self) -> usize {
+        match self.family {
+            Family::Map(entry) => entry.rows_per_thread as usize,
+            Family::Grid(entry) => entry.code.steps as usize,
+        }
+    }
+}
+
+impl EntryPoint for Entry {
+    fn kernel(&self) -> &'static str {
+        self.kernel.name
+    }
+
+    fn key(&self) -> Key {
+        match self.family {
+            Family::Map(entry) => Key::of(entry),
+            Family::Grid(entry) => entry.key(),
+        }
+    }
+
+    fn format(&self) -> KernelFormat {
+        self.format
+    }
+
+    fn symbol(&self) -> String {
+        match self.family {
+            Family::Map(entry) => entry.symbol.into(),
+            Family::Grid(entry) => entry.symbol(),
+        }
+    }
+
+    fn source(&self) -> String {
+        match self.family {
+            Family::Map(entry) => [self.code.common, entry.source].concat(),
+            Family::Grid(entry) => entry.source(self.code.common),
+        }
+    }
+
+    fn shared_bytes(&self) -> u32 {
+        self.shared_bytes
+    }
+}
+
+impl GridEntry {
+    /// The one for plain layouts, and the one for any.
+    fn pair(kernel: &Kernel, code: &'static GridCode, work: GridWork) -> [Self; 2] {
+        [false, true].map(|is_nested| Self { code, work, is_nested, has_scratch: kernel.signature.scratch_bytes > 0 })
+    }
+
+    pub fn key(&self) -> Key {
+        Key::variant(self.code, (self.work, self.is_nested))
+    }
+
+    pub fn symbol(&self) -> String {
+        format!("{}_{}_{}", self.code.job, self.work.name(), self.layout())
+    }
+
+    /// The whole module, given the source that its job follows.
+    pub fn source(&self, common: &str) -> String {
+        // Unless it is told how few thread blocks are enough, the compiler saves registers by delaying the loads.
+        let is_light = matches!(self.work, GridWork::Tree(_)) && !self.is_nested && self.code.steps >= 4;
+        let least_blocks = if self.has_scratch { Some(1) } else { is_light.then_some(4) };
+        let texts = [
+            ("least_blocks", &*least_blocks.map_or(String::new(), |blocks| format!(", {blocks}"))),
+            ("symbol", &self.symbol()),
+            ("job", self.code.job),
+            ("work", &self.work.name().to_uppercase()),
+            ("layout", self.layout()),
+        ];
+        [common, templates::COMBINE, templates::GRID, self.code.source, &fill(templates::GRID_ENTRY, &texts)].join("\n")
+    }
+
+    fn layout(&self) -> &'static str {
+        if self.is_nested { "nested" } else { "plain" }
+    }
+}
+
+impl GridWork {
+    /// `None` for a job that the generated entry points run.
+    pub(super) fn of(job: &Job<'_>) -> Option<Self> {
+        match job.work {
+            Work::Reduce(reduce) => Some(if reduce.strict { Self::Store } else { Self::Tree(reduce.op) }),
+            Work::Store => job.arguments.is_block.then_some(Self::Store),
+            Work::Count => job.arguments.is_block.then_some(Self::Count),
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Store => "store",
+            Self::Count => "count",
+            Self::Tree(Op::Sum) => "sum",
+            Self::Tree(Op::Min) => "min",
+            Self::Tree(Op::Max) => "max",
+        }
+    }
+}
+
+/// The symbol and the whole CUDA module of each of a kernel's grid entry points.
+pub fn grid_modules(kernel: &'static Kernel) -> Vec<(String, String)> {
+    let Some(code) = &kernel.cuda.grid else { return Vec::new() };
+    let counts = kernel.signature.is_block() && kernel.signature.is_countable();
+    let works = [Op::Sum, Op::Min, Op::Max].map(GridWork::Tree).into_iter().chain([GridWork::Store]);
+    let entries = works.chain(counts.then_some(GridWork::Count)).flat_map(|work| GridEntry::pair(kernel, code, work));
+    entries.map(|entry| (entry.symbol(), entry.source(kernel.cuda.common))).collect()
+}

@@ -1,0 +1,129 @@
+//! A job on the GPU. It is first prepared, which settles its chunks and loads its entry point, and only then run.
+
+mod entry;
+mod grid;
+mod map;
+pub(crate) mod tiling;
+
+use entry::Entries;
+pub use entry::grid_modules;
+pub(crate) use entry::{GridEntry, GridWork};
+use grid::GridCut;
+use map::MapCut;
+use rowjet_abi::BLOCK_THREADS;
+
+use super::compile::Function;
+use super::launch::{Chunk, Reduction, Staged, Transfer};
+use super::{Gpu, Queue};
+use crate::array::Bound;
+use crate::base::{Error, Evaluated, Settings, evaluated};
+use crate::job::Job;
+
+/// A job that nothing but the GPU itself can now stop.
+pub(crate) struct PreparedJob<'a> {
+    gpu: &'a Gpu,
+    job: &'a Job<'a>,
+    threads: usize,
+    cut: Cut<'a>,
+    entry: Loaded,
+}
+
+/// How a batch is cut into chunks, for each family of entry points.
+enum Cut<'a> {
+    Map(MapCut<'a>),
+    Grid(GridCut<'a>),
+}
+
+/// The entry point that runs a job.
+#[derive(Clone, Copy)]
+struct Loaded {
+    function: Function,
+    /// Whether it is the one for any layout, and not the fast one.
+    is_general: bool,
+    rows_per_thread: usize,
+    /// The most thread blocks that there is scratch memory for.
+    most_blocks: usize,
+}
+
+impl<'a> PreparedJob<'a> {
+    pub fn new(gpu: &'a Gpu, job: &'a Job<'a>, settings: &Settings) -> Result<Self, Error> {
+        gpu.enter_for(job.kernel.name, job.arrays())?;
+        let entries = Entries::choose(gpu, job, settings)?;
+        let (cut, is_general) = match GridWork::of(job) {
+            Some(work) => {
+                let cut = GridCut::new(job, work, settings)?;
+                let is_general = cut.is_nested;
+                (Cut::Grid(cut), is_general)
+            }
+            None => {
+                let cut = MapCut::new(job, settings.chunk_bytes);
+                let is_general = !cut.is_contiguous(entries.fast.rows_per_thread());
+                (Cut::Map(cut), is_general)
+            }
+        };
+        let chosen = if is_general { entries.general } else { entries.fast };
+        let scratch_bytes = job.kernel.signature.scratch_bytes;
+        let entry = Loaded {
+            function: gpu.load(&chosen, settings)?,
+            is_general,
+            rows_per_thread: chosen.rows_per_thread(),
+            most_blocks: gpu.scratch.most_blocks(gpu.context(), scratch_bytes, BLOCK_THREADS as usize)?,
+        };
+        Ok(Self { gpu, job, threads: settings.threads, cut, entry })
+    }
+
+    /// Estimated nanoseconds that preparing a job would take.
+    pub fn loading_time(gpu: &Gpu, job: &Job<'_>, settings: &Settings) -> f64 {
+        Entries::loading_time(gpu, job, settings)
+    }
+
+    /// Runs the job. It waits, unless there is a `queue` to leave the job to and the host has no part in it.
+    ///
+    /// The result is the number of true rows if the job counts them.
+    pub fn run(self, queue: Option<&Queue>) -> Result<Evaluated<u64>, Error> {
+        let true_rows = match &self.cut {
+            _ if self.job.is_empty() => 0,
+            Cut::Map(cut) => self.run_chunks(queue, None, cut.chunk_count, |index| cut.chunk(index, self.entry))?,
+            Cut::Grid(cut) => {
+                self.run_chunks(queue, cut.reduction, cut.chunk_count(), |index| cut.chunk(index, self.entry))?
+            }
+        };
+        Ok(evaluated(true_rows, self.gpu.context().placement(self.entry.function.format)))
+    }
+
+    fn run_chunks<C: Chunk>(
+        &self,
+        queue: Option<&Queue>,
+        reduction: Option<Reduction>,
+        chunk_count: usize,
+        chunk: impl Fn(usize) -> C,
+    ) -> Result<u64, Error> {
+        let Self { gpu, job, threads, .. } = *self;
+        let counts = job.is_counting();
+        let transfer = Transfer { gpu, kernel: job.kernel, uniforms: job.uniforms, threads, counts, reduction };
+        let stream = gpu.stream.cu_stream();
+        let residences = || job.arrays().map(|array| array.view.residence);
+        let host_has_a_part = counts || reduction.is_some();
+        let is_all_in_stream = || residences().all(|it| it.is_some_and(|it| it.stream.cu_stream() == stream));
+        if let Some(queue) = queue.filter(|_| !host_has_a_part && is_all_in_stream())
+            && transfer.defer(queue, job.tables(), &chunk(0))?
+        {
+            if residences().flatten().any(|residence| residence.is_cudarc_slice) {
+                gpu.context().wait(stream)?;
+            }
+            return Ok(0);
+        }
+        gpu.wait_for_other_streams(job.arrays())?;
+        transfer.run(job.tables(), chunk_count, chunk, |partial, total| job.store_results(partial, total))
+    }
+}
+
+/// A job's inputs and then its stored outputs. `len` gives the elements that a chunk packs of each column.
+fn staged<'a>(job: &Job<'a>, len: impl Fn(Bound<'a>) -> usize) -> impl Iterator<Item = Staged<'a>> {
+    let inputs = job.kernel.signature.inputs.len();
+    job.operands().enumerate().map(move |(position, operand)| Staged {
+        operand,
+        len: len(operand),
+        is_output: position >= inputs,
+    })
+}

@@ -1,0 +1,12 @@
+//! Memory that calls borrow and that later calls reuse, since pinning and allocating are slow.
+
+mod allocation;
+mod pipeline;
+mod scratch;
+mod staging;
+
+pub(crate) use allocation::{DeviceMemory, KEPT_BYTES, PinnedMemory};
+pub(crate) use pipeline::{in_pieces, pipeline};
+pub(crate) use scratch::ScratchMemory;
+use staging::SLOTS;
+pub(crate) use staging::{Slot, Slots, Staging, StagingPool, TableMemory, TreeAddresses, Workspace};

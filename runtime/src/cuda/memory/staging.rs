@@ -1,0 +1,187 @@
+//! What one call needs on the GPU besides its resident operands.
+
+use std::sync::Mutex;
+
+use cudarc::driver::result;
+use cudarc::driver::sys::CUstream;
+
+use super::pipeline::OwnedStream;
+use super::{DeviceMemory, KEPT_BYTES, PinnedMemory};
+use crate::base::Error;
+use crate::cuda::driver::{Context, lock};
+use crate::kernel::Refusal;
+use crate::reduce::Tree;
+
+/// The chunks in flight: one being packed or unpacked, and two for the bus and the kernel to work on meanwhile.
+pub(super) const SLOTS: usize = 3;
+
+pub(crate) type Slots = [Slot; SLOTS];
+
+/// The staging that no call is using. There are as many as there have been calls at once.
+#[derive(Default)]
+pub(crate) struct StagingPool(Mutex<Vec<Staging>>);
+
+impl StagingPool {
+    /// Lends `work` staging that no other call is using. The context must be current.
+    pub fn with<R>(&self, work: impl FnOnce(&mut Staging) -> Result<R, Error>) -> Result<R, Error> {
+        let mut staging = self.take();
+        let result = work(&mut staging);
+        self.put_back(staging);
+        result
+    }
+
+    pub fn take(&self) -> Staging {
+        lock(&self.0).pop().unwrap_or_default()
+    }
+
+    /// Keeps it for a later call, unless it has grown large. Nothing in flight may be using it.
+    pub fn put_back(&self, staging: Staging) {
+        let [slot, ..] = &staging.slots;
+        let workspace_bytes = slot.workspace.intermediate.bytes.max(slot.workspace.partials.bytes);
+        let sizes = [staging.tables.device.bytes, slot.host.bytes, workspace_bytes, staging.tree.bytes()];
+        if sizes.iter().all(|&bytes| bytes <= KEPT_BYTES) {
+            lock(&self.0).push(staging);
+        }
+    }
+}
+
+/// The memory of one call.
+#[derive(Default)]
+pub(crate) struct Staging {
+    pub slots: Slots,
+    pub tables: TableMemory,
+    /// The parameter of the launch that is being made.
+    pub words: Vec<u64>,
+    /// Where the partial results of a reduction's chunks are merged.
+    pub tree: Tree,
+}
+
+/// A call's tables on the GPU.
+#[derive(Default)]
+pub(crate) struct TableMemory {
+    /// The copies of those that are in host memory.
+    pub device: DeviceMemory,
+    /// Where small ones are packed on their way.
+    pub packed: PinnedMemory,
+    /// The address and the length of each table, resident or not.
+    pub words: Vec<[u64; 2]>,
+}
+
+/// The resources of one chunk in flight. Its host operands are at the same offsets in `host` and in `device`.
+#[derive(Default)]
+pub(crate) struct Slot {
+    pub(super) stream: OwnedStream,
+    pub host: PinnedMemory,
+    pub device: DeviceMemory,
+    pub status: Status,
+    pub workspace: Workspace,
+}
+
+impl Slot {
+    /// Makes room for a chunk on both sides.
+    pub fn reserve(&mut self, context: &Context, bytes: usize) -> Result<(), Error> {
+        self.device.reserve(context, bytes)?;
+        self.host.reserve(context, bytes)
+    }
+}
+
+/// The two words to which a launch reports: its lowest refusal, and a running count.
+///
+/// A launch that refuses no row leaves them fit for the next, so they are seldom reset.
+#[derive(Default)]
+pub(crate) struct Status {
+    host: PinnedMemory,
+    device: DeviceMemory,
+    /// The count on the device, if it is known and no refusal is there.
+    count: Option<u64>,
+    /// The count that the launch in flight is adding to.
+    count_before: u64,
+}
+
+impl Status {
+    const BYTES: usize = 16;
+
+    /// Readies the words for a launch in `stream`, and gives their address. No earlier launch may still be using them.
+    pub fn arm(&mut self, context: &Context, stream: CUstream) -> Result<u64, Error> {
+        if self.count.is_none() {
+            self.device.reserve(context, Self::BYTES)?;
+            self.host.reserve(context, Self::BYTES)?;
+            // SAFETY: both have just been reserved, and nothing else is using them.
+            unsafe {
+                self.host.at(0).cast::<[u64; 2]>().write([Refusal::NONE, 0]);
+                self.host.send(context, Self::BYTES, self.device.address, stream)?;
+            }
+        }
+        self.count_before = self.count.take().unwrap_or(0);
+        Ok(self.device.address)
+    }
+
+    /// Queues the copy of the words to the host, after the launch that they were armed for.
+    pub fn fetch(&self, context: &Context, stream: CUstream) -> Result<(), Error> {
+        // SAFETY: arming has reserved both, and the caller waits for the stream before it reads or arms them again.
+        unsafe { self.host.receive(context, 0..Self::BYTES, self.device.address, stream) }
+    }
+
+    /// What the launch counted, or the lowest row that it refused. The copy must have been waited for.
+    pub fn read(&mut self) -> Result<u64, Refusal> {
+        // SAFETY: arming has reserved and written both words.
+        let [refusal, total] = unsafe { self.host.at(0).cast::<[u64; 2]>().read() };
+        if let Some(refusal) = Refusal::from_word(refusal) {
+            return Err(refusal);
+        }
+        self.count = Some(total);
+        Ok(total.wrapping_sub(self.count_before))
+    }
+}
+
+/// Device memory through which thread blocks and launches pass results to each other.
+///
+/// Launches in one stream can share it, since each leaves the counters at zero.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    /// What one launch of a chunk leaves for the next.
+    intermediate: DeviceMemory,
+    partials: DeviceMemory,
+    counters: DeviceMemory,
+}
+
+/// Where the thread blocks of a reduction meet.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TreeAddresses {
+    pub partials: u64,
+    pub counters: u64,
+}
+
+impl Workspace {
+    /// Makes room for a reduction in `stream`, the only one in which the workspace may be in use.
+    pub fn for_tree(
+        &mut self,
+        context: &Context,
+        partial_bytes: usize,
+        counters: usize,
+        stream: CUstream,
+    ) -> Result<TreeAddresses, Error> {
+        let counter_bytes = counters * size_of::<u32>();
+        if partial_bytes > self.partials.bytes || counter_bytes > self.counters.bytes {
+            context.wait(stream)?;
+            self.partials.reserve(context, partial_bytes)?;
+            // If clearing fails, the counters are dropped and not left dirty.
+            let mut memory = std::mem::take(&mut self.counters);
+            memory.reserve(context, counter_bytes)?;
+            // SAFETY: this is the memory's own size, and nothing is using it.
+            let cleared = unsafe { result::memset_d8_async(memory.address, 0, memory.bytes, stream) };
+            context.check(cleared, "clearing the counters of a reduction")?;
+            self.counters = memory;
+        }
+        Ok(TreeAddresses { partials: self.partials.address, counters: self.counters.address })
+    }
+
+    /// The address of room for what one launch in `stream` leaves for the next.
+    pub fn for_intermediate(&mut self, context: &Context, bytes: usize, stream: CUstream) -> Result<u64, Error> {
+        if bytes > self.intermediate.bytes {
+            context.wait(stream)?;
+            self.intermediate.reserve(context, bytes)?;
+        }
+        Ok(self.intermediate.address)
+    }
+}

@@ -1,0 +1,207 @@
+//! The `Auto` policy for host data: estimate the time on both devices, and correct the estimates by timing the calls.
+//!
+//! Opening the GPU and compiling a kernel are paid once. They are paid when what the GPU would have saved, in this
+//! call and the kernel's earlier ones together, exceeds them: so a lone call never pays more than it gains, and a loop
+//! does not stay on the slower side for ever.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use super::dispatch::means_no_usable_gpu;
+use super::{Device, GpuTask, Workload};
+use crate::base::{Error, Evaluated};
+use crate::cuda::Gpu;
+
+// Times are in nanoseconds, so rates are in bytes or operations a nanosecond.
+const OPENING_TIME: f64 = 2.5e8;
+const GPU_OPERATION_RATE: f64 = 5_000.0;
+const UPLOAD_RATE: f64 = 32.0;
+const DOWNLOAD_RATE: f64 = 24.0;
+const CORE_MEMORY_RATE: f64 = 8.0;
+const HOST_MEMORY_RATE: f64 = 80.0;
+
+/// Packing reads and writes every byte that the CPU path would only read or write, which takes this much longer.
+const PACKING_FACTOR: f64 = 1.5;
+
+/// The stages of a GPU call overlap, except in its first and last chunks. This share of the faster ones is not hidden.
+const UNHIDDEN_SHARE: f64 = 0.25;
+
+/// A device's first timing includes page faults and other costs that do not recur, so it takes this many to judge it.
+const TRUSTED_SAMPLES: u32 = 2;
+
+/// Once one device has been judged, the other's estimate is multiplied by this, so that a close rival gets a trial.
+const OPTIMISM: f64 = 0.6;
+
+/// Until either has been judged, the estimate for the GPU is multiplied by this, since its first calls run slow.
+const CAUTION: f64 = 1.15;
+
+/// The most that one slow call can raise a correction.
+const SLOWDOWN_STEP: f64 = 1.03;
+
+/// What a device has learnt about each kind of task.
+#[derive(Default)]
+pub(crate) struct History(Mutex<HashMap<Key, Experience>>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    identity: u64,
+    /// The rows, to within a factor of four.
+    size_class: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Experience {
+    cpu: Correction,
+    gpu: Correction,
+    /// What the GPU would have saved in the calls that went to the CPU to avoid its start-up.
+    forgone: f64,
+    /// The time to get the kernel ready on an open GPU, once that has been asked.
+    loading: Option<f64>,
+    /// There is no GPU, or nothing there to compile this kernel with.
+    cpu_only: bool,
+}
+
+/// Measured time over estimated time.
+#[derive(Clone, Copy, Default)]
+struct Correction {
+    ratio: f64,
+    samples: u32,
+}
+
+/// The time on the CPU, and on a GPU that is ready.
+#[derive(Clone, Copy)]
+struct Estimate {
+    cpu: f64,
+    gpu: f64,
+}
+
+impl History {
+    /// Runs a task whose arrays are all in host memory, and learns from its time.
+    pub fn run<T: GpuTask>(&self, device: &Device, task: &T) -> Result<Evaluated<T::Output>, Error> {
+        let settings = device.settings();
+        let one_core = task.one_core_time(settings);
+        if one_core < T::LATENCY {
+            return task.run_on_cpu(settings);
+        }
+        let workload = task.workload();
+        let estimate = Estimate::new(&workload, one_core, T::LATENCY, settings.threads);
+        let key = Key { identity: workload.identity, size_class: workload.rows.ilog2() / 2 };
+        let history = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // Threads that race here lose a sample at worst, and none waits for another's call.
+        let mut experience = history().get(&key).copied().unwrap_or_default();
+        let prepared = match experience.prepare(device, task, experience.saving(estimate)) {
+            Err(error) if means_no_usable_gpu(&error) => {
+                experience.cpu_only = true;
+                None
+            }
+            outcome => outcome?,
+        };
+
+        let start = Instant::now();
+        let result = match prepared {
+            Some(prepared) => T::run_on_gpu(prepared, None)?,
+            None => task.run_on_cpu(settings)?,
+        };
+        let elapsed = start.elapsed().as_nanos() as f64;
+        match result.placement().is_gpu() {
+            true => experience.gpu.observe(elapsed / estimate.gpu),
+            false => experience.cpu.observe(elapsed / estimate.cpu),
+        }
+        history().insert(key, experience);
+        Ok(result)
+    }
+}
+
+impl Estimate {
+    fn new(workload: &Workload, one_core: f64, gpu_latency: f64, threads: usize) -> Self {
+        let threads = threads.min(workload.most_threads) as f64;
+        let bytes = workload.upload_bytes + workload.download_bytes;
+        let memory = bytes / (threads * CORE_MEMORY_RATE).min(HOST_MEMORY_RATE);
+        let stages = [
+            PACKING_FACTOR * memory,
+            workload.upload_bytes / UPLOAD_RATE,
+            workload.rows as f64 * workload.row_cost as f64 / GPU_OPERATION_RATE,
+            workload.download_bytes / DOWNLOAD_RATE,
+        ];
+        let slowest = stages.into_iter().fold(0.0, f64::max);
+        let pipeline = slowest + UNHIDDEN_SHARE * (stages.iter().sum::<f64>() - slowest);
+        Self {
+            cpu: (one_core / threads).max(memory),
+            gpu: gpu_latency + workload.table_bytes / CORE_MEMORY_RATE + pipeline,
+        }
+    }
+}
+
+impl Experience {
+    /// The time that the GPU is expected to save, which may be negative.
+    fn saving(&self, estimate: Estimate) -> f64 {
+        estimate.cpu * self.cpu.factor(self.gpu).unwrap_or(1.0)
+            - estimate.gpu * self.gpu.factor(self.cpu).unwrap_or(CAUTION)
+    }
+
+    /// Gets the task ready on the GPU, if that is worth it.
+    fn prepare<'p, T: GpuTask>(
+        &mut self,
+        device: &'p Device,
+        task: &'p T,
+        saving: f64,
+    ) -> Result<Option<T::Prepared<'p>>, Error> {
+        if self.cpu_only || saving <= 0.0 {
+            return Ok(None);
+        }
+        self.forgone += saving;
+        let settings = device.settings();
+        let is_open = device.shared.gpu.get().is_some() || Gpu::is_open(settings.ordinal);
+        if !is_open && self.forgone < OPENING_TIME {
+            return Ok(None);
+        }
+        let gpu = device.gpu()?;
+        let loading = *self.loading.get_or_insert_with(|| task.loading_time(gpu, settings));
+        if self.forgone < loading { Ok(None) } else { task.prepare(gpu, settings).map(Some) }
+    }
+}
+
+impl Correction {
+    /// What to multiply the estimate by, once either device has been judged.
+    fn factor(self, rival: Self) -> Option<f64> {
+        match (self.samples >= TRUSTED_SAMPLES, rival.samples >= TRUSTED_SAMPLES) {
+            (true, _) => Some(self.ratio),
+            (false, true) => Some(OPTIMISM),
+            (false, false) => None,
+        }
+    }
+
+    /// Interference only ever adds time, so a faster sample is believed at once and a slower one by degrees.
+    fn observe(&mut self, ratio: f64) {
+        self.ratio = if self.samples == 0 { ratio } else { ratio.min(self.ratio * SLOWDOWN_STEP) };
+        self.samples = self.samples.saturating_add(1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Estimate, Experience};
+
+    /// The devices that ten calls go to, when the estimates are equal and the truth is `cpu` and `gpu`.
+    fn choices(cpu: f64, gpu: f64) -> String {
+        let mut experience = Experience::default();
+        let call = |_| {
+            let on_gpu = experience.saving(Estimate { cpu: 1.0, gpu: 1.0 }) > 0.0;
+            if on_gpu {
+                experience.gpu.observe(gpu)
+            } else {
+                experience.cpu.observe(cpu)
+            }
+            if on_gpu { 'g' } else { 'c' }
+        };
+        (0..10).map(call).collect()
+    }
+
+    #[test]
+    fn timings_overrule_estimates() {
+        assert_eq!(choices(1.0, 0.7), "ccgggggggg");
+        assert_eq!(choices(1.0, 1.3), "ccggcccccc");
+        assert_eq!(choices(0.3, 1.0), "cccccccccc");
+    }
+}

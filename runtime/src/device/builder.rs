@@ -1,0 +1,137 @@
+//! Making a device from options and the environment.
+
+use std::path::PathBuf;
+
+use super::Device;
+use crate::base::Settings;
+use crate::base::{CpuPath, Error, KernelFormat, Policy, threads};
+use crate::cuda::Gpu;
+
+/// Options for a [`Device`]. What is not set here comes from the environment, or has a default.
+///
+/// ```
+/// use rowjet_runtime::{CpuPath, Device, Policy};
+///
+/// let reference = Device::builder().policy(Policy::Off).cpu_path(CpuPath::Portable).threads(1).build()?;
+/// # Ok::<(), rowjet_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct DeviceBuilder {
+    policy: Option<Policy>,
+    cpu_path: Option<CpuPath>,
+    threads: Option<usize>,
+    ordinal: usize,
+    format: Option<KernelFormat>,
+    cache_dir: Option<PathBuf>,
+    chunk_bytes: Option<usize>,
+    without_tensor_cores: bool,
+    stream: Option<std::sync::Arc<crate::array::Stream>>,
+}
+
+impl DeviceBuilder {
+    /// Whether to use a GPU. The default is `ROWJET_DEVICE`, or else [`Policy::Auto`].
+    pub fn policy(self, policy: Policy) -> Self {
+        Self { policy: Some(policy), ..self }
+    }
+
+    /// The instruction set, which must be among [`CpuPath::available`]. The default is the fastest.
+    pub fn cpu_path(self, path: CpuPath) -> Self {
+        Self { cpu_path: Some(path), ..self }
+    }
+
+    /// The most threads that a call uses, the caller's included. The default is `RAYON_NUM_THREADS`, or else one for
+    /// each processor.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Which GPU to use, as CUDA counts them. The default is 0.
+    pub fn gpu(self, ordinal: usize) -> Self {
+        Self { ordinal, ..self }
+    }
+
+    /// Insists on one source for GPU kernels. The default is `ROWJET_KERNEL_FORMAT`, or else CUDA where NVRTC is
+    /// installed and PTX where it is not.
+    pub fn kernel_format(self, format: KernelFormat) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Where compiled kernels are kept. The default is `ROWJET_CACHE_DIR`, or else `rowjet` in the user's cache
+    /// directory.
+    pub fn cache_dir(self, directory: impl Into<PathBuf>) -> Self {
+        Self { cache_dir: Some(directory.into()), ..self }
+    }
+
+    /// The bytes of host operands that go to and from the GPU at a time; a chunk always holds at least one row. The
+    /// default follows the size of the batch.
+    pub fn chunk_bytes(self, bytes: usize) -> Self {
+        Self { chunk_bytes: Some(bytes), ..self }
+    }
+
+    /// For tests: runs models as a GPU without suitable tensor cores does.
+    #[doc(hidden)]
+    pub fn __without_tensor_cores(self) -> Self {
+        Self { without_tensor_cores: true, ..self }
+    }
+
+    /// Runs on the GPU and context of this stream, after the work already in it. This overrides [`gpu`](Self::gpu).
+    #[cfg(feature = "cuda")]
+    pub fn stream(self, stream: std::sync::Arc<crate::array::Stream>) -> Self {
+        Self { stream: Some(stream), ..self }
+    }
+
+    /// Makes the device. Under [`Policy::Required`] this opens the GPU, and fails if there is none.
+    pub fn build(self) -> Result<Device, Error> {
+        let policy = match self.policy {
+            Some(policy) => policy,
+            None => variable("ROWJET_DEVICE", Policy::NAMES, Policy::from_name)?.unwrap_or_default(),
+        };
+        let format = match self.format {
+            Some(format) => Some(format),
+            None => variable("ROWJET_KERNEL_FORMAT", "auto, cuda or ptx", format_from_name)?.flatten(),
+        };
+        let cpu_path = self.cpu_path.unwrap_or_else(CpuPath::best);
+        if !CpuPath::available().contains(&cpu_path) {
+            return Err(Error::UnsupportedCpuPath { path: cpu_path });
+        }
+        let threads = self.threads.unwrap_or_else(threads::default_count);
+        if threads == 0 {
+            return Err(Error::InvalidSetting { name: "threads", value: "0".into(), expected: "at least 1" });
+        }
+        let cache_variable = || std::env::var_os("ROWJET_CACHE_DIR").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let cache_dir = self.cache_dir.or_else(cache_variable);
+        let gpu = match (policy, self.stream) {
+            (Policy::Off, _) | (Policy::Auto, None) => None,
+            (_, Some(stream)) => Some(Gpu::on_stream(stream)?),
+            (Policy::Required, None) => Some(Gpu::open(self.ordinal)?),
+        };
+        let settings = Settings {
+            policy,
+            cpu_path,
+            threads,
+            ordinal: self.ordinal,
+            format,
+            cache_dir,
+            chunk_bytes: self.chunk_bytes,
+            tensor_cores: !self.without_tensor_cores,
+        };
+        Ok(Device::assemble(settings, gpu))
+    }
+}
+
+fn format_from_name(name: &str) -> Option<Option<KernelFormat>> {
+    match name.to_ascii_lowercase().as_str() {
+        "auto" => Some(None),
+        "cuda" => Some(Some(KernelFormat::Cuda)),
+        "ptx" => Some(Some(KernelFormat::Ptx)),
+        _ => None,
+    }
+}
+
+/// Reads an environment variable. An empty one counts as unset.
+fn variable<T>(name: &'static str, expected: &'static str, parse: fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+    let value = value.to_string_lossy();
+    parse(&value).map(Some).ok_or_else(|| Error::InvalidSetting { name, value: value.into_owned(), expected })
+}

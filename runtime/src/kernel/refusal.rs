@@ -1,0 +1,54 @@
+//! A row that failed a check, and how threads agree on the lowest such row.
+
+use rowjet_abi::CHECK_BITS;
+
+use super::Kernel;
+use crate::base::Error;
+
+/// A row that failed a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// The row's position among those that were computed together.
+    pub row: usize,
+    /// Which check failed, counting from 1.
+    pub check: u32,
+}
+
+impl Refusal {
+    /// The status word while no row has been refused.
+    pub(crate) const NONE: u64 = u64::MAX;
+
+    /// As a status word. The least of several words is that of the lowest row.
+    pub(crate) fn word(self) -> u64 {
+        (self.row as u64) << CHECK_BITS | u64::from(self.check)
+    }
+
+    pub(crate) fn from_word(word: u64) -> Option<Self> {
+        let row = (word >> CHECK_BITS) as usize;
+        let check = (word % (1 << CHECK_BITS)) as u32;
+        (word != Self::NONE).then_some(Self { row, check })
+    }
+
+    /// The message of its check, among those of a kernel.
+    pub(crate) fn message(self, checks: &[&'static str]) -> Option<&'static str> {
+        checks.get((self.check as usize).checked_sub(1)?).copied()
+    }
+}
+
+impl Kernel {
+    /// The error for a status word whose rows count from `first_row`, if it holds a refusal.
+    pub(crate) fn check_status(&self, word: u64, first_row: usize) -> Result<(), Error> {
+        match Refusal::from_word(word) {
+            Some(refusal) => Err(self.refused(Refusal { row: first_row + refusal.row, ..refusal })),
+            None => Ok(()),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn refused(&self, refusal: Refusal) -> Error {
+        match refusal.message(self.checks) {
+            Some(message) => Error::Refused { kernel: self.name, row: refusal.row as u64, message },
+            None => self.mismatch(),
+        }
+    }
+}
