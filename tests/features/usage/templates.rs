@@ -28,7 +28,7 @@ fn markers_must_match_programs() {
         ("int x;", "the template has no marker: write `/*@name*/` for one of the programs f, g, r"),
         ("/*@f*/\n/*@g*/ /*@f*/", "the template has the marker `f` more than once"),
         ("/*@f*/\n/*@h*/", "the template has an unknown marker `h`; the programs are f, g, r"),
-        ("/*@r*/", "`r` pushes records, which only the runtime can hold"),
+        ("/*@r*/", "`r` has no `__device__` function: it pushes records, which only the runtime can hold"),
         ("/*@ f */", "the template has an unknown marker ` f `; the programs are f, g, r"),
     ] {
         std::fs::write(&template, text).unwrap();

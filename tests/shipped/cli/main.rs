@@ -109,7 +109,10 @@ fn asking_for_ptx_that_is_not_there_is_an_error() {
     for line in ["emit block.rs --target ptx", "emit a.rs scale --with block.rs --target ptx"] {
         fails(line, 1, "`scale` has no PTX: a program with a block");
     }
-    assert!(prints("emit a.rs --with block.rs --target ptx").contains("is a block program, which needs NVRTC"));
+    assert!(
+        prints("emit a.rs --with block.rs --target ptx")
+            .contains("has no PTX: its batch is a block, which needs NVRTC")
+    );
 }
 
 #[test]
