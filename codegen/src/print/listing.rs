@@ -267,7 +267,7 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
     }
 
     fn reuses_names(&self) -> bool {
-        self.variables.len() > MOST_BINDINGS
+        self.schedule.bindings() > MOST_BINDINGS
     }
 
     fn name(&mut self, variable: usize) -> String {

@@ -24,6 +24,8 @@ pub struct Schedule {
     /// The array arguments that are updated in place. Every read of one comes before the first store of any. A printer
     /// must keep that order, since the two may be the same memory.
     pub updated_arrays: Vec<u32>,
+    /// How many operations of the graph were replaced by loops that store long results. No step uses their variables.
+    pub rolled_operations: usize,
 }
 
 pub struct Variable {
@@ -124,6 +126,11 @@ impl Schedule {
 
     fn walk(&self, visit: &mut impl FnMut(&Step)) {
         self.steps.iter().for_each(|step| step.walk(visit));
+    }
+
+    /// How many variables its steps define.
+    pub fn bindings(&self) -> usize {
+        self.variables.len() - self.rolled_operations
     }
 
     /// The size of its code, in steps.

@@ -175,6 +175,7 @@ fn remove_unused(schedule: &mut Schedule) {
     let mut kept = Vec::new();
     for step in std::mem::take(&mut schedule.steps).into_iter().rev() {
         if matches!(step, Step::Let { target, op: Op::Read(_) | Op::Cast | Op::Compare(_), .. } if !is_used[target]) {
+            schedule.rolled_operations += 1;
             continue;
         }
         step.walk(&mut |step| {

@@ -9,6 +9,7 @@
 //! A failure names `program7`, say; `cargo run -p rowjet-random-programs --example random_program 7` prints it.
 
 mod reference;
+mod storage;
 
 use rayon::prelude::*;
 use rowjet_conformance::{Compiled, Suite, cpu_devices, gpu_devices};

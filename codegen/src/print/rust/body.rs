@@ -46,7 +46,7 @@ impl<'a> Body<'a> {
     pub fn print_lanes(mut self, kernel: &Kernel) -> (TokenStream, bool) {
         let row = &kernel.staged.row;
         // Staging needs each name to be bound once, and a longer row reuses its names.
-        let wanted = (row.has_loops() || tiles_keep_to_a_row(kernel)) && row.variables.len() <= listing::MOST_BINDINGS;
+        let wanted = (row.has_loops() || tiles_keep_to_a_row(kernel)) && row.bindings() <= listing::MOST_BINDINGS;
         let pushes = !kernel.records.is_empty();
         if let Some(staged) = (wanted && !pushes).then(|| lanes::stage(kernel, self.list(row))).flatten() {
             self.spread = staged.spread;
