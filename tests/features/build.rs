@@ -5,6 +5,7 @@ use rowjet_codegen::{Build, Error};
 /// Each of these has its programs in `TARGET/declarations.rs`, and brings them in with `include_programs!("TARGET")`.
 #[rustfmt::skip]
 const TARGETS: &[&str] = &[
+    "arrays",
     "masks",
     "models",
     "records",
