@@ -55,7 +55,10 @@ fn compare_derivatives((unrolled, wanted): (&Kernel, &Row), (compact, got): (&Ke
     let scale = all_wanted().fold(1.0, |largest, number| number.abs().max(largest));
     for (position, (output, reference)) in compact.outputs().iter().zip(unrolled.outputs()).enumerate() {
         let (Some(entries), Some(stored)) = (output.entries(), reference.entries()) else { continue };
-        assert!(stored.iter().all(|entry| entries.contains(entry) || is_zero(entry, stored, &wanted[position])), "{context}");
+        assert!(
+            stored.iter().all(|entry| entries.contains(entry) || is_zero(entry, stored, &wanted[position])),
+            "{context}"
+        );
         for (entry, got) in entries.iter().zip(&got[position]) {
             let found = stored.iter().position(|other| other == entry);
             let wanted = found.map_or(0.0, |column| wanted[position][column].to_f64());
