@@ -229,7 +229,8 @@ impl<'m> Lowering<'m> {
             self.graph.compare(Compare::Ne, id, value)
         };
         let mut safe = differs(b, 0);
-        let not_least = differs(a, ty.range().0);
+        let (least, _) = ty.range();
+        let not_least = differs(a, least);
         let not_minus_one = differs(b, -1);
         self.require(safe, |_| "attempt to divide by zero".into())?;
         if ty.is_signed() {

@@ -93,7 +93,8 @@ impl Lowering<'_> {
         if !ty.is_integer() || ty.is_signed() {
             return None;
         }
-        let whole_type = Interval { least: 0, greatest: ty.range().1 as u64 };
+        let (_, greatest) = ty.range();
+        let whole_type = Interval { least: 0, greatest: greatest as u64 };
         let exact = depth.checked_sub(1).and_then(|depth| self.interval_without_wrapping(id, depth));
         Some(exact.filter(|exact| exact.greatest <= whole_type.greatest).unwrap_or(whole_type))
     }

@@ -91,6 +91,23 @@ impl Expr {
     }
 }
 
+/// An expression in some language.
+pub struct Spelled<Code> {
+    pub code: Code,
+    /// Whether it binds tighter than every operator, and so needs no brackets as an operand.
+    pub is_tight: bool,
+}
+
+impl<Code> Spelled<Code> {
+    pub fn tight(code: Code) -> Self {
+        Spelled { code, is_tight: true }
+    }
+
+    pub fn loose(code: Code) -> Self {
+        Spelled { code, is_tight: false }
+    }
+}
+
 /// Where a function's results go.
 pub enum Results {
     /// There is one, and it is returned.

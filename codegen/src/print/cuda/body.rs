@@ -5,10 +5,11 @@ use crate::base::signature::Field;
 use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
 use crate::kernel::library::Library;
-use crate::print::listing::{self, Expr, Form, Results, Statement, Write};
+use crate::print::listing::{self, Expr, Form, Results, Spelled, Statement, Write};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
 
+/// Prints one function.
 pub struct Body<'a> {
     pub library: &'a Library,
     /// `None` for a function that takes plain values.
@@ -106,41 +107,37 @@ impl Body<'_> {
 
     /// An expression that any operator can be applied to.
     fn operand(&self, expr: &Expr) -> String {
-        match self.spell(expr) {
-            (text, true) => text,
-            (text, false) => format!("({text})"),
-        }
+        let Spelled { code, is_tight } = self.spell(expr);
+        if is_tight { code } else { format!("({code})") }
     }
 
     fn expr(&self, expr: &Expr) -> String {
-        self.spell(expr).0
+        self.spell(expr).code
     }
 
-    /// An expression, and whether it binds tighter than every operator.
-    fn spell(&self, expr: &Expr) -> (String, bool) {
+    fn spell(&self, expr: &Expr) -> Spelled<String> {
         let (op, operands) = match &expr.form {
-            Form::Name(name) => return (name.clone(), true),
+            Form::Name(name) => return Spelled::tight(name.clone()),
             Form::Constant(number) => {
-                let text = constant(*number);
-                let tight = !text.starts_with('-');
-                return (text, tight);
+                let code = constant(*number);
+                return Spelled { is_tight: !code.starts_with('-'), code };
             }
             Form::Apply(op, operands) => (*op, operands),
         };
         let ty = expr.ty;
         let name = |argument: u32| &self.parameters.arguments[argument as usize];
         let call = |function: &str| {
-            (
-                format!(
-                    "{function}({})",
-                    operands.iter().map(|operand| self.expr(operand)).collect::<Vec<_>>().join(", ")
-                ),
-                true,
-            )
+            Spelled::tight(format!(
+                "{function}({})",
+                operands.iter().map(|operand| self.expr(operand)).collect::<Vec<_>>().join(", ")
+            ))
         };
         let operand = |position: usize| self.operand(&operands[position]);
         // A `bool` in memory is any byte.
-        let loaded = |text: String| if ty == Scalar::Bool { (format!("{text} != 0"), false) } else { (text, true) };
+        let loaded = |text: String| {
+            if ty == Scalar::Bool { Spelled::loose(format!("{text} != 0")) } else { Spelled::tight(text) }
+        };
+        // How CUDA names the intrinsics and the functions of this type.
         let (prefix, suffix) = if ty == Scalar::F32 { ("__f", "f") } else { ("__d", "") };
         match op {
             Op::Input { argument, element: position } => {
@@ -150,51 +147,55 @@ impl Body<'_> {
                 let field = self.field(argument).expect("only a kernel has array arguments");
                 loaded(self.element_at(name(argument), field, 0, &operands[0]))
             }
-            Op::WordAt { first, .. } => (from_bits(ty, &format!("uniforms[{first} + {}]", operand(0))), true),
-            Op::Word(word) => (from_bits(ty, &format!("uniforms[{word}]")), true),
-            Op::Len(table) => (format!("{}.len", name(table)), true),
+            Op::WordAt { first, .. } => Spelled::tight(from_bits(ty, &format!("uniforms[{first} + {}]", operand(0)))),
+            Op::Word(word) => Spelled::tight(from_bits(ty, &format!("uniforms[{word}]"))),
+            Op::Len(table) => Spelled::tight(format!("{}.len", name(table))),
             Op::Load(table) if self.kernel.is_some_and(|kernel| kernel.arguments[table as usize].is_own_table()) => {
                 loaded(format!("{}({})", name(table), self.expr(&operands[0])))
             }
-            Op::Load(table) => loaded(call(name(table)).0),
+            Op::Load(table) => loaded(call(name(table)).code),
             Op::Put { field, element } => call(&format!("{}.put<{element}>", self.parameters.records[field as usize])),
             Op::Push(field) => call(&format!("{}.push", self.parameters.records[field as usize])),
-            Op::Read(access) => (self.in_scratch(access.array as usize, &operands[0]), true),
+            Op::Read(access) => Spelled::tight(self.in_scratch(access.array as usize, &operands[0])),
             Op::Lookup(table) => {
                 let width = self.library.tables[table as usize].width;
-                (from_bits(ty, &format!("rj_table_{table}[{} * {width} + {}]", operand(0), operand(1))), true)
+                Spelled::tight(from_bits(ty, &format!("rj_table_{table}[{} * {width} + {}]", operand(0), operand(1))))
             }
             Op::Call(function) => call(&format!("rj_{}", self.library.functions[&function].name)),
-            Op::Unary(Unary::Neg) if ty.is_float() => (format!("-{}", operand(0)), false),
+            Op::Unary(Unary::Neg) if ty.is_float() => Spelled::loose(format!("-{}", operand(0))),
             Op::Unary(Unary::Neg) => wrapping(ty, "0", "-", &operand(0)),
-            Op::Unary(Unary::Not) if ty == Scalar::Bool => (format!("!{}", operand(0)), false),
-            Op::Unary(Unary::Not) => (format!("({})~{}", value_type(ty), operand(0)), false),
+            Op::Unary(Unary::Not) if ty == Scalar::Bool => Spelled::loose(format!("!{}", operand(0))),
+            Op::Unary(Unary::Not) => Spelled::loose(format!("({})~{}", value_type(ty), operand(0))),
             Op::Unary(Unary::Abs) => call(&format!("::fabs{suffix}")),
             Op::Unary(Unary::Sqrt) => call(&format!("{prefix}sqrt_rn")),
             Op::Binary(op) if ty.is_float() => call(&format!("{prefix}{}_rn", format!("{op:?}").to_lowercase())),
             Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)) => {
                 wrapping(ty, &operand(0), op.symbol(), &operand(1))
             }
-            Op::Binary(op) => (format!("{} {} {}", operand(0), op.symbol(), operand(1)), false),
-            Op::Compare(op) => (format!("{} {} {}", operand(0), op.symbol(), operand(1)), false),
+            Op::Binary(op) => Spelled::loose(format!("{} {} {}", operand(0), op.symbol(), operand(1))),
+            Op::Compare(op) => Spelled::loose(format!("{} {} {}", operand(0), op.symbol(), operand(1))),
             Op::Fma { negate_product, negate_addend } => {
                 let signed =
                     |at: usize, negate| if negate { format!("-{}", operand(at)) } else { self.expr(&operands[at]) };
                 let a = signed(0, negate_product);
                 let b = signed(1, false);
                 let c = signed(2, negate_addend);
-                (format!("__fma{suffix}_rn({a}, {b}, {c})"), true)
+                Spelled::tight(format!("__fma{suffix}_rn({a}, {b}, {c})"))
             }
             Op::Select if matches!(ty, Scalar::F64 | Scalar::F32) => call("rj_select"),
-            Op::Select => (format!("{} ? {} : {}", operand(0), operand(1), operand(2)), false),
+            Op::Select => Spelled::loose(format!("{} ? {} : {}", operand(0), operand(1), operand(2))),
             Op::Cast => match operands[0].ty {
                 from if from.is_half() || ty.is_half() => call(&format!("rj_{from}_to_{ty}")),
                 from if from.is_float() && ty.is_integer() => {
-                    let [least, greatest] =
-                        [ty.range().0, ty.range().1].map(|bound| constant(Number::integer(ty, bound)));
-                    (format!("rj_saturate<{}>({}, {least}, {greatest})", value_type(ty), self.expr(&operands[0])), true)
+                    let (least, greatest) = ty.range();
+                    let [least, greatest] = [least, greatest].map(|bound| constant(Number::integer(ty, bound)));
+                    Spelled::tight(format!(
+                        "rj_saturate<{}>({}, {least}, {greatest})",
+                        value_type(ty),
+                        self.expr(&operands[0])
+                    ))
                 }
-                _ => (format!("({}){}", value_type(ty), operand(0)), false),
+                _ => Spelled::loose(format!("({}){}", value_type(ty), operand(0))),
             },
             Op::Bitcast => call(&if ty.is_float() { format!("rj_{ty}") } else { "rj_bits".into() }),
             _ => self.spell(&operands[0]),
@@ -203,7 +204,7 @@ impl Body<'_> {
 }
 
 /// C++ leaves signed overflow undefined, and computes on bytes as `int`.
-fn wrapping(ty: Scalar, a: &str, symbol: &str, b: &str) -> (String, bool) {
+fn wrapping(ty: Scalar, a: &str, symbol: &str, b: &str) -> Spelled<String> {
     let name = value_type(ty);
     let unsigned = format!("rj_u{}", 8 * ty.size());
     let text = match ty {
@@ -211,7 +212,7 @@ fn wrapping(ty: Scalar, a: &str, symbol: &str, b: &str) -> (String, bool) {
         Scalar::U8 => format!("({name})({a} {symbol} {b})"),
         _ => format!("{a} {symbol} {b}"),
     };
-    (text, false)
+    Spelled::loose(text)
 }
 
 fn element(name: &str, field: Option<&Field>, position: usize) -> String {
