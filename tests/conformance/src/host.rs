@@ -12,6 +12,9 @@ use crate::device::{arguments, size, stored, uniform_bits};
 const OPTIONS: &str = "-std=c++17 -shared -fPIC -ffp-contract=off -fno-strict-aliasing \
                        -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error";
 
+/// The threads that `launch` in `shim.h` runs.
+const BLOCK_THREADS: usize = 256;
+
 /// Every kernel of some declarations.
 pub struct HostBuild {
     library: Library,
@@ -58,8 +61,10 @@ impl HostBuild {
             let mut table = Columns::new(field, first[at].len());
             first[at].iter().enumerate().for_each(|(position, number)| table.set(0, position, *number));
             words.extend([table.address(), (first[at].len() / field.count()) as u64]);
-            inputs.push(table);
-        }
+            inputs.push(table); }
+// One thread block runs, and each of its threads has scratch memory if the kernel needs any.
+let mut scratch = vec![Chunk([0x5a; 16]); testing::memory(kernel) * BLOCK_THREADS / 16];
+if !scratch.is_empty() { words.push(scratch.as_mut_ptr() as u64); }
         for (at, field) in arguments(kernel, ArgumentKind::Row) {
             let mut input = Columns::new(field, rows.len());
             for (row, numbers) in rows.iter().enumerate() {
