@@ -61,10 +61,13 @@ impl HostBuild {
             let mut table = Columns::new(field, first[at].len());
             first[at].iter().enumerate().for_each(|(position, number)| table.set(0, position, *number));
             words.extend([table.address(), (first[at].len() / field.count()) as u64]);
-            inputs.push(table); }
-// One thread block runs, and each of its threads has scratch memory if the kernel needs any.
-let mut scratch = vec![Chunk([0x5a; 16]); testing::memory(kernel) * BLOCK_THREADS / 16];
-if !scratch.is_empty() { words.push(scratch.as_mut_ptr() as u64); }
+            inputs.push(table);
+        }
+        // One thread block runs, and each of its threads has scratch memory if the kernel needs any.
+        let mut scratch = vec![Chunk([0x5a; 16]); testing::memory(kernel) * BLOCK_THREADS / 16];
+        if !scratch.is_empty() {
+            words.push(scratch.as_mut_ptr() as u64);
+        }
         for (at, field) in arguments(kernel, ArgumentKind::Row) {
             let mut input = Columns::new(field, rows.len());
             for (row, numbers) in rows.iter().enumerate() {

@@ -1,7 +1,7 @@
-//! Slices, blocks, records and reductions, which need NVRTC on a GPU.
+//! Slices, blocks, records, reductions and models, which need NVRTC on a GPU.
 
 use rowjet_runtime::ndarray::{Array1, Array2, Axis};
-use rowjet_runtime::{Device, Reduce};
+use rowjet_runtime::{Binding, Device, Reduce};
 use rowjet_test_support::{assert_close, assert_same_bits, cpu};
 
 use crate::programs::{binomial, filtered, histogram, median, sieve};
@@ -14,6 +14,7 @@ on_every_device!(
     a_block_of_any_width,
     records_are_pushed_between_accesses,
     derivatives_are_summed,
+    a_model_is_summed_in_one_pass,
 );
 
 fn a_histogram_of_each_slice_and_of_all(device: &Device) {
@@ -80,4 +81,26 @@ fn derivatives_are_summed(device: &Device) {
         assert_close(got.sum(), wanted, 1e-11 * wanted.abs());
     }
     assert_same_bits(&total.hessian, &inputs.order2_reduced(&cpu(), Reduce::SUM).unwrap().hessian);
+}
+
+fn a_model_is_summed_in_one_pass(device: &Device) {
+    let rows = 2500;
+    let x = 0.3 * matrix(4, rows, 2) + 0.1;
+    let n = Array1::from_shape_fn(rows, |row| 3 + row % 40);
+    let coefficients = [0.5, 1.0];
+    let model = binomial::Bindings { p: Binding::linear(&x, 0), n: &n, k: 3 }.model().unwrap();
+    let got = model.order2(device, &coefficients).unwrap();
+    let mut value = 0.0;
+    let mut gradient = 0.0;
+    let mut hessian = 0.0;
+    for (x, &n) in x.rows().into_iter().zip(&n) {
+        let [chance, slope, curvature] = binomial_closed_form(x[0] * coefficients[0] + x[1] * coefficients[1], n, 3);
+        value += chance;
+        gradient += slope * x[1];
+        hessian += curvature * x[0] * x[1];
+    }
+    for (got, wanted) in [(got.value, value), (got.gradient[1], gradient), (got.hessian[[0, 1]], hessian)] {
+        assert_close(got, wanted, 1e-10 * wanted.abs());
+    }
+    assert_eq!(got.hessian, model.order2(&cpu(), &coefficients).unwrap().hessian);
 }

@@ -6,8 +6,8 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use rustc_hash::FxHashSet;
 
-use super::tile::{is_shared_by_tile, tiles_keep_to_a_row};
 use super::lanes::{self, Stage};
+use super::tile::{is_shared_by_tile, tiles_keep_to_a_row};
 use super::{ident, index, value_type};
 use crate::base::number::Scalar;
 use crate::base::signature::Argument;
