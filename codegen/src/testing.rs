@@ -1,5 +1,6 @@
-//! What the conformance tests need to run a kernel on a GPU without compiling its Rust. It is not a stable interface.
+//! What the conformance tests need to run a kernel without its typed interface. It is not a stable interface.
 
+use rowjet_abi::Signature;
 pub use rowjet_abi::{Access, Axes};
 
 use crate::api::declarations::Declarations;
@@ -7,36 +8,81 @@ use crate::base::diagnostic::Source;
 use crate::base::error::Error;
 use crate::base::number::Number;
 use crate::base::signature::Argument;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Service};
 pub use crate::lower::Storage;
 use crate::print::{Target, cuda, gpu, ptx};
 use crate::{interpret, pipeline};
 
-/// A kernel's entries that write its outputs, in one GPU language.
+/// A kernel's source in one GPU language, with the entry points that write its outputs.
 #[derive(Debug)]
 pub struct GpuCode {
-    /// The text that precedes either entry.
+    /// The text that precedes any entry point.
     pub common: String,
-    /// The symbol, source and rows per thread of the contiguous entry, then of the strided one.
-    pub entries: Vec<(String, String, usize)>,
+    /// The entry points for a contiguous batch and for a strided one. A block has neither.
+    pub map: Option<[GpuEntry; 2]>,
+    /// What the runtime makes the entry points of a block from.
+    pub grid: Option<GridCode>,
+    /// The shared memory in which a thread gathers its records.
+    pub staged_record_bytes: usize,
 }
 
-/// The kernel in a GPU language, as generated Rust holds it; `None` for any other target.
+/// One `__global__` function.
+#[derive(Debug)]
+pub struct GpuEntry {
+    /// Its name.
+    pub symbol: String,
+    /// Its source.
+    pub source: String,
+    /// Consecutive rows that a thread takes at a time.
+    pub rows_per_thread: usize,
+}
+
+/// The struct through which `grid.cu` calls the row function.
+#[derive(Debug)]
+pub struct GridCode {
+    /// Its name.
+    pub job: String,
+    /// Rows that a thread takes at a time.
+    pub steps: usize,
+    /// Its source.
+    pub source: String,
+}
+
+/// The kernels that a call runs, in order: the count and the fill of one that pushes records, and otherwise itself.
+pub fn plan(kernel: &Kernel) -> &[Kernel] {
+    kernel.printed()
+}
+
+/// Lends out the signature of one kernel of a [`plan`].
+pub fn with_signature<T>(kernel: &Kernel, action: impl FnOnce(Signature<'_>) -> T) -> T {
+    action(kernel.operands().signature())
+}
+
+/// What the names in the GPU code of one kernel of a [`plan`] start with.
+pub fn symbol(kernel: &Kernel) -> &str {
+    &kernel.symbol
+}
+
+/// One kernel of a [`plan`] in a GPU language, as generated Rust holds it; `None` if it is not printed for that target.
 pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
-    let kernel = kernel.printed().last()?;
-    let gpu::Code { common, entries, .. } = match target {
+    let gpu::Code { common, entries, grid, staged_record_bytes } = match target {
         Target::Cuda => cuda::code(kernel),
-        Target::Ptx if kernel.supports(crate::kernel::Service::Ptx) => ptx::code(kernel),
+        Target::Ptx if kernel.supports(Service::Ptx) => ptx::code(kernel),
         _ => return None,
     };
-    let described =
-        |(entry, source): (gpu::Entry, String)| (entry.symbol(kernel), source, gpu::lanes(kernel, entry.strided));
-    Some(GpuCode { common, entries: entries.into_iter().take(2).map(described).collect() })
+    let described = |(entry, source): (gpu::Entry, String)| GpuEntry {
+        symbol: entry.symbol(kernel),
+        source,
+        rows_per_thread: gpu::lanes(kernel, entry.strided),
+    };
+    let map: Vec<GpuEntry> = entries.into_iter().filter(|(entry, _)| !entry.counts).map(described).collect();
+    let grid = grid.map(|gpu::Grid { job, steps, source }| GridCode { job, steps, source });
+    Some(GpuCode { common, map: map.try_into().ok(), grid, staged_record_bytes })
 }
 
-/// Whether each row only reads its arguments and writes its results: it has no block, slice, record or update.
-pub fn is_plain(kernel: &Kernel) -> bool {
-    kernel.supports(crate::kernel::Service::Ptx) && kernel.updates() == 0
+/// Whether a kernel is printed as PTX.
+pub fn has_ptx(kernel: &Kernel) -> bool {
+    kernel.supports(Service::Ptx)
 }
 
 /// Which axes of the batch an argument varies over.
@@ -58,11 +104,6 @@ pub fn parse_with(source: &str, storage: Storage) -> Result<Declarations, Error>
 /// The uniform words for these arguments, from the interpreter.
 pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<u64> {
     interpret::words(kernel, arguments).into_iter().map(Number::to_bits).collect()
-}
-
-/// How many of those there are.
-pub fn word_count(kernel: &Kernel) -> usize {
-    kernel.staged.words
 }
 
 /// The bytes in which a row keeps its long arrays.

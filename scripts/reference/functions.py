@@ -160,9 +160,11 @@ def angle(on: Arithmetic, y: Jet, x: Jet) -> Jet:
     with mp.workdps(60):
         pi = Decimal(str(+mp.pi))
     if abs(y.value) > abs(x.value):
-        turn, rest = sign(y) * pi / 2, negate(smooth(on, "atan", number(on, "/", x, y)))
+        turn = sign(y) * pi / 2
+        rest = negate(smooth(on, "atan", number(on, "/", x, y)))
     else:
-        turn, rest = sign(y) * pi if x.value < 0 else Decimal(0), smooth(on, "atan", number(on, "/", y, x))
+        turn = sign(y) * pi if x.value < 0 else Decimal(0)
+        rest = smooth(on, "atan", number(on, "/", y, x))
     return on.add(constant(turn), rest)
 
 

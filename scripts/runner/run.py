@@ -68,7 +68,8 @@ def run(jobs: dict[str, list[Job]], options: argparse.Namespace, heading: str) -
     outcomes: list[Outcome] = []
     totals = []
     for stage, chosen in jobs.items():
-        start, pool = time.monotonic(), Pool(options.jobs, options.limit, options.budget)
+        start = time.monotonic()
+        pool = Pool(options.jobs, options.limit, options.budget)
         for number in [signal.SIGINT, signal.SIGTERM]:
             signal.signal(number, lambda *_, pool=pool: pool.stop())
         counts: Counter[Status] = Counter()
@@ -105,7 +106,8 @@ def append(path: Path, line: str) -> None:
 def gpu() -> str:
     """The first GPU's name. Holding the driver open also spares each job the wait for it to start."""
     try:
-        driver, name = ctypes.CDLL("libcuda.so.1"), ctypes.create_string_buffer(256)
+        driver = ctypes.CDLL("libcuda.so.1")
+        name = ctypes.create_string_buffer(256)
     except OSError:
         return "no CUDA driver"
     return "no GPU" if driver.cuInit(0) or driver.cuDeviceGetName(name, len(name), 0) else name.value.decode()

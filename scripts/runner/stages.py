@@ -85,7 +85,8 @@ class Stages:
     def chosen(self, program: dict[str, Any], rule: str = "", *, without: list[str] | None = None) -> list[str]:
         """The program's wanted tests that are under `rule` of the plan, if one is given, and under none of `without`."""
         rules = self.plan["tests"]
-        required, refused = rules[rule] if rule else ["*"], [it for other in without or [] for it in rules[other]]
+        required = rules[rule] if rule else ["*"]
+        refused = [it for other in without or [] for it in rules[other]]
         names = {f"{program['name']}/{test}": test for test in program["tests"]}
         return [names[it] for it in names if self.wanted(it) and matches(it, required) and not matches(it, refused)]
 

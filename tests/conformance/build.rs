@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
+use rowjet_codegen::testing::{self, Storage};
 use rowjet_codegen::{Declarations, Kernel, Target};
 use rowjet_random_programs as random;
 
@@ -11,12 +12,23 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=ROWJET_COMPILED_PROGRAMS");
     let shipped = files("../../programs")?;
     write("shipped_suite", &suite(&shipped, &parse(&shipped)?, "rowjet", None))?;
+    internal_programs(&shipped)?;
     let declared = files("declared/written")?;
     let declarations = parse(&declared)?;
     write("declared", &declarations.emit(Target::Rust))?;
     write("declared_suite", &suite(&declared, &declarations, "generated", Some("written")))?;
     cases()?;
     random_programs()
+}
+
+/// The programs in the folders of `programs/`. The solver's call those of `cg.rs`.
+fn internal_programs(shipped: &Files) -> Result<(), Box<dyn Error>> {
+    let mut internal: Files = shipped.iter().filter(|(name, _)| name == "cg.rs").cloned().collect();
+    internal.extend(files("../../programs/cg")?);
+    internal.extend(files("../../programs/cells")?);
+    let declarations = parse(&internal)?;
+    write("internal", &declarations.emit(Target::Rust))?;
+    write("internal_suite", &suite(&internal, &declarations, "internal", None))
 }
 
 type Files = Vec<(String, String)>;
@@ -64,15 +76,25 @@ fn cases() -> Result<(), Box<dyn Error>> {
 
 fn random_programs() -> Result<(), Box<dyn Error>> {
     let programs: Vec<random::Program> = random::compiled_seeds().map(random::program).collect();
-    let files: Files = programs.iter().map(|program| (program.name.clone(), program.source.clone())).collect();
     let structs = programs.iter().flat_map(|program| &program.structs);
     let fields = structs.map(|name| format!("rowjet_conformance::fields!({name} {{ a, b }});\n"));
-    write("random_written", &files.iter().map(|(_, text)| text.clone()).chain(fields).collect::<String>())?;
-    write("random_suite", &suite(&files, &parse(&files)?, "rowjet_conformance_optimised", Some("written")))
+    write("random_written", &programs.iter().map(|program| program.source.clone()).chain(fields).collect::<String>())?;
+    let compiled = |declarations| compiled(&declarations, "rowjet_conformance_optimised", Some("written"));
+    let sources = random::Sources::of(&programs);
+    let chosen = compiled(Declarations::parse([("random.rs", &sources.as_chosen)])?);
+    let in_memory = compiled(testing::parse_with(&sources.in_memory, Storage::Long)?);
+    let chosen = format!(r#"rowjet_conformance::Suite::new(&[("random.rs", {:?})], {chosen})"#, sources.as_chosen);
+    let in_memory = format!("rowjet_conformance::Suite::in_memory({:?}, {in_memory})", sources.in_memory);
+    write("random_suites", &format!("[{chosen}, {in_memory}]"))
 }
 
 /// An expression for a `Suite`, given the modules that hold the generated code and the declarations themselves.
 fn suite(files: &Files, declarations: &Declarations, generated: &str, written: Option<&str>) -> String {
+    format!("rowjet_conformance::Suite::new(&{files:?}, {})", compiled(declarations, generated, written))
+}
+
+/// An expression for the `Compiled` of each kernel.
+fn compiled(declarations: &Declarations, generated: &str, written: Option<&str>) -> String {
     let compiled = |name: &str, kernel: &Kernel| {
         let element = |before: &str, after: &str| kernel.element().map(|ty| format!("{before}{ty}{after}"));
         let module = format!("{}{}", kernel.name(), element("_", "").unwrap_or_default());
@@ -85,5 +107,5 @@ fn suite(files: &Files, declarations: &Declarations, generated: &str, written: O
     };
     let programs = declarations.programs().iter();
     let kernels = programs.flat_map(|program| program.kernels().iter().map(|kernel| compiled(program.name(), kernel)));
-    format!("rowjet_conformance::Suite::new(&{files:?}, vec![\n{}])", kernels.collect::<String>())
+    format!("vec![\n{}]", kernels.collect::<String>())
 }

@@ -175,7 +175,7 @@ pub fn mutate_operand(source: &str, random: &mut fastrand::Rng) -> String {
 pub fn exercise(source: &str) -> bool {
     let Ok(declarations) = Declarations::parse([("a.rs", source)]) else { return false };
     let mut kernels = declarations.programs().iter().flat_map(|program| program.kernels());
-    assert!(declarations.emit(Target::Ptx).contains(".entry") || !kernels.any(rowjet_codegen::testing::is_plain));
+    assert!(declarations.emit(Target::Ptx).contains(".entry") || !kernels.any(rowjet_codegen::testing::has_ptx));
     assert!(declarations.programs().is_empty() || declarations.emit(Target::CudaHeader).contains("__device__"));
     syn::parse_file(&declarations.emit(Target::Rust)).unwrap();
     // A mutant's loop may run for as long as it likes.

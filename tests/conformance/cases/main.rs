@@ -1,8 +1,8 @@
 //! The cases of `tests/data/derivatives.json`, through compiled Rust and on the GPU.
 
 use rowjet_codegen::{Kernel, Number};
-use rowjet_conformance::{Suite, cpu_devices, gpu_devices};
-use rowjet_runtime::{Device, Error};
+use rowjet_conformance::{Batch, Suite, TestDevice, cpu_devices, gpu_devices};
+use rowjet_runtime::Error;
 use rowjet_test_support::cases::{self, Case};
 
 mod generated {
@@ -26,7 +26,7 @@ fn check(case: &Case, kernel: &Kernel, numbers: &[f64], target: &str) {
     case.check(target, numbers[0], derivative);
 }
 
-fn check_on(devices: &[(String, Device)]) {
+fn check_on(devices: &[TestDevice]) {
     const ROWS: usize = 37;
     let suite = suite();
     let cases = cases::all();
@@ -36,13 +36,19 @@ fn check_on(devices: &[(String, Device)]) {
         let (kernel, code) =
             compiled.iter().find(|(kernel, _)| std::ptr::eq(*kernel, program.highest_order())).unwrap();
         let rows = vec![arguments(case, kernel).into_iter().map(|x| vec![Number::from(x)]).collect(); ROWS];
-        for (name, device) in devices {
-            for row in code.run(kernel, device, &rows).unwrap() {
-                check(case, kernel, &row.concat().iter().map(|number| number.to_f64()).collect::<Vec<_>>(), name);
+        let batch = Batch { rows, width: 1 };
+        for device in devices {
+            for row in code.run(kernel, device, &batch).unwrap() {
+                check(
+                    case,
+                    kernel,
+                    &row.concat().iter().map(|number| number.to_f64()).collect::<Vec<_>>(),
+                    &device.name,
+                );
             }
         }
     }
-    suite.check_devices(devices);
+    suite.check_devices(devices).assert_complete();
 }
 
 #[test]
@@ -70,5 +76,5 @@ fn every_case_passes_through_its_one_row_function() -> Result<(), Error> {
 #[test]
 #[ignore = "needs g++"]
 fn cuda_on_the_host_agrees_with_the_interpreter() {
-    suite().check_cuda_on_host();
+    suite().check_cuda_on_host().assert_complete();
 }

@@ -1,7 +1,7 @@
 //! Derivatives through loops and branches, against closed forms.
 
-use rowjet_conformance::cpu_devices;
 use rowjet_runtime::Error;
+use rowjet_test_support::cpu_paths;
 
 use crate::generated::*;
 use crate::{assert_close, refusal, suite};
@@ -87,7 +87,7 @@ fn the_lowest_refused_row_is_named() {
     let mut terms = vec![1; 200_000];
     for bad in [199_999, 130_001, 77, 0] {
         terms[bad] = u32::MAX;
-        for (_, device) in cpu_devices() {
+        for device in cpu_paths() {
             let result = geometric::Inputs { x: 0.5, terms: &terms }.order1(&device);
             assert_eq!(refusal(result), (bad as u64, "too many terms"));
         }

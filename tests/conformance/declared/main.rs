@@ -21,11 +21,12 @@ mod written {
     pub mod helpers;
     pub mod names;
     pub mod numbers;
+    pub mod operands;
     pub mod orders;
     pub mod shapes;
 
     pub use rowjet_runtime::half::{bf16, f16};
-    pub use {control::*, names::*, numbers::*, orders::*, shapes::*};
+    pub use {control::*, names::*, numbers::*, operands::*, orders::*, shapes::*};
     use {helpers::Point, rowjet_conformance::fields};
 
     fields!(Point { x, y });
@@ -65,13 +66,13 @@ fn values_are_the_same_at_every_order() {
 
 #[test]
 fn compiled_rust_agrees_with_the_interpreter() {
-    suite().check_devices(&cpu_devices());
+    suite().check_devices(&cpu_devices()).assert_complete();
 }
 
 #[test]
 #[ignore = "needs g++"]
 fn cuda_on_the_host_agrees_with_the_interpreter() {
-    suite().check_cuda_on_host();
+    suite().check_cuda_on_host().assert_complete();
 }
 
 #[test]
@@ -83,7 +84,7 @@ fn nvrtc_compiles_every_kernel() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_agrees_with_the_interpreter() {
-    suite().check_devices(&gpu_devices());
+    suite().check_devices(&gpu_devices()).assert_complete();
 }
 
 #[test]

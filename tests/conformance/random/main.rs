@@ -12,7 +12,8 @@ mod reference;
 mod storage;
 
 use rayon::prelude::*;
-use rowjet_conformance::{Compiled, Suite, cpu_devices, gpu_devices};
+use rowjet_codegen::testing;
+use rowjet_conformance::{Compiled, Coverage, Numbers, Suite, cpu_devices, gpu_devices};
 use rowjet_random_programs::{self as random, Feature};
 
 #[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all)]
@@ -22,8 +23,8 @@ mod written {
     include!(concat!(env!("OUT_DIR"), "/random_written.rs"));
 }
 
-fn compiled() -> Suite {
-    include!(concat!(env!("OUT_DIR"), "/random_suite.rs"))
+fn compiled() -> [Suite; 2] {
+    include!(concat!(env!("OUT_DIR"), "/random_suites.rs"))
 }
 
 fn seeds(default: u64) -> Vec<u64> {
@@ -32,12 +33,18 @@ fn seeds(default: u64) -> Vec<u64> {
 
 /// Runs a check on groups of programs, since reading the math library costs more than one program does.
 fn in_groups<T: Send>(seeds: &[u64], check: impl Fn(&[random::Program], Suite) -> T + Sync) -> Vec<T> {
-    let group = |seeds: &[u64]| {
-        let programs: Vec<random::Program> = seeds.iter().map(|&seed| random::program(seed)).collect();
-        let files: Vec<_> = programs.iter().map(|program| (&program.name, &program.source)).collect();
-        check(&programs, Suite::new(&files, Vec::new()))
+    const GROUP: usize = 20;
+    let group = |programs: &[random::Program]| {
+        let source: String = programs.iter().map(|program| &*program.source).collect();
+        let suite = match programs[0].in_memory {
+            true => Suite::in_memory(&source, Vec::new()),
+            false => Suite::new(&[("random.rs", source)], Vec::new()),
+        };
+        check(programs, suite)
     };
-    seeds.par_chunks(20).map(group).collect()
+    let programs = seeds.iter().map(|&seed| random::program(seed));
+    let (in_memory, as_chosen): (Vec<_>, Vec<_>) = programs.partition(|program| program.in_memory);
+    in_memory.par_chunks(GROUP).chain(as_chosen.par_chunks(GROUP)).map(group).collect()
 }
 
 #[test]
@@ -54,17 +61,20 @@ fn the_default_batches_have_every_feature_and_every_pair() {
 }
 
 #[test]
+fn some_compiled_programs_keep_derivatives_in_scratch_memory() {
+    let [_, in_memory] = compiled();
+    assert!(in_memory.kernels().iter().any(|kernel| kernel.name() == "order1" && testing::memory(kernel) > 0));
+}
+
+#[test]
 fn optimised_rust_agrees_with_the_interpreter() {
-    compiled().check_devices(&cpu_devices());
+    compiled().iter().map(|suite| suite.check_devices(&cpu_devices())).sum::<Coverage>().assert_nearly_complete();
 }
 
 #[test]
 fn values_agree_with_rustc() {
-    let exact = |name: &str| random::program(name["program".len()..].parse().unwrap()).exact;
-    let suite = compiled();
-    let exact: Vec<&str> = suite.declarations.programs().iter().map(|p| p.name()).filter(|name| exact(name)).collect();
-    assert!(!exact.is_empty());
-    suite.check_against_rustc(|name| exact.contains(&name), None);
+    let is_exact = |name: &str| random::program(name["program".len()..].parse().unwrap()).exact;
+    compiled().iter().for_each(|suite| suite.check_against_rustc(is_exact, None));
 }
 
 #[test]
@@ -75,13 +85,13 @@ fn values_are_the_same_at_every_order() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_every_kernel() {
-    compiled().check_nvrtc();
+    compiled().iter().for_each(Suite::check_nvrtc);
 }
 
 #[test]
 #[ignore = "needs g++"]
 fn cuda_on_the_host_agrees_with_the_interpreter() {
-    in_groups(&seeds(60), |_, suite| suite.check_cuda_on_host());
+    in_groups(&seeds(60), |_, suite| suite.check_cuda_on_host()).into_iter().sum::<Coverage>().assert_nearly_complete();
 }
 
 /// A process compiles one kernel at a time, so the batch is dealt to several tests, which can run in a process each.
@@ -99,18 +109,15 @@ gpu_agrees_with_the_interpreter!(0 gpu_agrees_0 1 gpu_agrees_1 2 gpu_agrees_2 3 
 
 fn check_on_the_gpu(part: usize) {
     let devices = gpu_devices();
-    let check = |suite: Suite| {
-        for program in suite.declarations.programs() {
-            let last = program.kernels().last().unwrap();
-            if rowjet_codegen::testing::is_plain(last) {
-                Compiled::for_gpu_only(last).check(last, &devices);
-            }
-        }
+    let check = |suite: Suite| -> Coverage {
+        let last_kernels = suite.declarations.programs().iter().map(|program| program.kernels().last().unwrap());
+        last_kernels.map(|kernel| Compiled::for_gpu_only(kernel).check(kernel, Numbers::Hostile, &devices)).sum()
     };
     if let Some(miscompiled) = MISCOMPILED.get(part) {
-        check(Suite::new(&[("miscompiled", miscompiled)], Vec::new()));
+        check(Suite::new(&[("miscompiled.rs", miscompiled)], Vec::new())).assert_complete();
     }
-    in_groups(&seeds(200).into_iter().skip(part).step_by(6).collect::<Vec<_>>(), |_, suite| check(suite));
+    let seeds: Vec<u64> = seeds(200).into_iter().skip(part).step_by(6).collect();
+    in_groups(&seeds, |_, suite| check(suite)).into_iter().sum::<Coverage>().assert_nearly_complete();
 }
 
 /// Programs that NVIDIA's compilers once got wrong: a chain of equal predicates, and a select between zeros.

@@ -104,5 +104,5 @@ fn long_bodies_keep_their_values_apart() {
             for step in 0..n % 4 { for i in 0..12 { sum += x[i] * (sum + step as f64).max(x[(i + 5) % 12]); } }
             sum
         }";
-    suite(&[CHAIN, &long_sum(500), looped].join("\n")).check_cuda_on_host();
+    suite(&[CHAIN, &long_sum(500), looped].join("\n")).check_cuda_on_host().assert_complete();
 }

@@ -20,6 +20,8 @@ pub enum Numbers {
     Ordinary,
     /// Those, and zeros of both signs, subnormals, limits, infinities, NaN and arbitrary bits. Tables may be empty.
     Hostile,
+    /// Hostile floats and ordinary integers, for programs that trust an integer to bound a loop.
+    HostileFloats,
 }
 
 /// The rows of one call, as the interpreter takes them. An argument is repeated along any axis that it does not vary over.
@@ -36,15 +38,22 @@ impl Batch {
         Batch::random_block(kernel, rows, 1, numbers, seed)
     }
 
-    /// Batches that cover both kinds of numbers, each with a whole tile of the widest kind and a remainder. For a block
+    /// Batches that cover ordinary and `hostile` numbers, each with a whole tile of the widest kind and a remainder. For a block
     /// they are as wide as whole tiles, a part of one, and one column.
-    pub fn assorted(kernel: &Kernel) -> [Batch; 3] {
+    pub fn assorted(kernel: &Kernel, hostile: Numbers) -> [Batch; 3] {
+        let hostile = |width, seed| Batch::of_width(kernel, width, hostile, seed);
+        [Batch::ordinary(kernel, 1), hostile(5, 2), hostile(1, 3)]
+    }
+
+    /// A batch like the first of [`assorted`](Self::assorted).
+    pub fn ordinary(kernel: &Kernel, seed: u64) -> Batch {
+        Batch::of_width(kernel, 16, Numbers::Ordinary, seed)
+    }
+
+    fn of_width(kernel: &Kernel, width: usize, numbers: Numbers, seed: u64) -> Batch {
         const ROWS: usize = 75;
-        let draw = |width: usize, numbers, seed| {
-            let width = if is_block(kernel) { width } else { 1 };
-            Batch::random_block(kernel, ROWS.div_ceil(width), width, numbers, seed)
-        };
-        [draw(16, Numbers::Ordinary, 1), draw(5, Numbers::Hostile, 2), draw(1, Numbers::Hostile, 3)]
+        let width = if is_block(kernel) { width } else { 1 };
+        Batch::random_block(kernel, ROWS.div_ceil(width), width, numbers, seed)
     }
 
     fn random_block(kernel: &Kernel, height: usize, width: usize, numbers: Numbers, seed: u64) -> Batch {
@@ -131,7 +140,8 @@ fn number(rng: &mut Rng, ty: Scalar, numbers: Numbers) -> Number {
         f64::INFINITY,
         f64::NAN,
     ];
-    let hostile = numbers == Numbers::Hostile && rng.u8(..4) == 0;
+    let may_be_hostile = numbers == Numbers::Hostile || (numbers == Numbers::HostileFloats && ty.is_float());
+    let hostile = may_be_hostile && rng.u8(..4) == 0;
     if !ty.is_float() {
         let least = if matches!(ty, Scalar::I32 | Scalar::I64) { -3 } else { 0 };
         let bits = [u64::MAX, 1 << 31, (1 << 31) - 1, 1 << 63, (1 << 63) - 1, rng.u64(..)];

@@ -1,8 +1,10 @@
 //! Holding a target to what the interpreter gives for a batch.
 
+use std::iter::Sum;
+
 use rowjet_codegen::{EvaluationError, Kernel, Number};
 
-use crate::batch::{Batch, Row};
+use crate::batch::{Batch, Numbers, Row};
 
 /// What a target gives for a batch: each row's outputs and then its records, or the lowest refused row.
 pub type Outcome = Result<Vec<Row>, Refusal>;
@@ -27,8 +29,52 @@ pub struct Target<'a> {
 /// How many of a batch's refusals are each made the lowest in turn.
 const REFUSALS: usize = 4;
 
-/// Panics unless each target gives the interpreter's bits and refusals. Returns how many different rows were accepted.
-pub fn check(kernel: &Kernel, batch: &Batch, targets: &[Target<'_>]) -> usize {
+/// Which kernels had results to compare. A kernel that refuses every random row has had only its refusals checked.
+#[derive(Debug, Default)]
+#[must_use = "a check of nothing but refusals shows little"]
+pub struct Coverage {
+    kernels: usize,
+    always_refused: Vec<String>,
+}
+
+impl Coverage {
+    /// Panics unless every kernel accepted some rows.
+    #[track_caller]
+    pub fn assert_complete(self) {
+        assert!(self.kernels > 0 && self.always_refused.is_empty(), "{self:?}");
+    }
+
+    /// Panics unless nine kernels in ten accepted some rows. A random program may refuse all.
+    #[track_caller]
+    pub fn assert_nearly_complete(self) {
+        assert!(10 * self.always_refused.len() < self.kernels, "{self:?}");
+    }
+}
+
+impl Sum for Coverage {
+    fn sum<I: Iterator<Item = Coverage>>(parts: I) -> Coverage {
+        parts.fold(Coverage::default(), |mut total, part| {
+            total.kernels += part.kernels;
+            total.always_refused.extend(part.always_refused);
+            total
+        })
+    }
+}
+
+/// Panics unless each target gives the interpreter's bits and refusals for assorted batches.
+pub fn check(kernel: &Kernel, hostile: Numbers, targets: &[Target<'_>]) -> Coverage {
+    const RETRIES: u64 = 30;
+    assert!(!targets.is_empty());
+    let accepted: usize =
+        Batch::assorted(kernel, hostile).iter().map(|batch| check_batch(kernel, batch, targets)).sum();
+    // One uniform or table can refuse a whole batch.
+    let mut retries = (0..RETRIES).map(|seed| Batch::ordinary(kernel, 100 + seed));
+    let has_accepted = accepted > 0 || retries.any(|batch| check_batch(kernel, &batch, targets) > 0);
+    Coverage { kernels: 1, always_refused: (!has_accepted).then(|| format!("{kernel:?}")).into_iter().collect() }
+}
+
+/// Returns how many different rows were accepted.
+fn check_batch(kernel: &Kernel, batch: &Batch, targets: &[Target<'_>]) -> usize {
     let wanted: Vec<Result<Row, String>> = batch.rows.iter().map(|row| interpret(kernel, row)).collect();
     check_refusals(kernel, batch, &wanted, targets);
 

@@ -1,30 +1,45 @@
-//! Running a kernel through the runtime, without its typed interface.
+//! Running a kernel's plan through the runtime, without its typed interface.
 
-use rowjet_codegen::{ArgumentKind, Field, Kernel, Number, Scalar, Target, testing};
-use rowjet_runtime::half::{bf16, f16};
-use rowjet_runtime::ndarray::ArrayD;
-use rowjet_runtime::{__private as rt, CpuPath, Device, Error, KernelFormat, Policy};
+use rowjet_abi::{Access, ElementType};
+use rowjet_codegen::Kernel;
+use rowjet_runtime::{__private as rt, CpuPath, Device, Error, KernelFormat};
+use rowjet_test_support::{cpu_paths, gpu_in_chunks, gpu_with_format};
 
-use crate::batch::Row;
+use crate::array::Array;
+use crate::batch::{Batch, Row};
 use crate::compare::{Outcome, Refusal};
+use crate::gpu_only;
+use crate::operands::{Bits, Operands, unwritten};
 
-/// A device for each instruction set of this processor.
-pub fn cpu_devices() -> Vec<(String, Device)> {
-    let device = |path| Device::builder().policy(Policy::Off).cpu_path(path).build().expect("the CPU is there");
-    CpuPath::available().iter().map(|&path| (path.to_string(), device(path))).collect()
+/// A device that the harness runs kernels on.
+pub struct TestDevice {
+    /// What a failure calls it.
+    pub name: String,
+    device: Device,
+    needs_ptx: bool,
 }
 
-/// The GPU, for each of its languages. Without one this panics.
-pub fn gpu_devices() -> Vec<(String, Device)> {
-    let device = |format| Device::builder().policy(Policy::Required).kernel_format(format).build().expect("a GPU");
-    [KernelFormat::Cuda, KernelFormat::Ptx].map(|format| (format!("{format:?}"), device(format))).into()
+/// A device for each instruction set of this processor.
+pub fn cpu_devices() -> Vec<TestDevice> {
+    let named = |(path, device): (&CpuPath, Device)| TestDevice { name: path.to_string(), device, needs_ptx: false };
+    CpuPath::available().iter().zip(cpu_paths()).map(named).collect()
+}
+
+/// The GPU from CUDA, from PTX, and with chunks so small that a batch takes several. Without one this panics.
+pub fn gpu_devices() -> Vec<TestDevice> {
+    const CHUNK_BYTES: usize = 4096;
+    vec![
+        TestDevice { name: "CUDA".into(), device: gpu_with_format(KernelFormat::Cuda), needs_ptx: false },
+        TestDevice { name: "PTX".into(), device: gpu_with_format(KernelFormat::Ptx), needs_ptx: true },
+        TestDevice { name: "the GPU in chunks".into(), device: gpu_in_chunks(CHUNK_BYTES), needs_ptx: false },
+    ]
 }
 
 /// A kernel as the runtime takes it.
 pub struct Compiled {
-    plan: rt::Plan,
-    /// Whether the interpreter computes the uniform words, which the kernel then takes as they are.
-    takes_words: bool,
+    pub(crate) plan: rt::Plan,
+    /// Whether rustc has compiled its CPU code.
+    has_cpu_code: bool,
     /// The declaration itself, as rustc compiled it.
     pub(crate) written: Option<fn(&Row) -> Row>,
 }
@@ -32,7 +47,12 @@ pub struct Compiled {
 impl Compiled {
     /// A kernel of generated Rust.
     pub fn of<Code: rt::Compiled>() -> Compiled {
-        Compiled { plan: rt::Plan::of::<Code>(), takes_words: false, written: None }
+        Compiled { plan: rt::Plan::of::<Code>(), has_cpu_code: true, written: None }
+    }
+
+    /// A kernel that rustc has not seen.
+    pub fn for_gpu_only(kernel: &Kernel) -> Compiled {
+        Compiled { plan: gpu_only::plan(kernel), has_cpu_code: false, written: None }
     }
 
     /// Adds the function that it was generated from.
@@ -40,183 +60,62 @@ impl Compiled {
         Compiled { written: Some(written), ..self }
     }
 
-    /// A kernel that rustc has not seen, so that thousands can be tried. The runtime wants it to live for ever.
-    pub fn for_gpu_only(kernel: &Kernel) -> Compiled {
-        fn no_code(_: &rt::CpuRows<'_>) -> Result<(), rt::Refusal> {
-            panic!("a kernel for the GPU ran on the CPU")
-        }
-        let text = |text: &str| &*text.to_owned().leak();
-        let operand = |field: &Field, axes, access| rt::Operand {
-            name: text(field.name()),
-            ty: element_type(field.ty()),
-            dims: field.dims().to_vec().leak(),
-            axes,
-            access,
-        };
-        let inputs = arguments(kernel, ArgumentKind::Row).map(|(_, it)| operand(it, rt::Axes::All, rt::Access::Read));
-        let tables =
-            arguments(kernel, ArgumentKind::Table).map(|(_, it)| operand(it, rt::Axes::None, rt::Access::Gather));
-        let outputs = kernel.outputs().iter().map(|it| operand(it.field(), rt::Axes::All, rt::Access::Write));
-        let code = |code: testing::GpuCode| {
-            let [contiguous, strided] = [0, 1].map(|position| {
-                let (symbol, source, rows) = &code.entries[position];
-                rt::GpuEntry { symbol: text(symbol), source: text(source), rows_per_thread: *rows as u32 }
-            });
-            rt::GpuCode {
-                common: text(&code.common),
-                map: Some(rt::GpuEntries { contiguous, strided }),
-                count: None,
-                grid: None,
-                staged_record_bytes: 0,
-            }
-        };
-        let described = rt::Kernel {
-            name: text(&format!("{kernel:?}")),
-            signature: rt::Signature {
-                uniform_numbers: testing::word_count(kernel),
-                uniform_words: testing::word_count(kernel),
-                scratch_bytes: testing::memory(kernel),
-                inputs: inputs.collect::<Vec<_>>().leak(),
-                tables: tables.collect::<Vec<_>>().leak(),
-                outputs: outputs.collect::<Vec<_>>().leak(),
-            },
-            checks: testing::messages(kernel).iter().map(|message| text(message)).collect::<Vec<_>>().leak(),
-            cost: 1,
-            prepare: |numbers, words| words.copy_from_slice(numbers),
-            cpu_one_lane: None,
-            cpu: rt::CpuCode { lanes: 1, portable: no_code, avx2: no_code, avx512: no_code },
-            cuda: code(testing::gpu_code(kernel, Target::Cuda).expect("CUDA is a GPU language")),
-            ptx: testing::gpu_code(kernel, Target::Ptx).map(code),
-        };
-        let steps = vec![rt::Step::Compute(Box::leak(Box::new(described)))].leak();
-        // SAFETY: the generator printed this code for this signature.
-        Compiled { plan: unsafe { rt::Plan::new(steps) }, takes_words: true, written: None }
+    /// Whether it has code in the device's language. Some kernels have no PTX.
+    pub fn runs_on(&self, device: &TestDevice) -> bool {
+        !device.needs_ptx || self.plan.kernels().all(|kernel| kernel.ptx.is_some())
     }
 
-    /// Computes rows, of which there is at least one.
-    pub fn run(&self, kernel: &Kernel, device: &Device, rows: &[Row]) -> Outcome {
-        let words = match self.takes_words {
-            false => uniform_bits(kernel, &rows[0]),
-            true => testing::words(kernel, &rows[0].iter().map(Vec::as_slice).collect::<Vec<_>>()),
-        };
-        let input = |(at, field): (usize, &Field)| Array::new(field, rows.iter().flat_map(|row| &row[at]));
-        let inputs: Vec<Array> = arguments(kernel, ArgumentKind::Row).map(input).collect();
-        let tables: Vec<Array> =
-            arguments(kernel, ArgumentKind::Table).map(|(at, field)| Array::new(field, &rows[0][at])).collect();
-        // With no input that varies, a batch has one row and no axes.
-        let batch: &[usize] = if inputs.is_empty() { &[] } else { &[rows.len()] };
-        let fields = || kernel.outputs().iter().map(|output| output.field());
-        let mut outputs: Vec<Array> = fields().map(|field| Array::unwritten(field, batch)).collect();
-        let mut inputs: Vec<_> = inputs.iter().map(Array::view).collect();
-        let tables: Vec<_> = tables.iter().map(Array::view).collect();
-        let call = rt::Call::new(self.plan, &mut inputs, &tables, &words).unwrap_or_else(|error| panic!("{error}"));
-        match call.run(device, &mut outputs.iter_mut().map(Array::view_mut).collect::<Vec<_>>()) {
-            Ok(_) => {}
-            Err(Error::Refused { row, message, .. }) => {
-                return Err(Refusal { row: row as usize, message: message.into() });
-            }
-            Err(error) => panic!("{error}"),
-        }
-        let columns: Vec<Vec<u64>> = outputs.iter().map(Array::bits).collect();
-        let row = |row: usize| {
-            let numbers = |(field, bits): (&Field, &Vec<u64>)| {
-                let bits = bits.iter().cycle().skip(row * field.count()).take(field.count());
-                bits.map(|&bits| stored(field.ty(), bits)).collect()
-            };
-            fields().zip(&columns).map(numbers).collect()
-        };
-        Ok((0..rows.len()).map(row).collect())
-    }
-}
-
-/// The arguments of one kind, each with its position among all.
-pub fn arguments(kernel: &Kernel, kind: ArgumentKind) -> impl Iterator<Item = (usize, &Field)> {
-    let all = kernel.arguments().iter().enumerate();
-    all.filter(move |(_, argument)| argument.kind() == kind).map(|(at, argument)| (at, argument.field()))
-}
-
-/// What a kernel's `prepare` takes.
-pub fn uniform_bits(kernel: &Kernel, row: &Row) -> Vec<u64> {
-    arguments(kernel, ArgumentKind::Uniform).flat_map(|(at, _)| &row[at]).map(|number| number.to_bits()).collect()
-}
-
-/// A number that a kernel wrote, which for a `bool` must be 0 or 1.
-pub fn stored(ty: Scalar, bits: u64) -> Number {
-    let number = Number::from_bits(ty, bits);
-    assert_eq!(number.to_bits(), bits, "a kernel stored no `{ty}`");
-    number
-}
-
-/// Bytes in memory.
-pub fn size(ty: Scalar) -> usize {
-    Number::from_bits(ty, u64::MAX).to_bits().count_ones().div_ceil(8) as usize
-}
-
-fn element_type(ty: Scalar) -> rt::ElementType {
-    use rt::ElementType::*;
-    let all = [F64, F32, F16, Bf16, I32, I64, U8, U32, U64, Usize, Bool];
-    all.into_iter().find(|known| format!("{known:?}") == format!("{ty:?}")).expect("the same names")
-}
-
-impl Array {
-    fn new<'n>(field: &Field, numbers: impl IntoIterator<Item = &'n Number>) -> Array {
-        let bits: Vec<u64> = numbers.into_iter().map(|number| number.to_bits()).collect();
-        let shape = [&[bits.len() / field.count()], field.dims()].concat();
-        Array::narrowed(field, ArrayD::from_shape_vec(shape, bits).expect("whole entries"))
+    /// Computes a batch of at least one row.
+    pub fn run(&self, kernel: &Kernel, device: &TestDevice, batch: &Batch) -> Outcome {
+        self.call(Operands { kernel, batch }, &device.device).map_err(|error| match error {
+            Error::Refused { row, message, .. } => Refusal { row: row as usize, message: message.into() },
+            other => panic!("{kernel:?} on {}: {other}", device.name),
+        })
     }
 
-    /// Holds a pattern that shows if a kernel leaves it.
-    fn unwritten(field: &Field, batch: &[usize]) -> Array {
-        Array::narrowed(field, ArrayD::from_elem([batch, field.dims()].concat(), 0x5a5a_5a5a_5a5a_5a5a))
+    fn call(&self, operands: Operands<'_>, device: &Device) -> Result<Vec<Row>, Error> {
+        let takes = self.plan.first().signature;
+        let gives = self.plan.last().signature;
+        let Operands { kernel, batch } = operands;
+        let uniforms = if self.has_cpu_code { operands.uniforms() } else { gpu_only::words(kernel, &batch.rows[0]) };
+        let input = |(number, operand): (usize, &rt::Operand)| Array::new(operand.ty, &operands.input(number, operand));
+        let table = |(number, operand): (usize, &rt::Operand)| Array::new(operand.ty, &operands.table(number, operand));
+        let mut inputs: Vec<Array> = takes.inputs.iter().enumerate().map(input).collect();
+        let tables: Vec<Array> = takes.tables.iter().enumerate().map(table).collect();
+
+        let mut input_views = Vec::new();
+        let mut update_views = Vec::new();
+        for (operand, array) in takes.inputs.iter().zip(&mut inputs) {
+            if operand.access == Access::Update {
+                // SAFETY: the views become this operand's input and its output.
+                let (input, output) = unsafe { array.updated() };
+                input_views.push(input);
+                update_views.push(output);
+            } else {
+                input_views.push(array.view());
+            }
+        }
+        let table_views: Vec<_> = tables.iter().map(Array::view).collect();
+        let call = rt::Call::new(self.plan, &mut input_views, &table_views, &uniforms)?;
+
+        let blank = |operand: &rt::Operand, leading: &[usize]| Array::new(operand.ty, &unwritten(operand, leading));
+        let mut results: Vec<Array> = gives.results().iter().map(|operand| blank(operand, call.batch())).collect();
+        let mut offsets = Array::new(ElementType::Usize, &Bits::ones(vec![rt::offset_count(call.batch())?]));
+        let mut records = Vec::new();
+        let mut output_views: Vec<_> = results.iter_mut().map(Array::view_mut).chain(update_views).collect();
+        if gives.appended().is_empty() {
+            call.run(device, &mut output_views)?;
+        } else {
+            let counted = call.count_records(device, offsets.view_mut())?;
+            records.extend(gives.appended().iter().map(|operand| blank(operand, &[counted.records()])));
+            counted.fill(&mut records.iter_mut().map(Array::view_mut).collect::<Vec<_>>(), &mut output_views)?;
+        }
+
+        drop((call, output_views));
+        drop(input_views);
+        let updates = takes.inputs.iter().zip(&inputs).filter(|(operand, _)| operand.access == Access::Update);
+        let outputs: Vec<Bits> = results.iter().chain(updates.map(|(_, array)| array)).map(Array::bits).collect();
+        let offsets: Vec<u64> = offsets.bits().into_iter().collect();
+        Ok(operands.rows(&outputs, &offsets, &records.iter().map(Array::bits).collect::<Vec<_>>()))
     }
-}
-
-/// Declares [`Array`], from each variant's element type and its conversions from and to bits.
-macro_rules! array {
-    ($($variant:ident: $ty:ty, $from_bits:expr, $to_bits:expr;)*) => {
-        /// An operand of any element type. A `bool` is kept as a byte, so that any value a kernel writes shows.
-        enum Array {
-            $($variant(ArrayD<$ty>),)*
-        }
-
-        impl Array {
-            fn narrowed(field: &Field, bits: ArrayD<u64>) -> Array {
-                match if field.ty() == Scalar::Bool { Scalar::U8 } else { field.ty() } {
-                    $(Scalar::$variant => Array::$variant(bits.mapv($from_bits)),)*
-                    other => unreachable!("{other} is not an element type"),
-                }
-            }
-
-            fn bits(&self) -> Vec<u64> {
-                match self {
-                    $(Array::$variant(array) => array.iter().copied().map($to_bits).collect(),)*
-                }
-            }
-
-            fn view(&self) -> rt::View<'_> {
-                match self {
-                    $(Array::$variant(array) => rt::view::<$ty, _>(array),)*
-                }
-            }
-
-            fn view_mut(&mut self) -> rt::ViewMut<'_> {
-                match self {
-                    $(Array::$variant(array) => rt::view_mut::<$ty, _>(array),)*
-                }
-            }
-        }
-    };
-}
-
-array! {
-    F64: f64, f64::from_bits, f64::to_bits;
-    F32: f32, |bits| f32::from_bits(bits as u32), |number: f32| number.to_bits().into();
-    F16: f16, |bits| f16::from_bits(bits as u16), |number: f16| number.to_bits().into();
-    Bf16: bf16, |bits| bf16::from_bits(bits as u16), |number: bf16| number.to_bits().into();
-    I32: i32, |bits| bits as i32, |number: i32| (number as u32).into();
-    I64: i64, |bits| bits as i64, |number: i64| number as u64;
-    U8: u8, |bits| bits as u8, u64::from;
-    U32: u32, |bits| bits as u32, u64::from;
-    U64: u64, |bits| bits, |number| number;
-    Usize: usize, |bits| bits as usize, |number: usize| number as u64;
 }

@@ -3,15 +3,18 @@
 //! The interpreter is the common measure. Every target must give its bits, and it must in turn agree with what does
 //! not come from the generator: rustc for values, and closed forms or `scripts/reference` for derivatives.
 
+mod array;
 mod batch;
 mod compare;
 mod device;
+mod gpu_only;
 mod host;
+mod operands;
 mod suite;
 mod written;
 
 pub use batch::{Batch, Numbers, Row};
-pub use compare::{describe, interpret, same};
-pub use device::{Compiled, cpu_devices, gpu_devices};
+pub use compare::{Coverage, describe, interpret, same};
+pub use device::{Compiled, TestDevice, cpu_devices, gpu_devices};
 pub use suite::Suite;
 pub use written::{Fields, call};

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::slice::from_ref;
 
 use rayon::prelude::*;
-use rowjet_codegen::{Declarations, Kernel, Number, Target, testing};
-use rowjet_runtime::{__private as rt, Device};
+use rowjet_codegen::testing::{self, Storage};
+use rowjet_codegen::{Declarations, Kernel, Number};
+use rowjet_runtime::__private as rt;
 
 use crate::batch::{Batch, Numbers, Row};
-use crate::compare::{Target as Runner, check, describe, interpret, same};
-use crate::device::Compiled;
+use crate::compare::{Coverage, Target, check, describe, interpret, same};
+use crate::device::{Compiled, TestDevice};
 use crate::host::HostBuild;
 
 /// Declarations, with the compiled code of their kernels if rustc has seen them.
@@ -17,13 +18,34 @@ pub struct Suite {
     /// The programs.
     pub declarations: Declarations,
     compiled: Vec<Compiled>,
+    /// The worst numbers that its rows hold.
+    hostile: Numbers,
 }
 
 impl Suite {
     /// `compiled` has every kernel in order, or none.
     pub fn new(files: &[(impl AsRef<str>, impl AsRef<str>)], compiled: Vec<Compiled>) -> Suite {
         let files = files.iter().map(|(name, text)| (name.as_ref(), text));
-        Suite { declarations: Declarations::parse(files).unwrap_or_else(|error| panic!("{error}")), compiled }
+        Suite {
+            declarations: Declarations::parse(files).unwrap_or_else(|error| panic!("{error}")),
+            compiled,
+            hostile: Numbers::Hostile,
+        }
+    }
+
+    /// The same, with every long array in memory even where the generator would rather unroll it.
+    pub fn in_memory(source: &str, compiled: Vec<Compiled>) -> Suite {
+        let declarations = testing::parse_with(source, Storage::Long);
+        Suite {
+            declarations: declarations.unwrap_or_else(|error| panic!("{error}")),
+            compiled,
+            hostile: Numbers::Hostile,
+        }
+    }
+
+    /// Keeps integers small, for programs in which a large one would make a loop run for hours.
+    pub fn with_ordinary_integers(self) -> Suite {
+        Suite { hostile: Numbers::HostileFloats, ..self }
     }
 
     /// Every kernel of every program.
@@ -37,30 +59,41 @@ impl Suite {
         self.kernels().into_iter().zip(&self.compiled).collect()
     }
 
-    /// The compiled code gives the interpreter's bits and refusals on each device. Block programs and updates in place
-    /// are called in another way, and are left to their own tests.
-    pub fn check_devices(&self, devices: &[(String, Device)]) {
-        let plain = self.compiled().into_par_iter().filter(|(kernel, _)| testing::is_plain(kernel));
-        plain.for_each(|(kernel, compiled)| compiled.check(kernel, devices));
+    /// The compiled code gives the interpreter's bits and refusals on each device.
+    pub fn check_devices(&self, devices: &[TestDevice]) -> Coverage {
+        let check = |(kernel, compiled): (&Kernel, &Compiled)| compiled.check(kernel, self.hostile, devices);
+        let each: Vec<Coverage> = self.compiled().into_par_iter().map(check).collect();
+        each.into_iter().sum()
     }
 
     /// So does the CUDA, compiled for the host.
-    pub fn check_cuda_on_host(&self) {
+    pub fn check_cuda_on_host(&self) -> Coverage {
         let build = HostBuild::new(&self.declarations);
-        for kernel in self.kernels().into_iter().filter(|kernel| testing::is_plain(kernel)) {
-            let target =
-                [Runner { name: "the host build of its CUDA", run: Box::new(|batch| build.run(kernel, &batch.rows)) }];
-            Batch::assorted(kernel).iter().for_each(|batch| _ = check(kernel, batch, &target));
-        }
+        let check = |kernel| {
+            let run = Box::new(|batch: &Batch| build.run(kernel, batch));
+            check(kernel, self.hostile, &[Target { name: "the host build of its CUDA", run }])
+        };
+        self.kernels().into_iter().map(check).sum()
     }
 
-    /// NVRTC compiles the source that the runtime would hand it.
+    /// NVRTC compiles the source that the runtime would hand it to store a batch's rows.
     pub fn check_nvrtc(&self) {
-        self.kernels().into_par_iter().for_each(|kernel| {
-            let code = testing::gpu_code(kernel, Target::Cuda).expect("CUDA is a GPU language");
-            let source = code.entries.iter().fold(code.common, |source, (_, entry, _)| source + entry);
-            let (cubin, log) = rt::compile_cuda(&source, "sm_90").unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
-            assert!(cubin.starts_with(b"\x7fELF"), "{kernel:?}: {log}");
+        let kernels: Vec<_> = self.compiled.iter().flat_map(|compiled| compiled.plan.kernels()).collect();
+        assert!(!kernels.is_empty());
+        kernels.into_par_iter().for_each(|kernel| {
+            let modules = match kernel.cuda.map {
+                Some(map) => vec![[kernel.cuda.common, map.contiguous.source, map.strided.source].concat()],
+                None => {
+                    let modules = rt::grid_modules(kernel).into_iter();
+                    modules.filter(|(symbol, _)| symbol.contains("_store_")).map(|(_, module)| module).collect()
+                }
+            };
+            assert!(!modules.is_empty(), "{} has no entry point", kernel.name);
+            for module in modules {
+                let compiled = rt::compile_cuda(&module, "sm_90");
+                let (cubin, log) = compiled.unwrap_or_else(|error| panic!("{}: {error}", kernel.name));
+                assert!(cubin.starts_with(b"\x7fELF"), "{}: {log}", kernel.name);
+            }
         });
     }
 
@@ -70,7 +103,7 @@ impl Suite {
         for kernels in self.declarations.programs().iter().map(|program| program.kernels()) {
             for kernel in kernels.iter().filter(|kernel| kernel.name() != "order0") {
                 let plain = kernels.iter().find(|plain| plain.element() == kernel.element()).expect("itself");
-                for row in Batch::random(kernel, 20, Numbers::Hostile, 4).rows {
+                for row in Batch::random(kernel, 20, self.hostile, 4).rows {
                     let wanted = interpret(plain, &row[..plain.arguments().len()].to_vec());
                     let agree = match (interpret(kernel, &row), wanted) {
                         (Ok(got), Ok(wanted)) => agrees_with_order_0(kernel, &got, plain, &wanted),
@@ -89,7 +122,7 @@ impl Suite {
         let names = programs.flat_map(|program| program.kernels().iter().map(|_| program.name()));
         for (name, (kernel, compiled)) in names.zip(self.compiled()) {
             let Some(written) = compiled.written.filter(|_| exact(name) || tolerance.is_some()) else { continue };
-            let batches = Batch::assorted(kernel);
+            let batches = Batch::assorted(kernel, self.hostile);
             for row in batches.iter().take(if exact(name) { batches.len() } else { 1 }).flat_map(|batch| &batch.rows) {
                 let got = interpret(kernel, row);
                 let wanted = std::panic::catch_unwind(|| written(row));
@@ -106,13 +139,12 @@ impl Suite {
 }
 
 impl Compiled {
-    /// Holds it to the interpreter on each device.
-    pub fn check(&self, kernel: &Kernel, devices: &[(String, Device)]) {
-        let targets: Vec<_> = devices
-            .iter()
-            .map(|(name, device)| Runner { name, run: Box::new(move |batch| self.run(kernel, device, &batch.rows)) })
-            .collect();
-        Batch::assorted(kernel).iter().for_each(|batch| _ = check(kernel, batch, &targets));
+    /// Holds it to the interpreter on each device whose language it has.
+    pub fn check(&self, kernel: &Kernel, hostile: Numbers, devices: &[TestDevice]) -> Coverage {
+        let devices = devices.iter().filter(|device| self.runs_on(device));
+        let targets = devices
+            .map(|device| Target { name: &device.name, run: Box::new(move |batch| self.run(kernel, device, batch)) });
+        check(kernel, hostile, &targets.collect::<Vec<_>>())
     }
 }
 

@@ -32,8 +32,26 @@ pub struct Program {
     pub exact: bool,
     /// What it uses.
     pub features: Vec<Feature>,
+    /// Whether to keep its long arrays in memory even where the generator would rather unroll them.
+    pub in_memory: bool,
     /// The names of its structs, whose fields are `a` and `b`.
     pub structs: Vec<String>,
+}
+
+/// The declarations of some programs, in a file for each way of storing arrays.
+pub struct Sources {
+    /// Those whose arrays the generator stores as it chooses.
+    pub as_chosen: String,
+    /// Those that are [`Program::in_memory`].
+    pub in_memory: String,
+}
+
+impl Sources {
+    /// Each file has its programs in the order given.
+    pub fn of(programs: &[Program]) -> Sources {
+        let file = |in_memory| programs.iter().filter(|it| it.in_memory == in_memory).map(|it| &*it.source).collect();
+        Sources { as_chosen: file(false), in_memory: file(true) }
+    }
 }
 
 /// The seeds of a batch: as many as the environment variable `count` says, from `ROWJET_FIRST_SEED`.
@@ -61,8 +79,10 @@ pub fn program(seed: u64) -> Program {
     }
     let name = format!("program{seed}");
     let tree = writer.row(&name);
+    // Left to itself, the generator would unroll most arrays as small as these.
+    let in_memory = writer.has(Feature::LongArrays) && writer.chance(75);
     let Choices { exact, features, .. } = writer.choices;
-    Program { name, source: writer.source, tree, exact, features, structs: writer.structs }
+    Program { name, source: writer.source, tree, exact, features, in_memory, structs: writer.structs }
 }
 
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-// Just enough of CUDA for a host compiler to build generated kernels, and to run a block one thread after another.
+// Just enough of CUDA for a host compiler to build generated kernels, and to run a thread block one thread after another.
 
 #define __device__
 #define __global__
@@ -9,7 +9,7 @@
 struct Index {
     unsigned x;
 };
-static thread_local Index threadIdx, blockIdx, gridDim = {1};
+static thread_local Index threadIdx, blockIdx, gridDim = {1}, blockDim = {256};
 
 template <class To, class From> inline To reinterpreted(From from) {
     static_assert(sizeof(To) == sizeof(From));
@@ -57,10 +57,11 @@ inline void __syncthreads() { __builtin_trap(); }
 inline void __syncwarp() { __builtin_trap(); }
 inline void __threadfence() { __builtin_trap(); }
 
-// Launches one block with the words that the runtime would pass.
-template <class Launch> void launch(void (*entry)(Launch), const void* words, unsigned long long count) {
+// Launches one thread block with the words that the runtime would pass, unless there are too many or too few.
+template <class Launch> bool launch(void (*entry)(Launch), const void* words, unsigned long long count) {
     Launch parameter;
-    if (count * 8 != sizeof parameter) __builtin_trap();
+    if (count * 8 != sizeof parameter) return false;
     __builtin_memcpy(&parameter, words, sizeof parameter);
-    for (threadIdx.x = 0; threadIdx.x < 256; ++threadIdx.x) entry(parameter);
+    for (threadIdx.x = 0; threadIdx.x < blockDim.x; ++threadIdx.x) entry(parameter);
+    return true;
 }
