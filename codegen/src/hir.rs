@@ -34,8 +34,10 @@ pub struct Options {
     pub uniform: Vec<usize>,
     pub per_row: Vec<usize>,
     pub per_column: Vec<usize>,
-    /// Tables of which each row has its own.
+    /// Tables of which each row has its own, all of one length.
     pub slices: Vec<usize>,
+    /// Tables of which each row sees the entries between its two offsets.
+    pub ragged: Vec<usize>,
     pub order: usize,
     /// The orders, from 2 to 4, whose contraction is wanted.
     pub contractions: Vec<usize>,

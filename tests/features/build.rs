@@ -8,6 +8,7 @@ const TARGETS: &[&str] = &[
     "arrays",
     "masks",
     "models",
+    "operands",
     "records",
     "reductions",
     "taylor",

@@ -1,7 +1,7 @@
 //! The two passes of a program that pushes records: one counts them, and one fills them in.
 
 use crate::base::number::Scalar;
-use crate::base::signature::{Access, Argument, Field};
+use crate::base::signature::{Argument, Field};
 use crate::graph::{Binary, Id};
 use crate::kernel::{Kernel, Output};
 use crate::lower::Lowered;
@@ -38,8 +38,7 @@ pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
     };
     let counted: Vec<Id> = [pushed.count].into_iter().chain(lowered.check).collect();
     let count = pass(&counted, kernel.arguments.clone(), vec![output(index("offsets"))], kernel.checked);
-    let offsets = Field { dims: vec![2], ..index("offsets") };
-    let bounds = [Argument { access: Access::Offsets, ..Argument::per_row(offsets) }];
+    let bounds = [Argument::offsets("offsets".into())];
     let outputs = lowered.results.iter().map(|(field, _)| output(field.clone())).collect();
     let mut fill = pass(&results(pushed.token), [&kernel.arguments[..], &bounds].concat(), outputs, true);
     fill.records.clone_from(&lowered.records);

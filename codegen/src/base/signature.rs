@@ -66,6 +66,12 @@ impl Argument {
         Argument::new(field, ArgumentKind::Row)
     }
 
+    /// The offsets between which each row has its entries of some tables.
+    pub(crate) fn offsets(name: String) -> Argument {
+        let field = Field { name, ty: Scalar::Usize, dims: vec![2] };
+        Argument { field, axes: Axes::All, access: Access::Offsets }
+    }
+
     /// Whether the lanes of a tile each have their own value, table or slice, even if they lie within one row of a block.
     pub(crate) fn differs_by_lane(&self) -> bool {
         matches!(self.axes, Axes::Columns | Axes::All)

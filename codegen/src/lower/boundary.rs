@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::arrays::Threshold;
 use super::value::{Table, Value};
-use super::{Lowering, Variable};
+use super::{Flow, Lowering, Variable};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
 use crate::base::signature::{Access, Argument, ArgumentKind, Axes, Field};
-use crate::graph::{Compare, Id, Op};
-use crate::hir::{Function, Options, Pattern, Struct, Type};
+use crate::graph::{Binary, Compare, Id, Op};
+use crate::hir::{Function, Options, Param, Pattern, Struct, Type};
 
 /// Names that generated result structs use for themselves.
 const RESERVED_RESULTS: [&str; 6] = ["gradient", "jacobian", "hessian", "third", "fourth", "partials"];
@@ -24,6 +24,16 @@ pub enum Layout {
     Table(String, Box<Layout>),
 }
 
+/// A parameter whose fields are among the arguments.
+struct Declared {
+    layout: Layout,
+    /// The argument that holds its offsets, if it is a ragged slice.
+    offsets: Option<usize>,
+    /// Its position in `wrt`.
+    group: Option<usize>,
+}
+
+#[derive(Default)]
 pub struct Inputs {
     pub arguments: Vec<Argument>,
     pub values: Vec<Value>,
@@ -81,73 +91,122 @@ impl Layout {
 
 impl Lowering<'_> {
     pub(super) fn inputs(&mut self, function: &Function, options: &Options) -> Result<Inputs, Diagnostic> {
-        let mut inputs =
-            Inputs { arguments: Vec::new(), values: Vec::new(), variables: Vec::new(), updated: Vec::new() };
-        let mut tables = Vec::new();
+        let mut inputs = Inputs::default();
         for (position, param) in function.params.iter().enumerate() {
             let Pattern::Bind(local) = param.pattern else { continue };
-            let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
-            let first = inputs.arguments.len();
-            let is_vector = options.taylor == Some(position);
-            let ty = if options.taylor.is_some() { with_tables(&param.ty, is_vector) } else { param.ty.clone() };
-            self.graph.active_table = self.graph.active_table.or(is_vector.then_some(first as u32));
-            let layout = Layout::new(&ty, blank(&function.locals[local]), kind, &mut inputs.arguments);
-            vet(&inputs.arguments, param.span)?;
-            for (listed, axis) in [(&options.per_row, Axes::Rows), (&options.per_column, Axes::Columns)] {
-                if listed.contains(&position) {
-                    inputs.arguments[first..].iter_mut().for_each(|argument| argument.axes = axis);
-                }
-            }
-            if options.slices.contains(&position) {
-                inputs.arguments[first..]
-                    .iter_mut()
-                    .for_each(|it| *it = Argument::new(it.field.clone(), ArgumentKind::Slice));
-            }
-            if param.updated {
-                inputs.arguments[first..].iter_mut().for_each(|argument| argument.access = Access::Update);
-            }
-            inputs.updated.extend((first..inputs.arguments.len()).filter(|_| param.updated));
-            let group = options.wrt.iter().position(|&listed| listed == position);
-            let value = layout.build(0, &mut |leaf, element| match leaf {
-                Layout::Table(name, entry) => {
-                    let mut fields = entry.owners();
-                    fields.sort_unstable();
-                    fields.dedup();
-                    let length = |&field: &usize| self.graph.add(Op::Len(field as u32), Scalar::Usize, &[]);
-                    let lengths: Vec<Id> = fields.iter().map(length).collect();
-                    let len = lengths.first().copied().unwrap_or_else(|| self.graph.constant(0usize));
-                    tables.push((name.clone(), lengths));
-                    Value::Table(Rc::new(Table { name: name.clone(), len, entry: (**entry).clone() }))
-                }
-                Layout::Field(field, ty) => {
-                    let id = self.graph.add(Op::Input { argument: *field as u32, element: element as u32 }, *ty, &[]);
-                    let label = inputs.arguments[*field].field.label(element);
-                    self.graph.suggest_name(id, || label.as_str().into());
-                    if let Some(group) = group.filter(|_| ty.is_float()) {
-                        self.graph.set_active(id, true);
-                        inputs.variables.push(Variable { label, id, group });
-                    }
-                    Value::Scalar(id)
-                }
-                _ => Value::unit(),
-            });
-            inputs.values.push(self.with_arrays(&value, &param.ty).map_err(|stop| stop.into_error(param.span))?);
-            self.spend(0).map_err(|stop| stop.into_error(param.span))?;
+            let declared = self.declare(param, &function.locals[local], position, options, &mut inputs)?;
+            let value =
+                self.parameter_value(&declared, &param.ty, &mut inputs).map_err(|stop| stop.into_error(param.span))?;
+            inputs.values.push(value);
         }
         inputs.variables.sort_by_key(|variable| variable.group);
-        for (name, lengths) in tables {
-            for pair in lengths.windows(2) {
-                let equal = self.graph.compare(Compare::Eq, pair[0], pair[1]);
-                let required = self.require(equal, |_| format!("the fields of the table `{name}` differ in length"));
-                required.map_err(|stop| stop.into_error(function.span))?;
-            }
-        }
         let uniforms = inputs.arguments.iter().filter(|argument| argument.kind() == ArgumentKind::Uniform);
         if uniforms.map(|argument| argument.field.count()).sum::<usize>() > limits::UNIFORM_NUMBERS {
             let title = format!("the uniform arguments are past the limit of {} numbers", limits::UNIFORM_NUMBERS);
             return Err(Diagnostic::new(function.span, title).help("pass large data as a table argument, `&[f64]`"));
         }
         Ok(inputs)
+    }
+
+    /// Appends the fields of one parameter to the arguments, with the axes and the access that the options give them.
+    fn declare(
+        &mut self,
+        param: &Param,
+        name: &str,
+        position: usize,
+        options: &Options,
+        inputs: &mut Inputs,
+    ) -> Result<Declared, Diagnostic> {
+        let first = inputs.arguments.len();
+        let is_vector = options.taylor == Some(position);
+        if is_vector {
+            self.graph.active_table = Some(first as u32);
+        }
+        let ty = if options.taylor.is_some() { with_tables(&param.ty, is_vector) } else { param.ty.clone() };
+        let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
+        let layout = Layout::new(&ty, blank(name), kind, &mut inputs.arguments);
+
+        // What follows the batch is each field, unless the slice is ragged. Its fields are then shared tables.
+        let mut offsets = None;
+        if options.ragged.contains(&position) {
+            offsets = Some(inputs.arguments.len());
+            inputs.arguments.push(Argument::offsets(format!("{name}_offsets")));
+        }
+        for argument in &mut inputs.arguments[offsets.unwrap_or(first)..] {
+            if options.slices.contains(&position) {
+                *argument = Argument::new(argument.field.clone(), ArgumentKind::Slice);
+            }
+            if options.per_row.contains(&position) {
+                argument.axes = Axes::Rows;
+            }
+            if options.per_column.contains(&position) {
+                argument.axes = Axes::Columns;
+            }
+            if param.updated {
+                argument.access = Access::Update;
+            }
+        }
+        if param.updated {
+            inputs.updated.extend(first..inputs.arguments.len());
+        }
+        validate_fields(&inputs.arguments, param.span)?;
+        Ok(Declared { layout, offsets, group: options.wrt.iter().position(|&listed| listed == position) })
+    }
+
+    /// The value of a parameter, in terms of its arguments.
+    fn parameter_value(&mut self, declared: &Declared, ty: &Type, inputs: &mut Inputs) -> Flow {
+        let mut outcome = Ok(());
+        let value = declared.layout.build(0, &mut |leaf, element| match leaf {
+            Layout::Table(name, entry) => self.table(name, entry, declared.offsets).unwrap_or_else(|stop| {
+                outcome = Err(stop);
+                Value::unit()
+            }),
+            Layout::Field(field, ty) => {
+                let id = self.graph.add(Op::Input { argument: *field as u32, element: element as u32 }, *ty, &[]);
+                let label = inputs.arguments[*field].field.label(element);
+                self.graph.suggest_name(id, || label.as_str().into());
+                if let Some(group) = declared.group.filter(|_| ty.is_float()) {
+                    self.graph.set_active(id, true);
+                    inputs.variables.push(Variable { label, id, group });
+                }
+                Value::Scalar(id)
+            }
+            _ => Value::unit(),
+        });
+        outcome?;
+        let value = self.with_arrays(&value, ty)?;
+        self.spend(0)?;
+        Ok(value)
+    }
+
+    /// A table whose entries have this layout. It is a ragged slice if `offsets` names the argument that divides it.
+    fn table(&mut self, name: &str, entry: &Layout, offsets: Option<usize>) -> Flow {
+        let mut fields = entry.owners();
+        fields.sort_unstable();
+        fields.dedup();
+        let length = |&field: &usize| self.graph.add(Op::Len(field as u32), Scalar::Usize, &[]);
+        let lengths: Vec<Id> = fields.iter().map(length).collect();
+        for pair in lengths.windows(2) {
+            let equal = self.graph.compare(Compare::Eq, pair[0], pair[1]);
+            self.require(equal, |_| format!("the fields of the table `{name}` differ in length"))?;
+        }
+        let zero = self.graph.constant(0usize);
+        let len = lengths.first().copied().unwrap_or(zero);
+        let mut table = Table { name: name.to_owned(), start: None, len, entry: entry.clone() };
+        if let Some(offsets) = offsets {
+            let [start, end] = [0, 1]
+                .map(|element| self.graph.add(Op::Input { argument: offsets as u32, element }, Scalar::Usize, &[]));
+            let rises = self.graph.compare(Compare::Le, start, end);
+            self.require(rises, |_| format!("the offsets of `{name}` decrease"))?;
+            let fits = self.graph.compare(Compare::Le, end, len);
+            self.require(fits, |_| format!("an offset is past the end of `{name}`"))?;
+            // A refused row still runs beside others, so its slice is made empty.
+            let is_valid = self.graph.and(rises, fits);
+            let count = self.graph.binary(Binary::Sub, end, start);
+            table.len = self.graph.select(is_valid, count, zero);
+            table.start = Some(start);
+        }
+        Ok(Value::Table(Rc::new(table)))
     }
 }
 
@@ -170,7 +229,7 @@ pub fn results(function: &Function, options: &Options, value: &Value) -> Result<
     let named = function.result.fields().is_some_and(|fields| !fields.iter().any(numbered));
     let mut fields = Vec::new();
     let layout = Layout::new(&function.result, blank(if named { "" } else { "value" }), ArgumentKind::Row, &mut fields);
-    vet(&fields, function.span)?;
+    validate_fields(&fields, function.span)?;
     let clash = fields.iter().map(|result| &*result.field.name).find(|name| RESERVED_RESULTS.contains(name));
     if let Some(name) = clash.filter(|_| options.depth() > 0) {
         let error =
@@ -188,7 +247,7 @@ pub fn blank(name: &str) -> Field {
     Field { name: name.to_owned(), ty: Scalar::F64, dims: Vec::new() }
 }
 
-pub fn vet(fields: &[Argument], span: Span) -> Result<(), Diagnostic> {
+pub fn validate_fields(fields: &[Argument], span: Span) -> Result<(), Diagnostic> {
     if fields.len() > limits::OPERANDS {
         let title = format!("this is past the limit of {} arguments or results, counting each field", limits::OPERANDS);
         return Err(Diagnostic::new(span, title).help("an array counts as one, whatever its length"));

@@ -18,7 +18,8 @@ impl Lowering<'_> {
     pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
         if let Value::Table(table) = value {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
-            return self.table_entry(&table.entry, index);
+            let entry = table.start.map_or(index, |start| self.graph.binary(Binary::Add, start, index));
+            return self.table_entry(&table.entry, entry);
         }
         let is_in_memory = !matches!(value, Value::List(_));
         if is_in_memory && self.is_always_below(index, value.len()) {

@@ -35,7 +35,7 @@ impl Lowering<'_> {
             let (Type::Records(record), &Pattern::Bind(local)) = (&param.ty, &param.pattern) else { continue };
             let mut fields = Vec::new();
             let layout = Layout::new(record, boundary::blank(&function.locals[local]), ArgumentKind::Row, &mut fields);
-            boundary::vet(&fields, param.span)?;
+            boundary::validate_fields(&fields, param.span)?;
             layout.build(0, &mut |leaf, element| {
                 if let Layout::Field(field, _) = leaf {
                     self.records.places.push((*field as u32, element as u32));

@@ -21,8 +21,11 @@ pub enum Value {
     Either(Id, Rc<[Value; 2]>),
 }
 
+/// A table, or the part of one that is a row's ragged slice.
 pub struct Table {
     pub name: String,
+    /// The entry of the operand at which a ragged slice starts.
+    pub start: Option<Id>,
     pub len: Id,
     pub entry: Layout,
 }

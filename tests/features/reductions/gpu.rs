@@ -188,3 +188,25 @@ fn the_first_deferred_refusal_is_reported_at_the_end() {
         assert!(device.deferred(|device| sum(device, &good)).is_ok());
     }
 }
+
+/// The deferred calls are still running when their array is lent, unless lending waits for them.
+#[test]
+#[ignore = "needs a GPU"]
+fn another_stream_sees_what_deferred_calls_wrote() {
+    let device = gpu();
+    let other = device.stream().unwrap().context().new_stream().unwrap();
+    let rows = 1 << 24;
+    let mut x = DeviceArray::<f64>::zeros(&device, &[rows, 1]).unwrap();
+    let by = device.upload(&[1.0]).unwrap();
+    let mut terms = advance::Order0::resident(&device, &[rows, 1]).unwrap();
+    let work = |device: &Device| {
+        for _ in 0..200 {
+            advance::Inputs { x: &mut x, by: &by }.order0_into(device, &mut terms)?;
+        }
+        let seen = other.clone_dtoh(x.as_cuda_slice()).unwrap();
+        other.synchronize().unwrap();
+        Ok::<_, Error>(seen)
+    };
+    let seen = device.deferred(work).unwrap();
+    assert!(seen[..rows].iter().all(|&x| x == 200.0));
+}

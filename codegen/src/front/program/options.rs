@@ -11,8 +11,20 @@ use crate::front::syntax::name_of;
 use crate::front::syntax::parse::syntax_error;
 use crate::hir::Options;
 
-const OPTIONS: [&str; 11] =
-    ["wrt", "uniform", "per_row", "per_column", "order", "contract", "partials", "dense", "slices", "taylor", "types"];
+const OPTIONS: [&str; 12] = [
+    "wrt",
+    "uniform",
+    "per_row",
+    "per_column",
+    "order",
+    "contract",
+    "partials",
+    "dense",
+    "slices",
+    "ragged",
+    "taylor",
+    "types",
+];
 /// What `contract(..)` may list, by rising order of the derivative.
 const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
 const LOWEST_CONTRACTION: usize = 2;
@@ -28,6 +40,7 @@ pub struct Written {
     per_row: Vec<Ident>,
     per_column: Vec<Ident>,
     slices: Vec<Ident>,
+    ragged: Vec<Ident>,
     order: Option<syn::LitInt>,
     contract: Vec<Ident>,
     partials: Vec<Vec<Ident>>,
@@ -53,6 +66,7 @@ impl Written {
                     "per_row" => written.per_row = names(input)?,
                     "per_column" => written.per_column = names(input)?,
                     "slices" => written.slices = names(input)?,
+                    "ragged" => written.ragged = names(input)?,
                     "contract" => written.contract = names(input)?,
                     "taylor" => written.taylor = names(input)?,
                     "types" => types = names(input)?,
@@ -77,8 +91,10 @@ impl Written {
                         types(f32, f64)`";
             return Err(syntax_error(file, &error).suggest(&last, OPTIONS).or_help(help));
         }
-        let shared = [&written.uniform[..], &written.per_row, &written.per_column, &written.slices].concat();
-        for list in [&written.keys, &written.wrt, &shared, &written.contract, &types] {
+        // An argument has one choice of axes, and one way to be sliced. A uniform can have neither.
+        let axes = [&written.uniform[..], &written.per_row, &written.per_column].concat();
+        let sliced = [&written.uniform[..], &written.slices, &written.ragged].concat();
+        for list in [&written.keys, &written.wrt, &axes, &sliced, &written.contract, &types] {
             written.distinct(list)?;
         }
         for name in &types {
@@ -93,7 +109,7 @@ impl Written {
     /// Turns names into positions among the function's parameters. An option that is in error is left out.
     pub fn resolve(&self, params: &[Parameter], errors: &mut Vec<Diagnostic>) -> Options {
         let mut options = Options::default();
-        let lists = [&self.wrt, &self.uniform, &self.per_row, &self.per_column, &self.slices];
+        let lists = [&self.wrt, &self.uniform, &self.per_row, &self.per_column, &self.slices, &self.ragged];
         if let Some(extra) = lists.iter().find_map(|list| list.get(limits::OPERANDS)) {
             errors.push(self.error(extra, format!("this is past the limit of {} arguments", limits::OPERANDS)));
             return options;
@@ -117,6 +133,7 @@ impl Written {
         options.per_row = positions(&self.per_row);
         options.per_column = positions(&self.per_column);
         options.slices = positions(&self.slices);
+        options.ragged = positions(&self.ragged);
         options.taylor = positions(&self.taylor[..self.taylor.len().min(1)]).pop();
         errors.extend(rules::check_taylor_options(self).err());
         for name in &self.wrt {

@@ -14,7 +14,7 @@ type Verdict = Result<(), Diagnostic>;
 
 /// The rules for the type of any parameter. They are tried before the options are known.
 pub fn check_type(param: &Parameter) -> Verdict {
-    updated_argument_has_no_array(param)?;
+    updated_argument_has_no_table(param)?;
     table_is_not_nested(param)?;
     table_holds_numbers(param)
 }
@@ -41,9 +41,10 @@ pub fn check_arguments(signature: &Signature) -> Verdict {
         per_column_table_is_flat(param)?;
     }
     for &position in &options.slices {
-        let param = &signature.params[position];
-        slice_is_flat(param)?;
-        slice_is_not_in_a_block(param, signature)?;
+        slice_is_flat(&signature.params[position])?;
+    }
+    for &position in &options.ragged {
+        ragged_argument_is_a_table(&signature.params[position])?;
     }
     if let Some(records) = signature.params.iter().find(|param| matches!(param.ty, Type::Records(_))) {
         records_are_the_only_update(records, signature)?;
@@ -112,6 +113,8 @@ pub struct Listed {
     uniform: bool,
     per_row: bool,
     per_column: bool,
+    /// In `slices` or in `ragged`.
+    sliced: bool,
     taylor: bool,
 }
 
@@ -122,6 +125,7 @@ impl Listed {
             uniform: options.uniform.contains(&position),
             per_row: options.per_row.contains(&position),
             per_column: options.per_column.contains(&position),
+            sliced: options.slices.contains(&position) || options.ragged.contains(&position),
             taylor: options.taylor == Some(position),
         }
     }
@@ -129,12 +133,11 @@ impl Listed {
 
 // The types of parameters.
 
-/// A table is shared, so rows would race to write it. For an array, the runtime updates only operands that have one
-/// number in each row.
-fn updated_argument_has_no_array(param: &Parameter) -> Verdict {
-    if param.updated && param.ty.contains(&|ty| matches!(ty, Type::Array(..) | Type::Slice(_))) {
-        let help = "take the array and return the new one, or update a number at a time";
-        return refuse(param.span, "a program cannot update an array or a table in place", help);
+/// A table is shared, so rows would race to write it. A slice may be too, if it is broadcast or its offsets overlap.
+fn updated_argument_has_no_table(param: &Parameter) -> Verdict {
+    if param.updated && has_table(&param.ty) {
+        let help = "give it a fixed length, such as `&mut [f64; 8]`, or push the new entries as records";
+        return refuse(param.span, "a program cannot update a table or a slice in place", help);
     }
     Ok(())
 }
@@ -200,10 +203,10 @@ fn shared_argument_is_not_updated(param: &Parameter) -> Verdict {
     Ok(())
 }
 
-/// A table for each row is a slice, which `slices(..)` declares.
+/// A table for each row is a slice, which `slices(..)` or `ragged(..)` declares.
 fn per_row_argument_has_no_table(param: &Parameter) -> Verdict {
-    if param.listed.per_row && has_table(&param.ty) {
-        let help = "list it in `slices`, or share it and give each row its start and end";
+    if param.listed.per_row && !param.listed.sliced && has_table(&param.ty) {
+        let help = "to give each row its own, list it in `slices` or `ragged` too";
         return param.refuse("is a table, so it cannot be `per_row`", help);
     }
     Ok(())
@@ -211,27 +214,29 @@ fn per_row_argument_has_no_table(param: &Parameter) -> Verdict {
 
 /// The tables of all columns are passed as one block of numbers, which has no axis left for larger entries.
 fn per_column_table_is_flat(param: &Parameter) -> Verdict {
-    if param.listed.per_column && has_table(&param.ty) && !is_flat_table(&param.ty) {
-        let help = "write `&[f64]`, and pass a block";
+    if param.listed.per_column && !param.listed.sliced && has_table(&param.ty) && !is_flat_table(&param.ty) {
+        let help = "write `&[f64]` and pass a block, or list it in `ragged` too";
         return param.refuse("is a `per_column` table, so its entries must be numbers", help);
     }
     Ok(())
 }
 
-// Arguments in `slices`.
+// Arguments in `slices` and `ragged`.
 
 /// The slices of all rows are passed as one array of numbers, whose last axis runs along a slice.
 fn slice_is_flat(param: &Parameter) -> Verdict {
     if param.ty != Type::Error && !is_flat_table(&param.ty) {
-        return param.refuse("is in `slices`, so it must be a slice of numbers", "write `&[f64]`");
+        let help = "write `&[f64]`, or list it in `ragged`, whose entries may be arrays and structs";
+        return param.refuse("is in `slices`, so it must be a slice of numbers", help);
     }
     Ok(())
 }
 
-/// The kernels of a block program cannot find the start of a row's slice.
-fn slice_is_not_in_a_block(param: &Parameter, signature: &Signature) -> Verdict {
-    if signature.is_block() {
-        return param.refuse("cannot be in `slices` in a block program", "list it in `per_column`, or share it");
+/// One array of offsets divides one table.
+fn ragged_argument_is_a_table(param: &Parameter) -> Verdict {
+    if !matches!(param.ty, Type::Slice(_) | Type::Error) {
+        return param
+            .refuse("is in `ragged`, so it must be a slice", "write `&[f64]`, or a slice of arrays or structs");
     }
     Ok(())
 }
@@ -311,7 +316,8 @@ fn taylor_names_one_argument(written: &Written) -> Verdict {
 
 /// The batch is one of directions, so there is no axis for data to vary along, and no kernel for other derivatives.
 fn taylor_stands_alone(written: &Written) -> Verdict {
-    let clashes = |key: &&syn::Ident| ["wrt", "per_row", "per_column", "slices"].iter().any(|other| *key == other);
+    let clashes =
+        |key: &&syn::Ident| ["wrt", "per_row", "per_column", "slices", "ragged"].iter().any(|other| *key == other);
     match written.keys.iter().find(clashes) {
         Some(key) if !written.taylor.is_empty() => {
             let error = written.error(key, format!("`{key}` cannot go with `taylor`, whose rows are directions"));

@@ -7,7 +7,7 @@ use rowjet_codegen::{Declarations, Target};
 
 const OPTIONS: &str = "wrt($a); wrt($a, $b), order = 2; wrt($a), order = 3; order = 0; uniform($a); uniform($a, $b); \
     per_row($a); per_column($a); per_row($a), per_column($b); taylor($a); partials(($a, $b)); contract(hessian); \
-    slices($a); dense(($a), ($a, $b)); contract(third, fourth); types(f32, f64); types(f16, u8)";
+    slices($a); ragged($a); dense(($a), ($a, $b)); contract(third, fourth); types(f32, f64); types(f16, u8)";
 
 const TYPES: &str = "f64|f32|f16|bool|u8|usize|i64|()|[f64; 0]|[f64; 1]|[f64; 3]|[[f32; 2]; 2]|[bool; 2]|(f64,)|\
     (f64, u8)|[(f64, f32); 2]|&[f64]|&[f32]|&[bool]|&[[f64; 2]]|&[(f64, u32)]|&[f64; 4]|&[[f64; 0]]|&mut f64|\
