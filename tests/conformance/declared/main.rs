@@ -69,6 +69,12 @@ fn compiled_rust_agrees_with_the_interpreter() {
     suite().check_devices(&cpu_devices()).assert_complete();
 }
 
+/// The random programs reach a GPU in that way, so it is checked where there is none.
+#[test]
+fn plans_for_the_gpu_alone_match_the_generated_ones() {
+    suite().check_plans_for_gpu_only();
+}
+
 #[test]
 #[ignore = "needs g++"]
 fn cuda_on_the_host_agrees_with_the_interpreter() {

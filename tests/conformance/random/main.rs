@@ -110,8 +110,10 @@ gpu_agrees_with_the_interpreter!(0 gpu_agrees_0 1 gpu_agrees_1 2 gpu_agrees_2 3 
 fn check_on_the_gpu(part: usize) {
     let devices = gpu_devices();
     let check = |suite: Suite| -> Coverage {
+        // Each program's last kernel has its highest derivatives. A Taylor program's takes only basis vectors.
         let last_kernels = suite.declarations.programs().iter().map(|program| program.kernels().last().unwrap());
-        last_kernels.map(|kernel| Compiled::for_gpu_only(kernel).check(kernel, Numbers::Hostile, &devices)).sum()
+        let kernels = last_kernels.chain(suite.kernels().into_iter().filter(|kernel| kernel.name() == "taylor"));
+        kernels.map(|kernel| Compiled::for_gpu_only(kernel).check(kernel, Numbers::Hostile, &devices)).sum()
     };
     if let Some(miscompiled) = MISCOMPILED.get(part) {
         check(Suite::new(&[("miscompiled.rs", miscompiled)], Vec::new())).assert_complete();

@@ -11,7 +11,9 @@ use rowjet_runtime::__private as rt;
 use crate::batch::{Batch, Numbers, Row};
 use crate::compare::{Coverage, Target, check, describe, interpret, same};
 use crate::device::{Compiled, TestDevice};
+use crate::gpu_only;
 use crate::host::HostBuild;
+use crate::operands::Operands;
 
 /// Declarations, with the compiled code of their kernels if rustc has seen them.
 pub struct Suite {
@@ -74,6 +76,28 @@ impl Suite {
             check(kernel, self.hostile, &[Target { name: "the host build of its CUDA", run }])
         };
         self.kernels().into_iter().map(check).sum()
+    }
+
+    /// A plan made [for the GPU alone](Compiled::for_gpu_only) has the code and the uniform words of the generated one.
+    pub fn check_plans_for_gpu_only(&self) {
+        for (kernel, compiled) in self.compiled() {
+            let batch = Batch::ordinary(kernel, 1);
+            let numbers = Operands { kernel, batch: &batch }.uniforms();
+            let all_words = gpu_only::words(kernel, &batch.rows[0]);
+            let summary = |described: &rt::Kernel, uniforms: &[u64]| {
+                assert_eq!(uniforms.len(), described.signature.uniform_numbers);
+                let mut words = vec![0; described.signature.uniform_words];
+                (described.prepare)(uniforms, &mut words);
+                let signature = rt::Signature { uniform_numbers: 0, ..described.signature };
+                let [cuda, ptx] =
+                    [Some(described.cuda), described.ptx].map(|it| it.map(|it| rt::GpuCode { count: None, ..it }));
+                // Generated Rust indents the source that it embeds.
+                format!("{signature:?} {words:?} {cuda:?} {ptx:?}").replace("\\n", "").replace(' ', "")
+            };
+            let generated = compiled.plan.kernels().map(|described| summary(described, &numbers));
+            let made = gpu_only::plan(kernel).kernels().map(|described| summary(described, &all_words));
+            assert!(generated.eq(made), "{kernel:?}");
+        }
     }
 
     /// NVRTC compiles the source that the runtime would hand it to store a batch's rows.
