@@ -5,13 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use rowjet_runtime::{Device, KernelFormat};
+use rowjet_test_support::gpu_builder;
 
-use crate::gpu::{gpu, turn};
+use crate::gpu::turn;
 use crate::kernels::*;
 use crate::process::{alone, at_once, scratch};
 
 fn cuda() -> Device {
-    gpu().kernel_format(KernelFormat::Cuda).build().unwrap()
+    gpu_builder().kernel_format(KernelFormat::Cuda).build().unwrap()
 }
 
 fn calls_load_nvrtc(device: &Device) -> bool {
@@ -49,7 +50,7 @@ fn a_read_only_cache_only_costs_time() {
     let _turn = turn();
     alone(&[], || {
         let directory = tempfile::tempdir().unwrap();
-        let device = gpu().kernel_format(KernelFormat::Cuda).cache_dir(directory.path()).build().unwrap();
+        let device = gpu_builder().kernel_format(KernelFormat::Cuda).cache_dir(directory.path()).build().unwrap();
         axpy(&device, 1.0, 1.0).unwrap();
         let before = fs::read_dir(&directory).unwrap().count();
         fs::set_permissions(&directory, Permissions::from_mode(0o555)).unwrap();

@@ -4,19 +4,16 @@ use rayon::prelude::*;
 use rowjet_runtime::__private::{column, dense, host_output};
 use rowjet_runtime::ndarray::{ArcArray1, array};
 use rowjet_runtime::{CpuPath, Device, Placement, Policy};
+use rowjet_test_support::cpu_with_threads;
 
 use crate::kernels::*;
 use crate::scenarios;
-
-pub fn cpu(threads: usize) -> Device {
-    Device::builder().policy(Policy::Off).threads(threads).build().unwrap()
-}
 
 macro_rules! at_each_thread_count {
     ($($name:ident $(($argument:expr))?),*) => {$(
         #[test]
         fn $name() {
-            [1, 2, 7].into_iter().for_each(|threads| scenarios::$name(&cpu(threads) $(, $argument)?));
+            [1, 2, 7].into_iter().for_each(|threads| scenarios::$name(&cpu_with_threads(threads) $(, $argument)?));
         }
     )*};
 }
@@ -48,7 +45,7 @@ fn auto_keeps_small_host_batches_on_the_cpu() {
 
 #[test]
 fn calls_nest_inside_rayon() {
-    let device = cpu(4);
+    let device = cpu_with_threads(4);
     (0..16).into_par_iter().for_each(|_| scenarios::counts_are_exact(&device));
 }
 
@@ -58,7 +55,7 @@ fn outputs_too_large_for_the_cache_are_right() {
     let (x, table, expected) = scenarios::wide_case(n);
     for threads in [1, 3] {
         let mut y = host_output::<f64>(&[n], &[12]).unwrap();
-        wide_into(&cpu(threads), &x, &table, &mut y).unwrap();
+        wide_into(&cpu_with_threads(threads), &x, &table, &mut y).unwrap();
         assert_eq!(y, expected);
     }
 }
@@ -67,14 +64,14 @@ fn outputs_too_large_for_the_cache_are_right() {
 #[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
 fn batches_can_exceed_32_bits() {
     let (n, zero) = ((1_usize << 32) + 5, array![0.0_f32]);
-    assert_eq!(*count_less(&cpu(2), zero.broadcast(n).unwrap(), 1.0).unwrap(), n as u64);
+    assert_eq!(*count_less(&cpu_with_threads(2), zero.broadcast(n).unwrap(), 1.0).unwrap(), n as u64);
 }
 
 #[test]
 fn a_shared_output_is_unshared_first() {
     let original = ArcArray1::<f64>::zeros(3);
     let mut value = original.clone();
-    axpy_into(&cpu(1), [1.0; 3], 0.0, &mut value).unwrap();
+    axpy_into(&cpu_with_threads(1), [1.0; 3], 0.0, &mut value).unwrap();
     assert_eq!((original[0], value[0]), (0.0, 1000.0));
 }
 

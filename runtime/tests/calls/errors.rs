@@ -3,8 +3,8 @@
 use rowjet_runtime::__private::host_output;
 use rowjet_runtime::ndarray::{Array2, ArrayD, array};
 use rowjet_runtime::{Device, DeviceArray, Error, NoGpu, Policy, devices, shaped};
+use rowjet_test_support::cpu_with_threads;
 
-use crate::cpu::cpu;
 use crate::kernels::*;
 use crate::process::alone;
 
@@ -14,7 +14,7 @@ fn message<T: std::fmt::Debug>(result: Result<T, Error>) -> String {
 
 #[test]
 fn wrong_shapes_are_shown() {
-    let device = &cpu(1);
+    let device = &cpu_with_threads(1);
     assert_eq!(
         message(axpy(device, [1.0; 3], [1.0; 4])),
         "axpy: `a` has batch shape [3] and `b` has [4], which do not broadcast"
@@ -43,7 +43,7 @@ fn wrong_shapes_are_shown() {
 
 #[test]
 fn an_empty_batch_is_an_empty_result() {
-    assert_eq!(axpy(&cpu(2), Array2::zeros((3, 0)), -1.0).unwrap().shape(), [3, 0]);
+    assert_eq!(axpy(&cpu_with_threads(2), Array2::zeros((3, 0)), -1.0).unwrap().shape(), [3, 0]);
 }
 
 #[test]
@@ -55,11 +55,11 @@ fn impossible_sizes_are_errors() {
 
     let one = array![[1.0_f32]];
     let (tall, wide) = (one.broadcast((1 << 40, 1)).unwrap(), one.broadcast((1, 1 << 40)).unwrap());
-    assert!(matches!(count_less(&cpu(1), tall, wide), Err(Error::TooLarge { .. })));
+    assert!(matches!(count_less(&cpu_with_threads(1), tall, wide), Err(Error::TooLarge { .. })));
 
     let cube = ArrayD::<f32>::zeros(vec![2; 13]);
-    assert_eq!(*count_less(&cpu(1), &cube, 1.0).unwrap(), 1 << 13);
-    assert!(matches!(count_less(&cpu(1), &cube, cube.t()), Err(Error::TooManyAxes { .. })));
+    assert_eq!(*count_less(&cpu_with_threads(1), &cube, 1.0).unwrap(), 1 << 13);
+    assert!(matches!(count_less(&cpu_with_threads(1), &cube, cube.t()), Err(Error::TooManyAxes { .. })));
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn without_a_gpu_required_fails_and_auto_uses_the_cpu() {
 
 #[test]
 fn off_has_no_resident_arrays() {
-    assert_eq!(cpu(1).upload(&[1.0]).unwrap_err(), Error::NoGpu { cause: NoGpu::PolicyOff });
+    assert_eq!(cpu_with_threads(1).upload(&[1.0]).unwrap_err(), Error::NoGpu { cause: NoGpu::PolicyOff });
 }
 
 #[test]

@@ -6,7 +6,8 @@ use rowjet_runtime::__private::{compile_cuda, resident_output};
 use rowjet_runtime::cudarc::driver::CudaContext;
 use rowjet_runtime::half::f16;
 use rowjet_runtime::ndarray::{Array1, Array2, Slice, array};
-use rowjet_runtime::{Device, DeviceArray, DeviceBuilder, DeviceView, Error, KernelFormat, Policy};
+use rowjet_runtime::{Device, DeviceArray, DeviceView, Error, KernelFormat, Policy};
+use rowjet_test_support::{gpu, gpu_builder};
 
 use crate::allocation::allocations_when_hot;
 use crate::kernels::*;
@@ -18,13 +19,9 @@ pub fn turn() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn gpu() -> DeviceBuilder {
-    Device::builder().policy(Policy::Required)
-}
-
 /// Devices that take a test's batch whole, and in many chunks.
 fn devices() -> [Device; 2] {
-    [gpu().build().unwrap(), gpu().chunk_bytes(6000).threads(3).build().unwrap()]
+    [gpu(), gpu_builder().chunk_bytes(6000).threads(3).build().unwrap()]
 }
 
 macro_rules! whole_and_in_chunks {
@@ -123,7 +120,7 @@ fn blocks_and_tables_can_be_resident() {
 #[ignore = "needs a GPU"]
 fn uploads_keep_their_values() {
     let _turn = turn();
-    let device = gpu().build().unwrap();
+    let device = gpu();
     assert_eq!(device.upload::<bool>(&[0_u8, 2]).unwrap().to_host().unwrap(), array![false, true].into_dyn());
     assert_eq!(device.upload(&f16::PI).unwrap().to_host().unwrap()[[]], f16::PI);
     let row = device.upload(&[1, 2, 3, 4_i32]).unwrap();
@@ -162,7 +159,7 @@ fn cudarc_slices_are_used_in_place_and_in_order() {
 #[ignore = "needs a GPU"]
 fn ptx_runs_on_request() {
     let _turn = turn();
-    let device = gpu().kernel_format(KernelFormat::Ptx).build().unwrap();
+    let device = gpu_builder().kernel_format(KernelFormat::Ptx).build().unwrap();
     scenarios::bytes_serve_as_bools(&device);
     assert!(not_into(&device, true, false).unwrap().to_string().ends_with(", PTX)"));
     assert!(matches!(axpy(&device, 1.0, 1.0).unwrap_err(), Error::NoPtx { kernel: "axpy", .. }));
@@ -172,7 +169,7 @@ fn ptx_runs_on_request() {
 #[ignore = "needs a GPU"]
 fn batches_can_exceed_32_bits() {
     let _turn = turn();
-    let (device, n) = (&gpu().build().unwrap(), (1_usize << 32) + 5);
+    let (device, n) = (&gpu(), (1_usize << 32) + 5);
     let mut mask = DeviceArray::<u8>::zeros(device, &[n]).unwrap();
     let mut negated = DeviceArray::<u8>::zeros(device, &[n]).unwrap();
     not_into(device, false, mask.view_mut().index_axis(0, n - 2).unwrap()).unwrap();
@@ -186,7 +183,7 @@ fn batches_can_exceed_32_bits() {
 #[ignore = "needs a GPU"]
 fn a_hot_loop_allocates_nothing() {
     let _turn = turn();
-    let device = &gpu().threads(1).chunk_bytes(6000).build().unwrap();
+    let device = &gpu_builder().threads(1).chunk_bytes(6000).build().unwrap();
     let (a, mut on_host) = (Array1::from_elem(2000, 1.0), Array1::zeros(2000));
     let (resident, mut value) = (device.upload(&a).unwrap(), DeviceArray::zeros(device, &[2000]).unwrap());
     let round = || {

@@ -2,9 +2,9 @@
 
 use rowjet_runtime::cudarc::driver::CudaContext;
 use rowjet_runtime::{Device, DeviceArray, Error, NoGpu, Policy};
+use rowjet_test_support::{cpu_with_threads, gpu, gpu_builder};
 
-use crate::cpu::cpu;
-use crate::gpu::{gpu, turn};
+use crate::gpu::turn;
 use crate::kernels::*;
 use crate::process::alone;
 
@@ -12,13 +12,16 @@ use crate::process::alone;
 #[ignore = "needs a GPU"]
 fn arrays_of_another_context_or_under_off_are_refused() {
     let _turn = turn();
-    let device = gpu().build().unwrap();
+    let device = gpu();
     let other = Device::from_stream(CudaContext::new_non_primary(0, 0).unwrap().default_stream()).unwrap();
     let foreign = other.upload(&[1.0]).unwrap();
     assert_eq!(axpy(&other, &foreign, 1.0).unwrap()[0], 1001.0);
     assert!(matches!(axpy(&device, 1.0, &foreign), Err(Error::ForeignArray { operand: "b", .. })));
-    assert_eq!(axpy(&cpu(1), &foreign, 1.0).unwrap_err(), Error::NoGpu { cause: NoGpu::PolicyOff });
-    assert!(matches!(gpu().gpu(999).build(), Err(Error::NoGpu { cause: NoGpu::NoSuchGpu { ordinal: 999, .. } })));
+    assert_eq!(axpy(&cpu_with_threads(1), &foreign, 1.0).unwrap_err(), Error::NoGpu { cause: NoGpu::PolicyOff });
+    assert!(matches!(
+        gpu_builder().gpu(999).build(),
+        Err(Error::NoGpu { cause: NoGpu::NoSuchGpu { ordinal: 999, .. } })
+    ));
     drop((foreign, other));
     assert_eq!(axpy(&device, 1.0, 1.0).unwrap()[[]], 1001.0);
 }
@@ -28,7 +31,7 @@ fn arrays_of_another_context_or_under_off_are_refused() {
 fn a_full_gpu_is_an_error_and_later_calls_work() {
     let _turn = turn();
     alone(&[], || {
-        let (device, a) = (&gpu().chunk_bytes(1 << 30).build().unwrap(), vec![1.0; 1 << 24]);
+        let (device, a) = (&gpu_builder().chunk_bytes(1 << 30).build().unwrap(), vec![1.0; 1 << 24]);
         axpy(device, 1.0, 1.0).unwrap();
         assert!(matches!(DeviceArray::<u8>::zeros(device, &[1 << 44]), Err(Error::GpuOutOfMemory { .. })));
         let mut held = Vec::new();

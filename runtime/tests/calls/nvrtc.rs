@@ -3,8 +3,9 @@
 use std::fs;
 
 use rowjet_runtime::{Error, KernelFormat, devices};
+use rowjet_test_support::{gpu, gpu_builder};
 
-use crate::gpu::{gpu, turn};
+use crate::gpu::turn;
 use crate::kernels::*;
 use crate::process::{alone, scratch};
 
@@ -32,7 +33,7 @@ fn a_missing_nvrtc_is_an_error_that_says_how_to_get_it() {
 fn without_nvrtc_ptx_is_used() {
     let _turn = turn();
     without_nvrtc(|| {
-        let (device, insistent) = (gpu().build().unwrap(), gpu().kernel_format(KernelFormat::Cuda).build().unwrap());
+        let (device, insistent) = (gpu(), gpu_builder().kernel_format(KernelFormat::Cuda).build().unwrap());
         assert!(not_into(&device, true, false).unwrap().to_string().ends_with(", PTX)"));
         assert!(matches!(axpy(&device, 1.0, 1.0), Err(Error::NoNvrtc { kernel: "axpy", .. })));
         assert!(matches!(not_into(&insistent, true, false), Err(Error::NoNvrtc { .. })));

@@ -2,13 +2,13 @@
 
 use rowjet_runtime::Error;
 use rowjet_runtime::ndarray::array;
+use rowjet_test_support::{cpu_with_threads, gpu_builder};
 
-use crate::cpu::cpu;
 use crate::kernels::*;
 
 #[test]
 fn a_call_works_after_the_host_has_had_no_room() {
-    let (device, one) = (cpu(2), array![1.0]);
+    let (device, one) = (cpu_with_threads(2), array![1.0]);
     let too_many = axpy(&device, one.broadcast(1 << 47).unwrap(), 1.0);
     assert!(matches!(too_many.unwrap_err(), Error::HostOutOfMemory { bytes, .. } if bytes == 8 << 47));
     assert_eq!(axpy(&device, &one, 2.0).unwrap()[0], 1002.0);
@@ -18,11 +18,11 @@ fn a_call_works_after_the_host_has_had_no_room() {
 #[cfg(all(feature = "cuda", target_os = "linux"))]
 #[ignore = "needs a GPU"]
 fn a_hundred_thousand_calls_take_no_more_memory() {
-    use crate::gpu::{gpu, turn};
+    use crate::gpu::turn;
 
     let _turn = turn();
     crate::process::alone(&[], || {
-        let device = &gpu().threads(1).build().unwrap();
+        let device = &gpu_builder().threads(1).build().unwrap();
         let (a, refused) = (vec![1.0; 1000], [1.0, -1.0]);
         let (resident, mut value) = (device.upload(&a).unwrap(), device.upload(&a).unwrap());
         let mut five_calls = || {
