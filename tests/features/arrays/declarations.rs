@@ -167,3 +167,16 @@ pub fn binomial(p: f64, n: usize, k: usize) -> f64 {
     }
     chance[k]
 }
+
+/// Counts a row's `draws` into its own tally, and then turns the tally by one bucket.
+#[row]
+pub fn tally(counts: &mut [u32; 128], seed: u32, draws: u32) -> u32 {
+    for draw in 0..draws {
+        counts[((seed + draw * draw) % 128) as usize] += 1;
+    }
+    let old = *counts;
+    for i in 0..128 {
+        counts[i] = old[(i + 1) % 128];
+    }
+    old[0]
+}

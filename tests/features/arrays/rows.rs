@@ -7,7 +7,7 @@ use rowjet_runtime::{Device, Error};
 use rowjet_test_support::{assert_close, assert_same_bits, cpu};
 
 use crate::declarations::{self, CELLS};
-use crate::programs::{binomial, chase, collisions, determinant, heat, tridiagonal};
+use crate::programs::{binomial, chase, collisions, determinant, heat, tally, tridiagonal};
 use crate::{ROWS, matrix, row_of};
 
 in_every_format!(
@@ -16,6 +16,7 @@ in_every_format!(
     a_matrix_is_indexed_where_it_is,
     lanes_go_their_own_ways,
     a_number_is_updated_in_place,
+    an_array_is_updated_in_place,
     derivatives_pass_through_ragged_loops,
     the_lowest_row_with_an_index_out_of_range_is_named,
 );
@@ -106,6 +107,19 @@ fn a_number_is_updated_in_place(device: &Device) {
         let mut state = before[row];
         assert_eq!(out.value[row], declarations::collisions(&mut state, draws[row]));
         assert_eq!(inputs.state[row], state);
+    }
+}
+
+fn an_array_is_updated_in_place(device: &Device) {
+    let before = Array2::from_shape_fn((ROWS, 128), |(row, i)| (1000 * row + i) as u32);
+    let seed = Array1::from_shape_fn(ROWS, |row| 7 * row as u32);
+    let draws = Array1::from_shape_fn(ROWS, |row| (row * 13 % 90) as u32);
+    let mut inputs = tally::Inputs { counts: before.clone(), seed: &seed, draws: &draws };
+    let out = inputs.order0(device).unwrap();
+    for row in 0..ROWS {
+        let mut counts = std::array::from_fn(|i| before[[row, i]]);
+        assert_eq!(out.value[row], declarations::tally(&mut counts, seed[row], draws[row]));
+        assert_eq!(inputs.counts.row(row).to_vec(), counts);
     }
 }
 

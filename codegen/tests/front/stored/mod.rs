@@ -5,6 +5,7 @@ mod choice;
 mod operands;
 mod rows;
 mod taylor;
+mod updates;
 
 use rowjet_codegen::{Declarations, Kernel, Number};
 
