@@ -113,10 +113,11 @@ impl Cut {
         }
         let from = tree.finish(panel)?.as_ptr().cast::<u8>();
         let to = subtrees.address(task.subtree).cast::<u8>();
-        for ((fold, source), (_, target)) in panel.columns().zip(whole.columns()) {
-            let target = target + task.columns.start * fold.size;
+        for (source, target) in panel.columns().zip(whole.columns()) {
+            let size = source.fold.size;
+            let target_offset = target.offset + task.columns.start * size;
             // SAFETY: these columns of this subtree's partial result are this task's alone.
-            unsafe { to.add(target).copy_from_nonoverlapping(from.add(source), panel.width * fold.size) };
+            unsafe { to.add(target_offset).copy_from_nonoverlapping(from.add(source.offset), panel.width * size) };
         }
         Ok(())
     }
@@ -139,14 +140,16 @@ impl Cut {
                 return Ok(Some(refusal));
             }
             let next = tree.next(panel)?.as_mut_ptr().cast::<u8>();
-            for ((fold, offset), values) in panel.columns().zip(worker.results()) {
+            for (column, values) in panel.columns().zip(worker.results()) {
+                let fold = column.fold;
+                let into = next.wrapping_add(column.offset);
                 // SAFETY: the kernel has just filled that much of the column, and `next` is a whole partial result.
                 unsafe {
                     if self.strict {
-                        fold.accumulate(next.add(offset), values, count, panel.width);
+                        fold.accumulate(into, values, count, panel.width);
                     } else {
                         let total = fold.collapse(values, worker.spare(), count, panel.width);
-                        next.add(offset).copy_from_nonoverlapping(total, panel.width * fold.size);
+                        into.copy_from_nonoverlapping(total, panel.width * fold.size);
                     }
                 }
             }

@@ -13,19 +13,20 @@ use super::memory::{Slot, Slots, in_pieces, pipeline};
 use crate::array::{Batch, Bound, Element, Residence};
 use crate::base::Error;
 
-/// Bytes that cross the bus at a time.
+/// The bytes in one copy between the host and the GPU. A longer array takes several, which overlap with packing.
 const TRANSFER_BYTES: usize = 8 << 20;
 
 /// A cudarc slice that can be dropped on any thread.
 pub(crate) struct Buffer<T> {
-    /// First, so that it is dropped first.
+    /// Declared first, so that the context is made current before the slice is freed.
     shared: EnterOnDrop,
     slice: CudaSlice<T>,
-    /// How many may help with a download.
+    /// The host threads that may share a download.
     threads: usize,
 }
 
-/// cudarc frees a slice in whatever context is current, and leaks it on a thread that has none.
+/// Makes a context current when it is dropped. cudarc frees a slice in whatever context is current, and leaks it on a
+/// thread that has none.
 struct EnterOnDrop(Arc<Shared>);
 
 impl Drop for EnterOnDrop {
@@ -73,15 +74,16 @@ impl<T> Buffer<T> {
     }
 }
 
-/// GPU memory that is ready for use once the work now in its stream is done.
+/// Borrowed GPU memory, which is ready for use once the work now in its stream is done.
 ///
-/// cudarc makes a slice's own stream wait for what other streams are doing to it, and then would have our use recorded
-/// for them to wait on. Nothing of ours is still running when the slice is next in its owner's hands, so that is left out.
+/// Borrowing from cudarc makes a slice's own stream wait for other streams' work on it. cudarc also returns a guard,
+/// which on being dropped records an event for other streams to wait on. The guard is forgotten, which saves that driver
+/// call: this crate's work has always finished by the time cudarc can use the slice again.
 #[derive(Clone, Copy)]
 pub(crate) struct Borrowed<'a> {
     pub address: u64,
     pub residence: Residence<'a>,
-    /// How many may help with a download.
+    /// The host threads that may share a download.
     threads: usize,
 }
 
@@ -91,18 +93,19 @@ impl<'a> Borrowed<'a> {
     }
 
     pub fn shared<T>(slice: &'a impl DevicePtr<T>) -> Self {
-        let (address, event) = slice.device_ptr(slice.stream());
-        std::mem::forget(event);
+        let (address, guard) = slice.device_ptr(slice.stream());
+        std::mem::forget(guard);
         Self::at(address, Residence { stream: slice.stream(), is_cudarc_slice: true })
     }
 
     pub fn exclusive<T>(slice: &'a mut impl DevicePtrMut<T>) -> Self {
         let stream = Arc::clone(slice.stream());
-        let (address, event) = slice.device_ptr_mut(&stream);
-        std::mem::forget(event);
+        let (address, guard) = slice.device_ptr_mut(&stream);
+        std::mem::forget(guard);
         Self::at(address, Residence { stream: (*slice).stream(), is_cudarc_slice: true })
     }
 
+    /// The same memory, marked as belonging to a [`Buffer`], which waits for deferred calls before it lends its slice.
     fn of_buffer(self, threads: usize) -> Self {
         Self { residence: Residence { is_cudarc_slice: false, ..self.residence }, threads, ..self }
     }
@@ -111,7 +114,7 @@ impl<'a> Borrowed<'a> {
     ///
     /// # Safety
     ///
-    /// They must be within the borrowed memory and be valid values of `T`, and `to` must have room for them.
+    /// They must be within the borrowed memory and be valid values of `T`, and `to` must be able to hold them.
     pub unsafe fn download<T>(&self, first: usize, len: usize, to: *mut T) -> Result<(), Error> {
         let shared = Shared::of(self.residence.stream.context())?;
         let context = &shared.context;
@@ -120,13 +123,13 @@ impl<'a> Borrowed<'a> {
         let to = to.expose_provenance();
         let bytes = len * size_of::<T>();
         let start = |index, slot: &mut Slot, stream| {
-            let range = transfer(index, bytes);
+            let range = transfer_range(index, bytes);
             slot.host.reserve(context, range.len())?;
-            // SAFETY: the source is within what the caller vouches for, and the slot has room.
+            // SAFETY: the caller vouches for the source, and the pinned memory has just been reserved.
             unsafe { slot.host.receive(context, 0..range.len(), from + range.start as u64, stream) }
         };
         let finish = |index, slot: &mut Slot| {
-            let range = transfer(index, bytes);
+            let range = transfer_range(index, bytes);
             let pinned = &slot.host;
             in_pieces(context, self.threads, range.len(), |piece| {
                 let piece = piece.of(range.len());
@@ -152,7 +155,8 @@ impl Gpu {
         Ok(buffer)
     }
 
-    /// A buffer of `len` elements with the columns of `source` at equal distances, and zeros between them.
+    /// Copies a host array to a new buffer of `len` elements. Each column of `source` starts an equal share of the
+    /// buffer, and zeros fill the rest of that share.
     pub fn upload<T: Element>(
         &self,
         source: Bound<'_>,
@@ -169,13 +173,16 @@ impl Gpu {
         let walk = batch.walk(source);
         let fill = |elements: Range<usize>, packed: *mut u8| {
             for column in elements.start / pitch..elements.end.div_ceil(pitch) {
-                let within = elements.start.max(column * pitch)..elements.end.min((column + 1) * pitch);
-                let row = |element: usize| batch.rows.min(element - column * pitch);
-                let rows = row(within.start)..row(within.end);
-                // SAFETY: the rows are the source's own, and `packed` has room for `elements`.
+                // The part of this column's share that is wanted: first some rows, and then perhaps padding.
+                let column_start = column * pitch;
+                let wanted = elements.start.max(column_start)..elements.end.min(column_start + pitch);
+                let row_of = |element: usize| batch.rows.min(element - column_start);
+                let rows = row_of(wanted.start)..row_of(wanted.end);
+                let padding = wanted.len() - rows.len();
+                // SAFETY: the rows are the source's own, and `packed` holds all of `elements`.
                 unsafe {
-                    let packed = packed.add((within.start - elements.start) * size);
-                    packed.add(rows.len() * size).write_bytes(0, (within.len() - rows.len()) * size);
+                    let packed = packed.add((wanted.start - elements.start) * size);
+                    packed.add(rows.len() * size).write_bytes(0, padding * size);
                     walk.gather(source.column(column), rows, packed);
                 }
             }
@@ -186,16 +193,18 @@ impl Gpu {
             }
         };
         let to = buffer.borrow().address;
-        // SAFETY: the new buffer has room for them.
+        // SAFETY: the new buffer holds `len` elements, and staging from the pool is idle.
         self.shared.staging.with(|staging| unsafe { self.send(&mut staging.slots, to, len, size, threads, fill) })?;
         Ok(buffer)
     }
 
-    /// Copies `len` elements of `size` bytes through pinned memory, where `fill` packs any run of them, and waits.
+    /// Copies `len` elements of `size` bytes to the GPU through pinned memory, and waits.
+    ///
+    /// `fill` is given a range of the elements, and the address to pack them at.
     ///
     /// # Safety
     ///
-    /// There must be room for them at `to`, and the slots must be idle.
+    /// The GPU memory at `to` must hold them all, and the slots must be idle.
     pub(super) unsafe fn send(
         &self,
         slots: &mut Slots,
@@ -208,7 +217,7 @@ impl Gpu {
         let context = self.context();
         let bytes = len * size;
         let start = |index, slot: &mut Slot, stream| {
-            let range = transfer(index, bytes);
+            let range = transfer_range(index, bytes);
             slot.host.reserve(context, range.len())?;
             let first = range.start / size;
             let pinned = &slot.host;
@@ -247,7 +256,7 @@ impl Gpu {
     }
 }
 
-/// The bytes of one transfer out of `bytes` in all.
-fn transfer(index: usize, bytes: usize) -> Range<usize> {
+/// Which of `bytes` in all are moved by the copy with this index.
+fn transfer_range(index: usize, bytes: usize) -> Range<usize> {
     index * TRANSFER_BYTES..bytes.min((index + 1) * TRANSFER_BYTES)
 }

@@ -18,7 +18,7 @@ pub(crate) const MAX_BLOCKS: usize = i32::MAX as usize;
 
 /// An open GPU, and the stream that a device's calls are ordered in.
 pub(crate) struct Gpu {
-    /// First, so that it is freed while the context lives.
+    /// Declared first, so that it is freed while the context lives.
     pub scratch: ScratchMemory,
     pub shared: Arc<Shared>,
     pub stream: Arc<Stream>,
@@ -28,15 +28,17 @@ pub(crate) struct Gpu {
 pub(crate) struct Shared {
     pub modules: Modules,
     pub staging: StagingPool,
-    /// The queues of deferred calls that may have a launch in flight.
+    /// How many queues of deferred calls may have a launch in flight.
     pub busy_queues: AtomicUsize,
-    /// Last, so that it outlives the resources above.
+    /// Declared last, so that it outlives the resources above.
     pub context: Context,
 }
 
+/// Every context that is in use, so that devices on the same one find each other's loaded entry points.
 static CONTEXTS: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
 
 impl Shared {
+    /// The shared state of a context, which is made on first use.
     pub fn of(cuda: &Arc<CudaContext>) -> Result<Arc<Self>, Error> {
         let mut contexts = lock(&CONTEXTS);
         contexts.retain(|known| known.strong_count() > 0);
@@ -71,7 +73,7 @@ impl Drop for Shared {
 }
 
 impl Gpu {
-    /// Uses the default stream: creating one through cudarc would turn on its event tracking for the whole context.
+    /// Opens a GPU on its default stream. A stream made by cudarc would turn on event tracking for the whole context.
     pub fn open(ordinal: usize) -> Result<Self, Error> {
         let shared = match Shared::find_primary(ordinal) {
             Some(shared) => shared,
@@ -109,7 +111,7 @@ impl Gpu {
         self.shared.modules.loading_time(self.context(), entry, settings)
     }
 
-    /// Makes the context current for work on these arrays, unless one belongs to another.
+    /// Makes the context current for work on these arrays, unless one of them belongs to another context.
     pub fn enter_for<'a>(&self, kernel: &'static str, arrays: impl Iterator<Item = Bound<'a>>) -> Result<(), Error> {
         let context = self.context();
         for array in arrays {
@@ -133,12 +135,12 @@ impl Gpu {
         streams.filter(|&stream| stream != self.stream.cu_stream()).try_for_each(|stream| self.context().wait(stream))
     }
 
-    /// Launches a line of thread blocks, with one parameter that is passed by value.
+    /// Launches a one-dimensional grid of thread blocks, with one parameter that is passed by value.
     ///
     /// # Safety
     ///
-    /// The words must be the entry point's parameter, and it must reach only memory that it may, until the stream has
-    /// been waited for.
+    /// The words must be the entry point's whole parameter. All memory that they lead it to must be valid, and be left
+    /// to it, until the stream has been waited for.
     pub unsafe fn launch(
         &self,
         function: Function,

@@ -2,7 +2,7 @@
 //!
 //! | Layer | Job |
 //! |---|---|
-//! | `driver` | Finding the driver, entering a context, and giving its errors their types |
+//! | `driver` | Finding the driver, entering a context, and turning its errors into ours |
 //! | `compile` | From source to a loaded entry point, by way of the caches |
 //! | `memory` | Pinned and device memory that calls reuse |
 //! | `gpu`, `buffer` | An open GPU with its stream, and the memory of a resident array |

@@ -9,17 +9,23 @@ use super::{Gpu, Grid};
 use crate::array::{Bound, ViewMut};
 use crate::base::{Error, Settings};
 
-/// The offsets that one thread block scans: `RJ_SEGMENT` in `scan.cu`.
-const SEGMENT: usize = 8 * BLOCK_THREADS as usize;
+/// The offsets that one thread scans: `RJ_PER_THREAD` in `scan.cu`.
+const PER_THREAD: usize = 8;
 
+/// The offsets that one thread block scans.
+const SEGMENT: usize = PER_THREAD * BLOCK_THREADS as usize;
+
+/// A static, because its address is the entry point's key.
 static SYMBOL: &str = "rj_scan";
 
-/// The entry point, as one kernel needs it.
-struct Scan(&'static str);
+/// The one entry point that scans, with the name of the kernel that needs it, for messages.
+struct Scan {
+    kernel: &'static str,
+}
 
 impl EntryPoint for Scan {
     fn kernel(&self) -> &'static str {
-        self.0
+        self.kernel
     }
 
     fn key(&self) -> Key {
@@ -45,13 +51,14 @@ impl Gpu {
         let view = &offsets.0;
         self.enter_for(kernel, std::iter::once(Bound::whole(view)))?;
         self.wait_for_other_streams(std::iter::once(Bound::whole(view)))?;
-        let function = self.load(&Scan(kernel), settings)?;
+        let function = self.load(&Scan { kernel }, settings)?;
         let address = view.origin().addr() as u64;
         let len = view.shape()[0];
         let segments = len.div_ceil(SEGMENT);
         if segments > MAX_BLOCKS {
             return Err(Error::TooLarge { shape: vec![len] });
         }
+        // The phases scan each segment, scan the segments' totals, and add those back. One segment needs only the first.
         let blocks_by_phase: &[usize] = if segments == 1 { &[1] } else { &[segments, 1, segments] };
         let launch = |(phase, &blocks): (u64, &usize)| {
             let mut words = [address, view.layout.strides[0] as u64, len as u64, phase];
@@ -63,7 +70,7 @@ impl Gpu {
             total.reserve(context, size_of::<usize>())?;
             let last = address.wrapping_add_signed((len as i64 - 1) * view.stride(0) as i64);
             let launched = (0..).zip(blocks_by_phase).try_for_each(launch);
-            // SAFETY: the last offset is within the view, the buffer has room, and the copy is waited for.
+            // SAFETY: the last offset is within the view, the pinned memory holds it, and the copy is waited for.
             let queued = launched.and_then(|()| unsafe { total.receive(context, 0..size_of::<usize>(), last, stream) });
             context.wait(stream).and(queued)?;
             // SAFETY: it has just been copied.

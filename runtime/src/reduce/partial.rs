@@ -8,16 +8,27 @@ use crate::array::Element;
 use crate::base::CpuPath;
 use crate::kernel::Operand;
 
+const WORD_BYTES: usize = size_of::<u64>();
+
 /// How a partial result is laid out and combined. It has `width` values for each column of some outputs, and each
 /// column starts at a multiple of 8 bytes.
 #[derive(Clone, Copy)]
 pub(crate) struct Partial<'a> {
     pub outputs: &'a [Operand],
     pub op: Op,
-    /// One that the processor has.
+    /// The instruction set to combine with, which the processor must have.
     pub path: CpuPath,
-    /// Never 0.
+    /// The values in each column. It is never 0.
     pub width: usize,
+}
+
+/// One column of a partial result.
+#[derive(Clone, Copy)]
+pub(crate) struct PartialColumn {
+    /// How its values are combined.
+    pub fold: Fold,
+    /// The bytes from the start of the partial result to its first value.
+    pub offset: usize,
 }
 
 impl Partial<'static> {
@@ -32,28 +43,31 @@ impl Partial<'static> {
 impl Partial<'_> {
     /// The bytes from one column of an output to its next.
     pub fn pitch(self, size: usize) -> usize {
-        self.width.saturating_mul(size).div_ceil(8).saturating_mul(8)
+        self.width.saturating_mul(size).div_ceil(WORD_BYTES).saturating_mul(WORD_BYTES)
     }
 
     /// Its length in 64-bit words. It saturates, so that one too large to allocate says so.
     pub fn words(self) -> usize {
-        let words = |output: &Operand| (self.pitch(output.ty.size()) / 8).saturating_mul(output.count());
+        let words = |output: &Operand| (self.pitch(output.ty.size()) / WORD_BYTES).saturating_mul(output.count());
         self.outputs.iter().map(words).fold(0, usize::saturating_add)
     }
 
-    /// How to combine each column, and its offset in bytes.
-    pub fn columns(self) -> impl Iterator<Item = (Fold, usize)> {
-        let folds = self
-            .outputs
-            .iter()
-            .flat_map(move |output| std::iter::repeat_n(Fold::new(output.ty, self.op, self.path), output.count()));
-        folds.scan(0, move |end, fold| Some((fold, std::mem::replace(end, *end + self.pitch(fold.size)))))
+    /// The columns of every output, in order.
+    pub fn columns(self) -> impl Iterator<Item = PartialColumn> {
+        let folds_of =
+            move |output: &Operand| std::iter::repeat_n(Fold::new(output.ty, self.op, self.path), output.count());
+        let mut end = 0;
+        self.outputs.iter().flat_map(folds_of).map(move |fold| {
+            let offset = end;
+            end += self.pitch(fold.size);
+            PartialColumn { fold, offset }
+        })
     }
 
     /// Makes `into` the result of no rows.
     pub fn clear(self, into: &mut [u64]) {
         let into = into[..self.words()].as_mut_ptr().cast::<u8>();
-        for (fold, offset) in self.columns() {
+        for PartialColumn { fold, offset } in self.columns() {
             // SAFETY: the column lies within the partial result.
             unsafe { fold.clear(into.add(offset), self.width) };
         }
@@ -62,9 +76,10 @@ impl Partial<'_> {
     /// Combines `other` with `into`.
     pub fn combine(self, into: &mut [u64], other: &[u64]) {
         let words = self.words();
-        let (into, other) = (into[..words].as_mut_ptr().cast::<u8>(), other[..words].as_ptr().cast::<u8>());
-        for (fold, offset) in self.columns() {
-            // SAFETY: the column lies within both records.
+        let into = into[..words].as_mut_ptr().cast::<u8>();
+        let other = other[..words].as_ptr().cast::<u8>();
+        for PartialColumn { fold, offset } in self.columns() {
+            // SAFETY: the column lies within both partial results.
             unsafe { fold.accumulate(into.add(offset), other.add(offset), 1, self.width) };
         }
     }

@@ -14,10 +14,15 @@ use super::nvrtc::{self, Compiler};
 use crate::base::{Error, KernelFormat, Settings, Version};
 use crate::cuda::driver::{self, Context, lock};
 
-// What it takes to get an entry point ready, in nanoseconds.
-const FROM_DISK: f64 = 2e7;
-const COMPILER_START: f64 = 1.5e8;
-const SOURCE_BYTE: f64 = 5e3;
+/// Estimated nanoseconds to load a cubin that is in the cache on disk.
+const TIME_FROM_DISK: f64 = 2e7;
+
+/// Estimated nanoseconds to compile a module: a fixed time to start NVRTC, and more for each byte of source.
+const TIME_TO_START_COMPILER: f64 = 1.5e8;
+const TIME_PER_SOURCE_BYTE: f64 = 5e3;
+
+/// The most bytes that are kept of the driver's messages about PTX that it cannot load.
+const LOG_BYTES: usize = 8192;
 
 /// A `__global__` function in a module of its own. Its text is asked for only if it is not loaded yet.
 pub(crate) trait EntryPoint {
@@ -45,7 +50,9 @@ pub(crate) trait EntryPoint {
 /// What tells an entry point from every other in the process.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
+    /// The address of the static that it is made from.
     owner: usize,
+    /// A hash of what tells it from the others that are made from that static.
     variant: u128,
 }
 
@@ -84,7 +91,7 @@ pub(crate) struct Function {
     /// The name in messages.
     pub kernel: &'static str,
     pub format: KernelFormat,
-    /// How many of its thread blocks, of the usual size, the GPU can run at once.
+    /// One wave: how many of its thread blocks, of the usual size, the GPU can run at once.
     pub wave: usize,
     /// The dynamic shared memory to launch it with.
     pub shared_bytes: u32,
@@ -98,8 +105,8 @@ unsafe impl Sync for Function {}
 /// A context's loaded entry points.
 #[derive(Default)]
 pub(crate) struct Modules {
-    /// Each with the most shared memory that it has been allowed. The lock is not held while compiling, so other kernels
-    /// keep running.
+    /// Here a function's `shared_bytes` is the most that it has been allowed. This lock is not held while compiling, so
+    /// other kernels keep running.
     functions: Mutex<HashMap<Key, Function>>,
     /// Locked while compiling, so that threads that want the same entry point compile it once.
     modules: Mutex<Vec<Module>>,
@@ -163,8 +170,8 @@ impl Modules {
         let source = entry.source();
         let is_on_disk = |compiler: Compiler| cache_entry(context, &source, compiler.version, settings).exists();
         match Compiler::recall(settings.cache_dir.as_deref()).is_some_and(is_on_disk) {
-            true => FROM_DISK,
-            false => COMPILER_START + SOURCE_BYTE * source.len() as f64,
+            true => TIME_FROM_DISK,
+            false => TIME_TO_START_COMPILER + TIME_PER_SOURCE_BYTE * source.len() as f64,
         }
     }
 
@@ -177,7 +184,7 @@ impl Modules {
     }
 }
 
-/// Only 48 KiB come without asking, and static shared memory counts against them.
+/// Raises a function's limit on dynamic shared memory. By default it has 48 KiB, less its static shared memory.
 fn allow_shared_memory(context: &Context, function: &mut Function, bytes: u32) -> Result<(), Error> {
     if bytes > function.shared_bytes {
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -219,7 +226,7 @@ impl Module {
         if let Some(module) = cached.read().and_then(|cubin| Self::load(context, kernel, cubin).ok()) {
             return Ok(module);
         }
-        let (cubin, _) = nvrtc::compile(kernel, &source, &architecture(context), false)?;
+        let cubin = nvrtc::compile(kernel, &source, &architecture(context), &[])?.cubin;
         cached.write(&cubin);
         Self::load(context, kernel, cubin)
     }
@@ -234,7 +241,8 @@ impl Module {
         }
         let handle = context.check(found, format_args!("loading {kernel}"))?;
         let mut blocks = 0;
-        // SAFETY: the handle has just come from that module. A function that takes no such thread blocks counts as one.
+        // If this fails, or no thread block of the usual size fits, one is assumed.
+        // SAFETY: the handle has just come from that module.
         let _ =
             unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, handle, BLOCK_THREADS as i32, 0) };
         let wave = blocks.max(1) as usize * context.multiprocessors as usize;
@@ -243,14 +251,17 @@ impl Module {
 
     /// Loads a cubin or PTX into the current context.
     fn load(context: &Context, kernel: &'static str, mut image: Vec<u8>) -> Result<Self, Error> {
+        // PTX must end in a null byte, and a cubin does not mind one.
         image.push(0);
         let mut module = std::ptr::null_mut();
-        let mut log = vec![0_u8; 8192];
+        let mut log = vec![0_u8; LOG_BYTES];
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast::<c_void>(), std::ptr::without_provenance_mut(log.len())];
+        let option_count = options.len() as u32;
+        let image = image.as_ptr().cast();
         // SAFETY: the image is a whole cubin or terminated text, and each option has its value.
         let status = unsafe {
-            sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+            sys::cuModuleLoadDataEx(&mut module, image, option_count, options.as_mut_ptr(), values.as_mut_ptr())
         };
         if matches!(status, CUresult::CUDA_ERROR_INVALID_PTX | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();

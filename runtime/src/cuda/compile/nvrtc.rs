@@ -1,4 +1,6 @@
-//! Compiling CUDA C++ to a cubin. A driver refuses PTX from a newer NVRTC, so PTX is never asked of it.
+//! Finding NVRTC, NVIDIA's run-time compiler, and compiling CUDA C++ to a cubin (machine code) with it.
+//!
+//! NVRTC is never asked for PTX, because a driver refuses PTX from an NVRTC that is newer than itself.
 
 use std::ffi::{CString, c_char};
 use std::path::Path;
@@ -10,10 +12,10 @@ use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use super::cache::Entry;
 use crate::base::{Error, Version};
 
-/// Besides the architecture. Generated source does not rely on these, but source written by hand might.
+/// The options besides the architecture. They ask for IEEE arithmetic, for the sake of source written by hand.
 pub(super) const OPTIONS: &str = "--std=c++17 --fmad=false --ftz=false --prec-div=true --prec-sqrt=true";
 
-/// The first to produce cubins and list its architectures.
+/// The first version of NVRTC that can produce cubins and list its architectures.
 const OLDEST: Version = Version { major: 11, minor: 2 };
 
 const HOW_TO_GET: &str = "install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc` and put its library \
@@ -23,7 +25,7 @@ const HOW_TO_GET: &str = "install the CUDA toolkit, or run `pip install nvidia-c
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Compiler {
     pub version: Version,
-    /// As in `sm_90`.
+    /// The compute capabilities that it compiles for, written as 90 for 9.0.
     architectures: Vec<u32>,
 }
 
@@ -31,53 +33,64 @@ impl Compiler {
     /// Loads the library, once. Nothing else in `sys` may be called until this has succeeded.
     fn load() -> Result<&'static Self, String> {
         static LOADED: OnceLock<Result<Compiler, String>> = OnceLock::new();
-        let load = || {
-            // SAFETY: loading NVIDIA's library runs only its own initialisers.
-            if !unsafe { sys::is_culib_present() } {
-                return Err(format!("libnvrtc was not found; {HOW_TO_GET}"));
-            }
-            let (mut major, mut minor, mut count) = (0, 0, 0);
-            // SAFETY: the library is there, and every version of it has this function.
-            unsafe { sys::nvrtcVersion(&mut major, &mut minor) };
-            let version = Version { major: major as u32, minor: minor as u32 };
-            if version < OLDEST {
-                return Err(format!("NVRTC {version} is older than {OLDEST}; {HOW_TO_GET}"));
-            }
-            // SAFETY: this version has both functions, and the second fills as many as the first counts.
-            let architectures = unsafe {
-                sys::nvrtcGetNumSupportedArchs(&mut count);
-                let mut architectures = vec![0_u32; count as usize];
-                sys::nvrtcGetSupportedArchs(architectures.as_mut_ptr().cast());
-                architectures
-            };
-            Ok(Self { version, architectures })
-        };
-        LOADED.get_or_init(load).as_ref().map_err(String::clone)
+        LOADED.get_or_init(Self::ask_library).as_ref().map_err(String::clone)
     }
 
-    /// Identifies the library without loading it where that is possible, since a cached kernel has no use for it.
+    fn ask_library() -> Result<Self, String> {
+        // SAFETY: loading NVIDIA's library runs only its own initialisers.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(format!("libnvrtc was not found; {HOW_TO_GET}"));
+        }
+        let mut major = 0;
+        let mut minor = 0;
+        // SAFETY: the library is there, and every version of it has this function.
+        unsafe { sys::nvrtcVersion(&mut major, &mut minor) };
+        let version = Version { major: major as u32, minor: minor as u32 };
+        if version < OLDEST {
+            return Err(format!("NVRTC {version} is older than {OLDEST}; {HOW_TO_GET}"));
+        }
+        // SAFETY: this version has both functions, and the second fills as many as the first counts.
+        let architectures = unsafe {
+            let mut count = 0;
+            sys::nvrtcGetNumSupportedArchs(&mut count);
+            let mut architectures = vec![0_u32; count as usize];
+            sys::nvrtcGetSupportedArchs(architectures.as_mut_ptr().cast());
+            architectures
+        };
+        Ok(Self { version, architectures })
+    }
+
+    /// Identifies the library, if possible without loading it: that is slow, and a cached kernel has no use for it.
     pub fn find(cache: Option<&Path>) -> Result<Self, String> {
         if let Some(compiler) = Self::recall(cache) {
             return Ok(compiler);
         }
         let compiler = Self::load()?;
-        if let Some((stamp, path)) = library_path().and_then(|path| Some((stamp(&path)?, path))) {
-            let Version { major, minor } = compiler.version;
-            let numbers: Vec<_> = [major, minor].iter().chain(&compiler.architectures).map(u32::to_string).collect();
-            note(cache).write(format!("{stamp}\n{}\n{path}", numbers.join(" ")).as_bytes());
-        }
+        compiler.remember(cache);
         Ok(compiler.clone())
+    }
+
+    /// Describes the loaded library in the cache, for later processes to [`recall`](Self::recall).
+    ///
+    /// There are three lines: the [`file_stamp`] of the library, its version and architectures, and its path.
+    fn remember(&self, cache: Option<&Path>) {
+        let Some(path) = library_path() else { return };
+        let Some(stamp) = file_stamp(&path) else { return };
+        let Version { major, minor } = self.version;
+        let numbers: Vec<_> = [major, minor].iter().chain(&self.architectures).map(u32::to_string).collect();
+        let text = format!("{stamp}\n{}\n{path}", numbers.join(" "));
+        description_entry(cache).write(text.as_bytes());
     }
 
     /// What an earlier process found with the same search path, if that file has not changed since.
     pub fn recall(cache: Option<&Path>) -> Option<Self> {
-        let text = String::from_utf8(note(cache).read()?).ok()?;
+        let text = String::from_utf8(description_entry(cache).read()?).ok()?;
         let (old_stamp, rest) = text.split_once('\n')?;
         let (numbers, path) = rest.split_once('\n')?;
         let numbers: Vec<u32> = numbers.split(' ').map(|number| number.parse().ok()).collect::<Option<_>>()?;
         let (&[major, minor], architectures) = numbers.split_first_chunk()?;
         let compiler = Self { version: Version { major, minor }, architectures: architectures.to_vec() };
-        (stamp(path)? == old_stamp).then_some(compiler)
+        (file_stamp(path)? == old_stamp).then_some(compiler)
     }
 
     /// Whether a GPU and its driver can run what this compiles.
@@ -93,17 +106,19 @@ impl Compiler {
     }
 }
 
-/// The cache entry that records which NVRTC was found. Its key is what steers the loader's search.
-fn note(cache: Option<&Path>) -> Entry {
+/// The cache entry that says which NVRTC was found. Its key is all that steers the dynamic loader's search.
+fn description_entry(cache: Option<&Path>) -> Entry {
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let system = stamp("/etc/ld.so.cache").unwrap_or_default();
+    let system = file_stamp("/etc/ld.so.cache").unwrap_or_default();
     let program = std::env::current_exe().unwrap_or_default().into_os_string();
     Entry::new(cache, "nvrtc", &[search_path.as_encoded_bytes(), system.as_bytes(), program.as_encoded_bytes()])
 }
 
-fn stamp(path: &str) -> Option<String> {
+/// A file's length and time of modification, which change when it is replaced.
+fn file_stamp(path: &str) -> Option<String> {
     let file = std::fs::metadata(path).ok()?;
-    Some(format!("{} {:?}", file.len(), file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?))
+    let modified = file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+    Some(format!("{} {modified:?}", file.len()))
 }
 
 /// The file that the library was loaded from. It must have been loaded.
@@ -130,48 +145,58 @@ pub(crate) fn version() -> Result<Version, String> {
 
 /// Compiles for an architecture such as `sm_90`, giving the cubin and a log with register counts. It needs no GPU.
 pub fn compile_cuda(source: &str, arch: &str) -> Result<(Vec<u8>, String), Error> {
-    compile("the CUDA source", source, arch, true)
+    let Compilation { cubin, log } = compile("the CUDA source", source, arch, &["--ptxas-options=-v"])?;
+    Ok((cubin, log))
 }
 
+/// What NVRTC made of a module.
+pub(super) struct Compilation {
+    pub cubin: Vec<u8>,
+    log: String,
+}
+
+/// Compiles for an architecture such as `sm_90`. `kernel` is the name in messages.
 pub(super) fn compile(
     kernel: &'static str,
     source: &str,
     arch: &str,
-    verbose: bool,
-) -> Result<(Vec<u8>, String), Error> {
+    more_options: &[&str],
+) -> Result<Compilation, Error> {
     Compiler::load().map_err(|cause| Error::NoNvrtc { kernel, cause })?;
     let c_string = |text: &str| CString::new(text).map_err(|error| Error::Compile { kernel, log: error.to_string() });
     let target = format!("--gpu-architecture={arch}");
-    let options = OPTIONS.split(' ').chain([&*target]).chain(verbose.then_some("--ptxas-options=-v"));
+    let options = OPTIONS.split(' ').chain([&*target]).chain(more_options.iter().copied());
     let options: Vec<CString> = options.map(c_string).collect::<Result<_, _>>()?;
     let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
     let source = c_string(source)?;
 
     let mut program = ptr::null_mut();
-    // SAFETY: the library is loaded, the strings outlive the program, and the program is destroyed once, last.
-    let (status, log, cubin) = unsafe {
-        let status =
-            sys::nvrtcCreateProgram(&mut program, source.as_ptr(), c"kernel.cu".as_ptr(), 0, ptr::null(), ptr::null());
-        if status != nvrtcResult::NVRTC_SUCCESS {
-            return Err(Error::Compile { kernel, log: format!("{status:?}") });
-        }
-        let status = sys::nvrtcCompileProgram(program, options.len() as i32, options.as_ptr());
-        let log = fetch(program, sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog);
-        let cubin = fetch(program, sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN);
-        sys::nvrtcDestroyProgram(&mut program);
-        (status, log, cubin)
-    };
+    let name = c"kernel.cu".as_ptr();
+    // SAFETY: the library is loaded, and the strings outlive the program, which has no headers.
+    let status = unsafe { sys::nvrtcCreateProgram(&mut program, source.as_ptr(), name, 0, ptr::null(), ptr::null()) };
+    if status != nvrtcResult::NVRTC_SUCCESS {
+        return Err(Error::Compile { kernel, log: format!("{status:?}") });
+    }
+    // SAFETY: the program is alive, and each option is a C string that outlives the call.
+    let status = unsafe { sys::nvrtcCompileProgram(program, options.len() as i32, options.as_ptr()) };
+    // SAFETY: the program is alive, and these two functions belong together.
+    let log = unsafe { fetch(program, sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog) };
+    // SAFETY: as for the log.
+    let cubin = unsafe { fetch(program, sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN) };
+    // SAFETY: the program is not used again.
+    unsafe { sys::nvrtcDestroyProgram(&mut program) };
+
     let log = String::from_utf8_lossy(&log).trim_end_matches('\0').to_owned();
     match status {
         nvrtcResult::NVRTC_SUCCESS if cubin.is_empty() => {
             Err(Error::Compile { kernel, log: format!("{arch} has no cubin") })
         }
-        nvrtcResult::NVRTC_SUCCESS => Ok((cubin, log)),
+        nvrtcResult::NVRTC_SUCCESS => Ok(Compilation { cubin, log }),
         _ => Err(Error::Compile { kernel, log: format!("{log}{status:?}") }),
     }
 }
 
-/// One of a program's products, empty if it has none.
+/// Copies out a compiled program's log or cubin. It is empty if the program has none.
 ///
 /// # Safety
 ///

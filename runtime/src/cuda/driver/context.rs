@@ -13,6 +13,7 @@ use crate::base::{Error, KernelFormat, NoGpu, Placement, Version};
 /// The shared memory that a thread block has on every GPU, without asking for more.
 const DEFAULT_SHARED_MEMORY: usize = 48 << 10;
 
+/// cudarc's context, with what the runtime needs to know of its GPU.
 pub(crate) struct Context {
     pub ordinal: usize,
     name: &'static str,
@@ -20,7 +21,7 @@ pub(crate) struct Context {
     pub multiprocessors: u32,
     /// The most bytes of shared memory that a thread block can ask for.
     pub shared_memory: usize,
-    /// cudarc reports an error once and forgets it, but a fault lasts.
+    /// The error that has made the context unusable, if any. cudarc would report it once and then forget it.
     fault: OnceLock<Error>,
     pub cuda: Arc<CudaContext>,
 }
@@ -74,12 +75,15 @@ impl Context {
         self.check(unsafe { result::ctx::set_current(self.cuda.cu_ctx()) }, "selecting the GPU")
     }
 
-    /// Gives a driver error its type, and remembers it if the context cannot survive it.
+    /// Turns a driver's error into an [`Error`], and remembers it if the context cannot survive it.
+    ///
+    /// `action` is what was being done, such as "copying to the GPU".
     pub fn check<T>(&self, result: Result<T, DriverError>, action: impl Display) -> Result<T, Error> {
         use CUresult::*;
         let ordinal = self.ordinal;
         result.map_err(|error| match error.0 {
             CUDA_ERROR_OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: action.to_string() },
+            // After any of these, the driver fails every call in the context.
             CUDA_ERROR_ASSERT
             | CUDA_ERROR_CONTAINED
             | CUDA_ERROR_CONTEXT_IS_DESTROYED
@@ -101,7 +105,7 @@ impl Context {
     }
 }
 
-/// No invariant here spans a panic, so a poisoned lock is still good.
+/// Locks a mutex even if it is poisoned. Nothing in the back end is left half changed by a panic.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -110,9 +114,10 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 fn intern(name: String) -> &'static str {
     static NAMES: Mutex<Vec<&str>> = Mutex::new(Vec::new());
     let mut names = lock(&NAMES);
-    names.iter().copied().find(|known| *known == name).unwrap_or_else(|| {
-        let name = name.leak();
-        names.push(name);
-        name
-    })
+    if let Some(known) = names.iter().find(|known| **known == name) {
+        return known;
+    }
+    let name = name.leak();
+    names.push(name);
+    name
 }

@@ -7,7 +7,7 @@ use cudarc::driver::{DriverError, result};
 
 use crate::base::{GpuInfo, NoGpu, Version};
 
-/// The first to have every function that is called here or on our behalf in cudarc.
+/// The first CUDA version whose driver has every function that this crate calls, directly or through cudarc.
 const OLDEST: Version = Version { major: 11, minor: 2 };
 
 /// Loads and starts the driver, once, and gives the newest CUDA that it supports.
@@ -24,6 +24,7 @@ fn start() -> Result<Version, NoGpu> {
     let mut number = 0;
     // SAFETY: the library is there, and every version of it has this function.
     unsafe { sys::cuDriverGetVersion(&mut number) }.result().map_err(failed)?;
+    // The driver writes 12.4 as 12040.
     let found = Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 };
     if found < OLDEST {
         return Err(NoGpu::OldDriver { found, needed: OLDEST });
@@ -37,7 +38,7 @@ fn start() -> Result<Version, NoGpu> {
 /// How many GPUs there are.
 pub(super) fn count() -> Result<usize, NoGpu> {
     version()?;
-    // The driver refuses even this question when it started with no GPU.
+    // A driver that found no GPU gives an error here, and not 0.
     Ok(result::device::get_count().map_or(0, |count| count as usize))
 }
 
@@ -63,10 +64,12 @@ pub(super) fn describe_gpu(ordinal: usize, device: CUdevice) -> Result<GpuInfo, 
     })
 }
 
+/// Why there is no GPU, when the driver gave this error before one was open.
 pub(super) fn failed(error: DriverError) -> NoGpu {
     NoGpu::DriverFailed { message: describe(error) }
 }
 
+/// The driver's own words for an error, followed by its code.
 pub(super) fn describe(error: DriverError) -> String {
     match error.error_string() {
         Ok(text) => format!("{} ({:?})", text.to_string_lossy(), error.0),

@@ -13,6 +13,12 @@ use crate::reduce::Op;
 /// The first major compute capability that has TMA, by which `records.cu` sends records from shared memory.
 const FIRST_WITH_TMA: u32 = 9;
 
+/// A reduction whose threads take at least this many rows at a time is light: its time goes on loads, not arithmetic.
+const LIGHT_STEPS: u32 = 4;
+
+/// The thread blocks of a light reduction that the compiler must fit on a multiprocessor, which bounds its registers.
+const LIGHT_LEAST_BLOCKS: u32 = 4;
+
 /// A job's two entry points in one language.
 pub(super) struct Entries {
     /// For contiguous columns, or for one stride down the rows and one across the columns.
@@ -61,7 +67,7 @@ impl Entries {
     pub fn choose(gpu: &Gpu, job: &Job<'_>, settings: &Settings) -> Result<Self, Error> {
         let takes_ptx =
             settings.format != Some(KernelFormat::Cuda) && !gpu.shared.modules.has_compiler(gpu.context(), settings);
-        if let Some(entries) = takes_ptx.then(|| Self::new(gpu, job, KernelFormat::Ptx)).flatten() {
+        if takes_ptx && let Some(entries) = Self::new(gpu, job, KernelFormat::Ptx) {
             return Ok(entries);
         }
         gpu.check_compiler(job.kernel.name, settings)?;
@@ -156,8 +162,8 @@ impl GridEntry {
     /// The whole module, given the source that its job follows.
     pub fn source(&self, common: &str) -> String {
         // Unless it is told how few thread blocks are enough, the compiler saves registers by delaying the loads.
-        let is_light = matches!(self.work, GridWork::Tree(_)) && !self.is_nested && self.code.steps >= 4;
-        let least_blocks = if self.has_scratch { Some(1) } else { is_light.then_some(4) };
+        let is_light = matches!(self.work, GridWork::Tree(_)) && !self.is_nested && self.code.steps >= LIGHT_STEPS;
+        let least_blocks = if self.has_scratch { Some(1) } else { is_light.then_some(LIGHT_LEAST_BLOCKS) };
         let texts = [
             ("least_blocks", &*least_blocks.map_or(String::new(), |blocks| format!(", {blocks}"))),
             ("symbol", &self.symbol()),

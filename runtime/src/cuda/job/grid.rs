@@ -19,6 +19,7 @@ use crate::cuda::launch::{
 use crate::job::{Job, Matrix};
 use crate::kernel::Operand;
 
+/// How a job's matrix is cut into chunks of rows.
 pub(super) struct GridCut<'a> {
     job: &'a Job<'a>,
     work: GridWork,
@@ -76,7 +77,7 @@ impl<'a> GridCut<'a> {
         Ok(cut)
     }
 
-    /// A reduction of no rows still has one, to write its results.
+    /// A reduction of no rows still has one chunk, to write its results.
     pub fn chunk_count(&self) -> usize {
         self.matrix.rows.div_ceil(self.chunk_rows).max(1)
     }
@@ -179,7 +180,7 @@ impl<'a> GridChunk<'a> {
         inputs.chain(self.unstored(returned)).chain(parts().skip_while(|part| !part.is_output).map(of_part))
     }
 
-    /// Where the outputs that are reduced go. The place of one that is counted is never used.
+    /// Where the outputs that are reduced go. The address of one that is counted is never used.
     fn unstored(&self, mut returned: u64) -> impl Iterator<Item = GridOperand<'a>> {
         let GridCut { job, reduction, matrix, .. } = self.cut;
         let mut resident = job.results().filter(|result| result.is_resident());
@@ -197,7 +198,7 @@ impl<'a> GridChunk<'a> {
         })
     }
 
-    /// From where an operand is at the chunk's first row.
+    /// Describes an operand, given where it is at the chunk's first row.
     fn operand(&self, located: Located<'a>, strides: Strides, resident: Option<Bound<'a>>) -> GridOperand<'a> {
         GridOperand { located: located.before(self.rows.start as isize * strides.down), strides, resident }
     }
@@ -239,21 +240,21 @@ impl Chunk for GridChunk<'_> {
 
         let matrix = Matrix { rows: self.rows.len(), ..cut.matrix };
         let tiling = Tiling::new(matrix, cut.work, entry.function, entry.rows_per_thread)?;
-        // A member of `Total` has at least one number, and none is aligned to more than a word.
-        let member_bytes = |output: &Operand| (output.ty.size() * output.count()).max(1).next_multiple_of(8);
-        let total_bytes = job.unstored().iter().map(member_bytes).sum::<usize>().max(8);
+        // An upper bound on the size of the CUDA struct that holds one row's results. Each of its members has at least
+        // one number, and none is aligned to more than a word.
+        let word = size_of::<u64>();
+        let member_bytes = |output: &Operand| (output.ty.size() * output.count()).max(1).next_multiple_of(word);
+        let total_bytes = job.unstored().iter().map(member_bytes).sum::<usize>().max(word);
         tiling.push_words(launcher, self.rows.start, total_bytes)?;
 
         // The words of `rj_plain`, and then the rest of `rj_nested`.
-        launcher
-            .words
-            .extend(operands().flat_map(|it| [it.strides.down, it.strides.across]).map(|stride| stride as u64));
+        let strides = operands().flat_map(|operand| [operand.strides.down, operand.strides.across]);
+        launcher.words.extend(strides.map(|stride| stride as u64));
         if cut.is_nested {
             let sizes = [job.arguments.width(), job.batch.rank].into_iter().chain(job.batch.extents);
             launcher.words.extend(sizes.map(|size| size as u64));
-            launcher
-                .words
-                .extend(operands().flat_map(|operand| cut.nested_strides(operand)).map(|stride| stride as u64));
+            let strides = operands().flat_map(|operand| cut.nested_strides(operand));
+            launcher.words.extend(strides.map(|stride| stride as u64));
         }
 
         let grid = Grid::of(tiling.blocks().min(entry.most_blocks));

@@ -27,6 +27,7 @@ const WIDEST_ACCESS: usize = 16;
 /// One number for each axis of the batch, fastest first.
 type PerAxis<T> = [T; MAX_RANK];
 
+/// How a job's batch is cut into chunks.
 pub(super) struct MapCut<'a> {
     /// The first chunk. Only the last along the cut axis, which is its slowest, may be shorter.
     first: Region<'a>,
@@ -59,6 +60,7 @@ impl<'a> MapCut<'a> {
         if whole_bytes <= budget {
             return Self::at(job, slowest, extents[slowest]);
         }
+        // Cut the slowest axis of which one position fits, and find by bisection how many positions do.
         let axis = (0..=slowest).rev().find(|&axis| bytes(axis, 1) <= budget).unwrap_or(0);
         let mut fits = 1;
         let mut too_many = extents[axis] + 1;
@@ -176,8 +178,8 @@ impl Chunk for MapChunk<'_> {
         let Self { region, entry } = self;
         let staging = launcher.staging;
         let rows = self.rows();
-        launcher
-            .start_parameter(rows, region.parts().map(|part| Located::part(part, staging, region.shift(part.operand))));
+        let operands = region.parts().map(|part| Located::part(part, staging, region.shift(part.operand)));
+        launcher.start_parameter(rows, operands);
         if entry.is_general {
             // The words of `rj_strided`.
             let strides = region.job.operands().flat_map(|operand| region.gpu_strides(operand));

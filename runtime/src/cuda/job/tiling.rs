@@ -1,4 +1,7 @@
-//! How the thread blocks of `grid.cu` cover a matrix. That file explains panels, groups and tiles.
+//! How the thread blocks of `grid.cu` cover a matrix.
+//!
+//! The columns are cut into *panels* of up to 32, one column for each thread of a warp. A *group* is the rows of a panel
+//! that a warp loads at once. A *tile* is the rows that a whole thread block takes: some groups for each of its warps.
 
 use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 
@@ -16,13 +19,18 @@ const MAX_GROUPS: usize = 16;
 /// Tiles grow only while there are still enough to fill the GPU this many times, which evens out rows of uneven cost.
 const WAVES: usize = 8;
 
+/// Tiles that only store grow when there are more than this, which keeps their number within what a grid can have.
+const MOST_STORING_BLOCKS: usize = MAX_BLOCKS / 4;
+
 pub(crate) struct Tiling {
     work: GridWork,
     columns: usize,
     /// A panel has `1 << shift` columns.
     shift: usize,
+    /// The groups that each warp takes, a power of two.
     groups: usize,
     panels: usize,
+    /// The tiles down each panel.
     tiles: usize,
 }
 
@@ -34,7 +42,7 @@ impl Tiling {
         let panels = columns.div_ceil(1 << shift);
         let least_tile_rows = (BLOCK_THREADS as usize * steps) >> shift;
         // A thread block that only stores has no work at its end to spread over more rows.
-        let wanted_blocks = if work == GridWork::Store { MAX_BLOCKS / 4 } else { WAVES * function.wave };
+        let wanted_blocks = if work == GridWork::Store { MOST_STORING_BLOCKS } else { WAVES * function.wave };
         let surplus = rows.div_ceil(least_tile_rows) * panels / wanted_blocks;
         let groups = 1 << surplus.clamp(1, MAX_GROUPS).ilog2();
         // A reduction of no rows still needs a tile, to write its results.
@@ -52,7 +60,7 @@ impl Tiling {
 
     /// Adds the words of `rj_grid` that follow its job's arguments, short of the layout.
     ///
-    /// `total_bytes` is at least the size of the job's `Total`.
+    /// `total_bytes` is at least the size of the CUDA struct that holds one row's results.
     pub fn push_words(&self, launcher: &mut Launcher<'_>, first_row: usize, total_bytes: usize) -> Result<(), Error> {
         let mut tree = TreeAddresses::default();
         if matches!(self.work, GridWork::Tree(_)) && self.tiles > 1 {

@@ -27,7 +27,7 @@ pub(crate) struct Staged<'a> {
     pub is_output: bool,
 }
 
-/// An operand's place in staging memory. A resident one takes none.
+/// Where an operand lies in staging memory. A resident one takes no bytes there.
 #[derive(Clone, Copy)]
 pub(crate) struct Part<'a> {
     pub operand: Bound<'a>,
@@ -51,13 +51,13 @@ pub(crate) struct Selection {
     pub first: usize,
 }
 
-/// Places operands one after another. All the inputs must come before the outputs.
+/// Lays operands out one after another. All the inputs must come before the outputs.
 pub(crate) fn lay_out<'a>(operands: impl Iterator<Item = Staged<'a>>) -> impl Iterator<Item = Part<'a>> {
     operands.scan(0, |end: &mut usize, Staged { operand, len, is_output }| {
         let len = if operand.is_resident() { 0 } else { len };
         let bytes = len * operand.view.size();
-        let pitch =
-            bytes.next_multiple_of(if bytes < LONG_COLUMN_BYTES { SHORT_COLUMN_ALIGNMENT } else { PART_ALIGNMENT });
+        let alignment = if bytes < LONG_COLUMN_BYTES { SHORT_COLUMN_ALIGNMENT } else { PART_ALIGNMENT };
+        let pitch = bytes.next_multiple_of(alignment);
         let offset = *end;
         *end += (pitch * operand.columns()).next_multiple_of(PART_ALIGNMENT);
         Some(Part { operand, len, is_output, offset, pitch, end: *end })

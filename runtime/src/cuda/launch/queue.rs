@@ -14,6 +14,11 @@ use crate::kernel::Kernel;
 /// Launches that can be refused, between two waits. Each has a status word of its own.
 const STATUS_WORDS: usize = 4096;
 
+const WORD_BYTES: usize = size_of::<u64>();
+
+/// A status word that is filled with this byte says that no row has been refused.
+const NO_REFUSAL_BYTE: u8 = 0xff;
+
 /// The launches of one [`Device::deferred`](crate::Device::deferred).
 ///
 /// They are made under its lock and into one stream, so they can share one staging, which nothing else uses meanwhile.
@@ -54,15 +59,16 @@ impl Queue {
         let word = state.checked.len();
         if !kernel.checks.is_empty() {
             if word == 0 {
-                slot.reserve(context, STATUS_WORDS * 8)?;
+                let bytes = STATUS_WORDS * WORD_BYTES;
+                slot.reserve(context, bytes)?;
                 let stream = gpu.stream.cu_stream();
                 // SAFETY: the words have just been reserved, and no launch in flight has any of them.
-                let cleared = unsafe { result::memset_d8_async(slot.device.address, 0xff, STATUS_WORDS * 8, stream) };
+                let cleared = unsafe { result::memset_d8_async(slot.device.address, NO_REFUSAL_BYTE, bytes, stream) };
                 context.check(cleared, "clearing the status")?;
             }
             state.checked.push(kernel);
         }
-        let status = slot.device.address + 8 * word as u64;
+        let status = slot.device.address + (word * WORD_BYTES) as u64;
         launch(staging, status).map(|()| true)
     }
 
@@ -73,7 +79,9 @@ impl Queue {
         let Some(gpu) = gpu.filter(|_| state.staging.is_some()) else { return Ok(()) };
         let waited = gpu.context().enter().and_then(|()| state.collect(gpu));
         gpu.shared.busy_queues.fetch_sub(1, Release);
-        if let Some(staging) = state.staging.take().filter(|_| waited.is_ok()) {
+        // After a failed wait the staging may still be in use, so no later call gets it.
+        let staging = state.staging.take();
+        if let Some(staging) = staging.filter(|_| waited.is_ok()) {
             gpu.shared.staging.put_back(staging);
         }
         state.refusal.take().map_or(waited, Err)
@@ -86,12 +94,13 @@ impl State {
         let context = gpu.context();
         let stream = gpu.stream.cu_stream();
         let Some(Staging { slots: [slot, ..], .. }) = &self.staging else { return Ok(()) };
+        let bytes = self.checked.len() * WORD_BYTES;
         // SAFETY: both buffers were reserved before the first word was used, and the copy is waited for.
-        let copied = unsafe { slot.host.receive(context, 0..8 * self.checked.len(), slot.device.address, stream) };
+        let copied = unsafe { slot.host.receive(context, 0..bytes, slot.device.address, stream) };
         context.wait(stream).and(copied)?;
         for (word, kernel) in self.checked.drain(..).enumerate() {
             // SAFETY: that word has just been copied.
-            let status = unsafe { slot.host.at(8 * word).cast::<u64>().read() };
+            let status = unsafe { slot.host.at(word * WORD_BYTES).cast::<u64>().read() };
             if self.refusal.is_none() {
                 self.refusal = kernel.check_status(status, 0).err();
             }

@@ -5,9 +5,11 @@ use crate::base::Error;
 use crate::cuda::Gpu;
 use crate::cuda::memory::{Slots, TableMemory};
 
-/// Tables up to this in all go in one copy that nobody waits for: a copy each and a wait would outlast a short kernel.
+/// Host tables of up to this many bytes in all are packed together, and sent in one copy that is not waited for. A copy
+/// for each, and a wait, would take longer than a short kernel.
 const PACKED_BYTES: usize = 64 << 10;
 
+/// Each table starts at a multiple of this, as an allocation of its own would.
 const TABLE_ALIGNMENT: usize = 256;
 
 impl Gpu {
@@ -41,17 +43,17 @@ impl Gpu {
                 continue;
             }
             let walk = Bound::whole(view).walk()?;
-            // SAFETY: the walk covers the view's own elements, and each caller has room for those that it asks for.
+            // SAFETY: the walk covers the view's own elements, and both uses below reserve memory for those they ask for.
             let fill = |elements, packed| unsafe { walk.gather(view.origin(), elements, packed) };
             if is_packed {
                 fill(0..view.layout.len(), memory.packed.at(offset));
             } else {
-                // SAFETY: there is room for every host table.
+                // SAFETY: the device memory was reserved for every host table, and the slots are idle.
                 unsafe { self.send(slots, address, view.layout.len(), view.size(), threads, fill) }?;
             }
             offset += padded_bytes(table);
         }
-        // SAFETY: both have room for what is packed, and the caller waits before they are used again.
+        // SAFETY: both hold what is packed, and the caller waits before they are used again.
         unsafe { memory.packed.send(context, packed_bytes, memory.device.address, self.stream.cu_stream()) }
     }
 }

@@ -240,6 +240,8 @@ impl Reduction {
         Ok(())
     }
 
+    /// Adds what a chunk returned to the tree: as its next leaf or, in a strict sum, to its one leaf.
+    ///
     /// # Safety
     ///
     /// `returned` must be what a chunk of so many rows returned.
@@ -250,9 +252,12 @@ impl Reduction {
             unsafe { next.copy_from_nonoverlapping(returned.cast(), self.partial.words()) };
             tree.push(self.partial, 0);
         } else if rows > 0 {
-            for ((fold, to), (_, from)) in self.partial.columns().zip(self.returned(rows).columns()) {
-                // SAFETY: the chunk returned that many rows of each column.
-                unsafe { fold.accumulate(next.cast::<u8>().add(to), returned.add(from), rows, self.partial.width) };
+            for (total, values) in self.partial.columns().zip(self.returned(rows).columns()) {
+                // SAFETY: the chunk returned that many rows of each column, and `next` is a whole partial result.
+                unsafe {
+                    let into = next.cast::<u8>().add(total.offset);
+                    total.fold.accumulate(into, returned.add(values.offset), rows, self.partial.width);
+                }
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! Allocations that grow on demand, on each side of the bus.
+//! Allocations that grow on demand, in pinned host memory and on the GPU.
 
 use std::ffi::c_void;
 
@@ -23,26 +23,29 @@ unsafe impl Send for PinnedMemory {}
 unsafe impl Sync for PinnedMemory {}
 
 impl PinnedMemory {
-    /// Makes room for `bytes`, losing the contents if it has to grow.
+    /// Makes it hold at least `bytes`. The contents are lost if it has to grow.
     pub fn reserve(&mut self, context: &Context, bytes: usize) -> Result<(), Error> {
         if bytes > self.bytes {
+            // The old memory is freed first, so that the two never have to fit together.
             *self = Self::default();
             let bytes = capacity(bytes);
             // SAFETY: the memory is only ever read after it has been written.
-            let address = match context.check(unsafe { result::malloc_host(bytes, 0) }, "pinning host memory") {
-                Err(Error::GpuOutOfMemory { .. }) => Err(Error::HostOutOfMemory { bytes }),
+            let allocated = unsafe { result::malloc_host(bytes, 0) };
+            let address = context.check(allocated, "pinning host memory").map_err(|error| match error {
+                Error::GpuOutOfMemory { .. } => Error::HostOutOfMemory { bytes },
                 other => other,
-            }?;
+            })?;
             *self = Self { address, bytes };
         }
         Ok(())
     }
 
+    /// The address of the byte at this offset.
     pub fn at(&self, offset: usize) -> *mut u8 {
         self.address.cast::<u8>().wrapping_add(offset)
     }
 
-    /// Queues a copy of these bytes to the GPU at `to`.
+    /// Queues a copy of the first `bytes` to the GPU at `to`.
     ///
     /// # Safety
     ///
@@ -100,17 +103,18 @@ pub(crate) struct DeviceMemory {
 }
 
 impl DeviceMemory {
-    /// Makes room for `bytes`, losing the contents if it has to grow.
+    /// Makes it hold at least `bytes`. The contents are lost if it has to grow.
     pub fn reserve(&mut self, context: &Context, bytes: usize) -> Result<(), Error> {
         if bytes > self.bytes {
+            // The old memory is freed first, so that the two never have to fit together.
             *self = Self::default();
             let bytes = capacity(bytes);
             // SAFETY: the memory is only ever read after it has been written.
             let allocate = || unsafe { result::malloc_sync(bytes) };
             // The memory of dropped arrays goes back to the driver only when something waits for the GPU.
-            let address = allocate().or_else(|_| result::ctx::synchronize().and_then(|()| allocate()));
-            *self =
-                Self { address: context.check(address, format_args!("allocating {bytes} bytes of staging"))?, bytes };
+            let allocated = allocate().or_else(|_| result::ctx::synchronize().and_then(|()| allocate()));
+            let address = context.check(allocated, format_args!("allocating {bytes} bytes of staging"))?;
+            *self = Self { address, bytes };
         }
         Ok(())
     }

@@ -12,8 +12,13 @@ use crate::cuda::driver::Context;
 /// The bytes that one thread copies at a time.
 const PIECE_BYTES: usize = 128 << 10;
 
-/// Takes `count` chunks through the slots: `start` queues a chunk's work, and `finish` is called, in order, once that
-/// is done. All of it follows the work already in `stream`, and none is still running on return, even with an error.
+/// A piece is a multiple of this many elements, so that two threads seldom write to one cache line.
+const PIECE_ALIGNMENT: usize = 64;
+
+/// Runs `count` chunks, each in the next of the staging slots, which are reused in turn.
+///
+/// `start` queues a chunk's work in the stream that it is given. `finish` is called once that work is done, in the order
+/// of the chunks. All of it follows the work already in `stream`, and none is still running on return, even with an error.
 pub(crate) fn pipeline(
     context: &Context,
     slots: &mut Slots,
@@ -22,6 +27,7 @@ pub(crate) fn pipeline(
     mut start: impl FnMut(usize, &mut Slot, CUstream) -> Result<(), Error>,
     mut finish: impl FnMut(usize, &mut Slot) -> Result<(), Error>,
 ) -> Result<(), Error> {
+    // One chunk runs in the caller's stream. Several each take their slot's stream, so that they can overlap.
     let mut streams = [stream; SLOTS];
     if count > 1 {
         context.wait(stream)?;
@@ -29,6 +35,7 @@ pub(crate) fn pipeline(
             *stream = slot.stream.get(context)?;
         }
     }
+    // Each step finishes the chunk that last used its slot, if any, and then starts the next chunk, if any.
     let outcome = (0..count + SLOTS).try_for_each(|step| {
         let slot = &mut slots[step % SLOTS];
         let stream = streams[step % SLOTS];
@@ -39,12 +46,15 @@ pub(crate) fn pipeline(
         if step < count { start(step, slot, stream) } else { Ok(()) }
     });
     if outcome.is_err() {
-        streams.into_iter().for_each(|stream| drop(context.wait(stream)));
+        for stream in streams {
+            // The first error is the one to report.
+            let _ = context.wait(stream);
+        }
     }
     outcome
 }
 
-/// Shares the copying of `bytes` between threads. `copy` is given a way to find its piece of any length.
+/// Shares the copying of `bytes` between threads, by calling `copy` once for each [`Piece`].
 pub(crate) fn in_pieces(
     context: &Context,
     threads: usize,
@@ -57,7 +67,7 @@ pub(crate) fn in_pieces(
     context.enter()
 }
 
-/// One of some equal parts.
+/// One of `count` nearly equal parts, into which a range of any length can be divided.
 #[derive(Clone, Copy)]
 pub(crate) struct Piece {
     index: usize,
@@ -65,13 +75,16 @@ pub(crate) struct Piece {
 }
 
 impl Piece {
+    /// This piece's part of `0..len`. It may be empty.
     pub fn of(self, len: usize) -> Range<usize> {
-        let size = len.div_ceil(self.count).next_multiple_of(64);
+        let size = len.div_ceil(self.count).next_multiple_of(PIECE_ALIGNMENT);
         len.min(self.index * size)..len.min((self.index + 1) * size)
     }
 }
 
-/// A slot's own stream. It is made on first use, and outside cudarc, which would start tracking events on all of the user's slices.
+/// A staging slot's own stream, which is made on first use.
+///
+/// It is made by the driver directly: if cudarc knew of it, cudarc would start tracking events on all the user's slices.
 #[derive(Default)]
 pub(super) struct OwnedStream(Option<CUstream>);
 
@@ -80,15 +93,19 @@ unsafe impl Send for OwnedStream {}
 
 impl OwnedStream {
     fn get(&mut self, context: &Context) -> Result<CUstream, Error> {
-        let create = || context.check(result::stream::create(StreamKind::NonBlocking), "creating a stream");
-        Ok(*self.0.insert(self.0.map_or_else(create, Ok)?))
+        if let Some(stream) = self.0 {
+            return Ok(stream);
+        }
+        let stream = context.check(result::stream::create(StreamKind::NonBlocking), "creating a stream")?;
+        self.0 = Some(stream);
+        Ok(stream)
     }
 }
 
 impl Drop for OwnedStream {
     fn drop(&mut self) {
         if let Some(stream) = self.0 {
-            // SAFETY: it is ours, and idle.
+            // SAFETY: nothing else has this stream, and the pipeline that last used it has waited for it.
             let _ = unsafe { result::stream::destroy(stream) };
         }
     }

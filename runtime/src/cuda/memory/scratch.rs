@@ -10,11 +10,13 @@ use super::DeviceMemory;
 use crate::base::Error;
 use crate::cuda::driver::{Context, lock};
 
-/// At most one part in this many is taken, of a GPU's memory and of what is free.
-const PARTS_OF_TOTAL: usize = 8;
-const PARTS_OF_FREE: usize = 2;
+/// Scratch memory takes at most an eighth of a GPU's memory, so that a call leaves most of it to the user's arrays.
+const TOTAL_MEMORY_DIVISOR: usize = 8;
 
-/// A device keeps one for its later calls, whose launches take turns with it.
+/// It also takes at most half of the memory that is free.
+const FREE_MEMORY_DIVISOR: usize = 2;
+
+/// A device's scratch memory. It is kept for later calls, whose launches take turns with it.
 #[derive(Default)]
 pub(crate) struct ScratchMemory(Mutex<DeviceMemory>);
 
@@ -23,14 +25,15 @@ impl ScratchMemory {
         lock(&self.0).bytes > 0
     }
 
-    /// The most thread blocks of this size that there is room for, and at least one. The context must be current.
+    /// The most thread blocks of this size that there is memory for, and at least one. The context must be current.
     pub fn most_blocks(&self, context: &Context, thread_bytes: usize, block_threads: usize) -> Result<usize, Error> {
         if thread_bytes == 0 {
             return Ok(usize::MAX);
         }
         let held = lock(&self.0).bytes;
         let (free, total) = context.check(result::mem_get_info(), "asking for the free memory")?;
-        let budget = (total / PARTS_OF_TOTAL).min((held + free) / PARTS_OF_FREE).max(held);
+        let allowed = (total / TOTAL_MEMORY_DIVISOR).min((held + free) / FREE_MEMORY_DIVISOR);
+        let budget = allowed.max(held);
         Ok((budget / thread_bytes / block_threads).max(1))
     }
 

@@ -1,4 +1,4 @@
-//! What one call needs on the GPU besides its resident operands.
+//! Staging: the pinned and device memory that one call needs besides its resident operands.
 
 use std::sync::Mutex;
 
@@ -36,6 +36,7 @@ impl StagingPool {
 
     /// Keeps it for a later call, unless it has grown large. Nothing in flight may be using it.
     pub fn put_back(&self, staging: Staging) {
+        // The first slot is used by every call, and takes its largest chunk.
         let [slot, ..] = &staging.slots;
         let workspace_bytes = slot.workspace.intermediate.bytes.max(slot.workspace.partials.bytes);
         let sizes = [staging.tables.device.bytes, slot.host.bytes, workspace_bytes, staging.tree.bytes()];
@@ -67,7 +68,7 @@ pub(crate) struct TableMemory {
     pub words: Vec<[u64; 2]>,
 }
 
-/// The resources of one chunk in flight. Its host operands are at the same offsets in `host` and in `device`.
+/// A staging slot: what one chunk in flight uses. Its host operands are at the same offsets in `host` and in `device`.
 #[derive(Default)]
 pub(crate) struct Slot {
     pub(super) stream: OwnedStream,
@@ -78,7 +79,7 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    /// Makes room for a chunk on both sides.
+    /// Makes both the host's and the device's memory hold at least `bytes`.
     pub fn reserve(&mut self, context: &Context, bytes: usize) -> Result<(), Error> {
         self.device.reserve(context, bytes)?;
         self.host.reserve(context, bytes)
@@ -87,7 +88,8 @@ impl Slot {
 
 /// The two words to which a launch reports: its lowest refusal, and a running count.
 ///
-/// A launch that refuses no row leaves them fit for the next, so they are seldom reset.
+/// The count is never set back to zero: a launch's own is the difference from before. So the words need resetting only
+/// after a refusal or an error, which saves most launches a copy.
 #[derive(Default)]
 pub(crate) struct Status {
     host: PinnedMemory,
@@ -99,9 +101,9 @@ pub(crate) struct Status {
 }
 
 impl Status {
-    const BYTES: usize = 16;
+    const BYTES: usize = size_of::<[u64; 2]>();
 
-    /// Readies the words for a launch in `stream`, and gives their address. No earlier launch may still be using them.
+    /// Arms the words: makes them ready for a launch in `stream`, and gives their address. No launch may be using them.
     pub fn arm(&mut self, context: &Context, stream: CUstream) -> Result<u64, Error> {
         if self.count.is_none() {
             self.device.reserve(context, Self::BYTES)?;
@@ -141,11 +143,13 @@ impl Status {
 pub(crate) struct Workspace {
     /// What one launch of a chunk leaves for the next.
     intermediate: DeviceMemory,
+    /// The partial results of a reduction's thread blocks.
     partials: DeviceMemory,
+    /// For each node of a reduction's tree, how many of its children have finished.
     counters: DeviceMemory,
 }
 
-/// Where the thread blocks of a reduction meet.
+/// The addresses of the partial results and the counters, through which a reduction's thread blocks combine theirs.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TreeAddresses {
     pub partials: u64,
@@ -153,7 +157,7 @@ pub(crate) struct TreeAddresses {
 }
 
 impl Workspace {
-    /// Makes room for a reduction in `stream`, the only one in which the workspace may be in use.
+    /// Reserves memory for a reduction in `stream`. The workspace must not be in use in any other stream.
     pub fn for_tree(
         &mut self,
         context: &Context,
@@ -176,7 +180,7 @@ impl Workspace {
         Ok(TreeAddresses { partials: self.partials.address, counters: self.counters.address })
     }
 
-    /// The address of room for what one launch in `stream` leaves for the next.
+    /// The address of memory for what one launch in `stream` leaves for the next.
     pub fn for_intermediate(&mut self, context: &Context, bytes: usize, stream: CUstream) -> Result<u64, Error> {
         if bytes > self.intermediate.bytes {
             context.wait(stream)?;
