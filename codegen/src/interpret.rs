@@ -31,6 +31,15 @@ impl Kernel {
 
 fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>, EvaluationError> {
     validate(kernel, arguments).map_err(EvaluationError::Arguments)?;
+    let mut results = Vec::new();
+    for step in kernel.printed() {
+        results = run_row(step, arguments)?;
+    }
+    Ok(results)
+}
+
+/// The outputs and records of one kernel of a plan.
+fn run_row(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>, EvaluationError> {
     let words = words(kernel, arguments);
     let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
     let mut state = State::new(kernel);

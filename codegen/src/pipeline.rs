@@ -40,8 +40,9 @@ fn stages(sources: &[Source], user_files: usize, storage: Option<Storage>) -> Re
             let element = kernel.element().map_or(String::new(), |element| format!("_{element}"));
             kernel.symbol = symbols.fresh(&format!("{}_{}{element}", print::plain(&program.name), kernel.name));
             kernel.library = library.clone();
-            for (pass, name) in kernel.passes.iter_mut().zip(["count", "fill"]) {
-                (pass.symbol, pass.library) = (symbols.fresh(&format!("{}_{name}", kernel.symbol)), library.clone());
+            for (step, name) in kernel.plan.iter_mut().zip(["count", "fill"]) {
+                step.symbol = symbols.fresh(&format!("{}_{name}", kernel.symbol));
+                step.library = library.clone();
             }
         }
     }

@@ -1,6 +1,6 @@
 //! `rowjet check`: what each program costs, and which of its derivatives are stored.
 
-use rowjet_codegen::{Declarations, Entry, Field, Kernel, Program};
+use rowjet_codegen::{Declarations, Entry, Kernel, Output, Program};
 use serde_json::{Value, json};
 
 pub fn report(declarations: &Declarations, json: bool) -> String {
@@ -16,9 +16,10 @@ pub fn report(declarations: &Declarations, json: bool) -> String {
 
 fn as_json(program: &Program) -> Value {
     let kernel = |kernel: &Kernel| {
-        let entries = |entries: &[Entry]| entries.iter().map(|entry| label(kernel, entry)).collect::<Value>();
-        let nonzeros =
-            kernel.outputs().iter().filter_map(|output| Some((output.field().name(), entries(output.entries()?))));
+        let nonzeros = blocks(kernel).map(|block| {
+            let labels: Value = block.entries.iter().map(|entry| label(kernel, block.differentiated, entry)).collect();
+            (block.output.field().name(), labels)
+        });
         json!({
             "kernel": kernel.name(),
             "type": kernel.element().map(|element| element.name()),
@@ -41,20 +42,34 @@ fn as_text(program: &Program) -> String {
         let name = kernel.element().map_or(kernel.name().into(), |element| format!("{} ({element})", kernel.name()));
         let plural = if kernel.operations() == 1 { "" } else { "s" };
         text += &format!("  {name:<18} {:>6} operation{plural}", kernel.operations());
-        for output in kernel.outputs() {
-            let Some(entries) = output.entries() else { continue };
+        for Block { output, entries, differentiated } in blocks(kernel) {
             text += &format!(", {} {}", output.field().name(), entries.len());
             if let Some(rank) = output.rank() {
-                let possible = distinct(kernel.variables().len(), rank) * kernel.differentiated().len() as u128;
+                let possible = distinct(kernel.variables().len(), rank) * differentiated.len() as u128;
                 text += &format!(" of {possible}");
             }
         }
         if !kernel.records().is_empty() {
-            text += &format!(", records of {}", kernel.records().iter().map(Field::count).sum::<usize>());
+            text += &format!(", records of {}", kernel.records().iter().map(|field| field.count()).sum::<usize>());
         }
         text += "\n";
     }
     text
+}
+
+/// A block of derivatives, of the result or of the records.
+struct Block<'k> {
+    output: &'k Output,
+    entries: &'k [Entry],
+    /// The name of each number that it has derivatives of.
+    differentiated: &'k [String],
+}
+
+fn blocks(kernel: &Kernel) -> impl Iterator<Item = Block<'_>> {
+    let of_result = kernel.outputs().iter().map(|output| (output, kernel.differentiated()));
+    let of_records = kernel.record_outputs().iter().map(|output| (output, kernel.differentiated_in_records()));
+    let all = of_result.chain(of_records);
+    all.filter_map(|(output, differentiated)| Some(Block { output, entries: output.entries()?, differentiated }))
 }
 
 /// How many partials of one order there are, up to symmetry.
@@ -63,13 +78,9 @@ pub fn distinct(variables: usize, order: usize) -> u128 {
 }
 
 /// The name of a stored partial: `x,y`, or `value[1]:x,y` if there are several outputs.
-fn label(kernel: &Kernel, entry: &Entry) -> String {
+fn label(kernel: &Kernel, differentiated: &[String], entry: &Entry) -> String {
     let variables = key(kernel, entry.variables());
-    if kernel.differentiated().len() == 1 {
-        variables
-    } else {
-        format!("{}:{variables}", kernel.differentiated()[entry.output()])
-    }
+    if differentiated.len() == 1 { variables } else { format!("{}:{variables}", differentiated[entry.output()]) }
 }
 
 /// The names of the variables of a partial, joined by commas.

@@ -77,16 +77,20 @@ pub fn run(program: &Program, options: &Options) -> Outcome {
         let updated = updates.iter().map(|update| (update.output.field().name(), as_json(update.numbers[0])));
         report.insert("updated".into(), updated.collect());
     }
-    if !kernel.records().is_empty() {
-        report.insert("records".into(), records(kernel.records(), &results[kernel.outputs().len()..]));
-    }
+    let records = Records::new(program, kernel, &results[kernel.outputs().len()..]);
+    report.extend(records.values().map(|values| ("records".into(), values)));
     let derivatives = derivatives(kernel, &fields, &partials)?;
+    let record_derivatives = records.derivatives(kernel)?;
     if options.json {
         report.insert("derivatives".into(), derivatives.into());
+        if !record_derivatives.is_empty() {
+            report.insert("record_derivatives".into(), record_derivatives.into());
+        }
         return Ok(format!("{:#}\n", Value::from(report)));
     }
-    let lines: Vec<(String, Value)> =
-        report.into_iter().chain(derivatives.into_iter().map(|(key, value)| (format!("d/d({key})"), value))).collect();
+    let mut lines: Vec<(String, Value)> = report.into_iter().collect();
+    lines.extend(derivatives.into_iter().map(|(key, value)| (format!("d/d({key})"), value)));
+    lines.extend(record_derivatives.into_iter().map(|(key, value)| (format!("records d/d({key})"), value)));
     let width = lines.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
     Ok(lines.iter().map(|(name, value)| format!("{name:<width$}  {}\n", value.to_string().replace('"', ""))).collect())
 }
@@ -192,13 +196,56 @@ fn shaped(fields: &[&Field], field_count: usize, numbers: &mut dyn Iterator<Item
     }
 }
 
-/// A list of records, given the numbers of each of their fields.
-fn records(fields: &[Field], numbers: &[Vec<Number>]) -> Value {
-    let record = |at: usize| {
-        let parts = fields.iter().zip(numbers).flat_map(|(field, all)| &all[at * field.count()..][..field.count()]);
-        shaped(&fields.iter().collect::<Vec<_>>(), fields.len(), &mut parts.copied())
-    };
-    (0..numbers[0].len() / fields[0].count()).map(record).collect()
+/// The records that the row pushed.
+struct Records<'k> {
+    /// The fields of one record, which the kernel of a contraction does not return.
+    fields: Vec<&'k Field>,
+    /// For each record, its part of every one of the kernel's record outputs; `None` if the kernel has no such output.
+    records: Option<Vec<Vec<Computed<'k>>>>,
+    has_values: bool,
+}
+
+impl<'k> Records<'k> {
+    /// `numbers` has those of all the records, for each of the kernel's record outputs.
+    fn new(program: &'k Program, kernel: &'k Kernel, numbers: &'k [Vec<Number>]) -> Self {
+        let outputs = || kernel.record_outputs().iter().zip(numbers);
+        let count = outputs().find_map(|(output, all)| all.len().checked_div(output.field().count()));
+        let record = |position: usize| {
+            let part = |(output, all): (&'k Output, &'k Vec<Number>)| {
+                let width = output.field().count();
+                Computed { output, numbers: &all[position * width..][..width] }
+            };
+            outputs().map(part).collect()
+        };
+        Records {
+            fields: program.kernels()[0].records().iter().collect(),
+            records: count.map(|count| (0..count).map(record).collect()),
+            has_values: kernel.record_outputs().iter().any(|output| output.entries().is_none()),
+        }
+    }
+
+    /// A list with an item for each record.
+    fn values(&self) -> Option<Value> {
+        let value = |record: &Vec<Computed>| {
+            let mut numbers = record.iter().flat_map(|part| part.numbers.iter().copied());
+            shaped(&self.fields, self.fields.len(), &mut numbers)
+        };
+        Some(self.records.as_ref().filter(|_| self.has_values)?.iter().map(value).collect())
+    }
+
+    /// Each derivative, by the names of its variables, as a list with an item for each record.
+    fn derivatives(&self, kernel: &Kernel) -> Result<Map<String, Value>, String> {
+        let first_block = if self.has_values { self.fields.len() } else { 0 };
+        let mut lists = Map::new();
+        for record in self.records.iter().flatten() {
+            for (key, value) in derivatives(kernel, &self.fields, &record[first_block..])? {
+                if let Value::Array(list) = lists.entry(key).or_insert(Value::Array(Vec::new())) {
+                    list.push(value);
+                }
+            }
+        }
+        Ok(lists)
+    }
 }
 
 /// JSON has no infinity or NaN, so those become strings.

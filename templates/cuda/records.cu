@@ -21,7 +21,8 @@ template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
     T* numbers;
     // These count numbers, from the start of the buffer.
     rj_u64 sent, at, end;
-    T next[WIDTH];
+    // WIDTH is 0 for a block of derivatives with no entries, which is never pushed.
+    T next[WIDTH > 0 ? WIDTH : 1];
 
     // `offsets` are the row's start and end, in records.
     RJ_INLINE rj_writer(rj_records<T> records, rj_array<const rj_u64, 1> offsets)

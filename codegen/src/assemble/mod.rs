@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use outputs::Draft;
 
-use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::base::signature::{Argument, Field};
 use crate::derive::{self, DIRECTIONS, Derivatives, Mode};
-use crate::graph::{Graph, Id, Op, operations};
+use crate::graph::{Binary, Graph, Id, Op, operations};
 use crate::kernel::library::Library;
-use crate::kernel::{Kernel, Output, Purpose, Shared, Taylor};
+use crate::kernel::{Differentiated, Kernel, Purpose, Shared, Taylor};
 use crate::lower::{self, Instance, Lowered, Storage};
 use crate::{hir, schedule};
 
@@ -95,7 +95,9 @@ struct Assembler<'a> {
     program: &'a hir::Program,
     lowered: &'a Lowered,
     shared: Arc<Shared>,
-    /// Each floating-point number of the result.
+    /// The function's name, where a clash of generated names is reported.
+    span: Span,
+    /// Each floating-point number of the result, and then those of each push in turn.
     differentiated: Vec<Id>,
     /// The type of derivatives and directions.
     ty: Scalar,
@@ -109,23 +111,23 @@ struct Candidate {
 
 impl<'a> Assembler<'a> {
     fn new(request: Request<'a>, lowered: &'a Lowered) -> Assembler<'a> {
-        let floats: Vec<_> = lowered.results.iter().filter(|(field, _)| field.ty.is_float()).collect();
         let shared = Arc::new(Shared {
             program: request.program.name.clone(),
             element: request.element,
             variables: lowered.variables.iter().map(|variable| variable.label.clone()).collect(),
-            differentiated: floats
-                .iter()
-                .flat_map(|(field, ids)| (0..ids.len()).map(|position| field.label(position)))
-                .collect(),
-            scalar: matches!(floats[..], [(field, _)] if field.dims.is_empty()),
+            result: Differentiated::new(lowered.results.iter().map(|(field, _)| field)),
+            record: Differentiated::new(lowered.records.iter().flat_map(|records| &records.fields)),
             messages: lowered.messages.clone(),
             vector: lowered.graph.active_table.map(|table| table as usize),
             rounds: rounds(&lowered.graph),
         });
-        let differentiated = floats.iter().flat_map(|(_, ids)| ids.iter().copied()).collect();
-        let ty = if floats.iter().any(|(field, _)| field.ty == Scalar::F64) { Scalar::F64 } else { Scalar::F32 };
-        Assembler { program: request.program, lowered, shared, differentiated, ty }
+        let results = lowered.results.iter().map(|(_, numbers)| numbers);
+        let pushes = lowered.records.iter().flat_map(|records| &records.pushes);
+        let numbers = results.chain(pushes.flat_map(|push| &push.numbers)).flatten().copied();
+        let differentiated: Vec<Id> = numbers.filter(|&id| lowered.graph.ty(id).is_float()).collect();
+        let has_f64 = differentiated.iter().any(|&id| lowered.graph.ty(id) == Scalar::F64);
+        let ty = if has_f64 { Scalar::F64 } else { Scalar::F32 };
+        Assembler { program: request.program, lowered, shared, span: request.function.span, differentiated, ty }
     }
 
     fn candidates(&self) -> Vec<Candidate> {
@@ -136,24 +138,44 @@ impl<'a> Assembler<'a> {
         derive::modes(self.lowered, &self.differentiated).into_iter().map(candidate).collect()
     }
 
-    /// Builds a kernel in the cheapest mode. With `wanted`, its derivatives have the same entries as those outputs.
+    /// Builds a kernel in the cheapest mode. With `like`, its derivatives have the same entries as that kernel's.
     fn kernel(
         &self,
         purpose: Purpose,
         candidates: &mut Vec<Candidate>,
-        wanted: Option<&[Output]>,
+        like: Option<&Kernel>,
     ) -> Result<Kernel, Diagnostic> {
         let (cheapest, mut draft) = self.cheapest(purpose, candidates)?;
         let graph = candidates[cheapest].derivatives.graph();
-        if let Some(wanted) = wanted {
-            draft.conform(wanted, graph);
+        if let Some(like) = like {
+            draft.conform(&like.outputs, &like.record_outputs, graph);
         }
-        let Draft { outputs, roots } = draft;
+        // A kernel that gives only derivatives has nothing to store of records that have no floats.
+        let Some(pushed) = self.lowered.records.as_ref().filter(|_| !draft.records.is_empty()) else {
+            return Ok(self.scheduled(purpose, draft, graph));
+        };
+        records::validate_names(&draft, self.span)?;
+        let token = records::add_stores(graph, pushed, &draft);
+        let check = self.lowered.check;
+        draft.roots.truncate(draft.roots.len() - usize::from(check.is_some()));
+        let fill_roots = [&draft.roots[..], &[token]].concat();
+        // The kernel as a whole is never run. It has the work of both steps, to be counted and compared.
+        draft.roots.push(check.map_or(token, |check| graph.binary(Binary::Or, check, token)));
+        let mut whole = self.scheduled(purpose, draft, graph);
+        whole.plan = vec![
+            records::count_kernel(&whole, self.lowered, pushed),
+            records::fill_kernel(&whole, self.lowered, graph, &fill_roots),
+        ];
+        Ok(whole)
+    }
+
+    fn scheduled(&self, purpose: Purpose, draft: Draft, graph: &Graph) -> Kernel {
+        let Draft { outputs, roots, records, .. } = draft;
         let arguments = self.arguments(purpose);
         let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
         let staged = schedule::kernel(graph, &roots, &lengths, &arguments, self.lowered.graph.len());
         // The symbol and the library are known once every program has been assembled.
-        let mut kernel = Kernel {
+        Kernel {
             name: purpose.name(),
             symbol: String::new(),
             purpose,
@@ -161,14 +183,13 @@ impl<'a> Assembler<'a> {
             arguments,
             outputs,
             checked: self.lowered.check.is_some(),
-            operations: operations(graph, &roots).saturating_sub(staged.row.rolled_operations),
+            operations: operations(graph, &roots),
             staged,
             library: Arc::default(),
-            records: Vec::new(),
-            passes: Vec::new(),
-        };
-        records::complete(&mut kernel, self.lowered);
-        Ok(kernel)
+            records: records.iter().map(|output| output.field.clone()).collect(),
+            record_outputs: records,
+            plan: Vec::new(),
+        }
     }
 
     /// The position of the candidate that takes the fewest operations, and its draft. A candidate that is past a limit
@@ -188,7 +209,7 @@ impl<'a> Assembler<'a> {
         let cost = |&position: &usize| {
             let candidate = &mut candidates[position];
             let weight = if candidate.mode == Mode::Forward { FORWARD_WEIGHT } else { REVERSE_WEIGHT };
-            weight * operations(candidate.derivatives.graph(), &drafts[position].roots)
+            weight * operations(candidate.derivatives.graph(), &drafts[position].stored())
         };
         let cheapest = (0..drafts.len()).min_by_key(cost).unwrap_or(0);
         Ok((cheapest, drafts.swap_remove(cheapest)))

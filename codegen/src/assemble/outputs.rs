@@ -1,11 +1,13 @@
-//! The outputs of a kernel, as nodes of the differentiated graph.
+//! The outputs of a kernel and the fields of its records, as nodes of the differentiated graph.
+
+use rustc_hash::FxHashMap;
 
 use super::Assembler;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::signature::Field;
 use crate::derive::{Derivatives, Partial};
-use crate::graph::Id;
-use crate::kernel::{Entry, Output, Purpose};
+use crate::graph::{Graph, Id};
+use crate::kernel::{Differentiated, Entry, Output, Purpose};
 use crate::lower::Update;
 
 /// A kernel before it is scheduled.
@@ -13,22 +15,75 @@ pub struct Draft {
     pub outputs: Vec<Output>,
     /// The numbers of each output in turn, then the check if there is one.
     pub roots: Vec<Id>,
+    /// The fields of a record, and then its blocks of derivatives.
+    pub records: Vec<Output>,
+    /// For each push, the numbers of each of `records` in turn.
+    pub pushes: Vec<Vec<Id>>,
+}
+
+/// The partials that go into one field of the generated struct for the result, and into one for the records.
+struct Block {
+    /// `None` for first derivatives, which are a gradient or a Jacobian.
+    name: Option<&'static str>,
+    rank: Option<usize>,
+    /// Of every number in `Assembler::differentiated`: first the result's, and then those of each push.
+    partials: Vec<Partial>,
 }
 
 impl Assembler<'_> {
     pub(super) fn draft(&self, purpose: Purpose, derivatives: &mut Derivatives) -> Result<Draft, Diagnostic> {
-        let mut draft = Draft { outputs: Vec::new(), roots: Vec::new() };
+        let pushes = self.lowered.records.as_ref().map_or(0, |records| records.pushes.len());
+        let mut draft =
+            Draft { outputs: Vec::new(), roots: Vec::new(), records: Vec::new(), pushes: vec![Vec::new(); pushes] };
         if matches!(purpose, Purpose::Order(_) | Purpose::Chosen) {
-            for (field, ids) in &self.lowered.results {
-                draft.outputs.push(Output { field: field.clone(), rank: Some(0), entries: None, updates: None });
-                draft.roots.extend(ids);
+            self.add_values(&mut draft);
+        }
+        if let Purpose::Taylor(taylor) = purpose {
+            for (name, id) in taylor.results(derivatives, self.lowered)? {
+                let field = Field { name: name.into(), ty: derivatives.graph().ty(id), dims: Vec::new() };
+                draft.outputs.push(Output::values(field));
+                draft.roots.push(id);
             }
         }
-        let blocks = match purpose {
+        for block in self.blocks(purpose, derivatives)? {
+            self.add_block(&mut draft, block, purpose, derivatives.graph());
+        }
+        derivatives.share_negations(&mut draft.roots);
+        for numbers in &mut draft.pushes {
+            derivatives.share_negations(numbers);
+        }
+        for &Update { argument, ref numbers } in &self.lowered.updates {
+            let field = self.lowered.arguments[argument].field.clone();
+            draft.outputs.push(Output { updates: Some(argument), ..Output::values(field) });
+            draft.roots.extend(numbers);
+        }
+        draft.roots.extend(self.lowered.check);
+        Ok(draft)
+    }
+
+    /// Adds the result and the records themselves.
+    fn add_values(&self, draft: &mut Draft) {
+        for (field, numbers) in &self.lowered.results {
+            draft.outputs.push(Output::values(field.clone()));
+            draft.roots.extend(numbers);
+        }
+        if let Some(records) = &self.lowered.records {
+            draft.records = records.fields.iter().cloned().map(Output::values).collect();
+            draft.pushes = records.pushes.iter().map(|push| push.numbers.concat()).collect();
+        }
+    }
+
+    /// The derivatives that a kernel of this purpose stores.
+    fn blocks(&self, purpose: Purpose, derivatives: &mut Derivatives) -> Result<Vec<Block>, Diagnostic> {
+        const ORDER_NAMES: [Option<&str>; 4] = [None, Some("hessian"), Some("third"), Some("fourth")];
+        let options = &self.program.options;
+        let groups: Vec<usize> = self.lowered.variables.iter().map(|variable| variable.group).collect();
+        let mut blocks = Vec::new();
+        match purpose {
             Purpose::Order(highest) => {
-                let names = [if self.shared.scalar { "gradient" } else { "jacobian" }, "hessian", "third", "fourth"];
-                let block = |order: usize| Ok((names[order - 1], Some(order), derivatives.order(order)?));
-                (1..=highest).map(block).collect::<Result<_, Diagnostic>>()?
+                for (order, name) in (1..=highest).zip(ORDER_NAMES) {
+                    blocks.push(Block { name, rank: Some(order), partials: derivatives.order(order)? });
+                }
             }
             Purpose::Contraction(order) => {
                 let rank = order - purpose.directions();
@@ -37,48 +92,119 @@ impl Assembler<'_> {
                     let argument = (self.lowered.arguments.len() + direction) as u32;
                     partials = derivatives.along(partials, direction, argument, self.ty)?;
                 }
-                vec![(if rank == 1 { "product" } else { "matrix" }, Some(rank), partials)]
+                let name = if rank == 1 { "product" } else { "matrix" };
+                blocks.push(Block { name: Some(name), rank: Some(rank), partials });
             }
             Purpose::Chosen => {
-                let group = |variable: usize| self.lowered.variables[variable].group;
-                let mut partials = derivatives.chosen(&self.program.options.partials, group)?;
+                let mut partials = derivatives.chosen(&options.partials, |variable| groups[variable])?;
                 partials.sort_by(|a, b| (a.output, &a.variables).cmp(&(b.output, &b.variables)));
-                vec![("partials", None, partials)]
+                blocks.push(Block { name: Some("partials"), rank: None, partials });
             }
             Purpose::Dense => {
-                let groups: Vec<usize> = self.lowered.variables.iter().map(|variable| variable.group).collect();
-                vec![("partials", None, derivatives.dense(&self.program.options.dense, &groups, self.ty)?)]
+                let partials = derivatives.dense(&options.dense, &groups, self.ty)?;
+                blocks.push(Block { name: Some("partials"), rank: None, partials });
             }
-            Purpose::Taylor(taylor) => {
-                for (name, id) in taylor.results(derivatives, self.lowered)? {
-                    let field = Field { name: name.into(), ty: derivatives.graph().ty(id), dims: Vec::new() };
-                    draft.outputs.push(Output { field, rank: Some(0), entries: None, updates: None });
-                    draft.roots.push(id);
-                }
-                Vec::new()
-            }
-        };
-        for (name, rank, partials) in blocks {
-            draft.roots.extend(partials.iter().map(|partial| derivatives.graph().cast(partial.id, self.ty)));
-            let entry = |Partial { output, variables, .. }| Entry { output, variables };
-            let mut field = Field { name: name.into(), ty: self.ty, dims: vec![partials.len()] };
-            if purpose == Purpose::Dense && !self.shared.scalar {
-                field.dims = vec![partials.len() / self.shared.differentiated.len(), self.shared.differentiated.len()];
-            }
-            draft.outputs.push(Output {
-                field,
-                rank,
-                entries: Some(partials.into_iter().map(entry).collect()),
-                updates: None,
-            });
+            Purpose::Taylor(_) => {}
         }
-        derivatives.share_negations(&mut draft.roots);
-        for &Update { argument, ref numbers } in &self.lowered.updates {
-            let field = self.lowered.arguments[argument].field.clone();
-            draft.outputs.push(Output { field, rank: Some(0), entries: None, updates: Some(argument) });
-            draft.roots.extend(numbers);
-        }
-        draft.roots.extend(self.lowered.check);
-        Ok(draft)
+        Ok(blocks)
     }
+
+    /// Adds a block to the result if that has a float, and to the records if they have one.
+    fn add_block(&self, draft: &mut Draft, block: Block, purpose: Purpose, graph: &mut Graph) {
+        let result = &self.shared.result;
+        let record = &self.shared.record;
+        let mut of_result = Vec::new();
+        let mut of_pushes = vec![Vec::new(); draft.pushes.len()];
+        for partial in block.partials {
+            let id = graph.cast(partial.id, self.ty);
+            match partial.output.checked_sub(result.len()) {
+                None => of_result.push(Partial { id, ..partial }),
+                Some(later) => {
+                    of_pushes[later / record.len()].push(Partial { output: later % record.len(), id, ..partial })
+                }
+            }
+        }
+        let output = |prefix: &str, floats: &Differentiated, entries: Vec<Entry>| {
+            let name = block.name.unwrap_or(if floats.is_scalar { "gradient" } else { "jacobian" });
+            let dims = match purpose {
+                Purpose::Dense if !floats.is_scalar => vec![entries.len() / floats.len(), floats.len()],
+                _ => vec![entries.len()],
+            };
+            let field = Field { name: format!("{prefix}{name}"), ty: self.ty, dims };
+            Output { field, rank: block.rank, entries: Some(entries), updates: None }
+        };
+        if !result.is_empty() {
+            draft.outputs.push(output("", result, of_result.iter().map(entry).collect()));
+            draft.roots.extend(of_result.iter().map(|partial| partial.id));
+        }
+        if let Some(records) = self.lowered.records.as_ref().filter(|_| !record.is_empty()) {
+            // Every push has the same dense partials, in their listed order.
+            let entries =
+                if purpose == Purpose::Dense { of_pushes[0].iter().map(entry).collect() } else { union(&of_pushes) };
+            let zero = graph.float(self.ty, 0.0);
+            for (numbers, partials) in draft.pushes.iter_mut().zip(&of_pushes) {
+                let own: Vec<Entry> = partials.iter().map(entry).collect();
+                let ids: Vec<Id> = partials.iter().map(|partial| partial.id).collect();
+                numbers.extend(rearranged(&ids, &own, &entries, zero));
+            }
+            draft.records.push(output(&format!("{}_", records.name), record, entries));
+        }
+    }
+}
+
+impl Draft {
+    /// Every node that the kernel stores.
+    pub fn stored(&self) -> Vec<Id> {
+        self.roots.iter().chain(self.pushes.iter().flatten()).copied().collect()
+    }
+
+    /// Gives each block of derivatives exactly the entries that it has in `outputs` or `records`.
+    ///
+    /// Unrolling finds more entries to be always zero, since an array in memory has a derivative at every position or
+    /// at none. So this keeps the shape of a kernel's results the same wherever its arrays are.
+    pub fn conform(&mut self, outputs: &[Output], records: &[Output], graph: &mut Graph) {
+        self.roots = conformed(&self.roots, &self.outputs, outputs, graph);
+        self.outputs = outputs.to_vec();
+        for numbers in &mut self.pushes {
+            *numbers = conformed(numbers, &self.records, records, graph);
+        }
+        self.records = records.to_vec();
+    }
+}
+
+/// The numbers of the outputs `wanted`, from those of the outputs `own`. Any that follow those are kept.
+fn conformed(mut numbers: &[Id], own: &[Output], wanted: &[Output], graph: &mut Graph) -> Vec<Id> {
+    let mut conformed = Vec::new();
+    for (own, wanted) in own.iter().zip(wanted) {
+        let (first, rest) = numbers.split_at(own.field.count());
+        numbers = rest;
+        match (&own.entries, &wanted.entries) {
+            (Some(from), Some(to)) => conformed.extend(rearranged(first, from, to, graph.float(own.field.ty, 0.0))),
+            _ => conformed.extend(first),
+        }
+    }
+    conformed.extend(numbers);
+    conformed
+}
+
+/// A number for each of the entries `to`, given one for each of the entries `from`. The others are `zero`.
+fn rearranged(numbers: &[Id], from: &[Entry], to: &[Entry], zero: Id) -> Vec<Id> {
+    let found: FxHashMap<_, Id> = from.iter().map(key).zip(numbers.iter().copied()).collect();
+    to.iter().map(|entry| found.get(&key(entry)).copied().unwrap_or(zero)).collect()
+}
+
+/// Each entry that some push has, in the order of a `Sparsity`.
+fn union(pushes: &[Vec<Partial>]) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = pushes.iter().flatten().map(entry).collect();
+    entries.sort_by(|a, b| key(a).cmp(&key(b)));
+    entries.dedup();
+    entries
+}
+
+fn entry(partial: &Partial) -> Entry {
+    Entry { output: partial.output, variables: partial.variables.clone() }
+}
+
+fn key(entry: &Entry) -> (usize, &[usize]) {
+    (entry.output, &entry.variables)
 }

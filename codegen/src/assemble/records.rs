@@ -1,49 +1,144 @@
-//! The two passes of a program that pushes records: one counts them, and one fills them in.
+//! The plan of a kernel that pushes records: one kernel counts them, and another fills them in.
+//!
+//! The graph is pure, so the stores hang on a *token*: a zero that each of them takes and gives back. That orders them,
+//! keeps them inside their loops, and leaves them out of the count, which does not ask for the last token.
 
+use super::outputs::Draft;
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
-use crate::base::signature::{Argument, Field};
-use crate::graph::{Binary, Id};
+use crate::base::signature::{Access, Argument, Field};
+use crate::graph::{Graph, Id, Op, operations};
 use crate::kernel::{Kernel, Output};
-use crate::lower::Lowered;
+use crate::lower::{Lowered, Records};
 use crate::schedule;
 
-/// Gives a kernel its records and its passes, if the program pushes any.
+/// The field of the generated struct that says where each row's records start.
+const OFFSETS: &str = "offsets";
+
+/// Adds the stores of every push to the graph, and gives the last token.
+pub fn add_stores(graph: &mut Graph, records: &Records, draft: &Draft) -> Id {
+    let mut chain = Chain { token: graph.constant(0u32), carries: Vec::new(), graph };
+    for (push, numbers) in records.pushes.iter().zip(&draft.pushes) {
+        chain.move_to(push.scope);
+        let mut numbers = numbers.iter();
+        for (field, output) in (0..).zip(&draft.records) {
+            let count = output.field.count();
+            for (element, &number) in (0..).zip(numbers.by_ref().take(count)) {
+                chain.add(Op::Put { field, element }, number);
+            }
+            // A block of derivatives may have no entries.
+            if count > 0 {
+                chain.add(Op::Push(field), push.reached);
+            }
+        }
+    }
+    chain.move_to(None);
+    chain.token
+}
+
+/// The stores so far.
+struct Chain<'g> {
+    graph: &'g mut Graph,
+    token: Id,
+    /// The variable that carries the token in each loop around the last store, outermost first.
+    carries: Vec<u32>,
+}
+
+impl Chain<'_> {
+    fn add(&mut self, op: Op, operand: Id) {
+        self.token = self.graph.add(op, Scalar::U32, &[self.token, operand]);
+    }
+
+    /// Takes the token out of loops and into others, until it is directly inside `scope`.
+    fn move_to(&mut self, scope: Option<u32>) {
+        let mut wanted: Vec<u32> = self.graph.loops_from(scope).collect();
+        wanted.reverse();
+        let is_shared = |&(&carry, &owner): &(&u32, &u32)| self.graph.carries[carry as usize].owner == owner;
+        let shared = self.carries.iter().zip(&wanted).take_while(is_shared).count();
+        for carry in self.carries.split_off(shared).into_iter().rev() {
+            self.graph.carries[carry as usize].next = self.token;
+            self.token = self.graph.add(Op::Final(carry), Scalar::U32, &[]);
+        }
+        for &owner in &wanted[shared..] {
+            let carry = self.graph.carry(owner, self.token);
+            self.token = self.graph.add(Op::Carried(carry), Scalar::U32, &[]);
+            self.carries.push(carry);
+        }
+    }
+}
+
+/// The kernel that counts the records of `whole`, and does nothing else but its checks. So a row is refused before
+/// anything is allocated for its records. It only reads the arguments that are updated.
+pub fn count_kernel(whole: &Kernel, lowered: &Lowered, records: &Records) -> Kernel {
+    let mut arguments = whole.arguments.clone();
+    for argument in arguments.iter_mut().filter(|argument| argument.access == Access::Update) {
+        argument.access = Access::Read;
+    }
+    let roots: Vec<Id> = [records.count].into_iter().chain(lowered.check).collect();
+    let outputs = vec![Output::values(Field { name: OFFSETS.into(), ty: Scalar::Usize, dims: Vec::new() })];
+    part_of(whole, arguments, outputs, &lowered.graph, &roots, lowered)
+}
+
+/// The kernel that writes the outputs and records of `whole`, and makes no checks.
 ///
-/// The count makes every check, so that a row is refused before room is made for its records, and the fill makes none.
-/// The fill has one more argument, where its row's records start and end, and the last token in place of a check.
-pub fn complete(kernel: &mut Kernel, lowered: &Lowered) {
-    let Some(pushed) = lowered.pushed else { return };
-    let mut graph = lowered.graph.clone();
-    let last = lowered.check.map_or(pushed.token, |check| graph.binary(Binary::Or, check, pushed.token));
-    let stage = |roots: &[Id], arguments: &[Argument], outputs: &[Output]| {
-        let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
-        schedule::kernel(&graph, roots, &lengths, arguments, graph.len())
-    };
-    let results = |last| lowered.results.iter().flat_map(|(_, ids)| ids).copied().chain([last]).collect::<Vec<Id>>();
-    let index = |name: &str| Field { name: name.into(), ty: Scalar::Usize, dims: Vec::new() };
-    let output = |field| Output { field, rank: Some(0), entries: None, updates: None };
-    let pass = |roots: &[Id], arguments: Vec<Argument>, outputs: Vec<Output>, checked| Kernel {
-        name: kernel.name.clone(),
+/// It has one more argument, where its row's records start and end. Its `roots` end with the last token, in place of the
+/// number of a failed check.
+pub fn fill_kernel(whole: &Kernel, lowered: &Lowered, graph: &Graph, roots: &[Id]) -> Kernel {
+    let mut arguments = whole.arguments.clone();
+    arguments.push(Argument::offsets(OFFSETS.into()));
+    Kernel {
+        checked: true,
+        records: whole.records.clone(),
+        record_outputs: whole.record_outputs.clone(),
+        ..part_of(whole, arguments, whole.outputs.clone(), graph, roots, lowered)
+    }
+}
+
+fn part_of(
+    whole: &Kernel,
+    arguments: Vec<Argument>,
+    outputs: Vec<Output>,
+    graph: &Graph,
+    roots: &[Id],
+    lowered: &Lowered,
+) -> Kernel {
+    let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
+    Kernel {
+        name: whole.name.clone(),
         symbol: String::new(),
-        purpose: kernel.purpose,
-        shared: kernel.shared.clone(),
-        operations: crate::graph::operations(&graph, roots),
-        staged: stage(roots, &arguments, &outputs),
+        purpose: whole.purpose,
+        shared: whole.shared.clone(),
+        operations: operations(graph, roots),
+        staged: schedule::kernel(graph, roots, &lengths, &arguments, lowered.graph.len()),
         arguments,
         outputs,
-        checked,
-        library: kernel.library.clone(),
+        checked: whole.checked,
+        library: whole.library.clone(),
         records: Vec::new(),
-        passes: Vec::new(),
-    };
-    let counted: Vec<Id> = [pushed.count].into_iter().chain(lowered.check).collect();
-    let count = pass(&counted, kernel.arguments.clone(), vec![output(index("offsets"))], kernel.checked);
-    let bounds = [Argument::offsets("offsets".into())];
-    let outputs = lowered.results.iter().map(|(field, _)| output(field.clone())).collect();
-    let mut fill = pass(&results(pushed.token), [&kernel.arguments[..], &bounds].concat(), outputs, true);
-    fill.records.clone_from(&lowered.records);
-    kernel.staged = stage(&results(last), &kernel.arguments, &kernel.outputs);
-    kernel.operations = crate::graph::operations(&graph, &results(last));
-    kernel.records.clone_from(&lowered.records);
-    kernel.passes = vec![count, fill];
+        record_outputs: Vec::new(),
+        plan: Vec::new(),
+    }
+}
+
+/// The results, the offsets and the records are fields of one generated struct, so their names must differ. So must
+/// those of its methods, of which a block of derivatives has two: `hessian` and `dense_hessian`.
+pub fn validate_names(draft: &Draft, span: Span) -> Result<(), Diagnostic> {
+    let outputs = || draft.outputs.iter().filter(|output| output.updates.is_none()).chain(&draft.records);
+    let fields = outputs().map(|output| output.field.name.clone()).chain([OFFSETS.into()]);
+    if let Some(name) = first_repeated(fields.collect()) {
+        let error = Diagnostic::new(span, format!("two fields of the generated struct would be named `{name}`"));
+        return Err(error.help("rename one: it holds the result, the records, their derivatives and their `offsets`"));
+    }
+    let blocks = outputs().filter(|output| output.entries.is_some() && output.rank.is_some());
+    let methods = blocks.flat_map(|output| [output.field.name.clone(), format!("dense_{}", output.field.name)]);
+    if let Some(name) = first_repeated(methods.collect()) {
+        let error = Diagnostic::new(span, format!("two methods of the generated struct would be named `{name}`"));
+        return Err(error.help("rename the `Vec`: the derivatives of its records are named after it"));
+    }
+    Ok(())
+}
+
+fn first_repeated(names: Vec<String>) -> Option<String> {
+    let position = (0..names.len()).find(|&position| names[..position].contains(&names[position]))?;
+    names.into_iter().nth(position)
 }

@@ -4,14 +4,10 @@
 //! use reverse accumulation. Code with arrays in memory is short. Which is faster shows only once both are built, so the
 //! unrolled kernels come first, and each is replaced only by one that is much shorter and no slower.
 
-use rustc_hash::FxHashMap;
-
-use super::outputs::Draft;
 use super::{Assembler, Request};
 use crate::base::diagnostic::Diagnostic;
-use crate::graph::{Graph, Id};
+use crate::kernel::Kernel;
 use crate::kernel::library::Library;
-use crate::kernel::{Kernel, Output};
 use crate::lower::Storage;
 
 /// A row of more steps than this is large: it does not fit in a processor's instruction caches, and if it has a loop, the
@@ -67,7 +63,7 @@ fn replace_where_better(
     }
     let mut has_replaced = false;
     for unrolled in kernels.iter_mut() {
-        let Ok(kernel) = assembler.kernel(unrolled.purpose, &mut candidates, Some(&unrolled.outputs)) else { break };
+        let Ok(kernel) = assembler.kernel(unrolled.purpose, &mut candidates, Some(unrolled)) else { break };
         if is_better(&kernel, unrolled, storage) {
             request.add_functions(&kernel, library)?;
             *unrolled = kernel;
@@ -77,7 +73,7 @@ fn replace_where_better(
     if has_replaced {
         for kernel in kernels {
             kernel.shared = assembler.shared.clone();
-            kernel.passes.iter_mut().for_each(|pass| pass.shared = assembler.shared.clone());
+            kernel.plan.iter_mut().for_each(|step| step.shared = assembler.shared.clone());
         }
     }
     Ok(())
@@ -100,33 +96,4 @@ fn size(kernel: &Kernel) -> usize {
 
 fn is_large(kernel: &Kernel) -> bool {
     kernel.staged.row.size() > LARGE
-}
-
-impl Draft {
-    /// Gives each block of derivatives exactly the entries that it has in `wanted`.
-    ///
-    /// Unrolling finds more entries to be always zero, since an array in memory has a derivative at every position or
-    /// at none. So this keeps the shape of a kernel's results the same wherever its arrays are.
-    pub fn conform(&mut self, wanted: &[Output], graph: &mut Graph) {
-        let mut rest = &self.roots[..];
-        let mut roots = Vec::new();
-        for (output, wanted) in self.outputs.iter_mut().zip(wanted) {
-            let (own, later) = rest.split_at(output.field.count());
-            rest = later;
-            let (Some(entries), Some(wanted_entries)) = (&output.entries, &wanted.entries) else {
-                roots.extend(own);
-                continue;
-            };
-            let found: FxHashMap<_, Id> =
-                entries.iter().zip(own).map(|(entry, &id)| ((entry.output, &entry.variables), id)).collect();
-            let zero = graph.float(output.field.ty, 0.0);
-            roots.extend(
-                wanted_entries.iter().map(|entry| *found.get(&(entry.output, &entry.variables)).unwrap_or(&zero)),
-            );
-            output.field = wanted.field.clone();
-            output.entries = Some(wanted_entries.clone());
-        }
-        roots.extend(rest);
-        self.roots = roots;
-    }
 }

@@ -9,11 +9,14 @@ use crate::base::number::Scalar;
 
 impl Derivatives {
     /// For each of `wanted` in turn and each ascending list of variables with those `groups`, the partial of every output.
+    /// That of no variables is the output itself.
     pub fn dense(&mut self, wanted: &[Vec<usize>], groups: &[usize], ty: Scalar) -> Result<Vec<Partial>, Diagnostic> {
         let chosen = self.chosen(wanted, |variable| groups[variable])?;
-        let stored: FxHashMap<_, _> = chosen.iter().map(|it| ((it.output, &it.variables[..]), it.id)).collect();
+        let values = self.orders[0].clone();
+        let stored: FxHashMap<_, _> =
+            values.iter().chain(&chosen).map(|it| ((it.output, &it.variables[..]), it.id)).collect();
         let zero = self.graph().float(ty, 0.0);
-        let outputs = self.orders[0].len();
+        let outputs = values.len();
         let mut dense = Vec::new();
         for partial in wanted {
             let mut lists = vec![Vec::new()];

@@ -71,7 +71,7 @@ struct Deriver {
 ///
 /// Forward accumulation goes through the graph once for each variable, and reverse once for each output. For a few of
 /// each, shared work decides, so both are tried. Reverse accumulation has no tape, so it cannot be used if a variable
-/// reaches a loop's result or an array in memory.
+/// reaches a loop's result or an array in memory, or if an output is inside a loop, as a record may be.
 pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
     /// Variables for each output.
     const FEW: usize = 12;
@@ -80,7 +80,8 @@ pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
     let graph = &lowered.graph;
     let variables = lowered.variables.len();
     let needs_tape = |id: Id| graph.is_active(id) && matches!(graph.node(id).op, Op::Final(_) | Op::Read(_));
-    if (0..graph.len()).map(Id::new).any(needs_tape) || variables <= outputs.len() {
+    let is_in_loop = |&output: &Id| graph.scope(output).is_some();
+    if (0..graph.len()).map(Id::new).any(needs_tape) || outputs.iter().any(is_in_loop) || variables <= outputs.len() {
         vec![Mode::Forward]
     } else if variables <= FEW * outputs.len() && graph.len() <= QUICK_TO_TRY {
         vec![Mode::Forward, Mode::Reverse]

@@ -32,9 +32,11 @@ pub struct Kernel {
     pub(crate) operations: usize,
     pub(crate) staged: Staged,
     pub(crate) library: Arc<Library>,
+    /// The field of each of `record_outputs`.
     pub(crate) records: Vec<Field>,
-    /// If it pushes records, the count and the fill, which are printed in its place.
-    pub(crate) passes: Vec<Kernel>,
+    pub(crate) record_outputs: Vec<Output>,
+    /// If it pushes records, the kernels that run in its place: the count, and then the fill.
+    pub(crate) plan: Vec<Kernel>,
 }
 
 /// What the kernels of one instance of a program have in common.
@@ -42,9 +44,8 @@ pub struct Shared {
     pub program: String,
     pub element: Option<Scalar>,
     pub variables: Vec<String>,
-    pub differentiated: Vec<String>,
-    /// Whether what is differentiated is a lone number, so that derivatives need no index for it.
-    pub scalar: bool,
+    pub result: Differentiated,
+    pub record: Differentiated,
     pub messages: Vec<String>,
     /// The argument that Taylor directions move.
     pub vector: Option<usize>,
@@ -52,8 +53,16 @@ pub struct Shared {
     pub rounds: bool,
 }
 
-/// A field of the result, a block of derivatives, or the new value of a `&mut` argument; they come in that order.
-#[derive(Debug)]
+/// The floating-point numbers of the result or of one record, which are what has derivatives.
+pub struct Differentiated {
+    pub labels: Vec<String>,
+    /// Whether they are a lone number, so that derivatives need no index for it.
+    pub is_scalar: bool,
+}
+
+/// A field of the result or of a record, a block of derivatives, or the new value of a `&mut` argument; they come in
+/// that order.
+#[derive(Clone, Debug)]
 pub struct Output {
     pub(crate) field: Field,
     pub(crate) rank: Option<usize>,
@@ -89,9 +98,15 @@ impl Kernel {
         &self.outputs
     }
 
-    /// The fields of the records that a row pushes, with the dimensions of one record; none for most programs.
+    /// The fields of the records that a row pushes and then their blocks of derivatives, with the dimensions of one
+    /// record; none for most programs.
     pub fn records(&self) -> &[Field] {
         &self.records
+    }
+
+    /// What each of [`records`](Self::records) holds.
+    pub fn record_outputs(&self) -> &[Output] {
+        &self.record_outputs
     }
 
     /// Each number that is differentiated by, in the order of `wrt`: `x`, `beta[2]`.
@@ -101,7 +116,12 @@ impl Kernel {
 
     /// Each floating-point number of the result, which is what is differentiated: `value`, `value[1]`.
     pub fn differentiated(&self) -> &[String] {
-        &self.shared.differentiated
+        &self.shared.result.labels
+    }
+
+    /// Each floating-point number of a record, which is differentiated too: `found`, `found_x[1]`.
+    pub fn differentiated_in_records(&self) -> &[String] {
+        &self.shared.record.labels
     }
 
     /// Operations for one row, counting a builtin call as one, an fma as two and a loop's body once.
@@ -134,9 +154,14 @@ impl Kernel {
         !self.staged.row.slots.is_empty()
     }
 
-    /// The kernels that are printed for it.
+    /// If it pushes records, the output that says where each row's records start.
+    pub(crate) fn offsets(&self) -> Option<&Output> {
+        self.plan.first().map(|count| &count.outputs[0])
+    }
+
+    /// The kernels that are printed for it, and that run in turn.
     pub(crate) fn printed(&self) -> &[Kernel] {
-        if self.passes.is_empty() { std::slice::from_ref(self) } else { &self.passes }
+        if self.plan.is_empty() { std::slice::from_ref(self) } else { &self.plan }
     }
 
     /// How many of its outputs, the last ones, are updates in place.
@@ -162,7 +187,28 @@ impl std::fmt::Debug for Kernel {
     }
 }
 
+impl Differentiated {
+    pub fn new<'f>(fields: impl IntoIterator<Item = &'f Field>) -> Differentiated {
+        let floats: Vec<&Field> = fields.into_iter().filter(|field| field.ty.is_float()).collect();
+        let labels = floats.iter().flat_map(|field| (0..field.count()).map(|position| field.label(position)));
+        Differentiated { labels: labels.collect(), is_scalar: matches!(floats[..], [only] if only.dims.is_empty()) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+    }
+}
+
 impl Output {
+    /// One that holds values, and not derivatives.
+    pub(crate) fn values(field: Field) -> Output {
+        Output { field, rank: Some(0), entries: None, updates: None }
+    }
+
     /// Its name, type and dimensions. A block of derivatives has one dimension, its entries.
     pub fn field(&self) -> &Field {
         &self.field
@@ -185,7 +231,7 @@ impl Output {
 }
 
 impl Entry {
-    /// A position in [`Kernel::differentiated`].
+    /// A position in [`Kernel::differentiated`], or for records in [`Kernel::differentiated_in_records`].
     pub fn output(&self) -> usize {
         self.output
     }

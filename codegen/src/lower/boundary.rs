@@ -77,7 +77,7 @@ impl Layout {
     }
 
     /// The field of each number of a value, depth first.
-    fn owners(&self) -> Vec<usize> {
+    pub fn owners(&self) -> Vec<usize> {
         let mut owners = Vec::new();
         self.build(0, &mut |leaf, _| {
             if let Layout::Field(field, _) = leaf {

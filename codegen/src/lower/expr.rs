@@ -48,7 +48,7 @@ impl<'m> Lowering<'m> {
             }
             Kind::Primitive(Primitive::Pushed, operands) => {
                 self.expr(&operands[0])?;
-                Value::Scalar(self.pushed.map_or_else(|| self.graph.constant(0usize), |pushed| pushed.count))
+                Value::Scalar(self.record_count())
             }
             Kind::Primitive(primitive, operands) => {
                 let operands = operands.iter().map(|operand| self.scalar(operand)).collect::<Flow<Vec<_>>>()?;

@@ -11,7 +11,7 @@ use super::checks::Failure;
 use super::control::require_alike;
 use super::ranges::Bounds;
 use super::value::Value;
-use super::{Exit, Flow, Lowering, Stop};
+use super::{Exit, Flow, Lowering, Records, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::{Number, Scalar};
@@ -143,7 +143,7 @@ impl<'m> Lowering<'m> {
         let frame = self.frame.clone();
         let failures = self.checks.failures.len();
         let failed = self.checks.failed;
-        let pushed = self.pushed;
+        let records = self.records.as_ref().map(Records::checkpoint);
         let start = self.loop_start();
         self.spend((frame.locals.len() + frame.exits.len()) / COPIED_PER_STEP)?;
         match self.keep(written, range, start, span) {
@@ -153,7 +153,7 @@ impl<'m> Lowering<'m> {
         self.frame = frame;
         self.checks.failures.truncate(failures);
         self.checks.failed = failed;
-        self.pushed = pushed;
+        self.restore_records(records);
         self.abandon_loop(start);
         Ok(false)
     }
@@ -169,10 +169,10 @@ impl<'m> Lowering<'m> {
         let failed = self.checks.failed;
         let counter = self.graph.add(Op::Counter(owner), Scalar::Usize, &[]);
         let always = self.graph.constant(true);
-        let pushed = self.carry_pushed(owner);
+        let record_count = self.carry_record_count(owner);
         let completes = self.side(always, |this| this.iterate(written, range, counter))?.is_some();
         self.close_loop(start);
-        self.close_pushed(pushed);
+        self.close_record_count(record_count);
         self.close_locals(&written.assigned, carried, completes, span)?;
         self.frame.returned = returned;
         self.checks.failed = failed;

@@ -27,6 +27,7 @@ use crate::graph::{self, Graph, Id, Op};
 use crate::hir::{self, Function, Module, Type};
 pub use arrays::Storage;
 use arrays::{Arrays, Threshold};
+pub use records::Records;
 use value::Value;
 
 /// With [`Storage::Long`], a program whose value takes more operations is lowered again with the compact threshold,
@@ -47,9 +48,8 @@ pub struct Lowered {
     pub check: Option<Id>,
     /// The message of each check, from number 1.
     pub messages: Vec<String>,
-    /// The fields of a record and all that a row pushes, if the program has a `Vec`.
-    pub records: Vec<Field>,
-    pub pushed: Option<records::Pushed>,
+    /// `None` unless the program has a `Vec`.
+    pub records: Option<Records>,
 }
 
 /// The new value of an argument that is updated in place.
@@ -155,7 +155,9 @@ impl Lowered {
     fn operations(&self) -> usize {
         let results = self.results.iter().flat_map(|(_, numbers)| numbers);
         let updates = self.updates.iter().flat_map(|update| &update.numbers);
-        let roots: Vec<Id> = results.chain(updates).copied().chain(self.pushed.map(|pushed| pushed.token)).collect();
+        let pushes = self.records.iter().flat_map(|records| &records.pushes);
+        let pushed = pushes.flat_map(|push| push.numbers.iter().flatten().chain([&push.reached]));
+        let roots: Vec<Id> = results.chain(updates).chain(pushed).copied().collect();
         graph::operations(&self.graph, &roots)
     }
 }
@@ -176,8 +178,7 @@ struct Lowering<'m> {
     loops: loops::Loops,
     ranges: ranges::Ranges,
     arrays: Arrays,
-    records: records::Records,
-    pushed: Option<records::Pushed>,
+    records: Option<Records>,
 }
 
 /// One call in progress.
@@ -262,8 +263,7 @@ impl<'m> Lowering<'m> {
             loops: loops::Loops::default(),
             ranges: ranges::Ranges::default(),
             arrays: Arrays::new(None),
-            records: records::Records::default(),
-            pushed: None,
+            records: None,
             graph,
         }
     }
@@ -276,8 +276,7 @@ impl<'m> Lowering<'m> {
         let updates = self.updates(function, &inputs, &returned.updates);
         let results = boundary::results(function, options, &returned.value)?;
         let check = self.take_failures(0).map(|failure| failure.number);
-        let records = std::mem::take(&mut self.records.fields);
-        records::vet_names(function, &results, &records)?;
+        let records = self.take_records();
         Ok(Lowered {
             graph: std::mem::take(&mut self.graph),
             arguments: inputs.arguments,
@@ -287,7 +286,6 @@ impl<'m> Lowering<'m> {
             check,
             messages: std::mem::take(&mut self.checks.messages),
             records,
-            pushed: self.pushed,
         })
     }
 

@@ -1,31 +1,51 @@
 //! Lowering `push`.
 //!
-//! The graph is pure, so the stores hang on a *token*: a zero that each of them takes and gives back. That orders
-//! them, keeps them inside their loops, and leaves them out of any kernel that does not ask for the last token. A push
-//! carries the condition under which it is reached, so a branch has nothing to merge.
+//! Lowering only lists the pushes and counts them. Each has the condition under which it is reached, so a branch has
+//! nothing to merge. The stores are added once the derivatives of the records are known (`assemble/records.rs`).
 
 use super::boundary::{self, Layout};
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::number::Scalar;
+use crate::base::number::{Number, Scalar};
 use crate::base::signature::{ArgumentKind, Field};
 use crate::graph::{Binary, Id, Op};
 use crate::hir::{Function, Pattern, Type};
 
-/// What a row has pushed so far.
-#[derive(Clone, Copy)]
-pub struct Pushed {
+/// All that a row pushes.
+pub struct Records {
+    /// The name of the `Vec`.
+    pub name: String,
+    /// The fields of one record.
+    pub fields: Vec<Field>,
+    /// In the order of the program. Once lowering is done there is at least one.
+    pub pushes: Vec<Push>,
+    /// How many records the row has pushed.
     pub count: Id,
-    pub token: Id,
+    layout: Layout,
 }
 
-/// How a program's records are split into fields.
-#[derive(Default)]
-pub struct Records {
-    pub fields: Vec<Field>,
-    /// The field of each number of a record, and its position there.
-    places: Vec<(u32, u32)>,
+/// One `push`, after calls have been expanded and loops unrolled.
+pub struct Push {
+    /// The innermost loop around it.
+    pub scope: Option<u32>,
+    /// Whether a row gets to it.
+    pub reached: Id,
+    /// For each field, its numbers in row-major order.
+    pub numbers: Vec<Vec<Id>>,
+}
+
+/// What had been pushed at some point, so that lowering can go back there.
+#[derive(Clone, Copy)]
+pub struct Checkpoint {
+    pushes: usize,
+    count: Id,
+}
+
+impl Records {
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { pushes: self.pushes.len(), count: self.count }
+    }
 }
 
 impl Lowering<'_> {
@@ -33,57 +53,76 @@ impl Lowering<'_> {
     pub(super) fn open_records(&mut self, function: &Function) -> Result<(), Diagnostic> {
         for param in &function.params {
             let (Type::Records(record), &Pattern::Bind(local)) = (&param.ty, &param.pattern) else { continue };
+            let name = function.locals[local].to_string();
             let mut fields = Vec::new();
-            let layout = Layout::new(record, boundary::blank(&function.locals[local]), ArgumentKind::Row, &mut fields);
+            let layout = Layout::new(record, boundary::blank(&name), ArgumentKind::Row, &mut fields);
             boundary::validate_fields(&fields, param.span)?;
-            layout.build(0, &mut |leaf, element| {
-                if let Layout::Field(field, _) = leaf {
-                    self.records.places.push((*field as u32, element as u32));
-                }
-                Value::unit()
-            });
-            self.records.fields = fields.into_iter().map(|argument| argument.field).collect();
-            self.pushed = Some(Pushed { count: self.graph.constant(0usize), token: self.graph.constant(0u32) });
+            let fields = fields.into_iter().map(|argument| argument.field).collect();
+            let count = self.graph.constant(0usize);
+            self.records = Some(Records { name, fields, pushes: Vec::new(), count, layout });
         }
         Ok(())
     }
 
     pub(super) fn push(&mut self, record: &Value) -> Flow {
-        let live = self.live();
-        let Some(Pushed { count, mut token }) = self.pushed else { return Ok(Value::unit()) };
-        self.spend(self.records.places.len())?;
-        for (&(field, element), number) in self.records.places.iter().zip(record.leaves()) {
-            token = self.graph.add(Op::Put { field, element }, Scalar::U32, &[token, number]);
+        let reached = self.live();
+        let leaves = record.leaves();
+        self.spend(leaves.len())?;
+        let Some(records) = &mut self.records else { return Ok(Value::unit()) };
+        let mut numbers = vec![Vec::new(); records.fields.len()];
+        for (field, number) in records.layout.owners().into_iter().zip(leaves) {
+            numbers[field].push(number);
         }
-        for field in 0..self.records.fields.len() as u32 {
-            token = self.graph.add(Op::Push(field), Scalar::U32, &[token, live]);
-        }
-        let added = self.graph.cast(live, Scalar::Usize);
-        self.pushed = Some(Pushed { count: self.graph.binary(Binary::Add, count, added), token });
+        records.pushes.push(Push { scope: self.loops.innermost(), reached, numbers });
+        let added = self.graph.cast(reached, Scalar::Usize);
+        records.count = self.graph.binary(Binary::Add, records.count, added);
         Ok(Value::unit())
     }
 
-    /// Makes what is pushed two variables of a loop, and gives their numbers.
-    pub(super) fn carry_pushed(&mut self, owner: u32) -> Option<[u32; 2]> {
-        let Pushed { count, token } = self.pushed?;
-        let carries = [count, token].map(|init| self.graph.carry(owner, init));
-        let count = self.graph.add(Op::Carried(carries[0]), Scalar::Usize, &[]);
-        self.pushed = Some(Pushed { count, token: self.graph.add(Op::Carried(carries[1]), Scalar::U32, &[]) });
-        Some(carries)
-    }
-
-    pub(super) fn close_pushed(&mut self, carries: Option<[u32; 2]>) {
-        if let (Some([count, token]), Some(next)) = (carries, self.pushed) {
-            self.pushed = Some(Pushed { count: self.close(count, next.count), token: self.close(token, next.token) });
+    /// The length of the `Vec`.
+    pub(super) fn record_count(&mut self) -> Id {
+        match &self.records {
+            Some(records) => records.count,
+            None => self.graph.constant(0usize),
         }
     }
-}
 
-/// The results, the offsets and the records are fields of one generated struct.
-pub fn vet_names(function: &Function, results: &[(Field, Vec<Id>)], records: &[Field]) -> Result<(), Diagnostic> {
-    let names = || results.iter().map(|(field, _)| field).chain(records).map(|field| &*field.name);
-    let repeated = |name: &&str| *name == "offsets" || names().filter(|other| other == name).count() > 1;
-    let Some(name) = names().find(repeated).filter(|_| !records.is_empty()) else { return Ok(()) };
-    let error = Diagnostic::new(function.span, format!("two fields of the generated struct would be named `{name}`"));
-    Err(error.help("rename one: it holds the result, the records and their `offsets`"))
+    /// Forgets the pushes that have been lowered since a checkpoint.
+    pub(super) fn restore_records(&mut self, checkpoint: Option<Checkpoint>) {
+        if let (Some(records), Some(checkpoint)) = (&mut self.records, checkpoint) {
+            records.pushes.truncate(checkpoint.pushes);
+            records.count = checkpoint.count;
+        }
+    }
+
+    /// Makes the count a carried variable of a loop, and gives that variable's number.
+    pub(super) fn carry_record_count(&mut self, owner: u32) -> Option<u32> {
+        let records = self.records.as_mut()?;
+        let carry = self.graph.carry(owner, records.count);
+        records.count = self.graph.add(Op::Carried(carry), Scalar::Usize, &[]);
+        Some(carry)
+    }
+
+    /// Gives the count its value after the loop that carries it.
+    pub(super) fn close_record_count(&mut self, carry: Option<u32>) {
+        let Some(carry) = carry else { return };
+        let next = self.record_count();
+        let after = self.close(carry, next);
+        if let Some(records) = &mut self.records {
+            records.count = after;
+        }
+    }
+
+    /// The finished records. A program that never pushes gets one push that no row reaches, so that its records have
+    /// derivatives of the usual shape.
+    pub(super) fn take_records(&mut self) -> Option<Records> {
+        let mut records = self.records.take()?;
+        if records.pushes.is_empty() {
+            let reached = self.graph.constant(false);
+            let zeros = |field: &Field| vec![self.graph.constant(Number::zero(field.ty)); field.count()];
+            let numbers = records.fields.iter().map(zeros).collect();
+            records.pushes.push(Push { scope: None, reached, numbers });
+        }
+        Some(records)
+    }
 }

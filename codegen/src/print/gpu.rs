@@ -105,6 +105,10 @@ pub fn staging(kernel: &Kernel) -> Vec<Staging> {
     const THREAD_BYTES: usize = 384;
     let with_line = |line: usize| {
         let field = |before: &mut usize, size: usize| {
+            // A block of derivatives may have no entries.
+            if size == 0 {
+                return Some(Staging::default());
+            }
             let unsent = line - line.min(1 << size.trailing_zeros());
             let ring = (size + unsent).next_power_of_two();
             let staging = Staging { line, ring, bytes: ring + 16, before: *before };

@@ -20,6 +20,10 @@ const SECOND_DIRECTIONS: usize = 4;
 const ROWS_WITHOUT_A_NUMBER: usize = 3;
 
 pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
+    if check.kernels.len() > 1 && !check.kernels[0].plan.last().signature.appended().is_empty() {
+        checked.pass_over("the derivatives, because differences are not taken of a program that pushes records".into());
+        return Ok(());
+    }
     let program = Program::new(check, sample)?;
     check.kernels[1..].iter().try_for_each(|subject| program.kernel(subject, checked))
 }

@@ -75,7 +75,9 @@ impl Written {
                         let list;
                         syn::parenthesized!(list in input);
                         let partials = if key == "dense" { &mut written.dense } else { &mut written.partials };
-                        *partials = list.parse_terminated(names, Token![,])?.into_iter().collect();
+                        // In `dense`, the empty list stands for the value itself.
+                        let partial = if key == "dense" { names_or_none } else { names };
+                        *partials = list.parse_terminated(partial, Token![,])?.into_iter().collect();
                     }
                     _ => return Err(syn::Error::new(key.span(), format!("unknown option `{key}`"))),
                 }
@@ -202,6 +204,19 @@ impl Written {
 fn names(input: ParseStream) -> syn::Result<Vec<Ident>> {
     let list;
     syn::parenthesized!(list in input);
+    let names = listed_names(&list)?;
+    if names.is_empty() { Err(list.error("expected a name")) } else { Ok(names) }
+}
+
+/// `(a, b)` or `()`.
+fn names_or_none(input: ParseStream) -> syn::Result<Vec<Ident>> {
+    let list;
+    syn::parenthesized!(list in input);
+    listed_names(&list)
+}
+
+/// `a, b`.
+fn listed_names(list: ParseStream) -> syn::Result<Vec<Ident>> {
     let name = |input: ParseStream| {
         let name: Ident = input.parse()?;
         match input.peek(Token![.]) || input.peek(syn::token::Bracket) {
@@ -209,6 +224,5 @@ fn names(input: ParseStream) -> syn::Result<Vec<Ident>> {
             false => Ok(name),
         }
     };
-    let names = list.parse_terminated(name, Token![,])?;
-    if names.is_empty() { Err(list.error("expected a name")) } else { Ok(names.into_iter().collect()) }
+    Ok(list.parse_terminated(name, Token![,])?.into_iter().collect())
 }

@@ -32,7 +32,7 @@ fn member(kernel: &Kernel, output: &Output, name: &str) -> String {
         format!(
             "    // {} {} by {}\n",
             extents(&output.field.indices(column)),
-            ascii(&shared.differentiated[entry.output]),
+            ascii(&shared.result.labels[entry.output]),
             ascii(&variables.join(", "))
         )
     };
@@ -50,7 +50,7 @@ fn accessor(kernel: &Kernel, output: &Output, name: &str) -> Option<String> {
     ranks.dedup();
     let overload = |&rank: &usize| {
         let indices = &["i", "j", "k", "l"][..rank];
-        let (which, first) = if shared.scalar { (None, "0") } else { (Some(&"output"), "output") };
+        let (which, first) = if shared.result.is_scalar { (None, "0") } else { (Some(&"output"), "output") };
         let declared: Vec<String> = which.into_iter().chain(indices).map(|index| format!("int {index}")).collect();
         let case = |(column, entry): (usize, &Entry)| {
             let fold = |position: u64, &variable: &usize| position.wrapping_mul(count).wrapping_add(variable as u64);

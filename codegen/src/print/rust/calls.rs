@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::interface::{Method, Slot};
-use super::{ident, index, nested, user_name};
+use super::{ident, index, nested, records, user_name};
 use crate::base::signature::{Access, ArgumentKind, Axes};
 use crate::kernel::{Program, Purpose, Service};
 
@@ -143,58 +143,118 @@ impl Call {
     }
 }
 
+/// Where a method puts its results.
+pub enum Destination {
+    Host,
+    Gpu,
+    /// The caller's own. The method then returns something else, which `docs` may explain.
+    Buffers {
+        returns: TokenStream,
+        docs: &'static str,
+    },
+}
+
+/// What the methods of one call have in common, wherever they put its results.
+pub struct Function {
+    pub name: String,
+    /// A sentence that is to be ended by saying where the results go.
+    pub docs: String,
+    /// Any parameter after the device and the directions, with its comma.
+    pub parameter: TokenStream,
+}
+
+impl Function {
+    /// The method for one destination. Its `body` follows the statements of `call`.
+    pub fn print(
+        &self,
+        method: &Method,
+        call: &Call,
+        bounds: &[TokenStream],
+        destination: Destination,
+        body: TokenStream,
+    ) -> TokenStream {
+        let result = method.result();
+        let types: Vec<_> = method.fields().map(|slot| &slot.ty).collect();
+        let holders: Vec<_> = method.fields().map(|slot| &slot.holder).collect();
+        let mut name = self.name.clone();
+        let mut docs = self.docs.clone();
+        let mut generics = method.element().unwrap_or_default();
+        let mut parameters = self.parameter.clone();
+        let returns = match destination {
+            Destination::Host => {
+                docs += ", into new arrays on the host.";
+                quote!(Evaluated<#result<#(ArrayD<#types>),*>>)
+            }
+            Destination::Gpu => {
+                name += "_resident";
+                docs += ", into new arrays on the GPU.";
+                quote!(Evaluated<#result<#(DeviceArray<#types>),*>>)
+            }
+            Destination::Buffers { returns, docs: more } => {
+                name += "_into";
+                docs += ", into the caller's buffers on the host or the device.";
+                docs += more;
+                generics.extend(quote!(#(#holders: Output<#types>),*));
+                parameters.extend(quote!(out: &mut #result<#(#holders),*>));
+                returns
+            }
+        };
+        let name = ident(&name);
+        let receiver = method.receiver();
+        let Call { statements, directions, .. } = call;
+        quote! {
+            #[doc = #docs]
+            pub fn #name<#generics>(#receiver, device: &Device, #directions #parameters) -> Result<#returns, Error>
+            where #(#bounds),*
+            {
+                #statements
+                #body
+            }
+        }
+    }
+}
+
+/// A mutable slice of the views of some fields of `out`, followed by `updates`.
+pub fn views(slots: &[Slot], updates: &[TokenStream]) -> TokenStream {
+    let types = slots.iter().map(|slot| &slot.ty);
+    let names = slots.iter().map(|slot| user_name(&slot.field.name));
+    quote!(&mut [#(rt::view_mut::<#types, _>(&mut out.#names),)* #(#updates),*])
+}
+
 fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
-    if !method.ragged.is_empty() {
-        return super::ragged::methods(method, bounds);
+    let call = Call::new(method);
+    if method.offsets.is_some() {
+        return records::methods(method, &call, bounds);
     }
     let result = method.result();
     let element = method.element();
-    let receiver = method.receiver();
-    let Call { statements: call, updates, directions } = Call::new(method);
-    let (holders, types): (Vec<_>, Vec<_>) = method.outputs.iter().map(|slot| (&slot.holder, &slot.ty)).unzip();
-    let fields = method.outputs.iter().map(|slot| user_name(&slot.field.name));
-    let outputs = quote!(&mut [#(rt::view_mut::<#types, _>(&mut out.#fields),)* #(#updates),*]);
+    let outputs = views(&method.outputs, &call.updates);
     // A method that allocates its results, and its twin that fills the caller's.
-    let twins = |name: String, docs: String, parameter: TokenStream, shape: TokenStream, run: TokenStream| {
-        let into = format_ident!("{name}_into");
-        let name = ident(&name);
-        let into_docs = format!("{docs}, into the caller's buffers on the host or the device.");
-        let docs = format!("{docs}, into new arrays on the host.");
-        quote! {
-            #[doc = #docs]
-            pub fn #name<#element>(#receiver, device: &Device, #directions #parameter)
-                -> Result<Evaluated<#result<#(ArrayD<#types>),*>>, Error> where #(#bounds),*
-            {
-                #call
-                let mut out = #result::zeros(#shape)?;
-                let placement = #run?;
-                Ok(rt::evaluated(out, placement))
-            }
-            #[doc = #into_docs]
-            pub fn #into<#element #(#holders: Output<#types>),*>(
-                #receiver, device: &Device, #directions #parameter out: &mut #result<#(#holders),*>
-            ) -> Result<Placement, Error> where #(#bounds),*
-            {
-                #call
-                #run
-            }
-        }
+    let twins = |function: Function, shape: TokenStream, run: TokenStream| {
+        let allocating = quote! {
+            let mut out = #result::zeros(#shape)?;
+            let placement = #run?;
+            Ok(rt::evaluated(out, placement))
+        };
+        let buffers = Destination::Buffers { returns: quote!(Placement), docs: "" };
+        let mut methods = function.print(method, &call, bounds, Destination::Host, allocating);
+        methods.extend(function.print(method, &call, bounds, buffers, run));
+        methods
     };
     let name = &method.kernel.name;
     let what = summary(method);
-    let stored = twins(
-        name.clone(),
-        format!(" Computes {what} for every row"),
-        quote!(),
-        quote!(call.batch()),
-        quote!(call.run(device, #outputs)),
-    );
+    let function =
+        Function { name: name.clone(), docs: format!(" Computes {what} for every row"), parameter: quote!() };
+    let stored = twins(function, quote!(call.batch()), quote!(call.run(device, #outputs)));
     let reduced = method.kernel.supports(Service::Reduction).then(|| {
-        let docs = format!(" Reduces {what} over the rows, without storing them");
-        let shape = quote!(&call.reduced_batch(reduce));
-        let run = quote!(call.reduce(device, reduce, #outputs));
-        twins(format!("{name}_reduced"), docs, quote!(reduce: Reduce,), shape, run)
+        let function = Function {
+            name: format!("{name}_reduced"),
+            docs: format!(" Reduces {what} over the rows, without storing them"),
+            parameter: quote!(reduce: Reduce,),
+        };
+        twins(function, quote!(&call.reduced_batch(reduce)), quote!(call.reduce(device, reduce, #outputs)))
     });
+    let call = &call.statements;
     let reductions = [
         ("count", " Counts the rows that are true, without storing them.", quote!(u64), quote!(call.count(device))),
         (

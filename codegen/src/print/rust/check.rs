@@ -60,7 +60,8 @@ fn subject(method: &Method) -> TokenStream {
     let block = |output: &Output| {
         let (entries, name) = (output.entries()?, format_ident!("{}", output.field.name.to_uppercase()));
         // The results of `dense` have no constant for their entries.
-        let own = (method.kernel.purpose == Purpose::Dense).then(|| pattern(method, entries));
+        let own =
+            (method.kernel.purpose == Purpose::Dense).then(|| pattern(method, &method.kernel.shared.result, entries));
         Some(own.map_or(quote!(&#result::#name), |pattern| quote!(&const { #pattern })))
     };
     let blocks = method.kernel.outputs.iter().filter_map(block);

@@ -7,7 +7,7 @@ use quote::quote;
 use super::{bindings, calls, ident, index, items, kernels, results, row, taylor};
 use crate::base::number::Scalar;
 use crate::base::signature::{Access, ArgumentKind, Axes, Field};
-use crate::kernel::{Kernel, Program, Purpose, Service};
+use crate::kernel::{Kernel, Program, Purpose, Service, Shared};
 use crate::print::names::plain;
 
 /// Type names that a generated module uses, which a type parameter must not hide.
@@ -21,8 +21,9 @@ pub struct Method<'p> {
     pub arguments: Vec<Slot<'p>>,
     /// Short of the updates in place.
     pub outputs: Vec<Slot<'p>>,
-    /// If it pushes records, their offsets and then their fields.
-    pub ragged: Vec<Slot<'p>>,
+    /// Both are absent unless it pushes records.
+    pub offsets: Option<Slot<'p>>,
+    pub records: Vec<Slot<'p>>,
 }
 
 /// An argument or output as the interface sees it.
@@ -56,7 +57,8 @@ impl<'p> Method<'p> {
     /// `None` if the instances differ by more than one type parameter can say.
     fn new(program: &'p Program, kernel: &'p Kernel) -> Option<Method<'p>> {
         let instances: Vec<&Kernel> = program.kernels.iter().filter(|other| other.purpose == kernel.purpose).collect();
-        let entries = |kernel: &'p Kernel| kernel.outputs.iter().map(|output| &output.entries);
+        let entries =
+            |kernel: &'p Kernel| kernel.outputs.iter().chain(&kernel.record_outputs).map(|output| &output.entries);
         if !instances.iter().all(|other| entries(other).eq(entries(kernel)) && other.variables() == kernel.variables())
         {
             return None;
@@ -97,12 +99,15 @@ impl<'p> Method<'p> {
             .enumerate()
             .map(output)
             .collect::<Option<_>>()?;
-        let offsets =
-            kernel.passes.first().map(|count| slot(&count.outputs[0].field, ArgumentKind::Row, &|_| Scalar::Usize));
+        let offsets = kernel.offsets().and_then(|offsets| slot(&offsets.field, ArgumentKind::Row, &|_| Scalar::Usize));
         let records =
             kernel.records.iter().enumerate().map(|(at, field)| slot(field, ArgumentKind::Row, &|k| k.records[at].ty));
-        let ragged = offsets.into_iter().chain(records).collect::<Option<_>>()?;
-        Some(Method { kernel, arguments, outputs, ragged })
+        Some(Method { kernel, arguments, outputs, offsets, records: records.collect::<Option<_>>()? })
+    }
+
+    /// The fields of the struct that holds its results.
+    pub fn fields(&self) -> impl Iterator<Item = &Slot<'p>> {
+        self.outputs.iter().chain(&self.offsets).chain(&self.records)
     }
 
     fn all(program: &'p Program) -> Option<Vec<Method<'p>>> {
@@ -171,7 +176,10 @@ fn labels(kernel: &Kernel) -> Vec<TokenStream> {
             kernel.variables(),
         ));
         let docs = " What is differentiated, in the order of a derivative's first index.";
-        lists.extend((!kernel.shared.scalar).then(|| list("OUTPUTS", docs, kernel.differentiated())));
+        let Shared { result, record, .. } = &*kernel.shared;
+        lists.extend((!result.is_scalar).then(|| list("OUTPUTS", docs, &result.labels)));
+        let docs = " What is differentiated in a record, in the order of a derivative's first index.";
+        lists.extend((!record.is_scalar && !record.is_empty()).then(|| list("RECORD_OUTPUTS", docs, &record.labels)));
     }
     lists
 }

@@ -16,7 +16,7 @@ pub fn module_name(kernel: &Kernel) -> String {
 pub fn modules(kernel: &Kernel) -> String {
     const COMPUTE: &str = "rt::Step::Compute(&KERNEL)";
     let name = module_name(kernel);
-    let [count, fill] = &kernel.passes[..] else { return module(kernel, &name, COMPUTE) };
+    let [count, fill] = &kernel.plan[..] else { return module(kernel, &name, COMPUTE) };
     let count_name = format!("{name}_count");
     let steps = format!("rt::Step::Count(&super::{count_name}::KERNEL), rt::Step::Scan, {COMPUTE}");
     [module(count, &count_name, COMPUTE), module(fill, &name, &steps)].join("\n")

@@ -8,7 +8,7 @@ mod interface;
 mod kernels;
 mod lanes;
 mod math;
-mod ragged;
+mod records;
 mod results;
 mod row;
 mod taylor;

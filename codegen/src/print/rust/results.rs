@@ -5,61 +5,130 @@ use quote::{format_ident, quote};
 
 use super::interface::{Method, Slot};
 use super::{ident, index, user_name};
-use crate::kernel::{Entry, Output, Purpose};
+use crate::kernel::{Differentiated, Entry, Output, Purpose};
+
+/// A field of the struct.
+struct Member<'m> {
+    slot: &'m Slot<'m>,
+    output: &'m Output,
+    extent: Extent,
+}
+
+/// What the first axes of a field run over.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Batch,
+    /// The start of each row's records, and the end of the last.
+    Offsets,
+    Records,
+}
 
 pub fn items(method: &Method) -> Vec<TokenStream> {
-    if !method.ragged.is_empty() {
-        return super::ragged::results(method);
+    let members = members(method);
+    let mut items = vec![declaration(method, &members)];
+    items.extend(constructors(method, &members));
+    // Dense partials are in the order in which they were listed, so they need no pattern.
+    let blocks: Vec<&Member> = members.iter().filter(|member| member.output.entries.is_some()).collect();
+    if !blocks.is_empty() && method.kernel.purpose != Purpose::Dense {
+        let result = method.result();
+        let holders: Vec<_> = members.iter().map(|member| &member.slot.holder).collect();
+        // The patterns hang on one instance of the struct, so that `Order2::HESSIAN` needs no type arguments.
+        let units = members.iter().map(|_| quote!(()));
+        let patterns = blocks.iter().map(|member| sparsity(method, member));
+        let accessors = blocks.iter().map(|member| accessors(method, member));
+        items.push(quote!(impl #result<#(#units),*> { #(#patterns)* }));
+        items.push(quote!(impl<#(#holders),*> #result<#(#holders),*> { #(#accessors)* }));
     }
-    let is_dense = method.kernel.purpose == Purpose::Dense;
+    items
+}
+
+/// In the order of [`Method::fields`].
+fn members<'m>(method: &'m Method) -> Vec<Member<'m>> {
+    let kernel = method.kernel;
+    let results = kernel.outputs[..method.outputs.len()].iter().map(|output| (output, Extent::Batch));
+    let offsets = kernel.offsets().map(|output| (output, Extent::Offsets));
+    let records = kernel.record_outputs.iter().map(|output| (output, Extent::Records));
+    let outputs = results.chain(offsets).chain(records);
+    method.fields().zip(outputs).map(|(slot, (output, extent))| Member { slot, output, extent }).collect()
+}
+
+fn declaration(method: &Method, members: &[Member]) -> TokenStream {
     let result = method.result();
-    let holders: Vec<_> = method.outputs.iter().map(|slot| &slot.holder).collect();
-    let types: Vec<_> = method.outputs.iter().map(|slot| &slot.ty).collect();
-    let names: Vec<_> = method.outputs.iter().map(|slot| user_name(&slot.field.name)).collect();
-    let dims = method.outputs.iter().map(|slot| {
-        let dims = slot.field.dims.iter().map(|&dim| index(dim));
-        quote!(&[#(#dims),*])
-    });
-    let dims: Vec<_> = dims.collect();
-    let generic = method.outputs.iter().any(Slot::is_generic);
-    let element = method.element().filter(|_| generic);
-    let defaults = types.iter().map(|ty| (!generic).then(|| quote!(= ArrayD<#ty>)));
-    let outputs = || method.outputs.iter().zip(&method.kernel.outputs);
-    let field_docs = outputs().map(|(slot, output)| {
-        let shape: String = slot.field.dims.iter().map(|dim| format!(", {dim}")).collect();
-        let what = match output.entries {
-            Some(_) if is_dense => "The partials that `dense` lists, in that order".into(),
-            Some(_) => format!("A column for each entry of [`{}::{}`]", result, slot.field.name.to_uppercase()),
-            None => "The program's result".into(),
-        };
-        format!(" {what}: `{}` of shape `[batch..{shape}]`.", slot.ty)
-    });
     let docs = format!(" What [`Inputs::{}`] computes. Each field can be any [`Output`].", method.kernel.name);
-    let blocks =
-        || outputs().filter(|_| !is_dense).filter_map(|(slot, output)| Some((slot, output, output.entries()?)));
-    let patterns: Vec<_> = blocks().map(|(slot, _, entries)| sparsity(method, slot, entries)).collect();
-    let accessors: Vec<_> = blocks().map(|(slot, output, _)| accessors(method, slot, output)).collect();
-    // The patterns hang on one instance of the struct, so that `Order2::HESSIAN` needs no type arguments.
-    let units = holders.iter().map(|_| quote!(()));
-    let mut items = vec![
-        quote! {
-            #[doc = #docs]
-            #[derive(Clone, Copy, Debug, PartialEq)]
-            pub struct #result<#(#holders #defaults),*> { #(#[doc = #field_docs] pub #names: #holders),* }
-        },
+    let is_generic = method.fields().any(Slot::is_generic);
+    let parameters = method.fields().map(|Slot { holder, ty, .. }| match is_generic {
+        true => quote!(#holder),
+        false => quote!(#holder = ArrayD<#ty>),
+    });
+    let fields = members.iter().map(|member| {
+        let docs = field_docs(method, member);
+        let name = user_name(&member.slot.field.name);
+        let holder = &member.slot.holder;
+        quote!(#[doc = #docs] pub #name: #holder)
+    });
+    quote! {
+        #[doc = #docs]
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct #result<#(#parameters),*> { #(#fields),* }
+    }
+}
+
+fn field_docs(method: &Method, Member { slot, output, extent }: &Member) -> String {
+    let (values, first_axes) = match extent {
+        Extent::Batch => ("The program's result", "batch.."),
+        Extent::Records => ("The records", "records"),
+        Extent::Offsets => {
+            return " One more than there are rows: row `i` has the records `offsets[i]..offsets[i + 1]`.".into();
+        }
+    };
+    let what = match output.entries {
+        None => values.into(),
+        Some(_) if method.kernel.purpose == Purpose::Dense => "The partials that `dense` lists, in that order".into(),
+        Some(_) => format!("A column for each entry of [`{}::{}`]", method.result(), slot.field.name.to_uppercase()),
+    };
+    let dims: String = slot.field.dims.iter().map(|dim| format!(", {dim}")).collect();
+    format!(" {what}: `{}` of shape `[{first_axes}{dims}]`.", slot.ty)
+}
+
+/// `zeros` on the host, and `resident` and `to_host` on the GPU.
+fn constructors(method: &Method, members: &[Member]) -> [TokenStream; 2] {
+    let result = method.result();
+    let element = method.element().filter(|_| method.fields().any(Slot::is_generic));
+    let types: Vec<_> = method.fields().map(|slot| &slot.ty).collect();
+    let names: Vec<_> = method.fields().map(|slot| user_name(&slot.field.name)).collect();
+    let zeros = |location: &str, device: TokenStream| -> Vec<TokenStream> {
+        let output = format_ident!("{location}_output");
+        let records = format_ident!("{location}_records");
+        let allocate = |member: &Member| {
+            let dims = dims(member.slot);
+            match member.extent {
+                Extent::Batch => quote!(rt::#output(#device batch, #dims)?),
+                Extent::Offsets => quote!(rt::#records(#device rt::offset_count(batch)?, #dims)?),
+                Extent::Records => quote!(rt::#records(#device records, #dims)?),
+            }
+        };
+        members.iter().map(allocate).collect()
+    };
+    let on_host = zeros("host", quote!());
+    let on_gpu = zeros("resident", quote!(device,));
+    let records = method.offsets.is_some().then(|| quote!(records: usize));
+    let detail = if records.is_some() { "and for this many records" } else { "with each column contiguous" };
+    let host_docs = format!(" Zeros on the host for a batch of this shape, {detail}.");
+    let gpu_docs = format!(" Zeros on the GPU for a batch of this shape, {detail}.");
+    [
         quote! {
             impl<#element> #result<#(ArrayD<#types>),*> {
-                /// Zeros on the host for a batch of this shape, with each column contiguous.
-                pub fn zeros(batch: &[usize]) -> Result<Self, Error> {
-                    Ok(Self { #(#names: rt::host_output(batch, #dims)?),* })
+                #[doc = #host_docs]
+                pub fn zeros(batch: &[usize], #records) -> Result<Self, Error> {
+                    Ok(Self { #(#names: #on_host),* })
                 }
             }
         },
         quote! {
             impl<#element> #result<#(DeviceArray<#types>),*> {
-                /// Zeros on the GPU for a batch of this shape, with each column contiguous.
-                pub fn resident(device: &Device, batch: &[usize]) -> Result<Self, Error> {
-                    Ok(Self { #(#names: rt::resident_output(device, batch, #dims)?),* })
+                #[doc = #gpu_docs]
+                pub fn resident(device: &Device, batch: &[usize], #records) -> Result<Self, Error> {
+                    Ok(Self { #(#names: #on_gpu),* })
                 }
                 /// Copies every field to the host.
                 pub fn to_host(&self) -> Result<#result<#(ArrayD<#types>),*>, Error> {
@@ -67,54 +136,78 @@ pub fn items(method: &Method) -> Vec<TokenStream> {
                 }
             }
         },
-    ];
-    if !patterns.is_empty() {
-        items.push(quote!(impl #result<#(#units),*> { #(#patterns)* }));
-        items.push(quote!(impl<#(#holders),*> #result<#(#holders),*> { #(#accessors)* }));
-    }
-    items
+    ]
 }
 
-fn sparsity(method: &Method, slot: &Slot, entries: &[Entry]) -> TokenStream {
-    let (name, docs) =
-        (ident(&slot.field.name.to_uppercase()), format!(" Which entry each column of `{}` holds.", slot.field.name));
-    let pattern = pattern(method, entries);
+/// The dimensions of one row's value, or of one record, as a slice.
+pub fn dims(slot: &Slot) -> TokenStream {
+    let dims = slot.field.dims.iter().map(|&dim| index(dim));
+    quote!(&[#(#dims),*])
+}
+
+impl Member<'_> {
+    /// The numbers that a block has the derivatives of.
+    fn differentiated<'k>(&self, method: &Method<'k>) -> &'k Differentiated {
+        let shared = &method.kernel.shared;
+        if self.extent == Extent::Records { &shared.record } else { &shared.result }
+    }
+}
+
+fn sparsity(method: &Method, member: &Member) -> TokenStream {
+    let field = &member.slot.field.name;
+    let name = ident(&field.to_uppercase());
+    let docs = format!(" Which entry each column of `{field}` holds.");
+    let pattern = pattern(method, member.differentiated(method), member.output.entries().unwrap_or_default());
     quote!(#[doc = #docs] pub const #name: Sparsity = #pattern;)
 }
 
-/// The `Sparsity` of some entries.
-pub fn pattern(method: &Method, entries: &[Entry]) -> TokenStream {
-    let shared = &method.kernel.shared;
-    let (variables, outputs) = (index(shared.variables.len()), index(shared.differentiated.len()));
-    let outputs = if shared.scalar { quote!(None) } else { quote!(Some(#outputs)) };
+/// The `Sparsity` of some entries, which are derivatives of `floats`.
+pub fn pattern(method: &Method, floats: &Differentiated, entries: &[Entry]) -> TokenStream {
+    let variables = index(method.kernel.variables().len());
+    let count = index(floats.len());
+    let outputs = if floats.is_scalar { quote!(None) } else { quote!(Some(#count)) };
     let entries = entries.iter().map(|entry| {
-        let indices =
-            (!shared.scalar).then_some(&entry.output).into_iter().chain(&entry.variables).map(|&at| index(at));
+        let output = (!floats.is_scalar).then_some(&entry.output);
+        let indices = output.into_iter().chain(&entry.variables).map(|&position| index(position));
         quote!(&[#(#indices),*])
     });
     quote!(Sparsity::__new(#outputs, #variables, &[#(#entries),*]))
 }
 
-fn accessors(method: &Method, slot: &Slot, output: &Output) -> TokenStream {
-    let (result, holder, field) = (method.result(), &slot.holder, ident(&slot.field.name));
-    let pattern = ident(&slot.field.name.to_uppercase());
-    let Some(rank) = output.rank else {
+fn accessors(method: &Method, member: &Member) -> TokenStream {
+    let result = method.result();
+    let holder = &member.slot.holder;
+    let name = &member.slot.field.name;
+    let field = ident(name);
+    let pattern = ident(&name.to_uppercase());
+    let Some(rank) = member.output.rank else {
+        // The field `partials` is read by the method `partial`.
+        let singular = ident(name.strip_suffix('s').unwrap_or(name));
         return quote! {
             /// One of the chosen partials, by its indices; `None` if it was not chosen or is structurally zero.
-            pub fn partial(&self, entry: &[usize]) -> Option<#holder::Column<'_>> where #holder: Block {
+            pub fn #singular(&self, entry: &[usize]) -> Option<#holder::Column<'_>> where #holder: Block {
                 #result::#pattern.column(entry).map(|_| rt::entry(&self.#field, &#result::#pattern, entry))
             }
         };
     };
-    let which = (!method.kernel.shared.scalar).then_some("output");
-    let indices: Vec<_> = which.into_iter().chain(["i", "j", "k", "l"].into_iter().take(rank)).map(ident).collect();
-    let (dense, rank) = (format_ident!("dense_{field}"), index(rank));
+    let output = (!member.differentiated(method).is_scalar).then_some("output");
+    let indices: Vec<_> = output.into_iter().chain(["i", "j", "k", "l"].into_iter().take(rank)).map(ident).collect();
+    let dense = format_ident!("dense_{field}");
+    let rank = index(rank);
+    let (unit, first_axes) = match member.extent {
+        Extent::Records => ("record", "records' axis"),
+        _ => ("row", "batch's axes"),
+    };
+    let entry_docs = format!(
+        " One entry for every {unit}; zero if it is structurally zero. Like indexing, it panics outside the tensor."
+    );
+    let dense_docs = format!(" Every entry, as a row-major array with the {first_axes} first.");
     quote! {
-        /// One entry for every row; zero if it is structurally zero. Like indexing, it panics outside the tensor.
+        #[doc = #entry_docs]
         pub fn #field(&self, #(#indices: usize),*) -> #holder::Column<'_> where #holder: Block {
             rt::entry(&self.#field, &#result::#pattern, &[#(#indices),*])
         }
-        /// Every entry, as a row-major array with the batch's axes first.
+        #[doc = #dense_docs]
         pub fn #dense(&self) -> ArrayD<#holder::Element> where #holder: Block {
             rt::tensors(&self.#field, &#result::#pattern, #rank)
         }
