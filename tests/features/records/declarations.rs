@@ -86,3 +86,56 @@ pub fn weighted(coefficients: &[f64], x: f64, weights: &[f32], shared: &[f64]) -
 pub fn pair(x: [f64; 2], y: f64) -> [f64; 2] {
     [x[0] * x[0] * x[1], x[1] * y]
 }
+
+/// The terms of the series of exp(x·y), each made from the last by a loop that may leave early, and their sum.
+#[row(wrt(x, y), order = 4, contract(hessian, third, fourth), partials((x, y)), dense((), (y), (x, x)))]
+pub fn series(x: f64, y: f64, count: u32, terms: &mut Vec<f64>) -> f64 {
+    let mut term = 1.0;
+    let mut sum = 0.0;
+    for k in 0..count {
+        push_unless_seven(k, term, terms);
+        sum += term;
+        if terms.len() == 9 {
+            return sum;
+        }
+        term = term * x * y / f64::from(k + 1);
+    }
+    sum
+}
+
+pub struct Crossing {
+    pub at: f64,
+    pub kind: u8,
+    pub slopes: [f32; 2],
+}
+
+/// Each push has other derivatives that are always zero. There is no result, and two numbers are updated.
+#[row(wrt(a, b), order = 2, contract(hessian), dense((b), (a, b)), uniform(b))]
+pub fn crossings(a: f64, b: f64, levels: &[f64], seen: &mut u32, total: &mut f64, found: &mut Vec<Crossing>) {
+    if a > 0.0 {
+        found.push(Crossing { at: a.sqrt(), kind: 0, slopes: [1.0, 2.0] });
+    }
+    for i in 0..levels.len() {
+        if levels[i] > *total && *seen < 5 {
+            let at = (levels[i] - a) / b;
+            found.push(Crossing { at, kind: 1, slopes: [(a * b) as f32, 0.0] });
+            *seen += 1;
+            *total += 0.25;
+        }
+    }
+}
+
+/// Records with no floats have no derivatives, and a contraction then has no records.
+#[row(wrt(x), order = 2, contract(hessian))]
+pub fn cube_with_steps(x: f64, steps: &mut Vec<u8>) -> f64 {
+    for step in 0..x as u8 {
+        steps.push(step);
+    }
+    x * x * x * steps.len() as f64
+}
+
+/// Its second derivatives have no entries.
+#[row(wrt(x), order = 2, contract(hessian), types(f32, f64))]
+pub fn doubled<T: Real>(x: T, out: &mut Vec<T>) {
+    out.push(x + x);
+}

@@ -5,6 +5,7 @@ extern crate rowjet_test_support;
 
 #[allow(dead_code, clippy::needless_range_loop, reason = "not all are references, and none has iterators")]
 mod declarations;
+mod derivatives;
 mod records;
 mod resident;
 mod slices;
@@ -50,11 +51,13 @@ fn nvrtc_compiles_records_and_slices() {
     use rowjet_runtime::__private::{Compiled, compile_cuda, grid_modules};
 
     let declarations = parsed();
-    let [walk, wide] =
-        ["walk", "wide"].map(|name| declarations.program(name).unwrap().emit(rowjet_codegen::Target::Cuda));
+    let [walk, wide, crossings, doubled] = ["walk", "wide", "crossings", "doubled"]
+        .map(|name| declarations.program(name).unwrap().emit(rowjet_codegen::Target::Cuda));
     let (_, reduction) = grid_modules(weighted::kernels::order1::Code::kernel()).remove(0);
     // Only the newer of the two has TMA.
-    for (source, architecture) in [(&walk, "sm_90"), (&wide, "sm_80"), (&reduction, "sm_90")] {
+    for (source, architecture) in
+        [(&walk, "sm_90"), (&wide, "sm_80"), (&crossings, "sm_90"), (&doubled, "sm_90"), (&reduction, "sm_90")]
+    {
         compile_cuda(source, architecture).unwrap_or_else(|error| panic!("{error}"));
     }
     let scan = rowjet_templates::cuda::constants() + rowjet_templates::cuda::SCAN;

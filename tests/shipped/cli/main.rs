@@ -26,6 +26,10 @@ pub fn pick(line: Line, table: &[f64], at: u32) -> [f64; 2] {
 pub fn third<T: Real>(x: T) -> T { x / T::of(3.0) }
 "#;
 
+const PUSHED: &str = "
+    #[row(wrt(x, y), order = 1, contract(hessian))]
+    fn f(x: f64, y: f64, out: &mut Vec<(u8, f64)>) { out.push((1, x * x)); out.push((2, x * y)); }";
+
 const RUNS: &str = "
 pub struct Run { at: usize, pair: [f64; 2] }
 
@@ -48,6 +52,7 @@ fn command(line: &str) -> (Command, TempDir) {
         ("block.rs", "#[row(per_row(d))] fn scale(d: f64, x: f64) -> f64 { d * x }"),
         ("empty.rs", ""),
         ("runs.rs", RUNS),
+        ("pushed.rs", PUSHED),
     ];
     files.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text)).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_rowjet"));
@@ -150,6 +155,19 @@ fn records_are_checked_emitted_and_listed() {
     fails("emit runs.rs --target ptx", 1, "slices or records needs NVRTC");
     let records = json!([{"runs_at": 1, "runs_pair": [1.0, 3.0]}, {"runs_at": 3, "runs_pair": [2.0, 4.0]}]);
     assert_eq!(prints_json("eval runs.rs rises x=1,3,2,4"), json!({"value": 2, "records": records, "derivatives": {}}));
+}
+
+#[test]
+fn records_are_shown_with_their_derivatives() {
+    assert!(prints("check pushed.rs").contains(", out_gradient 2 of 2, records of 4\n"));
+    assert_eq!(prints_json("check pushed.rs")[0]["kernels"][1]["nonzeros"], json!({"out_gradient": ["x", "y"]}));
+    let report = prints_json("eval pushed.rs f x=3 y=5");
+    assert_eq!(report["records"], json!([{"out_0": 1, "out_1": 9.0}, {"out_0": 2, "out_1": 15.0}]));
+    let by = |first: f64, second: f64| json!([{"out_1": first}, {"out_1": second}]);
+    assert_eq!(report["record_derivatives"], json!({"x": by(6.0, 5.0), "y": by(0.0, 3.0)}));
+    let report = prints_json("eval pushed.rs f x=3 y=5 u=1,10 --kernel hessian_vector");
+    assert_eq!(report, json!({"derivatives": {}, "record_derivatives": {"x": by(2.0, 10.0), "y": by(0.0, 1.0)}}));
+    assert!(prints("eval pushed.rs f x=3 y=5").contains("records d/d(y)  [{out_1:0.0},{out_1:3.0}]"));
 }
 
 #[test]

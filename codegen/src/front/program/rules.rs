@@ -47,8 +47,7 @@ pub fn check_arguments(signature: &Signature) -> Verdict {
         ragged_argument_is_a_table(&signature.params[position])?;
     }
     if let Some(records) = signature.params.iter().find(|param| matches!(param.ty, Type::Records(_))) {
-        records_are_the_only_update(records, signature)?;
-        records_are_not_differentiated(records, signature)?;
+        there_is_one_vec(signature)?;
         records_are_not_in_a_block(records, signature)?;
     }
     Ok(())
@@ -243,25 +242,15 @@ fn ragged_argument_is_a_table(param: &Parameter) -> Verdict {
 
 // Programs that push records. `records` is the `&mut Vec<T>`.
 
-/// Each row runs twice, to count its records and then to write them, so an update could be applied twice. A second
-/// `Vec` would need a count and offsets of its own.
-fn records_are_the_only_update(records: &Parameter, signature: &Signature) -> Verdict {
-    match signature.params.iter().find(|other| other.updated && !std::ptr::eq(*other, records)) {
-        Some(other) => {
-            let title = "a program that pushes records cannot take another `&mut` argument";
-            refuse(other.span, title, "return the new value, or put it in the records")
+/// A second `Vec` would need a count and offsets of its own.
+fn there_is_one_vec(signature: &Signature) -> Verdict {
+    match signature.params.iter().filter(|param| matches!(param.ty, Type::Records(_))).nth(1) {
+        Some(second) => {
+            let help = "push both kinds of record to one `Vec`, with a field that tells them apart";
+            refuse(second.span, "a program cannot push records to more than one `Vec`", help)
         }
         None => Ok(()),
     }
-}
-
-/// A push stores values only, so the derivatives of a record would have nowhere to go.
-fn records_are_not_differentiated(records: &Parameter, signature: &Signature) -> Verdict {
-    if signature.options.depth() > 0 || signature.has_wrt() {
-        let help = "differentiate a second program, whose rows are these records";
-        return refuse(records.span, "a program that pushes records cannot be differentiated", help);
-    }
-    Ok(())
 }
 
 /// The kernels that count and write records walk a flat batch of rows.
@@ -293,9 +282,12 @@ fn program_has_an_effect(signature: &Signature) -> Verdict {
     Ok(())
 }
 
-/// An integer or a `bool` has no derivative.
+/// An integer or a `bool` has no derivative. The floats may be in the records instead.
 fn differentiated_result_has_a_float(signature: &Signature) -> Verdict {
-    if signature.has_wrt() && signature.options.depth() > 0 && !has_float(signature.result) {
+    let pushes_a_float = |param: &Parameter| matches!(&param.ty, Type::Records(record) if has_float(record));
+    let has_derivatives = has_float(signature.result) || signature.params.iter().any(pushes_a_float);
+    let asks_for_derivatives = signature.options.depth() > 0 || !signature.options.dense.is_empty();
+    if signature.has_wrt() && asks_for_derivatives && !has_derivatives {
         let title = "cannot differentiate a result that is not floating-point";
         return refuse(signature.result_span, title, "return an `f64`, or remove `wrt(..)`");
     }

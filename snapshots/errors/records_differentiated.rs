@@ -1,5 +1,0 @@
-#[row(wrt(x))]
-pub fn f(x: f64, out: &mut Vec<f64>) -> f64 {
-    out.push(x);
-    x
-}
