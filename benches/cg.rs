@@ -40,7 +40,8 @@ fn chosen(name: &str, group: &[&str]) -> bool {
 }
 
 fn measure(name: &str, device: &Device, matrix: &Matrix, b: &Array2<f64>) {
-    let (columns, on_gpu) = (b.ncols(), device.policy() == Policy::Required);
+    let columns = b.ncols();
+    let on_gpu = device.policy() == Policy::Required;
     let iterations = if on_gpu { 100 } else { (512 / columns).clamp(6, 100) };
     // Jacobi is timed only at the main width.
     for jacobi in [false, true].into_iter().filter(|&jacobi| !jacobi || columns == 32) {

@@ -51,12 +51,15 @@ fn on_the_cpu<T: lt::Element + PartialOrd>(ty: &str, number: fn(f32) -> T) -> Re
     const CACHED: usize = 1 << 14;
     const REPEATS: usize = 200;
     let device = &Device::builder().policy(Policy::Off).threads(1).build()?;
-    let (a, b, mut out) = (random(1, CACHED, number), random(2, CACHED, number), vec![false; CACHED]);
+    let a = random(1, CACHED, number);
+    let b = random(2, CACHED, number);
+    let mut out = vec![false; CACHED];
     let rate = |name: &str, call: &mut dyn FnMut()| {
         let seconds = median(|| (0..REPEATS).for_each(|_| call()));
         report(format_args!("{name}, {ty}, one core"), (CACHED * REPEATS) as f64 / seconds / 1e9, "elements/ns");
     };
-    let (pairs, scalar) = (lt::Inputs { a: &a, b: &b }, lt::Inputs { a: &a, b: b[0] });
+    let pairs = lt::Inputs { a: &a, b: &b };
+    let scalar = lt::Inputs { a: &a, b: b[0] };
     rate("a < b", &mut || _ = pairs.order0_into(device, &mut lt::Order0 { value: &mut out }).unwrap());
     rate("a < scalar", &mut || _ = scalar.order0_into(device, &mut lt::Order0 { value: &mut out }).unwrap());
     rate("count(a < b)", &mut || _ = pairs.count(device).unwrap());
@@ -87,7 +90,9 @@ impl Gpus {
         number: fn(f32) -> T,
     ) -> Result<(DeviceArray<T>, DeviceArray<T>), Error> {
         let upload = |seed| self.device().upload::<T>(&random(seed, LEN, number));
-        let (a, b, mut out) = (upload(1)?, upload(2)?, lt::Order0::resident(self.device(), &[LEN])?);
+        let a = upload(1)?;
+        let b = upload(2)?;
+        let mut out = lt::Order0::resident(self.device(), &[LEN])?;
         self.time(&format!("a < b, {ty}"), |device| lt::Inputs { a: &a, b: &b }.order0_into(device, &mut out));
         let scalar = lt::Inputs { a: &a, b: number(0.5) };
         self.time(&format!("a < scalar, {ty}"), |device| scalar.order0_into(device, &mut out));
@@ -118,7 +123,9 @@ impl Gpus {
         self.time("count(a < b), f32", |device| lt::Inputs { a, b }.count(device));
 
         let new_mask = |seed| self.device().upload::<bool>(&random(seed, LEN, |x| x < 0.5));
-        let (p, q, mut both) = (new_mask(4)?, new_mask(5)?, and::Order0::resident(self.device(), &[LEN])?);
+        let p = new_mask(4)?;
+        let q = new_mask(5)?;
+        let mut both = and::Order0::resident(self.device(), &[LEN])?;
         self.time("p and q", |device| and::Inputs { a: &p, b: &q }.order0_into(device, &mut both));
         self.time("count(p)", |device| mask::Inputs { mask: &p }.count(device));
         let mut chosen = select::Order0::resident(self.device(), &[LEN])?;

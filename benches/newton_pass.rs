@@ -28,7 +28,8 @@ fn main() -> Result<(), Error> {
         }
     }
     if wanted("cpu") {
-        let (cpu, x) = (Device::new(Policy::Off)?, uniform(0, 160_000_000));
+        let cpu = Device::new(Policy::Off)?;
+        let x = uniform(0, 160_000_000);
         for (rows, width) in [(1_000_000, 16), (1_000_000, 17), (10_000_000, 16), (100_000, 128), (25_000, 512)] {
             let (x, [log_time, event]) = (matrix(&x, rows, width), response(rows));
             measure("row-major", &cpu, &model(x, width, &log_time, &event)?)?;
@@ -47,14 +48,17 @@ fn on_the_gpu(gpu: &Device) -> Result<(), Error> {
         let rows = NUMBERS / width;
         let (x, [log_time, event]) = (matrix(&numbers, rows, width), response(rows));
         if wanted("gpu") {
-            let (log_time, event) = (gpu.upload(&log_time)?, gpu.upload(&event)?);
+            let log_time = gpu.upload(&log_time)?;
+            let event = gpu.upload(&event)?;
             measure("resident row-major", gpu, &model(gpu.upload(&x)?, width, &log_time, &event)?)?;
             measure("resident column-major", gpu, &model(gpu.upload_columns(&x, 1)?, width, &log_time, &event)?)?;
         }
         if wanted("streamed") && width <= 128 {
             let (model, [at, _]) = (model(x, width, &log_time, &event)?, point(width));
-            let (cpu, auto) = (Device::new(Policy::Off)?, Device::new(Policy::Auto)?);
-            let (model, at) = (&model, &at);
+            let cpu = Device::new(Policy::Off)?;
+            let auto = Device::new(Policy::Auto)?;
+            let model = &model;
+            let at = &at;
             let [mut a, mut b, mut c] =
                 [gpu, &cpu, &auto].map(|device| move || drop(model.order2(device, at).unwrap()));
             for (policy, time) in ["Required", "Off", "Auto"].into_iter().zip(medians([&mut a, &mut b, &mut c])) {
@@ -75,9 +79,11 @@ fn model<'a>(
 }
 
 fn measure(layout: &str, device: &Device, model: &Model<'_>) -> Result<(), Error> {
-    let (rows, width) = (model.rows(), model.coefficients() - 1);
+    let rows = model.rows();
+    let width = model.coefficients() - 1;
     let ([at, u], start) = (point(width), Instant::now());
-    let (whole, first_call) = (model.order2(device, &at)?, start.elapsed().as_secs_f64());
+    let whole = model.order2(device, &at)?;
+    let first_call = start.elapsed().as_secs_f64();
     let product = model.hessian_vector(device, &at, &u)?.into_inner().product;
     let found = [whole.value, whole.gradient.abs().sum(), whole.hessian.abs().sum(), product.abs().sum()];
     let line = SUMS.lines().find_map(|line| line.strip_prefix(&format!("{rows} {width} "))).expect("the case has sums");

@@ -43,7 +43,8 @@ fn cpu(threads: usize) -> DeviceBuilder {
 
 /// Calls with host data, repeated to about four million rows so that waking threads does not show.
 fn calls(cohort: &Cohort, device: DeviceBuilder) -> impl FnMut() {
-    let (device, mut out) = (device.build().unwrap(), Order2::zeros(&[cohort.len()]).unwrap());
+    let device = device.build().unwrap();
+    let mut out = Order2::zeros(&[cohort.len()]).unwrap();
     move || (0..repeats(cohort)).for_each(|_| _ = cohort.inputs().order2_into(&device, black_box(&mut out)).unwrap())
 }
 
@@ -92,10 +93,12 @@ fn threads() {
         for count in (1..=most.next_power_of_two().ilog2()).map(|doublings| most.min(1 << doublings)) {
             // 4,096 rows for each thread fit in its own cache.
             for (place, alone, together) in [("in cache", 4096, 4096 * count), ("10^6 rows", 1_000_000, 1_000_000)] {
-                let (alone, together) = (Cohort::simulate(alone), Cohort::simulate(together));
+                let alone = Cohort::simulate(alone);
+                let together = Cohort::simulate(together);
                 let mut one = calls(&alone, cpu(1).cpu_path(path));
                 let [one, many] = medians([&mut one, &mut calls(&together, cpu(count).cpu_path(path))]);
-                let (one, many) = (per_row(&alone, one), per_row(&together, many));
+                let one = per_row(&alone, one);
+                let many = per_row(&together, many);
                 report(format_args!("{place}, {path}, {count} threads"), many, "ns/row");
                 report(format_args!("{place}, {path}, {count} threads over one"), one / many, "x");
             }
@@ -121,7 +124,8 @@ fn resident() {
     let cohort = Cohort::simulate(ROWS);
     for format in [KernelFormat::Cuda, KernelFormat::Ptx] {
         let device = gpu().kernel_format(format).build().unwrap();
-        let (cohort, mut out) = (cohort.upload(&device).unwrap(), Order2::resident(&device, &[ROWS]).unwrap());
+        let cohort = cohort.upload(&device).unwrap();
+        let mut out = Order2::resident(&device, &[ROWS]).unwrap();
         if let Err(error) = cohort.inputs().order2_into(&device, &mut out) {
             eprintln!("skipping {format}: {error}");
             continue;
@@ -172,8 +176,8 @@ fn first_calls() {
 
 fn first_call() {
     let device = gpu().build().unwrap();
-    let (cohort, mut out) =
-        (Cohort::simulate(4096).upload(&device).unwrap(), Order2::resident(&device, &[4096]).unwrap());
+    let cohort = Cohort::simulate(4096).upload(&device).unwrap();
+    let mut out = Order2::resident(&device, &[4096]).unwrap();
     let start = Instant::now();
     cohort.inputs().order2_into(&device, &mut out).unwrap();
     println!("{}", start.elapsed().as_secs_f64() * 1e3);

@@ -16,8 +16,10 @@ pub fn row([q0, q1, qd, slope, weight, event, z, cov]: [f64; 8], scale: f64) -> 
     let c = (1.0 + k * slope * slope).sqrt();
     let c1 = k * slope / c;
     let c2 = (k - c1 * c1) / c;
-    let (e0, e1) = (q0 * c + scale * slope * z, q1 * c + scale * slope * z);
-    let (s0, s1) = (q0 * c1 + scale * z, q1 * c1 + scale * z);
+    let e0 = q0 * c + scale * slope * z;
+    let e1 = q1 * c + scale * slope * z;
+    let s0 = q0 * c1 + scale * z;
+    let s1 = q1 * c1 + scale * z;
 
     let [mut loss, a1, a2] = log_survival(e0);
     let [mut b1, mut b2, mut gd, mut hd, mut gs, mut hs] = [0.0; 6];
@@ -31,7 +33,8 @@ pub fn row([q0, q1, qd, slope, weight, event, z, cov]: [f64; 8], scale: f64) -> 
         (hd, gs, hs) = (-gd / qd, -event * c1 / c, event * (c1 * c1 - c2 * c) / (c * c));
     }
     let gradient = [a1 * c, b1 * c, gd, a1 * s0 + b1 * s1 + gs];
-    let (h0s, h1s) = (a2 * c * s0 + a1 * c1, b2 * c * s1 + b1 * c1);
+    let h0s = a2 * c * s0 + a1 * c1;
+    let h1s = b2 * c * s1 + b1 * c1;
     let hss = a2 * s0 * s0 + b2 * s1 * s1 + (a1 * q0 + b1 * q1) * c2 + hs;
     let [g0, g1, g2, g3] = gradient;
     [loss, g0, g1, g2, g3, a2 * c * c, h0s, b2 * c * c, h1s, hd, hss].map(|entry| weight * entry)

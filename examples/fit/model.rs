@@ -34,7 +34,8 @@ impl Family {
     pub fn fit(self, device: &Device, data: &Data) -> Result<Solution, Error> {
         let solve = |stride, guess: &Array1<f64>| Solver::new().guess(guess).solve(device, &self.model(data, stride)?);
         let converged = |stride, guess: &Array1<f64>| solve(stride, guess).ok().filter(Solution::converged);
-        let (guess, stride) = (self.guess(data), (data.y.len() / SAMPLE_ROWS).min(31));
+        let guess = self.guess(data);
+        let stride = (data.y.len() / SAMPLE_ROWS).min(31);
         // A sample can lack a rare group or an outlier, so a failure that began with one proves nothing. An odd stride
         // keeps both of two groups that alternate.
         let sample = if stride >= 8 { converged(stride | 1, &guess) } else { None };
@@ -54,7 +55,8 @@ impl Family {
     pub fn model(self, data: &Data, stride: usize) -> Result<Model<'_>, rowjet::Error> {
         let x = data.x.slice(s![..;stride, ..]);
         let [y, event] = [&data.y, &data.event].map(|column| column.slice(s![..;stride]));
-        let (eta, last) = (Binding::linear(x, 0), Binding::free(x.ncols()));
+        let eta = Binding::linear(x, 0);
+        let last = Binding::free(x.ncols());
         match self {
             Self::Weibull => weibull::Bindings { eta, log_scale: last, log_time: y, event }.model(),
             Self::Lognormal => lognormal::Bindings { eta, log_scale: last, log_time: y, event }.model(),

@@ -13,8 +13,12 @@ pub fn read(arguments: &Arguments) -> Result<(Data, Vec<String>), String> {
     let Arguments { file, model, time, event, event_value, response, .. } = arguments;
     let outcomes: Vec<&str> = [time, event, response].into_iter().flatten().map(String::as_str).collect();
     let names: Vec<&str> = outcomes.iter().copied().chain(arguments.covariates()).collect();
-    let (mut x, mut y, mut codes, mut row) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut missing, mut not_positive) = (0, 0);
+    let mut x = Vec::new();
+    let mut y = Vec::new();
+    let mut codes = Vec::new();
+    let mut row = Vec::new();
+    let mut missing = 0;
+    let mut not_positive = 0;
     table::read(file, &names, |line, cells| {
         row.clear();
         for (cell, name) in cells.iter().zip(&names) {

@@ -92,7 +92,9 @@ fn not_an_entry((number, line): (usize, &str)) -> String {
 fn check_values(matrix: &CsMat<f64>) -> Result<(), String> {
     let entry = |row, column| matrix.get(row, column).copied().unwrap_or(0.0);
     for (&value, (row, column)) in matrix {
-        let (mirror, i, j) = (entry(column, row), row + 1, column + 1);
+        let mirror = entry(column, row);
+        let i = row + 1;
+        let j = column + 1;
         let noise = NOISE * entry(row, row).abs().sqrt() * entry(column, column).abs().sqrt();
         if !value.is_finite() {
             return Err(format!("entry ({i}, {j}) is {value}"));

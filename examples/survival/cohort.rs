@@ -26,7 +26,9 @@ impl Cohort {
         for _ in 0..rows {
             let q0 = between(-3.0, 1.0);
             let event = f64::from(between(0.0, 3.0) < 1.0);
-            let (q1, qd, slope) = (q0 + between(0.0, 2.0), between(0.2, 2.0), between(-1.0, 1.0));
+            let q1 = q0 + between(0.0, 2.0);
+            let qd = between(0.2, 2.0);
+            let slope = between(-1.0, 1.0);
             cohort.push([q0, q1, qd, slope, between(0.5, 1.5), event, between(-2.0, 2.0), between(0.4, 1.0)]);
         }
         cohort

@@ -47,16 +47,19 @@ fn main() -> ExitCode {
 }
 
 fn evaluate(cohort: &Cohort) -> Result<(), Error> {
-    let (rows, policy) = (cohort.len(), Device::from_env()?.policy());
+    let rows = cohort.len();
+    let policy = Device::from_env()?.policy();
     println!("value, gradient and Hessian of {rows} survival rows");
 
-    let (cpu, mut out) = (Device::new(Policy::Off)?, Order2::zeros(&[rows])?);
+    let cpu = Device::new(Policy::Off)?;
+    let mut out = Order2::zeros(&[rows])?;
     time(rows, "", || cohort.inputs().order2_into(&cpu, &mut out))?;
 
     match Device::new(if policy == Policy::Off { policy } else { Policy::Required }) {
         Ok(_) if policy == Policy::Off => println!("no GPU run: ROWJET_DEVICE is off"),
         Ok(gpu) => {
-            let (resident, mut there) = (cohort.upload(&gpu)?, Order2::resident(&gpu, &[rows])?);
+            let resident = cohort.upload(&gpu)?;
+            let mut there = Order2::resident(&gpu, &[rows])?;
             time(rows, ", data resident", || resident.inputs().order2_into(&gpu, &mut there))?;
             let there = there.to_host()?;
             let differing: u64 = numbers(&out).zip(numbers(&there)).map(differing_bits).sum();
@@ -71,7 +74,8 @@ fn evaluate(cohort: &Cohort) -> Result<(), Error> {
 
 /// Reports the best of a few calls; the first also compiles the kernel and touches the memory.
 fn time(rows: usize, note: &str, mut call: impl FnMut() -> Result<Placement, Error>) -> Result<(), Error> {
-    let (placement, mut best) = (call()?, f64::INFINITY);
+    let placement = call()?;
+    let mut best = f64::INFINITY;
     for _ in 0..5 {
         let start = Instant::now();
         call()?;

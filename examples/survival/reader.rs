@@ -9,7 +9,8 @@ use crate::cohort::{COLUMNS, Cohort};
 
 /// The rows, and the line that each came from. Columns may come in any order, among others.
 pub fn read(path: &Path) -> Result<(Cohort, Vec<u64>), String> {
-    let (mut cohort, mut lines) = (Cohort::default(), Vec::new());
+    let mut cohort = Cohort::default();
+    let mut lines = Vec::new();
     table::read(path, &COLUMNS, |line, cells| {
         let mut row = [0.0; 8];
         for ((value, cell), name) in row.iter_mut().zip(cells).zip(COLUMNS) {

@@ -15,7 +15,8 @@ fn values_are_within_their_bounds() {
         for kind in Kind::BOTH {
             let rows = table("tests/values", builtin, kind);
             let errors = rows.iter().map(|(arguments, columns)| {
-                let (nearest, offset) = (kind.parse(&columns[0]), columns[1].parse().unwrap());
+                let nearest = kind.parse(&columns[0]);
+                let offset = columns[1].parse().unwrap();
                 let error = ulps(kind, builtin.evaluate(kind, arguments), nearest, offset);
                 let unit = ulp(kind, nearest.abs().max(cancelling_size(builtin.name, arguments)));
                 (if nearest.is_finite() { error * (ulp(kind, nearest) / unit) } else { error }, arguments)
@@ -36,7 +37,8 @@ fn special_values_of_elementary_functions_match_std() {
     for builtin in SMOOTH.iter().filter(|builtin| !is_special(builtin.name)) {
         for kind in Kind::BOTH {
             for arguments in landmark_arguments(builtin, kind) {
-                let (got, expected) = (builtin.evaluate(kind, &arguments), kind.round(std(builtin.name, &arguments)));
+                let got = builtin.evaluate(kind, &arguments);
+                let expected = kind.round(std(builtin.name, &arguments));
                 // Where std's result is an ordinary number it has an error of its own.
                 let ordinary = expected.is_finite() && expected != 0.0 && got != 0.0;
                 let close = ordinary && ulps(kind, got, expected, 0.0) <= 3.0;
@@ -55,7 +57,8 @@ fn exact_functions_match_std() {
     for builtin in EXACT {
         for kind in Kind::BOTH {
             for arguments in landmark_arguments(builtin, kind) {
-                let (got, expected) = (builtin.evaluate(kind, &arguments), std(builtin.name, &arguments));
+                let got = builtin.evaluate(kind, &arguments);
+                let expected = std(builtin.name, &arguments);
                 assert!(same(got, expected), "{} {kind:?} {arguments:?}: {got:?}, not {expected:?}", builtin.name);
             }
         }

@@ -45,7 +45,8 @@ impl Library {
                 let name = if let Pattern::Bind(local) = param.pattern { &declared.locals[local] } else { "unused" };
                 (name.to_owned(), lower::scalar(&param.ty))
             };
-            let (params, cost) = (declared.params.iter().map(param).collect(), self.cost(&body));
+            let params = declared.params.iter().map(param).collect();
+            let cost = self.cost(&body);
             let function = Function { name: declared.name.to_string(), params, result: graph.ty(result), body, cost };
             self.functions.insert(number, function);
         }

@@ -9,7 +9,7 @@ const LIGHT: u64 = 64;
 
 pub use rowjet_abi::WARP_THREADS as WARP;
 
-/// A kernel's source in one language. A module is `common` followed by one entry's source.
+/// A kernel's source in one language. A module is `common` followed by the source of one entry point.
 pub struct Code {
     pub common: String,
     /// In the order of [`Entry::all`].
@@ -19,7 +19,7 @@ pub struct Code {
     pub staged_record_bytes: usize,
 }
 
-/// What the runtime makes a kernel's grid entries from.
+/// What the runtime makes a kernel's grid entry points from. They reduce any kernel, and run a block.
 pub struct Grid {
     /// The name of the struct in `source`.
     pub job: String,
@@ -27,6 +27,7 @@ pub struct Grid {
     pub source: String,
 }
 
+/// An entry point that takes a flat batch of rows.
 #[derive(Clone, Copy)]
 pub struct Entry {
     /// Whether it counts true rows instead of storing them.
@@ -35,14 +36,14 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// A block program has none: the grid entries run it.
+    /// A block program has none: the grid entry points run it.
     pub fn all(kernel: &Kernel) -> impl Iterator<Item = Entry> {
-        let jobs: &[bool] = match (kernel.is_block(), kernel.is_countable()) {
+        let counts: &[bool] = match (kernel.is_block(), kernel.is_countable()) {
             (true, _) => &[],
             (false, true) => &[false, true],
             (false, false) => &[false],
         };
-        jobs.iter().flat_map(|&counts| [false, true].map(|strided| Entry { counts, strided }))
+        counts.iter().flat_map(|&counts| [false, true].map(|strided| Entry { counts, strided }))
     }
 
     /// Such as `map_contiguous`.
@@ -55,37 +56,45 @@ impl Entry {
     }
 }
 
-/// Consecutive rows for one thread. A light kernel is bound by memory, and wants 16-byte accesses to its widest column.
+/// Consecutive rows for one thread. A light kernel is bound by memory, and wants the widest access to its widest column.
 ///
-/// A strided entry takes two such accesses, as far as registers allow: it must hide the time to locate a group, and
-/// with a broadcast operand it has fewer loads in flight.
+/// A strided entry point takes two such accesses, as far as registers allow: it must hide the time to locate a group of
+/// rows, and with a broadcast operand it has fewer loads in flight.
 pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
+    const WIDEST_ACCESS: usize = 16;
     let inputs = kernel.arguments_of(ArgumentKind::Row).map(|(_, field)| field);
     let fields: Vec<_> = inputs.chain(kernel.outputs.iter().map(|output| &output.field)).collect();
-    let light = kernel.records.is_empty()
+    let is_light = kernel.records.is_empty()
         && kernel.arguments_of(ArgumentKind::Slice).next().is_none()
         && !kernel.has_memory()
         && kernel.library.cost(&kernel.staged.row) <= LIGHT
         && fields.iter().all(|field| field.dims.is_empty());
-    let lanes = if light { 16 / fields.iter().map(|field| field.ty.size()).max().unwrap_or(16) } else { 1 };
+    let widest_field = fields.iter().map(|field| field.ty.size()).max().unwrap_or(WIDEST_ACCESS);
+    let lanes = if is_light { WIDEST_ACCESS / widest_field } else { 1 };
     if strided && matches!(lanes, 2 | 4) { 2 * lanes } else { lanes }
 }
 
-/// Elements that a thread of a grid entry takes at a time. A light kernel needs enough loads in flight to fill the bus,
-/// as far as registers allow. A loop keeps the elements apart anyway.
+/// Elements that a thread of a grid entry point takes at a time, a power of two.
+///
+/// A light kernel needs enough loads in flight to fill the bus, as far as registers allow. A kernel with a loop could not
+/// overlap its elements anyway.
 pub fn steps(kernel: &Kernel) -> usize {
-    const BYTES: usize = 64;
-    let (row, inputs) = (&kernel.staged.row, || kernel.arguments_of(ArgumentKind::Row));
-    let heavy = row.has_loops() || kernel.has_memory() || kernel.library.cost(row) > LIGHT;
-    if heavy || inputs().any(|(_, field)| !field.dims.is_empty()) {
+    const BYTES_IN_FLIGHT: usize = 64;
+    const MOST_STEPS: usize = 8;
+    let row = &kernel.staged.row;
+    let inputs = || kernel.arguments_of(ArgumentKind::Row);
+    let is_heavy = row.has_loops() || kernel.has_memory() || kernel.library.cost(row) > LIGHT;
+    if is_heavy || inputs().any(|(_, field)| !field.dims.is_empty()) {
         return 1;
     }
-    let along = |axis| -> usize {
-        inputs().filter(|&(at, _)| kernel.arguments[at].axes == axis).map(|(_, field)| field.ty.size()).sum()
+    let bytes_along = |axes| -> usize {
+        let along = inputs().filter(|&(position, _)| kernel.arguments[position].axes == axes);
+        along.map(|(_, field)| field.ty.size()).sum()
     };
     let results = kernel.outputs.iter().filter(|output| output.updates.is_none());
-    let results = results.map(|output| output.field.count() * output.field.ty.size()).sum();
-    1 << (BYTES / along(Axes::All).max(along(Axes::Rows)).max(results).max(1)).clamp(1, 8).ilog2()
+    let result_bytes = results.map(|output| output.field.count() * output.field.ty.size()).sum();
+    let element_bytes = bytes_along(Axes::All).max(bytes_along(Axes::Rows)).max(result_bytes).max(1);
+    1 << (BYTES_IN_FLIGHT / element_bytes).clamp(1, MOST_STEPS).ilog2()
 }
 
 /// How a thread stages one field of its records in shared memory, in bytes. All are 0 if it does not.

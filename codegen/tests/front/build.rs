@@ -27,8 +27,10 @@ fn build_script() {
 #[test]
 fn the_output_is_written_only_when_it_changes() {
     let scratch = tempfile::tempdir().unwrap();
-    let (folder, out) = (scratch.path().join("my programs"), scratch.path().join("out dir"));
-    let (source, generated) = (folder.join("a b.rs"), out.join("programs.rs"));
+    let folder = scratch.path().join("my programs");
+    let out = scratch.path().join("out dir");
+    let source = folder.join("a b.rs");
+    let generated = out.join("programs.rs");
     [&folder, &out].into_iter().try_for_each(fs::create_dir).unwrap();
     fs::write(folder.join(".#a.rs"), "an editor's lock file").unwrap();
     let build = |body: &str| {
@@ -60,7 +62,8 @@ fn a_build_without_programs_warns() {
 #[test]
 fn a_failure_ends_the_script_with_its_message() {
     let scratch = tempfile::tempdir().unwrap();
-    let (source, out) = (scratch.path().join("a.rs"), scratch.path());
+    let source = scratch.path().join("a.rs");
+    let out = scratch.path();
     let fails = |path: &Path, out: &Path, words: &str| {
         let output = run(path, out);
         let message = String::from_utf8(output.stderr).unwrap();

@@ -73,7 +73,8 @@ const INSERTIONS: [&str; 40] = [
 fn mutants_never_panic() {
     let mistakes: Vec<String> = crate::errors::mistakes().into_iter().map(|(_, source)| source).collect();
     let valid = valid_programs();
-    let (mut compiled, mut panicked) = (0, Vec::new());
+    let mut compiled = 0;
+    let mut panicked = Vec::new();
     for seed in range(0..300) {
         let mut random = fastrand::Rng::with_seed(seed);
         let source = match seed % 4 {
@@ -103,7 +104,8 @@ fn valid_programs() -> Vec<String> {
     let (head, rest) = SPELLINGS.split_once("#[row]").unwrap();
     let rest = format!("#[row]{rest}");
     let head: String = head.lines().filter(|line| !line.contains("//")).flat_map(|line| [line, "\n"]).collect();
-    let (mut programs, mut helpers) = (Vec::new(), String::new());
+    let mut programs = Vec::new();
+    let mut helpers = String::new();
     for item in rest.split_inclusive("\n}\n") {
         helpers += item;
         if item.contains("#[row") {

@@ -19,7 +19,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Error> {
-    let (device, counts) = (Device::new(Policy::Required)?, [0.0, 1.0, 4.0, 9.0]);
+    let device = Device::new(Policy::Required)?;
+    let counts = [0.0, 1.0, 4.0, 9.0];
     for (count, eta) in counts.into_iter().zip(modes(&device, &counts)?) {
         let slope = poisson::row::order1(eta, count, PRECISION)?.gradient(0);
         println!("count {count}: the mode is {eta:.6}, where the CPU finds a slope of {slope:.1e}");
@@ -31,7 +32,8 @@ fn run() -> Result<(), Error> {
 }
 
 fn modes(device: &Device, counts: &[f64]) -> Result<Vec<f64>, Error> {
-    let (n, count) = (counts.len(), device.upload(counts)?);
+    let n = counts.len();
+    let count = device.upload(counts)?;
     let mut eta = device.upload(&vec![0.0; n])?;
     let arguments = [
         KernelArgument::value(n),

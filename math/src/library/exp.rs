@@ -24,7 +24,8 @@ pub fn exp_m1(x: f64) -> f64 {
     let bounded = clamp(x, -40.0, 710.0);
     let rounded = bounded.mul_add(LOG2_E_HI, rounder);
     let k = rounded - rounder;
-    let (high, low) = (k.mul_add(-LN_2_HI, bounded), k * -LN_2_LO);
+    let high = k.mul_add(-LN_2_HI, bounded);
+    let low = k * -LN_2_LO;
     let r = high + low;
     let scale = power_of_two(rounded);
     let half = scale.mul_add((r * r).mul_add(exp_m1_tail(r), low), scale.mul_add(high, scale - 0.5));

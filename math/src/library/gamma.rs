@@ -10,7 +10,8 @@ pub fn ln_gamma(x: f64) -> f64 {
     // ln |Γ(x)| is ln Γ(1 + x) − ln |x| near zero, and −ln Γ(|x|) − ln |x·sin(πx)/π| to the left of that. Around the
     // zeros of the latter both terms are large, so each comes in two parts.
     let a = x.abs();
-    let (near_zero, reflected) = (a < 0.5, x <= -0.5);
+    let near_zero = a < 0.5;
+    let reflected = x <= -0.5;
     let core = ln_gamma_small(if near_zero { x } else { a - 1.0 });
     let (large, large_low) = stirling(a);
     let (high, low) = if a < STIRLING_FROM { (core, 0.0) } else { (large, large_low) };
@@ -77,7 +78,8 @@ pub fn digamma_d2(x: f64) -> f64 {
 #[derivative(x = digamma_d4(x))]
 pub fn digamma_d3(x: f64) -> f64 {
     let (near, next, y, s) = polygamma_variables(x);
-    let (near2, next2) = (near * near, next * next);
+    let near2 = near * near;
+    let next2 = next * next;
     let right = 6.0 * near2.mul_add(near2, next2 * next2) + digamma_d3_tail(s) * y * (y * y);
     let (cot, slope) = cot_pi(x);
     if x < 0.0 { 2.0 * slope * (2.0 * cot).mul_add(cot, slope) - right } else { right }
@@ -86,7 +88,8 @@ pub fn digamma_d3(x: f64) -> f64 {
 /// The fourth derivative of [`digamma`].
 pub fn digamma_d4(x: f64) -> f64 {
     let (near, next, y, s) = polygamma_variables(x);
-    let (near2, next2) = (near * near, next * next);
+    let near2 = near * near;
+    let next2 = next * next;
     let right = -24.0 * (near2 * near2).mul_add(near, next2 * next2 * next) - digamma_d4_tail(s) * (y * y) * (y * y);
     let (cot, slope) = cot_pi(x);
     if x < 0.0 { off_the_poles(x, right - 8.0 * cot * slope * cot.mul_add(cot, 2.0 * slope)) } else { right }

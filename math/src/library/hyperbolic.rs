@@ -6,7 +6,8 @@ use rowjet_macros::derivative;
 /// The hyperbolic sine.
 #[derivative(x = cosh(x))]
 pub fn sinh(x: f64) -> f64 {
-    let (a, z) = (x.abs(), x * x);
+    let a = x.abs();
+    let z = x * x;
     let half = half_exp(a);
     times_sign(if a < 1.0 { (a * z).mul_add(sinh_tail(z), a) } else { half - 0.25 / half }, x)
 }
@@ -21,7 +22,8 @@ pub fn cosh(x: f64) -> f64 {
 /// The hyperbolic tangent.
 #[derivative(x = tanh_d1(x))]
 pub fn tanh(x: f64) -> f64 {
-    let (a, z) = (x.abs(), x * x);
+    let a = x.abs();
+    let z = x * x;
     let e = exp(-2.0 * a);
     times_sign(if a < 0.7 { (a * z).mul_add(tanh_tail(z), a) } else { (e / (1.0 + e)).mul_add(-2.0, 1.0) }, x)
 }

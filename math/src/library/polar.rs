@@ -91,7 +91,8 @@ fn hypot_partial(x: f64, y: f64, in_x: i32, in_y: i32) -> f64 {
     let inverse = 1.0 / u.mul_add(u, v * v).sqrt();
     // By symmetry, let c be the direction cosine of the variable that is differentiated more often.
     let (c, s, other) = if in_x >= in_y { (u * inverse, v * inverse, in_y) } else { (v * inverse, u * inverse, in_x) };
-    let (cc, ss) = (c * c, s * s);
+    let cc = c * c;
+    let ss = s * s;
     let order = in_x + in_y;
     // Two factors, which each take half of the scale: s² alone can underflow where the derivative does not.
     let (left, right) = match 10 * order + other {

@@ -90,7 +90,8 @@ fn compensated_power(x: f64, n: i32) -> f64 {
     let inverse = 1.0 / x;
     let (base, count) = if n < 0 { (inverse, n.wrapping_neg()) } else { (x, n) };
     let base_low = inverse * inverse.mul_add(-x, 1.0);
-    let (mut high, mut low) = (base, if n < 0 { base_low } else { 0.0 });
+    let mut high = base;
+    let mut low = if n < 0 { base_low } else { 0.0 };
     for bit in (0..4).rev() {
         if count >> bit > 1 {
             let (square, error) = two_product(high, high);

@@ -34,7 +34,8 @@ pub fn exp_m1_f32(x: f32) -> f32 {
     let bounded = clamp_f32(x, -20.0, 89.0);
     let rounded = bounded.mul_add(LOG2_E_HI_F32, rounder);
     let k = rounded - rounder;
-    let (high, low) = (k.mul_add(-LN_2_HI_F32, bounded), k * -LN_2_LO_F32);
+    let high = k.mul_add(-LN_2_HI_F32, bounded);
+    let low = k * -LN_2_LO_F32;
     let r = high + low;
     let scale = f32::from_bits(rounded.to_bits() << 23);
     let half = scale.mul_add((r * r).mul_add(exp_m1_tail_f32(r), low), scale.mul_add(high, scale - 0.5));
@@ -77,7 +78,8 @@ pub fn log10_f32(x: f32) -> f32 {
 /// [`tanh`] in single precision.
 #[derivative(x = tanh_d1_f32(x))]
 pub fn tanh_f32(x: f32) -> f32 {
-    let (a, z) = (x.abs(), x * x);
+    let a = x.abs();
+    let z = x * x;
     let e = exp_f32(-2.0 * a);
     times_sign_f32(if a < 0.7 { (a * z).mul_add(tanh_tail_f32(z), a) } else { (e / (1.0 + e)).mul_add(-2.0, 1.0) }, x)
 }

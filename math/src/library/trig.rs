@@ -50,7 +50,8 @@ fn sin_near_zero(r: f64, low: f64) -> (f64, f64) {
 
 /// cos(r + low) for |r| ≤ π/4, as a leading term and the rest.
 fn cos_near_zero(r: f64, low: f64) -> (f64, f64) {
-    let (z, minus_half) = (r * r, -0.5 * r);
+    let z = r * r;
+    let minus_half = -0.5 * r;
     let leading = minus_half.mul_add(r, 1.0);
     (leading, (z * z).mul_add(cos_tail(z), r.mul_add(-low, minus_half.mul_add(r, 1.0 - leading))))
 }

@@ -5,7 +5,8 @@ use rowjet_runtime::prelude::*;
 pub fn rosenbrock<T: Real>(x: &[T]) -> T {
     let mut sum = T::of(0.0);
     for i in 1..x.len() {
-        let (valley, offset) = (x[i] - x[i - 1] * x[i - 1], T::of(1.0) - x[i - 1]);
+        let valley = x[i] - x[i - 1] * x[i - 1];
+        let offset = T::of(1.0) - x[i - 1];
         sum += T::of(100.0) * valley * valley + offset * offset;
     }
     sum

@@ -53,7 +53,8 @@ fn time(place: &str, device: &Device, x: &[f64], count: usize) {
 fn beside_echidna(device: &Device, x: &[f64]) {
     const COUNT: usize = 32;
     let function = |x: &[BReverse<f64>]| {
-        let (mut u, constant) = (x.to_vec(), BReverse::constant);
+        let mut u = x.to_vec();
+        let constant = BReverse::constant;
         for _ in 0..STEPS {
             let mut left = u[0];
             for i in 1..VARIABLES - 1 {

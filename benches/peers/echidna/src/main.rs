@@ -31,7 +31,8 @@ struct Problem<T> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (wide, narrow) = (Problem::new("f64", 1e-12, |x| x), Problem::new("f32", 1e-3, |x| x as f32));
+    let wide = Problem::new("f64", 1e-12, |x| x);
+    let narrow = Problem::new("f32", 1e-3, |x| x as f32);
     if wanted("cpu") {
         wide.on_the_cpu()?;
         narrow.on_the_cpu()?;
@@ -45,11 +46,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let peer = CudaContext::new().ok_or("echidna could not open the GPU")?;
 
-    let (tape, rows) = (peer.upload_tape(&GpuTapeData::from_tape(&narrow.tape())?), narrow.rows());
+    let tape = peer.upload_tape(&GpuTapeData::from_tape(&narrow.tape())?);
+    let rows = narrow.rows();
     narrow.on_the_gpu(&gpu, || stde_gpu::laplacian_gpu(&peer, &tape, &narrow.x, &rows).unwrap().estimate.into())?;
 
     // echidna's estimator is for f32 alone. In f64 it has the batched kernel, which takes a copy of x for each row.
-    let (tape, copies) = (peer.upload_tape_f64(&wide.tape())?, wide.x.repeat(DIRECTIONS));
+    let tape = peer.upload_tape_f64(&wide.tape())?;
+    let copies = wide.x.repeat(DIRECTIONS);
     wide.on_the_gpu(&gpu, || {
         let jets = peer.taylor_forward_2nd_batch_f64(&tape, &copies, wide.signs.as_slice().unwrap(), DIRECTIONS as u32);
         2.0 * jets.unwrap().c2s.iter().sum::<f64>() / DIRECTIONS as f64
@@ -72,7 +75,8 @@ impl<T: rosenbrock::Element + Float + BtapeThreadLocal + Into<f64>> Problem<T> {
     fn tape(&self) -> BytecodeTape<T> {
         let constant = |value: f64| BReverse::constant(T::from_f64(value).unwrap());
         let term = |pair: &[BReverse<T>]| {
-            let (valley, offset) = (pair[1] - pair[0] * pair[0], constant(1.0) - pair[0]);
+            let valley = pair[1] - pair[0] * pair[0];
+            let offset = constant(1.0) - pair[0];
             constant(100.0) * valley * valley + offset * offset
         };
         let (mut tape, _) =
@@ -86,7 +90,8 @@ impl<T: rosenbrock::Element + Float + BtapeThreadLocal + Into<f64>> Problem<T> {
     }
 
     fn on_the_cpu(&self) -> Result<(), Box<dyn Error>> {
-        let (tape, rows) = (self.tape(), self.rows());
+        let tape = self.tape();
+        let rows = self.rows();
         let want = self.time_peer("cpu", || stde::laplacian_with_stats(&tape, &self.x, &rows).estimate.into());
         let every = Device::new(Policy::Off)?;
         for (threads, device) in
@@ -106,7 +111,8 @@ impl<T: rosenbrock::Element + Float + BtapeThreadLocal + Into<f64>> Problem<T> {
 
     fn on_the_gpu(&self, gpu: &Device, peer: impl FnMut() -> f64) -> Result<(), Box<dyn Error>> {
         let want = self.time_peer("gpu", peer);
-        let (x, signs) = (gpu.upload::<T>(&self.x)?, gpu.upload::<T>(&self.signs)?);
+        let x = gpu.upload::<T>(&self.x)?;
+        let signs = gpu.upload::<T>(&self.signs)?;
         self.time("gpu, seeded", gpu, &self.x, &Directions::rademacher(SEED, DIRECTIONS), want);
         self.time("gpu, given on the host", gpu, &self.x, &Directions::given(&self.signs), want);
         self.time("gpu, given and resident", gpu, &x, &Directions::given(&signs), want);

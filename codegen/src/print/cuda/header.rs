@@ -5,12 +5,11 @@
 use std::hash::BuildHasher;
 
 use heck::ToUpperCamelCase;
-use rowjet_templates::cuda as templates;
+use rowjet_templates::{cuda as templates, fill};
 
 use super::wrapper::{self, Scope};
 use super::{math, prepare, row};
 use crate::kernel::{Kernel, Program, Service};
-use rowjet_templates::fill;
 
 pub fn header(programs: &[&Program]) -> String {
     with_support(&programs.iter().map(|program| namespace(program, 0)).collect::<Vec<_>>().join("\n"))
@@ -32,7 +31,8 @@ pub fn namespace(program: &Program, earlier_checks: usize) -> String {
     let detail = [math(&kernels[0].library, schedules)].into_iter().chain(functions).filter(|part| !part.is_empty());
     let detail = detail.collect::<Vec<_>>().join("\n");
 
-    let (mut interface, mut messages) = (Vec::new(), Vec::new());
+    let mut interface = Vec::new();
+    let mut messages = Vec::new();
     for instance in kernels.chunk_by(|a, b| a.element() == b.element()) {
         let shared = &instance[0].shared;
         let items = instance.iter().map(|kernel| {
@@ -48,7 +48,8 @@ pub fn namespace(program: &Program, earlier_checks: usize) -> String {
     }
     let case = |(message, number): (&&String, usize)| format!("if (refused == {number}) return {};\n", string(message));
     let messages: String = messages.iter().zip(1..).map(case).collect();
-    let (name, interface) = (Scope(vec!["Status".into()]).name(&program.name), interface.join("\n"));
+    let name = Scope(vec!["Status".into()]).name(&program.name);
+    let interface = interface.join("\n");
     // Another program of this name must be an error, not be passed over.
     let guard = format!("ROWJET_{:016X}", rustc_hash::FxBuildHasher.hash_one([&name, &detail, &interface, &messages]));
     let texts = [

@@ -81,7 +81,8 @@ fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>
     let needs = library.needs(schedules);
     let table = |&number: &u32| {
         let table = &library.tables[number as usize];
-        let (width, bits) = (8 * table.numbers[0].ty().size(), gpu::table_bits(&table.numbers));
+        let width = 8 * table.numbers[0].ty().size();
+        let bits = gpu::table_bits(&table.numbers);
         format!("static __device__ const rj_u{width} rj_table_{number}[] = {{\n{bits},\n}};\n")
     };
     let function = |number: &u32| {
@@ -94,7 +95,8 @@ fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>
             .map(|((_, ty), name)| format!("{} {name}", value_type(*ty)));
         let body =
             Body { library, kernel: None, parameters: &parameters, results: Results::Return }.print(&function.body);
-        let (result, declared) = (value_type(function.result), declared.collect::<Vec<_>>().join(", "));
+        let result = value_type(function.result);
+        let declared = declared.collect::<Vec<_>>().join(", ");
         format!("RJ_INLINE {result} rj_{}({declared}) {{\n{body}}}\n", function.name)
     };
     needs.tables.iter().map(table).chain(needs.functions.iter().map(function)).collect::<Vec<_>>().join("\n")

@@ -2,7 +2,7 @@
 
 use super::body::{storage, to_bits};
 use crate::base::number::Scalar;
-use crate::base::signature::{Access, ArgumentKind, Axes, Field};
+use crate::base::signature::{Access, Argument, ArgumentKind, Axes, Field};
 use crate::kernel::{Entry, Kernel, Output, Purpose};
 use crate::print::names::is_reserved_in_cpp;
 
@@ -70,83 +70,139 @@ fn accessor(kernel: &Kernel, output: &Output, name: &str) -> Option<String> {
     Some(ranks.iter().map(overload).collect())
 }
 
+/// The function that returns the struct `result`, whose members are `members`.
 fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_checks: usize) -> String {
-    let mut scope = Scope::default();
-    let names: Vec<String> = kernel.arguments.iter().map(|argument| scope.name(&argument.field.name)).collect();
-    let mut declared = Vec::new();
-    // What the row function is passed, in its order.
-    let mut uniforms = Vec::new();
-    let mut tables = Vec::new();
-    let mut inputs = Vec::new();
-    // The name of the latest table's length, and the statements before the call.
-    let mut table_len = String::new();
-    let mut body = String::new();
+    let mut call = Call::default();
+    // Every argument takes its name before any length does, so that it is a length that gives way.
+    let names: Vec<String> = kernel.arguments.iter().map(|argument| call.scope.name(&argument.field.name)).collect();
     for (argument, name) in kernel.arguments.iter().zip(&names) {
-        let field = &argument.field;
-        let ty = plain_type(field.ty);
-        let stored = storage(field.ty);
-        let dims = extents(&field.dims);
-        if argument.kind() == ArgumentKind::Slice {
-            let len = scope.name(&format!("{}_len", field.name));
-            declared.push(format!("const {ty} {name}[], unsigned long long {len}"));
-            inputs.push(format!("{{{{(const {stored}*){name}, {{{}}}}}, {len}}}", field.ty.size()));
-            continue;
-        }
-        if argument.kind() == ArgumentKind::Table {
-            let is_column = argument.axes == Axes::Columns;
-            let sizes = ["len"].into_iter().chain(is_column.then_some("stride"));
-            let sizes: Vec<String> = sizes.map(|size| scope.name(&format!("{}_{size}", field.name))).collect();
-            table_len.clone_from(&sizes[0]);
-            declared.push(format!("const {ty} {name}[]{dims}"));
-            declared.extend(sizes.iter().map(|size| format!("unsigned long long {size}")));
-            tables.push(format!("{{(const {stored}*){name}, {}}}", sizes.join(", ")));
-            continue;
-        }
-        if argument.access == Access::Offsets {
-            // The caller passes only this row's own entries of a ragged slice.
-            body += &format!("    const rj_u64 {name}[] = {{0, {table_len}}};\n");
-            inputs.push(strided(field, "const ", name));
-            continue;
-        }
-        declared.push(match (argument.access == Access::Update, dims.is_empty()) {
-            (true, true) => format!("{ty}& {name}"),
-            (false, false) => format!("const {ty} {name}{dims}"),
-            _ => format!("{ty} {name}{dims}"),
-        });
-        if argument.kind() == ArgumentKind::Uniform {
-            let number = |at: usize| to_bits(field.ty, &format!("{name}{}", extents(&field.indices(at))));
-            uniforms.extend((0..field.count()).map(number));
-        } else {
-            inputs.push(if dims.is_empty() { name.clone() } else { strided(field, "const ", name) });
+        match argument.access {
+            Access::Slice => call.slice(argument, name),
+            Access::Gather => call.table(argument, name),
+            Access::Offsets => call.offsets(argument, name),
+            _ => call.value(argument, name),
         }
     }
-    let places = members.iter().map(|(output, name)| (&output.field, format!("rj_out.{name}")));
-    let updates = kernel.outputs.iter().filter_map(|output| Some((&output.field, names[output.updates?].clone())));
-    let outputs = places.chain(updates).map(|(field, place)| match (field.count(), &field.dims[..]) {
-        (0, _) => "{}".into(),
-        (_, []) if field.ty == Scalar::Bool => format!("(rj_u8&){place}"),
-        (_, []) => place,
-        _ => strided(field, "", &place),
-    });
+    for (output, name) in members {
+        call.output(&output.field, format!("rj_out.{name}"));
+    }
+    for output in &kernel.outputs {
+        if let Some(argument) = output.updates {
+            call.output(&output.field, names[argument].clone());
+        }
+    }
+    let words = call.prepare(kernel);
+    let scratch = call.scratch(kernel);
+    let Call { declared, tables, inputs, outputs, mut body, .. } = call;
+    let passed = [words, tables, scratch, inputs, outputs].concat().join(",\n        ");
     let symbol = &kernel.symbol;
-    let words = kernel.staged.words;
-    if words > 0 {
-        let uniforms = if uniforms.is_empty() { "0".into() } else { uniforms.join(", ") };
-        body += &format!("    const rj_u64 rj_uniforms[] = {{{uniforms}}};\n    rj_u64 rj_words[{words}];\n");
-        body += &format!("    rj_detail::{symbol}_prepare(rj_uniforms, rj_words);\n");
-    }
-    tables.extend(kernel.has_memory().then(|| "1".into()));
-    for (number, slot) in kernel.staged.row.slots.iter().enumerate() {
-        body += &format!("    {} rj_slot_{number}[{}];\n", storage(slot.ty), slot.len);
-        tables.push(format!("rj_slot_{number}"));
-    }
-    let passed = (words > 0).then(|| "rj_words".into()).into_iter().chain(tables).chain(inputs).chain(outputs);
-    let passed = passed.collect::<Vec<String>>().join(",\n        ");
     body += &format!("    struct {result} rj_out;\n    rj_out.refused = rj_detail::{symbol}(\n        {passed});\n");
     if own_checks > 0 {
         body += &format!("    if (rj_out.refused) rj_out.refused += {own_checks};\n");
     }
     format!("RJ_INLINE {result} {}({}) {{\n{body}    return rj_out;\n}}\n", kernel.name, declared.join(", "))
+}
+
+/// The parameters of a header's function, and what it passes on to the row function.
+#[derive(Default)]
+struct Call {
+    scope: Scope,
+    declared: Vec<String>,
+    /// The bits of each uniform number.
+    uniforms: Vec<String>,
+    tables: Vec<String>,
+    inputs: Vec<String>,
+    outputs: Vec<String>,
+    /// The statements before the call.
+    body: String,
+    /// The name of the latest table's length.
+    table_len: String,
+}
+
+impl Call {
+    /// Declares a parameter that is named after an argument, such as `x_len`, and gives its name.
+    fn size(&mut self, field: &Field, suffix: &str) -> String {
+        let name = self.scope.name(&format!("{}_{suffix}", field.name));
+        self.declared.push(format!("unsigned long long {name}"));
+        name
+    }
+
+    fn slice(&mut self, Argument { field, .. }: &Argument, name: &str) {
+        self.declared.push(format!("const {} {name}[]", plain_type(field.ty)));
+        let len = self.size(field, "len");
+        self.inputs.push(format!("{{{{(const {}*){name}, {{{}}}}}, {len}}}", storage(field.ty), field.ty.size()));
+    }
+
+    fn table(&mut self, Argument { field, axes, .. }: &Argument, name: &str) {
+        self.declared.push(format!("const {} {name}[]{}", plain_type(field.ty), extents(&field.dims)));
+        self.table_len = self.size(field, "len");
+        let mut sizes = self.table_len.clone();
+        if *axes == Axes::Columns {
+            sizes += &format!(", {}", self.size(field, "stride"));
+        }
+        self.tables.push(format!("{{(const {}*){name}, {sizes}}}", storage(field.ty)));
+    }
+
+    /// The caller passes only this row's own entries of a ragged slice, whose fields come just before its offsets.
+    fn offsets(&mut self, Argument { field, .. }: &Argument, name: &str) {
+        self.body += &format!("    const rj_u64 {name}[] = {{0, {}}};\n", self.table_len);
+        self.inputs.push(strided(field, "const ", name));
+    }
+
+    /// A number or an array: a row's own, or a uniform.
+    fn value(&mut self, argument: &Argument, name: &str) {
+        let field = &argument.field;
+        let ty = plain_type(field.ty);
+        let dims = extents(&field.dims);
+        self.declared.push(match (argument.access == Access::Update, dims.is_empty()) {
+            (true, true) => format!("{ty}& {name}"),
+            (false, false) => format!("const {ty} {name}{dims}"),
+            _ => format!("{ty} {name}{dims}"),
+        });
+        if argument.kind() == ArgumentKind::Uniform {
+            let number = |position| to_bits(field.ty, &format!("{name}{}", extents(&field.indices(position))));
+            self.uniforms.extend((0..field.count()).map(number));
+        } else if dims.is_empty() {
+            self.inputs.push(name.into());
+        } else {
+            self.inputs.push(strided(field, "const ", name));
+        }
+    }
+
+    fn output(&mut self, field: &Field, place: String) {
+        self.outputs.push(match (field.count(), &field.dims[..]) {
+            (0, _) => "{}".into(),
+            (_, []) if field.ty == Scalar::Bool => format!("(rj_u8&){place}"),
+            (_, []) => place,
+            _ => strided(field, "", &place),
+        });
+    }
+
+    /// Computes the uniform words, and gives what is passed for them.
+    fn prepare(&mut self, kernel: &Kernel) -> Vec<String> {
+        let words = kernel.staged.words;
+        if words == 0 {
+            return Vec::new();
+        }
+        let uniforms = if self.uniforms.is_empty() { "0".into() } else { self.uniforms.join(", ") };
+        self.body += &format!("    const rj_u64 rj_uniforms[] = {{{uniforms}}};\n    rj_u64 rj_words[{words}];\n");
+        self.body += &format!("    rj_detail::{}_prepare(rj_uniforms, rj_words);\n", kernel.symbol);
+        vec!["rj_words".into()]
+    }
+
+    /// Declares each slot of scratch memory as a local array, and gives what is passed for them.
+    fn scratch(&mut self, kernel: &Kernel) -> Vec<String> {
+        if !kernel.has_memory() {
+            return Vec::new();
+        }
+        // The pitch: a local array is not interleaved with those of other threads.
+        let mut passed = vec!["1".to_owned()];
+        for (number, slot) in kernel.staged.row.slots.iter().enumerate() {
+            self.body += &format!("    {} rj_slot_{number}[{}];\n", storage(slot.ty), slot.len);
+            passed.push(format!("rj_slot_{number}"));
+        }
+        passed
+    }
 }
 
 /// A C array as the `rj_array` that a row function takes.

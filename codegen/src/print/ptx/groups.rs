@@ -5,8 +5,8 @@
 
 use super::block::{Block, Memory, Value, bits, emit, stored};
 use super::instructions::list;
+use super::parameter::{Column, Parameter};
 use super::row;
-use super::words::{Column, Words};
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Op};
 
@@ -15,20 +15,20 @@ const WIDEST_ACCESS: usize = 16;
 const NARROWEST_REGISTER: usize = 4;
 
 /// The code for `lanes` rows along the fastest axis, from the entry's current one. Every operand is a scalar.
-pub fn group(words: &Words, lanes: usize, strided: bool) -> String {
+pub fn group(parameter: &Parameter, lanes: usize, strided: bool) -> String {
     let mut block = Block::default();
-    let pack = |column| Pack { column, lanes, strides: strided.then(|| words.strides(column)) };
-    let (inputs, outputs) = words.columns.split_at(words.inputs);
+    let pack = |column| Pack { column, lanes, strides: strided.then(|| parameter.strides(column)) };
+    let (inputs, outputs) = parameter.columns.split_at(parameter.inputs);
     let packed: Vec<Vec<Value>> =
-        inputs.iter().map(|column| pack(column).load(&mut block, Memory::of_operands(words.kernel))).collect();
-    let mut results = vec![Vec::new(); words.kernel.outputs.len()];
+        inputs.iter().map(|column| pack(column).load(&mut block, Memory::of_operands(parameter.kernel))).collect();
+    let mut results = vec![Vec::new(); parameter.kernel.outputs.len()];
     for lane in 0..lanes {
         let number = |(column, packed): (_, &Vec<Value>)| Some(pack(column).extract(&mut block, packed, lane));
         let numbers: Vec<Option<Value>> = inputs.iter().zip(&packed).map(number).collect();
-        row::compute(&mut block, words, lane, &numbers, &mut |_, result, value| results[result.root].push(value));
+        row::compute(&mut block, parameter, lane, &numbers, &mut |_, result, value| results[result.root].push(value));
     }
     outputs.iter().zip(&results).for_each(|(column, numbers)| pack(column).store(&mut block, numbers));
-    if words.counts {
+    if parameter.counts {
         row::count(&mut block, &results[0]);
     }
     block.finish()

@@ -3,7 +3,7 @@
 use rowjet_abi::{BLOCK_THREADS, CHECK_BITS};
 
 use super::block::{Block, Memory, Value, emit, stored};
-use super::words::{Column, STATUS, UNIFORMS, WORD, Words};
+use super::parameter::{Column, Parameter, STATUS, UNIFORMS, WORD};
 use crate::base::number::{Number, Scalar};
 
 use crate::graph::{Access, Binary, Compare, Op};
@@ -11,7 +11,7 @@ use crate::print::gpu::WARP;
 use crate::schedule::{Loop, Operand, Schedule, Step};
 
 /// The code for the entry's current row, from its loads to its stores.
-pub fn single(words: &Words) -> String {
+pub fn single(parameter: &Parameter) -> String {
     let mut block = Block::default();
     // Scalars are read first, so that all of them are in flight together.
     let load = |column: &Column| {
@@ -19,13 +19,13 @@ pub fn single(words: &Words) -> String {
             .field
             .dims
             .is_empty()
-            .then(|| block.load(Memory::of_operands(words.kernel), column.field.ty, column.at()))
+            .then(|| block.load(Memory::of_operands(parameter.kernel), column.field.ty, column.at()))
     };
-    let inputs: Vec<Option<Value>> = words.columns[..words.inputs].iter().map(load).collect();
-    let results = words.kernel.columns();
-    compute(&mut block, words, 0, &inputs, &mut |block, result, value| {
+    let inputs: Vec<Option<Value>> = parameter.columns[..parameter.inputs].iter().map(load).collect();
+    let results = parameter.kernel.columns();
+    compute(&mut block, parameter, 0, &inputs, &mut |block, result, value| {
         let (output, position) = results[result.root];
-        match words.columns.get(words.inputs + output) {
+        match parameter.columns.get(parameter.inputs + output) {
             Some(column) => {
                 let address = match result.offset {
                     Some(offset) => {
@@ -46,13 +46,13 @@ pub fn single(words: &Words) -> String {
 /// Computes the row that is `lane` past the entry's current one, and reports its check.
 ///
 /// `inputs` has each scalar input, and `store` is given each result with its position, all as they are stored.
-pub fn compute(block: &mut Block, words: &Words, lane: usize, inputs: &[Option<Value>], store: &mut Results) {
-    let columns: usize = words.kernel.outputs.iter().map(|output| output.field.count()).sum();
+pub fn compute(block: &mut Block, parameter: &Parameter, lane: usize, inputs: &[Option<Value>], store: &mut Results) {
+    let columns: usize = parameter.kernel.outputs.iter().map(|output| output.field.count()).sum();
     let mut give = |block: &mut Block, result: ResultPosition, value| {
         let value = block.encode(value);
         if result.root < columns { store(block, result, value) } else { report(block, lane, value) }
     };
-    Frame::new(words, &words.kernel.staged.row, Arguments::Row(inputs)).run(block, &mut give);
+    Frame::new(parameter, &parameter.kernel.staged.row, Arguments::Row(inputs)).run(block, &mut give);
 }
 
 /// Adds results, each 0 or 1, to the thread's count.
@@ -109,7 +109,7 @@ fn element_at(block: &mut Block, column: &Column, position: Value) -> Value {
 
 /// A schedule that is being printed, with the value of each of its variables.
 struct Frame<'a> {
-    words: &'a Words<'a>,
+    parameter: &'a Parameter<'a>,
     schedule: &'a Schedule,
     arguments: Arguments<'a>,
     values: Vec<Value>,
@@ -132,8 +132,8 @@ pub struct ResultPosition {
 type Results<'a> = dyn FnMut(&mut Block, ResultPosition, Value) + 'a;
 
 impl<'a> Frame<'a> {
-    fn new(words: &'a Words, schedule: &'a Schedule, arguments: Arguments<'a>) -> Frame<'a> {
-        Frame { words, schedule, arguments, values: vec![Value::of(0); schedule.variables.len()] }
+    fn new(parameter: &'a Parameter, schedule: &'a Schedule, arguments: Arguments<'a>) -> Frame<'a> {
+        Frame { parameter, schedule, arguments, values: vec![Value::of(0); schedule.variables.len()] }
     }
 
     fn run(mut self, block: &mut Block, results: &mut Results) {
@@ -194,34 +194,33 @@ impl<'a> Frame<'a> {
     }
 
     fn operation(&self, block: &mut Block, op: Op, ty: Scalar, operands: &[Value]) -> Value {
-        let words = self.words;
-        let kernel = self.words.kernel;
+        let parameter = self.parameter;
+        let kernel = self.parameter.kernel;
         match op {
             Op::Input { argument, element: position } => match self.arguments {
                 Arguments::Call(arguments) => arguments[argument as usize],
                 Arguments::Row(inputs) => {
-                    let column = &words.columns[words.places[argument as usize]];
+                    let column = parameter.input(argument);
                     let stored = inputs[column.position].unwrap_or_else(|| {
                         let address = element(block, column, position as usize);
-                        block.load(Memory::of_operands(words.kernel), ty, address)
+                        block.load(Memory::of_operands(parameter.kernel), ty, address)
                     });
                     block.decode(ty, stored)
                 }
             },
             Op::InputAt(argument) => {
-                let column = &words.columns[words.places[argument as usize]];
+                let column = parameter.input(argument);
                 let address = element_at(block, column, operands[0]);
-                let stored = block.load(Memory::of_operands(words.kernel), ty, address);
+                let stored = block.load(Memory::of_operands(parameter.kernel), ty, address);
                 block.decode(ty, stored)
             }
             Op::WordAt { first, .. } => block.word_at(ty, UNIFORMS + WORD * first as usize, operands[0]),
             Op::Word(word) => block.word(ty, UNIFORMS + WORD * word as usize),
-            Op::Len(table) => block.word(ty, words.places[table as usize] + WORD),
+            Op::Len(table) => block.word(ty, parameter.table_length(table)),
             Op::Load(table) => block.once(op, ty, operands, |block| {
-                let place = words.places[table as usize];
                 let width = kernel.arguments[table as usize].field.count();
-                let first = block.word(Scalar::U64, place);
-                let len = block.word(Scalar::Usize, place + WORD);
+                let first = block.word(Scalar::U64, parameter.table_address(table));
+                let len = block.word(Scalar::Usize, parameter.table_length(table));
                 let exists = block.apply(Op::Compare(Compare::Gt), Scalar::Bool, &[len, operands[0]]);
                 let address = cell(block, first, ty, width, operands);
                 let number = block.copy(Value::Constant(Number::zero(stored(ty))));
@@ -244,12 +243,12 @@ impl<'a> Frame<'a> {
                 block.decode(ty, number)
             }),
             Op::Read(access) => {
-                let address = in_scratch(block, words, access, operands[0]);
+                let address = in_scratch(block, parameter, access, operands[0]);
                 let number = block.load(Memory::Written, ty, address);
                 block.decode(ty, number)
             }
             Op::Write(access) => {
-                let address = in_scratch(block, words, access, operands[0]);
+                let address = in_scratch(block, parameter, access, operands[0]);
                 let number = block.encode(operands[1]);
                 let [number, reached] = [number, operands[2]].map(|value| block.in_register(value));
                 emit!(block, "@{reached} st.global.u{} [{address}], {number}", 8 * ty.size());
@@ -258,7 +257,7 @@ impl<'a> Frame<'a> {
             Op::Call(function) => block.once(op, ty, operands, |block| {
                 let mut result = Value::Constant(Number::zero(ty));
                 let body = &kernel.library.functions[&function].body;
-                Frame::new(words, body, Arguments::Call(operands)).run(block, &mut |_, _, value| result = value);
+                Frame::new(parameter, body, Arguments::Call(operands)).run(block, &mut |_, _, value| result = value);
                 if operands.contains(&result) { block.copy(result) } else { result }
             }),
             _ => block.apply(op, ty, operands),
@@ -269,8 +268,8 @@ impl<'a> Frame<'a> {
 /// The address of a number in the thread's scratch memory.
 ///
 /// Each warp has its own part of that memory, in which its threads' numbers are interleaved, as in the CUDA.
-fn in_scratch(block: &mut Block, words: &Words, access: Access, position: Value) -> Value {
-    let row = &words.kernel.staged.row;
+fn in_scratch(block: &mut Block, parameter: &Parameter, access: Access, position: Value) -> Value {
+    let row = &parameter.kernel.staged.row;
     let slot = &row.slots[access.array as usize];
     let thread = block.once(Op::Stored(0), Scalar::U64, &[], |block| {
         let thread = block.register(Scalar::U64);
@@ -281,9 +280,9 @@ fn in_scratch(block: &mut Block, words: &Words, access: Access, position: Value)
     let lane = block.apply(Op::Binary(Binary::And), Scalar::U64, &[thread, Value::of(WARP - 1)]);
     let first = block.apply(Op::Binary(Binary::Sub), Scalar::U64, &[thread, lane]);
     let steps = [(first, row.scratch_bytes()), (Value::of(slot.offset), WARP), (lane, slot.ty.size())];
-    let memory = block.word(Scalar::U64, words.memory);
+    let scratch = block.word(Scalar::U64, parameter.scratch);
     let steps = steps.into_iter().chain([(position, WARP * slot.ty.size())]);
-    steps.fold(memory, |address, (count, bytes)| block.offset(address, count, Value::of(bytes)))
+    steps.fold(scratch, |address, (count, bytes)| block.offset(address, count, Value::of(bytes)))
 }
 
 /// The address of `table[entry][column]`.

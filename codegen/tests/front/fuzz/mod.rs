@@ -26,7 +26,8 @@ const LONGEST: usize = 400_000;
 fn mutants_of_every_declaration() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let originals = seeds::all(root);
-    let (mut accepted, mut panicked) = (Vec::new(), Vec::new());
+    let mut accepted = Vec::new();
+    let mut panicked = Vec::new();
     for seed in range(0..2000) {
         let mutant = mutant(&originals, &mut Rng::with_seed(seed));
         let (source, (sender, receiver)) = (mutant.clone(), mpsc::channel());

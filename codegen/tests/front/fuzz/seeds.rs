@@ -27,7 +27,8 @@ pub fn all(root: &Path) -> Vec<String> {
 fn programs(items: &[Item]) -> Vec<String> {
     let is_row = |attribute: &syn::Attribute| attribute.path().is_ident("row");
     let alone = |program: &Item| {
-        let (mut kept, mut rest) = (vec![program.clone()], items.to_vec());
+        let mut kept = vec![program.clone()];
+        let mut rest = items.to_vec();
         rest.retain(|item| name(item) != name(program));
         let mut next = 0;
         while let Some(item) = kept.get(next) {

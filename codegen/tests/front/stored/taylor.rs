@@ -47,7 +47,8 @@ fn stored_arrays_agree_with_unrolled_ones() {
 fn the_code_does_not_grow_with_the_arrays() {
     for statements in CASES {
         let operations = |n| kernel(&parse(n, &declared(&body(statements))), "taylor").operations();
-        let (few, many) = (operations(9000), operations(10_000));
+        let few = operations(9000);
+        let many = operations(10_000);
         assert!(many == few && many < 1500, "{statements}: {few} and {many} operations");
     }
 }
@@ -101,8 +102,11 @@ fn long_uniform_arrays_are_tables() {
             let mut s = layer.bias; for i in 0..N { s += layer.weights[i][i % 3] * x[i] * x[i]; } s }";
     let declarations = parse(10_000, program);
     let taylor = kernel(&declarations, "taylor");
-    let (twos, weights) = (vec![Number::from(2.0); 10_000], [1.0, 2.0, 4.0].map(Number::from).repeat(10_000));
-    let (bias, first, sum) = ([Number::from(0.5)], [Number::from(0_usize)], 3333.0 * 7.0 + 1.0);
+    let twos = vec![Number::from(2.0); 10_000];
+    let weights = [1.0, 2.0, 4.0].map(Number::from).repeat(10_000);
+    let bias = [Number::from(0.5)];
+    let first = [Number::from(0_usize)];
+    let sum = 3333.0 * 7.0 + 1.0;
     assert!(taylor.operations() < 100);
     assert_eq!(evaluate(taylor, &[&twos, &bias, &weights, &first, &twos]), [0.5 + 4.0 * sum, 8.0 * sum, 4.0 * sum]);
     let short = taylor.evaluate(&[&twos[..], &bias, &weights[3..], &first, &twos]).unwrap_err().to_string();
@@ -128,15 +132,19 @@ fn a_zero_from_a_branch_still_absorbs_an_infinite_slope() {
         let mut s = 0.0; for i in 0..N { s += y[i].sqrt(); } s";
     let declarations = parse(40, &declared(body));
     let x: Vec<Number> = (0..40).map(|i| Number::from(if i % 2 == 0 { -1.0 } else { 4.0 })).collect();
-    let (k, first, ones) = ([Number::from(0_usize)], [Number::from(0_usize)], [Number::from(1.0); 40]);
+    let k = [Number::from(0_usize)];
+    let first = [Number::from(0_usize)];
+    let ones = [Number::from(1.0); 40];
     assert_eq!(evaluate(kernel(&declarations, "taylor"), &[&x, &k, &first, &ones]), [40.0, 5.0, -20.0 / 64.0]);
 }
 
 #[test]
 fn a_slope_that_happens_to_be_zero_keeps_its_curvature() {
     let body = "let mut y = [0.0; N]; for i in 0..N { y[i] = -x[i] * x[i]; } y[k].exp()";
-    let (declarations, first) = (parse(40, &declared(body)), [Number::from(0_usize)]);
-    let (x, v) = ([Number::from(0.0); 40], [Number::from(0.25); 40]);
+    let declarations = parse(40, &declared(body));
+    let first = [Number::from(0_usize)];
+    let x = [Number::from(0.0); 40];
+    let v = [Number::from(0.25); 40];
     assert_eq!(evaluate(kernel(&declarations, "taylor"), &[&x, &first, &first, &v]), [1.0, 0.0, -0.0625]);
 }
 
