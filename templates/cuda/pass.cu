@@ -1,27 +1,34 @@
 #ifndef ROWJET_PASS
 #define ROWJET_PASS
 
-// One pass of a model, as far as the sums of products within each leaf. `Model` has its sizes and bindings: see `model.cu`.
+// The first launch of a model's pass, which sums products within each *leaf* of LEAF_ROWS consecutive rows. The parameter
+// `Model` is a struct with one model's sizes and bindings, which the runtime writes from `model.cu`.
 //
-// A thread block takes LEAVES_PER_BLOCK leaves side by side, and STEP_ROWS rows of each in one *step*. A step has three
-// parts. It copies the design matrices' rows to shared memory. It completes each staged row with its *derived* numbers, such
-// as the derivatives of its loss. Then the threads of each leaf add the products of those rows to their tiles.
+// A thread block takes LEAVES_PER_BLOCK leaves side by side, and STEP_ROWS rows of each in one *step*:
 //
-// If a leaf has more tiles than a thread block can hold, BLOCKS_PER_LEAF of them take it, each on its own.
+// 1. It copies those rows of the design matrices to a *stage* in shared memory.
+// 2. It runs the program on each row, and appends the *derived* numbers, such as the loss and its derivatives.
+// 3. The threads of each leaf add products of the staged numbers to running sums, which they hold in square *tiles*.
+//
+// If a leaf has more tiles than a thread block can hold, BLOCKS_PER_LEAF thread blocks each do all that for some of them.
 
-// Which way neighbouring threads go when they copy a matrix. Pairs are two neighbouring columns, moved as one.
+// How neighbouring threads share the copying of a matrix: along a row by pairs of columns, along a row, or down a column.
 enum rj_copying { RJ_ACROSS_PAIRS, RJ_ACROSS, RJ_DOWN };
 
-// An array at the launch's first row, with its strides in bytes.
-struct rj_source {
+// A design matrix or an offset.
+struct rj_bound_array {
+    // Its address at the launch's first row.
     const char* first;
-    rj_i64 down, across;
+    // The bytes from one row to the next, and from one column to the next.
+    rj_i64 down;
+    rj_i64 across;
 };
 
-// Starts to copy some numbers to shared memory, or to put zeros in their place.
+// Starts to copy COUNT numbers to shared memory. If they do not exist, it writes zeros and reads nothing.
 template <int COUNT> RJ_INLINE void rj_start_copy(double* to, const char* from, bool exists) {
 #if __CUDA_ARCH__ >= 800
-    const rj_u32 address = (rj_u32)__cvta_generic_to_shared(to), bytes = exists ? 8 * COUNT : 0;
+    const rj_u32 address = (rj_u32)__cvta_generic_to_shared(to);
+    const rj_u32 bytes = exists ? 8 * COUNT : 0;
     if (COUNT == 2) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes));
     if (COUNT == 1) asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from), "r"(bytes));
 #else
@@ -29,6 +36,7 @@ template <int COUNT> RJ_INLINE void rj_start_copy(double* to, const char* from, 
 #endif
 }
 
+// Waits for the copies of the whole thread block.
 RJ_INLINE void rj_finish_copies() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
@@ -36,41 +44,48 @@ RJ_INLINE void rj_finish_copies() {
     __syncthreads();
 }
 
-// One row's numbers in registers, and the two views of them through which a job reads and writes its operands.
+// One row's numbers, in registers.
+//
+// The program's generated job asks its `at` argument to `locate` each operand. The two structs at the end serve as that
+// argument, and send the job to these registers wherever an operand is not read from memory.
 template <class Model> struct rj_row {
-    // The bits of each scalar input and each offset. They are fetched a step early, so that nothing waits for them.
+    // The bits of each scalar input, and each variable's offset. They are fetched a step early, so nothing waits for them.
     rj_u64 fetched[Model::INPUTS + 1];
     double offsets[Model::VARIABLES];
     // The input columns that are variables, and then the output columns.
     double numbers[Model::NUMBERS];
-    // Each variable's step along the direction.
-    double steps[Model::VARIABLES];
+    // Each variable's derivative along the direction of a Hessian-vector product.
+    double tangents[Model::VARIABLES];
 
-    struct Early {
+    static RJ_INLINE bool is_data(int operand) { return Model::first_number(operand) < 0; }
+
+    // For the early fetch: locating a scalar input reads it into `fetched`.
+    struct Fetching {
         rj_row& own;
         const rj_i64* strides;
         rj_i64 row;
         template <class T> RJ_INLINE const T* locate(const T* first, int operand) const {
             T* const kept = (T*)&own.fetched[operand];
-            if (Model::number(operand) < 0) *kept = *(const T*)((const char*)first + row * strides[operand]);
+            if (is_data(operand)) *kept = *(const T*)((const char*)first + row * strides[operand]);
             return kept;
         }
         template <class T, int RANK> RJ_INLINE rj_array<T, RANK> locate(rj_array<T, RANK> array, int) const { return array; }
     };
 
-    struct Late {
+    // For running the program: arrays of data are in memory, and everything else is in registers.
+    struct Evaluating {
         rj_row& own;
         const rj_i64* strides;
         rj_i64 row;
         template <class T> RJ_INLINE T* locate(T*, int operand) const {
-            return Model::number(operand) < 0 ? (T*)&own.fetched[operand] : (T*)&own.numbers[Model::number(operand)];
+            return is_data(operand) ? (T*)&own.fetched[operand] : (T*)&own.numbers[Model::first_number(operand)];
         }
         template <class T, int RANK> RJ_INLINE rj_array<T, RANK> locate(rj_array<T, RANK> array, int operand) const {
-            if (Model::number(operand) < 0) {
+            if (is_data(operand)) {
                 array.first = (T*)((char*)array.first + row * strides[operand]);
                 return array;
             }
-            array.first = (T*)&own.numbers[Model::number(operand)];
+            array.first = (T*)&own.numbers[Model::first_number(operand)];
 #pragma unroll
             for (int axis = 0; axis < RANK; ++axis) array.strides[axis] = Model::stride(operand, axis);
             return array;
@@ -78,46 +93,41 @@ template <class Model> struct rj_row {
     };
 };
 
-// The parameter of a pass's entry, with what the entry does.
+// The parameter of the entry point, with what the entry point does.
 template <class Model> struct rj_pass {
     typedef typename Model::Job Job;
     typedef typename Model::Tiles Tiles;
     typedef rj_row<Model> Row;
-    static constexpr rj_u32 THREADS = Model::THREADS, STEP_ROWS = Model::STEP_ROWS, PITCH = Model::PITCH, STAGED = Model::LEAVES_PER_BLOCK * STEP_ROWS;
-    // ROW_THREADS threads form a row's variables together, so a warp has this many rows.
-    static constexpr rj_u32 ROW_THREADS = Model::ROW_THREADS, WARP_ROWS = 32 / ROW_THREADS;
+    static constexpr rj_u32 THREADS = Model::THREADS;
+    static constexpr rj_u32 STEP_ROWS = Model::STEP_ROWS;
+    static constexpr rj_u32 PITCH = Model::PITCH;
+    static constexpr rj_u32 STAGE_ROWS = Model::LEAVES_PER_BLOCK * STEP_ROWS;
+    // ROW_THREADS threads form a row's variables together, so a warp forms those of WARP_ROWS rows.
+    static constexpr rj_u32 ROW_THREADS = Model::ROW_THREADS;
+    static constexpr rj_u32 WARP_ROWS = 32 / ROW_THREADS;
 
     rj_u64 rows;
     rj_u64* status;
     typename Job::Arguments arguments;
+    // C++ has no empty arrays, so the next two have an unused item. First, each input's bytes from one row to the next.
     rj_i64 strides[Model::INPUTS + 1];
-    // The matrices, and then the offsets.
-    rj_source sources[Model::SOURCES + 1];
-    const double *coefficients, *direction;
+    // The design matrices, and then the offsets.
+    rj_bound_array bound_arrays[Model::BOUND_ARRAYS + 1];
+    const double* coefficients;
+    const double* direction;
     const rj_tile* tiles;
-    // The result: for each leaf, the summed products of each tile.
-    double* products;
-
-    // Where a column is in a staged row, whose order is chosen against bank conflicts.
-    static RJ_INLINE constexpr rj_u32 swizzle(rj_u32 column) { return Tiles::swizzle(column); }
-
-    // The staged row whose variables this thread helps to form, and which of its ROW_THREADS threads it is.
-    static RJ_INLINE rj_u32 own_row() { return threadIdx.x / 32 * WARP_ROWS + threadIdx.x % WARP_ROWS; }
-    static RJ_INLINE rj_u32 part() { return threadIdx.x % 32 / WARP_ROWS; }
-
-    static RJ_INLINE rj_u64 first_leaf() { return (rj_u64)(blockIdx.x / Model::BLOCKS_PER_LEAF) * Model::LEAVES_PER_BLOCK; }
-
-    static RJ_INLINE rj_u64 row_number(rj_u32 step, rj_u32 staged) {
-        return first_leaf() * Model::LEAF_ROWS + (staged / STEP_ROWS * Model::LEAF_ROWS + step * STEP_ROWS + staged % STEP_ROWS);
-    }
+    // The result: for each leaf, the running sums of each tile.
+    double* running_sums;
 
     RJ_INLINE void run() const {
         extern __shared__ double2 rj_staged[];
         const auto stage = [](rj_u32 step) { return (double*)rj_staged + step % Model::STAGES * Model::STAGE_NUMBERS; };
         const rj_u32 own_leaf = threadIdx.x / Model::LEAF_THREADS;
+        // Only the launch's last leaf can be short, so no leaf of this thread block is longer than its first.
         const rj_u32 longest = (rj_u32)min(rows - first_leaf() * Model::LEAF_ROWS, (rj_u64)Model::LEAF_ROWS);
         const rj_u32 steps = (longest + STEP_ROWS - 1) / STEP_ROWS;
-        const bool has_row = threadIdx.x / 32 * WARP_ROWS < STAGED;
+        // This is the same for a whole warp, whose threads exchange sums in `predict`.
+        const bool has_row = threadIdx.x / 32 * WARP_ROWS < STAGE_ROWS;
         const bool has_leaf = own_leaf < Model::LEAVES_PER_BLOCK && (first_leaf() + own_leaf) * Model::LEAF_ROWS < rows;
 
         Row row;
@@ -129,71 +139,100 @@ template <class Model> struct rj_pass {
             const bool more = step + 1 < steps;
             rj_finish_copies();
             if (Model::STAGES == 2 && more) Model::copy(*this, step + 1, stage(step + 1));
-            if (has_row) complete(step, row, stage(step) + min(own_row(), STAGED - 1) * PITCH);
+            if (has_row) evaluate(step, row, stage(step) + min(own_row(), STAGE_ROWS - 1) * PITCH);
             if (has_row && more) fetch(step + 1, row);
             __syncthreads();
             if (has_leaf) own.accumulate(stage(step) + own_leaf * STEP_ROWS * PITCH);
+            // The only stage cannot be refilled until every thread has read it.
             if (Model::STAGES == 1 && more) {
                 __syncthreads();
                 Model::copy(*this, step + 1, stage(0));
             }
         }
-        if (has_leaf) own.store(tiles, products + (first_leaf() + own_leaf) * (Model::TILES * Model::EDGE * Model::EDGE));
+        constexpr int LEAF_SUMS = Model::TILES * Model::EDGE * Model::EDGE;
+        if (has_leaf) own.store(tiles, running_sums + (first_leaf() + own_leaf) * LEAF_SUMS);
     }
 
-    // Starts to stage a step's rows of one matrix. Rows past the last are zeros, which change no sum.
-    template <int SOURCE, rj_u32 COLUMN, rj_u32 WIDTH, rj_copying WAY>
+    // Where a column is in a staged row, whose order is chosen to avoid bank conflicts.
+    static RJ_INLINE constexpr rj_u32 swizzle(rj_u32 column) { return Tiles::swizzle(column); }
+
+    // The row of a stage whose variables this thread helps to form.
+    static RJ_INLINE rj_u32 own_row() { return threadIdx.x / 32 * WARP_ROWS + threadIdx.x % WARP_ROWS; }
+
+    // Which of that row's ROW_THREADS threads this is.
+    static RJ_INLINE rj_u32 thread_in_row() { return threadIdx.x % 32 / WARP_ROWS; }
+
+    static RJ_INLINE rj_u64 first_leaf() { return (rj_u64)(blockIdx.x / Model::BLOCKS_PER_LEAF) * Model::LEAVES_PER_BLOCK; }
+
+    // Which of the launch's rows is in a row of the stage, at some step.
+    static RJ_INLINE rj_u64 row_number(rj_u32 step, rj_u32 stage_row) {
+        const rj_u32 leaf = stage_row / STEP_ROWS;
+        return first_leaf() * Model::LEAF_ROWS + (leaf * Model::LEAF_ROWS + step * STEP_ROWS + stage_row % STEP_ROWS);
+    }
+
+    // Starts to copy a step's rows of one design matrix to the WIDTH columns from COLUMN on. Rows past the last are zeros,
+    // which change no sum.
+    template <int ARRAY, rj_u32 COLUMN, rj_u32 WIDTH, rj_copying WAY>
     RJ_INLINE void copy(rj_u32 step, double* stage) const {
-        constexpr rj_u32 COUNT = WAY == RJ_ACROSS_PAIRS ? 2 : 1, UNITS = WIDTH / COUNT;
-        // A short row is taken in eights, which leaves few threads idle at its end.
-        constexpr rj_u32 ALONG = UNITS > 8 && UNITS < 32 && UNITS != 16 ? 8 : UNITS;
-        constexpr rj_u32 NEAR = lanes(WAY == RJ_DOWN ? STAGED : ALONG), FAR = THREADS / NEAR;
-        constexpr rj_u32 ROW_LANES = WAY == RJ_DOWN ? NEAR : FAR, UNIT_LANES = WAY == RJ_DOWN ? FAR : NEAR;
-        const rj_u32 near = threadIdx.x % NEAR, far = threadIdx.x / NEAR;
-        const rj_u32 first_row = WAY == RJ_DOWN ? near : far, first_unit = WAY == RJ_DOWN ? far : near;
-        const rj_i64 across = WAY == RJ_ACROSS_PAIRS ? 8 : sources[SOURCE].across;
+        // A thread copies one *unit* at a time: a number, or a pair.
+        constexpr rj_u32 UNIT = WAY == RJ_ACROSS_PAIRS ? 2 : 1;
+        constexpr rj_u32 UNITS = WIDTH / UNIT;
+        // A row that would leave part of a warp idle is taken eight units at a time.
+        constexpr rj_u32 UNITS_AT_ONCE = UNITS > 8 && UNITS < 32 && UNITS != 16 ? 8 : UNITS;
+        // The threads form a rectangle, whose inner axis is the one along which the matrix is closer together in memory.
+        constexpr rj_u32 INNER = threads_for(WAY == RJ_DOWN ? STAGE_ROWS : UNITS_AT_ONCE);
+        constexpr rj_u32 OUTER = THREADS / INNER;
+        constexpr rj_u32 THREADS_DOWN = WAY == RJ_DOWN ? INNER : OUTER;
+        constexpr rj_u32 THREADS_ACROSS = WAY == RJ_DOWN ? OUTER : INNER;
+        const rj_u32 inner = threadIdx.x % INNER;
+        const rj_u32 outer = threadIdx.x / INNER;
+        const rj_u32 first_row = WAY == RJ_DOWN ? inner : outer;
+        const rj_u32 first_unit = WAY == RJ_DOWN ? outer : inner;
+        const rj_i64 across = WAY == RJ_ACROSS_PAIRS ? (rj_i64)sizeof(double) : bound_arrays[ARRAY].across;
 #pragma unroll 8
-        for (rj_u32 done = 0; done < STAGED; done += ROW_LANES) {
-            const rj_u32 staged = done + first_row;
-            if (STAGED % ROW_LANES != 0 && staged >= STAGED) break;
-            const rj_u64 row = row_number(step, staged);
-            const char* const from = sources[SOURCE].first + (rj_i64)(row < rows ? row : 0) * sources[SOURCE].down;
+        for (rj_u32 rows_done = 0; rows_done < STAGE_ROWS; rows_done += THREADS_DOWN) {
+            const rj_u32 stage_row = rows_done + first_row;
+            if (STAGE_ROWS % THREADS_DOWN != 0 && stage_row >= STAGE_ROWS) break;
+            const rj_u64 row = row_number(step, stage_row);
+            const char* const from = bound_arrays[ARRAY].first + (rj_i64)(row < rows ? row : 0) * bound_arrays[ARRAY].down;
 #pragma unroll 8
-            for (rj_u32 units = 0; units < UNITS; units += UNIT_LANES) {
-                const rj_u32 column = (units + first_unit) * COUNT;
-                if (UNITS % UNIT_LANES != 0 && column >= WIDTH) break;
-                // Swizzled positions add up when one of the columns starts a tile, which leaves the compiler a constant.
-                const rj_u32 sum = swizzle(COLUMN + units * COUNT) + swizzle(first_unit * COUNT);
-                const rj_u32 at = UNIT_LANES * COUNT % Model::EDGE == 0 ? sum : swizzle(COLUMN + column);
-                rj_start_copy<COUNT>(stage + staged * PITCH + at, from + (rj_i64)column * across, row < rows);
+            for (rj_u32 units_done = 0; units_done < UNITS; units_done += THREADS_ACROSS) {
+                const rj_u32 column = (units_done + first_unit) * UNIT;
+                if (UNITS % THREADS_ACROSS != 0 && column >= WIDTH) break;
+                // swizzle(a + b) is swizzle(a) + swizzle(b) if a starts a tile. In that form, the first term is a constant.
+                const rj_u32 in_two_terms = swizzle(COLUMN + units_done * UNIT) + swizzle(first_unit * UNIT);
+                const rj_u32 at = THREADS_ACROSS * UNIT % Model::EDGE == 0 ? in_two_terms : swizzle(COLUMN + column);
+                rj_start_copy<UNIT>(stage + stage_row * PITCH + at, from + (rj_i64)column * across, row < rows);
             }
         }
     }
 
-    // The power of two of a warp's threads that covers `count`.
-    static RJ_INLINE constexpr rj_u32 lanes(rj_u32 count) {
-        return count > 16 ? 32 : count > 1 ? 2 * lanes((count + 1) / 2) : 1;
+    // The least power of two that is at least `count`, but no more than a warp.
+    static RJ_INLINE constexpr rj_u32 threads_for(rj_u32 count) {
+        return count > 16 ? 32 : count > 1 ? 2 * threads_for((count + 1) / 2) : 1;
     }
 
+    // Reads the scalar inputs and the offsets of this thread's row in a step. Past the last row, it reads the last.
     RJ_INLINE void fetch(rj_u32 step, Row& row) const {
         const rj_i64 number = (rj_i64)min(row_number(step, own_row()), rows - 1);
         typename Job::Row unused;
-        Job::load(arguments, typename Row::Early{row, strides, number}, unused);
+        Job::load(arguments, typename Row::Fetching{row, strides, number}, unused);
         Model::fetch(*this, row, number);
     }
 
-    RJ_INLINE double offset(int source, rj_i64 row) const {
-        return *(const double*)(sources[source].first + row * sources[source].down);
+    RJ_INLINE double offset(int array, rj_i64 row) const {
+        return *(const double*)(bound_arrays[array].first + row * bound_arrays[array].down);
     }
 
-    // Gives a staged row its derived numbers. Once its variables are formed, its first thread does the rest.
-    RJ_INLINE void complete(rj_u32 step, Row& row, double* staged) const {
+    // Gives a staged row its derived numbers. All its threads form its variables, and then the first runs the program.
+    RJ_INLINE void evaluate(rj_u32 step, Row& row, double* staged) const {
         Model::form(*this, row, staged);
-        if (part() != 0 || own_row() >= STAGED) return;
+        if (thread_in_row() != 0 || own_row() >= STAGE_ROWS) return;
         const rj_u64 number = row_number(step, own_row());
+        // They are stored in pairs, so an odd count needs one more.
         double derived[Model::DERIVED + 1] = {};
         if (number < rows) {
-            const typename Row::Late at = {row, strides, (rj_i64)number};
+            const typename Row::Evaluating at = {row, strides, (rj_i64)number};
             typename Job::Row values;
             typename Job::Total total;
             Job::load(arguments, at, values);
@@ -207,28 +246,39 @@ template <class Model> struct rj_pass {
         }
     }
 
-    // A matrix's part of a staged row times a vector: four chains by column modulo 4, shared between ROW_THREADS threads.
+    // A linear predictor: the WIDTH columns of a staged row from COLUMN on, times a vector.
+    //
+    // It is `((s0 + s1) + (s2 + s3)) + 0`, where each s is a running sum over every fourth column. The row's threads share
+    // out those four sums, and each of them returns the total.
     template <rj_u32 COLUMN, rj_u32 WIDTH> static RJ_INLINE double predict(const double* staged, const double* vector) {
-        constexpr rj_u32 OWN = 4 / ROW_THREADS;
-        const rj_u32 first = part() * OWN;
-        double sums[OWN] = {};
-        staged += swizzle(COLUMN) + swizzle(first), vector += first;
-        const auto eight = [&](rj_u32 group, rj_u32 count) {
+        constexpr rj_u32 SUMS = 4;
+        constexpr rj_u32 OWN_SUMS = SUMS / ROW_THREADS;
+        // Columns are taken in groups of two for each sum. Every swizzle puts such groups the same distance apart.
+        constexpr rj_u32 GROUP = 2 * SUMS;
+        const rj_u32 first = thread_in_row() * OWN_SUMS;
+        double sums[OWN_SUMS] = {};
+        staged += swizzle(COLUMN) + swizzle(first);
+        vector += first;
+        // Adds this thread's columns among the first `count` of a group.
+        const auto add_group = [&](rj_u32 group, rj_u32 count) {
 #pragma unroll
-            for (rj_u32 at = 0; at < 2 * OWN; ++at) {
-                const rj_u32 column = at / OWN * 4 + at % OWN;
-                const double* const pair = staged + group * swizzle(8) + swizzle(column / 2 * 2);
-                if (count < 8 && first + column >= count) continue;
-                const double x = OWN == 1 ? *pair : column % 2 == 0 ? ((const double2*)pair)->x : ((const double2*)pair)->y;
-                sums[at % OWN] = __fma_rn(x, vector[8 * group + column], sums[at % OWN]);
+            for (rj_u32 at = 0; at < 2 * OWN_SUMS; ++at) {
+                const rj_u32 column = at / OWN_SUMS * SUMS + at % OWN_SUMS;
+                const double* const pair = staged + group * swizzle(GROUP) + swizzle(column / 2 * 2);
+                if (count < GROUP && first + column >= count) continue;
+                // A thread that has both columns of a pair loads them as one.
+                const double2* const both = (const double2*)pair;
+                const double x = OWN_SUMS == 1 ? *pair : column % 2 == 0 ? both->x : both->y;
+                sums[at % OWN_SUMS] = __fma_rn(x, vector[GROUP * group + column], sums[at % OWN_SUMS]);
             }
         };
 #pragma unroll 4
-        for (int group = 0; group < (int)WIDTH / 8; ++group) eight(group, 8);
-        eight(WIDTH / 8, WIDTH % 8);
+        for (int group = 0; group < (int)WIDTH / (int)GROUP; ++group) add_group(group, GROUP);
+        add_group(WIDTH / GROUP, WIDTH % GROUP);
 
-        double sum = OWN == 1 ? sums[0] : __dadd_rn(sums[0], sums[1 % OWN]);
-        if (OWN == 4) sum = __dadd_rn(sum, __dadd_rn(sums[2 % OWN], sums[3 % OWN]));
+        // The remainders only keep the indices within the array where a line does not apply.
+        double sum = OWN_SUMS == 1 ? sums[0] : __dadd_rn(sums[0], sums[1 % OWN_SUMS]);
+        if (OWN_SUMS == 4) sum = __dadd_rn(sum, __dadd_rn(sums[2 % OWN_SUMS], sums[3 % OWN_SUMS]));
 #pragma unroll
         for (rj_u32 distance = 1; distance < ROW_THREADS; distance *= 2) {
             sum = __dadd_rn(sum, __shfl_xor_sync(~0u, sum, distance * WARP_ROWS));

@@ -6,10 +6,11 @@ use super::{LEAF_ROWS, Sums};
 use crate::base::Error;
 use crate::reduce::Reduce;
 
-/// Merges one pass over consecutive parts of the rows, to the bits of that pass over all of them.
+/// Merges the results of a pass over consecutive parts of the rows. It gives the bits of one pass over all of them.
 ///
-/// It is [`rowjet_runtime::Merge`](crate::Merge) for a whole result, and a part must also hold whole leaves. One power
-/// of two that is at least [`LEAF_ROWS`], for every part but the last, always works.
+/// It is [`rowjet_runtime::Merge`](crate::Merge) for a whole result, with one more rule: a part must start at a
+/// multiple of [`LEAF_ROWS`]. It always works to give every part but the last the same number of rows, if that is a
+/// power of two and at least [`LEAF_ROWS`].
 ///
 /// ```
 /// use rowjet_runtime::model::{Merge, Order2};
@@ -28,8 +29,9 @@ use crate::reduce::Reduce;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Merge<S> {
-    records: crate::Merge<f64>,
-    /// Those of the first part.
+    /// Merges the results as flat lists of numbers.
+    entries: crate::Merge<f64>,
+    /// The number of coefficients in the first part, which every other must have.
     coefficients: Option<usize>,
     sums: PhantomData<S>,
 }
@@ -37,33 +39,34 @@ pub struct Merge<S> {
 impl<S: Sums> Merge<S> {
     /// Starts with no rows.
     pub fn new() -> Self {
-        let records = crate::Merge::new(Reduce::SUM).expect("only a strict sum cannot be merged");
-        Self { records, coefficients: None, sums: PhantomData }
+        let entries = crate::Merge::new(Reduce::SUM).expect("only a strict sum cannot be merged");
+        Self { entries, coefficients: None, sums: PhantomData }
     }
 
     /// Adds the result of the next `rows` rows. After an error the merge is as it was.
     pub fn push(&mut self, rows: usize, result: &S) -> Result<(), Error> {
-        let ((record, coefficients), first_row) = (result.to_record(), self.rows());
+        let coefficients = result.coefficient_count();
+        let first_row = self.rows();
         if let Some(expected) = self.coefficients.filter(|&expected| expected != coefficients) {
             return Err(Error::MergeShape { shape: vec![coefficients], expected: vec![expected] });
         }
         if rows > 0 && !first_row.is_multiple_of(LEAF_ROWS as u64) {
             return Err(Error::SplitLeaf { first_row, leaf_rows: LEAF_ROWS });
         }
-        self.records.push(rows, &record)?;
+        self.entries.push(rows, &result.to_entries())?;
         self.coefficients = Some(coefficients);
         Ok(())
     }
 
     /// The rows so far.
     pub fn rows(&self) -> u64 {
-        self.records.rows()
+        self.entries.rows()
     }
 
     /// The result of all the rows. If nothing was pushed, it is the result of no rows and no coefficients.
     pub fn finish(self) -> Result<S, Error> {
-        let record: Vec<f64> = self.records.finish()?.into_iter().collect();
-        Ok(S::from_record(&record, self.coefficients.unwrap_or(0)))
+        let entries: Vec<f64> = self.entries.finish()?.into_iter().collect();
+        Ok(S::from_entries(&entries, self.coefficients.unwrap_or(0)))
     }
 }
 

@@ -136,7 +136,7 @@ impl Model<'_> {
         direction: Vec<f64>,
     ) -> Result<Evaluated<S>, Error> {
         let sums = device.run(&Pass::new(self, self.plan(purpose), coefficients, direction)?)?;
-        Ok(sums.map(|sums| S::from_record(&sums, self.coefficients)))
+        Ok(sums.map(|sums| S::from_entries(&sums, self.coefficients)))
     }
 
     fn plan(&self, purpose: Purpose) -> &SumPlan {

@@ -8,10 +8,14 @@ use crate::device::Task;
 use crate::kernel::{Kernel, Words};
 use crate::reduce::{Op, Partial};
 
-/// A model at some coefficients.
+/// The running sums that a linear predictor is split into, so that they can be formed side by side.
 ///
-/// A linear variable is `((s0 + s1) + (s2 + s3)) + 0`, plus its offset if it has one. Each `s` is an fma chain from +0
-/// over the columns whose number is that modulo 4. Its *step* is the same of the direction, without the offset.
+/// On every device the predictor is `((s0 + s1) + (s2 + s3)) + 0`, plus its offset if it has one. Each `s` starts at +0,
+/// and adds by fma the columns whose number is that modulo 4. A *tangent* is formed in the same way, with the direction
+/// in place of the coefficients and no offset.
+pub(crate) const PREDICTOR_SUMS: usize = 4;
+
+/// A model at some coefficients, with what is to be summed.
 pub(crate) struct Pass<'a> {
     pub model: &'a Model<'a>,
     pub plan: &'a SumPlan,
@@ -19,8 +23,9 @@ pub(crate) struct Pass<'a> {
     /// The kernel's uniform words.
     pub uniforms: Vec<u64>,
     pub coefficients: Vec<f64>,
-    /// Empty unless the pass is a Hessian-vector product.
+    /// The vector of a Hessian-vector product. In other passes it is empty.
     pub direction: Vec<f64>,
+    /// A view of each of the model's arrays and tables, taken for this pass.
     arrays: Vec<View<'a>>,
     tables: Vec<View<'a>>,
 }
@@ -58,19 +63,19 @@ impl<'a> Pass<'a> {
         self.kernel.signature.tables.iter().zip(&self.tables).map(|(operand, view)| Bound::new(operand, view))
     }
 
-    /// The kernel's output columns: the value and then its derivatives.
+    /// How many output columns the kernel has: the value and then its derivatives.
     pub fn outputs(&self) -> usize {
         1 + self.model.program.orders[self.plan.order].derivatives.len()
     }
 
-    /// The layout of the sums of some rows, as the tree combines them. The processor must have `path`.
+    /// The layout of a partial result, for the tree that combines them. The processor must have `path`.
     pub fn partial(&self, path: CpuPath) -> Partial<'static> {
         Partial::of::<f64>(Op::Sum, path, self.plan.entries)
     }
 }
 
 impl Task for Pass<'_> {
-    /// The sums of all rows, as [`SumPlan`] lists them.
+    /// The sums over all rows, laid out as a partial result.
     type Output = Vec<f64>;
 
     fn is_resident(&self) -> bool {

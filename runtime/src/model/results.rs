@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Array2};
 
-use super::sums::triangle;
-use sealed::Record;
+use self::sealed::Entries;
+use super::sums::{FIRST_VECTOR_ENTRY, VALUE_ENTRY, hessian_entry};
 
 /// What [`Model::order0`](crate::Model::order0) computes.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +44,7 @@ pub struct HessianVector {
 }
 
 /// The result of any pass of a model. It cannot be implemented outside this crate.
-pub trait Sums: Record {}
+pub trait Sums: Entries {}
 
 impl Sums for Order0 {}
 impl Sums for Order1 {}
@@ -52,57 +52,82 @@ impl Sums for Order2 {}
 impl Sums for HessianVector {}
 
 mod sealed {
-    /// To and from the layout of a plan's record.
-    pub trait Record {
-        fn from_record(record: &[f64], coefficients: usize) -> Self;
+    /// A result as the flat list in which passes are merged: the value, the vector, and the Hessian's upper triangle.
+    pub trait Entries {
+        fn from_entries(entries: &[f64], coefficients: usize) -> Self;
 
-        /// With the number of coefficients, if it shows.
-        fn to_record(&self) -> (Vec<f64>, usize);
+        fn to_entries(&self) -> Vec<f64>;
+
+        /// The length of its vector, or 0 if it has none.
+        fn coefficient_count(&self) -> usize;
     }
 }
 
-impl Record for Order0 {
-    fn from_record(record: &[f64], _: usize) -> Self {
-        Self { value: record[0] }
+impl Entries for Order0 {
+    fn from_entries(entries: &[f64], _: usize) -> Self {
+        Self { value: entries[VALUE_ENTRY] }
     }
 
-    fn to_record(&self) -> (Vec<f64>, usize) {
-        (vec![self.value], 0)
-    }
-}
-
-impl Record for Order1 {
-    fn from_record(record: &[f64], coefficients: usize) -> Self {
-        Self { value: record[0], gradient: record[1..=coefficients].iter().copied().collect() }
+    fn to_entries(&self) -> Vec<f64> {
+        vec![self.value]
     }
 
-    fn to_record(&self) -> (Vec<f64>, usize) {
-        ([self.value].iter().chain(&self.gradient).copied().collect(), self.gradient.len())
+    fn coefficient_count(&self) -> usize {
+        0
     }
 }
 
-impl Record for Order2 {
-    fn from_record(record: &[f64], coefficients: usize) -> Self {
-        let (Order1 { value, gradient }, upper) =
-            (Order1::from_record(record, coefficients), &record[1 + coefficients..]);
-        let hessian = Array2::from_shape_fn([coefficients; 2], |(i, j)| upper[triangle(i.max(j)) + i.min(j)]);
-        Self { value, gradient, hessian }
+impl Entries for Order1 {
+    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
+        Self { value: entries[VALUE_ENTRY], gradient: vector(entries, coefficients) }
     }
 
-    fn to_record(&self) -> (Vec<f64>, usize) {
-        let side = self.gradient.len();
+    fn to_entries(&self) -> Vec<f64> {
+        value_and_vector(self.value, &self.gradient).collect()
+    }
+
+    fn coefficient_count(&self) -> usize {
+        self.gradient.len()
+    }
+}
+
+impl Entries for Order2 {
+    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
+        let hessian = Array2::from_shape_fn([coefficients; 2], |(i, j)| entries[hessian_entry(coefficients, i, j)]);
+        Self { value: entries[VALUE_ENTRY], gradient: vector(entries, coefficients), hessian }
+    }
+
+    fn to_entries(&self) -> Vec<f64> {
+        // The fields are public, so the Hessian may have been given a shape that the gradient does not have.
         let entry = |i, j| self.hessian.get((i, j)).copied().unwrap_or(f64::NAN);
-        let upper = (0..side).flat_map(|j| (0..=j).map(move |i| entry(i, j)));
-        ([self.value].iter().chain(&self.gradient).copied().chain(upper).collect(), side)
+        let upper = (0..self.gradient.len()).flat_map(|j| (0..=j).map(move |i| entry(i, j)));
+        value_and_vector(self.value, &self.gradient).chain(upper).collect()
+    }
+
+    fn coefficient_count(&self) -> usize {
+        self.gradient.len()
     }
 }
 
-impl Record for HessianVector {
-    fn from_record(record: &[f64], coefficients: usize) -> Self {
-        Self { product: Order1::from_record(record, coefficients).gradient }
+impl Entries for HessianVector {
+    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
+        Self { product: vector(entries, coefficients) }
     }
 
-    fn to_record(&self) -> (Vec<f64>, usize) {
-        ([0.0].iter().chain(&self.product).copied().collect(), self.product.len())
+    fn to_entries(&self) -> Vec<f64> {
+        let unused_value = 0.0;
+        value_and_vector(unused_value, &self.product).collect()
     }
+
+    fn coefficient_count(&self) -> usize {
+        self.product.len()
+    }
+}
+
+fn vector(entries: &[f64], coefficients: usize) -> Array1<f64> {
+    entries[FIRST_VECTOR_ENTRY..][..coefficients].iter().copied().collect()
+}
+
+fn value_and_vector(value: f64, vector: &Array1<f64>) -> impl Iterator<Item = f64> {
+    std::iter::once(value).chain(vector.iter().copied())
 }

@@ -1,10 +1,16 @@
-//! A pass on the CPU. Each task is a subtree of leaves, and a leaf is taken a few rows at a time, within the cache.
+//! A model's pass on the CPU.
+//!
+//! The rows are cut into tasks, which threads take in turn. A task is a power of two of leaves, and so a subtree of the
+//! reduction. A leaf is taken in *steps* of a few rows, whose numbers stay in the cache.
 
 mod panels;
 mod prefetch;
 mod vectors;
 mod worker;
 
+use std::ops::Range;
+
+use self::worker::Worker;
 use super::pass::{Pass, sums_of};
 use super::sums::PANEL;
 use super::{LEAF_ROWS, Source};
@@ -12,12 +18,12 @@ use crate::base::{CpuPath, Error, Evaluated, Placement, evaluated};
 use crate::cpu::Tables;
 use crate::cpu::share::{Refusals, Subtrees, share, useful_threads, with_tree};
 use crate::reduce::{Partial, Tree};
-use worker::Worker;
 
-/// Each task leaves a partial result, so a thread has many tasks only if that many results fit in these bytes.
-const PARTIAL_BYTES: usize = 1 << 20;
+/// More tasks even out the threads' work, but each leaves a partial result. A thread has as many tasks as there are
+/// results in `PARTIAL_BYTES`, within these bounds.
 const FEWEST_TASKS: usize = 8;
 const MOST_TASKS: usize = 32;
+const PARTIAL_BYTES: usize = 1 << 20;
 
 /// Runs a pass whose data is all in host memory. The processor must have `path`.
 pub(super) fn run(pass: &Pass<'_>, path: CpuPath, threads: usize) -> Result<Evaluated<Vec<f64>>, Error> {
@@ -29,14 +35,14 @@ pub(super) fn run(pass: &Pass<'_>, path: CpuPath, threads: usize) -> Result<Eval
     let task_rows = rows.div_ceil(most_tasks).next_power_of_two().max(LEAF_ROWS);
     let task_count = rows.div_ceil(task_rows);
 
-    let fill = |tables: &Tables, subtrees: &Subtrees| {
+    let run_tasks = |tables: &Tables, subtrees: &Subtrees| {
         share(pass.kernel, threads, task_count, |tasks, refusals| {
             let mut worker = Worker::new(pass, path, tables);
             with_tree(|tree| {
                 for task in tasks {
                     let own_rows = task * task_rows..rows.min((task + 1) * task_rows);
                     if let Some(sums) = sum_leaves(&mut worker, own_rows, tree, partial, refusals)? {
-                        // SAFETY: this subtree is this task's alone, and has room for one partial result.
+                        // SAFETY: only this task writes at this address, which holds one partial result.
                         unsafe { subtrees.address(task).copy_from_nonoverlapping(sums.as_ptr(), sums.len()) };
                     }
                 }
@@ -49,15 +55,15 @@ pub(super) fn run(pass: &Pass<'_>, path: CpuPath, threads: usize) -> Result<Eval
         Source::Variables(variables) => variables.len(),
     };
     let sums = Tables::with(pass.kernel, pass.tables(), input_columns, |tables| {
-        Subtrees::join(partial, task_count, |subtrees| fill(tables, subtrees), |total| Ok(sums_of(total)))
+        Subtrees::join(partial, task_count, |subtrees| run_tasks(tables, subtrees), |total| Ok(sums_of(total)))
     })?;
     Ok(evaluated(sums, Placement::Cpu { path, threads: threads.min(task_count).max(1) }))
 }
 
-/// The partial result of one subtree; `None` if one of its rows is refused, or one before them.
+/// The partial result of one task's rows. It is `None` if one of them is refused, or an earlier row has been.
 fn sum_leaves<'t>(
     worker: &mut Worker<'_>,
-    rows: std::ops::Range<usize>,
+    rows: Range<usize>,
     tree: &'t mut Tree,
     partial: Partial<'_>,
     refusals: &Refusals,
@@ -67,7 +73,9 @@ fn sum_leaves<'t>(
         if refusals.has_one_below(first) {
             return Ok(None);
         }
-        if let Err(refusal) = worker.leaf(first..rows.end.min(first + LEAF_ROWS), tree.next(partial)?) {
+        let leaf = first..rows.end.min(first + LEAF_ROWS);
+        let outcome = worker.sum_leaf(leaf, tree.next(partial)?);
+        if let Err(refusal) = outcome {
             refusals.report(refusal);
             return Ok(None);
         }
@@ -78,11 +86,16 @@ fn sum_leaves<'t>(
 
 /// Estimated nanoseconds for one row on one core, with the data in its cache.
 pub(super) fn row_time(pass: &Pass<'_>, path: CpuPath) -> f64 {
+    // A tile's sides are computed in multiples of this.
     const VECTOR: usize = 4;
+    const OPERATIONS_PER_STAGED_NUMBER: usize = 4;
+
     let tiles = pass.plan.tiling(PANEL).tiles.iter();
     let products: usize =
         tiles.map(|tile| tile.height.next_multiple_of(VECTOR) * tile.width.next_multiple_of(VECTOR)).sum();
-    // Staging a number takes about four operations. A tile's products run at the full rate, which a row's operations miss.
-    let operations = pass.kernel.cost as usize + 4 * pass.plan.columns + products * 2 / 3;
+    // Products run at the processor's full rate, so three take as long as two of a row's ordinary operations.
+    let summing = products * 2 / 3;
+    let staging = OPERATIONS_PER_STAGED_NUMBER * pass.plan.columns;
+    let operations = pass.kernel.cost as usize + staging + summing;
     operations as f64 * path.nanoseconds_per_operation()
 }

@@ -4,7 +4,9 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-/// Some `f64` side by side. Only making one is unsafe: that it exists shows that the processor has its instructions.
+/// A SIMD vector of `f64`.
+///
+/// Only making one is unsafe. Once a vector exists, the processor is known to have its instructions.
 pub(super) trait Vector: Copy {
     const LEN: usize;
 
@@ -15,9 +17,11 @@ pub(super) trait Vector: Copy {
     /// The processor must have this vector's instructions.
     unsafe fn load(numbers: &[f64]) -> Self;
 
+    /// One number in every lane.
+    ///
     /// # Safety
     ///
-    /// As for [`load`](Self::load).
+    /// The processor must have this vector's instructions.
     unsafe fn splat(number: f64) -> Self;
 
     fn mul(self, other: Self) -> Self;
@@ -29,6 +33,7 @@ pub(super) trait Vector: Copy {
     fn store(self, numbers: &mut [f64]);
 }
 
+/// The portable vector, for any processor.
 impl Vector for [f64; 4] {
     const LEN: usize = 4;
 
@@ -85,13 +90,13 @@ macro_rules! vector {
 
             #[inline(always)]
             fn mul_add(self, factor: Self, addend: Self) -> Self {
-                // SAFETY: as above.
+                // SAFETY: the processor has the instructions of a vector that exists.
                 unsafe { $mul_add(self, factor, addend) }
             }
 
             #[inline(always)]
             fn store(self, numbers: &mut [f64]) {
-                // SAFETY: as above, and the slice is long enough.
+                // SAFETY: the slice is long enough, and the processor has the instructions of a vector that exists.
                 unsafe { $store(numbers[..$len].as_mut_ptr(), self) }
             }
         }

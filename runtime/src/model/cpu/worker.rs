@@ -1,38 +1,45 @@
-//! One thread's part in a pass: from the rows of a leaf to its record.
+//! One thread's part in a pass: from the rows of a leaf to its partial result.
+//!
+//! Each *step* takes [`STEP_ROWS`] rows. It copies their design matrices, forms their variables, runs the program's
+//! kernel on them, and adds their products to the leaf's running sums.
 
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::{__m256d, __m512d};
 use std::ops::Range;
 
-use super::panels::{Chains, Column, Panel, RUN, accumulate, predict};
-use super::prefetch::Lines;
+use super::panels::{Column, PREFETCHES_PER_TILE, Panel, STEP_ROWS, TileSums, accumulate, predict};
+use super::prefetch::CacheLines;
 use super::vectors::Vector;
 use crate::array::{Bound, walk};
 use crate::base::CpuPath;
 use crate::cpu::Tables;
 use crate::kernel::{CpuRows, Refusal};
 use crate::model::pass::Pass;
-use crate::model::sums::{Derived, PANEL};
+use crate::model::sums::{Derived, HessianTerm, PANEL};
 use crate::model::tiling::Tiling;
 use crate::model::{Matrix, Source, Term, Variable};
 
+/// One thread's buffers, which it reuses for every leaf.
 pub(super) struct Worker<'a> {
     pass: &'a Pass<'a>,
     path: CpuPath,
     tiling: &'a Tiling,
-    lines: Lines,
+    cache_lines: CacheLines,
     tables: &'a Tables,
-    /// Where the rows of a tile keep their long arrays.
+    /// The kernel's scratch memory, in which rows keep their long arrays.
     scratch: Vec<u64>,
-    /// The staged rows, and one more panel of scratch.
+    /// The staged rows, and then one panel of scratch memory.
     panels: Vec<Panel>,
-    chains: Vec<Chains>,
-    /// Each variable, and its step along the direction.
+    tile_sums: Vec<TileSums>,
+    /// Each variable's values.
     values: Vec<Column>,
-    steps: Vec<Column>,
-    /// The kernel's input columns, with room for those of data that cannot be read in place; and its output columns.
+    /// Each variable's derivatives along the direction of a Hessian-vector product.
+    tangents: Vec<Column>,
+    /// The address of each of the kernel's input columns.
     inputs: Vec<*const u8>,
+    /// One for each column of data, which is copied here if the kernel cannot read it where it is.
     gathered: Vec<Column>,
+    /// The kernel's output columns, and their addresses.
     outputs: Vec<Column>,
     output_addresses: Vec<*mut u8>,
 }
@@ -41,20 +48,20 @@ impl<'a> Worker<'a> {
     /// The processor must have `path`.
     pub fn new(pass: &'a Pass<'a>, path: CpuPath, tables: &'a Tables) -> Self {
         let tiling = pass.plan.tiling(PANEL);
-        let columns = |count: usize| vec![[0.0; RUN]; count];
+        let columns = |count: usize| vec![[0.0; STEP_ROWS]; count];
         let data_columns =
             |source: &Source| if let Source::Array(array) = *source { pass.array(array).columns() } else { 0 };
         Self {
             pass,
             path,
             tiling,
-            lines: Lines::new(pass),
+            cache_lines: CacheLines::new(pass),
             tables,
             scratch: vec![0; pass.kernel.signature.scratch_bytes * pass.kernel.cpu.lanes / size_of::<u64>()],
             panels: vec![Panel::ZERO; pass.plan.columns / PANEL + 1],
-            chains: vec![Chains::default(); tiling.tiles.len()],
+            tile_sums: vec![TileSums::default(); tiling.tiles.len()],
             values: columns(pass.model.variables.len()),
-            steps: columns(pass.model.variables.len()),
+            tangents: columns(pass.model.variables.len()),
             inputs: Vec::new(),
             gathered: columns(pass.model.inputs.iter().map(data_columns).sum()),
             outputs: columns(pass.outputs()),
@@ -62,26 +69,28 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Writes the record of some rows, or stops at the first that is refused.
-    pub fn leaf(&mut self, rows: Range<usize>, record: &mut [u64]) -> Result<(), Refusal> {
-        self.chains.fill(Chains::default());
-        // SAFETY: the processor has the worker's path.
+    /// Writes the partial result of one leaf, or stops at its first row that is refused.
+    pub fn sum_leaf(&mut self, rows: Range<usize>, partial: &mut [u64]) -> Result<(), Refusal> {
+        self.tile_sums.fill(TileSums::default());
+        // SAFETY: the processor has the instructions of `self.path`, as `new` requires.
         unsafe {
             match self.path {
                 #[cfg(target_arch = "x86_64")]
                 CpuPath::Avx2 => self.avx2(rows),
                 #[cfg(target_arch = "x86_64")]
                 CpuPath::Avx512 => self.avx512(rows),
-                _ => self.runs::<[f64; 4], [f64; 4]>(rows),
+                _ => self.sum_steps::<[f64; 4], [f64; 4]>(rows),
             }?;
         }
-        let Tiling { starts, chains, .. } = self.tiling;
-        let chain = |&number: &u32| {
-            let (tile, within) = (number as usize / (PANEL * PANEL), number as usize % (PANEL * PANEL));
-            self.chains[tile].0.as_flattened()[within]
+        let Tiling { starts, positions, .. } = self.tiling;
+        let running_sum = |&position: &u32| {
+            let tile = position as usize / (PANEL * PANEL);
+            let within_tile = position as usize % (PANEL * PANEL);
+            self.tile_sums[tile].0.as_flattened()[within_tile]
         };
-        for (entry, own) in record.iter_mut().zip(starts.windows(2)) {
-            *entry = chains[own[0] as usize..own[1] as usize].iter().map(chain).fold(0.0, |sum, x| sum + x).to_bits();
+        for (entry, bounds) in partial.iter_mut().zip(starts.windows(2)) {
+            let own = &positions[bounds[0] as usize..bounds[1] as usize];
+            *entry = own.iter().map(running_sum).fold(0.0, |total, sum| total + sum).to_bits();
         }
         Ok(())
     }
@@ -89,65 +98,74 @@ impl<'a> Worker<'a> {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma")]
     fn avx2(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
-        // SAFETY: this function has those instructions.
-        unsafe { self.runs::<__m256d, __m256d>(rows) }
+        // SAFETY: this function is compiled for these vectors' instructions, and runs only where they exist.
+        unsafe { self.sum_steps::<__m256d, __m256d>(rows) }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")]
     fn avx512(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
-        // SAFETY: this function has those instructions.
-        unsafe { self.runs::<__m256d, __m512d>(rows) }
+        // SAFETY: this function is compiled for these vectors' instructions, and runs only where they exist.
+        unsafe { self.sum_steps::<__m256d, __m512d>(rows) }
     }
 
+    /// Adds some rows to the running sums. Vectors of `Four` lanes form the predictors, and the `Widest` do the rest.
+    ///
     /// # Safety
     ///
     /// The processor must have the instructions of both vectors.
     #[inline(always)]
-    unsafe fn runs<Four: Vector, Widest: Vector>(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
-        for first in rows.clone().step_by(RUN) {
-            let run = first..rows.end.min(first + RUN);
-            self.stage(&run);
-            // SAFETY: as the caller promises.
-            unsafe { self.form_variables::<Four>(&run) };
-            self.evaluate(&run)?;
+    unsafe fn sum_steps<Four: Vector, Widest: Vector>(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
+        for first in rows.clone().step_by(STEP_ROWS) {
+            let step = first..rows.end.min(first + STEP_ROWS);
+            self.stage(&step);
+            // SAFETY: the caller vouches for the instructions.
+            unsafe { self.form_variables::<Four>(&step) };
+            self.evaluate(&step)?;
             self.derive();
             let (scaled, panels) = self.panels.split_last_mut().expect("there is a panel of scratch");
-            let (tiles, one) = (&self.tiling.tiles, self.pass.plan.one);
-            let fetch = self.lines.in_parts(2 * tiles.len(), run.end);
-            // SAFETY: as the caller promises.
-            unsafe { accumulate::<Widest>((tiles, &mut self.chains), panels, run.len(), one, scaled, fetch) };
+            let tiles = &self.tiling.tiles;
+            let one = self.pass.plan.one;
+            let prefetch = self.cache_lines.in_parts(PREFETCHES_PER_TILE * tiles.len(), step.end);
+            // SAFETY: the caller vouches for the instructions.
+            unsafe { accumulate::<Widest>(tiles, &mut self.tile_sums, panels, step.len(), one, scaled, prefetch) };
         }
         Ok(())
     }
 
-    /// Copies the design matrices' rows.
+    /// Copies the design matrices' rows to the panels.
     #[inline(always)]
-    fn stage(&mut self, run: &Range<usize>) {
+    fn stage(&mut self, step: &Range<usize>) {
         for &Matrix { array, width, column } in &self.pass.model.matrices {
             let view = self.pass.array(array).view;
-            let strides = [view.stride(0), view.stride(1)];
+            let down = view.stride(0);
+            let across = view.stride(1);
             for (panel, first) in self.panels[column / PANEL..].iter_mut().zip((0..width).step_by(PANEL)) {
-                let from = view.origin().wrapping_offset(run.start as isize * strides[0] + first as isize * strides[1]);
-                // SAFETY: these rows and columns are the matrix's own.
-                unsafe { panel.fill(from.cast(), strides, run.len(), PANEL.min(width - first)) };
+                let from = view.origin().wrapping_offset(step.start as isize * down + first as isize * across);
+                // SAFETY: these rows and columns are the matrix's own, in host memory.
+                unsafe { panel.fill(from.cast(), down, across, step.len(), PANEL.min(width - first)) };
             }
         }
     }
 
-    /// It is unsafe as [`predict`] is.
+    /// Gives each variable its values and tangents. A short step's values are padded with the last.
+    ///
+    /// # Safety
+    ///
+    /// The processor must have the instructions of `Four`.
     #[inline(always)]
-    unsafe fn form_variables<Four: Vector>(&mut self, run: &Range<usize>) {
-        let (pass, mut offsets) = (self.pass, [0.0; RUN]);
-        let variables = pass.model.variables.iter().zip(&mut self.values).zip(&mut self.steps);
-        for ((&Variable { term, offset }, values), steps) in variables {
-            for (vector, into) in [(&pass.coefficients, &mut *values), (&pass.direction, steps)] {
+    unsafe fn form_variables<Four: Vector>(&mut self, step: &Range<usize>) {
+        let pass = self.pass;
+        let mut offsets = [0.0; STEP_ROWS];
+        let variables = pass.model.variables.iter().zip(&mut self.values).zip(&mut self.tangents);
+        for ((&Variable { term, offset }, values), tangents) in variables {
+            for (vector, into) in [(&pass.coefficients, &mut *values), (&pass.direction, tangents)] {
                 match term {
-                    // A pass without a direction has no steps.
+                    // A pass without a direction has no tangents.
                     _ if vector.len() < pass.coefficients.len() => {}
                     Term::Linear { matrix, first } => {
                         let Matrix { width, column, .. } = pass.model.matrices[matrix];
-                        // SAFETY: as the caller promises.
+                        // SAFETY: the caller vouches for the instructions.
                         unsafe { predict::<Four>(&self.panels[column / PANEL..], &vector[first..first + width], into) };
                     }
                     Term::Free(index) => into.fill(vector[index]),
@@ -156,19 +174,19 @@ impl<'a> Worker<'a> {
             }
             match (term, offset) {
                 (_, None) => {}
-                (Term::Fixed, Some(array)) => gather(pass.array(array), 0, run, values),
+                (Term::Fixed, Some(array)) => gather(pass.array(array), 0, step, values),
                 (_, Some(array)) => {
-                    gather(pass.array(array), 0, run, &mut offsets);
-                    (0..RUN).for_each(|row| values[row] += offsets[row]);
+                    gather(pass.array(array), 0, step, &mut offsets);
+                    (0..STEP_ROWS).for_each(|row| values[row] += offsets[row]);
                 }
             }
-            let last = values[run.len() - 1];
-            values[run.len()..].fill(last);
+            let last = values[step.len() - 1];
+            values[step.len()..].fill(last);
         }
     }
 
-    /// Runs the kernel. A short run is padded with its last row, so the padding is refused only if that row is.
-    fn evaluate(&mut self, run: &Range<usize>) -> Result<(), Refusal> {
+    /// Runs the kernel. A short step is padded with its last row, so the padding is refused only if that row is.
+    fn evaluate(&mut self, step: &Range<usize>) -> Result<(), Refusal> {
         let pass = self.pass;
         let mut gathered = self.gathered.iter_mut();
         self.inputs.clear();
@@ -179,22 +197,22 @@ impl<'a> Worker<'a> {
                 }
                 Source::Array(array) => {
                     let array = pass.array(array);
-                    let in_place = run.len() == RUN && array.stride_from_last(0) == array.view.size() as isize;
-                    self.inputs.extend((0..array.columns()).zip(&mut gathered).map(|(column, scratch)| {
+                    let in_place = step.len() == STEP_ROWS && array.stride_from_last(0) == array.view.size() as isize;
+                    self.inputs.extend((0..array.columns()).zip(&mut gathered).map(|(column, copy)| {
                         if in_place {
-                            return array.column(column).wrapping_add(run.start * array.view.size()).cast_const();
+                            return array.column(column).wrapping_add(step.start * array.view.size()).cast_const();
                         }
-                        gather(array, column, run, scratch);
-                        scratch.as_ptr().cast()
+                        gather(array, column, step, copy);
+                        copy.as_ptr().cast()
                     }));
                 }
             }
         }
         self.output_addresses.clear();
         self.output_addresses.extend(self.outputs.iter_mut().map(|column| column.as_mut_ptr().cast::<u8>()));
-        let tiles = CpuRows {
+        let rows = CpuRows {
             scratch: self.scratch.as_mut_ptr().cast(),
-            count: run.len().next_multiple_of(pass.kernel.cpu.lanes),
+            count: step.len().next_multiple_of(pass.kernel.cpu.lanes),
             uniforms: &pass.uniforms,
             tables: &self.tables.tables,
             slice_lengths: &self.tables.slice_lengths,
@@ -204,23 +222,25 @@ impl<'a> Worker<'a> {
             first_column: 0,
         };
         // SAFETY: the processor has the path. The model's arguments match the kernel, whose outputs are all `f64`, and
-        // each column above has a whole run of contiguous elements.
-        unsafe { pass.kernel.cpu.for_path(self.path)(&tiles) }
-            .map_err(|refusal| Refusal { row: run.start + refusal.row.min(run.len() - 1), ..refusal })
+        // each column above has a whole step of contiguous elements.
+        unsafe { pass.kernel.cpu.for_path(self.path)(&rows) }
+            .map_err(|refusal| Refusal { row: step.start + refusal.row.min(step.len() - 1), ..refusal })
     }
 
-    /// Completes the staged rows.
+    /// Completes the staged rows with their derived numbers.
     #[inline(always)]
     fn derive(&mut self) {
         let mut product;
         for (column, derived) in (self.pass.plan.first_derived..).zip(&self.pass.plan.derived) {
             let numbers = match derived {
-                Derived::One => &[1.0; RUN],
+                Derived::One => &[1.0; STEP_ROWS],
                 Derived::Output(output) => &self.outputs[*output],
-                Derived::Product(pairs) => {
-                    product = [0.0; RUN];
-                    for (hessian, steps) in pairs.iter().map(|&(output, by)| (&self.outputs[output], &self.steps[by])) {
-                        (0..RUN).for_each(|row| product[row] = hessian[row].mul_add(steps[row], product[row]));
+                Derived::HessianRow(terms) => {
+                    product = [0.0; STEP_ROWS];
+                    for &HessianTerm { output, variable } in terms {
+                        let hessian = &self.outputs[output];
+                        let tangents = &self.tangents[variable];
+                        (0..STEP_ROWS).for_each(|row| product[row] = hessian[row].mul_add(tangents[row], product[row]));
                     }
                     &product
                 }
@@ -232,19 +252,15 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// Copies a run of one of an array's columns, of elements of any size, and pads it with its last.
-fn gather(array: Bound<'_>, column: usize, run: &Range<usize>, into: &mut Column) {
-    let (size, stride, into) = (array.view.size(), array.stride_from_last(0), into.as_mut_ptr().cast::<u8>());
-    // SAFETY: the rows are the array's own, and a column has room for a whole run of the largest element.
+/// Copies a step's rows of one column of an array, and pads them with the last. The elements may be of any type.
+fn gather(array: Bound<'_>, column: usize, step: &Range<usize>, into: &mut Column) {
+    let size = array.view.size();
+    let stride = array.stride_from_last(0);
+    let into = into.as_mut_ptr().cast::<u8>();
+    // SAFETY: the rows are the array's own, in host memory. No element is larger than an `f64`, so a step's fit `into`.
     unsafe {
-        walk::copy(
-            size,
-            array.column(column).offset(run.start as isize * stride),
-            stride,
-            into,
-            size as isize,
-            run.len(),
-        );
-        walk::pad(size, into, run.len(), RUN);
+        let from = array.column(column).offset(step.start as isize * stride);
+        walk::copy(size, from, stride, into, size as isize, step.len());
+        walk::pad(size, into, step.len(), STEP_ROWS);
     }
 }

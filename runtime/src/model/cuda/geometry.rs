@@ -1,11 +1,15 @@
-//! How a pass is spread over a GPU's thread blocks and threads, in the terms of `pass.cu`. None of it shows in the bits.
+//! How a pass is spread over a GPU's thread blocks and threads. No choice made here changes the bits.
+//!
+//! A thread block takes its leaves in *steps* of a few rows, which it copies to a *stage* in shared memory. It adds
+//! their products to running sums, which it holds in registers as square *tiles*. Either each thread has one tile, or
+//! each warp has a few and uses the tensor cores.
 //!
 //! The limits here were tuned on an H100.
 
 use rowjet_abi::WARP_THREADS;
 
 use crate::base::Error;
-use crate::model::pass::Pass;
+use crate::model::pass::{PREDICTOR_SUMS, Pass};
 
 /// What a GPU offers a pass.
 #[derive(Clone, Copy, Debug)]
@@ -18,56 +22,71 @@ pub struct Hardware {
 
 const NUMBER_BYTES: usize = size_of::<f64>();
 
-/// The edge of a tile on the tensor cores, and the rows that they take at a time.
+/// The edges that a thread's tile can have. A larger tile loads less for each product, but computes more products that
+/// nobody wants.
+const SMALL_EDGE: usize = 2;
+const MEDIUM_EDGE: usize = 4;
+const LARGE_EDGE: usize = 8;
+
+/// The most products in a row for which the small tile is the fastest, and for which the medium one is.
+const MOST_PRODUCTS_AT_SMALL_EDGE: usize = 80;
+const MOST_PRODUCTS_AT_MEDIUM_EDGE: usize = 2500;
+
+/// The edge of a warp's tile, which the shape of the tensor cores' instruction sets.
 const WARP_EDGE: usize = 16;
-const WARP_ROWS: usize = 4;
+
+/// The rows that the tensor cores take at a time.
+const MMA_ROWS: usize = 4;
+
+/// A staged row is a multiple of 8 numbers and then this padding. Rows are thus an odd number of pairs apart, so threads
+/// that each load a pair from their own row use different banks of shared memory.
+const ROW_PADDING: usize = 2;
 
 /// A warp's tile may read half its edge past the last staged row.
 const STAGE_SLACK_BYTES: usize = NUMBER_BYTES * WARP_EDGE / 2;
-
-/// Larger tiles load less for each product, and compute more products that nobody wants. A thread's tile has an edge of
-/// 2 or of 4 up to these products in a row, and otherwise of 8.
-const MOST_PRODUCTS_AT_EDGE_2: usize = 80;
-const MOST_PRODUCTS_AT_EDGE_4: usize = 2500;
 
 /// The tiles whose sums fit in the registers of one thread block, if warps own them and if threads do.
 const MOST_WARP_TILES_IN_BLOCK: usize = 77;
 const MOST_THREAD_TILES_IN_BLOCK: usize = 384;
 
-/// A warp takes this many tiles while that needs no more than `MOST_LIGHT_WARPS`. Past that, `HEAVY_WARPS` share them.
+/// Each warp takes `LIGHT_WARP_TILES` tiles if that needs no more than `MOST_LIGHT_WARPS` warps. More tiles than that
+/// are shared between `HEAVY_WARPS` warps, which can each have more registers.
 const LIGHT_WARP_TILES: usize = 3;
 const MOST_LIGHT_WARPS: usize = 16;
 const HEAVY_WARPS: usize = 12;
 
-/// The threads of a leaf whose tiles belong to threads are a multiple of the first, and at least the second.
+/// If threads own the tiles, a leaf has a multiple of this many: shared memory serves loads of pairs to 8 threads at once.
 const LEAF_THREAD_UNIT: usize = 8;
+
+/// A step has no more rows than its leaf has threads, so fewer threads than this would make the steps too short.
 const FEWEST_LEAF_THREADS: usize = 16;
 
 /// A thread block takes several leaves side by side until it has about this many threads.
 const WANTED_THREADS: usize = 128;
 
-/// The bytes and the most rows of a stage, in a thread block that shares its multiprocessor. One that has it to itself
-/// takes twice as many.
+/// The most bytes in a stage, and the most rows of a leaf in a step, if thread blocks share a multiprocessor.
 const STAGE_BYTES: usize = 36 << 10;
 const MOST_STEP_ROWS: usize = 32;
 
-/// A thread block has its multiprocessor to itself if it has more threads than this, or if a stage would have fewer rows.
+/// A thread block that has a multiprocessor to itself takes this many times those bytes and rows.
+const ALONE_FACTOR: usize = 2;
+
+/// A thread block has a multiprocessor to itself if a leaf needs more threads than the first of these, or if a stage
+/// would otherwise have fewer rows than the second.
 const MOST_SHARING_THREADS: usize = 256;
 const FEWEST_SHARING_ROWS: usize = 16;
 
-/// A linear predictor is this many chains, so no more threads can form it.
-const MOST_ROW_THREADS: usize = 4;
-
-/// A row that costs more than this needs more than 128 registers beside its tiles.
+/// A row whose kernel costs more than this is *heavy*: together with its tiles, it needs more than 128 registers.
 const HEAVY_COST: u64 = 150;
 
-/// The threads that a multiprocessor must have registers for: 128 each, or about 168 if they are heavy.
+/// The threads that a multiprocessor must have registers for. That leaves each 128, or about 168 if they are heavy.
 const RESIDENT_THREADS: usize = 512;
 const RESIDENT_HEAVY_THREADS: usize = 384;
 
+/// The sizes that a pass is compiled with.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Geometry {
-    /// The side of a tile.
+    /// A tile has this many running sums on each side.
     pub edge: usize,
     /// The tiles of one leaf.
     pub tiles: usize,
@@ -83,7 +102,7 @@ pub(super) struct Geometry {
     pub step_rows: usize,
     /// All the threads of a thread block.
     pub threads: usize,
-    /// The threads that form one row's variables together.
+    /// The threads that form one row's linear predictors together. Each has one or more of a predictor's running sums.
     pub row_threads: usize,
     /// The numbers from one staged row to the next.
     pub pitch: usize,
@@ -97,8 +116,7 @@ pub(super) struct Geometry {
 impl Geometry {
     pub fn new(pass: &Pass<'_>, hardware: Hardware) -> Result<Self, Error> {
         let plan = pass.plan;
-        // Rows are an odd number of pairs apart, so that threads that each read their own use different banks.
-        let pitch = plan.columns + 2;
+        let pitch = plan.columns + ROW_PADDING;
         let row_bytes = NUMBER_BYTES * pitch;
         let usable_bytes = hardware.shared_memory - STAGE_SLACK_BYTES;
         let most_rows = usable_bytes / row_bytes;
@@ -107,16 +125,17 @@ impl Geometry {
                 kernel: pass.model.program.name,
                 what: "numbers in a row on this GPU",
                 count: plan.columns,
-                limit: usable_bytes / NUMBER_BYTES - 2,
+                limit: usable_bytes / NUMBER_BYTES - ROW_PADDING,
             });
         }
         let rows_in = |bytes: usize| power_of_two_within((bytes / row_bytes).clamp(1, most_rows));
 
-        let edge = edge(pass, hardware.tensor_cores && most_rows >= WARP_ROWS);
+        // Share out the tiles of a leaf.
+        let edge = edge(pass, hardware.tensor_cores && most_rows >= MMA_ROWS);
         let on_tensor_cores = edge == WARP_EDGE;
         let tiles = plan.tiling(edge).tiles.len();
-        let blocks_per_leaf =
-            tiles.div_ceil(if on_tensor_cores { MOST_WARP_TILES_IN_BLOCK } else { MOST_THREAD_TILES_IN_BLOCK });
+        let most_block_tiles = if on_tensor_cores { MOST_WARP_TILES_IN_BLOCK } else { MOST_THREAD_TILES_IN_BLOCK };
+        let blocks_per_leaf = tiles.div_ceil(most_block_tiles);
         let block_tiles = tiles.div_ceil(blocks_per_leaf);
         let warp_tiles = if on_tensor_cores { warp_tiles(block_tiles) } else { 0 };
         let leaf_threads = match on_tensor_cores {
@@ -124,24 +143,25 @@ impl Geometry {
             false => block_tiles.next_multiple_of(LEAF_THREAD_UNIT).max(FEWEST_LEAF_THREADS),
         };
 
+        // Choose the rows of a step, and the leaves of a thread block.
         let is_alone = leaf_threads > MOST_SHARING_THREADS || rows_in(STAGE_BYTES) < FEWEST_SHARING_ROWS;
-        let share = if is_alone { 2 } else { 1 };
+        let factor = if is_alone { ALONE_FACTOR } else { 1 };
         let mut step_rows =
-            rows_in(share * STAGE_BYTES).min(share * MOST_STEP_ROWS).min(power_of_two_within(leaf_threads));
+            rows_in(factor * STAGE_BYTES).min(factor * MOST_STEP_ROWS).min(power_of_two_within(leaf_threads));
         let mut leaves_per_block = 1;
         let mut threads = leaf_threads;
         if on_tensor_cores {
-            step_rows = step_rows.max(WARP_ROWS);
+            step_rows = step_rows.max(MMA_ROWS);
         } else {
             leaves_per_block = (WANTED_THREADS / leaf_threads).min(rows_in(STAGE_BYTES) / step_rows).max(1);
             // With the smallest tiles, copying is most of the work, and every thread helps with that.
-            let fewest_threads = if edge == 2 { WANTED_THREADS } else { WARP_THREADS };
+            let fewest_threads = if edge == SMALL_EDGE { WANTED_THREADS } else { WARP_THREADS };
             threads = (leaves_per_block * leaf_threads).next_multiple_of(WARP_THREADS).max(fewest_threads);
         }
 
         let staged_rows = leaves_per_block * step_rows;
         let stage_bytes = staged_rows * row_bytes + STAGE_SLACK_BYTES;
-        let is_heavy = edge == 8 || pass.kernel.cost > HEAVY_COST;
+        let is_heavy = edge == LARGE_EDGE || pass.kernel.cost > HEAVY_COST;
         let resident_threads = if is_heavy { RESIDENT_HEAVY_THREADS } else { RESIDENT_THREADS };
         Ok(Self {
             edge,
@@ -152,7 +172,7 @@ impl Geometry {
             leaf_threads,
             step_rows,
             threads,
-            row_threads: power_of_two_within((threads / staged_rows).min(MOST_ROW_THREADS)),
+            row_threads: power_of_two_within((threads / staged_rows).min(PREDICTOR_SUMS)),
             pitch,
             stages: if 2 * stage_bytes <= hardware.shared_memory { 2 } else { 1 },
             stage_bytes,
@@ -165,16 +185,17 @@ impl Geometry {
     }
 }
 
+/// The edge of the tiles. Without weights there is no XᵀWX, so the sums form thin strips that only small tiles fit.
 fn edge(pass: &Pass<'_>, can_use_tensor_cores: bool) -> usize {
-    let products: usize = pass.plan.blocks.iter().map(|block| block.left.len() * block.right.len()).sum();
-    if products <= MOST_PRODUCTS_AT_EDGE_2 || !pass.plan.is_weighted() {
-        2
+    let products: usize = pass.plan.rectangles.iter().map(|sums| sums.left.len() * sums.right.len()).sum();
+    if products <= MOST_PRODUCTS_AT_SMALL_EDGE || !pass.plan.is_weighted() {
+        SMALL_EDGE
     } else if can_use_tensor_cores {
         WARP_EDGE
-    } else if products <= MOST_PRODUCTS_AT_EDGE_4 {
-        4
+    } else if products <= MOST_PRODUCTS_AT_MEDIUM_EDGE {
+        MEDIUM_EDGE
     } else {
-        8
+        LARGE_EDGE
     }
 }
 

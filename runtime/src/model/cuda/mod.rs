@@ -1,16 +1,18 @@
 //! A model's pass on the GPU, in two launches for each chunk of rows.
 //!
-//! `pass.cu` sums each leaf's products tile by tile. `grid.cu` then adds up the leaves in the fixed tree, as it would any
-//! other rows; `leaves.cu` tells it which of a leaf's products belong to each sum.
+//! A *leaf* is [`LEAF_ROWS`] consecutive rows. The first launch (`pass.cu`) evaluates the rows, and sums their products
+//! within each leaf. The second (`grid.cu`, with the job in `leaves.cu`) adds up the leaves in the fixed tree, as it
+//! would the rows of any other reduction. The host then merges the chunks.
 
 mod chunk;
 mod geometry;
+mod partition;
 mod source;
 
-use chunk::Cut;
 pub use geometry::Hardware;
-use source::{LeavesEntry, PassEntry};
 
+use self::partition::Partition;
+use self::source::{LeavesEntry, PassEntry};
 use super::pass::Pass;
 use super::sums::Purpose;
 use super::{LEAF_ROWS, Model};
@@ -23,20 +25,22 @@ use crate::device::{GpuTask, Workload};
 /// The one compute capability whose FP64 tensor cores are known to add in the order of the rows.
 const ORDERED_TENSOR_CORES: Version = Version { major: 9, minor: 0 };
 
-/// A pass that nothing but the GPU itself can now stop.
+/// A pass that fits the GPU, with its entry points loaded.
 pub(crate) struct PreparedPass<'a> {
     gpu: &'a Gpu,
-    cut: Cut<'a>,
+    partition: Partition<'a>,
+    /// The host's threads, which pack host data.
     threads: usize,
+    /// The instructions with which the host merges the chunks.
     cpu_path: CpuPath,
-    /// Sums the products of each leaf.
-    products: Function,
+    /// Sums the products within each leaf.
+    sum_rows: Function,
     /// Adds up the leaves.
-    leaves: Function,
+    sum_leaves: Function,
 }
 
 impl GpuTask for Pass<'_> {
-    /// A leaf is summed from its first row to its last, however idle the rest of the GPU is.
+    /// In nanoseconds. It is long because a leaf's rows are summed one after another, however idle the GPU is.
     const LATENCY: f64 = 2e5;
 
     type Prepared<'p>
@@ -50,11 +54,9 @@ impl GpuTask for Pass<'_> {
 
     fn workload(&self) -> Workload {
         let bytes = |array: Bound<'_>| array.view.bytes() as f64;
+        let variant = (self.plan.purpose, self.plan.columns, self.plan.coefficients);
         Workload {
-            identity: Workload::identity_of(
-                self.kernel,
-                (self.plan.purpose, self.plan.columns, self.plan.coefficients),
-            ),
+            identity: Workload::identity_of(self.kernel, variant),
             rows: self.model.rows(),
             row_cost: self.kernel.cost,
             most_threads: self.model.rows().div_ceil(LEAF_ROWS),
@@ -64,24 +66,28 @@ impl GpuTask for Pass<'_> {
         }
     }
 
-    /// For ever, if the pass does not fit this GPU.
+    /// Infinite if the pass does not fit this GPU.
     fn loading_time(&self, gpu: &Gpu, settings: &Settings) -> f64 {
-        let Ok(cut) = Cut::new(self, hardware(gpu, settings), settings.chunk_bytes) else { return f64::INFINITY };
-        gpu.loading_time(&PassEntry::new(&cut), settings) + gpu.loading_time(&LeavesEntry(self.kernel.name), settings)
+        let Ok(partition) = Partition::new(self, hardware(gpu, settings), settings.chunk_bytes) else {
+            return f64::INFINITY;
+        };
+        let sum_rows = gpu.loading_time(&PassEntry::new(&partition), settings);
+        let sum_leaves = gpu.loading_time(&LeavesEntry::new(self), settings);
+        sum_rows + sum_leaves
     }
 
     fn prepare<'p>(&'p self, gpu: &'p Gpu, settings: &Settings) -> Result<PreparedPass<'p>, Error> {
         gpu.enter_for(self.kernel.name, self.arrays().chain(self.tables()))?;
-        let mut cut = Cut::new(self, hardware(gpu, settings), settings.chunk_bytes)?;
+        let mut partition = Partition::new(self, hardware(gpu, settings), settings.chunk_bytes)?;
         let scratch_bytes = self.kernel.signature.scratch_bytes;
-        cut.keep_within(gpu.scratch.most_blocks(gpu.context(), scratch_bytes, cut.geometry.threads)?);
+        partition.keep_within(gpu.scratch.most_blocks(gpu.context(), scratch_bytes, partition.geometry.threads)?);
         Ok(PreparedPass {
             gpu,
             threads: settings.threads,
             cpu_path: settings.cpu_path,
-            products: gpu.load(&PassEntry::new(&cut), settings)?,
-            leaves: gpu.load(&LeavesEntry(self.kernel.name), settings)?,
-            cut,
+            sum_rows: gpu.load(&PassEntry::new(&partition), settings)?,
+            sum_leaves: gpu.load(&LeavesEntry::new(self), settings)?,
+            partition,
         })
     }
 
@@ -97,14 +103,14 @@ fn hardware(gpu: &Gpu, settings: &Settings) -> Hardware {
     Hardware { shared_memory: context.shared_memory, tensor_cores }
 }
 
-/// The CUDA modules of each of a model's passes, for any GPU.
+/// For each of a model's four passes, the CUDA modules of its two launches. It needs no GPU.
 pub fn pass_modules(model: &Model<'_>, hardware: Hardware) -> Result<Vec<Vec<String>>, Error> {
     let modules = |purpose| {
         let zeros = vec![0.0; model.coefficients];
         let direction = if purpose == Purpose::HessianVector { zeros.clone() } else { Vec::new() };
         let pass = Pass::new(model, model.plan(purpose), zeros, direction)?;
-        let cut = Cut::new(&pass, hardware, None)?;
-        Ok(vec![PassEntry::new(&cut).source(), LeavesEntry(pass.kernel.name).source()])
+        let partition = Partition::new(&pass, hardware, None)?;
+        Ok(vec![PassEntry::new(&partition).source(), LeavesEntry::new(&pass).source()])
     };
     [Purpose::Order0, Purpose::Order1, Purpose::Order2, Purpose::HessianVector].into_iter().map(modules).collect()
 }

@@ -1,8 +1,11 @@
-//! The two entry points of a pass. The first is `model.cu`, filled in with one model's sizes and bindings.
+//! The CUDA source of a pass's two entry points.
+//!
+//! The first is the template `model.cu`, filled in with one model's sizes and bindings. The second is the same for every
+//! model.
 
 use rowjet_templates::{cuda as templates, fill};
 
-use super::chunk::{ArrayOnGpu, Cut};
+use super::partition::{ArrayOnGpu, Partition};
 use crate::cuda::compile::{EntryPoint, Key};
 use crate::cuda::job::{GridEntry, GridWork};
 use crate::kernel::{GridCode, Kernel};
@@ -11,20 +14,27 @@ use crate::model::sums::Derived;
 use crate::model::{LEAF_ROWS, Matrix, Source, Term, Variable};
 use crate::reduce::Op;
 
-/// The job whose rows are the leaves of a pass.
+/// The job whose rows are the leaves of a pass. `steps` repeats `STEPS` in its source.
 pub(super) static LEAVES: GridCode = GridCode { job: "rj_leaves", steps: 8, source: templates::LEAVES };
 
-/// The entry point that adds up the leaves, as one kernel needs it. It is the same for every model.
-pub(super) struct LeavesEntry(pub &'static str);
+/// The entry point that adds up the leaves.
+pub(super) struct LeavesEntry {
+    /// The kernel that an error names.
+    kernel: &'static str,
+}
 
 impl LeavesEntry {
     const GRID: GridEntry =
         GridEntry { code: &LEAVES, work: GridWork::Tree(Op::Sum), is_nested: false, has_scratch: false };
+
+    pub fn new(pass: &Pass<'_>) -> Self {
+        Self { kernel: pass.kernel.name }
+    }
 }
 
 impl EntryPoint for LeavesEntry {
     fn kernel(&self) -> &'static str {
-        self.0
+        self.kernel
     }
 
     fn key(&self) -> Key {
@@ -40,11 +50,11 @@ impl EntryPoint for LeavesEntry {
     }
 }
 
-/// The entry point that sums the products of each leaf, for one shape of model.
+/// The entry point that sums the products within each leaf, for one shape of model.
 pub(super) struct PassEntry {
     kernel: &'static Kernel,
     grid: &'static GridCode,
-    /// What fills each marker of `model.cu`.
+    /// Each marker of `model.cu`, with the text that fills it.
     texts: Vec<(&'static str, String)>,
     shared_bytes: u32,
 }
@@ -75,10 +85,10 @@ impl EntryPoint for PassEntry {
 }
 
 impl PassEntry {
-    pub fn new(cut: &Cut<'_>) -> Self {
-        let Cut { pass, grid, geometry, .. } = *cut;
+    pub fn new(partition: &Partition<'_>) -> Self {
+        let Partition { pass, grid, geometry, .. } = *partition;
         let Pass { model, plan, .. } = *pass;
-        let numbers = Numbers::new(pass);
+        let numbers = RowNumbers::new(pass);
         let sizes = [
             ("threads", geometry.threads),
             ("least_blocks", geometry.least_blocks),
@@ -99,7 +109,7 @@ impl PassEntry {
             ("first_derived", plan.first_derived),
             ("derived", plan.derived.len()),
             ("inputs", model.inputs.len()),
-            ("sources", sources(pass).count()),
+            ("bound_arrays", bound_arrays(pass).count()),
             ("variables", model.variables.len()),
             ("numbers", numbers.count),
             ("rank", numbers.rank),
@@ -108,7 +118,7 @@ impl PassEntry {
         let code = [
             ("job", grid.job.into()),
             ("tile_owner", if geometry.warp_tiles > 0 { "warp" } else { "thread" }.into()),
-            ("copy", copies(cut)),
+            ("copy", copies(partition)),
             ("fetch", fetches(pass)),
             ("form", (0..model.variables.len()).map(|variable| form(pass, variable, &numbers)).collect()),
             ("derive", plan.derived.iter().enumerate().map(derive).collect()),
@@ -120,27 +130,36 @@ impl PassEntry {
     }
 }
 
-/// The arrays that `rj_pass` takes as its `sources`: the design matrices, and then the offsets.
-pub(super) fn sources<'a>(pass: &'a Pass<'_>) -> impl Iterator<Item = usize> + use<'a> {
+/// The arrays that bindings brought to the model, in the order of `rj_pass`: the design matrices, and then the offsets.
+pub(super) fn bound_arrays<'a>(pass: &'a Pass<'_>) -> impl Iterator<Item = usize> + use<'a> {
+    let matrices = pass.model.matrices.iter().map(|matrix| matrix.array);
     let offsets = pass.model.variables.iter().filter_map(|variable| variable.offset);
-    pass.model.matrices.iter().map(|matrix| matrix.array).chain(offsets)
+    matrices.chain(offsets)
 }
 
 /// A line for each design matrix, which copies a step's rows of it to shared memory.
-fn copies(cut: &Cut<'_>) -> String {
-    let arrays = cut.locate_arrays(&cut.rows_of(0), 0);
-    let copy = |(source, &Matrix { array, width, column }): (usize, &Matrix)| {
-        format!("pass.template copy<{source}, {column}, {width}, {}>(step, stage);\n", copying(arrays[array], width))
-    };
-    cut.pass.model.matrices.iter().enumerate().filter(|(_, matrix)| matrix.width > 0).map(copy).collect()
+fn copies(partition: &Partition<'_>) -> String {
+    // The first chunk stands for all. Staging memory is aligned, so 0 stands for its address.
+    let arrays = partition.locate_arrays(&partition.rows_of(0), 0);
+    let mut lines = String::new();
+    for (position, &Matrix { array, width, column }) in partition.pass.model.matrices.iter().enumerate() {
+        if width > 0 {
+            let way = copying(arrays[array], width);
+            lines += &format!("pass.template copy<{position}, {column}, {width}, {way}>(step, stage);\n");
+        }
+    }
+    lines
 }
 
-/// The `rj_copying` of `pass.cu` that suits a matrix in every chunk.
+/// The `rj_copying` in which neighbouring threads read a matrix's nearest numbers: two at a time, if they are aligned.
 fn copying(matrix: ArrayOnGpu<'_>, width: usize) -> &'static str {
-    const NUMBER: usize = size_of::<f64>();
+    const NUMBER_BYTES: usize = size_of::<f64>();
+    const PAIR_BYTES: u64 = 2 * NUMBER_BYTES as u64;
+
     let across = matrix.located.dim_stride(0);
-    let pairs_are_aligned = (matrix.located.address | matrix.down as u64).is_multiple_of(2 * NUMBER as u64);
-    if across == NUMBER as isize && width.is_multiple_of(2) && pairs_are_aligned {
+    let rows_are_aligned =
+        matrix.located.address.is_multiple_of(PAIR_BYTES) && (matrix.down as u64).is_multiple_of(PAIR_BYTES);
+    if across == NUMBER_BYTES as isize && width.is_multiple_of(2) && rows_are_aligned {
         "RJ_ACROSS_PAIRS"
     } else if width > 1 && across.unsigned_abs() < matrix.down.unsigned_abs() {
         "RJ_ACROSS"
@@ -153,14 +172,15 @@ fn copying(matrix: ArrayOnGpu<'_>, width: usize) -> &'static str {
 fn fetches(pass: &Pass<'_>) -> String {
     let variables = &pass.model.variables;
     let with_offsets = (0..variables.len()).filter(|&variable| variables[variable].offset.is_some());
-    let fetch = |(variable, source)| format!("row.offsets[{variable}] = pass.offset({source}, number);\n");
-    with_offsets.zip(pass.model.matrices.len()..).map(fetch).collect()
+    let first_offset = pass.model.matrices.len();
+    let fetch = |(variable, array)| format!("row.offsets[{variable}] = pass.offset({array}, number);\n");
+    with_offsets.zip(first_offset..).map(fetch).collect()
 }
 
-/// The lines that give a variable, unless it is uniform, and its step, if the pass has a direction.
-fn form(pass: &Pass<'_>, variable: usize, numbers: &Numbers) -> String {
+/// The lines that give a variable's value, unless it is uniform, and its tangent, if the pass has a direction.
+fn form(pass: &Pass<'_>, variable: usize, numbers: &RowNumbers) -> String {
     let Variable { term, offset } = pass.model.variables[variable];
-    let of = |vector: &str| match term {
+    let term_at = |vector: &str| match term {
         Term::Linear { matrix, first } => {
             let Matrix { width, column, .. } = pass.model.matrices[matrix];
             Some(format!("pass.template predict<{column}, {width}>(staged, pass.{vector} + {first})"))
@@ -168,66 +188,85 @@ fn form(pass: &Pass<'_>, variable: usize, numbers: &Numbers) -> String {
         Term::Free(index) => Some(format!("pass.{vector}[{index}]")),
         Term::Fixed => None,
     };
-    let value = match (of("coefficients"), offset.map(|_| format!("row.offsets[{variable}]"))) {
+    let offset = offset.map(|_| format!("row.offsets[{variable}]"));
+    let value = match (term_at("coefficients"), offset) {
         (Some(term), Some(offset)) => Some(format!("__dadd_rn({term}, {offset})")),
         (term, offset) => term.or(offset),
     };
-    let value = numbers.variables[variable].zip(value).map(|(at, value)| format!("row.numbers[{at}] = {value}"));
-    let step = of("direction").filter(|_| !pass.direction.is_empty());
-    let step = step.map(|step| format!("row.steps[{variable}] = {step}"));
-    value.into_iter().chain(step).map(|line| format!("{line};\n")).collect()
+
+    let mut lines = String::new();
+    if let Some(position) = numbers.variables[variable]
+        && let Some(value) = value
+    {
+        lines += &format!("row.numbers[{position}] = {value};\n");
+    }
+    if !pass.direction.is_empty()
+        && let Some(tangent) = term_at("direction")
+    {
+        lines += &format!("row.tangents[{variable}] = {tangent};\n");
+    }
+    lines
 }
 
-/// The layout of `rj_row::numbers`: the input columns that are variables, and then the output columns.
-struct Numbers {
+/// The layout of the numbers that a row has only in registers: the input columns that are variables, and then the output
+/// columns. In the CUDA they are `rj_row::numbers`.
+struct RowNumbers {
     /// Where each variable is, unless it is uniform.
     variables: Vec<Option<usize>>,
     first_output: usize,
     count: usize,
-    /// Where each operand starts, or -1 for data.
+    /// Where each of the kernel's operands starts, or -1 if it is data in memory.
     firsts: Vec<String>,
-    /// Each operand's strides as a C++ list, of no more than `rank` numbers.
+    /// Each operand's strides, as a C++ list.
     strides: Vec<String>,
+    /// The most strides that an operand has, and at least 1.
     rank: usize,
 }
 
-impl Numbers {
+impl RowNumbers {
     fn new(pass: &Pass<'_>) -> Self {
         let signature = &pass.kernel.signature;
         let mut variables = vec![None; pass.model.variables.len()];
         let mut firsts = Vec::new();
         let mut count = 0;
         for source in &pass.model.inputs {
-            let Source::Variables(own) = source else {
+            let Source::Variables(own) = *source else {
                 firsts.push("-1".into());
                 continue;
             };
             firsts.push(count.to_string());
-            own.iter().zip(count..).for_each(|(&variable, at)| variables[variable] = Some(at));
-            count += own.len();
+            for &variable in own {
+                variables[variable] = Some(count);
+                count += 1;
+            }
         }
         let first_output = count;
         for output in signature.outputs {
             firsts.push(count.to_string());
             count += output.count();
         }
-        let dims = || signature.inputs.iter().chain(signature.outputs).map(|operand| operand.dims);
-        let strides = |dims: &[usize]| {
-            let stride = |axis: usize| (size_of::<f64>() * dims[axis + 1..].iter().product::<usize>()).to_string();
-            format!("{{{}}}", (0..dims.len()).map(stride).collect::<Vec<_>>().join(", "))
-        };
-        let rank = dims().map(<[_]>::len).fold(1, usize::max);
-        Self { variables, first_output, count, firsts, strides: dims().map(strides).collect(), rank }
+        let operands = signature.inputs.iter().chain(signature.outputs);
+        let strides = operands.clone().map(|operand| row_major_strides(operand.dims)).collect();
+        let rank = operands.map(|operand| operand.dims.len()).fold(1, usize::max);
+        Self { variables, first_output, count, firsts, strides, rank }
     }
 
+    /// The C++ expression for a derived number.
     fn derived(&self, derived: &Derived) -> String {
         let output = |column: usize| format!("row.numbers[{}]", self.first_output + column);
         match derived {
             Derived::One => "1.0".into(),
             Derived::Output(column) => output(*column),
-            Derived::Product(pairs) => pairs.iter().fold("0.0".into(), |sum, &(column, by)| {
-                format!("__fma_rn({}, row.steps[{by}], {sum})", output(column))
+            Derived::HessianRow(terms) => terms.iter().fold("0.0".into(), |sum, term| {
+                format!("__fma_rn({}, row.tangents[{}], {sum})", output(term.output), term.variable)
             }),
         }
     }
+}
+
+/// The strides in bytes of a row-major array of `f64`, as a C++ list.
+fn row_major_strides(dims: &[usize]) -> String {
+    let stride = |axis: usize| size_of::<f64>() * dims[axis + 1..].iter().product::<usize>();
+    let strides: Vec<String> = (0..dims.len()).map(|axis| stride(axis).to_string()).collect();
+    format!("{{{}}}", strides.join(", "))
 }
