@@ -14,6 +14,7 @@ pub mod cuda {
         let texts = [
             ("max_rank", &*rowjet_abi::MAX_RANK.to_string()),
             ("block_threads", &rowjet_abi::BLOCK_THREADS.to_string()),
+            ("warp_threads", &rowjet_abi::WARP_THREADS.to_string()),
             ("check_bits", &rowjet_abi::CHECK_BITS.to_string()),
         ];
         crate::fill(include_str!("cuda/constants.cu"), &texts)
@@ -64,11 +65,11 @@ pub mod cuda {
     pub const SIGNATURE: &str = include_str!("cuda/signature.cu");
 }
 
-/// Templates of PTX. The pieces of an entry share the registers that [`ptx::ENTRY`] declares.
+/// Templates of PTX. The pieces of an entry point share the registers that [`ptx::ENTRY`] declares.
 pub mod ptx {
-    /// The head of a module, which entries follow.
+    /// The head of a module, which entry points follow.
     pub const FILE: &str = include_str!("ptx/file.ptx");
-    /// One entry: the loop that takes a grid over a batch.
+    /// One entry point:  the loop that takes a grid over a batch.
     pub const ENTRY: &str = include_str!("ptx/entry.ptx");
     /// The choice between a group of rows and a single one.
     pub const GROUP: &str = include_str!("ptx/group.ptx");

@@ -25,17 +25,16 @@ pub fn splice(template: &str, texts: &[(&str, &str)]) -> Result<String, SpliceEr
     let mut output = String::new();
     let mut take = |name: &str| {
         let position = texts.iter().position(|(marker, _)| *marker == name).ok_or(SpliceError::Unknown(name.into()))?;
-        match std::mem::replace(&mut filled[position], true) {
-            true => Err(SpliceError::Repeated(name.into())),
-            false => Ok(texts[position].1),
+        if filled[position] {
+            return Err(SpliceError::Repeated(name.into()));
         }
+        filled[position] = true;
+        Ok(texts[position].1)
     };
     // `lines` also drops the carriage returns of a checkout on Windows.
     for mut line in template.lines() {
         let (indent, content) = line.split_at(line.len() - line.trim_start().len());
-        if let Some(name) =
-            content.strip_prefix(OPEN).and_then(|rest| rest.strip_suffix(CLOSE)).filter(|name| !name.contains(CLOSE))
-        {
+        if let Some(name) = lone_marker(content) {
             for text in take(name)?.lines() {
                 output.extend([if text.is_empty() { "" } else { indent }, text, "\n"]);
             }
@@ -52,6 +51,12 @@ pub fn splice(template: &str, texts: &[(&str, &str)]) -> Result<String, SpliceEr
         Some(position) => Err(SpliceError::Missing(texts[position].0.into())),
         None => Ok(output),
     }
+}
+
+/// The name of a marker that is all of some text.
+fn lone_marker(text: &str) -> Option<&str> {
+    let name = text.strip_prefix(OPEN)?.strip_suffix(CLOSE)?;
+    (!name.contains(CLOSE)).then_some(name)
 }
 
 /// [`splice`] for the templates that ship in this crate, which the snapshots show to match their texts.

@@ -1,9 +1,12 @@
 #ifndef ROWJET_COMBINE
 #define ROWJET_COMBINE
 
-constexpr int RJ_WARPS = RJ_BLOCK_THREADS / 32;
+// How the numbers of two rows are combined in a reduction: within a thread, across a warp, and across a thread block.
 
-// What a grid entry does with a kernel's outputs.
+// The warps in a thread block.
+constexpr int RJ_WARPS = RJ_BLOCK_THREADS / RJ_WARP;
+
+// What an entry point does with a kernel's outputs.
 enum rj_work { RJ_STORE, RJ_COUNT, RJ_SUM, RJ_MIN, RJ_MAX };
 
 // Each kind of number says how two combine, and what stands for a missing row. The CPU's reductions have the same rules.
@@ -17,17 +20,19 @@ template <class Float> struct rj_real {
     static RJ_INLINE T least(T a, T b) { return join(a < b ? a : b, b < a ? b : a); }
 
     template <rj_work OP> static RJ_INLINE T identity() {
-        return (T)rj_f32(OP == RJ_SUM ? 0 : OP == RJ_MIN ? 0x7f800000 : 0xff800000);
+        constexpr rj_u32 PLUS_INFINITY = 0x7f800000;
+        constexpr rj_u32 MINUS_INFINITY = 0xff800000;
+        return (T)rj_f32(OP == RJ_SUM ? 0 : OP == RJ_MIN ? PLUS_INFINITY : MINUS_INFINITY);
     }
     template <rj_work OP> static RJ_INLINE T combine(T a, T b) {
         return OP == RJ_SUM ? add(a, b) : OP == RJ_MIN ? least(a, b) : -least(-a, -b);
     }
 };
 
-template <bool BRAIN> struct rj_half {
+template <bool IS_BF16> struct rj_half {
     typedef rj_u16 T;
-    static RJ_INLINE float widen(T bits) { return BRAIN ? rj_bf16_to_f32(bits) : rj_f16_to_f32(bits); }
-    static RJ_INLINE T narrow(float value) { return BRAIN ? rj_f32_to_bf16(value) : rj_f32_to_f16(value); }
+    static RJ_INLINE float widen(T bits) { return IS_BF16 ? rj_bf16_to_f32(bits) : rj_f16_to_f32(bits); }
+    static RJ_INLINE T narrow(float value) { return IS_BF16 ? rj_f32_to_bf16(value) : rj_f32_to_f16(value); }
 
     template <rj_work OP> static RJ_INLINE T identity() { return narrow(rj_real<float>::identity<OP>()); }
     template <rj_work OP> static RJ_INLINE T combine(T a, T b) {
@@ -45,6 +50,7 @@ template <class Integer> struct rj_integer {
     }
 };
 
+// For `bool`, the minimum is "and". The sum and the maximum are "or".
 struct rj_truth {
     typedef rj_u8 T;
     template <rj_work OP> static RJ_INLINE T identity() { return OP == RJ_MIN; }
@@ -54,7 +60,9 @@ struct rj_truth {
 // One output of one row, held by a thread.
 template <class Kind, int... DIMS> struct rj_values {
     typedef typename Kind::T T;
-    static constexpr int RANK = sizeof...(DIMS), COUNT = (1 * ... * DIMS);
+    static constexpr int RANK = sizeof...(DIMS);
+    static constexpr int COUNT = (1 * ... * DIMS);
+    // `+ !COUNT` is there because C++ has no empty arrays.
     T numbers[COUNT + !COUNT];
 
     // Calls `visit(kind, ours, theirs)` for each number.
@@ -63,13 +71,16 @@ template <class Kind, int... DIMS> struct rj_values {
         for (int i = 0; i < COUNT; ++i) visit(Kind(), numbers[i], other.numbers[i]);
     }
 
-    // As the row function writes an array.
+    // The numbers as a row-major array, for the row function to write to.
     template <int R = RANK> RJ_INLINE rj_array<T, R> array() {
         constexpr int dims[] = {DIMS...};
         rj_array<T, R> array = {numbers, {}};
         rj_i64 stride = sizeof(T);
 #pragma unroll
-        for (int axis = R - 1; axis >= 0; --axis) array.strides[axis] = stride, stride *= dims[axis];
+        for (int axis = R - 1; axis >= 0; --axis) {
+            array.strides[axis] = stride;
+            stride *= dims[axis];
+        }
         return array;
     }
 
@@ -79,8 +90,12 @@ template <class Kind, int... DIMS> struct rj_values {
 #pragma unroll
         for (int i = 0; i < COUNT; ++i) {
             char* address = (char*)to.first;
+            int rest = i;
 #pragma unroll
-            for (int axis = R - 1, rest = i; axis >= 0; --axis) address += rest % dims[axis] * to.strides[axis], rest /= dims[axis];
+            for (int axis = R - 1; axis >= 0; --axis) {
+                address += rest % dims[axis] * to.strides[axis];
+                rest /= dims[axis];
+            }
             *(T*)address = numbers[i];
         }
     }
@@ -100,25 +115,26 @@ template <rj_work OP> struct rj_combine {
     }
 };
 
-// With the lane whose number differs in the bit `distance`. Both get the same, since each operation commutes.
+// Combines with the thread of this warp whose number differs in the bit `distance`. Both get the same result.
 template <rj_work OP> struct rj_combine_lanes {
     rj_u32 distance;
     template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T&) const {
-        ours = Kind::template combine<OP>(ours, __shfl_xor_sync(~0u, ours, distance));
+        ours = Kind::template combine<OP>(ours, __shfl_xor_sync(RJ_WHOLE_WARP, ours, distance));
     }
 };
 
-// With the same lane of every warp in the block. Only the first warp gets the result.
+// Combines with the same thread of every warp in the thread block. Only the first warp gets the result.
 template <rj_work OP> struct rj_combine_warps {
     rj_u64* shared;
     template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T&) const {
-        T *cell = (T*)shared + threadIdx.x, warps[RJ_WARPS];
+        T* cell = (T*)shared + threadIdx.x;
+        T warps[RJ_WARPS];
         __syncthreads();
         *cell = ours;
         __syncthreads();
-        if (threadIdx.x >= 32) return;
+        if (threadIdx.x >= RJ_WARP) return;
 #pragma unroll
-        for (int warp = 0; warp < RJ_WARPS; ++warp) warps[warp] = cell[32 * warp];
+        for (int warp = 0; warp < RJ_WARPS; ++warp) warps[warp] = cell[RJ_WARP * warp];
 #pragma unroll
         for (int left = RJ_WARPS / 2; left > 0; left /= 2) {
 #pragma unroll
@@ -128,13 +144,14 @@ template <rj_work OP> struct rj_combine_warps {
     }
 };
 
-// Reads what another block wrote, past this multiprocessor's cache.
+// Reads what another thread block wrote, past this multiprocessor's cache.
 struct rj_fetch {
     template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T& theirs) const {
         ours = *(const volatile T*)&theirs;
     }
 };
 
+// Counts a `bool` that is true.
 struct rj_count {
     rj_u32& count;
     template <class Kind, class T> RJ_INLINE void operator()(Kind, T& ours, const T&) const { count += ours; }

@@ -3,7 +3,11 @@
 
 // The most axes in a batch.
 constexpr int RJ_MAX_RANK = /*@max_rank*/;
+// The threads in a thread block, and in a warp.
 constexpr int RJ_BLOCK_THREADS = /*@block_threads*/;
+constexpr int RJ_WARP = /*@warp_threads*/;
+// The mask by which all the threads of a warp take part in a shuffle.
+constexpr unsigned RJ_WHOLE_WARP = ~0u;
 // A refusal is one word: the row, and below it this many bits for the number of the check.
 constexpr int RJ_CHECK_BITS = /*@check_bits*/;
 

@@ -1,22 +1,34 @@
 #ifndef ROWJET_GRID
 #define ROWJET_GRID
 
-// Entries that take a batch as a matrix, and reduce each column in the perfect binary tree over its rows.
+// Entry points that take a batch as a matrix. They store or count its elements, or reduce each of its columns in the
+// perfect binary tree over the rows. `Job` is the struct that is generated for a kernel, which computes one element.
 //
-// A warp covers a *panel* of 2^shift columns, and 32 >> shift rows of it in one *step*. A *group* is a few steps whose
-// loads are in flight together. A warp takes consecutive groups, and a block's warps make up a *tile*. Every one of
-// these has a power of two of rows, so each is a subtree.
+// The matrix is divided like this:
+//
+//   panel   2^shift neighbouring columns, at most one for each thread of a warp
+//   step    the RJ_WARP >> shift rows of a panel that a warp covers with one element for each thread
+//   group   Job::STEPS steps, whose loads are in flight together
+//   tile    the rows that a thread block takes: some consecutive groups for each of its warps
+//
+// A step, a group and a tile each have a power of two of rows, so each is a subtree of the reduction.
 
+// Which axes of the matrix an operand varies over.
 enum rj_axis { RJ_BOTH, RJ_ROW, RJ_COLUMN };
 
 // An element of the matrix, with its offsets in bytes into each operand.
 template <int OPERANDS, bool PLAIN> struct rj_element {
     // In a block program, its column of the block, and how many there are.
-    rj_u64 column, width;
-    rj_i64 down[OPERANDS], across[OPERANDS];
+    rj_u64 column;
+    rj_u64 width;
+    // The offsets that are due to its row and to its column. In a nested layout, `down` is the whole offset.
+    rj_i64 down[OPERANDS];
+    rj_i64 across[OPERANDS];
 
     template <class T> RJ_INLINE T* locate(T* first, int operand, rj_axis axis = RJ_BOTH) const {
-        return (T*)((char*)first + (PLAIN && axis == RJ_COLUMN ? 0 : down[operand]) + (axis == RJ_ROW ? 0 : across[operand]));
+        const rj_i64 to_row = PLAIN && axis == RJ_COLUMN ? 0 : down[operand];
+        const rj_i64 to_column = axis == RJ_ROW ? 0 : across[operand];
+        return (T*)((char*)first + to_row + to_column);
     }
     template <class T, int RANK>
     RJ_INLINE rj_array<T, RANK> locate(rj_array<T, RANK> array, int operand, rj_axis axis = RJ_BOTH) const {
@@ -42,6 +54,7 @@ template <int OPERANDS> struct rj_plain {
         }
         return at;
     }
+    // Where the reduced results of a column go.
     RJ_INLINE Element result(rj_u64 column) const { return element(0, column, 0); }
 };
 
@@ -49,7 +62,11 @@ template <int OPERANDS> struct rj_plain {
 template <int OPERANDS> struct rj_nested {
     typedef rj_element<OPERANDS, false> Element;
     rj_plain<OPERANDS> results;
-    rj_u64 width, rank, extents[RJ_MAX_RANK];
+    // The columns of the block, or 1 if the batch is not a block.
+    rj_u64 width;
+    // The batch's axes, fastest first, and each operand's strides in bytes along them.
+    rj_u64 rank;
+    rj_u64 extents[RJ_MAX_RANK];
     rj_i64 strides[OPERANDS][RJ_MAX_RANK];
 
     RJ_INLINE Element element(rj_u64 row, rj_u64 column, rj_u64 columns) const {
@@ -70,18 +87,28 @@ template <int OPERANDS> struct rj_nested {
     RJ_INLINE auto result(rj_u64 column) const { return results.result(column); }
 };
 
-// The parameter of a grid entry, with what the entry does.
+// The parameter of an entry point. Its `run` is the entry point's body.
 template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
+    // The outputs of one element, or their combination over several.
     typedef typename Job::Total Total;
     static constexpr int STEPS = Job::STEPS;
-    // A warp takes at most 2^DEPTH groups, and merges that many steps of partial results.
+    // A warp takes at most 2^DEPTH groups. When it combines tiles, it takes at most 2^DEPTH steps of their results.
     static constexpr int DEPTH = 4;
+    static constexpr int LOG2_WARP = 5;
 
+    // The launch covers the rows from `first_row` to just before this one.
     rj_u64 end_row;
     rj_u64* status;
     typename Job::Arguments arguments;
-    rj_u64 first_row, columns, shift, groups, panels, tiles;
-    // For each level of tiles and each panel, their results, and how many children of each parent have finished.
+    rj_u64 first_row;
+    rj_u64 columns;
+    rj_u64 shift;
+    // The groups that each warp takes, the panels across the matrix, and the tiles down each panel.
+    rj_u64 groups;
+    rj_u64 panels;
+    rj_u64 tiles;
+    // The tree above the tiles, level by level and then panel by panel: each node's partial result, and how many of each
+    // parent's children have finished.
     Total* partials;
     rj_u32* counters;
     Layout<Job::OPERANDS> layout;
@@ -97,12 +124,15 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
     }
 
     RJ_INLINE void run_tile(rj_u32 block) const {
-        const rj_u32 tile = block / (rj_u32)panels, panel = block % (rj_u32)panels;
+        const rj_u32 tile = block / (rj_u32)panels;
+        const rj_u32 panel = block % (rj_u32)panels;
         const rj_u64 column = ((rj_u64)panel << shift) + (threadIdx.x & ((1u << shift) - 1));
-        const rj_u32 group_rows = STEPS * 32u >> shift, most = (rj_u32)groups * group_rows;
-        const rj_u64 first = first_row + (rj_u64)(tile * (rj_u64)RJ_WARPS + threadIdx.x / 32) * most;
+        const rj_u32 group_rows = (rj_u32)(STEPS * RJ_WARP) >> shift;
+        // This warp has `rows` rows from `first`. That is `most`, unless the matrix ends sooner.
+        const rj_u32 most = (rj_u32)groups * group_rows;
+        const rj_u64 first = first_row + (rj_u64)(tile * (rj_u64)RJ_WARPS + threadIdx.x / RJ_WARP) * most;
         const rj_u32 rows = first >= end_row ? 0 : end_row - first < most ? (rj_u32)(end_row - first) : most;
-        const rj_u32 own_groups = ((rows << shift) + 32 * STEPS - 1) / (32 * STEPS);
+        const rj_u32 own_groups = ((rows << shift) + RJ_WARP * STEPS - 1) / (RJ_WARP * STEPS);
         rj_u32 count = 0;
         const auto compute = [&](rj_u32 group, Total(&totals)[STEPS]) {
             compute_group(first, rows, column, group, totals, count);
@@ -117,20 +147,28 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
             Total total = warp_total<STEPS>(own_groups, compute);
             __shared__ rj_u64 shared[RJ_BLOCK_THREADS];
             total.rj_each(total, rj_combine_warps<WORK>{shared});
-            if (threadIdx.x < 32 && combine_tiles(total, tile, panel) && threadIdx.x >> shift == 0 && column < columns) {
-                Job::store(arguments, layout.result(column), total);
+            if (threadIdx.x < RJ_WARP) {
+                const bool is_root = combine_tiles(total, tile, panel);
+                // Every thread has its column's result. The first thread of each column stores it.
+                if (is_root && threadIdx.x >> shift == 0 && column < columns) {
+                    Job::store(arguments, layout.result(column), total);
+                }
             }
         }
     }
 
-    // Computes one group of a warp's `rows`. A lane past the matrix's edge repeats the element there and discards it, so
-    // that no branch parts the loads. They all come before the stores, which the compiler must assume to alias them.
+    // Computes one group of a warp's `rows`.
+    //
+    // A thread past the matrix's edge computes the element at the edge and discards it, so that no branch comes between
+    // the loads. All the loads come before any store: the compiler would not move them, as it must assume that they alias.
     RJ_INLINE void compute_group(
         rj_u64 first, rj_u32 rows, rj_u64 column, rj_u32 group, Total (&totals)[STEPS], rj_u32& count) const {
         typename Layout<Job::OPERANDS>::Element at[STEPS];
         typename Job::Row values[STEPS];
         rj_u32 checks[STEPS];
-        const auto row = [&](int step) { return ((group * STEPS + step) * 32 + threadIdx.x % 32) >> (rj_u32)shift; };
+        const auto row = [&](int step) {
+            return ((group * STEPS + step) * RJ_WARP + threadIdx.x % RJ_WARP) >> (rj_u32)shift;
+        };
 #pragma unroll
         for (int step = 0; step < STEPS; ++step) {
             at[step] = layout.element(first + min(row(step), rows - 1), min(column, columns - 1), columns);
@@ -151,8 +189,10 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
         }
     }
 
-    // The tree over some groups of N steps. The stack is a binary counter: one subtree for each bit of the group's number.
-    // Ending with the identity adds +0 to a sum, after which skipped rows and rows of zeros give the same bits.
+    // Reduces `count` groups of N steps, which `get` provides. Every thread gets the result of its own column.
+    //
+    // The stack works as a binary counter: it holds one subtree for each bit that is set in the number of groups so far.
+    // The last combination is with the identity. That adds +0 to a sum, so skipped rows give the same bits as zeros would.
     template <int N, class Group> RJ_INLINE Total warp_total(rj_u32 count, Group get) const {
         Total stack[DEPTH];
         int height = 0;
@@ -160,8 +200,9 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
         for (rj_u32 group = 0; group < count; ++group) {
             Total steps[N];
             get(group, steps);
+            // First the rows within each step, then the steps of the group, and then the group with earlier ones.
 #pragma unroll 1
-            for (rj_u32 distance = 1u << shift; distance < 32; distance *= 2) {
+            for (rj_u32 distance = 1u << shift; distance < RJ_WARP; distance *= 2) {
 #pragma unroll
                 for (int step = 0; step < N; ++step) steps[step].rj_each(steps[step], rj_combine_lanes<WORK>{distance});
             }
@@ -187,37 +228,45 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
     static RJ_INLINE void combine(Total& total, const Total& other) { total.rj_each(other, rj_combine<WORK>()); }
     static RJ_INLINE void clear_unless(bool keep, Total& total) { total.rj_each(total, rj_clear_unless<WORK>{keep}); }
 
-    // Builds the rest of the tree. Of the nodes under one parent, the last to finish combines them all, in their own
-    // order, and goes on as that parent. Returns whether this warp reached the root. Counters wrap back to zero.
+    // Builds the tree above the tiles, from this tile's `total`. Returns whether this warp reached the root.
+    //
+    // Each node stores its result and counts itself as finished. The last of a parent's children to finish combines them
+    // all, in their own order, and goes on as that parent. Each counter wraps back to zero, ready for the next launch.
     RJ_INLINE bool combine_tiles(Total& total, rj_u32 node, rj_u32 panel) const {
+        // Results are loaded several at a time if they are small enough to stay in registers.
         constexpr int N = sizeof(Total) <= 16 ? 4 : 1;
-        const rj_u32 lane = threadIdx.x, fan_shift = DEPTH + 5 - (rj_u32)shift;
+        const rj_u32 lane = threadIdx.x;
+        // A parent has up to 2^fan_shift children, which fill 2^DEPTH steps.
+        const rj_u32 fan_shift = DEPTH + LOG2_WARP - (rj_u32)shift;
         Total* level = partials;
         rj_u32* arrivals = counters;
 #pragma unroll 1
         for (rj_u32 nodes = (rj_u32)tiles; nodes > 1;) {
-            const rj_u32 parent = node >> fan_shift, parents = ((nodes - 1) >> fan_shift) + 1;
-            const rj_u32 eldest = parent << fan_shift, children = min(nodes - eldest, 1u << fan_shift);
-            Total* const siblings = level + ((rj_u64)(panel * nodes + eldest) << shift);
-            if (lane >> shift == 0) siblings[((node - eldest) << shift) + lane] = total;
+            const rj_u32 parent = node >> fan_shift;
+            const rj_u32 parents = ((nodes - 1) >> fan_shift) + 1;
+            const rj_u32 first_child = parent << fan_shift;
+            const rj_u32 children = min(nodes - first_child, 1u << fan_shift);
+            Total* const siblings = level + ((rj_u64)(panel * nodes + first_child) << shift);
+            if (lane >> shift == 0) siblings[((node - first_child) << shift) + lane] = total;
             __threadfence();
             __syncwarp();
             const rj_u32 before = lane == 0 ? atomicInc(arrivals + panel * parents + parent, children - 1) : 0;
-            if (__shfl_sync(~0u, before, 0) != children - 1) return false;
+            if (__shfl_sync(RJ_WHOLE_WARP, before, 0) != children - 1) return false;
             __threadfence();
 
             const rj_u32 len = children << shift;
-            total = warp_total<N>((len + 32 * N - 1) / (32 * N), [&](rj_u32 group, Total(&steps)[N]) {
+            total = warp_total<N>((len + RJ_WARP * N - 1) / (RJ_WARP * N), [&](rj_u32 group, Total(&steps)[N]) {
 #pragma unroll
                 for (int step = 0; step < N; ++step) {
-                    const rj_u32 index = (group * N + step) * 32 + lane;
+                    const rj_u32 index = (group * N + step) * RJ_WARP + lane;
                     steps[step].rj_each(siblings[min(index, len - 1)], rj_fetch());
                     clear_unless(index < len, steps[step]);
                 }
             });
             level += panels * nodes << shift;
             arrivals += panels * parents;
-            node = parent, nodes = parents;
+            node = parent;
+            nodes = parents;
         }
         return true;
     }

@@ -1,19 +1,23 @@
 #ifndef ROWJET_LAUNCH
 #define ROWJET_LAUNCH
 
-// The structs here and in each job are the words that the runtime passes, as `rowjet-abi` lists them.
+// The loops by which a grid covers a batch of rows, to store each row's results or to count the true rows.
+//
+// Each loop takes a `Job`: the struct that is generated for a kernel, which loads some rows, computes them and stores
+// them. The members of an entry point's parameter, here and in the job, are the 64-bit words that the runtime passes.
 
 // N consecutive numbers of a column, moved with the widest accesses that their size allows.
 template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) rj_pack {
     T lanes[N];
 };
 
-// Takes the place of a `bool` column, and counts what would be stored in it.
+// Stands in for a `bool` column, and counts what would be stored in it.
 struct rj_counter {
     rj_u64 count;
 };
 
-// A row of a batch whose columns are all contiguous.
+// A row of a batch whose columns are all contiguous. `locate` gives its address in a column, or that of a row `lane`
+// further on. `is_packed` says whether N rows from it can be moved as one `rj_pack`.
 struct rj_contiguous_row {
     rj_u64 row;
     template <class T> RJ_INLINE T* locate(T* first, int, int lane = 0) const { return first + row + lane; }
@@ -23,7 +27,8 @@ struct rj_contiguous_row {
 // A row of any batch, with its offset in bytes into each operand and the step from there to the next row.
 template <int OPERANDS> struct rj_strided_row {
     rj_u64 row;
-    rj_i64 offsets[OPERANDS], steps[OPERANDS];
+    rj_i64 offsets[OPERANDS];
+    rj_i64 steps[OPERANDS];
     template <class T> RJ_INLINE T* locate(T* first, int operand, int lane = 0) const {
         return (T*)((char*)first + offsets[operand] + lane * steps[operand]);
     }
@@ -63,13 +68,15 @@ RJ_INLINE void rj_report(rj_u64* status, rj_u64 row, rj_u32 check) {
     if (check != 0) atomicMin(status, row << RJ_CHECK_BITS | check);
 }
 
+// This thread's number in the grid, and how many threads the grid has.
 RJ_INLINE rj_u64 rj_thread() { return (rj_u64)blockIdx.x * RJ_BLOCK_THREADS + threadIdx.x; }
 RJ_INLINE rj_u64 rj_threads() { return (rj_u64)gridDim.x * RJ_BLOCK_THREADS; }
 
-// A thread's first number in one slot of its scratch memory. The next is 32 further on, past those of the rest of its warp.
+// A thread's first number in the slot at `offset` of its scratch memory. A warp's threads have their numbers interleaved,
+// so that their accesses coalesce: this thread's next number is RJ_WARP further on.
 template <class T> RJ_INLINE T* rj_slot(char* scratch, rj_u64 row_bytes, rj_u64 offset) {
-    const rj_u64 warp = (rj_u64)blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32;
-    return (T*)(scratch + (warp * row_bytes + offset) * 32) + threadIdx.x % 32;
+    const rj_u64 warp = (rj_u64)blockIdx.x * (blockDim.x / RJ_WARP) + threadIdx.x / RJ_WARP;
+    return (T*)(scratch + (warp * row_bytes + offset) * RJ_WARP) + threadIdx.x % RJ_WARP;
 }
 
 // Each thread takes Job::LANES consecutive rows at a time, and the rows left over go singly.
@@ -87,6 +94,8 @@ template <class Job, class Outputs> RJ_INLINE void rj_run_contiguous(const typen
 // A 64-bit division takes several times as long as a 32-bit one.
 RJ_INLINE rj_u64 rj_divide(rj_u64 a, rj_u64 b) { return (a | b) >> 32 == 0 ? (rj_u32)a / (rj_u32)b : a / b; }
 
+// The layout of any batch: its extents, fastest axis first, and each operand's strides in bytes along them.
+// `+ !OPERANDS` is there because C++ has no empty arrays.
 template <int OPERANDS> struct rj_strided {
     rj_u64 rank;
     rj_u64 extents[RJ_MAX_RANK];
@@ -105,6 +114,7 @@ template <int OPERANDS> struct rj_strided {
                 Job::template run<1>(inputs, outputs, at);
                 row += 1;
             }
+            // At the end of its group, a thread skips the groups of all the others.
             if (row % N == 0) row += (rj_threads() - 1) * N;
         }
     }
@@ -112,7 +122,8 @@ template <int OPERANDS> struct rj_strided {
     // Fills in a row's offsets and steps. Returns the rows from it to the end of the fastest axis.
     template <class At> RJ_INLINE rj_u64 locate(At& at) const {
         for (int operand = 0; operand < OPERANDS; ++operand) at.steps[operand] = strides[operand][0];
-        rj_u64 rest = at.row, remaining = 0;
+        rj_u64 rest = at.row;
+        rj_u64 remaining = 0;
 #pragma unroll
         for (int axis = 0; axis < RJ_MAX_RANK; ++axis) {
             const bool last = (rj_u64)axis + 1 == rank;
@@ -127,7 +138,7 @@ template <int OPERANDS> struct rj_strided {
     }
 };
 
-// The parameter of each kind of entry, with what the entry does.
+// The parameter of each kind of entry point. Its `run` is the entry point's body.
 template <class Job> struct rj_map_contiguous {
     typename Job::Inputs inputs;
     typename Job::Outputs outputs;
@@ -141,18 +152,20 @@ template <class Job> struct rj_map_strided {
     RJ_INLINE void run() const { layout.template run<Job>(inputs, outputs); }
 };
 
-// The outputs of a counting entry.
+// The outputs of an entry point that counts.
 struct rj_counted {
     rj_counter rj_value;
 
-    // Integer sums are exact, so the order in which threads arrive does not show.
+    // Adds the thread block's counts to the status's second word. Integer sums are exact, so their order does not show.
     RJ_INLINE void add_to(rj_u64* status) const {
         __shared__ rj_u64 total;
         rj_u64 count = rj_value.count;
-        for (int distance = 16; distance > 0; distance /= 2) count += __shfl_down_sync(~0u, count, distance);
+        for (int distance = RJ_WARP / 2; distance > 0; distance /= 2) {
+            count += __shfl_down_sync(RJ_WHOLE_WARP, count, distance);
+        }
         if (threadIdx.x == 0) total = 0;
         __syncthreads();
-        if (threadIdx.x % 32 == 0 && count != 0) atomicAdd(&total, count);
+        if (threadIdx.x % RJ_WARP == 0 && count != 0) atomicAdd(&total, count);
         __syncthreads();
         if (threadIdx.x == 0 && total != 0) atomicAdd(status + 1, total);
     }

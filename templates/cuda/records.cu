@@ -1,6 +1,8 @@
 #ifndef ROWJET_RECORDS
 #define ROWJET_RECORDS
 
+// How a thread writes the records that its row pushes.
+
 // One field of all the rows' records, row-major.
 template <class T> struct rj_records {
     T* numbers;
@@ -12,16 +14,23 @@ template <class T> struct rj_records {
 extern __shared__ __align__(16) char rj_staged[];
 #endif
 
-// Writes one field of a row's records, and nothing outside `start..end`. Its methods pass on a token that orders them.
+// Writes one field of a row's records, and nothing outside them. Its methods pass on a token that orders them.
 //
-// The rows of a warp lie far apart, so plain stores would each fill half a sector. On a GPU with TMA (the bulk
-// asynchronous copy), a thread gathers its records in a ring of RING bytes in shared memory, and sends each aligned LINE
-// bytes of the buffer once they are whole. The fields before this one take BEFORE bytes for each thread.
+// The records of a warp's rows lie far apart, so plain stores would each fill only part of a 32-byte memory sector. On a
+// GPU with TMA (the bulk asynchronous copy), a thread gathers its records in a ring buffer in shared memory instead, and
+// sends them on a whole line at a time.
+//
+//   WIDTH    the numbers in this field of one record
+//   LINE     the bytes in a line, which starts at a multiple of that in the field's buffer
+//   RING     the bytes in a thread's ring, or 0 to use plain stores
+//   BEFORE   the bytes of shared memory that each thread has for the fields before this one
 template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
     T* numbers;
-    // These count numbers, from the start of the buffer.
-    rj_u64 sent, at, end;
-    // WIDTH is 0 for a block of derivatives with no entries, which is never pushed.
+    // Positions in `numbers`: the first that has not been sent, the next to be written, and the end of the row's own.
+    rj_u64 sent;
+    rj_u64 at;
+    rj_u64 end;
+    // The record that is being put together. WIDTH is 0 for derivatives with no entries, which are never pushed.
     T next[WIDTH > 0 ? WIDTH : 1];
 
     // `offsets` are the row's start and end, in records.
@@ -61,15 +70,22 @@ template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
     }
 
 #ifdef RJ_BULK_COPIES
-    // The numbers in the ring, in the 16 bytes that TMA moves at a time, and in one store to the ring.
-    static constexpr rj_u32 SLOTS = RING / sizeof(T), UNIT = 16 / sizeof(T), PACK = WIDTH % UNIT == 0 ? UNIT : 1;
+    // TMA moves aligned units of this many bytes.
+    static constexpr rj_u32 UNIT_BYTES = 16;
+    // The numbers in the ring, in one unit, and in one store to the ring.
+    static constexpr rj_u32 RING_LEN = RING / sizeof(T);
+    static constexpr rj_u32 UNIT = UNIT_BYTES / sizeof(T);
+    static constexpr rj_u32 PACK = WIDTH % UNIT == 0 ? UNIT : 1;
 
-    // The 16 bytes between rings keep neighbouring threads in different banks.
-    static RJ_INLINE T* ring() { return (T*)(rj_staged + BEFORE * RJ_BLOCK_THREADS + threadIdx.x * (RING + 16)); }
+    // One unit of padding between rings keeps neighbouring threads in different banks.
+    static RJ_INLINE T* ring() {
+        return (T*)(rj_staged + BEFORE * RJ_BLOCK_THREADS + threadIdx.x * (RING + UNIT_BYTES));
+    }
 
-    // Until TMA has read all that this thread has sent.
+    // Waits until TMA has read all that this thread has sent.
     static RJ_INLINE void wait() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
 
+    // Copies the next record to the ring.
     RJ_INLINE void stage() {
         wait();
 #pragma unroll
@@ -77,17 +93,18 @@ template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
             rj_pack<T, PACK> pack;
 #pragma unroll
             for (rj_u32 lane = 0; lane < PACK; ++lane) pack.lanes[lane] = next[first + lane];
-            *(rj_pack<T, PACK>*)(ring() + ((rj_u32)at + first) % SLOTS) = pack;
+            *(rj_pack<T, PACK>*)(ring() + ((rj_u32)at + first) % RING_LEN) = pack;
         }
         at += WIDTH;
     }
 
-    // Sends the numbers before `until`. Those outside TMA's aligned units are stored.
+    // Sends the numbers before `until`. Those outside TMA's aligned units take plain stores.
     RJ_INLINE void send(rj_u64 until) {
 #pragma unroll 1
         while (sent < until) {
-            const rj_u32 first = (rj_u32)sent % SLOTS, run = min((rj_u32)(until - sent), SLOTS - first);
-            if ((rj_u64)numbers % 16 != 0 || (PACK == 1 && (first % UNIT != 0 || run < UNIT))) {
+            const rj_u32 first = (rj_u32)sent % RING_LEN;
+            const rj_u32 run = min((rj_u32)(until - sent), RING_LEN - first);
+            if ((rj_u64)numbers % UNIT_BYTES != 0 || (PACK == 1 && (first % UNIT != 0 || run < UNIT))) {
                 numbers[sent++] = ring()[first];
                 continue;
             }
@@ -97,7 +114,7 @@ template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
                 "fence.proxy.async.shared::cta;\n"
                 "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, policy;\n"
                 "cp.async.bulk.commit_group; }"
-                :: "l"(numbers + sent), "r"((rj_u32)__cvta_generic_to_shared(ring() + first)), "r"(run / UNIT * 16)
+                :: "l"(numbers + sent), "r"((rj_u32)__cvta_generic_to_shared(ring() + first)), "r"(run / UNIT * UNIT_BYTES)
                 : "memory");
             sent += run / UNIT * UNIT;
         }
@@ -105,7 +122,8 @@ template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
 #endif
 };
 
-// The parameter of each entry that fills in records. As a base, a job's `Outputs` takes no room if it is empty.
+// The parameter of each entry point that fills in records. A job's `Outputs` may be empty, and as a base class it then
+// takes no bytes.
 template <class Job> struct rj_fill_contiguous : Job::Inputs, Job::Outputs {
     RJ_INLINE void run() const { rj_run_contiguous<Job, const typename Job::Outputs>(*this, *this); }
 };

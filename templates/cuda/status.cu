@@ -8,7 +8,9 @@ struct Status {
 
     // Whether the row was refused. `row` must be below 2^48.
     template <class Result> RJ_INLINE bool report(rj_u64 row, const Result& result) const {
-        if (result.refused) atomicMin(rj_word, row << 16 | (Result::rj_earlier_checks + result.refused));
+        // The row goes above the number of its check, so the least word is that of the lowest row.
+        constexpr int check_bits = 16;
+        if (result.refused) atomicMin(rj_word, row << check_bits | (Result::rj_earlier_checks + result.refused));
         return result.refused;
     }
 };
