@@ -14,7 +14,7 @@ pub(crate) struct Batch {
     pub rank: usize,
     /// Fastest axis first, then ones.
     pub extents: [usize; MAX_RANK],
-    /// For each merged axis, the fastest of the shape's axes in it, counted from the last.
+    /// For each merged axis, the fastest of the shape's own axes that went into it, counting the shape's last as 0.
     sources: [usize; MAX_RANK],
 }
 
@@ -22,12 +22,15 @@ impl Batch {
     /// Every operand must broadcast to `shape`.
     pub fn new<'a>(shape: &[usize], operands: impl Iterator<Item = Bound<'a>> + Clone) -> Result<Self, Error> {
         let rows = element_count(shape)?;
-        // A refused row's number shares a word with its check.
+        // A refusal packs the row's number and the failed check into one word.
         if rows >> (u64::BITS - CHECK_BITS) != 0 {
             return Err(Error::TooLarge { shape: shape.to_vec() });
         }
         let mut batch = Self { rows, rank: 0, extents: [1; MAX_RANK], sources: [0; MAX_RANK] };
-        for (source, &extent) in shape.iter().rev().enumerate().filter(|&(_, &extent)| rows > 0 && extent > 1) {
+        if rows == 0 {
+            return Ok(batch);
+        }
+        for (source, &extent) in shape.iter().rev().enumerate().filter(|&(_, &extent)| extent > 1) {
             let steps_alike = |&last: &usize| {
                 operands.clone().filter(|operand| operand.columns() > 0).all(|operand| {
                     continues(batch.extents[last], batch.stride(operand, last), operand.stride_from_last(source))

@@ -84,17 +84,21 @@ impl<'a> Bound<'a> {
         if view.layout.is_row_major() {
             return Ok(view.origin());
         }
-        let mut copy = zeroed::<u64>(view.bytes().div_ceil(8))?;
+        let mut copy = zeroed::<u64>(view.bytes().div_ceil(size_of::<u64>()))?;
         let address = copy.as_mut_ptr().cast();
-        // SAFETY: the walk covers the view's own elements, and the copy has room for them.
+        // SAFETY: the walk covers the view's own elements, and the copy holds them all.
         unsafe { Self::whole(view).walk()?.gather(view.origin(), 0..view.layout.len(), address) };
         copies.push(copy);
         Ok(address)
     }
 
-    /// The stride in bytes along the batch axis `source` places before the last; 0 where the operand broadcasts.
-    pub fn stride_from_last(self, source: usize) -> isize {
-        let own = source.checked_sub(self.per_row.into());
-        own.and_then(|own| self.batch_shape().len().checked_sub(own + 1)).map_or(0, |axis| self.view.stride(axis))
+    /// The stride in bytes along an axis of the call's batch, counting its last as 0. It is 0 where the operand broadcasts.
+    pub fn stride_from_last(self, from_last: usize) -> isize {
+        // An operand that varies only by row lacks the block's last axis.
+        let Some(own_from_last) = from_last.checked_sub(self.per_row.into()) else { return 0 };
+        match self.batch_shape().len().checked_sub(own_from_last + 1) {
+            Some(axis) => self.view.stride(axis),
+            None => 0,
+        }
     }
 }

@@ -1,4 +1,9 @@
 //! What can be passed to a kernel, and what it can write to.
+//!
+//! Each supported container implements [`Input`] or [`Output`] by turning itself into a [`View`], which knows its element
+//! type only at run time. That is called erasing its type. The macros here write those implementations. In each,
+//! `stored as seen` is the container's element type and the one that a kernel takes it as: they differ only for
+//! `u8 as bool`.
 
 use half::{bf16, f16};
 use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dimension};
@@ -49,7 +54,7 @@ pub fn shape_of<T>(input: &(impl Input<T> + ?Sized)) -> Vec<usize> {
     view(input).shape().to_vec()
 }
 
-/// Other crates cannot name this, so they cannot write the methods that take it.
+/// Seals the traits: other crates cannot name this type, so they can neither write nor call the methods that take it.
 pub struct Seal(());
 
 /// Erases the type of an input.
@@ -74,7 +79,8 @@ pub fn view_of_output<T, O: Output<T> + ?Sized>(output: &mut O) -> View<'_> {
 /// The two views alias. If both are used, it must be as the input and the output of one operand that a kernel updates.
 pub unsafe fn updated<T, O: Output<T> + ?Sized>(argument: &mut O) -> (View<'_>, ViewMut<'_>) {
     let output = view_mut(argument);
-    (View { layout: output.0.layout.clone(), ..output.0 }, output)
+    let input = View { layout: output.0.layout.clone(), ..output.0 };
+    (input, output)
 }
 
 impl<T, I: Input<T> + ?Sized> Input<T> for &I {
@@ -101,6 +107,7 @@ impl<T, O: Output<T> + ?Sized> Output<T> for &mut O {
     }
 }
 
+/// Implements [`Input`] for a container, given an expression for its view.
 macro_rules! input {
     ([$($generics:tt)*] $container:ty as $seen:ty, |$this:ident| $view:expr) => {
         impl<$($generics)*> Input<$seen> for $container {
@@ -112,6 +119,7 @@ macro_rules! input {
     };
 }
 
+/// Implements [`Output`] for a container, given an expression for its mutable view.
 macro_rules! output {
     ([$($generics:tt)*] $container:ty as $seen:ty, |$this:ident| $view:expr) => {
         impl<$($generics)*> Output<$seen> for $container {
@@ -129,7 +137,7 @@ pub(crate) use {input, output};
 macro_rules! sequence {
     ([$($generics:tt)*] $container:ty, $stored:ty as $seen:ty, [$($dim:ident),*]) => {
         input!([$($generics)*] $container as $seen, |rows| {
-            // SAFETY: nested arrays are contiguous and row-major.
+            // SAFETY: nested arrays are contiguous and row-major, so the layout reaches exactly the borrowed numbers.
             unsafe { View::host(rows.as_ptr().cast::<$stored>(), Layout::row_major(&[rows.len(), $($dim),*])) }
         });
         output!([$($generics)*] $container as $seen, |rows| {
@@ -140,6 +148,7 @@ macro_rules! sequence {
     };
 }
 
+/// Implements both traits for slices, vectors, boxed slices and arrays of one type of row.
 macro_rules! sequences {
     ([$($generics:tt)*] $row:ty, $stored:ty as $seen:ty, $dims:tt) => {
         sequence!([$($generics)*] [$row], $stored as $seen, $dims);
@@ -149,8 +158,10 @@ macro_rules! sequences {
     };
 }
 
-// These are separate impls, and not one over a helper trait, so that a literal such as `&[1.0, 2.0]` takes its
-// element type from the argument it is passed as.
+/// Implements both traits for every host container of one element type.
+///
+/// These are separate impls, and not one over a helper trait, so that a literal such as `&[1.0, 2.0]` takes its element
+/// type from the argument it is passed as.
 macro_rules! containers {
     ([$($generics:tt)*] $stored:ty as $seen:ty) => {
         sequences!([$($generics)*] $stored, $stored as $seen, []);
@@ -171,6 +182,7 @@ macro_rules! containers {
 containers!([T: Element,] T as T);
 containers!([] u8 as bool);
 
+/// Implements both traits for single numbers, as arrays without axes.
 macro_rules! scalars {
     ($($stored:ty as $seen:ty),*) => {$(
         input!([] $stored as $seen, |value| {
@@ -189,7 +201,7 @@ scalars!(usize as usize, u8 as u8, bool as bool, u8 as bool);
 
 fn strided<T: Element, D: Dimension>(array: &ArrayRef<T, D>) -> View<'_> {
     let layout = Layout { shape: array.shape().into(), strides: array.strides().into(), offset: 0 };
-    // SAFETY: this is the array's own layout.
+    // SAFETY: this is the array's own layout, from its own first element, and the view keeps it borrowed.
     unsafe { View::host(array.as_ptr(), layout) }
 }
 

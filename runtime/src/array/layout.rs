@@ -5,8 +5,11 @@ use smallvec::SmallVec;
 
 use crate::base::Error;
 
+/// The axes that a shape holds without allocating. A shape with more still works.
+const INLINE_AXES: usize = 12;
+
 /// The extents of an array or a batch, slowest axis first.
-pub type Shape = SmallVec<[usize; 12]>;
+pub type Shape = SmallVec<[usize; INLINE_AXES]>;
 
 /// Where the elements of an array lie in its buffer, counted in elements.
 ///
@@ -15,7 +18,8 @@ pub type Shape = SmallVec<[usize; 12]>;
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
     pub shape: Shape,
-    pub strides: SmallVec<[isize; 12]>,
+    pub strides: SmallVec<[isize; INLINE_AXES]>,
+    /// The position in the buffer of the element whose indices are all zero.
     pub offset: isize,
 }
 
@@ -42,7 +46,8 @@ impl Layout {
 
     /// The shape `batch` followed by `dims` with each column contiguous, and the length of its buffer.
     ///
-    /// `pitch` turns the bytes in a column into the bytes from one column to the next.
+    /// A column is all the rows of one position in `dims`, and `size` is the bytes in an element. `pitch` turns the bytes
+    /// in a column into the bytes from one column to the next, which lets the caller pad them.
     pub fn columns(
         batch: &[usize],
         dims: &[usize],
@@ -52,30 +57,41 @@ impl Layout {
         let shape: Shape = batch.iter().chain(dims).copied().collect();
         let too_large = || Error::TooLarge { shape: shape.to_vec() };
         let fits = |len: &usize| len.checked_mul(size).is_some_and(|bytes| isize::try_from(bytes).is_ok());
-        let len = Some(element_count(&shape)?).filter(fits).ok_or_else(too_large)?;
+        let len = element_count(&shape)?;
+        if !fits(&len) {
+            return Err(too_large());
+        }
         let rows: usize = batch.iter().product();
+        // With no element, or with one column, there is nothing to pad.
         if len == 0 || len == rows {
             return Ok((Self::row_major(&shape), len));
         }
         let pitch = pitch(rows * size) / size;
-        let len = pitch.checked_mul(len / rows).filter(fits).ok_or_else(too_large)?;
+        let columns = len / rows;
+        let len = pitch.checked_mul(columns).filter(fits).ok_or_else(too_large)?;
         let mut strides = Self::row_major(batch).strides;
         strides.extend(Self::row_major(dims).strides.iter().map(|stride| stride * pitch as isize));
         Ok((Self { shape, strides, offset: 0 }, len))
     }
 
+    /// The elements in the shape.
     pub fn len(&self) -> usize {
         self.shape.iter().product()
     }
 
+    /// Whether the elements lie side by side, with the last axis the fastest.
     pub fn is_row_major(&self) -> bool {
+        if self.len() == 0 {
+            return true;
+        }
         let mut step = 1;
-        self.len() == 0
-            || self.shape.iter().zip(&self.strides).rev().all(|(&extent, &stride)| {
-                let in_step = extent == 1 || stride == step;
-                step *= extent as isize;
-                in_step
-            })
+        for (&extent, &stride) in self.shape.iter().zip(&self.strides).rev() {
+            if extent != 1 && stride != step {
+                return false;
+            }
+            step *= extent as isize;
+        }
+        true
     }
 
     /// The lowest element reached, and how many lie from there to the highest.
@@ -83,6 +99,7 @@ impl Layout {
         if self.len() == 0 {
             return (0, 0);
         }
+        // How far each axis goes, from its first index to its last.
         let reaches = || self.shape.iter().zip(&self.strides).map(|(&extent, &stride)| (extent as isize - 1) * stride);
         let lowest = self.offset + reaches().filter(|&reach| reach < 0).sum::<isize>();
         (lowest, 1 + reaches().map(isize::unsigned_abs).sum::<usize>())
@@ -91,7 +108,10 @@ impl Layout {
     /// The layout as ndarray takes it, to lay over the [`span`](Self::span).
     pub fn for_ndarray(&self) -> StrideShape<IxDyn> {
         let mut strides = IxDyn::zeros(self.shape.len());
-        strides.slice_mut().iter_mut().zip(&self.strides).for_each(|(to, &from)| *to = from as usize);
+        for (to, &from) in strides.slice_mut().iter_mut().zip(&self.strides) {
+            // ndarray takes a negative stride as its two's complement.
+            *to = from as usize;
+        }
         IxDyn(&self.shape).strides(strides)
     }
 
@@ -109,7 +129,8 @@ impl Layout {
         };
         let extent = ((end - start).max(0) as usize).div_ceil(step.unsigned_abs());
         if extent > 0 {
-            self.offset += self.strides[axis] * if step < 0 { end - 1 } else { start };
+            let first = if step < 0 { end - 1 } else { start };
+            self.offset += self.strides[axis] * first;
         }
         if extent > 1 {
             self.strides[axis] *= step;
@@ -118,15 +139,18 @@ impl Layout {
         Ok(self)
     }
 
+    /// Removes an axis, keeping only one position along it.
     pub fn index_axis(mut self, axis: usize, index: usize) -> Result<Self, Error> {
         if self.shape.get(axis).is_none_or(|&extent| index >= extent) {
             return Err(self.invalid(format!("take index {index} along axis {axis} of")));
         }
         self.shape.remove(axis);
-        self.offset += self.strides.remove(axis) * index as isize;
+        let stride = self.strides.remove(axis);
+        self.offset += stride * index as isize;
         Ok(self)
     }
 
+    /// Replaces an axis of `outer * inner` by two, of `outer` and of `inner`.
     pub fn split_axis(mut self, axis: usize, outer: usize, inner: usize) -> Result<Self, Error> {
         if self.shape.get(axis).is_none_or(|&extent| outer.checked_mul(inner) != Some(extent)) {
             return Err(self.invalid(format!("make {outer} by {inner} from axis {axis} of")));
@@ -137,12 +161,14 @@ impl Layout {
         element_count(&self.shape).map(|_| self)
     }
 
+    /// Makes the old axis `axes[i]` the new axis `i`.
     pub fn permuted_axes(self, axes: &[usize]) -> Result<Self, Error> {
         if axes.len() != self.shape.len() || !(0..axes.len()).all(|axis| axes.contains(&axis)) {
             return Err(self.invalid(format!("apply the permutation {axes:?} to")));
         }
         let shape = axes.iter().map(|&axis| self.shape[axis]).collect();
-        Ok(Self { shape, strides: axes.iter().map(|&axis| self.strides[axis]).collect(), offset: self.offset })
+        let strides = axes.iter().map(|&axis| self.strides[axis]).collect();
+        Ok(Self { shape, strides, offset: self.offset })
     }
 
     pub fn reversed_axes(mut self) -> Self {
@@ -151,6 +177,7 @@ impl Layout {
         self
     }
 
+    /// The first elements of a row-major layout, in another shape.
     pub fn reshape(self, shape: &[usize]) -> Result<Self, Error> {
         if !self.is_row_major() {
             return Err(self.invalid("reshape the scattered or reordered elements of".into()));
@@ -158,6 +185,7 @@ impl Layout {
         Ok(Self { offset: self.offset, ..Self::over(self.len(), shape)? })
     }
 
+    /// Repeats axes of extent 1, and adds axes at the front, as NumPy does.
     pub fn broadcast(self, shape: &[usize]) -> Result<Self, Error> {
         element_count(shape)?;
         let mut pairs = self.shape.iter().rev().zip(shape.iter().rev());
@@ -179,6 +207,7 @@ impl Layout {
         Some(pairs)
     }
 
+    /// `request` completes "cannot ... an array of this shape".
     fn invalid(&self, request: String) -> Error {
         Error::InvalidView { request, shape: self.shape.to_vec() }
     }
@@ -186,8 +215,11 @@ impl Layout {
 
 /// The elements in a shape. As in ndarray, its non-zero extents must have a product that fits an `isize`.
 pub(crate) fn element_count(shape: &[usize]) -> Result<usize, Error> {
-    let bound = shape.iter().try_fold(1_isize, |product, &extent| product.checked_mul(extent.max(1).try_into().ok()?));
-    bound.map(|_| shape.iter().product()).ok_or_else(|| Error::TooLarge { shape: shape.to_vec() })
+    let times = |product: isize, &extent: &usize| product.checked_mul(extent.max(1).try_into().ok()?);
+    match shape.iter().try_fold(1, times) {
+        Some(_) => Ok(shape.iter().product()),
+        None => Err(Error::TooLarge { shape: shape.to_vec() }),
+    }
 }
 
 #[cfg(test)]

@@ -5,13 +5,18 @@ use smallvec::SmallVec;
 
 use super::{Element, host};
 
+/// The indices of one entry. Those of an output and four variables are held without allocating.
+type Indices = SmallVec<[usize; 5]>;
+
 /// The columns of a block of derivatives: one for each distinct entry that is not structurally zero.
 ///
 /// An entry is a list of indices. If the program has several outputs, the first says which. The rest are positions in
 /// the program's `VARIABLES`, in ascending order.
 #[derive(Debug)]
 pub struct Sparsity {
+    /// How many outputs the program has, or `None` if an entry does not start with one.
     outputs: Option<usize>,
+    /// How many variables the program has.
     variables: usize,
     entries: &'static [&'static [usize]],
 }
@@ -30,8 +35,9 @@ impl Sparsity {
 
     /// The column that holds an entry, whose variables may come in any order; `None` if no column does.
     pub fn column(&self, entry: &[usize]) -> Option<usize> {
-        let mut entry: SmallVec<[usize; 5]> = entry.into();
-        entry.get_mut(usize::from(self.outputs.is_some())..)?.sort_unstable();
+        let mut entry: Indices = entry.into();
+        let first_variable = usize::from(self.outputs.is_some());
+        entry.get_mut(first_variable..)?.sort_unstable();
         self.entries.binary_search(&&entry[..]).ok()
     }
 
@@ -42,7 +48,7 @@ impl Sparsity {
     }
 
     /// The extents of the full tensor whose entries have `rank` variables.
-    fn dims(&self, rank: usize) -> SmallVec<[usize; 5]> {
+    fn dims(&self, rank: usize) -> Indices {
         self.outputs.into_iter().chain(std::iter::repeat_n(self.variables, rank)).collect()
     }
 }

@@ -3,7 +3,8 @@
 //! A call from a rayon worker splits within that worker's pool, so it composes with the caller's own parallelism.
 //! Entering a rayon pool from outside, though, puts the caller to sleep, wakes the workers one after another and
 //! allocates now and then, which together outweigh a batch that fits in the cache. So a call from any other thread
-//! works alongside a standing crew, and turns to rayon's global pool only while another call has the crew.
+//! works alongside the *helpers*: threads of this module's own, which are started on first use and never end. Only one
+//! call has the helpers at a time, and any other turns to rayon's global pool meanwhile.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -14,26 +15,40 @@ use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
+/// The most runs that tasks are cut into, which keeps the runs on the stack. Any more threads start on the same runs.
+const MAX_RUNS: usize = 64;
+
+/// How long a helper watches for more work before it sleeps: a few times what waking it costs.
+const WATCH_TIME: Duration = Duration::from_micros(200);
+
+/// A helper has as much stack as a main thread usually does, since a kernel may keep large arrays there.
+const HELPER_STACK_BYTES: usize = 8 << 20;
+
+/// The spins in one [`pause`], which take about a microsecond.
+const SPINS_PER_PAUSE: usize = 16;
+
 /// Runs `work` on up to `threads` threads, which between them draw each task in `0..tasks` once.
 ///
 /// Each thread starts on its own run of tasks, the same from call to call so that its rows stay in its cache, and
 /// then helps the others.
 pub(crate) fn share(threads: usize, tasks: usize, work: impl Fn(Tasks<'_>) + Sync) {
     let threads = threads.min(tasks).max(1);
-    let count = threads.min(MAX_RUNS);
-    let run = |i: usize| Run { next: AtomicUsize::new(tasks * i / count), end: tasks * (i + 1) / count };
+    let run_count = threads.min(MAX_RUNS);
+    let run_start = |index: usize| tasks * index / run_count;
+    let run = |index: usize| Run { next: AtomicUsize::new(run_start(index)), end: run_start(index + 1) };
     if threads == 1 {
         return work(Tasks { runs: &[run(0)], current: 0, unfinished: 1 });
     }
-    let runs: SmallVec<[Run; MAX_RUNS]> = (0..count).map(run).collect();
-    let work = |worker: usize| work(Tasks { runs: &runs, current: worker % count, unfinished: count });
+    let runs: SmallVec<[Run; MAX_RUNS]> = (0..run_count).map(run).collect();
+    let work = |worker: usize| work(Tasks { runs: &runs, current: worker % run_count, unfinished: run_count });
     if rayon::current_thread_index().is_some() {
-        return split(0, threads, &work);
+        return run_on_rayon(0, threads, &work);
     }
-    match CREW.try_lock() {
-        Ok(mut crew) => lead(&mut crew, threads, &work),
-        Err(TryLockError::Poisoned(crew)) => lead(&mut crew.into_inner(), threads, &work),
-        Err(TryLockError::WouldBlock) => split(0, threads, &work),
+    match HELPERS.try_lock() {
+        Ok(mut helpers) => run_with_helpers(&mut helpers, threads, &work),
+        // An earlier call panicked, but only after its helpers had stopped.
+        Err(TryLockError::Poisoned(helpers)) => run_with_helpers(&mut helpers.into_inner(), threads, &work),
+        Err(TryLockError::WouldBlock) => run_on_rayon(0, threads, &work),
     }
 }
 
@@ -46,11 +61,10 @@ pub(crate) fn default_count() -> usize {
     })
 }
 
-const MAX_RUNS: usize = 64;
-
-/// Consecutive tasks, on a cache line of their own.
+/// Consecutive tasks. The alignment keeps each run's counter out of the cache lines of the others.
 #[repr(align(128))]
 struct Run {
+    /// The first task that no thread has drawn.
     next: AtomicUsize,
     end: usize,
 }
@@ -58,7 +72,9 @@ struct Run {
 /// One thread's supply of tasks.
 pub(crate) struct Tasks<'a> {
     runs: &'a [Run],
+    /// The run that it is drawing from.
     current: usize,
+    /// How many runs it has not yet found empty.
     unfinished: usize,
 }
 
@@ -68,6 +84,7 @@ impl Iterator for Tasks<'_> {
     fn next(&mut self) -> Option<usize> {
         while self.unfinished > 0 {
             let run = &self.runs[self.current];
+            // Looking first spares an empty run's cache line a write from every thread.
             if run.next.load(Relaxed) < run.end {
                 let task = run.next.fetch_add(1, Relaxed);
                 if task < run.end {
@@ -81,89 +98,125 @@ impl Iterator for Tasks<'_> {
     }
 }
 
+/// What each thread runs, given its number.
 type Work<'a> = &'a (dyn Fn(usize) + Sync);
 
-fn split(first: usize, count: usize, work: Work<'_>) {
+/// Runs `work` for `count` numbers from `first`, in the current rayon pool.
+fn run_on_rayon(first: usize, count: usize, work: Work<'_>) {
     if count == 1 {
         return work(first);
     }
-    rayon::join(|| split(first, count / 2, work), || split(first + count / 2, count - count / 2, work));
+    let half = count / 2;
+    rayon::join(|| run_on_rayon(first, half, work), || run_on_rayon(first + half, count - half, work));
 }
 
-static CREW: Mutex<Vec<(Arc<Seat>, Thread)>> = Mutex::new(Vec::new());
+/// The helpers so far. The caller is thread number 0, so the first of these is number 1.
+static HELPERS: Mutex<Vec<Helper>> = Mutex::new(Vec::new());
 
-/// How long a member of the crew watches for more work before it sleeps: a few times what waking it costs.
-const LINGER: Duration = Duration::from_micros(200);
+struct Helper {
+    mailbox: Arc<Mailbox>,
+    thread: Thread,
+}
 
-const IDLE: u8 = 0;
-const OFFERED: u8 = 1;
-const WORKING: u8 = 2;
-const PANICKED: u8 = 3;
-
-/// Where a member of the crew is handed work. `work` is valid while the state is `OFFERED` or `WORKING`.
+/// Where a helper is handed work. The alignment keeps it out of the cache lines of other mailboxes.
 #[derive(Default)]
 #[repr(align(128))]
-struct Seat {
+struct Mailbox {
+    /// One of the four states below.
     state: AtomicU8,
+    /// Points into the caller's stack, and is valid only while the state is `OFFERED` or `WORKING`.
     work: AtomicPtr<Work<'static>>,
 }
 
-fn lead(crew: &mut Vec<(Arc<Seat>, Thread)>, threads: usize, work: Work<'_>) {
-    for worker in crew.len() + 1..threads {
-        let seat = Arc::<Seat>::default();
-        let theirs = Arc::clone(&seat);
+/// There is no work.
+const IDLE: u8 = 0;
+/// There is work, which the helper may take and the caller may still withdraw.
+const OFFERED: u8 = 1;
+/// The helper has taken the work, so the caller must wait for it.
+const WORKING: u8 = 2;
+/// The helper has stopped, because the work panicked.
+const PANICKED: u8 = 3;
+
+/// Runs `work` on this thread, and offers it to `threads - 1` helpers. None of them is still running it on return.
+fn run_with_helpers(helpers: &mut Vec<Helper>, threads: usize, work: Work<'_>) {
+    for number in helpers.len() + 1..threads {
         // The caller finishes whatever is left, so a thread that cannot be started costs only time.
-        match thread::Builder::new()
-            .name(format!("rowjet-{worker}"))
-            .stack_size(8 << 20)
-            .spawn(move || serve(&theirs, worker))
-        {
-            Ok(handle) => crew.push((seat, handle.thread().clone())),
-            Err(_) => break,
-        }
+        let Ok(helper) = Helper::start(number) else { break };
+        helpers.push(helper);
     }
-    let crew = &crew[..crew.len().min(threads - 1)];
-    for (seat, thread) in crew {
-        seat.work.store((&raw const work).cast_mut().cast(), Relaxed);
-        seat.state.store(OFFERED, Release);
+    let helpers = &helpers[..helpers.len().min(threads - 1)];
+    for Helper { mailbox, thread } in helpers {
+        mailbox.work.store((&raw const work).cast_mut().cast(), Relaxed);
+        mailbox.state.store(OFFERED, Release);
         thread.unpark();
     }
     let outcome = catch_unwind(AssertUnwindSafe(|| work(0)));
-    let mut panicked = false;
-    for (seat, _) in crew {
+    let mut helper_panicked = false;
+    for helper in helpers {
+        let last_state = helper.mailbox.withdraw_or_wait();
+        helper_panicked |= last_state == PANICKED;
+    }
+    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    assert!(!helper_panicked, "a kernel panicked on a worker thread");
+}
+
+impl Helper {
+    fn start(number: usize) -> std::io::Result<Self> {
+        let mailbox = Arc::<Mailbox>::default();
+        let its_mailbox = Arc::clone(&mailbox);
+        let builder = thread::Builder::new().name(format!("rowjet-{number}")).stack_size(HELPER_STACK_BYTES);
+        let handle = builder.spawn(move || its_mailbox.serve(number))?;
+        Ok(Self { mailbox, thread: handle.thread().clone() })
+    }
+}
+
+impl Mailbox {
+    /// Withdraws the work if the helper has not taken it, and otherwise waits until it stops. Gives the state then.
+    fn withdraw_or_wait(&self) -> u8 {
         loop {
-            match seat.state.compare_exchange(OFFERED, IDLE, Acquire, Acquire) {
+            match self.state.compare_exchange(OFFERED, IDLE, Acquire, Acquire) {
+                Ok(_) => return IDLE,
                 Err(WORKING) => pause(),
-                state => break panicked |= state == Err(PANICKED),
+                Err(state) => return state,
             }
         }
     }
-    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    assert!(!panicked, "a kernel panicked on a worker thread");
-}
 
-fn serve(seat: &Seat, worker: usize) {
-    let mut idle_since = Instant::now();
-    loop {
-        if seat.state.load(Relaxed) == OFFERED
-            && seat.state.compare_exchange(OFFERED, WORKING, Acquire, Relaxed).is_ok()
-        {
-            // SAFETY: `lead` neither returns nor unwinds while a seat is `WORKING`, so its borrow is still alive.
-            let work = unsafe { *seat.work.load(Relaxed) };
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(worker)));
-            seat.state.store(if outcome.is_ok() { IDLE } else { PANICKED }, Release);
-            idle_since = Instant::now();
-        } else if idle_since.elapsed() < LINGER {
-            pause();
-        } else {
-            thread::park();
-            idle_since = Instant::now();
+    /// Takes the work that is offered, if there is any.
+    fn try_take(&self) -> bool {
+        // Looking first keeps a helper that is only watching from writing to the cache line.
+        if self.state.load(Relaxed) != OFFERED {
+            return false;
+        }
+        self.state.compare_exchange(OFFERED, WORKING, Acquire, Relaxed).is_ok()
+    }
+
+    /// The whole life of the helper with this number.
+    fn serve(&self, number: usize) {
+        let mut idle_since = Instant::now();
+        loop {
+            let has_work = self.try_take();
+            if has_work {
+                // SAFETY: the state is `WORKING`, and until it changes `run_with_helpers` neither returns nor unwinds.
+                // So the work that it borrowed is still alive.
+                let work = unsafe { *self.work.load(Relaxed) };
+                let outcome = catch_unwind(AssertUnwindSafe(|| work(number)));
+                self.state.store(if outcome.is_ok() { IDLE } else { PANICKED }, Release);
+                idle_since = Instant::now();
+            } else if idle_since.elapsed() < WATCH_TIME {
+                pause();
+            } else {
+                thread::park();
+                idle_since = Instant::now();
+            }
         }
     }
 }
 
-/// Waits about a microsecond, giving way if there are more threads than processors.
+/// Waits briefly, giving way if there are more threads than processors.
 fn pause() {
-    (0..16).for_each(|_| std::hint::spin_loop());
+    for _ in 0..SPINS_PER_PAUSE {
+        std::hint::spin_loop();
+    }
     thread::yield_now();
 }

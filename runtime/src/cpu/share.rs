@@ -65,7 +65,7 @@ pub(crate) fn share(
     }
 }
 
-/// Room for the partial result of each of some consecutive subtrees, all of one size but the last.
+/// Memory for the partial result of each of some consecutive subtrees, all of one size but the last.
 pub(crate) struct Subtrees {
     /// The address of the first, with its provenance exposed, so that threads can share it.
     start: usize,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Tables;
 use crate::array::Bound;
-use crate::array::host::{cache_friendly_pitch, zeroed};
+use crate::array::host::{CACHE_LINE, cache_friendly_pitch, zeroed};
 use crate::array::walk::{self, Walk};
 use crate::base::{CpuPath, Error};
 use crate::job::Job;
@@ -13,9 +13,12 @@ use crate::kernel::{CpuFn, CpuRows, Operand, Refusal};
 
 /// The bytes in the buffers of all columns: well within a second-level cache.
 const BUFFERED_BYTES: usize = 128 << 10;
+
+/// More rows than this at a time would not make the work between calls of the kernel any smaller a share.
 const MAX_BUFFERED_ROWS: usize = 2048;
 
-const CACHE_LINE: usize = 64;
+/// So many bytes that are 0 or 1 have a sum that fits in a byte.
+const BYTES_PER_SUM: usize = 128;
 
 /// Runs rows of one job. A column that is contiguous over those rows is used in place; any other goes through a buffer.
 pub(super) struct Worker<'a> {
@@ -140,7 +143,8 @@ impl<'a> Worker<'a> {
         let buffer_bytes: usize =
             kept.groups.iter().map(|group| group.pitch(buffered_rows) * group.columns.len()).sum();
         let scratch_bytes = job.kernel.signature.scratch_bytes * code.lanes;
-        let words = (CACHE_LINE + scratch_bytes + buffer_bytes) / 8 + buffered_rows;
+        // A cache line allows for aligning the start, and the spare buffer has a word for each row.
+        let words = (CACHE_LINE + scratch_bytes + buffer_bytes) / size_of::<u64>() + buffered_rows;
         if kept.memory.len() < words {
             kept.memory = zeroed(words)?;
         }
@@ -150,7 +154,7 @@ impl<'a> Worker<'a> {
             let size = group.walk.size;
             for column in &mut kept.columns[group.columns.clone()] {
                 column.buffer = free;
-                // SAFETY: only rows of the batch are read, and the pitch leaves room for what is written.
+                // SAFETY: only rows of the batch are read, and the pitch allows for all that is written.
                 unsafe {
                     match group.role {
                         Role::Constant => {
@@ -200,7 +204,7 @@ impl<'a> Worker<'a> {
         groups.flat_map(|group| &self.kept.columns[group.columns.clone()]).map(|column| column.buffer)
     }
 
-    /// Room for [`buffered_rows`] elements of any size.
+    /// A buffer for [`buffered_rows`] elements of any size.
     pub fn spare(&self) -> *mut u8 {
         self.spare
     }
@@ -242,7 +246,7 @@ impl<'a> Worker<'a> {
                     (Role::Periodic(period), _) if len == padded => {
                         buffer.wrapping_add((self.buffered_rows + rows.start % period) * size)
                     }
-                    // SAFETY: the rows are in the batch, and the buffer has room for whole tiles of them.
+                    // SAFETY: the rows are in the batch, and the buffer holds whole tiles of them.
                     // Padding repeats the last row, so it is refused only if that row is.
                     (Role::Input | Role::Periodic(_), _) => unsafe {
                         group.walk.gather(origin, rows.clone(), buffer);
@@ -270,8 +274,8 @@ impl<'a> Worker<'a> {
         };
         // SAFETY: a device holds only a path that the processor has. The job's operands match the kernel, each column
         // above is `padded` contiguous elements, and the outputs are exclusively borrowed and free of overlap.
-        unsafe { (self.function)(&tiles) }
-            .map_err(|refusal| Refusal { row: rows.start + refusal.row.min(len - 1), ..refusal })?;
+        let outcome = unsafe { (self.function)(&tiles) };
+        outcome.map_err(|refusal| Refusal { row: rows.start + refusal.row.min(len - 1), ..refusal })?;
 
         for group in groups.iter() {
             if group.role == Role::Output && offset_in_place(group).is_none() {
@@ -296,5 +300,5 @@ impl Drop for Worker<'_> {
 
 /// Sums bytes that are 0 or 1, in runs short enough to be added as bytes, a vector at a time.
 fn count_ones(mask: &[u8]) -> u64 {
-    mask.chunks(128).map(|run| u64::from(run.iter().sum::<u8>())).sum()
+    mask.chunks(BYTES_PER_SUM).map(|run| u64::from(run.iter().sum::<u8>())).sum()
 }

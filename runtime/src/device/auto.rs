@@ -1,8 +1,10 @@
 //! The `Auto` policy for host data: estimate the time on both devices, and correct the estimates by timing the calls.
 //!
-//! Opening the GPU and compiling a kernel are paid once. They are paid when what the GPU would have saved, in this
-//! call and the kernel's earlier ones together, exceeds them: so a lone call never pays more than it gains, and a loop
-//! does not stay on the slower side for ever.
+//! Opening the GPU and compiling a kernel are start-up costs, paid once. So a task stays on the CPU, and adds up the time
+//! that the GPU would have saved, until that sum exceeds them. A lone call then never pays more than it gains, and a loop
+//! does not stay on the slower device for ever.
+//!
+//! Times are in nanoseconds, so rates are in bytes or operations a nanosecond. The first estimates suit a data-centre GPU.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -13,11 +15,17 @@ use super::{Device, GpuTask, Workload};
 use crate::base::{Error, Evaluated};
 use crate::cuda::Gpu;
 
-// Times are in nanoseconds, so rates are in bytes or operations a nanosecond.
+/// The time to open a GPU.
 const OPENING_TIME: f64 = 2.5e8;
+
+/// The rate at which a whole GPU does a kernel's operations.
 const GPU_OPERATION_RATE: f64 = 5_000.0;
+
+/// The rates of copies to the GPU and from it.
 const UPLOAD_RATE: f64 = 32.0;
 const DOWNLOAD_RATE: f64 = 24.0;
+
+/// The rates at which one core, and all of them together, move bytes to or from main memory.
 const CORE_MEMORY_RATE: f64 = 8.0;
 const HOST_MEMORY_RATE: f64 = 80.0;
 
@@ -27,13 +35,13 @@ const PACKING_FACTOR: f64 = 1.5;
 /// The stages of a GPU call overlap, except in its first and last chunks. This share of the faster ones is not hidden.
 const UNHIDDEN_SHARE: f64 = 0.25;
 
-/// A device's first timing includes page faults and other costs that do not recur, so it takes this many to judge it.
+/// A device's first timing includes page faults and other costs that do not recur, so it takes this many to trust it.
 const TRUSTED_SAMPLES: u32 = 2;
 
-/// Once one device has been judged, the other's estimate is multiplied by this, so that a close rival gets a trial.
+/// While only one device's timings are trusted, the other's estimate is multiplied by this, so that it is tried if close.
 const OPTIMISM: f64 = 0.6;
 
-/// Until either has been judged, the estimate for the GPU is multiplied by this, since its first calls run slow.
+/// While neither's are trusted, the estimate for the GPU is multiplied by this, since its first calls run slow.
 const CAUTION: f64 = 1.15;
 
 /// The most that one slow call can raise a correction.
@@ -43,29 +51,34 @@ const SLOWDOWN_STEP: f64 = 1.03;
 #[derive(Default)]
 pub(crate) struct History(Mutex<HashMap<Key, Experience>>);
 
+/// A kind of task.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
+    /// The kernel, and whatever else sets the time of a row.
     identity: u64,
-    /// The rows, to within a factor of four.
+    /// The logarithm of the rows to base 4, so that batches of about one size share their timings.
     size_class: u32,
 }
 
+/// What has been learnt about one kind of task.
 #[derive(Clone, Copy, Default)]
 struct Experience {
     cpu: Correction,
     gpu: Correction,
     /// What the GPU would have saved in the calls that went to the CPU to avoid its start-up.
-    forgone: f64,
+    missed_saving: f64,
     /// The time to get the kernel ready on an open GPU, once that has been asked.
     loading: Option<f64>,
     /// There is no GPU, or nothing there to compile this kernel with.
     cpu_only: bool,
 }
 
-/// Measured time over estimated time.
+/// How far one device's estimates have been from the truth.
 #[derive(Clone, Copy, Default)]
 struct Correction {
+    /// Measured time over estimated time.
     ratio: f64,
+    /// How many calls have been timed.
     samples: u32,
 }
 
@@ -90,7 +103,8 @@ impl History {
         let history = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Threads that race here lose a sample at worst, and none waits for another's call.
         let mut experience = history().get(&key).copied().unwrap_or_default();
-        let prepared = match experience.prepare(device, task, experience.saving(estimate)) {
+        let saving = experience.saving(estimate);
+        let prepared = match experience.prepare(device, task, saving) {
             Err(error) if means_no_usable_gpu(&error) => {
                 experience.cpu_only = true;
                 None
@@ -117,17 +131,19 @@ impl Estimate {
     fn new(workload: &Workload, one_core: f64, gpu_latency: f64, threads: usize) -> Self {
         let threads = threads.min(workload.most_threads) as f64;
         let bytes = workload.upload_bytes + workload.download_bytes;
-        let memory = bytes / (threads * CORE_MEMORY_RATE).min(HOST_MEMORY_RATE);
-        let stages = [
-            PACKING_FACTOR * memory,
-            workload.upload_bytes / UPLOAD_RATE,
-            workload.rows as f64 * workload.row_cost as f64 / GPU_OPERATION_RATE,
-            workload.download_bytes / DOWNLOAD_RATE,
-        ];
+        let memory_rate = (threads * CORE_MEMORY_RATE).min(HOST_MEMORY_RATE);
+        let memory_time = bytes / memory_rate;
+
+        let packing = PACKING_FACTOR * memory_time;
+        let upload = workload.upload_bytes / UPLOAD_RATE;
+        let kernel = workload.rows as f64 * workload.row_cost as f64 / GPU_OPERATION_RATE;
+        let download = workload.download_bytes / DOWNLOAD_RATE;
+        let stages = [packing, upload, kernel, download];
         let slowest = stages.into_iter().fold(0.0, f64::max);
-        let pipeline = slowest + UNHIDDEN_SHARE * (stages.iter().sum::<f64>() - slowest);
+        let other_stages = stages.iter().sum::<f64>() - slowest;
+        let pipeline = slowest + UNHIDDEN_SHARE * other_stages;
         Self {
-            cpu: (one_core / threads).max(memory),
+            cpu: (one_core / threads).max(memory_time),
             gpu: gpu_latency + workload.table_bytes / CORE_MEMORY_RATE + pipeline,
         }
     }
@@ -136,11 +152,12 @@ impl Estimate {
 impl Experience {
     /// The time that the GPU is expected to save, which may be negative.
     fn saving(&self, estimate: Estimate) -> f64 {
-        estimate.cpu * self.cpu.factor(self.gpu).unwrap_or(1.0)
-            - estimate.gpu * self.gpu.factor(self.cpu).unwrap_or(CAUTION)
+        let cpu_time = estimate.cpu * self.cpu.factor(self.gpu).unwrap_or(1.0);
+        let gpu_time = estimate.gpu * self.gpu.factor(self.cpu).unwrap_or(CAUTION);
+        cpu_time - gpu_time
     }
 
-    /// Gets the task ready on the GPU, if that is worth it.
+    /// Gets the task ready on the GPU, if this call's `saving` and those missed so far repay the start-up.
     fn prepare<'p, T: GpuTask>(
         &mut self,
         device: &'p Device,
@@ -150,26 +167,26 @@ impl Experience {
         if self.cpu_only || saving <= 0.0 {
             return Ok(None);
         }
-        self.forgone += saving;
+        self.missed_saving += saving;
         let settings = device.settings();
         let is_open = device.shared.gpu.get().is_some() || Gpu::is_open(settings.ordinal);
-        if !is_open && self.forgone < OPENING_TIME {
+        if !is_open && self.missed_saving < OPENING_TIME {
             return Ok(None);
         }
         let gpu = device.gpu()?;
         let loading = *self.loading.get_or_insert_with(|| task.loading_time(gpu, settings));
-        if self.forgone < loading { Ok(None) } else { task.prepare(gpu, settings).map(Some) }
+        if self.missed_saving < loading { Ok(None) } else { task.prepare(gpu, settings).map(Some) }
     }
 }
 
 impl Correction {
-    /// What to multiply the estimate by, once either device has been judged.
-    fn factor(self, rival: Self) -> Option<f64> {
-        match (self.samples >= TRUSTED_SAMPLES, rival.samples >= TRUSTED_SAMPLES) {
-            (true, _) => Some(self.ratio),
-            (false, true) => Some(OPTIMISM),
-            (false, false) => None,
-        }
+    fn is_trusted(self) -> bool {
+        self.samples >= TRUSTED_SAMPLES
+    }
+
+    /// What to multiply this device's estimate by, or `None` while neither it nor the other is trusted.
+    fn factor(self, other: Self) -> Option<f64> {
+        if self.is_trusted() { Some(self.ratio) } else { other.is_trusted().then_some(OPTIMISM) }
     }
 
     /// Interference only ever adds time, so a faster sample is believed at once and a slower one by degrees.
@@ -189,11 +206,12 @@ mod tests {
         let call = |_| {
             let on_gpu = experience.saving(Estimate { cpu: 1.0, gpu: 1.0 }) > 0.0;
             if on_gpu {
-                experience.gpu.observe(gpu)
+                experience.gpu.observe(gpu);
+                'g'
             } else {
-                experience.cpu.observe(cpu)
+                experience.cpu.observe(cpu);
+                'c'
             }
-            if on_gpu { 'g' } else { 'c' }
         };
         (0..10).map(call).collect()
     }

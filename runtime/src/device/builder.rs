@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use super::Device;
-use crate::base::Settings;
-use crate::base::{CpuPath, Error, KernelFormat, Policy, threads};
+use crate::base::{CpuPath, Error, KernelFormat, Policy, Settings, threads};
 use crate::cuda::Gpu;
 
 /// Options for a [`Device`]. What is not set here comes from the environment, or has a default.
@@ -120,6 +119,7 @@ impl DeviceBuilder {
     }
 }
 
+/// `None` for a name that is not known, and `Some(None)` for the one that leaves the choice to the runtime.
 fn format_from_name(name: &str) -> Option<Option<KernelFormat>> {
     match name.to_ascii_lowercase().as_str() {
         "auto" => Some(None),

@@ -1,4 +1,4 @@
-//! The one place where a policy decides between the CPU and the GPU.
+//! How a policy decides between the CPU and the GPU, for every kind of task.
 
 use super::Device;
 use crate::base::{Error, Evaluated, Location, Policy, Settings};

@@ -85,7 +85,7 @@ impl Device {
     /// Checks that reductions, block programs and models can run on the GPU, which this opens: they need NVRTC.
     ///
     /// The error is [`Error::NoGpu`], [`Error::NoNvrtc`] or [`Error::NoPtx`] if they cannot, so code that keeps its
-    /// data resident can choose its place before it uploads anything.
+    /// data resident can choose its location before it uploads anything.
     pub fn check_gpu_compiler(&self) -> Result<(), Error> {
         self.gpu()?.check_compiler("a reduction or block program", self.settings())
     }

@@ -31,9 +31,12 @@ impl<'a> Arguments<'a> {
         }
         let tables = || kernel.signature.tables.iter().zip(tables);
         // A table with columns gives their number if no input does.
-        let with_columns = tables().find(|(table, _)| table.axes == Axes::Columns).map(|(_, view)| view.shape());
-        if let ([_, columns @ 1], Some(&[_, own])) = (&mut arguments.shape[..], with_columns) {
-            *columns = own;
+        let with_columns = tables().find(|(table, _)| table.axes == Axes::Columns);
+        if let Some((_, view)) = with_columns
+            && let &[_, table_columns] = view.shape()
+            && arguments.width() == 1
+        {
+            arguments.shape[1] = table_columns;
         }
         tables().try_for_each(|(table, view)| validate_table(kernel, table, view, arguments.width()))?;
         Ok(arguments)
@@ -139,6 +142,7 @@ pub(crate) fn validate_table(kernel: &Kernel, operand: &Operand, view: &View<'_>
     Ok(())
 }
 
+/// Whether two shapes cannot be broadcast together.
 fn clash(a: &[usize], b: &[usize]) -> bool {
     a.iter().rev().zip(b.iter().rev()).any(|(&a, &b)| a != b && a != 1 && b != 1)
 }

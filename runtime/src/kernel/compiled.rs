@@ -97,7 +97,7 @@ pub struct OneRow<'a> {
 #[inline]
 pub unsafe fn one_row<K: Compiled>(row: &OneRow<'_>) -> Result<(), Error> {
     let words = K::prepare(row.uniforms);
-    let scratch_words = K::kernel().signature.scratch_bytes / 8;
+    let scratch_words = K::kernel().signature.scratch_bytes / size_of::<u64>();
     let mut scratch: Vec<u64> = if scratch_words == 0 { Vec::new() } else { zeroed(scratch_words)? };
     let rows = CpuRows {
         count: 1,

@@ -137,11 +137,11 @@ impl<T: Copy, const N: usize> Slices<'_, T, N> {
     pub fn entry(&self, entry: usize) -> &[T; N] {
         // Which entries exist may be hard to predict, so nothing here branches.
         let exists = entry < self.len();
+        // SAFETY: this reads the entry's own address if it exists, and otherwise a constant.
+        let column = unsafe { *select(exists, self.columns.as_ptr().wrapping_add(entry), const { &std::ptr::null() }) };
+        let lanes = column.cast::<T>().wrapping_add(self.first).cast();
         // SAFETY: the tile lies within the rows, whose columns are contiguous, aligned and of the kernel's types.
-        unsafe {
-            let column = *select(exists, self.columns.as_ptr().wrapping_add(entry), const { &std::ptr::null() });
-            &*select(exists, column.cast::<T>().wrapping_add(self.first).cast(), &raw const self.zeros)
-        }
+        unsafe { &*select(exists, lanes, &raw const self.zeros) }
     }
 }
 

@@ -1,8 +1,9 @@
 //! What a user's own kernel is passed.
 
+use rowjet_abi::ElementType;
+
 use crate::array::numbers::words;
 use crate::array::{Element, Input, Output, View, view, view_mut};
-use rowjet_abi::ElementType;
 
 /// One argument of [`CudaTemplate::launch`](crate::CudaTemplate::launch).
 ///
@@ -12,9 +13,11 @@ use rowjet_abi::ElementType;
 #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
 pub struct KernelArgument<'a>(pub(crate) Passed<'a>);
 
+/// An argument with its type erased. The element type is the one that the kernel takes it as.
 #[derive(Debug)]
 #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
 pub(crate) enum Passed<'a> {
+    /// A number, as its bits extended with zeros.
     Value(ElementType, u64),
     Input(ElementType, View<'a>),
     Output(ElementType, View<'a>),
@@ -24,7 +27,8 @@ pub(crate) enum Passed<'a> {
 impl<'a> KernelArgument<'a> {
     /// A number, for a parameter such as `double`.
     pub fn value<T: Element>(value: T) -> Self {
-        Self(Passed::Value(T::TYPE, words::<1>().with(&value).items[0]))
+        let [bits] = words().with(&value).items;
+        Self(Passed::Value(T::TYPE, bits))
     }
 
     /// An array to read, for a parameter such as `const double*`.

@@ -15,10 +15,13 @@ use crate::cuda::Gpu;
 use crate::cuda::compile::{EntryPoint, Key};
 use crate::kernel::Refusal;
 
-/// One item for each argument of a launch.
-type PerArgument<T> = SmallVec<[T; 16]>;
+// `status.cu` is also part of the header for users' own code, which has none of the runtime's constants.
+const _: () = assert!(rowjet_abi::CHECK_BITS == 16, "status.cu has its own copy of this number");
 
-/// What `signature.cu` adds to the size of a floating-point number, to make its code.
+/// One item for each argument of a launch. Few kernels have so many that this allocates.
+pub(super) type PerArgument<T> = SmallVec<[T; 16]>;
+
+/// `signature.cu` compares types by a code: a number's size in bytes, plus this if it is a float.
 const FLOAT_CODE: usize = 16;
 
 /// A user's kernel, in a module that compiles only if the kernel takes the arguments of this launch.
@@ -38,6 +41,8 @@ enum Parameter {
     Status,
 }
 
+/// Compiles a user's kernel if need be, launches it, and waits for it.
+///
 /// # Safety
 ///
 /// As for [`CudaTemplate::launch`].
@@ -55,12 +60,12 @@ pub(super) unsafe fn launch(
     let threads = extents(launch.threads)?;
     let too_large = |_| Error::TooLarge { shape: vec![launch.shared_bytes] };
     let shared_bytes = i32::try_from(launch.shared_bytes).map_err(too_large)? as u32;
-    if let Some(position) = arguments.iter().position(|it| it.array().is_some_and(|array| !array.is_resident())) {
+    let is_on_host = |argument: &KernelArgument<'_>| argument.array().is_some_and(|array| !array.is_resident());
+    if let Some(position) = arguments.iter().position(is_on_host) {
         return Err(Error::HostArgument { kernel, position });
     }
-    let arrays = || {
-        arguments.iter().filter_map(KernelArgument::array).map(|it| Bound { name: "an argument", ..Bound::whole(it) })
-    };
+    let named = |array| Bound { name: "an argument", ..Bound::whole(array) };
+    let arrays = || arguments.iter().filter_map(KernelArgument::array).map(named);
     gpu.enter_for(kernel, arrays())?;
     gpu.wait_for_other_streams(arrays())?;
     let function = gpu.load(&OwnEntry::new(template, kernel, arguments, shared_bytes)?, settings)?;
@@ -72,7 +77,7 @@ pub(super) unsafe fn launch(
     let has_status = arguments.iter().any(|argument| matches!(argument.0, Passed::Status));
     let refusal = gpu.shared.staging.with(|staging| {
         let status = &mut staging.slots[0].status;
-        let mut queue = || {
+        let mut enqueue = || {
             let status_address = if has_status { status.arm(context, stream)? } else { 0 };
             let word = |argument: &KernelArgument<'_>| match &argument.0 {
                 Passed::Value(_, bits) => *bits,
@@ -90,12 +95,19 @@ pub(super) unsafe fn launch(
             context.check(launched, format_args!("launching {kernel} with {launch:?}"))?;
             if has_status { status.fetch(context, stream) } else { Ok(()) }
         };
-        queue().and(context.wait(stream))?;
-        Ok(has_status.then(|| status.read().err()).flatten())
+        // Even if only part of that was queued, it is waited for.
+        let enqueued = enqueue();
+        let waited = context.wait(stream);
+        enqueued.and(waited)?;
+        Ok(if has_status { status.read().err() } else { None })
     })?;
-    refusal.map_or(Ok(placement), |refusal| Err(refused(template, kernel, refusal)))
+    match refusal {
+        Some(refusal) => Err(refused(template, kernel, refusal)),
+        None => Ok(placement),
+    }
 }
 
+/// The x, y and z of a grid or a thread block, as the driver takes them.
 fn extents(extents: [usize; 3]) -> Result<(u32, u32, u32), Error> {
     match extents.map(u32::try_from) {
         [Ok(x), Ok(y), Ok(z)] => Ok((x, y, z)),
@@ -166,18 +178,29 @@ impl EntryPoint for OwnEntry {
 impl Parameter {
     /// The last arguments of `RJ_EXPECT` in `signature.cu`: the role, the code of the number, and an example of the type.
     fn expectation(self) -> String {
-        let (role, ty, before, after) = match self {
-            Self::Value(ty) => ("RJ_VALUE", ty, "", ""),
-            Self::Input(ty) => ("RJ_INPUT", ty, "const ", "*"),
-            Self::Output(ty) => ("RJ_OUTPUT", ty, "", "*"),
-            Self::Status => return "RJ_STATUS, 0, rowjet::Status".into(),
-        };
-        let (code, name) = match ty {
-            ElementType::F64 => (FLOAT_CODE + ty.size(), "double".into()),
-            ElementType::F32 => (FLOAT_CODE + ty.size(), "float".into()),
-            _ => (ty.size(), format!("uint{}_t", 8 * ty.size())),
-        };
-        format!("{role}, {code}, {before}{name}{after}")
+        match self {
+            Self::Value(ty) => format!("RJ_VALUE, {}, {}", type_code(ty), example_type(ty)),
+            Self::Input(ty) => format!("RJ_INPUT, {}, const {}*", type_code(ty), example_type(ty)),
+            Self::Output(ty) => format!("RJ_OUTPUT, {}, {}*", type_code(ty), example_type(ty)),
+            Self::Status => "RJ_STATUS, 0, rowjet::Status".into(),
+        }
+    }
+}
+
+/// Halves are passed as their bits, so they count as integers.
+fn type_code(ty: ElementType) -> usize {
+    match ty {
+        ElementType::F64 | ElementType::F32 => FLOAT_CODE + ty.size(),
+        _ => ty.size(),
+    }
+}
+
+/// A C++ type that takes this element, for a message.
+fn example_type(ty: ElementType) -> String {
+    match ty {
+        ElementType::F64 => "double".into(),
+        ElementType::F32 => "float".into(),
+        _ => format!("uint{}_t", 8 * ty.size()),
     }
 }
 

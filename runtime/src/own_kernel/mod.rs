@@ -8,9 +8,10 @@ pub use argument::KernelArgument;
 #[cfg(feature = "cuda")]
 pub use launch::template_module;
 
+use rowjet_abi::BLOCK_THREADS;
+
 use crate::base::{Error, Placement};
 use crate::device::Device;
-use rowjet_abi::BLOCK_THREADS;
 
 /// A CUDA file of your own with programs spliced in. `Build::cuda_template("sums.cu")` generates one as `SUMS_CU`.
 ///
@@ -19,7 +20,8 @@ use rowjet_abi::BLOCK_THREADS;
 /// # static SUMS_CU: rowjet_runtime::CudaTemplate = rowjet_runtime::CudaTemplate::__new("", &[]);
 ///
 /// let device = Device::new(Policy::Required)?;
-/// let (x, mut y) = (device.upload(&[1.0, 2.0])?, device.upload(&[0.0, 0.0])?);
+/// let x = device.upload(&[1.0, 2.0])?;
+/// let mut y = device.upload(&[0.0, 0.0])?;
 /// let arguments = [KernelArgument::value(2_u64), KernelArgument::input(&x), KernelArgument::output(&mut y)];
 /// // SAFETY: the kernel touches the first `n` numbers of `x` and `y`.
 /// unsafe { SUMS_CU.launch(&device, "scale", Launch::rows(2), arguments) }?;
@@ -66,7 +68,7 @@ impl CudaTemplate {
         let gpu = device.gpu()?;
         #[cfg(feature = "cuda")]
         {
-            let arguments: smallvec::SmallVec<[_; 16]> = arguments.into_iter().collect();
+            let arguments: launch::PerArgument<_> = arguments.into_iter().collect();
             // SAFETY: as the caller promises.
             unsafe { launch::launch(gpu, device.settings(), self, kernel, launch, &arguments) }
         }
@@ -75,7 +77,7 @@ impl CudaTemplate {
     }
 }
 
-/// The grid that a [`CudaTemplate`]'s kernel is launched with. One of no blocks runs nothing.
+/// The grid that a [`CudaTemplate`]'s kernel is launched with. One of no thread blocks runs nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Launch {
@@ -85,22 +87,22 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Blocks of 256 threads, enough for each row to have one.
+    /// Thread blocks of 256 threads, enough for each row to have one.
     pub fn rows(rows: usize) -> Self {
         Self::new(rows.div_ceil(BLOCK_THREADS as usize), BLOCK_THREADS as usize)
     }
 
-    /// A line of blocks, each of so many threads.
+    /// A one-dimensional grid of thread blocks, each of so many threads.
     pub fn new(blocks: usize, threads: usize) -> Self {
         Self::grid([blocks, 1, 1], [threads, 1, 1])
     }
 
-    /// The extents of the grid and of a block, as x, y and z.
+    /// The extents of the grid and of a thread block, as x, y and z.
     pub fn grid(blocks: [usize; 3], threads: [usize; 3]) -> Self {
         Self { blocks, threads, shared_bytes: 0 }
     }
 
-    /// The dynamic shared memory of each block.
+    /// The dynamic shared memory of each thread block.
     pub fn shared_bytes(self, bytes: usize) -> Self {
         Self { shared_bytes: bytes, ..self }
     }

@@ -3,20 +3,24 @@
 use std::marker::PhantomData;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
+use rowjet_abi::ElementType;
+
 use super::Op;
 use crate::array::walk;
 use crate::base::CpuPath;
 use crate::kernel::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
-use rowjet_abi::ElementType;
 
-/// One operation on one type, applied down the rows of row-major matrices.
+/// One operation on one type, applied down the rows of row-major matrices that are `width` elements wide.
+///
+/// The type is erased: each function pointer is the compiled loop behind the method of that name.
 #[derive(Clone, Copy)]
 pub(crate) struct Fold {
     /// Bytes in one element.
     pub size: usize,
+    /// Gives the address of the value that changes nothing when it is combined with another.
     identity: fn() -> *const u8,
-    accumulate: unsafe fn(*mut u8, *const u8, usize, usize),
-    collapse: unsafe fn(*mut u8, *mut u8, usize, usize) -> *const u8,
+    accumulate: unsafe fn(into: *mut u8, values: *const u8, rows: usize, width: usize),
+    collapse: unsafe fn(values: *mut u8, spare: *mut u8, rows: usize, width: usize) -> *const u8,
 }
 
 impl Fold {
@@ -36,13 +40,13 @@ impl Fold {
         }
     }
 
-    /// Fills `into` with `width` of the value that stands for a missing row.
+    /// Fills `into` with `width` copies of the identity, which is the result of no rows.
     ///
     /// # Safety
     ///
-    /// It must be aligned, and have room for them.
+    /// It must be aligned, and able to hold them.
     pub unsafe fn clear(self, into: *mut u8, width: usize) {
-        // SAFETY: the identity is a constant of this type.
+        // SAFETY: the identity is a constant of this type, and the caller vouches for `into`.
         unsafe { walk::copy(self.size, (self.identity)(), 0, into, self.size as isize, width) }
     }
 
@@ -56,7 +60,7 @@ impl Fold {
         unsafe { (self.accumulate)(into, values, rows, width) }
     }
 
-    /// Combines the rows of `values` in the tree, overwriting them and `spare`. Gives the row that is left.
+    /// Combines the rows of `values` in the binary tree, overwriting them and `spare`. Gives the address of the result.
     ///
     /// # Safety
     ///
@@ -75,7 +79,8 @@ impl Fold {
     }
 
     fn of<C: Combine>(path: CpuPath) -> Self {
-        let (size, identity) = (size_of::<C::Bits>(), || std::ptr::from_ref(C::IDENTITY).cast());
+        let size = size_of::<C::Bits>();
+        let identity = || std::ptr::from_ref(C::IDENTITY).cast();
         match path {
             #[cfg(target_arch = "x86_64")]
             CpuPath::Avx2 | CpuPath::Avx512 => {
@@ -89,23 +94,25 @@ impl Fold {
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 unsafe fn accumulate_avx2<C: Combine>(into: *mut u8, values: *const u8, rows: usize, width: usize) {
-    // SAFETY: the same contract.
+    // SAFETY: the caller meets the conditions of `Fold::accumulate`.
     unsafe { accumulate::<C>(into, values, rows, width) }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 unsafe fn collapse_avx2<C: Combine>(values: *mut u8, spare: *mut u8, rows: usize, width: usize) -> *const u8 {
-    // SAFETY: the same contract.
+    // SAFETY: the caller meets the conditions of `Fold::collapse`.
     unsafe { collapse::<C>(values, spare, rows, width) }
 }
 
 #[inline(always)]
 unsafe fn accumulate<C: Combine>(into: *mut u8, values: *const u8, rows: usize, width: usize) {
-    // SAFETY: the contract of `Fold::accumulate`.
-    let (into, values) =
-        unsafe { (from_raw_parts_mut(into.cast(), width), from_raw_parts(values.cast(), rows * width)) };
+    // SAFETY: by the conditions of `Fold::accumulate`, this is one row that nothing else refers to.
+    let into = unsafe { from_raw_parts_mut(into.cast(), width) };
+    // SAFETY: by the same conditions, these are `rows` initialised rows.
+    let values = unsafe { from_raw_parts(values.cast(), rows * width) };
     match into {
+        // A single total stays in a register.
         [total] => *total = values.iter().fold(*total, |total, &value| C::combine(total, value)),
         _ => in_order::<C>(into, values),
     }
@@ -114,10 +121,11 @@ unsafe fn accumulate<C: Combine>(into: *mut u8, values: *const u8, rows: usize, 
 #[inline(always)]
 unsafe fn collapse<C: Combine>(mut values: *mut u8, mut spare: *mut u8, mut rows: usize, width: usize) -> *const u8 {
     while rows > 1 {
-        let left = rows.div_ceil(4);
-        // SAFETY: the contract of `Fold::collapse`.
-        let (from, to) =
-            unsafe { (from_raw_parts(values.cast(), rows * width), from_raw_parts_mut(spare.cast(), left * width)) };
+        let rows_left = rows.div_ceil(4);
+        // SAFETY: by the conditions of `Fold::collapse` at first, and then by the round before, these rows are there.
+        let from = unsafe { from_raw_parts(values.cast(), rows * width) };
+        // SAFETY: the two buffers are apart, and each is large enough for all the rows that there were at first.
+        let to = unsafe { from_raw_parts_mut(spare.cast(), rows_left * width) };
         // A narrow row fills a vector only if the compiler knows its width.
         match width {
             1 => by_fours::<C>(from, to, 1),
@@ -126,7 +134,8 @@ unsafe fn collapse<C: Combine>(mut values: *mut u8, mut spare: *mut u8, mut rows
             4 => by_fours::<C>(from, to, 4),
             _ => by_fours::<C>(from, to, width),
         }
-        (values, spare, rows) = (spare, values, left);
+        std::mem::swap(&mut values, &mut spare);
+        rows = rows_left;
     }
     values
 }
@@ -138,7 +147,7 @@ fn by_fours<C: Combine>(from: &[C::Bits], to: &mut [C::Bits], width: usize) {
     let (to, last) = to.split_at_mut(fours.len() / 4);
     for (four, to) in fours.chunks_exact(4 * width).zip(to.chunks_exact_mut(width)) {
         let row = |row: usize| &four[row * width..][..width];
-        let (a, b, c, d) = (row(0), row(1), row(2), row(3));
+        let [a, b, c, d] = [row(0), row(1), row(2), row(3)];
         for i in 0..width {
             to[i] = C::combine(C::combine(a[i], b[i]), C::combine(c[i], d[i]));
         }
@@ -150,20 +159,25 @@ fn by_fours<C: Combine>(from: &[C::Bits], to: &mut [C::Bits], width: usize) {
     }
 }
 
+/// Combines each row of `values` with `into`, from first to last.
 #[inline(always)]
 fn in_order<C: Combine>(into: &mut [C::Bits], values: &[C::Bits]) {
     for row in values.chunks_exact(into.len()) {
-        into.iter_mut().zip(row).for_each(|(total, &value)| *total = C::combine(*total, value));
+        for (total, &value) in into.iter_mut().zip(row) {
+            *total = C::combine(*total, value);
+        }
     }
 }
 
+/// One operation on one element type.
 trait Combine {
+    /// The type that an element is stored as.
     type Bits: Copy + 'static;
     const IDENTITY: &'static Self::Bits;
     fn combine(a: Self::Bits, b: Self::Bits) -> Self::Bits;
 }
 
-/// An element type, as it is stored. `templates/cuda/combine.cu` has the same rules.
+/// An element type, with its three operations and their identities. The GPU must have the same rules, in `combine.cu`.
 trait Kind {
     type Bits: Copy + 'static;
     const ZERO: &'static Self::Bits;
@@ -174,6 +188,7 @@ trait Kind {
     fn max(a: Self::Bits, b: Self::Bits) -> Self::Bits;
 }
 
+/// Declares a [`Combine`] for each operation of a [`Kind`].
 macro_rules! operations {
     ($($name:ident: $method:ident from $identity:ident),*) => {$(
         struct $name<K>(PhantomData<K>);
@@ -192,8 +207,17 @@ macro_rules! operations {
 
 operations!(Sum: sum from ZERO, Min: min from GREATEST, Max: max from LEAST);
 
+/// Implements [`Kind`] for a type, from its least and greatest values and an expression for each operation.
 macro_rules! kind {
-    ($kind:ty as $bits:ty, $least:expr, $greatest:expr, |$a:ident, $b:ident| $sum:expr, $min:expr, $max:expr) => {
+    (
+        $kind:ty as $bits:ty,
+        least: $least:expr,
+        greatest: $greatest:expr,
+        |$a:ident, $b:ident|
+        sum: $sum:expr,
+        min: $min:expr,
+        max: $max:expr
+    ) => {
         impl Kind for $kind {
             type Bits = $bits;
             const ZERO: &'static $bits = &(0 as $bits);
@@ -220,36 +244,66 @@ macro_rules! kind {
 
 macro_rules! floats {
     ($($float:ty),*) => {$(
-        // The two selects differ only for a NaN or for zeros of either sign. Joining their bits keeps the NaN and -0.
-        kind!($float as $float, <$float>::NEG_INFINITY, <$float>::INFINITY, |a, b|
-            a + b,
-            <$float>::from_bits((if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits()),
-            -<Self as Kind>::min(-a, -b)
+        kind!(
+            $float as $float,
+            least: <$float>::NEG_INFINITY,
+            greatest: <$float>::INFINITY,
+            |a, b|
+            sum: a + b,
+            min: {
+                // These differ only for a NaN or for zeros of either sign. Joining their bits keeps the NaN and -0.
+                let one_way = if a < b { a } else { b };
+                let other_way = if b < a { b } else { a };
+                <$float>::from_bits(one_way.to_bits() | other_way.to_bits())
+            },
+            max: -<Self as Kind>::min(-a, -b)
         );
     )*};
 }
 
-macro_rules! halves {
-    ($($half:ident: $widen:ident, $narrow:ident, $infinity:literal);*) => {$(
+/// Halves are stored as their bits. Each operation widens them to `f32`, and rounds its result.
+macro_rules! half {
+    ($half:ident, widen: $widen:ident, narrow: $narrow:ident, like: $like:ty) => {
         struct $half;
 
-        kind!($half as u16, 0x8000 | $infinity, $infinity, |a, b|
-            $narrow($widen(a) + $widen(b)),
-            $narrow(<f32 as Kind>::min($widen(a), $widen(b))),
-            $narrow(<f32 as Kind>::max($widen(a), $widen(b)))
+        kind!(
+            $half as u16,
+            least: <$like>::NEG_INFINITY.to_bits(),
+            greatest: <$like>::INFINITY.to_bits(),
+            |a, b|
+            sum: $narrow($widen(a) + $widen(b)),
+            min: $narrow(<f32 as Kind>::min($widen(a), $widen(b))),
+            max: $narrow(<f32 as Kind>::max($widen(a), $widen(b)))
         );
-    )*};
+    };
 }
 
 macro_rules! integers {
     ($($integer:ty),*) => {$(
-        kind!($integer as $integer, <$integer>::MIN, <$integer>::MAX, |a, b|
-            a.wrapping_add(b), Ord::min(a, b), Ord::max(a, b)
+        kind!(
+            $integer as $integer,
+            least: <$integer>::MIN,
+            greatest: <$integer>::MAX,
+            |a, b|
+            sum: a.wrapping_add(b),
+            min: Ord::min(a, b),
+            max: Ord::max(a, b)
         );
     )*};
 }
 
 floats!(f64, f32);
-halves!(F16: f16_to_f32, f32_to_f16, 0x7c00; Bf16: bf16_to_f32, f32_to_bf16, 0x7f80);
+half!(F16, widen: f16_to_f32, narrow: f32_to_f16, like: half::f16);
+half!(Bf16, widen: bf16_to_f32, narrow: f32_to_bf16, like: half::bf16);
 integers!(i32, i64, u32, u64, u8);
-kind!(bool as u8, 0, 1, |a, b| u8::from(a | b != 0), u8::from(Ord::min(a, b) != 0), u8::from(a | b != 0));
+
+// Any byte but 0 is true, and each result is 0 or 1.
+kind!(
+    bool as u8,
+    least: 0,
+    greatest: 1,
+    |a, b|
+    sum: u8::from(a | b != 0),
+    min: u8::from(Ord::min(a, b) != 0),
+    max: u8::from(a | b != 0)
+);

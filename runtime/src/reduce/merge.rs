@@ -27,7 +27,7 @@ use crate::base::{CpuPath, Error};
 #[derive(Clone, Debug)]
 pub struct Merge<T> {
     op: Op,
-    /// That of the first chunk's result.
+    /// The shape of the first chunk's result, which every other must have.
     shape: Option<Shape>,
     rows: u64,
     /// Whether the last chunk was short of its subtree, so that no rows can follow.
@@ -67,13 +67,17 @@ impl<T: Element> Merge<T> {
         if rows > 0 && width > 0 {
             let partial = self.partial(width);
             let next = self.tree.next(partial)?.as_mut_ptr().cast();
-            // SAFETY: the walk covers the view's own elements, and the partial result has room for them.
+            // SAFETY: the walk covers the view's own elements, and the partial result holds as many.
             unsafe { walk.gather(view.origin(), 0..width, next) };
-            self.tree.push(partial, rows.next_power_of_two().ilog2());
+            // A chunk that is not a power of two stands for the subtree of the next power, with rows missing.
+            let level = rows.next_power_of_two().ilog2();
+            self.tree.push(partial, level);
         }
         self.shape = Some(shape.into());
         self.rows += rows;
-        self.ended |= rows > 0 && !rows.is_power_of_two();
+        if rows > 0 && !rows.is_power_of_two() {
+            self.ended = true;
+        }
         Ok(())
     }
 
@@ -94,10 +98,18 @@ impl<T: Element> Merge<T> {
         assemble(&layout, elements)
     }
 
-    /// The largest subtree that starts at the next row, within a tree whose leaves can be counted.
+    /// The most rows that the next chunk may have: those of the largest subtree that starts at the next row.
     fn longest_chunk(&self) -> u64 {
-        const LEAVES: u64 = 1 << 63;
-        if self.ended || self.rows == LEAVES { 0 } else { 1 << (self.rows | LEAVES).trailing_zeros() }
+        /// The rows in the largest tree whose rows a `u64` can count.
+        const MOST_ROWS: u64 = 1 << 63;
+        if self.ended || self.rows == MOST_ROWS {
+            0
+        } else if self.rows == 0 {
+            MOST_ROWS
+        } else {
+            // A subtree starts at a multiple of its size.
+            1 << self.rows.trailing_zeros()
+        }
     }
 
     fn partial(&self, width: usize) -> Partial<'static> {
