@@ -41,24 +41,33 @@ impl CpuCode {
     }
 }
 
+// The three functions below are `CpuFn`s, and have its conditions.
 unsafe fn portable<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
-    tiles::<K, N>(rows)
+    // SAFETY: the caller vouches for the rows.
+    unsafe { tiles::<K, N>(rows) }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c")]
 unsafe fn avx2<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
-    tiles::<K, N>(rows)
+    // SAFETY: the caller vouches for the rows.
+    unsafe { tiles::<K, N>(rows) }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512dq,avx512vl,avx512bw")]
 unsafe fn avx512<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
-    tiles::<K, N>(rows)
+    // SAFETY: the caller vouches for the rows.
+    unsafe { tiles::<K, N>(rows) }
 }
 
+/// Computes the rows tile by tile, up to the first that is refused.
+///
+/// # Safety
+///
+/// The rows must match the kernel, as [`CpuRows`] describes.
 #[inline(always)]
-fn tiles<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
+unsafe fn tiles<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
     let mut block_row = 0;
     let mut block_column = rows.first_column;
     for tile in 0..rows.count / N {
