@@ -11,7 +11,6 @@ use crate::array::Bound;
 use crate::array::walk::Walk;
 use crate::base::Error;
 use crate::cuda::Grid;
-use crate::cuda::gpu::MAX_BLOCKS;
 use crate::cuda::launch::{Chunk, Launcher, Located, Part, Selection, chunk_budget, lay_out, staged_bytes};
 use crate::job::Job;
 
@@ -188,15 +187,11 @@ impl Chunk for MapChunk<'_> {
             launcher.words.extend(strides.map(|stride| stride as u64));
         }
 
-        let most_blocks = if region.job.kernel.signature.scratch_bytes > 0 {
-            // Threads that waited for their turn would only spread the same work over more memory.
-            entry.most_blocks.min(entry.function.wave)
-        } else if region.job.is_counting() {
-            COUNTING_WAVES * entry.function.wave
-        } else {
-            MAX_BLOCKS
-        };
-        let grid = Grid::of(rows.div_ceil(BLOCK_THREADS as usize * entry.rows_per_thread).min(most_blocks));
+        let mut blocks = rows.div_ceil(BLOCK_THREADS as usize * entry.rows_per_thread).min(entry.most_blocks);
+        if region.job.is_counting() {
+            blocks = blocks.min(COUNTING_WAVES * entry.function.wave);
+        }
+        let grid = Grid::of(blocks);
         // SAFETY: the parameter is whole, and describes only the job's operands and this chunk's staging memory.
         unsafe { launcher.launch(entry.function, grid, rows.min(grid.threads())) }
     }

@@ -13,6 +13,7 @@ use map::MapCut;
 use rowjet_abi::BLOCK_THREADS;
 
 use super::compile::Function;
+use super::gpu::MAX_BLOCKS;
 use super::launch::{Chunk, Reduction, Staged, Transfer};
 use super::{Gpu, Queue};
 use crate::array::Bound;
@@ -41,7 +42,7 @@ struct Loaded {
     /// Whether it is the one for any layout, and not the fast one.
     is_general: bool,
     rows_per_thread: usize,
-    /// The most thread blocks that there is scratch memory for.
+    /// The most thread blocks in a launch. It is a limit only if rows need scratch memory.
     most_blocks: usize,
 }
 
@@ -62,13 +63,13 @@ impl<'a> PreparedJob<'a> {
             }
         };
         let chosen = if is_general { entries.general } else { entries.fast };
-        let scratch_bytes = job.kernel.signature.scratch_bytes;
-        let entry = Loaded {
-            function: gpu.load(&chosen, settings)?,
-            is_general,
-            rows_per_thread: chosen.rows_per_thread(),
-            most_blocks: gpu.scratch.most_blocks(gpu.context(), scratch_bytes, BLOCK_THREADS as usize)?,
+        let function = gpu.load(&chosen, settings)?;
+        let most_blocks = match job.kernel.signature.scratch_bytes {
+            0 => MAX_BLOCKS,
+            // Threads beyond one wave would wait their turn, and only spread the same work over more memory.
+            bytes => gpu.scratch.most_blocks(gpu.context(), bytes, BLOCK_THREADS as usize)?.min(function.wave),
         };
+        let entry = Loaded { function, is_general, rows_per_thread: chosen.rows_per_thread(), most_blocks };
         Ok(Self { gpu, job, threads: settings.threads, cut, entry })
     }
 
