@@ -14,8 +14,11 @@ use crate::kernel::{CpuFn, CpuRows, Operand, Refusal};
 /// The bytes in the buffers of all columns: well within a second-level cache.
 const BUFFERED_BYTES: usize = 128 << 10;
 
-/// More rows than this at a time would not make the work between calls of the kernel any smaller a share.
+/// With this many rows at a time, the work between calls of the kernel is already negligible.
 const MAX_BUFFERED_ROWS: usize = 2048;
+
+/// The axis of a block's rows, counting its last axis as 0.
+const ROW_AXIS: usize = 1;
 
 /// So many bytes that are 0 or 1 have a sum that fits in a byte.
 const BYTES_PER_SUM: usize = 128;
@@ -100,7 +103,9 @@ impl Kept {
             let walk = job.batch.walk(input);
             let role = match walk.period() {
                 _ if walk.is_constant() => Role::Constant,
-                _ if input.per_row && job.kernel.cpu_one_lane.is_some() => Role::PerRow(input.view.stride(0)),
+                _ if input.per_row && job.kernel.cpu_one_lane.is_some() => {
+                    Role::PerRow(input.stride_from_last(ROW_AXIS))
+                }
                 Some(period) if period <= buffered_rows => Role::Periodic(period),
                 _ => Role::Input,
             };

@@ -6,7 +6,12 @@ use rowjet_runtime::{Device, Error, Reduce};
 use crate::programs::{apply, below, update};
 use crate::reference::{assert_same, expected, random};
 
-across_devices!(per_row_and_per_column_inputs, gathers_from_a_block, counts_an_outer_comparison);
+across_devices!(
+    per_row_and_per_column_inputs,
+    gathers_from_a_block,
+    scalars_serve_every_row_of_a_block,
+    counts_an_outer_comparison
+);
 
 const SHAPES: [[usize; 2]; 14] = [
     [0, 4],
@@ -127,6 +132,28 @@ fn gathers_from_a_block(devices: &[Device]) {
                 let error = apply_inputs!(operator, &mut ap, &p).order0_reduced(device, REDUCTIONS[0]).unwrap_err();
                 assert!(matches!(error, Error::Refused { row, .. } if row as usize == m / 2 * t), "{m} × {t}: {error}");
             }
+        }
+    }
+}
+
+fn scalars_serve_every_row_of_a_block(devices: &[Device]) {
+    for [m, t] in [[1, 1], [1, 8], [5, 1], [5, 8]] {
+        let p = random::<f64>(&[m, t], 12);
+        let product = ArrayD::from_shape_fn(p.shape(), |at| 2.0 * p[&at] + 0.5 * p[[0, at[1]]]);
+        for device in devices {
+            let mut ap = p.clone();
+            let mut inputs = apply::Inputs {
+                ap: &mut ap,
+                p: &p,
+                diagonal: 2.0,
+                start: 0_usize,
+                end: 1_usize,
+                neighbours: &[0_u32],
+                values: &[0.5],
+                block: &p,
+            };
+            assert_same(&inputs.order0(device).unwrap().value, &(&p * &product), (m, t, device));
+            assert_same(&ap, &product, (m, t, device));
         }
     }
 }
