@@ -122,8 +122,10 @@ impl Lowering<'_> {
         if is_vector {
             self.graph.active_table = Some(first as u32);
         }
-        let ty = if options.taylor.is_some() { with_tables(&param.ty, is_vector) } else { param.ty.clone() };
-        let kind = if options.uniform.contains(&position) { ArgumentKind::Uniform } else { ArgumentKind::Row };
+        let is_uniform = options.uniform.contains(&position);
+        let takes_tables = is_vector || (is_uniform && options.taylor.is_some());
+        let ty = if takes_tables { with_tables(&param.ty, is_vector) } else { param.ty.clone() };
+        let kind = if is_uniform { ArgumentKind::Uniform } else { ArgumentKind::Row };
         let layout = Layout::new(&ty, blank(name), kind, &mut inputs.arguments);
 
         // What follows the batch is each field, unless the slice is ragged. Its fields are then shared tables.
@@ -210,8 +212,8 @@ impl Lowering<'_> {
     }
 }
 
-/// The type in which a program with `taylor` takes an argument. A loop can index a table, so its vector is one even if it
-/// is declared as an array, and so is any other array that is long.
+/// The type in which a program with `taylor` takes its vector or a uniform. A loop can index a table, so the vector is
+/// one even if it is declared as an array, and so is any long array in a uniform.
 fn with_tables(ty: &Type, is_vector: bool) -> Type {
     match ty {
         Type::Array(entry, _) if is_vector || Threshold::USUAL.long_layout(ty).is_some() => Type::Slice(entry.clone()),

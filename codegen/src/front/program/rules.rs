@@ -22,7 +22,8 @@ pub fn check_type(param: &Parameter) -> Verdict {
 /// The rules for the options that accompany `taylor(..)`.
 pub fn check_taylor_options(written: &Written) -> Verdict {
     taylor_names_one_argument(written)?;
-    taylor_stands_alone(written)
+    taylor_has_no_wrt(written)?;
+    taylor_is_not_in_a_block(written)
 }
 
 /// The rules for a parameter in `wrt(..)`, where `name` is the word that lists it.
@@ -64,8 +65,9 @@ pub fn check_result(signature: &Signature) -> Verdict {
 pub fn check_taylor(signature: &Signature) -> Verdict {
     let Some(vector) = signature.options.taylor else { return Ok(()) };
     taylor_argument_is_a_vector(&signature.params[vector])?;
+    taylor_vector_is_not_ragged(signature, vector)?;
     taylor_result_is_one_number(signature)?;
-    signature.params.iter().try_for_each(taylor_data_is_shared)
+    signature.params.iter().try_for_each(taylor_updates_nothing)
 }
 
 /// A program's options, parameters and result, with generic types filled in.
@@ -109,23 +111,19 @@ impl Parameter {
 #[derive(Default)]
 pub struct Listed {
     wrt: bool,
-    uniform: bool,
     per_row: bool,
     per_column: bool,
     /// In `slices` or in `ragged`.
     sliced: bool,
-    taylor: bool,
 }
 
 impl Listed {
     pub fn new(options: &Options, position: usize) -> Listed {
         Listed {
             wrt: options.wrt.contains(&position),
-            uniform: options.uniform.contains(&position),
             per_row: options.per_row.contains(&position),
             per_column: options.per_column.contains(&position),
             sliced: options.slices.contains(&position) || options.ragged.contains(&position),
-            taylor: options.taylor == Some(position),
         }
     }
 }
@@ -294,7 +292,7 @@ fn differentiated_result_has_a_float(signature: &Signature) -> Verdict {
     Ok(())
 }
 
-// Programs with `taylor(x)`, in which each row differentiates along one direction in the space of `x`.
+// Programs with `taylor(x)`, which differentiate each row along directions in the space of `x`.
 
 /// A direction is one vector, indexed as the argument is.
 fn taylor_names_one_argument(written: &Written) -> Verdict {
@@ -306,17 +304,36 @@ fn taylor_names_one_argument(written: &Written) -> Verdict {
     }
 }
 
-/// The batch is one of directions, so there is no axis for data to vary along, and no kernel for other derivatives.
-fn taylor_stands_alone(written: &Written) -> Verdict {
-    let clashes =
-        |key: &&syn::Ident| ["wrt", "per_row", "per_column", "slices", "ragged"].iter().any(|other| *key == other);
-    match written.keys.iter().find(clashes) {
+/// All of a program's kernels come from one graph, which marks one set of variables: the numbers that `wrt` lists, or
+/// whatever is read from `x`.
+fn taylor_has_no_wrt(written: &Written) -> Verdict {
+    match written.keys.iter().find(|key| *key == "wrt") {
         Some(key) if !written.taylor.is_empty() => {
-            let error = written.error(key, format!("`{key}` cannot go with `taylor`, whose rows are directions"));
+            let error = written.error(key, "`wrt` cannot go with `taylor`: a program has one set of variables".into());
             Err(error.help("declare a second program that calls this one"))
         }
         _ => Ok(()),
     }
+}
+
+/// A block has exactly two axes, and the directions would be a third.
+fn taylor_is_not_in_a_block(written: &Written) -> Verdict {
+    match written.keys.iter().find(|key| *key == "per_row" || *key == "per_column") {
+        Some(key) if !written.taylor.is_empty() => {
+            let title = format!("`{key}` cannot go with `taylor`: a block has no axis left for the directions");
+            Err(written.error(key, title).help("leave it out, and broadcast shapes such as `[m, 1]` and `[n]`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// All rows take the same directions, and their diagonals make one array, so their vectors must be equally long.
+fn taylor_vector_is_not_ragged(signature: &Signature, vector: usize) -> Verdict {
+    if signature.options.ragged.contains(&vector) {
+        let complaint = "is the vector of `taylor`, so it cannot be `ragged`: all rows take the same directions";
+        return signature.params[vector].refuse(complaint, "list it in `slices`, and pad the shorter rows");
+    }
+    Ok(())
 }
 
 /// A direction is one operand of the vector's shape, so the vector cannot have fields, or more than one element type.
@@ -340,12 +357,11 @@ fn taylor_result_is_one_number(signature: &Signature) -> Verdict {
     Ok(())
 }
 
-/// The rows are directions, and all of them must differentiate the same function.
-fn taylor_data_is_shared(param: &Parameter) -> Verdict {
-    let is_shared = param.listed.taylor || param.listed.uniform || matches!(param.ty, Type::Slice(_) | Type::Error);
-    if !is_shared {
-        let help = format!("list it in `uniform({})`, or make it a table", param.name);
-        return param.refuse("cannot vary by row: with `taylor`, a row is a direction", &help);
+/// A row runs once for each direction, so it would make its update, or push its records, that many times.
+fn taylor_updates_nothing(param: &Parameter) -> Verdict {
+    if param.updated {
+        let complaint = "cannot be `&mut`: with `taylor`, a row runs once for each direction";
+        return param.refuse(complaint, "update it in a second program");
     }
     Ok(())
 }
