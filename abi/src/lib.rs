@@ -7,9 +7,11 @@
 
 mod operand;
 mod parameter;
+mod taylor;
 
 pub use operand::{Access, Axes, ElementType, Operand, Signature};
 pub use parameter::Member;
+pub use taylor::TaylorArgument;
 
 /// The most axes that a batch can have, once neighbouring axes along which all operands step alike are merged.
 pub const MAX_RANK: usize = 12;

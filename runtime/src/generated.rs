@@ -10,7 +10,7 @@ pub use crate::array::sparsity::{entry, tensors};
 pub use crate::array::{Shape, View, ViewMut, view, view_mut};
 pub use crate::base::evaluated;
 pub use crate::call::{Call, Counted, host_records, offset_count, resident_records};
-pub use crate::check::{Check, Purpose, Subject, Uniform};
+pub use crate::check::{Check, Purpose, TestedKernel, Uniform};
 #[cfg(feature = "cuda")]
 pub use crate::cuda::{compile::compile_cuda, job::grid_modules};
 pub use crate::kernel::*;
@@ -20,7 +20,7 @@ pub use crate::model::cuda::{Hardware, pass_modules};
 #[cfg(feature = "cuda")]
 pub use crate::own_kernel::template_module;
 pub use crate::resident::resident_output;
-pub use crate::taylor::{Directions, Laplacian, Taylor, TaylorCall};
+pub use crate::taylor::{Directions, Laplacian, Taylor, TaylorCall, TaylorKernels, Vector};
 
 /// An `unsafe` block or `unsafe impl`, by which generated code vouches that it matches its own description.
 ///

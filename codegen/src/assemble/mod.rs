@@ -223,7 +223,7 @@ impl<'a> Assembler<'a> {
             arguments.push(Argument::per_row(field));
         }
         if let (Purpose::Taylor(taylor), Some(vector)) = (purpose, self.shared.vector) {
-            arguments.extend(taylor.arguments(arguments[vector].field.ty));
+            arguments.extend(taylor.arguments(&self.lowered.arguments, vector));
         }
         arguments
     }

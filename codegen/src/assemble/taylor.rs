@@ -1,7 +1,7 @@
-//! The kernels of `taylor(x)`: a row is one direction v, and gives the coefficients of f(x + εv) or what is made of them.
-//!
-//! After the program's own arguments they take those that [`Taylor::arguments`] lists, in the order that
-//! `runtime/src/taylor/call.rs` passes them.
+//! The kernels of `taylor(x)`. Each takes one row of data and one direction v, and gives the coefficients of f(x + εv) or
+//! what is made of them. The runtime pairs rows with directions by broadcasting.
+
+use rowjet_abi::TaylorArgument;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::number::Scalar;
@@ -12,19 +12,22 @@ use crate::kernel::{DirectionSource, Taylor};
 use crate::lower::Lowered;
 
 impl Taylor {
-    /// The kernel's arguments after the program's own, for a vector of this type.
-    pub fn arguments(self, ty: Scalar) -> Vec<Argument> {
-        let mut all = vec![("direction", Scalar::Usize, ArgumentKind::Row)];
-        all.extend(self.source().map(|source| match source {
-            DirectionSource::Table => ("directions", ty, ArgumentKind::Table),
-            DirectionSource::Seed => ("seed", Scalar::U64, ArgumentKind::Uniform),
-        }));
-        if matches!(self, Taylor::Samples(_)) {
-            all.extend([("diagonal", ty, ArgumentKind::Table), ("centre", Scalar::F64, ArgumentKind::Uniform)]);
-        }
-        let argument =
-            |(name, ty, kind): (&str, _, _)| Argument::new(Field { name: name.into(), ty, dims: Vec::new() }, kind);
-        all.into_iter().map(argument).collect()
+    /// The kernel's arguments after the program's `own`, of which the one at `vector` is `x`.
+    pub fn arguments(self, own: &[Argument], vector: usize) -> Vec<Argument> {
+        let vector_type = own[vector].field.ty;
+        let has_rows = own.iter().any(|argument| matches!(argument.kind(), ArgumentKind::Row | ArgumentKind::Slice));
+        let argument = |added: TaylorArgument| {
+            let new = |ty, kind| Argument::new(Field { name: added.name().into(), ty, dims: Vec::new() }, kind);
+            match added {
+                TaylorArgument::Direction => new(Scalar::Usize, ArgumentKind::Row),
+                TaylorArgument::Directions => new(vector_type, ArgumentKind::Table),
+                TaylorArgument::Seed => new(Scalar::U64, ArgumentKind::Uniform),
+                TaylorArgument::Diagonal if has_rows => new(vector_type, ArgumentKind::Slice),
+                TaylorArgument::Diagonal => new(vector_type, ArgumentKind::Table),
+                TaylorArgument::Centre => new(Scalar::F64, ArgumentKind::Row),
+            }
+        };
+        self.added_arguments().into_iter().map(argument).collect()
     }
 
     /// The kernel's named results.
@@ -33,11 +36,12 @@ impl Taylor {
         derivatives: &mut Derivatives,
         lowered: &Lowered,
     ) -> Result<Vec<(&'static str, Id)>, Diagnostic> {
-        let (value, vector) = (lowered.results[0].1[0], lowered.graph.active_table.unwrap_or_default());
-        let (field, first) = (&lowered.arguments[vector as usize].field, lowered.arguments.len() as u32);
-        let direction = Direction::new(derivatives.graph(), self.source(), field, vector, first);
+        let (_, numbers) = &lowered.results[0];
+        let value = numbers[0];
+        let added = Added { first: lowered.arguments.len(), arguments: self.added_arguments() };
+        let direction = Direction::new(derivatives.graph(), self.source(), lowered, &added);
         let [slope, curvature] = derivatives.twice_along(value, |graph, entry, column| {
-            let position = multiply_add(graph, entry, direction.width, column);
+            let position = multiply_add(graph, entry, direction.entry_width, column);
             direction.at(graph, position)
         })?;
         let graph = derivatives.graph();
@@ -46,11 +50,25 @@ impl Taylor {
                 let half = graph.float(graph.ty(value), 0.5);
                 vec![("c0", value), ("c1", slope), ("c2", graph.binary(Binary::Mul, curvature, half))]
             }
-            Taylor::Samples(_) => samples(graph, &direction, [value, curvature], first + 2),
+            Taylor::Samples(_) => samples(graph, &direction, &added, value, curvature),
             Taylor::Diagonal => vec![("diagonal", curvature)],
         })
     }
 
+    fn added_arguments(self) -> Vec<TaylorArgument> {
+        let mut added = vec![TaylorArgument::Direction];
+        match self.source() {
+            Some(DirectionSource::Table) => added.push(TaylorArgument::Directions),
+            Some(DirectionSource::Seed) => added.push(TaylorArgument::Seed),
+            None => {}
+        }
+        if matches!(self, Taylor::Samples(_)) {
+            added.extend([TaylorArgument::Diagonal, TaylorArgument::Centre]);
+        }
+        added
+    }
+
+    /// `None` for the basis vectors.
     fn source(self) -> Option<DirectionSource> {
         match self {
             Taylor::Coefficients(source) | Taylor::Samples(source) => Some(source),
@@ -59,96 +77,162 @@ impl Taylor {
     }
 }
 
-/// What to sum over the directions, in `f64`. The arguments from `diagonal` on are the control variate and the centre.
-///
-/// The value and the control's trace are the same in every row. The first row alone gives their bits, as integers, which
-/// a sum leaves exactly as they are.
-fn samples(graph: &mut Graph, direction: &Direction, derivatives: [Id; 2], diagonal: u32) -> Vec<(&'static str, Id)> {
-    let [value, curvature] = derivatives.map(|id| graph.cast(id, Scalar::F64));
-    let (owner, count) = (graph.loops.len() as u32, graph.add(Op::Len(diagonal), Scalar::Usize, &[]));
-    graph.loops.push(Loop { parent: None, count, stop: None });
-    let (position, start) = (graph.add(Op::Counter(owner), Scalar::Usize, &[]), graph.constant(0usize));
-    let weight = graph.add(Op::Load(diagonal), direction.ty, &[position, start]);
-    let weight = graph.cast(weight, Scalar::F64);
-    let weighted = match direction.source {
-        // The square of a sign is 1.
-        Some(DirectionSource::Seed) => weight,
-        _ => {
-            let number = direction.at(graph, position);
-            let number = graph.cast(number, Scalar::F64);
-            let once = graph.binary(Binary::Mul, weight, number);
-            graph.binary(Binary::Mul, once, number)
-        }
-    };
-    let [control, trace] = [weighted, weight].map(|term| {
-        let zero = graph.float(Scalar::F64, 0.0);
-        let carry = graph.carry(owner, zero);
-        let sum = graph.add(Op::Carried(carry), Scalar::F64, &[]);
-        graph.carries[carry as usize].next = graph.binary(Binary::Add, sum, term);
-        graph.add(Op::Final(carry), Scalar::F64, &[])
-    });
-    let centre = graph.add(Op::Input { argument: diagonal + 1, element: 0 }, Scalar::F64, &[]);
-    let sample = graph.binary(Binary::Sub, curvature, control);
-    let deviation = graph.binary(Binary::Sub, sample, centre);
-    let square = graph.binary(Binary::Mul, deviation, deviation);
-    let (is_first, nothing) = (graph.compare(Compare::Eq, direction.number, start), graph.constant(0u64));
-    let [value, trace] = [value, trace].map(|id| {
-        let bits = graph.add(Op::Bitcast, Scalar::U64, &[id]);
-        graph.select(is_first, bits, nothing)
-    });
-    vec![("deviation", deviation), ("square", square), ("value_bits", value), ("trace_bits", trace)]
+/// The arguments that a kernel takes after the program's own.
+struct Added {
+    /// The position of the first among all arguments.
+    first: usize,
+    arguments: Vec<TaylorArgument>,
 }
 
-/// A row's direction.
+impl Added {
+    /// The position of one among all arguments.
+    fn position(&self, wanted: TaylorArgument) -> u32 {
+        let own = self.arguments.iter().position(|&argument| argument == wanted);
+        (self.first + own.expect("a kernel reads only the arguments that it adds")) as u32
+    }
+
+    /// The value of one that is a single number.
+    fn read(&self, graph: &mut Graph, wanted: TaylorArgument, ty: Scalar) -> Id {
+        graph.add(Op::Input { argument: self.position(wanted), element: 0 }, ty, &[])
+    }
+}
+
+/// What to sum over the directions, in `f64`.
+///
+/// The value and the control's trace are the same for every direction. The first direction alone gives their bits, as
+/// integers, which a sum leaves exactly as they are.
+fn samples(
+    graph: &mut Graph,
+    direction: &Direction,
+    added: &Added,
+    value: Id,
+    curvature: Id,
+) -> Vec<(&'static str, Id)> {
+    let value = graph.cast(value, Scalar::F64);
+    let curvature = graph.cast(curvature, Scalar::F64);
+    let control = Control::new(graph, direction, added.position(TaylorArgument::Diagonal));
+    let centre = added.read(graph, TaylorArgument::Centre, Scalar::F64);
+    let sample = graph.binary(Binary::Sub, curvature, control.curvature);
+    let deviation = graph.binary(Binary::Sub, sample, centre);
+    let square = graph.binary(Binary::Mul, deviation, deviation);
+
+    let first = graph.constant(0usize);
+    let is_first = graph.compare(Compare::Eq, direction.number, first);
+    let nothing = graph.constant(0u64);
+    let mut bits_if_first = |number| {
+        let bits = graph.add(Op::Bitcast, Scalar::U64, &[number]);
+        graph.select(is_first, bits, nothing)
+    };
+    let value_bits = bits_if_first(value);
+    let trace_bits = bits_if_first(control.trace);
+    vec![("deviation", deviation), ("square", square), ("value_bits", value_bits), ("trace_bits", trace_bits)]
+}
+
+/// The control variate that a guess d at the Hessian's diagonal gives.
+struct Control {
+    /// Σ dⱼ·vⱼ², along the direction v.
+    curvature: Id,
+    /// Σ dⱼ.
+    trace: Id,
+}
+
+impl Control {
+    /// Builds a loop over the argument at `diagonal`.
+    fn new(graph: &mut Graph, direction: &Direction, diagonal: u32) -> Control {
+        let own_loop = graph.loops.len() as u32;
+        let count = graph.add(Op::Len(diagonal), Scalar::Usize, &[]);
+        graph.loops.push(Loop { parent: None, count, stop: None });
+        let position = graph.add(Op::Counter(own_loop), Scalar::Usize, &[]);
+        let column = graph.constant(0usize);
+        let weight = graph.add(Op::Load(diagonal), direction.ty, &[position, column]);
+        let weight = graph.cast(weight, Scalar::F64);
+        let weighted = match direction.kind {
+            // The square of a sign is 1.
+            DirectionKind::Signs { .. } => weight,
+            _ => {
+                let number = direction.at(graph, position);
+                let number = graph.cast(number, Scalar::F64);
+                let once = graph.binary(Binary::Mul, weight, number);
+                graph.binary(Binary::Mul, once, number)
+            }
+        };
+        let mut sum_of = |term| {
+            let zero = graph.float(Scalar::F64, 0.0);
+            let carry = graph.carry(own_loop, zero);
+            let sum = graph.add(Op::Carried(carry), Scalar::F64, &[]);
+            graph.carries[carry as usize].next = graph.binary(Binary::Add, sum, term);
+            graph.add(Op::Final(carry), Scalar::F64, &[])
+        };
+        Control { curvature: sum_of(weighted), trace: sum_of(weight) }
+    }
+}
+
+/// The direction that a kernel differentiates along.
 struct Direction {
-    /// `None` for a basis vector.
-    source: Option<DirectionSource>,
+    kind: DirectionKind,
     ty: Scalar,
     /// The numbers in one entry of the vector.
-    width: Id,
+    entry_width: Id,
+    /// Which direction it is, counting from 0.
     number: Id,
-    /// The argument that holds the table or the seed.
-    argument: u32,
-    /// Where it starts in the table, or its key.
-    origin: Id,
+}
+
+#[derive(Clone, Copy)]
+enum DirectionKind {
+    /// It is in the argument `table`, from the entry `start` on.
+    Given { table: u32, start: Id },
+    /// Random signs, which are made from its key.
+    Signs { key: Id },
+    /// The basis vector that has its number.
+    Basis,
 }
 
 impl Direction {
-    fn new(graph: &mut Graph, source: Option<DirectionSource>, field: &Field, vector: u32, first: u32) -> Direction {
-        let number = graph.add(Op::Input { argument: first, element: 0 }, Scalar::Usize, &[]);
-        let (width, argument) = (graph.constant(field.count()), first + 1);
-        let (name, origin) = match source {
+    fn new(graph: &mut Graph, source: Option<DirectionSource>, lowered: &Lowered, added: &Added) -> Direction {
+        let vector = lowered.graph.active_table.unwrap_or_default();
+        let field = &lowered.arguments[vector as usize].field;
+        let number = added.read(graph, TaylorArgument::Direction, Scalar::Usize);
+        let entry_width = graph.constant(field.count());
+        let kind = match source {
             Some(DirectionSource::Table) => {
                 let entries = graph.add(Op::Len(vector), Scalar::Usize, &[]);
-                let variables = graph.binary(Binary::Mul, entries, width);
-                ("direction_start", graph.binary(Binary::Mul, number, variables))
+                let variables = graph.binary(Binary::Mul, entries, entry_width);
+                let start = graph.binary(Binary::Mul, number, variables);
+                graph.suggest_name(start, || "direction_start".into());
+                DirectionKind::Given { table: added.position(TaylorArgument::Directions), start }
             }
             Some(DirectionSource::Seed) => {
-                let (seed, zero) =
-                    (graph.add(Op::Input { argument, element: 0 }, Scalar::U64, &[]), graph.constant(0u64));
+                let seed = added.read(graph, TaylorArgument::Seed, Scalar::U64);
+                let zero = graph.constant(0u64);
                 // Scrambled first, so that no two seeds that people choose give the same keys in another order.
                 let state = splitmix(graph, seed, zero);
-                ("direction_key", splitmix(graph, state, number))
+                let key = splitmix(graph, state, number);
+                graph.suggest_name(key, || "direction_key".into());
+                DirectionKind::Signs { key }
             }
-            None => ("direction", number),
+            None => {
+                graph.suggest_name(number, || "direction".into());
+                DirectionKind::Basis
+            }
         };
-        graph.suggest_name(origin, || name.into());
-        Direction { source, ty: field.ty, width, number, argument, origin }
+        Direction { kind, ty: field.ty, entry_width, number }
     }
 
-    /// Its number at a position in the flattened vector.
+    /// Its component at a position in the flattened vector.
     fn at(&self, graph: &mut Graph, position: Id) -> Id {
-        match self.source {
-            Some(DirectionSource::Table) => {
-                let (entry, column) = (graph.binary(Binary::Add, self.origin, position), graph.constant(0usize));
-                graph.add(Op::Load(self.argument), self.ty, &[entry, column])
+        match self.kind {
+            DirectionKind::Given { table, start } => {
+                let entry = graph.binary(Binary::Add, start, position);
+                let column = graph.constant(0usize);
+                graph.add(Op::Load(table), self.ty, &[entry, column])
             }
-            Some(DirectionSource::Seed) => self.sign(graph, position),
+            DirectionKind::Signs { key } => self.sign(graph, key, position),
             // As a branch, so that the zeros absorb an infinite slope in another variable.
-            None => {
-                let (one, zero) = (graph.float(self.ty, 1.0), graph.float(self.ty, 0.0));
-                let here = graph.compare(Compare::Eq, position, self.number);
-                graph.select(here, one, zero)
+            DirectionKind::Basis => {
+                let one = graph.float(self.ty, 1.0);
+                let zero = graph.float(self.ty, 0.0);
+                let is_here = graph.compare(Compare::Eq, position, self.number);
+                graph.select(is_here, one, zero)
             }
         }
     }
@@ -157,15 +241,17 @@ impl Direction {
     ///
     /// Over a uniform key, the signs of any positions whose keys are linearly independent are exactly independent. And
     /// all the multiplying is in the two keys, each of which serves many signs.
-    fn sign(&self, graph: &mut Graph, position: Id) -> Id {
+    fn sign(&self, graph: &mut Graph, direction_key: Id, position: Id) -> Id {
         let zero = graph.constant(0u64);
-        let key = splitmix(graph, zero, position);
-        let mut bits = graph.binary(Binary::And, self.origin, key);
+        let position_key = splitmix(graph, zero, position);
+        let mut bits = graph.binary(Binary::And, direction_key, position_key);
+        // This leaves the parity of all 64 bits in the highest, which is where a float has its sign.
         for shift in [32, 16, 8, 4, 2, 1] {
             bits = xor_shifted(graph, bits, Binary::Shl, shift);
         }
-        let (top, one) = (graph.constant(1u64 << 63), graph.constant(1f64.to_bits()));
-        let parity = graph.binary(Binary::And, bits, top);
+        let sign_bit = graph.constant(1u64 << 63);
+        let one = graph.constant(1f64.to_bits());
+        let parity = graph.binary(Binary::And, bits, sign_bit);
         let bits = graph.binary(Binary::Or, parity, one);
         let sign = graph.add(Op::Bitcast, Scalar::F64, &[bits]);
         let sign = graph.cast(sign, self.ty);
@@ -174,13 +260,15 @@ impl Direction {
     }
 }
 
-/// The output numbered `index`, from 0, of the generator SplitMix64 with this seed.
+/// The output numbered `index`, from 0, of the generator SplitMix64 with this seed. The constants are its own.
 fn splitmix(graph: &mut Graph, seed: Id, index: Id) -> Id {
-    let (index, step) = (graph.cast(index, Scalar::U64), graph.constant(0x9e37_79b9_7f4a_7c15_u64));
+    let index = graph.cast(index, Scalar::U64);
+    let step = graph.constant(0x9e37_79b9_7f4a_7c15_u64);
     let first = graph.binary(Binary::Add, seed, step);
     let mut bits = multiply_add(graph, index, step, first);
     for (shift, factor) in [(30, 0xbf58_476d_1ce4_e5b9_u64), (27, 0x94d0_49bb_1331_11eb)] {
-        let (mixed, factor) = (xor_shifted(graph, bits, Binary::Shr, shift), graph.constant(factor));
+        let mixed = xor_shifted(graph, bits, Binary::Shr, shift);
+        let factor = graph.constant(factor);
         bits = graph.binary(Binary::Mul, mixed, factor);
     }
     xor_shifted(graph, bits, Binary::Shr, 31)

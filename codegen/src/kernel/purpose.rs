@@ -16,6 +16,7 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    /// The kernel's name in generated code and in messages.
     pub fn name(self) -> String {
         match self {
             Purpose::Order(order) => format!("order{order}"),
@@ -28,7 +29,7 @@ impl Purpose {
         }
     }
 
-    /// How many directions it takes.
+    /// How many directions a contraction takes: one, or two for the fourth derivative.
     pub fn directions(self) -> usize {
         match self {
             Purpose::Contraction(order) => order / 2,
@@ -37,21 +38,23 @@ impl Purpose {
     }
 }
 
-/// What a kernel of `taylor(x)` gives for each direction.
+/// What a kernel of `taylor(x)` gives for each row and direction.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Taylor {
     /// c0, c1 and c2.
     Coefficients(DirectionSource),
     /// A sample of the Laplacian less a centre, and the square of that: their sums give the mean and the variance.
     Samples(DirectionSource),
-    /// 2·c2 along the basis vector that has the row's number.
+    /// 2·c2 along the basis vector that has the direction's number.
     Diagonal,
 }
 
 /// Where directions come from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum DirectionSource {
+    /// The caller gives them.
     Table,
+    /// The kernel makes random signs.
     Seed,
 }
 
@@ -64,6 +67,7 @@ impl Taylor {
         Taylor::Diagonal,
     ];
 
+    /// The kernel's name, which is also that of its field in the runtime's `TaylorKernels`.
     pub fn name(self) -> &'static str {
         match self {
             Taylor::Coefficients(DirectionSource::Table) => "taylor",

@@ -44,13 +44,6 @@ pub struct ViewMut<'a>(pub(crate) View<'a>, PhantomData<&'a mut [u8]>);
 // call that holds it exclusively, each to its own rows.
 unsafe impl Sync for View<'_> {}
 
-impl ViewMut<'_> {
-    /// Part of the first axis.
-    pub(crate) fn rows(&mut self, rows: Range<usize>) -> ViewMut<'_> {
-        ViewMut(self.0.rows(rows), PhantomData)
-    }
-}
-
 impl<'a> View<'a> {
     /// # Safety
     ///

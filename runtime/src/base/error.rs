@@ -225,8 +225,11 @@ pub enum Error {
         variables: usize,
     },
 
-    /// The diagonal of a control variate is not as long as the vector.
-    #[error("{kernel}: the diagonal has shape {shape:?}, but must be [{variables}]")]
+    /// The diagonal of a control variate is not as long as the vector, or does not broadcast to the batch.
+    #[error(
+        "{kernel}: the diagonal has shape {shape:?}, but must be [{variables}]{}",
+        if batch.is_empty() { String::new() } else { format!(", or that for each row of the batch {batch:?}") }
+    )]
     #[non_exhaustive]
     DiagonalShape {
         /// The kernel.
@@ -235,6 +238,8 @@ pub enum Error {
         shape: Vec<usize>,
         /// The numbers in the vector.
         variables: usize,
+        /// The shape of the batch.
+        batch: Vec<usize>,
     },
 
     /// A part given to [`model::Merge`](crate::model::Merge) starts inside a leaf, so it would change the bits.

@@ -1,191 +1,238 @@
-//! Every derivative of every kernel, against differences of the order below.
+//! Every partial derivative of every kernel, against differences of the order below.
 
-use super::number::Bits;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::differences::{Claim, Estimate, Verdict};
-use super::line::{judge, magnitude, spacing};
-use super::outcome::Reason;
-use super::partials::{Pair, Partial, Partials, Place};
-use super::row::Row;
-use super::sample::Sample;
-use super::{Check, CheckError, Checked, Purpose, Subject, labels};
 use rowjet_abi::{Access, ElementType};
 
-/// With each variable, how many others a contraction's second direction is pointed along. All would cost as much as the
-/// full tensor, which a contraction exists to avoid.
-const SECOND_DIRECTIONS: usize = 4;
+use super::array::HostArray;
+use super::differences::{Claim, Estimate, Verdict};
+use super::host_call::{HostCall, Stored};
+use super::kernel::{Part, TestedKernel};
+use super::line::judge;
+use super::number::{Bits, Spacing, labels, magnitude};
+use super::outcome::Reason;
+use super::partials::{Along, Column, Comparison, Comparisons, Pair, Partial};
+use super::sample::Sample;
+use super::{Check, CheckError, Checked, devices};
+use crate::device::Device;
 
 /// A partial that is finite in no row is wrong once differences have given it a slope in this many.
 const ROWS_WITHOUT_A_NUMBER: usize = 3;
 
 pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
-    if check.kernels.len() > 1 && !check.kernels[0].plan.last().signature.appended().is_empty() {
-        checked.pass_over("the derivatives, because differences are not taken of a program that pushes records".into());
+    if check.variables.is_empty() {
         return Ok(());
     }
     let program = Program::new(check, sample)?;
-    check.kernels[1..].iter().try_for_each(|subject| program.kernel(subject, checked))
+    check.kernels[1..].iter().try_for_each(|kernel| program.compare_kernel(kernel, checked))
 }
 
+/// A program whose variables have been found among its arguments.
 struct Program<'a> {
     check: &'a Check<'a>,
     sample: &'a Sample,
-    /// Each floating-point number among the arguments.
+    device: Device,
+    /// Each floating-point number among the arguments, but for those in tables and slices.
     floats: Vec<Float>,
     /// The position in `floats` of each variable.
     variables: Vec<usize>,
 }
 
+/// One floating-point number of an argument.
 struct Float {
     label: String,
     ty: ElementType,
     /// `None` for a uniform.
     input: Option<usize>,
+    /// Among the numbers of that input, or among all uniform numbers.
     position: usize,
 }
 
-/// The partials that are compared by moving one variable, with one choice of directions.
-struct Pass<'a> {
-    variable: usize,
-    /// The kernel and its directions: for the claims, and for what they are slopes of.
-    calls: [(&'a Subject, Vec<usize>); 2],
-    pairs: Vec<Pair>,
+/// One partial of a row's result, or of one of its records.
+#[derive(Clone, Copy)]
+struct Derivative<'a> {
+    pair: &'a Pair,
+    record: Option<usize>,
+}
+
+/// What a kernel gives for a derivative, and what differences say of that.
+struct Judged<'a> {
+    derivative: Derivative<'a>,
+    found: f64,
+    verdict: Verdict,
 }
 
 impl<'a> Program<'a> {
     fn new(check: &'a Check<'a>, sample: &'a Sample) -> Result<Self, CheckError> {
-        let kernel = check.kernels[0].kernel();
-        let inputs =
-            kernel.signature.inputs.iter().enumerate().filter(|(_, input)| input.access != Access::Slice).flat_map(
-                |(input, operand)| {
-                    let float = move |(position, label)| Float { label, ty: operand.ty, input: Some(input), position };
-                    labels(operand.name, operand.dims).enumerate().map(float)
-                },
-            );
+        let first = &check.kernels[0];
+        let mut floats = Vec::new();
+        for (input, operand) in first.takes().inputs.iter().enumerate().filter(|(_, it)| it.access != Access::Slice) {
+            for (position, label) in labels(operand.name, operand.dims).enumerate() {
+                floats.push(Float { label, ty: operand.ty, input: Some(input), position });
+            }
+        }
         let uniforms = check.uniforms.iter().flat_map(|it| labels(it.name, it.dims).map(|label| (label, it.ty)));
-        let uniforms = uniforms.enumerate().map(|(position, (label, ty))| Float { label, ty, input: None, position });
-        let floats: Vec<Float> = inputs.chain(uniforms).filter(|float| float.ty.spacing().is_some()).collect();
+        for (position, (label, ty)) in uniforms.enumerate() {
+            floats.push(Float { label, ty, input: None, position });
+        }
+        floats.retain(|float| float.ty.is_float());
+
         let positions: BTreeMap<&str, usize> = floats.iter().map(|float| &*float.label).zip(0..).collect();
         let variables = check.variables.iter().map(|label| positions.get(label).copied()).collect::<Option<_>>();
-        let variables = variables.ok_or(crate::Error::KernelMismatch { kernel: kernel.name })?;
-        Ok(Self { check, sample, floats, variables })
+        let variables = variables.ok_or_else(|| first.plan.first().mismatch())?;
+        Ok(Self { check, sample, device: devices::fastest_core()?, floats, variables })
     }
 
-    fn kernel(&self, subject: &'a Subject, checked: &mut Checked) -> Result<(), CheckError> {
-        let (passes, unpaired) = self.passes(subject);
-        let kernel = subject.kernel().name;
-        for partial in &unpaired {
-            checked.tally(Reason::NoOrderBelow, self.sample.len(), || format!("{} in {kernel}", self.name(partial)));
+    fn compare_kernel(&self, kernel: &'a TestedKernel, checked: &mut Checked) -> Result<(), CheckError> {
+        let comparisons = Comparisons::new(kernel, self.check.kernels, self.variables.len());
+        let rows = self.sample.size.len();
+        for partial in &comparisons.without_order_below {
+            checked.tally(Reason::NoOrderBelow, rows, || format!("{} in {}", self.name(partial, None), kernel.name()));
         }
-        // For each partial that has been finite in no row, the rows in which differences gave it a slope.
-        let mut never_finite: BTreeMap<&Partial, Option<BTreeMap<usize, CheckError>>> = BTreeMap::new();
-        for row in 0..self.sample.len() {
-            for pass in &passes {
-                for (Pair { partial, .. }, (found, verdict)) in pass.pairs.iter().zip(self.pass(pass, row)) {
-                    let error = |estimate: Estimate| estimate.against(kernel, row, self.name(partial), found);
-                    let example = || format!("{} in row {row} of {kernel}", self.name(partial));
-                    let rows = never_finite.entry(partial).or_insert_with(|| Some(BTreeMap::new()));
-                    rows.take_if(|_| found.is_finite());
-                    match verdict {
-                        Verdict::Confirmed => checked.confirm(),
-                        Verdict::Unresolved => checked.tally(Reason::Unresolved, 1, example),
-                        Verdict::NotFinite(estimate) => {
-                            checked.tally(Reason::NotFinite, 1, example);
-                            rows.iter_mut().for_each(|rows| rows.extend(estimate.map(|it| (row, error(it)))));
-                        }
-                        Verdict::Wrong(estimate) => return Err(error(estimate)),
+        let samples: BTreeMap<&str, Sample> =
+            self.check.kernels.iter().map(|it| (it.name(), self.sample.for_kernel(it, None))).collect();
+        let mut not_finite = NotFinite::default();
+        for row in 0..rows {
+            let call = |along: &Along<'a>| one_row(&samples[along.kernel.name()], along, row);
+            for comparison in &comparisons.possible {
+                let all_judged = self.judge_row(comparison, call(&comparison.upper), call(&comparison.lower));
+                for Judged { derivative, found, verdict } in all_judged {
+                    let partial = &derivative.pair.partial;
+                    let name = || self.name(partial, derivative.record);
+                    let error = |estimate: Estimate| estimate.against(kernel.name(), row, name(), found);
+                    if found.is_finite() {
+                        not_finite.finite_somewhere.insert(partial);
                     }
+                    if let Verdict::NotFinite(Some(estimate)) = verdict {
+                        not_finite.with_a_slope.entry(partial).or_default().insert(row, error(estimate));
+                    }
+                    checked
+                        .count_verdict(verdict, || format!("{} in row {row} of {}", name(), kernel.name()))
+                        .map_err(error)?;
                 }
             }
         }
-        let missing = never_finite.into_values().flatten().filter(|rows| rows.len() >= ROWS_WITHOUT_A_NUMBER);
-        missing.flatten().min_by_key(|(row, _)| *row).map_or(Ok(()), |(_, error)| Err(error))
+        not_finite.first_error().map_or(Ok(()), Err)
     }
 
-    /// How a kernel is checked, and the partials for which no kernel has the order below.
-    fn passes(&self, subject: &'a Subject) -> (Vec<Pass<'a>>, BTreeSet<Partial>) {
-        let (kernels, count) = (self.check.kernels, self.variables.len());
-        let find = |purpose| kernels.iter().find(|other| other.purpose == purpose);
-        let highest = kernels.iter().rfind(|other| matches!(other.purpose, Purpose::Order(_)));
-        let lowers = match subject.purpose {
-            Purpose::Order(_) => vec![subject],
-            Purpose::Contraction(order) => {
-                find(Purpose::Order(order - 1)).or(find(Purpose::Contraction(order - 1))).into_iter().collect()
-            }
-            Purpose::Chosen => {
-                highest.into_iter().chain(kernels.iter().filter(|it| it.purpose == Purpose::Chosen)).collect()
-            }
-            Purpose::Taylor { .. } => Vec::new(),
-        };
-        let has_second = lowers.iter().any(|lower| lower.directions() > 0) || subject.directions() > 1;
-        let (mut passes, mut stored, mut paired) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-        for variable in 0..count {
-            for second in
-                (variable..variable + if has_second { count.min(SECOND_DIRECTIONS) } else { 1 }).map(|at| at % count)
-            {
-                let claims = Partials::new(subject, [second, variable][2 - subject.directions()..].into());
-                let mut here = BTreeSet::new();
-                for lower in lowers.iter().map(|lower| Partials::new(lower, vec![second; lower.directions()])) {
-                    let mut pairs = claims.pairs(&lower, variable);
-                    pairs.retain(|pair| here.insert(pair.partial.clone()));
-                    let calls = [(subject, claims.directions.clone()), (lower.subject, lower.directions)];
-                    passes.extend((!pairs.is_empty()).then_some(Pass { variable, calls, pairs }));
+    /// Moves the comparison's variable in one row, and judges each of its pairs: those of records once for each record.
+    fn judge_row<'c>(
+        &self,
+        comparison: &'c Comparison<'_>,
+        mut upper: HostCall<'_>,
+        mut lower: HostCall<'_>,
+    ) -> Vec<Judged<'c>> {
+        let variable = &self.floats[self.variables[comparison.variable]];
+        let x = variable.get(&lower);
+        let other_floats = self.floats.iter().filter(|&other| !std::ptr::eq(other, variable));
+        let others = magnitude(other_floats.map(|other| other.get(&lower)).chain([self.sample.magnitude]));
+
+        let upper_here = upper.store_one_row(&self.device);
+        let lower_here = lower.store_one_row(&self.device);
+        let records = upper_here.as_ref().map_or(0, |stored| stored.records_of(0).len());
+        let mut derivatives = Vec::new();
+        for pair in &comparison.pairs {
+            match pair.partial.part {
+                Part::Result => derivatives.push(Derivative { pair, record: None }),
+                Part::Record => {
+                    derivatives.extend((0..records).map(|record| Derivative { pair, record: Some(record) }))
                 }
-                paired.extend(here);
-                stored.extend(claims.stored.into_keys().filter(|partial| !partial.variables.is_empty()));
             }
         }
-        (passes, &stored - &paired)
-    }
-
-    /// The claimed slope and the verdict on it, for each of the pass's pairs.
-    fn pass(&self, pass: &Pass<'_>, element: usize) -> Vec<(f64, Verdict)> {
-        let variable = &self.floats[self.variables[pass.variable]];
-        let [mut upper, mut lower] = pass.calls.each_ref().map(|call| Row::new(self.sample, call.0, element, &call.1));
-        let (x, claims, values) = (variable.get(&lower), upper.evaluate(), lower.evaluate());
-        let others = self.floats.iter().filter(|&other| !std::ptr::eq(other, variable));
-        let others = magnitude(others.map(|other| other.get(&lower)).chain([self.sample.magnitude]));
-        let pick = |numbers: Vec<f64>, place: fn(&Pair) -> Place| -> Vec<f64> {
-            pass.pairs.iter().map(|pair| place(pair).map_or(0.0, |(position, _)| numbers[position])).collect()
+        let slopes_in = |stored: Option<Stored>| -> Vec<f64> {
+            derivatives.iter().map(|it| read(stored.as_ref(), it.pair.column, it.record, records)).collect()
         };
-        let (slopes, values) = (pick(claims, |pair| pair.claim), pick(values, |pair| pair.lower));
-        let claim = |((pair, &slope), value): ((&Pair, &f64), f64)| {
-            let types = [pair.claim, pair.lower].into_iter().flatten().map(|place| place.1).chain([variable.ty]);
-            Claim { slope, x, value, spacing: spacing(types), others, rounds: self.check.rounds }
+        let values_in = |stored: Option<Stored>| -> Vec<f64> {
+            derivatives.iter().map(|it| read(stored.as_ref(), it.pair.lower, it.record, records)).collect()
+        };
+        let slopes = slopes_in(upper_here);
+        let values = values_in(lower_here);
+        let claim = |number: usize| {
+            let Pair { column, lower, .. } = derivatives[number].pair;
+            let spacing = Spacing::widest([column.ty(), lower.ty(), Some(variable.ty)].into_iter().flatten());
+            Claim { slope: slopes[number], x, value: values[number], spacing, others, rounds: self.check.rounds }
+        };
+        let moved = |call: &mut HostCall<'_>, step: f64| {
+            variable.set(call, x + step);
+            call.store_one_row(&self.device)
         };
         let verdicts = judge(
-            pass.pairs.iter().zip(&slopes).zip(values).map(claim).collect(),
-            (x, variable.ty),
-            |step| pick(variable.evaluate(&mut lower, x + step), |pair| pair.lower),
-            |step| pick(variable.evaluate(&mut upper, x + step), |pair| pair.claim),
+            (0..derivatives.len()).map(claim).collect(),
+            x,
+            variable.ty,
+            |step| values_in(moved(&mut lower, step)),
+            |step| slopes_in(moved(&mut upper, step)),
         );
-        slopes.into_iter().zip(verdicts).collect()
+        let judged = |(number, verdict)| Judged { derivative: derivatives[number], found: slopes[number], verdict };
+        verdicts.into_iter().enumerate().map(judged).collect()
     }
 
-    /// As in `∂²value/∂eta∂log_scale`.
-    fn name(&self, partial: &Partial) -> String {
-        let results =
-            self.check.kernels[0].kernel().signature.outputs.iter().filter(|output| output.ty.spacing().is_some());
-        let output = results.flat_map(|output| labels(output.name, output.dims)).nth(partial.output);
+    /// As in `∂²value/∂eta∂log_scale`, or `∂found/∂x of record 2`.
+    fn name(&self, partial: &Partial, record: Option<usize>) -> String {
+        let floats = self.check.kernels[0].fields(partial.part).iter().filter(|field| field.ty.is_float());
+        let output = floats.flat_map(|field| labels(field.name, field.dims)).nth(partial.output).unwrap_or_default();
         let order = ["", "", "²", "³", "⁴"].get(partial.variables.len()).unwrap_or(&"");
         let variables: String = partial.variables.iter().map(|&at| format!("∂{}", self.check.variables[at])).collect();
-        format!("∂{order}{}/{variables}", output.unwrap_or_default())
+        let record = record.map(|record| format!(" of record {record}")).unwrap_or_default();
+        format!("∂{order}{output}/{variables}{record}")
+    }
+}
+
+/// A call on one row of a kernel's sample, with basis vectors for the kernel's directions.
+fn one_row<'k>(sample: &Sample, along: &Along<'k>, row: usize) -> HostCall<'k> {
+    let mut call = sample.one_element(along.kernel, row);
+    let first_direction = call.inputs.len() - along.directions.len();
+    for (input, &variable) in call.inputs[first_direction..].iter_mut().zip(&along.directions) {
+        *input = HostArray::of_floats(input.ty(), input.shape(), |position| f64::from(position == variable));
+    }
+    call
+}
+
+/// One number of a row's result, or of one of its records. `stored` is `None` if the row was refused.
+///
+/// It is NaN where there is nothing to take a difference of: in a refused row, and for a record if the row no longer
+/// pushes `records` of them, since the record with that number may then be another one.
+fn read(stored: Option<&Stored>, column: Column, record: Option<usize>, records: usize) -> f64 {
+    let Column::Stored { field, number, .. } = column else { return 0.0 };
+    match (stored, record) {
+        (Some(stored), None) => stored.outputs[field].float(number),
+        (Some(stored), Some(record)) if stored.records_of(0).len() == records => {
+            let array = &stored.records[field];
+            array.float(record * (array.len() / records) + number)
+        }
+        _ => f64::NAN,
     }
 }
 
 impl Float {
-    fn get(&self, row: &Row<'_>) -> f64 {
-        let bits = self.input.map_or_else(|| row.uniforms[self.position], |input| row.inputs[input].get(self.position));
-        self.ty.float(bits).unwrap_or(f64::NAN)
+    fn get(&self, call: &HostCall<'_>) -> f64 {
+        match self.input {
+            Some(input) => call.inputs[input].float(self.position),
+            None => self.ty.float(call.uniforms[self.position]).unwrap_or(f64::NAN),
+        }
     }
 
-    /// The row's outputs with this number moved.
-    fn evaluate(&self, row: &mut Row<'_>, value: f64) -> Vec<f64> {
+    fn set(&self, call: &mut HostCall<'_>, value: f64) {
         match self.input {
-            Some(input) => row.inputs[input].set(self.position, self.ty.nearest(value)),
-            None => row.uniforms[self.position] = self.ty.nearest(value),
+            Some(input) => call.inputs[input].set(self.position, self.ty.nearest(value)),
+            None => call.uniforms[self.position] = self.ty.nearest(value),
         }
-        row.evaluate()
+    }
+}
+
+/// The partials that are not finite where differences give a slope. In one row that may be overflow, but not in all.
+#[derive(Default)]
+struct NotFinite<'a> {
+    /// For each, the error of every such row.
+    with_a_slope: BTreeMap<&'a Partial, BTreeMap<usize, CheckError>>,
+    finite_somewhere: BTreeSet<&'a Partial>,
+}
+
+impl NotFinite<'_> {
+    /// The error of the lowest row, among the partials that are taken to be wrong.
+    fn first_error(mut self) -> Option<CheckError> {
+        self.with_a_slope.retain(|partial, _| !self.finite_somewhere.contains(partial));
+        let wrong = self.with_a_slope.into_values().filter(|rows| rows.len() >= ROWS_WITHOUT_A_NUMBER);
+        wrong.flatten().min_by_key(|(row, _)| *row).map(|(_, error)| error)
     }
 }

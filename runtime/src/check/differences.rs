@@ -1,13 +1,21 @@
 //! Judging one claimed slope by differences at ever smaller steps.
 //!
-//! No one step is trusted. Five in a row, extrapolated in pairs, give an estimate, and their scatter and rounding give
-//! its error. A claim is confirmed by a sharp estimate that agrees with it, central or from one side. It is wrong only
-//! if an estimate excludes it by far, none that could tell the two apart agrees with it, the gap is too wide for
-//! rounding inside the program, and the claim itself hardly bends over those steps, as it would at a kink.
+//! A *claim* is a derivative as generated code gives it. No one step is trusted to judge it. Five steps in a row,
+//! extrapolated in pairs, give an *estimate* of the slope, and their scatter and rounding give that estimate's error.
+//!
+//! A claim is confirmed by an estimate with a small error that agrees with it, central or from one side. It is wrong only
+//! if all of these hold:
+//!
+//! - some estimate is many times its own error away from the claim;
+//! - no estimate that is precise enough to tell the two apart agrees with the claim;
+//! - the gap is too wide to come from rounding inside the program;
+//! - the claim itself hardly changes over those steps, as it would near a kink.
 
 use super::CheckError;
+use super::number::Spacing;
 
-/// From one step to the next. It is no simple fraction, so that rounding and periodic functions cannot keep pace.
+/// The ratio of one step to the next. It is no simple fraction, so that the steps cannot stay in phase with rounding or
+/// with a periodic function.
 const RATIO: f64 = 2.274_519;
 
 /// Steps that make one estimate.
@@ -16,18 +24,33 @@ const WINDOW: usize = 5;
 /// How many times its error an estimate must lie from the claim to count against it.
 const MARGIN: f64 = 8.0;
 
-/// Distances at which a claim must be straight: so many that one which oscillates is not so by chance.
+/// An estimate that agrees with a claim outweighs one that does not, unless its error is over this part of their gap.
+const OUTWEIGHING_ERROR: f64 = 1.0 / 4.0;
+
+/// The relative gap that is allowed in any type, and the multiple of √ε that is allowed if that is more.
+const LEAST_TOLERANCE: f64 = 1e-6;
+const TOLERANCE_IN_ROOT_EPSILONS: f64 = 4.0;
+
+/// How much extrapolation magnifies the rounding in a central difference, and in a one-sided one.
+const CENTRAL_ROUNDING: f64 = 2.0;
+const ONE_SIDED_ROUNDING: f64 = 6.0;
+
+/// A variable smaller than this is also given steps on its own scale.
+const SMALL_VARIABLE: f64 = 0.25;
+
+/// The distances at which a claim must be nearly constant: so many that one which oscillates is not so by chance.
 const PROBES: u32 = 24;
 
-/// Last places of an intermediate that a step, or its effect, must exceed to be sure of surviving.
-const LAST_PLACES: f64 = 32.0;
+/// The ulps of an intermediate result that a step, or its effect, must exceed to be sure of not being rounded away.
+const ULPS: f64 = 32.0;
 
 /// The longest step that does not see rounding to whole numbers as a slope.
 const WITHIN_A_STAIR: f64 = 1.0 / 16.0;
 
-/// Steps from the scale of 1, or of `x` if that is larger, down to a few last places; then likewise from a small `x`.
-pub(super) fn ladders(x: f64, epsilon: f64) -> impl Iterator<Item = impl Iterator<Item = f64>> {
-    let scales = [x.abs().max(1.0)].into_iter().chain((x != 0.0 && x.abs() < 0.25).then_some(x.abs()));
+/// Shrinking steps from the scale of 1, or of `x` if that is larger, down to a few ulps. A small `x` has a second
+/// sequence, which starts from its own scale.
+pub(super) fn step_sequences(x: f64, epsilon: f64) -> impl Iterator<Item = impl Iterator<Item = f64>> {
+    let scales = [x.abs().max(1.0)].into_iter().chain((x != 0.0 && x.abs() < SMALL_VARIABLE).then_some(x.abs()));
     scales.map(move |scale| {
         let steps = std::iter::successors(Some(scale / (2.0 * RATIO)), |step| Some(step / RATIO));
         steps.take_while(move |step| *step > 2.0 * epsilon * scale)
@@ -44,16 +67,19 @@ pub(super) struct Step {
 /// A slope as the generated code gives it, and what bears on judging it.
 pub(super) struct Claim {
     pub slope: f64,
+    /// The variable.
     pub x: f64,
     /// What it is the slope of, at `x`.
     pub value: f64,
-    /// The spacing of floats at 1 and at 0, in the narrowest type involved.
-    pub spacing: (f64, f64),
+    /// That of the narrowest type involved.
+    pub spacing: Spacing,
     /// The largest finite magnitude among the row's other arguments, or 1.
     pub others: f64,
+    /// Whether the program may round to whole numbers.
     pub rounds: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Verdict {
     Confirmed,
     /// Differences neither confirm nor refute it.
@@ -63,10 +89,11 @@ pub(super) enum Verdict {
     Wrong(Estimate),
 }
 
+/// A slope from differences.
 #[derive(Clone, Copy)]
 pub(super) struct Estimate {
-    slope: f64,
-    error: f64,
+    pub slope: f64,
+    pub error: f64,
     /// `None` for central differences, or which of [`Step::sides`].
     side: Option<usize>,
     /// The longest of its steps.
@@ -92,24 +119,32 @@ pub(super) struct Evidence {
     agreeing: f64,
     /// The least error of a single difference that agrees, in a program that rounds.
     on_a_stair: f64,
+    /// The estimates that are far from the claim.
     against: Vec<Estimate>,
 }
 
 impl Evidence {
     pub fn new(claim: Claim) -> Self {
         // A value that is zero throughout has no scale, and then only underflow limits the error.
-        let (none, scale) = (f64::INFINITY, claim.spacing.1 / claim.spacing.0 / claim.spacing.0);
-        Self { claim, steps: Vec::new(), scale, agreeing: none, on_a_stair: none, against: Vec::new() }
+        let scale = claim.spacing.at_zero / claim.spacing.at_one / claim.spacing.at_one;
+        Self {
+            claim,
+            steps: Vec::new(),
+            scale,
+            agreeing: f64::INFINITY,
+            on_a_stair: f64::INFINITY,
+            against: Vec::new(),
+        }
     }
 
     /// Starts again from a long step.
-    pub fn next_ladder(&mut self) {
+    pub fn start_sequence(&mut self) {
         self.steps.clear();
     }
 
     pub fn add(&mut self, step: Step) {
         self.steps.push(step);
-        let Claim { slope, value, spacing: (epsilon, _), rounds, .. } = self.claim;
+        let Claim { slope, value, spacing: Spacing { at_one: epsilon, .. }, rounds, .. } = self.claim;
         for side in (0..2).filter(|&side| step.sides[side].is_finite()) {
             self.scale = self.scale.max(step.sides[side].abs() / self.claim.x.abs().max(1.0));
             let error = 2.0 * epsilon * value.abs() / step.step;
@@ -119,7 +154,8 @@ impl Evidence {
         }
         for side in [None, Some(0), Some(1)] {
             let Some(estimate) = self.estimate(side) else { continue };
-            let (gap, allowed) = (self.gap(&estimate), self.tolerance() * estimate.slope.abs());
+            let gap = self.gap(&estimate);
+            let allowed = self.tolerance() * estimate.slope.abs();
             if gap <= estimate.error + allowed {
                 self.agreeing = self.agreeing.min(estimate.error);
             } else if gap > MARGIN * estimate.error + allowed {
@@ -130,13 +166,13 @@ impl Evidence {
 
     /// Whether more steps could add nothing.
     pub fn is_settled(&self) -> bool {
-        !self.claim.value.is_finite() || self.is_within(self.tolerance()) && self.unanswered().next().is_none()
+        !self.claim.value.is_finite() || self.is_within(self.tolerance()) && self.objections().next().is_none()
     }
 
     /// `claimed` gives the claimed slope on either side of `x`, a step away.
     pub fn verdict(&self, mut claimed: impl FnMut(f64) -> [f64; 2]) -> Verdict {
         let mut against: Vec<&Estimate> = self
-            .unanswered()
+            .objections()
             .filter(|estimate| self.is_past_rounding(estimate) && self.is_finely_sampled(estimate))
             .collect();
         against.sort_by(|a, b| a.error.total_cmp(&b.error));
@@ -147,59 +183,63 @@ impl Evidence {
             let is_all_around = |estimate: &Estimate| !claimed(estimate.longest).iter().any(|at| at.is_finite());
             return Verdict::NotFinite(sharp.copied().filter(is_all_around));
         }
-        let mut is_straight = |estimate: &Estimate| {
+        let mut is_steady = |estimate: &Estimate| {
             (0..PROBES).map(|probe| estimate.longest * RATIO.powf(-0.5 * f64::from(probe))).all(|step| {
-                let bends = claimed(step).map(|beside| beside - slope);
-                MARGIN * estimate.side.map_or(bends[0] + bends[1], |side| bends[side]).abs() <= self.gap(estimate)
+                let changes = claimed(step).map(|beside| beside - slope);
+                MARGIN * estimate.side.map_or(changes[0] + changes[1], |side| changes[side]).abs() <= self.gap(estimate)
             })
         };
-        match against.into_iter().find(|estimate| is_straight(estimate)) {
+        match against.into_iter().find(|estimate| is_steady(estimate)) {
             Some(estimate) => Verdict::Wrong(*estimate),
-            None if self.is_within(self.tolerance().sqrt()) && self.unanswered().next().is_none() => Verdict::Confirmed,
+            None if self.is_within(self.tolerance().sqrt()) && self.objections().next().is_none() => Verdict::Confirmed,
             None => Verdict::Unresolved,
         }
     }
 
     /// The relative gap that is never held against a claim, since a helper's value may be an approximation.
     fn tolerance(&self) -> f64 {
-        (4.0 * self.claim.spacing.0.sqrt()).max(1e-6)
+        (TOLERANCE_IN_ROOT_EPSILONS * self.claim.spacing.at_one.sqrt()).max(LEAST_TOLERANCE)
     }
 
+    /// Whether some estimate agrees with the claim, and has no more than this relative error.
     fn is_within(&self, tolerance: f64) -> bool {
         let slope = self.claim.slope;
         self.agreeing.is_finite() && self.agreeing <= tolerance * if slope == 0.0 { self.scale } else { slope.abs() }
     }
 
-    /// A claim that is not finite is as far from an estimate as zero is.
+    /// The distance from an estimate to the claim. A claim that is not finite counts as zero.
     fn gap(&self, estimate: &Estimate) -> f64 {
         (estimate.slope - if self.claim.slope.is_finite() { self.claim.slope } else { 0.0 }).abs()
     }
 
-    fn unanswered(&self) -> impl Iterator<Item = &Estimate> {
-        let answer = if self.claim.slope.is_finite() { self.agreeing.min(self.on_a_stair) } else { f64::INFINITY };
-        self.against.iter().filter(move |estimate| self.gap(estimate) < 4.0 * answer)
+    /// The estimates against the claim that no agreeing estimate outweighs.
+    fn objections(&self) -> impl Iterator<Item = &Estimate> {
+        let agreeing = if self.claim.slope.is_finite() { self.agreeing.min(self.on_a_stair) } else { f64::INFINITY };
+        self.against.iter().filter(move |estimate| agreeing > OUTWEIGHING_ERROR * self.gap(estimate))
     }
 
     /// Whether the gap cannot come from a sum inside the program, such as `1.0 + tiny`, that swallowed a step.
     fn is_past_rounding(&self, estimate: &Estimate) -> bool {
-        let Claim { x, others, spacing: (epsilon, _), .. } = self.claim;
-        let (longest, last_places) = (estimate.longest, LAST_PLACES * epsilon);
+        let Claim { x, others, spacing: Spacing { at_one: epsilon, .. }, .. } = self.claim;
+        let longest = estimate.longest;
+        let ulps = ULPS * epsilon;
         // What is swallowed whole may have been multiplied afterwards, so a flat value needs a wider gap.
-        let least_effect = if estimate.is_flat { self.tolerance() * others.max(x.abs()) } else { last_places * others };
-        let least_step = if others > 1.0 || estimate.is_flat { last_places * others } else { 0.0 };
+        let least_effect = if estimate.is_flat { self.tolerance() * others.max(x.abs()) } else { ulps * others };
+        let least_step = if others > 1.0 || estimate.is_flat { ulps * others } else { 0.0 };
         self.gap(estimate) * longest > least_effect && longest > least_step
     }
 
     /// Whether the floats near `x` are dense enough to show the function, as they are not for `sin` at 1e200, and the
     /// steps short enough to show a stair.
     fn is_finely_sampled(&self, estimate: &Estimate) -> bool {
-        let Claim { x, value, others, rounds, spacing: (epsilon, _), .. } = self.claim;
-        let last_place = epsilon * x.abs();
-        estimate.longest > LAST_PLACES * LAST_PLACES * last_place
-            && self.gap(estimate) * last_place < value.abs().max(others)
+        let Claim { x, value, others, rounds, spacing: Spacing { at_one: epsilon, .. }, .. } = self.claim;
+        let ulp = epsilon * x.abs();
+        estimate.longest > ULPS * ULPS * ulp
+            && self.gap(estimate) * ulp < value.abs().max(others)
             && (!rounds || estimate.longest <= WITHIN_A_STAIR)
     }
 
+    /// A central difference, or one to the given side.
     fn difference(&self, Step { step, sides }: Step, side: Option<usize>) -> f64 {
         match side {
             None => (sides[1] - sides[0]) / (2.0 * step),
@@ -210,19 +250,20 @@ impl Evidence {
 
     /// From the last few steps, by Richardson's extrapolation.
     fn estimate(&self, side: Option<usize>) -> Option<Estimate> {
-        let Claim { x, value, spacing: (epsilon, least), .. } = self.claim;
+        let Claim { x, value, spacing: Spacing { at_one: epsilon, at_zero: least }, .. } = self.claim;
         let window: &[Step; WINDOW] = self.steps.last_chunk()?;
         let slopes: [f64; WINDOW - 1] = std::array::from_fn(|at| {
             let [long, short] = [window[at], window[at + 1]].map(|step| self.difference(step, side));
             let ratio = window[at].step / window[at + 1].step;
             short + (short - long) / (if side.is_none() { ratio * ratio } else { ratio } - 1.0)
         });
-        let (slope, shortest) = (slopes[WINDOW - 2], window[WINDOW - 1]);
+        let slope = slopes[WINDOW - 2];
+        let shortest = window[WINDOW - 1];
         let scatter = slopes.iter().map(|other| (other - slope).abs()).fold(0.0, f64::max);
         let used = |step: &Step| side.map_or(step.sides, |side| [step.sides[side]; 2]);
         let size = used(&shortest).iter().fold(value.abs(), |size, beside| size.max(beside.abs()));
         let rounding = (epsilon * size + epsilon * x.abs() * slope.abs() + least) / shortest.step;
-        let error = scatter + rounding * if side.is_none() { 2.0 } else { 6.0 };
+        let error = scatter + rounding * if side.is_none() { CENTRAL_ROUNDING } else { ONE_SIDED_ROUNDING };
         let is_flat = window.iter().all(|step| used(step) == [value; 2]);
         let is_finite = error.is_finite() && slopes.iter().all(|slope| slope.is_finite());
         is_finite.then(|| Estimate { slope, error, side, longest: window[0].step, is_flat })

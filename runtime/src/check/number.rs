@@ -1,18 +1,41 @@
-//! Numbers of any element type, kept as their bits extended with zeros.
+//! Numbers of any element type, each kept as its bits in the low part of a `u64`.
 
 use half::{bf16, f16};
-
 use rowjet_abi::ElementType;
+
+/// The distance from a float to the next.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spacing {
+    /// At 1: the machine epsilon.
+    pub at_one: f64,
+    /// At 0: the least subnormal number.
+    pub at_zero: f64,
+}
+
+impl Spacing {
+    /// That of the narrowest float among some types.
+    pub fn widest(types: impl IntoIterator<Item = ElementType>) -> Self {
+        let wider = |a: Self, b: Self| Self { at_one: a.at_one.max(b.at_one), at_zero: a.at_zero.max(b.at_zero) };
+        types.into_iter().filter_map(ElementType::spacing).fold(Self::default(), wider)
+    }
+}
 
 /// What the bits of a number mean, for one element type.
 pub(super) trait Bits: Copy {
-    /// The distance from 1 to the next float, and from 0 to the next; `None` for any other type.
-    fn spacing(self) -> Option<(f64, f64)>;
+    /// `None` unless it is a float.
+    fn spacing(self) -> Option<Spacing>;
 
-    /// The value of a float.
+    fn is_float(self) -> bool {
+        self.spacing().is_some()
+    }
+
+    /// The value of a float; `None` for any other type.
     fn float(self, bits: u64) -> Option<f64>;
 
-    /// The nearest float of this type.
+    /// The value of an integer or a `bool`.
+    fn integer(self, bits: u64) -> i128;
+
+    /// The nearest float of this type. A half is rounded by way of `f32`, as a kernel rounds it.
     fn nearest(self, value: f64) -> u64;
 
     /// Whether two numbers have the same bits, or are both NaN.
@@ -23,15 +46,15 @@ pub(super) trait Bits: Copy {
 }
 
 impl Bits for ElementType {
-    fn spacing(self) -> Option<(f64, f64)> {
-        let epsilon = match self {
+    fn spacing(self) -> Option<Spacing> {
+        let at_one = match self {
             Self::F64 => f64::EPSILON,
             Self::F32 => f32::EPSILON.into(),
             Self::F16 => f16::EPSILON.into(),
             Self::Bf16 => bf16::EPSILON.into(),
             _ => return None,
         };
-        self.float(1).map(|least| (epsilon, least))
+        Some(Spacing { at_one, at_zero: self.float(1)? })
     }
 
     fn float(self, bits: u64) -> Option<f64> {
@@ -44,104 +67,59 @@ impl Bits for ElementType {
         }
     }
 
+    fn integer(self, bits: u64) -> i128 {
+        match self {
+            Self::I32 => (bits as i32).into(),
+            Self::I64 => (bits as i64).into(),
+            _ => bits.into(),
+        }
+    }
+
     fn nearest(self, value: f64) -> u64 {
         match self {
             Self::F32 => (value as f32).to_bits().into(),
-            Self::F16 => f16::from_f64(value).to_bits().into(),
-            Self::Bf16 => bf16::from_f64(value).to_bits().into(),
+            Self::F16 => f16::from_f32(value as f32).to_bits().into(),
+            Self::Bf16 => bf16::from_f32(value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
     }
 
     fn same(self, a: u64, b: u64) -> bool {
-        a == b || [a, b].iter().all(|&bits| self.float(bits).is_some_and(f64::is_nan))
+        let is_nan = |bits| self.float(bits).is_some_and(f64::is_nan);
+        a == b || (is_nan(a) && is_nan(b))
     }
 
     fn show(self, bits: u64) -> String {
         match (self, self.float(bits)) {
             (Self::F64, Some(value)) => format!("{value:?}"),
             (_, Some(value)) => format!("{:?}", value as f32),
-            (Self::I32, _) => (bits as i32).to_string(),
-            (Self::I64, _) => (bits as i64).to_string(),
-            (Self::Bool, _) => (bits != 0).to_string(),
-            _ => bits.to_string(),
+            (Self::Bool, None) => (bits != 0).to_string(),
+            (_, None) => self.integer(bits).to_string(),
         }
     }
 }
 
-/// Reads a number of `size` bytes.
-///
-/// # Safety
-///
-/// There must be one at that address, aligned.
-pub(super) unsafe fn read(address: *const u8, size: usize) -> u64 {
-    // SAFETY: as the caller promises.
-    unsafe {
-        match size {
-            1 => address.read().into(),
-            2 => address.cast::<u16>().read().into(),
-            4 => address.cast::<u32>().read().into(),
-            _ => address.cast::<u64>().read(),
-        }
-    }
+/// The largest finite magnitude, or 1 if that is more.
+pub(super) fn magnitude(numbers: impl IntoIterator<Item = f64>) -> f64 {
+    numbers.into_iter().map(f64::abs).filter(|size| size.is_finite()).fold(1.0, f64::max)
 }
 
-/// Numbers, and the extents that go with them.
-pub(super) type Shaped = (Packed, Vec<usize>);
-
-/// Numbers side by side, as kernels take them.
-#[derive(Clone)]
-pub(super) struct Packed {
-    size: usize,
-    len: usize,
-    /// Words, so that any element is aligned.
-    words: Vec<u64>,
+/// One of a few numbers that are not zero and that no float holds exactly, so that products with them round.
+pub(super) fn filler(position: usize) -> f64 {
+    (position % 7) as f64 * 0.3 - 1.1
 }
 
-impl Packed {
-    pub fn zeros(size: usize, len: usize) -> Self {
-        Self { size, len, words: vec![0; (size * len).div_ceil(8)] }
+/// The number at a row-major position in an array, as it would be written: `x[1][0]`.
+pub(super) fn label(name: &str, dims: &[usize], mut position: usize) -> String {
+    let mut indices = String::new();
+    for &dim in dims.iter().rev() {
+        indices = format!("[{}]{indices}", position % dim);
+        position /= dim;
     }
+    format!("{name}{indices}")
+}
 
-    pub fn new(size: usize, numbers: impl ExactSizeIterator<Item = u64>) -> Self {
-        let mut packed = Self::zeros(size, numbers.len());
-        numbers.enumerate().for_each(|(position, bits)| packed.set(position, bits));
-        packed
-    }
-
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    pub fn address(&self, position: usize) -> *const u8 {
-        self.words.as_ptr().cast::<u8>().wrapping_add(position * self.size)
-    }
-
-    pub fn address_mut(&mut self, position: usize) -> *mut u8 {
-        self.words.as_mut_ptr().cast::<u8>().wrapping_add(position * self.size)
-    }
-
-    pub fn get(&self, position: usize) -> u64 {
-        assert!(position < self.len);
-        // SAFETY: the position is in range.
-        unsafe { read(self.address(position), self.size) }
-    }
-
-    pub fn set(&mut self, position: usize, bits: u64) {
-        assert!(position < self.len);
-        let address = self.address_mut(position);
-        // SAFETY: the position is in range, and so aligned.
-        unsafe {
-            match self.size {
-                1 => address.write(bits as u8),
-                2 => address.cast::<u16>().write(bits as u16),
-                4 => address.cast::<u32>().write(bits as u32),
-                _ => address.cast::<u64>().write(bits),
-            }
-        }
-    }
+/// The [`label`] of each number of an array.
+pub(super) fn labels(name: &str, dims: &[usize]) -> impl Iterator<Item = String> {
+    (0..dims.iter().product()).map(move |position| label(name, dims, position))
 }

@@ -1,131 +1,188 @@
-//! A copy of the sample on the host, from which single rows and larger batches are made.
+//! A copy of the user's sample on the host, from which single rows and larger batches are made.
 
-use super::number::Bits;
-use ndarray::Dimension;
+use rowjet_abi::{Access, Axes, TaylorArgument};
 
-use super::line::magnitude;
-use super::number::{Packed, Shaped, read};
-use super::{Check, Subject};
-use crate::array::{Bound, Layout, View};
+use super::Check;
+use super::array::HostArray;
+use super::host_call::HostCall;
+use super::kernel::TestedKernel;
+use super::number::{filler, magnitude};
+use crate::array::{Bound, View, element_count};
 use crate::base::Error;
 use crate::call::Call;
-use crate::cuda::Borrowed;
 use crate::kernel::Operand;
-use rowjet_abi::{Access, ElementType};
+use crate::taylor::Vector;
 
-/// The most rows that a Taylor kernel is given.
+/// The most directions that a Taylor kernel is run along.
 const DIRECTIONS: usize = 8;
 
-/// The sample as a matrix, which has one column unless the program is a block program.
+/// The seed of a Taylor kernel that makes its own directions.
+const SEED: u64 = 0x5eed;
+
+/// The arguments of one kernel, with nothing left to broadcast.
+///
+/// Its *elements* are the rows of the user's batch, in row-major order. They make one column, unless the batch is a block.
+#[derive(Clone)]
 pub(super) struct Sample {
-    pub rows: usize,
-    pub columns: usize,
-    /// The numbers of each input, for one element after another, and the dimensions of one element's.
-    inputs: Vec<Shaped>,
-    /// The length of each table, and its numbers.
-    pub tables: Vec<(usize, Packed)>,
-    pub uniforms: Vec<u64>,
+    pub size: Size,
+    is_block: bool,
+    /// Each has an axis of elements, and then the dimensions of one element's value. So the offsets of a ragged slice
+    /// are each element's own start and end, and elements can be taken in any order.
+    inputs: Vec<HostArray>,
+    tables: Vec<HostArray>,
+    uniforms: Vec<u64>,
+    /// How many consecutive elements stand for each of the user's rows, each with another Taylor direction.
+    copies: usize,
     /// The largest finite float in any table or slice, or 1.
     pub magnitude: f64,
 }
 
+/// The extents of a batch of two axes.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Size {
+    pub fn len(self) -> usize {
+        self.rows * self.columns
+    }
+}
+
 impl Sample {
+    /// The program's own arguments, which are all that its first kernel takes.
     pub fn new(check: &Check<'_>) -> Result<Self, Error> {
-        let kernel = check.kernels[0].kernel();
-        let mut inputs: Vec<View<'_>> = check.inputs.iter().map(View::reborrow).collect();
-        let call = Call::new(check.kernels[0].plan, &mut inputs, check.tables, &[])?;
-        let shape = call.batch();
-        let len = crate::array::element_count(shape)?;
-        let columns = if kernel.signature.is_block() { shape[1] } else { 1 };
-        let input = |input: Bound<'_>| {
-            let mut layout = input.view.layout.clone();
-            if input.per_row && !input.batch_shape().is_empty() {
-                layout.shape.insert(1, 1);
-                layout.strides.insert(1, 0);
-            }
-            Ok((copy(input.view, layout.broadcast(&[shape, input.dims].concat())?)?, input.dims.to_vec()))
-        };
-        let table = |view: &View<'_>| Ok((view.shape()[0], copy(view, view.layout.clone())?));
-        let tables: Vec<(usize, Packed)> = check.tables.iter().map(table).collect::<Result<_, Error>>()?;
-        let inputs: Vec<(Packed, _)> = call.arguments().bound_inputs().map(input).collect::<Result<_, Error>>()?;
-        let slices =
-            kernel.signature.inputs.iter().zip(inputs.iter().map(|it| &it.0)).filter(|it| it.0.access == Access::Slice);
-        let floats = kernel.signature.tables.iter().zip(tables.iter().map(|it| &it.1)).chain(slices);
-        let floats = floats.flat_map(|(operand, all)| (0..all.len()).filter_map(|at| operand.ty.float(all.get(at))));
-        Ok(Self {
-            magnitude: magnitude(floats),
-            rows: len / columns.max(1),
-            columns,
-            inputs,
-            tables,
-            uniforms: check.uniforms.iter().flat_map(|uniform| uniform.numbers.iter().copied()).collect(),
-        })
+        let first = &check.kernels[0];
+        let mut views: Vec<View<'_>> = check.inputs.iter().map(View::reborrow).collect();
+        let call = Call::new(first.plan, &mut views, check.tables, &[])?;
+        let batch = call.batch();
+        let elements = element_count(batch)?;
+        let is_block = first.takes().is_block();
+        let size =
+            if is_block { Size { rows: batch[0], columns: batch[1] } } else { Size { rows: elements, columns: 1 } };
+
+        let inputs = call.arguments().bound_inputs().map(|input| for_each_element(input, batch));
+        let inputs: Vec<HostArray> = inputs.collect::<Result<_, _>>()?;
+        let tables: Vec<HostArray> = check.tables.iter().map(HostArray::copy_of).collect::<Result<_, _>>()?;
+        let slices = first.takes().inputs.iter().zip(&inputs).filter(|(operand, _)| operand.access == Access::Slice);
+        let magnitude = magnitude(slices.map(|(_, slice)| slice).chain(&tables).flat_map(HostArray::floats));
+        let uniforms = check.uniforms.iter().flat_map(|uniform| uniform.numbers.iter().copied()).collect();
+        Ok(Self { size, is_block, inputs, tables, uniforms, copies: 1, magnitude })
     }
 
-    /// The sample for a Taylor kernel: a few directions, and whatever else follows the program's own arguments.
-    pub fn with_directions(&self, subject: &Subject, vector: usize) -> Self {
-        let variables = self.tables[vector].1.len();
-        let rows = variables.clamp(1, DIRECTIONS);
-        let table = |operand: &Operand| {
-            let len = if operand.name == "directions" { rows * variables } else { variables };
-            (len, Packed::new(operand.ty.size(), (0..len).map(|at| filler(operand.ty, at))))
-        };
-        let added = subject.kernel().signature.tables[self.tables.len()..].iter().map(table);
-        Self {
-            rows,
-            columns: 1,
-            inputs: vec![(Packed::new(size_of::<usize>(), (0..rows).map(|row| row as u64)), Vec::new())],
-            tables: self.tables.iter().cloned().chain(added).collect(),
-            // These serve as a seed and as a centre.
-            uniforms: self.uniforms.iter().copied().chain([0.3_f64.to_bits(); 2]).collect(),
-            magnitude: self.magnitude,
+    /// The sample with made-up numbers for whatever a kernel takes after the program's own arguments.
+    pub fn for_kernel(&self, kernel: &TestedKernel, vector: Option<Vector>) -> Self {
+        let signature = kernel.takes();
+        let added_inputs = &signature.inputs[self.inputs.len()..];
+        let added_tables = &signature.tables[self.tables.len()..];
+        let variables = vector.map_or(0, |vector| self.variables(vector));
+        let directions = variables.clamp(1, DIRECTIONS);
+        let is = |operand: &Operand, argument: TaylorArgument| operand.name == argument.name();
+
+        // Each element has one direction, so a sample of few rows is copied until it has all of them.
+        let has_directions = added_inputs.iter().any(|input| is(input, TaylorArgument::Direction));
+        let mut sample = self.with_copies(if has_directions { directions.div_ceil(self.size.len()) } else { 1 });
+        let elements = sample.size.len();
+        for (position, input) in added_inputs.iter().enumerate() {
+            let dims = if input.access == Access::Slice { &[variables] } else { input.dims };
+            let shape = [&[elements], dims].concat();
+            sample.inputs.push(if is(input, TaylorArgument::Direction) {
+                HostArray::from_fn(input.ty, &shape, |element| (element % directions) as u64)
+            } else {
+                HostArray::of_floats(input.ty, &shape, |number| filler(position + number))
+            });
+        }
+        for table in added_tables {
+            let len = if is(table, TaylorArgument::Directions) { directions * variables } else { variables };
+            sample.tables.push(HostArray::of_floats(table.ty, &[len], filler));
+        }
+        sample.uniforms.resize(signature.uniform_numbers, SEED);
+        sample
+    }
+
+    /// The numbers in the vector of `taylor(..)`.
+    fn variables(&self, vector: Vector) -> usize {
+        match vector {
+            Vector::Table(position) => self.tables[position].len(),
+            Vector::Input(position) => self.inputs[position].len() / self.size.len(),
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.rows * self.columns
+    fn with_copies(&self, copies: usize) -> Self {
+        let size = Size { rows: self.size.rows * copies, ..self.size };
+        let inputs = self.inputs.iter().map(|input| input.select(&[size.len()], |element| element / copies)).collect();
+        Self { size, inputs, copies, ..self.clone() }
     }
 
-    /// Each of a kernel's inputs with its numbers and dimensions; a direction, which comes last, has none.
-    pub fn inputs(&self, subject: &Subject) -> impl Iterator<Item = (&'static Operand, Option<&Shaped>)> {
-        let operands = subject.kernel().signature.inputs;
-        let directions = std::iter::repeat_n(None, subject.directions());
-        operands.iter().zip(self.inputs.iter().map(Some).chain(directions))
+    /// The number in the user's batch of the row that an element comes from.
+    pub fn row_of(&self, element: usize) -> u64 {
+        (element / self.copies) as u64
     }
 
-    /// The element of the sample that stands at a position of a batch that repeats it and is `width` columns wide.
-    pub fn element(&self, position: usize, width: usize) -> usize {
-        position / width % self.rows * self.columns + position % width % self.columns
+    /// The first element that comes from a row of the user's batch.
+    pub fn first_copy_of(&self, row: usize) -> usize {
+        row * self.copies
+    }
+
+    /// The element at a row-major position in a batch that [repeats](Self::repeated) the sample.
+    pub fn element_at(&self, size: Size, position: usize) -> usize {
+        if !self.is_block {
+            return position % self.size.len();
+        }
+        let row = position / size.columns % self.size.rows;
+        let column = position % size.columns % self.size.columns;
+        row * self.size.columns + column
+    }
+
+    /// A call on a batch that repeats the sample: along each axis of a block, and otherwise in row-major order.
+    pub fn repeated<'k>(&self, kernel: &'k TestedKernel, size: Size) -> HostCall<'k> {
+        let element_at = |position| self.element_at(size, position);
+        let input = |(operand, input): (&Operand, &HostArray)| match operand.axes {
+            Axes::Rows => input.select(&[size.rows], |row| element_at(row * size.columns)),
+            Axes::Columns => input.select(&[size.columns], element_at),
+            Axes::All | Axes::None => input.select(&[size.rows, size.columns], element_at),
+        };
+        HostCall {
+            kernel,
+            inputs: kernel.takes().inputs.iter().zip(&self.inputs).map(input).collect(),
+            tables: self.tables_for(kernel, size.columns, |column| column % self.size.columns),
+            uniforms: self.uniforms.clone(),
+        }
+    }
+
+    /// A call on one element, whose inputs have no batch axes.
+    pub fn one_element<'k>(&self, kernel: &'k TestedKernel, element: usize) -> HostCall<'k> {
+        HostCall {
+            kernel,
+            inputs: self.inputs.iter().map(|input| input.select(&[], |_| element)).collect(),
+            tables: self.tables_for(kernel, 1, |_| element % self.size.columns),
+            uniforms: self.uniforms.clone(),
+        }
+    }
+
+    /// The tables for a batch of so many columns. `source` gives the sample's column for each.
+    fn tables_for(&self, kernel: &TestedKernel, columns: usize, source: impl Fn(usize) -> usize) -> Vec<HostArray> {
+        let table = |(operand, table): (&Operand, &HostArray)| {
+            if operand.axes != Axes::Columns {
+                return table.clone();
+            }
+            let bits = |position: usize| table.get(position / columns * self.size.columns + source(position % columns));
+            HostArray::from_fn(table.ty(), &[table.shape()[0], columns], bits)
+        };
+        kernel.takes().tables.iter().zip(&self.tables).map(table).collect()
     }
 }
 
-pub(super) fn count(operand: &Operand) -> usize {
-    operand.dims.iter().product()
-}
-
-/// One of a few numbers that are not zero and that no float holds exactly, so that products with them round.
-pub(super) fn filler(ty: ElementType, position: usize) -> u64 {
-    ty.nearest((position % 7) as f64 * 0.3 - 1.1)
-}
-
-/// What `layout` reaches of a view's elements, in row-major order. It must reach none that the view does not.
-fn copy(view: &View<'_>, layout: Layout) -> Result<Packed, Error> {
-    let (first, len) = view.layout.span();
-    let downloaded = view.residence.map(|residence| {
-        let memory = Borrowed::at(view.buffer.addr() as u64, residence);
-        let mut bytes = vec![0_u8; len * view.size()];
-        // SAFETY: the span lies within the view's buffer, and the vector has room for it.
-        unsafe { memory.download(first as usize * view.size(), bytes.len(), bytes.as_mut_ptr()) }.map(|()| bytes)
-    });
-    let downloaded = downloaded.transpose()?.map(|bytes| Packed::new(1, bytes.into_iter().map(u64::from)));
-    let (buffer, offset) = match &downloaded {
-        Some(span) => (span.address(0), layout.offset - first),
-        None => (view.buffer.cast_const(), layout.offset),
-    };
-    let number = |index: ndarray::IxDyn| {
-        let at: isize = index.slice().iter().zip(&layout.strides).map(|(&at, stride)| at as isize * stride).sum();
-        // SAFETY: this is one of the view's elements, or its copy.
-        unsafe { read(buffer.wrapping_offset((offset + at) * view.size() as isize), view.size()) }
-    };
-    Ok(Packed::new(view.size(), ndarray::indices(&layout.shape[..]).into_iter().map(number)))
+/// A copy of an input, with a value for each element of the batch.
+fn for_each_element(input: Bound<'_>, batch: &[usize]) -> Result<HostArray, Error> {
+    let mut layout = input.view.layout.clone();
+    if input.per_row && !input.batch_shape().is_empty() {
+        // It has no axis for the block's columns.
+        layout.shape.insert(1, 1);
+        layout.strides.insert(1, 0);
+    }
+    let layout = layout.broadcast(&[batch, input.dims].concat())?;
+    let copy = HostArray::copy_of(&View { layout, ..*input.view })?;
+    Ok(copy.reshaped(&[&[batch.iter().product()], input.dims].concat()))
 }

@@ -1,69 +1,121 @@
-//! The kernels of `taylor(x)`, whose rows are directions and whose variables are the numbers of a table.
+//! The coefficients of `taylor(x)`: c1 against differences of c0, and c2 against differences of c1.
 
-use super::differences::{Claim, Verdict};
-use super::line::{judge, magnitude, spacing};
-use super::number::Bits;
-use super::number::Packed;
-use super::outcome::Reason;
-use super::row::Row;
-use super::sample::{Sample, count};
-use super::{Check, CheckError, Checked, Purpose, labels};
+use super::array::HostArray;
+use super::differences::Claim;
+use super::host_call::HostCall;
+use super::kernel::Purpose;
+use super::line::{Line, judge};
+use super::number::{Bits, Spacing, label, magnitude};
+use super::sample::Sample;
+use super::{Check, CheckError, Checked, devices};
+use crate::device::Device;
+use crate::taylor::Vector;
 
-/// The most variables that are moved one at a time. Each costs as much as the vector is long.
-const AXES: usize = 32;
-
-/// Compares c1 and c2 with differences of c0 and c1: along some axes, and along a line on which every variable moves.
 pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
-    let first = check.kernels.iter().find_map(|subject| match subject.purpose {
-        Purpose::Taylor { vector } => Some((subject, vector)),
-        _ => None,
-    });
-    let Some((subject, vector)) = first else { return Ok(()) };
-    let (kernel, sample) = (subject.kernel(), sample.with_directions(subject, vector));
-    let (table, directions) = (&kernel.signature.tables[vector], kernel.signature.tables.len() - 1);
-    let mut row = Row::new(&sample, subject, 0, &[]);
-    let (len, start) = (row.tables[vector].0, &row.tables[vector].1);
-    let start: Vec<f64> = (0..start.len()).filter_map(|at| table.ty.float(start.get(at))).collect();
-    let names: Vec<String> = labels(table.name, &[&[len], table.dims].concat()).collect();
-    let variables = len * count(table);
-    let axes = (0..variables.min(AXES)).map(|axis| axis * (variables - 1) / (variables.min(AXES) - 1).max(1));
-    if variables > AXES {
-        checked
-            .pass_over(format!("{} of {variables} variables one at a time, but moved all at once", variables - AXES));
-    }
+    let kernel = check.kernels.iter().find(|kernel| kernel.purpose == Purpose::Coefficients);
+    let Some((kernel, vector)) = kernel.zip(check.vector) else { return Ok(()) };
+    let device = devices::fastest_core()?;
+    let with_directions = sample.for_kernel(kernel, Some(vector));
     let uniforms = check.uniforms.iter().flat_map(|it| it.numbers.iter().filter_map(|&bits| it.ty.float(bits)));
-    let others = magnitude(uniforms.chain([sample.magnitude]));
-    for axis in axes.map(Some).chain((variables > 1).then_some(None)) {
-        let direction = |at: usize| axis.map_or(if at % 3 == 1 { -1.0 } else { 1.0 }, |axis| f64::from(at == axis));
-        let packed = |number: &dyn Fn(usize) -> f64| {
-            Packed::new(table.ty.size(), (0..variables).map(|at| table.ty.nearest(number(at))))
-        };
-        *row.tables[directions].1.to_mut() = packed(&direction);
-        row.tables[directions].0 = variables;
-        // The value and its two derivatives along the line.
-        let at = |row: &mut Row<'_>, step: f64| {
-            *row.tables[vector].1.to_mut() = packed(&|at| start[at] + step * direction(at));
-            let coefficients = row.evaluate();
-            [coefficients[0], coefficients[1], 2.0 * coefficients[2]]
-        };
-        let (here, x) = (at(&mut row, 0.0), axis.map_or_else(|| magnitude(start.iter().copied()), |axis| start[axis]));
-        let spacing = spacing([table.ty, kernel.signature.outputs[0].ty]);
-        let claim = |pair: &[f64]| Claim { slope: pair[1], x, value: pair[0], spacing, others, rounds: check.rounds };
-        let (claims, mut beside) = (here.windows(2).map(claim).collect(), row.clone());
-        let verdicts =
-            judge(claims, (x, table.ty), |t| at(&mut row, t)[..2].into(), |t| at(&mut beside, t)[1..].into());
-        let along = axis.map_or("v", |axis| &names[axis]);
-        let names = [format!("∂value/∂{along}"), format!("∂²value/∂{along}∂{along}")];
-        for ((verdict, name), &found) in verdicts.into_iter().zip(names).zip(&here[1..]) {
-            let name = if axis.is_some() { name } else { format!("{name} along v = (1, -1, 1, 1, -1, 1, ..)") };
-            let example = || format!("{name} in {}", kernel.name);
-            match verdict {
-                Verdict::Confirmed => checked.confirm(),
-                Verdict::Unresolved => checked.tally(Reason::Unresolved, 1, example),
-                Verdict::NotFinite(_) => checked.tally(Reason::NotFinite, 1, example),
-                Verdict::Wrong(estimate) => return Err(estimate.against(kernel.name, 0, name, found)),
-            }
+    let shared_magnitude = magnitude(uniforms.chain([sample.magnitude]));
+    for row in 0..sample.size.len() {
+        let call = with_directions.one_element(kernel, with_directions.first_copy_of(row));
+        let others = magnitude(call.inputs.iter().flat_map(HostArray::floats).chain([shared_magnitude]));
+        let mut point = Point { call, vector, device: &device };
+        let start: Vec<f64> = point.vector().floats().collect();
+        let at = Start { row, x: &start, others, rounds: check.rounds };
+        for line in Line::chosen(start.len(), checked) {
+            compare_along(line, &mut point, &at, checked)?;
         }
     }
     Ok(())
+}
+
+/// One row, before its vector is moved.
+struct Start<'a> {
+    row: usize,
+    x: &'a [f64],
+    /// As in [`Claim`].
+    others: f64,
+    rounds: bool,
+}
+
+fn compare_along(
+    line: Line,
+    point: &mut Point<'_>,
+    start: &Start<'_>,
+    checked: &mut Checked,
+) -> Result<(), CheckError> {
+    let kernel = point.call.kernel;
+    let ty = point.vector().ty();
+    point.set_direction(line);
+    let here = point.derivatives_at(start.x);
+    let x = line.coordinate(start.x);
+    let spacing = Spacing::widest([ty, kernel.gives().outputs[0].ty]);
+    let claim = |order: usize| Claim {
+        slope: here[order],
+        x,
+        value: here[order - 1],
+        spacing,
+        others: start.others,
+        rounds: start.rounds,
+    };
+    let mut other_point = point.clone();
+    let verdicts = judge(
+        vec![claim(1), claim(2)],
+        x,
+        ty,
+        |step| point.derivatives_at(&line.moved(start.x, step))[..2].into(),
+        |step| other_point.derivatives_at(&line.moved(start.x, step))[1..].into(),
+    );
+    let vector_name = match point.vector {
+        Vector::Table(position) => kernel.takes().tables[position].name,
+        Vector::Input(position) => kernel.takes().inputs[position].name,
+    };
+    let shape = point.vector().shape();
+    for (order, verdict) in (1..).zip(verdicts) {
+        let of = |x: &str| if order == 1 { format!("∂value/∂{x}") } else { format!("∂²value/∂{x}∂{x}") };
+        let name = || line.derivative(|variable| label(vector_name, shape, variable), of);
+        checked
+            .count_verdict(verdict, || format!("{} in row {} of {}", name(), start.row, kernel.name()))
+            .map_err(|estimate| estimate.against(kernel.name(), start.row, name(), here[order]))?;
+    }
+    Ok(())
+}
+
+/// A call on one row and one given direction, whose vector can be moved.
+#[derive(Clone)]
+struct Point<'a> {
+    call: HostCall<'a>,
+    vector: Vector,
+    device: &'a Device,
+}
+
+impl Point<'_> {
+    fn vector(&mut self) -> &mut HostArray {
+        match self.vector {
+            Vector::Table(position) => &mut self.call.tables[position],
+            Vector::Input(position) => &mut self.call.inputs[position],
+        }
+    }
+
+    /// The kernel's last table holds the directions, and its last input says which of them to take.
+    fn set_direction(&mut self, line: Line) {
+        let vector = self.vector();
+        let direction = HostArray::of_floats(vector.ty(), &[vector.len()], |variable| line.component(variable));
+        self.call.tables.pop();
+        self.call.tables.push(direction);
+        if let Some(number) = self.call.inputs.last_mut() {
+            number.set(0, 0);
+        }
+    }
+
+    /// The value at `x`, and its first two derivatives along the direction. They are NaN if the row is refused.
+    fn derivatives_at(&mut self, x: &[f64]) -> [f64; 3] {
+        let vector = self.vector();
+        *vector = HostArray::of_floats(vector.ty(), vector.shape(), |variable| x[variable]);
+        let Some(stored) = self.call.store_one_row(self.device) else { return [f64::NAN; 3] };
+        let coefficient = |order: usize| stored.outputs[order].float(0);
+        [coefficient(0), coefficient(1), 2.0 * coefficient(2)]
+    }
 }

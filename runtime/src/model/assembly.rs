@@ -17,6 +17,7 @@ pub struct Assembly<'a> {
 }
 
 /// What a model needs of generated code.
+#[derive(Clone)]
 pub(crate) struct Program {
     pub name: &'static str,
     pub variables: &'static [&'static str],
@@ -24,6 +25,7 @@ pub(crate) struct Program {
     pub orders: [Order; 3],
 }
 
+#[derive(Clone)]
 pub(crate) struct Order {
     pub kernel: &'static Kernel,
     /// The variables that each output column after the value is a derivative by.
@@ -36,10 +38,11 @@ pub(crate) struct Array<'a> {
     pub dims: Shape,
     pub data: Data<'a>,
     /// The kernel's input that it is passed for, unless it is a design matrix or an offset.
-    operand: Option<&'static Operand>,
+    pub(super) operand: Option<&'static Operand>,
 }
 
 /// A uniform number that is one of the coefficients.
+#[derive(Clone)]
 pub(crate) struct FreeUniform {
     /// Among the uniform numbers.
     pub position: usize,
@@ -73,6 +76,7 @@ pub(crate) enum Term {
 }
 
 /// Where one of the kernel's inputs comes from.
+#[derive(Clone)]
 pub(crate) enum Source {
     Array(usize),
     /// The variable in each of its columns.

@@ -61,7 +61,11 @@ pub(crate) struct Data<'a>(Arc<dyn Viewable + Send + Sync + 'a>);
 
 impl<'a> Data<'a> {
     pub fn new<T: 'static>(input: impl Input<T> + Send + Sync + 'a) -> Self {
-        Self(Arc::new((input, PhantomData::<fn() -> T>)))
+        Self::of((input, PhantomData::<fn() -> T>))
+    }
+
+    pub fn of(array: impl Viewable + Send + Sync + 'a) -> Self {
+        Self(Arc::new(array))
     }
 
     pub fn view(&self) -> View<'_> {
@@ -76,7 +80,8 @@ impl fmt::Debug for Data<'_> {
     }
 }
 
-trait Viewable {
+/// What [`Data`] holds.
+pub(crate) trait Viewable {
     fn view(&self) -> View<'_>;
 }
 

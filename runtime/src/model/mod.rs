@@ -8,6 +8,7 @@ mod binding;
 mod cpu;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+mod first_rows;
 mod merge;
 mod pass;
 mod results;
@@ -19,6 +20,7 @@ use std::sync::OnceLock;
 
 pub(crate) use assembly::{Array, Matrix, Source, Term, Variable};
 pub use binding::Binding;
+pub(crate) use binding::{Data, Viewable};
 pub use merge::Merge;
 pub use results::{HessianVector, Order0, Order1, Order2, Sums};
 
@@ -26,7 +28,6 @@ use crate::array::Input;
 use crate::base::{Error, Evaluated};
 use crate::device::Device;
 use assembly::{FreeUniform, Program};
-use binding::Data;
 use pass::Pass;
 use sums::{Purpose, SumPlan};
 
@@ -73,7 +74,7 @@ pub struct Model<'a> {
     pub(crate) variables: Vec<Variable>,
     /// One for each of the kernel's inputs.
     pub(crate) inputs: Vec<Source>,
-    tables: Vec<Data<'a>>,
+    pub(crate) tables: Vec<Data<'a>>,
     /// The bits of each uniform number.
     uniforms: Vec<u64>,
     free_uniforms: Vec<FreeUniform>,
@@ -143,8 +144,17 @@ impl Model<'_> {
         self.plans[purpose as usize].get_or_init(|| SumPlan::new(self, purpose))
     }
 
+    /// The bits of each uniform number, at some coefficients.
+    pub(crate) fn uniform_numbers(&self, coefficients: &[f64]) -> Vec<u64> {
+        let mut numbers = self.uniforms.clone();
+        for free in &self.free_uniforms {
+            numbers[free.position] = coefficients[free.coefficient].to_bits();
+        }
+        numbers
+    }
+
     /// A copy of a host vector with a number for each coefficient.
-    fn vector(&self, argument: &'static str, input: &dyn Input<f64>) -> Result<Vec<f64>, Error> {
+    pub(crate) fn vector(&self, argument: &'static str, input: &dyn Input<f64>) -> Result<Vec<f64>, Error> {
         let view = crate::array::view(input);
         let expected = self.coefficients;
         if view.is_resident() {

@@ -38,12 +38,8 @@ impl<'a> Pass<'a> {
         direction: Vec<f64>,
     ) -> Result<Self, Error> {
         let kernel = model.program.orders[plan.order].kernel;
-        let mut numbers = model.uniforms.clone();
-        for free in &model.free_uniforms {
-            numbers[free.position] = coefficients[free.coefficient].to_bits();
-        }
         let mut words = Words::new();
-        kernel.prepare_words(&numbers, &mut words)?;
+        kernel.prepare_words(&model.uniform_numbers(&coefficients), &mut words)?;
         let arrays = model.arrays.iter().map(|array| array.view(kernel)).collect::<Result<_, _>>()?;
         let tables = model.tables.iter().map(|table| table.view()).collect();
         Ok(Self { model, plan, kernel, uniforms: words.to_vec(), coefficients, direction, arrays, tables })

@@ -1,18 +1,21 @@
 //! Hutchinson's estimate of the Laplacian, from sums that the device reduces.
 //!
-//! The sums are of each sample's deviation from a centre, and of its square. The centre is the mean of the first few
+//! The sums are of each sample's deviation from a centre, and of its square. A row's centre is the mean of its first few
 //! samples. If that is so far from the mean of all that the variance would lose a bit, the sums are taken again about the
 //! mean.
 
-use super::Directions;
-use super::call::{Sweep, TaylorCall};
-use crate::array::{Element, View, view, view_mut};
+use ndarray::ArrayD;
+
+use super::directed::{Control, Directed};
+use super::rows::RowChunk;
+use super::{Directions, TaylorCall};
+use crate::array::host::{assemble, host_output, shaped};
+use crate::array::{Element, Layout, View, view, view_mut};
 use crate::base::{Error, Evaluated, evaluated};
 use crate::device::Device;
-use crate::job::Work;
 use crate::reduce::{Merge, Reduce};
 
-/// The most samples that the centre is made from. Only a power of two are taken: their mean is exact if all are equal.
+/// The most samples that a centre is made from. Only a power of two are taken: their mean is exact if all are equal.
 const FIRST_SAMPLES: usize = 64;
 
 /// An estimate of the Laplacian, the trace of the Hessian.
@@ -31,70 +34,194 @@ pub struct Laplacian {
     pub samples: usize,
 }
 
-/// What a kernel of samples gives, summed.
-struct Sums {
-    deviations: f64,
-    squares: f64,
-    value: f64,
-    trace: f64,
-}
-
 impl TaylorCall<'_> {
-    /// The estimate, with a diagonal as control variate if one is given.
+    /// The estimate of a program that has no data for each row.
     pub fn laplacian<T: Element>(
         &self,
         device: &Device,
         directions: &Directions<'_, T>,
         diagonal: Option<View<'_>>,
     ) -> Result<Evaluated<Laplacian>, Error> {
-        let sweep = self.sweep(2, Some(&directions.source))?;
-        if let Some(wrong) = diagonal.as_ref().filter(|diagonal| diagonal.shape() != [sweep.variables]) {
-            let (kernel, shape) = (sweep.kernel().name, wrong.shape().into());
-            return Err(Error::DiagonalShape { kernel, shape, variables: sweep.variables });
+        let all = self.laplacians(device, directions, diagonal)?;
+        let only = all.first().copied().ok_or_else(|| self.kernels.laplacian.last().mismatch())?;
+        Ok(all.map(|_| only))
+    }
+
+    /// The estimate of each row, with a diagonal as control variate if one is given.
+    pub fn laplacians<T: Element>(
+        &self,
+        device: &Device,
+        directions: &Directions<'_, T>,
+        diagonal: Option<View<'_>>,
+    ) -> Result<Evaluated<ArrayD<Laplacian>>, Error> {
+        let source = &directions.source;
+        let plan = if source.is_seeded() { self.kernels.laplacian_seeded } else { self.kernels.laplacian };
+        let mut call = Directed::new(self, plan, source)?;
+        if diagonal.as_ref().is_some_and(|diagonal| !diagonal.is_resident() && diagonal.shape().len() > 1) {
+            call.host_row_bytes = call.host_row_bytes.saturating_add(call.variables.saturating_mul(size_of::<T>()));
         }
-        estimate(device, &sweep, &diagonal.unwrap_or_else(|| view::<T, [T]>(&[])))
+        let diagonal = diagonal.map(|diagonal| for_each_row(&call, diagonal)).transpose()?;
+
+        let layout = Layout::row_major(&call.batch);
+        let mut estimates = Vec::new();
+        let bytes = layout.len().saturating_mul(size_of::<Laplacian>());
+        estimates.try_reserve_exact(layout.len()).map_err(|_| Error::HostOutOfMemory { bytes })?;
+        let mut first_placement = None;
+        for rows in call.row_chunks() {
+            let diagonal = diagonal.as_ref().map_or_else(|| view::<T, [T]>(&[]), |diagonal| rows.of(diagonal));
+            let sums = Samples { device, call: &call, rows, diagonal }.centred_sums()?;
+            first_placement.get_or_insert(sums.placement());
+            estimates.extend(sums.iter().map(Sums::laplacian));
+        }
+        Ok(evaluated(assemble(&layout, estimates)?, first_placement.expect("there is always a chunk")))
     }
 }
 
-fn estimate(device: &Device, sweep: &Sweep<'_>, diagonal: &View<'_>) -> Result<Evaluated<Laplacian>, Error> {
-    let (samples, first) = (sweep.count, 1 << sweep.count.min(FIRST_SAMPLES).ilog2());
-    let n = samples as f64;
-    let pilot = sum(device, sweep, first, diagonal, 0.0)?;
-    let mut centre = Some(pilot.deviations / first as f64).filter(|mean| mean.is_finite()).unwrap_or(0.0);
-    let mut sums = sum(device, sweep, samples, diagonal, centre)?;
-    let explained = |sums: &Sums| sums.deviations * (sums.deviations / n);
-    if sums.deviations.is_finite() && explained(&sums) >= 0.5 * sums.squares && sums.squares > 0.0 {
-        centre += sums.deviations / n;
-        sums = sum(device, sweep, samples, diagonal, centre)?;
+/// A diagonal, broadcast to `[batch.., variables]`.
+fn for_each_row<'a>(call: &Directed<'_>, diagonal: View<'a>) -> Result<View<'a>, Error> {
+    let variables = call.variables;
+    match diagonal.layout.clone().broadcast(&[&call.batch[..], &[variables]].concat()) {
+        Ok(layout) if diagonal.shape().last() == Some(&variables) => Ok(View { layout, ..diagonal }),
+        _ => {
+            let shape = diagonal.shape().to_vec();
+            Err(Error::DiagonalShape { kernel: call.kernel().name, shape, variables, batch: call.batch.to_vec() })
+        }
     }
-    Ok(sums.map(|sums| {
-        // Finite samples whose squares overflow have an infinite variance, and not ∞ − ∞.
-        let overflowed = sums.squares.is_infinite() && sums.deviations.is_finite();
-        let spread = if overflowed { sums.squares } else { (sums.squares - explained(&sums)).abs() };
-        let variance = if samples == 1 { 0.0 } else { spread / (n - 1.0) };
-        let estimate = sums.trace + (centre + sums.deviations / n);
-        Laplacian { value: sums.value, estimate, variance, standard_error: (variance / n).sqrt(), samples }
-    }))
 }
 
-fn sum(
-    device: &Device,
-    sweep: &Sweep<'_>,
+/// The samples of one chunk of rows.
+struct Samples<'a, 'c> {
+    device: &'a Device,
+    call: &'a Directed<'c>,
+    rows: RowChunk,
+    diagonal: View<'a>,
+}
+
+impl Samples<'_, '_> {
+    /// Each row's sums over all directions, about a centre that is near its mean.
+    fn centred_sums(&self) -> Result<Evaluated<Vec<Sums>>, Error> {
+        let count = self.call.directions;
+        let first_count = 1 << count.min(FIRST_SAMPLES).ilog2();
+        let first = self.sum(first_count, &vec![0.0; self.rows.len()])?;
+        let finite_or_zero = |mean: f64| if mean.is_finite() { mean } else { 0.0 };
+        let centres: Vec<f64> = first.iter().map(|sums| finite_or_zero(sums.mean_deviation())).collect();
+        let all = self.sum(count, &centres)?;
+        if !all.iter().any(Sums::is_off_centre) {
+            return Ok(all);
+        }
+        // A row that keeps its centre gets the same sums again, so no row's bits depend on its neighbours.
+        let better = |sums: &Sums| if sums.is_off_centre() { sums.mean() } else { sums.centre };
+        self.sum(count, &all.iter().map(better).collect::<Vec<_>>())
+    }
+
+    /// Each row's sums over the first `count` directions.
+    fn sum(&self, count: usize, centres: &[f64]) -> Result<Evaluated<Vec<Sums>>, Error> {
+        let shape = &self.rows.shape;
+        let shaped_centres = shaped(centres, shape)?;
+        let control = Control { diagonal: self.diagonal.reborrow(), centre: view::<f64, _>(&shaped_centres) };
+        let mut deviations = Merge::<f64>::new(Reduce::SUM)?;
+        let mut squares = Merge::<f64>::new(Reduce::SUM)?;
+        let mut first = None;
+        for directions in self.call.direction_chunks(count) {
+            let mut out = Outputs::zeros(shape)?;
+            let views = &mut [
+                view_mut::<f64, _>(&mut out.deviation),
+                view_mut::<f64, _>(&mut out.square),
+                view_mut::<u64, _>(&mut out.value_bits),
+                view_mut::<u64, _>(&mut out.trace_bits),
+            ];
+            let placement = self.call.sum(self.device, &self.rows, directions.clone(), &control, views)?;
+            deviations.push(directions.len(), &out.deviation)?;
+            squares.push(directions.len(), &out.square)?;
+            first.get_or_insert(evaluated(out, placement));
+        }
+        let deviations = deviations.finish()?;
+        let squares = squares.finish()?;
+        let of_rows = |first: Outputs| {
+            let of_row = |row: usize| Sums {
+                count,
+                centre: centres[row],
+                deviations: flat(&deviations)[row],
+                squares: flat(&squares)[row],
+                value: f64::from_bits(flat(&first.value_bits)[row]),
+                trace: f64::from_bits(flat(&first.trace_bits)[row]),
+            };
+            (0..centres.len()).map(of_row).collect()
+        };
+        Ok(first.expect("there is always a chunk").map(of_rows))
+    }
+}
+
+fn flat<T>(array: &ArrayD<T>) -> &[T] {
+    array.as_slice().expect("the array is row-major")
+}
+
+/// The outputs of a kernel of samples, summed over one chunk of directions.
+struct Outputs {
+    deviation: ArrayD<f64>,
+    square: ArrayD<f64>,
+    /// Only direction 0 adds to these two, so the first chunk has the bits of the value and of the control's trace.
+    value_bits: ArrayD<u64>,
+    trace_bits: ArrayD<u64>,
+}
+
+impl Outputs {
+    fn zeros(shape: &[usize]) -> Result<Self, Error> {
+        Ok(Self {
+            deviation: host_output(shape, &[])?,
+            square: host_output(shape, &[])?,
+            value_bits: host_output(shape, &[])?,
+            trace_bits: host_output(shape, &[])?,
+        })
+    }
+}
+
+/// One row's sums over some directions.
+struct Sums {
+    /// How many directions.
     count: usize,
-    diagonal: &View<'_>,
     centre: f64,
-) -> Result<Evaluated<Sums>, Error> {
-    let (mut merge, mut first) = (Merge::<f64>::new(Reduce::SUM)?, None);
-    for rows in sweep.chunks(count) {
-        let (mut moments, mut bits) = ([0.0; 2], [0; 2]);
-        let ([deviations, squares], [value, trace]) = (moments.each_mut(), bits.each_mut());
-        let outputs =
-            &mut [view_mut::<f64, _>(deviations), view_mut(squares), view_mut::<u64, _>(value), view_mut(trace)];
-        let placement =
-            sweep.run(device, rows.clone(), Some((diagonal, centre)), Work::Reduce(Reduce::SUM), outputs)?;
-        merge.push(rows.len(), &moments)?;
-        first.get_or_insert((placement, bits.map(f64::from_bits)));
+    /// The sum of each sample less the centre.
+    deviations: f64,
+    /// The sum of the squares of those.
+    squares: f64,
+    /// f(x).
+    value: f64,
+    /// The sum of the control's diagonal.
+    trace: f64,
+}
+
+impl Sums {
+    fn mean_deviation(&self) -> f64 {
+        self.deviations / self.count as f64
     }
-    let (moments, (placement, [value, trace])) = (merge.finish()?, first.expect("there is always a chunk"));
-    Ok(evaluated(Sums { deviations: moments[0], squares: moments[1], value, trace }, placement))
+
+    fn mean(&self) -> f64 {
+        self.centre + self.mean_deviation()
+    }
+
+    /// The part of `squares` that comes from the distance between the centre and the mean.
+    fn squares_from_centre(&self) -> f64 {
+        self.deviations * self.mean_deviation()
+    }
+
+    /// Whether subtracting that part would cancel at least one bit of the variance.
+    fn is_off_centre(&self) -> bool {
+        self.deviations.is_finite() && self.squares > 0.0 && self.squares_from_centre() >= 0.5 * self.squares
+    }
+
+    fn laplacian(&self) -> Laplacian {
+        let count = self.count as f64;
+        // Finite samples whose squares overflow have an infinite variance, and not ∞ − ∞.
+        let overflowed = self.squares.is_infinite() && self.deviations.is_finite();
+        let about_mean = if overflowed { self.squares } else { (self.squares - self.squares_from_centre()).abs() };
+        let variance = if self.count == 1 { 0.0 } else { about_mean / (count - 1.0) };
+        Laplacian {
+            value: self.value,
+            estimate: self.trace + self.mean(),
+            variance,
+            standard_error: (variance / count).sqrt(),
+            samples: self.count,
+        }
+    }
 }

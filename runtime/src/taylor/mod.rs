@@ -1,22 +1,23 @@
 //! What programs with `taylor(x)` take and give.
 
 mod call;
+mod directed;
 mod estimate;
+mod rows;
 
 use std::marker::PhantomData;
 
-pub use call::TaylorCall;
+pub use call::{TaylorCall, TaylorKernels, Vector};
 pub use estimate::Laplacian;
 use ndarray::ArrayD;
 
 use crate::array::host::host_output;
-use crate::array::{Element, Input, View, view};
+use crate::array::{Element, Input, Output, View, ViewMut, view, view_mut};
 use crate::base::Error;
 use crate::device::Device;
-use crate::resident::DeviceArray;
-use crate::resident::resident_output;
+use crate::resident::{DeviceArray, resident_output};
 
-/// The directions along which a program with `taylor(x)` is differentiated, one for each row.
+/// The directions along which a program with `taylor(x)` is differentiated. Every row takes all of them.
 ///
 /// ```
 /// use rowjet_runtime::Directions;
@@ -30,11 +31,22 @@ pub struct Directions<'a, T> {
     element: PhantomData<T>,
 }
 
+/// Where directions come from.
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is one for a call, which then allocates nothing")]
 enum Source<'a> {
+    /// The rows of the caller's array.
     Given(View<'a>),
+    /// Random signs.
     Rademacher { seed: u64, count: usize },
+    /// One basis vector for each variable.
+    Basis,
+}
+
+impl Source<'_> {
+    fn is_seeded(&self) -> bool {
+        matches!(self, Self::Rademacher { .. })
+    }
 }
 
 impl<'a, T: Element> Directions<'a, T> {
@@ -51,8 +63,8 @@ impl<'a, T: Element> Directions<'a, T> {
     }
 }
 
-/// The coefficients of f(x + εv) = c0 + c1·ε + c2·ε² + .., each of shape `[directions]`. They can be any
-/// [`Output`](crate::Output).
+/// The coefficients of f(x + εv) = c0 + c1·ε + c2·ε² + .., each of shape `[batch.., directions]`. They can be any
+/// [`Output`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Taylor<C = ArrayD<f64>> {
     /// The value f(x).
@@ -63,8 +75,17 @@ pub struct Taylor<C = ArrayD<f64>> {
     pub c2: C,
 }
 
+impl<C> Taylor<C> {
+    fn views<T>(&mut self) -> [ViewMut<'_>; 3]
+    where
+        C: Output<T>,
+    {
+        [&mut self.c0, &mut self.c1, &mut self.c2].map(view_mut)
+    }
+}
+
 impl<T: Element> Taylor<ArrayD<T>> {
-    /// Zeros on the host for a batch of shape `[directions]`.
+    /// Zeros on the host of this shape, which is `[batch.., directions]`.
     pub fn zeros(batch: &[usize]) -> Result<Self, Error> {
         let zeros = || host_output(batch, &[]);
         Ok(Self { c0: zeros()?, c1: zeros()?, c2: zeros()? })
@@ -72,7 +93,7 @@ impl<T: Element> Taylor<ArrayD<T>> {
 }
 
 impl<T: Element> Taylor<DeviceArray<T>> {
-    /// Zeros on the GPU for a batch of shape `[directions]`.
+    /// Zeros on the GPU of this shape, which is `[batch.., directions]`.
     pub fn resident(device: &Device, batch: &[usize]) -> Result<Self, Error> {
         let zeros = || resident_output(device, batch, &[]);
         Ok(Self { c0: zeros()?, c1: zeros()?, c2: zeros()? })

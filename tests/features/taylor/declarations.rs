@@ -1,4 +1,5 @@
-//! Functions of a vector: first those whose derivatives have closed forms, then those with long local arrays.
+//! Functions of a vector: first those whose derivatives have closed forms, then those with long local arrays, and
+//! then those with data for each row.
 
 use rowjet_runtime::prelude::*;
 
@@ -164,4 +165,42 @@ pub fn histogram(x: &[f64]) -> f64 {
         }
     }
     total
+}
+
+/// exp(−rate·|x − centre|²) at each row's own point. Its data has names that the kernels also use.
+#[row(types(f32, f64), taylor(x), slices(x))]
+pub fn bump<T: Real>(centre: T, x: &[T], direction: T) -> T {
+    let rate = direction;
+    assert!(rate > T::of(0.0), "the rate must be positive");
+    let mut sum = T::of(0.0);
+    for i in 0..x.len() {
+        sum += (x[i] - centre) * (x[i] - centre);
+    }
+    (-rate * sum).exp()
+}
+
+/// (w·x)³, with a long array of weights for each row, and running sums that are kept in memory.
+#[row(taylor(x))]
+pub fn cubed(weights: &[f64; 40], x: &[f64; 40]) -> f64 {
+    let mut sums = [0.0; 41];
+    for i in 0..40 {
+        sums[i + 1] = sums[i] + weights[i] * x[i];
+    }
+    sums[40].powi(3)
+}
+
+/// scale·Σ x[pick]³, over each row's own picks.
+#[row(taylor(x), ragged(picks), slices(scale))]
+pub fn picked(picks: &[u32], x: &[f64], scale: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for k in 0..picks.len() {
+        sum += x[picks[k] as usize].powi(3);
+    }
+    scale[0] * sum
+}
+
+/// The network at each row's own point.
+#[row(taylor(x), slices(x), uniform(inner))]
+pub fn network_at(x: &[f64], first: &[[f64; WIDTH]], inner: &[[f64; WIDTH]; WIDTH]) -> f64 {
+    network(x, first, inner)
 }

@@ -4,6 +4,7 @@ mod coefficients;
 mod errors;
 mod estimates;
 mod parity;
+mod rows;
 mod stored;
 
 mod programs {
@@ -14,7 +15,7 @@ mod programs {
 mod declarations;
 
 use rowjet_runtime::ndarray::Array2;
-use rowjet_test_support::{assert_close, cpu};
+use rowjet_test_support::{assert_close, cpu, gpu};
 
 /// Numbers in (−1, 1).
 fn uniform(seed: u64, len: usize) -> Vec<f64> {

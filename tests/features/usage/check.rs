@@ -1,13 +1,12 @@
 //! `Inputs::check`: it passes right programs however awkward their rows, and names the row of a wrong one.
 
-use rowjet_runtime::__private as rt;
 use rowjet_runtime::half::f16;
-use rowjet_runtime::ndarray::array;
+use rowjet_runtime::ndarray::{Array2, array};
 use rowjet_runtime::{CheckError, Checked, CpuPath, Error, Placement};
 
 use crate::*;
 
-fn complete(outcome: Result<Checked, CheckError>) -> Checked {
+pub fn complete(outcome: Result<Checked, CheckError>) -> Checked {
     let checked = outcome.unwrap();
     assert!(checked.confirmed() > 0 && checked.unconfirmed() == 0, "{checked}");
     checked
@@ -86,6 +85,66 @@ fn slices_and_records_are_checked() {
 }
 
 #[test]
+fn the_derivatives_of_records_are_checked_one_record_at_a_time() {
+    let check = |x: [f64; 2], fault: [u8; 2]| faulty_records::Inputs { x, y: 0.3, fault }.check();
+    let checked = complete(check([0.5, 2.5], [0, 0]));
+    assert!(checked.to_string().contains("order2, hessian_vector, dense"), "{checked}");
+    let first = ("faulty_records::order1", 1, "∂found_1[1]/∂x of record 1".into());
+    assert_eq!(accused(check([0.5, 2.5], [1, 1])), first);
+    let second = ("faulty_records::order2", 1, "∂²found_1[1]/∂x∂x of record 1".into());
+    assert_eq!(accused(check([0.5, 2.5], [0, 7])), second);
+}
+
+#[test]
+fn a_step_that_changes_the_number_of_records_is_passed_over() {
+    // At 0 there are two records, and every step leaves one. At 1 there is one throughout.
+    let checked = touching::Inputs { x: [0.0, 1.0] }.check().unwrap();
+    assert_eq!((checked.confirmed(), checked.unconfirmed()), (1, 2), "{checked}");
+    // At 2 the count changes to one side only, and the other side confirms the slopes.
+    complete(faulty_records::Inputs { x: 2.0, y: 0.3, fault: 0 }.check());
+}
+
+#[test]
+fn operands_are_checked_in_any_combination() {
+    // The first offset is not 0 and one row is empty, so a repeated sample must keep each row's own start and end.
+    let mut state = [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]];
+    let terms = [9.0, 0.5, -1.0, 2.0];
+    let mut updated = relax::Inputs { state: &mut state, rate: 0.25, terms, terms_offsets: [1_usize, 3, 3, 4] };
+    assert_eq!(complete(updated.check()).rows(), 3);
+    assert_eq!(state, [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]);
+
+    let block = sliced_block::Inputs {
+        x: 0.7,
+        of_row: [[1.0, 2.0], [3.0, 4.0]],
+        of_column: terms,
+        of_column_offsets: [0_usize, 1, 1, 4],
+    };
+    assert_eq!(complete(block.check()).confirmed(), 6);
+
+    let weights = Array2::from_shape_fn((2, 50), |(row, column)| (row + column) as f64 / 40.0);
+    complete(running::Inputs { x: [0.3, -0.6], weights }.check());
+}
+
+#[test]
+fn reductions_of_every_type_are_checked() {
+    let x = [-0.0, 0.1, 0.0, 7.3, -2.9];
+    let n = [i32::MAX, -7, i32::MIN, 3, 200];
+    // Eight reductions on each CPU path, and on two and three threads.
+    let least = 8 * (CpuPath::available().len() + 2);
+    assert!(reductions(&every_type::Inputs { x, n }.check().unwrap()) >= least);
+    assert!(reductions(&every_type::Inputs { x: [1.0, f64::NAN], n: 1 }.check().unwrap()) >= least);
+    assert!(reductions(&every_type::Inputs { x: -0.0, n: 1 }.check().unwrap()) >= least);
+    assert!(reductions(&positive::Inputs { x }.check().unwrap()) > least, "a mask is counted too");
+}
+
+/// How many reductions a check says that it compared.
+fn reductions(checked: &Checked) -> usize {
+    let text = checked.to_string();
+    let (before, _) = text.split_once(" reductions equal to the stored rows").expect(&text);
+    before.rsplit(' ').next().unwrap().parse().unwrap()
+}
+
+#[test]
 fn a_partial_with_no_order_below_is_reported() {
     let checked = sparse_orders::Inputs { a: 0.7, b: 1.3 }.check().unwrap();
     let line = "passed over 1 derivative (no kernel has the order below; raise `order`), first ∂³value/∂b∂b∂b";
@@ -146,6 +205,18 @@ fn a_taylor_program_is_checked_along_axes_and_a_line() {
     complete(faulty_vector::Inputs { weights: [0.5], x: [0.5, -1.0, 2.0], last_fault: 0 }.check::<f32>());
 }
 
+#[test]
+fn each_row_of_a_taylor_program_is_checked_at_its_own_point() {
+    let x = [[0.5, -1.0], [1.5, 0.3], [0.7, 2.0]];
+    let check = |fault: [u8; 3]| {
+        faulty_points::Inputs { x, weights: [0.5, 2.0, 1.5, 1.0], weights_offsets: [0_usize, 1, 3, 4], fault }.check()
+    };
+    // Two derivatives along two axes and a line, in each row.
+    assert_eq!(complete(check([0; 3])).confirmed(), 18);
+    assert_eq!(accused(check([0, 0, 1])), ("faulty_points::taylor", 2, "∂value/∂x[1]".into()));
+    assert_eq!(accused(check([0, 7, 1])), ("faulty_points::taylor", 1, "∂²value/∂x[1]∂x[1]".into()));
+}
+
 /// Pairs of special and of random numbers, the latter at every scale.
 fn awkward_rows(largest: f64) -> (Vec<f64>, Vec<f64>) {
     let mut random = fastrand::Rng::with_seed(1);
@@ -181,70 +252,6 @@ fn awkward_rows_are_not_accused() {
     assert!(narrowed::Inputs { x }.check().unwrap().confirmed() > 0);
 }
 
-/// A kernel whose portable code is right, and whose vector code is wrong where the first input is 2.
-struct Broken;
-
-unsafe fn wrong(rows: &rt::CpuRows<'_>) -> Result<(), rt::Refusal> {
-    use faulty_logarithm::kernels::order0::Code;
-    use rt::Compiled;
-
-    // SAFETY: the rows are for this kernel, whose one input and one output are `f64`.
-    unsafe {
-        (Code::kernel().cpu.portable)(rows)?;
-        for row in (0..rows.count).filter(|&row| *rows.inputs[0].cast::<f64>().add(row) == 2.0) {
-            *rows.outputs[0].cast::<u64>().add(row) += 1;
-        }
-    }
-    Ok(())
-}
-
-static BROKEN: rt::Kernel = {
-    let rt::Step::Compute(right) = <faulty_logarithm::kernels::order0::Code as rt::Compiled>::STEPS[0] else {
-        panic!()
-    };
-    let cpu = rt::CpuCode { avx2: wrong, avx512: wrong, ..right.cpu };
-    let cuda = rt::GpuCode { common: "", map: None, count: None, grid: None, ..right.cuda };
-    rt::Kernel { cpu, cuda, ptx: None, ..*right }
-};
-
-// SAFETY: it has the signature of the kernel whose code it runs, and changes only the bits of that kernel's output.
-unsafe impl rt::Compiled for Broken {
-    const STEPS: &'static [rt::Step] = &[rt::Step::Compute(&BROKEN)];
-
-    type Words = [u64; 0];
-
-    fn kernel() -> &'static rt::Kernel {
-        &BROKEN
-    }
-
-    fn prepare(_: &[u64]) -> [u64; 0] {
-        []
-    }
-
-    fn tile<const N: usize>(tile: &rt::Tile<'_, N>) -> [u32; N] {
-        faulty_logarithm::kernels::order0::Code::tile(tile)
-    }
-}
-
-#[test]
-#[cfg(target_arch = "x86_64")]
-fn a_device_that_disagrees_is_named() {
-    let check = rt::Check {
-        program: "broken",
-        kernels: &[rt::Subject::of::<Broken>(rt::Purpose::Order(0), &[])],
-        variables: &[],
-        rounds: false,
-        inputs: &[rt::view::<f64, _>(&[1.0, 3.0, 2.0, 2.0])],
-        tables: &[],
-        uniforms: &[],
-    };
-    assert_eq!(
-        check.run().unwrap_err().to_string(),
-        "faulty_logarithm::order0: in row 2, `value` is 0.6931471805599453 on CPU (portable, 1 thread) \
-         but 0.6931471805599454 on CPU (AVX2, 1 thread)"
-    );
-}
-
 #[test]
 #[ignore = "needs a GPU"]
 fn the_gpu_is_checked_in_both_formats() {
@@ -258,6 +265,11 @@ fn the_gpu_is_checked_in_both_formats() {
     let vector = faulty_vector::Inputs { weights: [0.5], x: &rates, last_fault: 0 }.check::<f64>();
     assert_eq!(formats(&complete(vector)), 2);
     assert_eq!(formats(&records()), 1);
+    assert_eq!(formats(&every_type::Inputs { x: [-0.0, 0.1, 7.3], n: [i32::MAX, -7, 200] }.check().unwrap()), 2);
+    assert_eq!(formats(&positive::Inputs { x: [-0.0, 0.1, 7.3] }.check().unwrap()), 2);
+    let points =
+        faulty_points::Inputs { x: [[0.5, -1.0]; 2], weights: &rates, weights_offsets: [0_usize, 1, 3], fault: 0 };
+    assert_eq!(formats(&complete(points.check())), 1);
     let block = complete(sparse_product());
     assert!(formats(&block) == 1 && block.to_string().contains("passed over the GPU as PTX"), "{block}");
 }

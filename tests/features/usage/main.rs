@@ -1,6 +1,9 @@
 //! What a user's crate does besides calling its programs.
 
 mod check;
+#[cfg(target_arch = "x86_64")]
+mod check_broken;
+mod check_models;
 #[cfg(feature = "cuda")]
 mod own_kernels;
 mod saved_files;

@@ -6,24 +6,28 @@ use quote::{format_ident, quote};
 use super::calls::borrowed_uniform;
 use super::interface::{Method, Slot};
 use super::results::pattern;
-use super::taylor::vector_table;
-use super::{ident, index, nested, user_name};
+use super::{index, nested, taylor, user_name};
 use crate::base::signature::ArgumentKind;
-use crate::kernel::{Output, Purpose};
+use crate::kernel::{Differentiated, Output, Purpose, Taylor};
 
+/// From all of a program's methods, of which the first is that of its value.
 pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
-    let first = &methods[0];
-    let (shared, element) = (&first.kernel.shared, first.element());
-    let (program, rounds) = (&shared.program, shared.rounds);
-    let receiver = first.receiver();
+    let value = &methods[0];
+    let shared = &value.kernel.shared;
+    let element = value.element();
+    let receiver = value.receiver();
+    let program = &shared.program;
+    let kernels = methods.iter().map(tested_kernel);
     let variables = if shared.variables.is_empty() { quote!([]) } else { quote!(VARIABLES) };
-    let of_kind = |kind| first.arguments.iter().filter(move |slot| slot.kind == kind);
-    let inputs = first.arguments.iter().filter(|slot| slot.is_input()).map(view);
+    let vector = taylor::vector(value).map_or(quote!(None), |vector| quote!(Some(#vector)));
+    let rounds = shared.rounds;
+    let of_kind = |kind| value.arguments.iter().filter(move |slot| slot.kind == kind);
+    let inputs = value.arguments.iter().filter(|slot| slot.is_input()).map(view);
     let tables = of_kind(ArgumentKind::Table).map(view);
-    let (kernels, uniforms) = (methods.iter().map(subject), of_kind(ArgumentKind::Uniform).map(uniform));
+    let uniforms = of_kind(ArgumentKind::Uniform).map(uniform);
     quote! {
-        /// Tests the program on these rows: each derivative against differences of the order below, and every
-        /// available device against the others, bit for bit. It changes no argument.
+        /// Tests the program on these rows: each derivative against differences of the order below, each reduction
+        /// against the stored rows, and every available device against the others, bit for bit. It changes no argument.
         #[inline]
         pub fn check<#element>(#receiver) -> Result<::rowjet_runtime::Checked, ::rowjet_runtime::CheckError>
             where #(#bounds),*
@@ -32,6 +36,7 @@ pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
                 program: #program,
                 kernels: &[#(#kernels),*],
                 variables: &#variables,
+                vector: #vector,
                 rounds: #rounds,
                 inputs: &[#(#inputs),*],
                 tables: &[#(#tables),*],
@@ -42,34 +47,52 @@ pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
     }
 }
 
-fn subject(method: &Method) -> TokenStream {
-    let (code, result) = (method.code(), method.result());
-    let with_order = |name: &str, order: usize| {
-        let (name, order) = (ident(name), index(order));
-        quote!(#name(#order))
-    };
-    let purpose = match method.kernel.purpose {
-        Purpose::Order(order) => with_order("Order", order),
-        Purpose::Contraction(order) => with_order("Contraction", order),
-        Purpose::Chosen | Purpose::Dense => quote!(Chosen),
-        Purpose::Taylor(_) => {
-            let vector = vector_table(method);
-            quote!(Taylor { vector: #vector })
-        }
-    };
-    let block = |output: &Output| {
-        let (entries, name) = (output.entries()?, format_ident!("{}", output.field.name.to_uppercase()));
-        // The results of `dense` have no constant for their entries.
-        let own =
-            (method.kernel.purpose == Purpose::Dense).then(|| pattern(method, &method.kernel.shared.result, entries));
-        Some(own.map_or(quote!(&#result::#name), |pattern| quote!(&const { #pattern })))
-    };
-    let blocks = method.kernel.outputs.iter().filter_map(block);
-    quote!(rt::Subject::of::<#code>(rt::Purpose::#purpose, &[#(#blocks),*]))
+fn tested_kernel(method: &Method) -> TokenStream {
+    let code = method.code();
+    let purpose = purpose(method.kernel.purpose);
+    let kernel = method.kernel;
+    let of_result = blocks(method, &kernel.outputs, &kernel.shared.result);
+    let of_record = blocks(method, &kernel.record_outputs, &kernel.shared.record);
+    let with_records = (!of_record.is_empty()).then(|| quote!(.with_record_blocks(&[#(#of_record),*])));
+    quote!(rt::TestedKernel::of::<#code>(rt::Purpose::#purpose, &[#(#of_result),*]) #with_records)
 }
 
-fn view(slot @ Slot { field, ty, .. }: &Slot) -> TokenStream {
-    let name = user_name(&field.name);
+/// The variant of the runtime's `Purpose`.
+fn purpose(purpose: Purpose) -> TokenStream {
+    match purpose {
+        Purpose::Order(order) => {
+            let order = index(order);
+            quote!(Order(#order))
+        }
+        Purpose::Contraction(order) => {
+            let order = index(order);
+            quote!(Contraction(#order))
+        }
+        Purpose::Chosen | Purpose::Dense => quote!(Chosen),
+        Purpose::Taylor(Taylor::Coefficients(_) | Taylor::Diagonal) => quote!(Coefficients),
+        Purpose::Taylor(Taylor::Samples(_)) => quote!(Samples),
+    }
+}
+
+/// A reference to the `Sparsity` of each block of derivatives among some outputs, which differentiate `floats`.
+fn blocks(method: &Method, outputs: &[Output], floats: &Differentiated) -> Vec<TokenStream> {
+    let result = method.result();
+    let block = |output: &Output| {
+        let entries = output.entries()?;
+        // The results of `dense` have no constant for their entries.
+        if method.kernel.purpose == Purpose::Dense {
+            let pattern = pattern(method, floats, entries);
+            return Some(quote!(&const { #pattern }));
+        }
+        let name = format_ident!("{}", output.field.name.to_uppercase());
+        Some(quote!(&#result::#name))
+    };
+    outputs.iter().filter_map(block).collect()
+}
+
+fn view(slot: &Slot) -> TokenStream {
+    let name = user_name(&slot.field.name);
+    let ty = &slot.ty;
     if slot.is_updated() {
         quote!(rt::view_of_output::<#ty, _>(&mut self.#name))
     } else {
@@ -78,7 +101,9 @@ fn view(slot @ Slot { field, ty, .. }: &Slot) -> TokenStream {
 }
 
 fn uniform(slot: &Slot) -> TokenStream {
-    let (label, ty, value) = (&slot.field.name, nested(&slot.ty, &slot.field.dims), borrowed_uniform(slot));
+    let name = &slot.field.name;
+    let ty = nested(&slot.ty, &slot.field.dims);
     let dims = slot.field.dims.iter().map(|&dim| index(dim));
-    quote!(rt::Uniform::of::<#ty>(#label, &[#(#dims),*], #value))
+    let value = borrowed_uniform(slot);
+    quote!(rt::Uniform::of::<#ty>(#name, &[#(#dims),*], #value))
 }

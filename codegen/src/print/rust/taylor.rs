@@ -1,32 +1,23 @@
 //! The methods of a program with `taylor(x)`. They only name its kernels and arguments: the runtime arranges the calls.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::calls::{self, implementation};
-use super::interface::Method;
-use super::{index, user_name};
+use super::interface::{Method, Slot};
+use super::{ident, index, user_name};
 use crate::base::signature::ArgumentKind;
 
-/// From the program's value, and its Taylor kernels in their order.
+/// From the method of the program's value, and those of its Taylor kernels.
 pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
-    let (first, vector) = (kernels.first()?, value.kernel.shared.vector?);
-    let tables = value.arguments.iter().filter(|slot| slot.kind == ArgumentKind::Table).map(|slot| {
-        let (name, ty) = (user_name(&slot.field.name), &slot.ty);
-        quote!(rt::view::<#ty, _>(&self.#name))
-    });
-    let position = vector_table(value);
-    let (codes, words) = (kernels.iter().map(Method::plan), calls::uniform_words(value));
-    let call = quote! {
-        let call = rt::TaylorCall {
-            kernels: [#(#codes),*],
-            tables: &[#(#tables),*],
-            uniforms: &#words,
-            vector: #position,
-        };
-    };
-    let (x, y, element) = (&value.arguments[vector].ty, &first.outputs[0].ty, value.element());
+    let x = &value.arguments[value.kernel.shared.vector?].ty;
+    let y = &value.outputs[0].ty;
+    let element = value.element();
+    let call = call(value, kernels)?;
     let directions = quote!(directions: &rt::Directions<'_, #x>);
+    let has_rows = value.arguments.iter().any(Slot::is_input);
+    let estimate = if has_rows { quote!(laplacians) } else { quote!(laplacian) };
+    let estimates = if has_rows { quote!(ArrayD<rt::Laplacian>) } else { quote!(rt::Laplacian) };
     Some(implementation(value, |bounds| {
         quote! {
             /// Computes the coefficients of f(x + εv) to order 2 for each direction v, into new arrays on the host.
@@ -47,17 +38,45 @@ pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
             { #call call.hessian_diagonal_into::<#y>(device, out) }
             /// Estimates the Laplacian as the mean of the second derivatives along the directions.
             pub fn laplacian<#element>(&self, device: &Device, #directions)
-                -> Result<Evaluated<rt::Laplacian>, Error> where #(#bounds),*
-            { #call call.laplacian(device, directions, None) }
+                -> Result<Evaluated<#estimates>, Error> where #(#bounds),*
+            { #call call.#estimate(device, directions, None) }
             /// Estimates the Laplacian with a guess at the Hessian's diagonal as control variate.
             pub fn laplacian_with_control<#element>(&self, device: &Device, #directions, diagonal: impl Input<#x>)
-                -> Result<Evaluated<rt::Laplacian>, Error> where #(#bounds),*
-            { #call call.laplacian(device, directions, Some(rt::view::<#x, _>(&diagonal))) }
+                -> Result<Evaluated<#estimates>, Error> where #(#bounds),*
+            { #call call.#estimate(device, directions, Some(rt::view::<#x, _>(&diagonal))) }
         }
     }))
 }
 
-/// Which of a kernel's tables is the vector.
-pub fn vector_table(Method { kernel, .. }: &Method) -> Literal {
-    index(kernel.arguments_of(ArgumentKind::Table).take_while(|(at, _)| Some(*at) != kernel.shared.vector).count())
+/// The statement that declares `call`.
+fn call(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
+    let view = |slot: &Slot| {
+        let name = user_name(&slot.field.name);
+        let ty = &slot.ty;
+        quote!(rt::view::<#ty, _>(&self.#name))
+    };
+    let inputs = value.arguments.iter().filter(|slot| slot.is_input()).map(view);
+    let tables = value.arguments.iter().filter(|slot| slot.kind == ArgumentKind::Table).map(view);
+    let uniforms = calls::uniform_words(value);
+    let vector = vector(value)?;
+    let names = kernels.iter().map(|method| ident(&method.kernel.name));
+    let plans = kernels.iter().map(Method::plan);
+    Some(quote! {
+        let call = rt::TaylorCall {
+            kernels: rt::TaylorKernels { #(#names: #plans),* },
+            inputs: &[#(#inputs),*],
+            tables: &[#(#tables),*],
+            uniforms: &#uniforms,
+            vector: #vector,
+        };
+    })
+}
+
+/// Which operand is the `x` of `taylor(x)`, if the program has one.
+pub fn vector(method: &Method) -> Option<TokenStream> {
+    let argument = method.kernel.shared.vector?;
+    let operands = method.kernel.operands();
+    let position_in = |arguments: &[usize]| arguments.iter().position(|&other| other == argument).map(index);
+    let table = position_in(&operands.table_arguments).map(|position| quote!(rt::Vector::Table(#position)));
+    table.or_else(|| position_in(&operands.input_arguments).map(|position| quote!(rt::Vector::Input(#position))))
 }

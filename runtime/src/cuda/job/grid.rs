@@ -71,9 +71,9 @@ impl<'a> GridCut<'a> {
         cut.validate_resident_results()?;
 
         let whole_bytes = cut.bytes(matrix.rows);
-        let budget = chunk_budget(whole_bytes, settings.chunk_bytes);
-        let cutting_helps = whole_bytes > budget && whole_bytes > cut.bytes(1);
-        cut.chunk_rows = subtree_rows(matrix.rows, 1, |rows| !cutting_helps || cut.bytes(rows) <= budget);
+        // What varies only across the columns is sent again with every chunk, so it must leave room for more than a row.
+        let budget = chunk_budget(whole_bytes, settings.chunk_bytes).max(cut.bytes(1).saturating_mul(2));
+        cut.chunk_rows = subtree_rows(matrix.rows, 1, |rows| cut.bytes(rows) <= budget);
         Ok(cut)
     }
 

@@ -96,3 +96,42 @@ pub fn faulty_vector<T: Real>(weights: &[T], x: &[T], last_fault: u8) -> T {
     }
     sum
 }
+
+#[row(taylor(x), slices(x), ragged(weights))]
+pub fn faulty_points(weights: &[f64], x: &[f64], fault: u8) -> f64 {
+    weights[weights.len() - 1] * x[0] * x[0] * x[1] + cube(x[1], fault)
+}
+
+#[row(wrt(eta, scale), uniform(scale), order = 2, ragged(targets))]
+pub fn faulty_loss(eta: f64, scale: f64, targets: &[f64], fault: u8) -> f64 {
+    let mut sum = cube(eta, fault);
+    for i in 0..targets.len() {
+        sum += scale.exp() * (eta - targets[i]) * (eta - targets[i]);
+    }
+    sum
+}
+
+/// The right code that the tests of `check` break on purpose.
+#[row(wrt(x), order = 2)]
+pub fn square(x: f64) -> f64 {
+    x * x
+}
+
+/// A record for each whole number below `x`. Only the second can be faulty.
+#[row(wrt(x, y), uniform(y), order = 2, contract(hessian), dense((x, y), (x)))]
+pub fn faulty_records(x: f64, y: f64, fault: u8, found: &mut Vec<(u32, [f64; 2])>) -> f64 {
+    for i in 0..4 {
+        if (i as f64) < x {
+            found.push((i, [x * y + i as f64, y * cube(x, if i == 1 { fault } else { 0 })]));
+        }
+    }
+    x * y * y
+}
+
+#[row(wrt(x))]
+pub fn touching(x: f64, found: &mut Vec<f64>) {
+    if x == 0.0 {
+        found.push(5.0 * x);
+    }
+    found.push(2.0 * x);
+}
