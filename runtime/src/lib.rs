@@ -63,7 +63,7 @@ pub use device::{Device, DeviceBuilder, DeviceReport, devices};
 pub use model::{Binding, Model};
 pub use own_kernel::{CudaTemplate, KernelArgument, Launch};
 pub use reduce::{Merge, Reduce};
-pub use resident::{Array, DeviceArray, DeviceView, DeviceViewMut};
+pub use resident::{Array, ArrayView, ArrayViewMut, DeviceArray, DeviceView, DeviceViewMut};
 pub use taylor::{Directions, Laplacian, Taylor};
 
 /// What a declarations file needs in scope to compile as ordinary Rust.

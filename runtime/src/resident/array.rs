@@ -12,6 +12,9 @@ use crate::base::Error;
 use crate::cuda::Buffer;
 use crate::device::Device;
 
+/// Each column starts at a multiple of this many bytes, as an allocation does.
+const COLUMN_ALIGNMENT: usize = 256;
+
 /// An array in GPU memory. A call with one among its operands runs on that GPU, and does not copy it.
 ///
 /// Make one with [`Device::upload`] or [`DeviceArray::zeros`], or from a cudarc slice. Without the `cuda` feature the
@@ -126,5 +129,5 @@ pub fn resident_output<T: Element>(device: &Device, batch: &[usize], dims: &[usi
 }
 
 fn columns<T>(batch: &[usize], dims: &[usize]) -> Result<(Layout, usize), Error> {
-    Layout::columns(batch, dims, size_of::<T>(), |bytes| bytes.next_multiple_of(256))
+    Layout::columns(batch, dims, size_of::<T>(), |bytes| bytes.next_multiple_of(COLUMN_ALIGNMENT))
 }

@@ -2,11 +2,14 @@
 
 mod array;
 mod either;
+mod either_view;
 #[cfg(feature = "cuda")]
 mod interop;
 mod operands;
+mod slicing;
 mod view;
 
 pub use array::{DeviceArray, resident_output};
 pub use either::Array;
+pub use either_view::{ArrayView, ArrayViewMut};
 pub use view::{DeviceView, DeviceViewMut};

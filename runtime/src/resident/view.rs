@@ -1,10 +1,10 @@
 //! Views of GPU memory. Each is derived from a buffer by checked steps, so none reaches outside it.
 
-use std::fmt;
 use std::marker::PhantomData;
 
-use ndarray::{ArrayD, ArrayViewD, Slice};
+use ndarray::{ArrayD, ArrayViewD};
 
+use super::slicing::{broadcasting, slicing};
 use crate::array::host::{assemble, host_output, zeroed};
 use crate::array::{Element, Layout, View, ViewMut};
 use crate::base::Error;
@@ -25,81 +25,16 @@ pub struct DeviceViewMut<'a, T> {
     element: PhantomData<&'a mut T>,
 }
 
-macro_rules! shared_methods {
-    ($view:ident) => {
-        impl<'a, T: Element> $view<'a, T> {
-            /// # Safety
-            ///
-            /// The layout must lie within a buffer of `T`. For a mutable view it must be free of overlap, and the
-            /// borrow exclusive.
-            pub(crate) unsafe fn new(buffer: Borrowed<'a>, layout: Layout) -> Self {
-                Self { buffer, layout, element: PhantomData }
-            }
-
-            /// The extent of each axis.
-            pub fn shape(&self) -> &[usize] {
-                &self.layout.shape
-            }
-
-            /// The elements from one position to the next along each axis.
-            pub fn strides(&self) -> &[isize] {
-                &self.layout.strides
-            }
-
-            /// Keeps part of an axis: a range such as `2..10`, or an [`ndarray::Slice`] with a step.
-            ///
-            /// As in ndarray, negative bounds count from the end and a negative step walks the range backwards.
-            pub fn slice_axis(self, axis: usize, slice: impl Into<Slice>) -> Result<Self, Error> {
-                Ok(Self { layout: self.layout.slice_axis(axis, slice.into())?, ..self })
-            }
-
-            /// Keeps one position along an axis, and removes the axis.
-            pub fn index_axis(self, axis: usize, index: usize) -> Result<Self, Error> {
-                Ok(Self { layout: self.layout.index_axis(axis, index)?, ..self })
-            }
-
-            /// Reverses the order of the elements along an axis.
-            pub fn invert_axis(self, axis: usize) -> Result<Self, Error> {
-                self.slice_axis(axis, Slice::new(0, None, -1))
-            }
-
-            /// Makes two axes of one: `outer` runs of `inner` consecutive positions.
-            pub fn split_axis(self, axis: usize, outer: usize, inner: usize) -> Result<Self, Error> {
-                Ok(Self { layout: self.layout.split_axis(axis, outer, inner)?, ..self })
-            }
-
-            /// Reorders the axes: axis `i` of the result is axis `axes[i]` of this view.
-            pub fn permuted_axes(self, axes: &[usize]) -> Result<Self, Error> {
-                Ok(Self { layout: self.layout.permuted_axes(axes)?, ..self })
-            }
-
-            /// Transposes: reverses the order of the axes.
-            pub fn reversed_axes(self) -> Self {
-                Self { layout: self.layout.reversed_axes(), ..self }
-            }
-
-            /// Lays a row-major shape over the start of a contiguous, row-major view, which may be longer.
-            pub fn shaped(self, shape: &[usize]) -> Result<Self, Error> {
-                Ok(Self { layout: self.layout.reshape(shape)?, ..self })
-            }
-        }
-
-        impl<T> fmt::Debug for $view<'_, T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                let Layout { shape, strides, .. } = &self.layout;
-                f.debug_struct(stringify!($view)).field("shape", shape).field("strides", strides).finish()
-            }
-        }
-    };
-}
-
-shared_methods!(DeviceView);
-shared_methods!(DeviceViewMut);
+slicing!(DeviceView);
+slicing!(DeviceViewMut);
+broadcasting!(DeviceView);
 
 impl<'a, T: Element> DeviceView<'a, T> {
-    /// Repeats the view to a larger shape, by NumPy's rules.
-    pub fn broadcast(self, shape: &[usize]) -> Result<Self, Error> {
-        Ok(Self { layout: self.layout.broadcast(shape)?, ..self })
+    /// # Safety
+    ///
+    /// The layout must lie within a buffer of `T`.
+    pub(crate) unsafe fn new(buffer: Borrowed<'a>, layout: Layout) -> Self {
+        Self { buffer, layout, element: PhantomData }
     }
 
     /// Copies the view to a row-major array on the host. Everything between its first and last element crosses the bus.
@@ -127,6 +62,13 @@ impl<'a, T: Element> DeviceView<'a, T> {
 }
 
 impl<'a, T: Element> DeviceViewMut<'a, T> {
+    /// # Safety
+    ///
+    /// The layout must lie within a buffer of `T` and be free of overlap, and the borrow must be exclusive.
+    pub(crate) unsafe fn new(buffer: Borrowed<'a>, layout: Layout) -> Self {
+        Self { buffer, layout, element: PhantomData }
+    }
+
     /// The same elements, for reading.
     pub fn view(&self) -> DeviceView<'_, T> {
         DeviceView { buffer: self.buffer, layout: self.layout.clone(), element: PhantomData }
@@ -152,7 +94,7 @@ impl<'a, T: Element> DeviceViewMut<'a, T> {
 unsafe fn download_span<T: Element>(memory: Borrowed<'_>, layout: &Layout) -> Result<Vec<T>, Error> {
     let (first, len) = layout.span();
     let mut elements = zeroed::<T>(len)?;
-    // SAFETY: as the caller promises, and the vector has room.
+    // SAFETY: as the caller promises, and the vector is long enough.
     unsafe { memory.download(first as usize, len, elements.as_mut_ptr()) }?;
     Ok(elements)
 }

@@ -3,6 +3,7 @@
 #[macro_use]
 extern crate rowjet_test_support;
 
+mod arrays;
 #[allow(dead_code, clippy::needless_range_loop, reason = "not all are references, and none has iterators")]
 mod declarations;
 mod derivatives;
