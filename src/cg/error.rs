@@ -2,7 +2,7 @@
 
 use super::OperatorError;
 
-/// Why a matrix could not be made, or a solve could not run. What befalls one column is a [`Stop`](super::Stop).
+/// Why a matrix could not be made, or a solve could not run. What happens to one column is a [`Stop`](super::Stop).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -45,7 +45,7 @@ pub enum Error {
     },
 
     /// The CSR offsets do not rise from 0 to the number of entries.
-    #[error("offset {position} is out of place: offsets must go from 0 to the {entries} entries and never fall")]
+    #[error("offset {position} is wrong: offsets must go from 0 to the {entries} entries and never fall")]
     #[non_exhaustive]
     Offset {
         /// The position of the first that is wrong.
@@ -92,7 +92,7 @@ pub enum Error {
     #[error("the operator failed: {0}")]
     Operator(OperatorError),
 
-    /// The device failed, or has no room.
+    /// The device failed, or is out of memory.
     #[error(transparent)]
     Runtime(#[from] crate::Error),
 }

@@ -5,23 +5,22 @@ use super::programs::{
     cg_update_r, cg_update_xp, choose_scale, conclude_step, first_direction, first_state, last_state, magnitude,
     reciprocal, restore_scale, scaled_square, solution, step_length, subtract_product,
 };
-use super::site::{Buffer, Site};
 use super::{Column, Error, Stop};
 use crate::Device;
-use crate::ndarray::{ArrayD, ArrayView2};
-use crate::runtime::{Placement, Reduce};
+use crate::ndarray::{ArrayD, ArrayView2, s};
+use crate::runtime::{Array, Location, Placement, Reduce};
 
 // The states of `programs/cg/solver.rs`.
 const RUNNING: u32 = 0;
 const CONVERGED: u32 = 1;
 
-type Numbers = Buffer<'static, f64>;
-
-/// A checked problem.
+/// A problem that has been validated.
 pub struct Problem<'a> {
     pub b: ArrayView2<'a, f64>,
     pub guess: Option<ArrayView2<'a, f64>>,
-    /// The columns to store: those of `b`, and then zeros.
+    /// Where the solve keeps its arrays.
+    pub location: Location,
+    /// The columns to store: those of `b`, and on the host perhaps some of zeros after them.
     pub width: usize,
     /// The preconditioner.
     pub diagonal: Option<&'a [f64]>,
@@ -32,202 +31,254 @@ pub struct Problem<'a> {
 
 pub struct Iteration<'a> {
     product: Product<'a>,
-    /// Where the last product ran. As the heaviest pass, it has the most threads.
+    /// Where the last product ran. As the heaviest call, it has the most threads.
     placement: Option<Placement>,
     matrix_exponent: f64,
-    weights: Numbers,
-    guess: Numbers,
+    /// The reciprocals of the preconditioner.
+    weights: Array<f64>,
+    guess: Array<f64>,
     /// The correction to the guess.
-    x: Numbers,
-    r: Numbers,
-    p: Numbers,
-    ap: Numbers,
+    x: Array<f64>,
+    r: Array<f64>,
+    p: Array<f64>,
+    ap: Array<f64>,
     columns: Columns,
 }
 
 /// What each column carries. The programs that use a field say what it holds.
 struct Columns {
-    state: Buffer<'static, u32>,
-    active: Buffer<'static, bool>,
-    iterations: Buffer<'static, usize>,
-    curvature: Numbers,
-    sums: Numbers,
-    square: Numbers,
-    rho: Numbers,
-    goal: Numbers,
-    exponent: Numbers,
-    factors: Numbers,
-    b_square: Numbers,
-    b_norm: Numbers,
+    state: Array<u32>,
+    active: Array<bool>,
+    iterations: Array<usize>,
+    curvature: Array<f64>,
+    sums: Array<f64>,
+    square: Array<f64>,
+    rho: Array<f64>,
+    goal: Array<f64>,
+    exponent: Array<f64>,
+    factors: Array<f64>,
+    b_square: Array<f64>,
+    b_norm: Array<f64>,
 }
 
 /// Each column's α and β in one iteration.
 pub struct Coefficients {
-    pub alpha: Numbers,
-    pub beta: Numbers,
+    pub alpha: Array<f64>,
+    pub beta: Array<f64>,
+}
+
+/// The end of a solve. Any columns of padding are still there.
+pub struct Finished {
+    pub x: ArrayD<f64>,
+    pub columns: Vec<Column>,
+    pub placement: Placement,
 }
 
 impl<'a> Iteration<'a> {
-    /// Puts the problem at the site, and finds the first residual and direction.
-    pub fn start(site: &Site, product: Product<'a>, problem: &Problem<'_>) -> Result<Self, Error> {
-        let (device, width) = (&site.device, problem.width);
-        let block = || site.block(&[problem.b.nrows(), width]);
-        let mut this = Self {
+    /// Copies the problem to its location, and finds the first residual and direction.
+    pub fn start(device: &Device, product: Product<'a>, problem: &Problem<'_>) -> Result<Self, Error> {
+        let block = || Array::zeros(device, problem.location, &[problem.b.nrows(), problem.width]);
+        // Even one number is copied, because an operand on the host would make each call wait for the GPU.
+        let scalar = |number: f64| Array::copy_of(device, problem.location, &number);
+        let mut iteration = Self {
             product,
             placement: None,
             matrix_exponent: problem.matrix_exponent.into(),
-            weights: problem.diagonal.map_or_else(|| site.scalar(1.0), |diagonal| reciprocals(site, diagonal))?,
-            guess: problem.guess.map_or_else(|| site.scalar(0.0), |guess| site.copy(guess, width))?,
+            weights: problem.diagonal.map_or_else(|| scalar(1.0), |diagonal| reciprocals(device, problem, diagonal))?,
+            guess: problem.guess.map_or_else(|| scalar(0.0), |guess| padded_copy(device, problem, guess))?,
             x: block()?,
-            r: site.copy(problem.b, width)?,
+            r: padded_copy(device, problem, problem.b)?,
             p: block()?,
             ap: block()?,
-            columns: Columns::new(site, width)?,
+            columns: Columns::new(device, problem)?,
         };
-        let Self { product, matrix_exponent, weights, guess, r, p, ap, columns, .. } = &mut this;
+        iteration.find_first_direction(device, problem)?;
+        Ok(iteration)
+    }
+
+    fn find_first_direction(&mut self, device: &Device, problem: &Problem<'_>) -> Result<(), Error> {
+        let columns = &mut self.columns;
         let sum = Reduce::SUM.per_column();
 
-        columns.choose_scale(site, r, width)?;
-        let b_exponent = columns.exponent.to_vec()?;
-        let out = &mut scaled_square::Order0 { value: columns.b_square.write() };
-        scaled_square::Inputs { b: r.read(), factors: columns.factors.read() }.order0_reduced_into(device, sum, out)?;
+        columns.choose_scale(device, &self.r)?;
+        let b_exponent = Array::copy_of(device, Location::Host, &columns.exponent)?;
+        let out = &mut scaled_square::Order0 { value: &mut columns.b_square };
+        scaled_square::Inputs { b: &self.r, factors: &columns.factors }.order0_reduced_into(device, sum, out)?;
         if problem.guess.is_some() {
-            product.apply_dot(device, guess, ap, &mut columns.curvature)?;
-            subtract_product::Inputs { r: r.write(), product: ap.read(), matrix_exponent: *matrix_exponent }
+            self.product.apply_dot(device, &self.guess, &mut self.ap, &mut columns.curvature)?;
+            subtract_product::Inputs { r: &mut self.r, product: &self.ap, matrix_exponent: self.matrix_exponent }
                 .order0(device)?;
-            columns.choose_scale(site, r, width)?;
+            columns.choose_scale(device, &self.r)?;
         }
 
-        first_direction::Inputs { r: r.write(), p: p.write(), weight: weights.read(), factors: columns.factors.read() }
-            .order0_reduced_into(device, sum, &mut first_direction::Order0 { value: columns.sums.write() })?;
+        first_direction::Inputs { r: &mut self.r, p: &mut self.p, weight: &self.weights, factors: &columns.factors }
+            .order0_reduced_into(device, sum, &mut first_direction::Order0 { value: &mut columns.sums })?;
         first_state::Inputs {
-            state: columns.state.write(),
-            square: columns.square.write(),
-            rho: columns.rho.write(),
-            goal: columns.goal.write(),
-            sums: columns.sums.read(),
-            exponent: columns.exponent.read(),
-            b_square: columns.b_square.read(),
+            state: &mut columns.state,
+            square: &mut columns.square,
+            rho: &mut columns.rho,
+            goal: &mut columns.goal,
+            sums: &columns.sums,
+            exponent: &columns.exponent,
+            b_square: &columns.b_square,
             b_exponent,
             tolerance: problem.tolerance,
         }
-        .order0_into(device, &mut first_state::Order0 { value: columns.b_norm.write() })?;
-        Ok(this)
-    }
-
-    /// One iteration of every column that is still running. Nothing here needs the host to see a result.
-    pub fn step(&mut self, device: &Device, Coefficients { alpha, beta }: &mut Coefficients) -> Result<(), Error> {
-        let Self { product, placement, weights, x, r, p, ap, columns, .. } = self;
-        let Columns { state, active, iterations, curvature, sums, square, rho, goal, .. } = columns;
-        let weight = weights.read();
-
-        *placement = Some(product.apply_dot(device, p, ap, curvature)?);
-        step_length::Inputs {
-            alpha: alpha.write(),
-            active: active.write(),
-            state: state.write(),
-            rho: rho.read(),
-            curvature: curvature.read(),
-        }
-        .order0(device)?;
-        cg_update_r::Inputs { r: r.write(), ap: ap.read(), weight, alpha: alpha.read(), active: active.read() }
-            .order0_reduced_into(device, Reduce::SUM.per_column(), &mut cg_update_r::Order0 { value: sums.write() })?;
-        conclude_step::Inputs {
-            beta: beta.write(),
-            active: active.write(),
-            state: state.write(),
-            iterations: iterations.write(),
-            square: square.write(),
-            rho: rho.write(),
-            sums: sums.read(),
-            goal: goal.read(),
-        }
-        .order0(device)?;
-        let (alpha, beta, active) = (alpha.read(), beta.read(), active.read());
-        cg_update_xp::Inputs { x: x.write(), p: p.write(), r: r.read(), weight, alpha, beta, active }.order0(device)?;
+        .order0_into(device, &mut first_state::Order0 { value: &mut columns.b_norm })?;
         Ok(())
     }
 
-    pub fn is_running(&self) -> Result<bool, Error> {
-        Ok(self.columns.state.to_vec()?.contains(&RUNNING))
+    /// One iteration of every column that is still running. Nothing here needs the host to see a result.
+    pub fn step(&mut self, device: &Device, coefficients: &mut Coefficients) -> Result<(), Error> {
+        let columns = &mut self.columns;
+        let sum = Reduce::SUM.per_column();
+
+        self.placement = Some(self.product.apply_dot(device, &self.p, &mut self.ap, &mut columns.curvature)?);
+        step_length::Inputs {
+            alpha: &mut coefficients.alpha,
+            active: &mut columns.active,
+            state: &mut columns.state,
+            rho: &columns.rho,
+            curvature: &columns.curvature,
+        }
+        .order0(device)?;
+        cg_update_r::Inputs {
+            r: &mut self.r,
+            ap: &self.ap,
+            weight: &self.weights,
+            alpha: &coefficients.alpha,
+            active: &columns.active,
+        }
+        .order0_reduced_into(device, sum, &mut cg_update_r::Order0 { value: &mut columns.sums })?;
+        conclude_step::Inputs {
+            beta: &mut coefficients.beta,
+            active: &mut columns.active,
+            state: &mut columns.state,
+            iterations: &mut columns.iterations,
+            square: &mut columns.square,
+            rho: &mut columns.rho,
+            sums: &columns.sums,
+            goal: &columns.goal,
+        }
+        .order0(device)?;
+        cg_update_xp::Inputs {
+            x: &mut self.x,
+            p: &mut self.p,
+            r: &self.r,
+            weight: &self.weights,
+            alpha: &coefficients.alpha,
+            beta: &coefficients.beta,
+            active: &columns.active,
+        }
+        .order0(device)?;
+        Ok(())
     }
 
-    /// The solution and its columns, padding included.
-    pub fn finish(self, site: &Site, width: usize) -> Result<(ArrayD<f64>, Vec<Column>, Placement), Error> {
-        let Self { placement, matrix_exponent, guess, mut x, mut columns, .. } = self;
-        let (device, b_square) = (&site.device, columns.b_square.read());
-        let (mut residual_norm, mut overflows) = (site.zeros(&[width])?, site.zeros(&[width])?);
-        restore_scale::Inputs {
-            residual_norm: residual_norm.write(),
-            square: columns.square.read(),
-            exponent: columns.exponent.read(),
-            b_square,
-            matrix_exponent,
-        }
-        .order0_into(device, &mut restore_scale::Order0 { value: columns.factors.write() })?;
-        let last = solution::Inputs { x: x.write(), guess: guess.read(), factors: columns.factors.read(), b_square }
-            .order0_reduced_into(
-                device,
-                Reduce::MAX.per_column(),
-                &mut solution::Order0 { value: overflows.write() },
-            )?;
-        last_state::Inputs { state: columns.state.write(), overflows: overflows.read() }.order0(device)?;
+    /// Whether any column has not stopped. On a GPU this waits for the iterations so far.
+    pub fn is_running(&self) -> Result<bool, Error> {
+        Ok(self.columns.state.read()?.iter().any(|&state| state == RUNNING))
+    }
 
-        let (states, iterations) = (columns.state.to_vec()?, columns.iterations.to_vec()?);
-        let (rhs_norms, residual_norms) = (columns.b_norm.to_vec()?, residual_norm.to_vec()?);
-        let column = |c: usize| Column {
-            stop: match states[c] {
+    /// Undoes the scaling, adds the guess, and brings everything to the host.
+    pub fn finish(mut self, device: &Device) -> Result<Finished, Error> {
+        let columns = &mut self.columns;
+        let mut residual_norm = columns.zeros(device)?;
+        let mut overflows = columns.zeros(device)?;
+        restore_scale::Inputs {
+            residual_norm: &mut residual_norm,
+            square: &columns.square,
+            exponent: &columns.exponent,
+            b_square: &columns.b_square,
+            matrix_exponent: self.matrix_exponent,
+        }
+        .order0_into(device, &mut restore_scale::Order0 { value: &mut columns.factors })?;
+        let out = &mut solution::Order0 { value: &mut overflows };
+        let last_placement = solution::Inputs {
+            x: &mut self.x,
+            guess: &self.guess,
+            factors: &columns.factors,
+            b_square: &columns.b_square,
+        }
+        .order0_reduced_into(device, Reduce::MAX.per_column(), out)?;
+        last_state::Inputs { state: &mut columns.state, overflows: &overflows }.order0(device)?;
+
+        let states = columns.state.read()?;
+        let iterations = columns.iterations.read()?;
+        let rhs_norms = columns.b_norm.read()?;
+        let residual_norms = residual_norm.read()?;
+        let report = |column: usize| Column {
+            stop: match states[column] {
                 RUNNING => Stop::IterationLimit,
                 CONVERGED => Stop::Converged,
                 _ => Stop::Breakdown,
             },
-            iterations: iterations[c],
-            rhs_norm: rhs_norms[c],
-            residual_norm: residual_norms[c],
+            iterations: iterations[column],
+            rhs_norm: rhs_norms[column],
+            residual_norm: residual_norms[column],
             trace: None,
         };
-        Ok((x.into_host()?, (0..width).map(column).collect(), placement.unwrap_or(last)))
+        Ok(Finished {
+            x: self.x.into_host()?,
+            columns: (0..states.len()).map(report).collect(),
+            placement: self.placement.unwrap_or(last_placement),
+        })
     }
 }
 
 impl Columns {
-    fn new(site: &Site, width: usize) -> Result<Self, Error> {
-        let numbers = || site.zeros(&[width]);
+    fn new(device: &Device, &Problem { location, width, .. }: &Problem<'_>) -> Result<Self, Error> {
+        let numbers = || Array::zeros(device, location, &[width]);
         Ok(Self {
-            state: site.zeros(&[width])?,
-            active: site.zeros(&[width])?,
-            iterations: site.zeros(&[width])?,
+            state: Array::zeros(device, location, &[width])?,
+            active: Array::zeros(device, location, &[width])?,
+            iterations: Array::zeros(device, location, &[width])?,
             curvature: numbers()?,
-            sums: site.zeros(&[width, 2])?,
+            sums: Array::zeros(device, location, &[width, 2])?,
             square: numbers()?,
             rho: numbers()?,
             goal: numbers()?,
             exponent: numbers()?,
-            factors: site.zeros(&[width, 3])?,
+            factors: Array::zeros(device, location, &[width, 3])?,
             b_square: numbers()?,
             b_norm: numbers()?,
         })
     }
 
+    /// One more number for each column.
+    fn zeros(&self, device: &Device) -> Result<Array<f64>, crate::Error> {
+        Array::zeros(device, self.state.location(), self.state.shape())
+    }
+
     /// Sets `exponent` and `factors` to suit a block.
-    fn choose_scale(&mut self, site: &Site, block: &Numbers, width: usize) -> Result<(), Error> {
-        let mut largest = site.zeros(&[width])?;
-        let out = &mut magnitude::Order0 { value: largest.write() };
-        magnitude::Inputs { x: block.read() }.order0_reduced_into(&site.device, Reduce::MAX.per_column(), out)?;
-        choose_scale::Inputs { exponent: self.exponent.write(), largest: largest.read() }
-            .order0_into(&site.device, &mut choose_scale::Order0 { value: self.factors.write() })?;
+    fn choose_scale(&mut self, device: &Device, block: &Array<f64>) -> Result<(), Error> {
+        let mut largest = self.zeros(device)?;
+        let out = &mut magnitude::Order0 { value: &mut largest };
+        magnitude::Inputs { x: block }.order0_reduced_into(device, Reduce::MAX.per_column(), out)?;
+        choose_scale::Inputs { exponent: &mut self.exponent, largest: &largest }
+            .order0_into(device, &mut choose_scale::Order0 { value: &mut self.factors })?;
         Ok(())
     }
 }
 
 impl Coefficients {
-    pub fn new(site: &Site, width: usize) -> Result<Self, Error> {
-        Ok(Self { alpha: site.zeros(&[width])?, beta: site.zeros(&[width])? })
+    pub fn new(device: &Device, problem: &Problem<'_>) -> Result<Self, Error> {
+        let zeros = || Array::zeros(device, problem.location, &[problem.width]);
+        Ok(Self { alpha: zeros()?, beta: zeros()? })
     }
 }
 
-fn reciprocals(site: &Site, diagonal: &[f64]) -> Result<Numbers, crate::Error> {
-    let mut weights = site.block(&[diagonal.len()])?;
-    reciprocal::Inputs { diagonal }.order0_into(&site.device, &mut reciprocal::Order0 { value: weights.write() })?;
+/// A row-major copy of a block, with zeros in the columns from its own up to the problem's width.
+fn padded_copy(device: &Device, problem: &Problem<'_>, block: ArrayView2<'_, f64>) -> Result<Array<f64>, crate::Error> {
+    if problem.width == block.ncols() {
+        return Array::copy_of(device, problem.location, &block);
+    }
+    let mut copy = Array::zeros(device, Location::Host, &[block.nrows(), problem.width])?.into_host()?;
+    copy.slice_mut(s![.., ..block.ncols()]).assign(&block);
+    Ok(copy.into())
+}
+
+fn reciprocals(device: &Device, problem: &Problem<'_>, diagonal: &[f64]) -> Result<Array<f64>, crate::Error> {
+    let mut weights = Array::zeros(device, problem.location, &[diagonal.len()])?;
+    reciprocal::Inputs { diagonal }.order0_into(device, &mut reciprocal::Order0 { value: &mut weights })?;
     Ok(weights)
 }

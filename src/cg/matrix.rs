@@ -11,6 +11,10 @@ const UNEVENNESS: usize = 4;
 /// The most terms in a piece.
 const PIECE: usize = 32;
 
+// The layout of an `f64`.
+const FRACTION_BITS: u32 = 52;
+const EXPONENT_BIAS: i32 = 1023;
+
 /// A square sparse matrix whose structure has been checked. It can be used for any number of solves.
 ///
 /// Both triangles must be stored. Symmetry and definiteness are not checked.
@@ -30,6 +34,19 @@ pub(super) struct Csr {
     pub offsets: Vec<usize>,
     pub neighbours: Vec<u32>,
     pub values: Vec<f64>,
+}
+
+struct Entry {
+    column: u32,
+    value: f64,
+}
+
+/// Rows of terms, cut into pieces.
+struct Cut {
+    /// The offsets of the pieces among the terms.
+    pieces: Vec<usize>,
+    /// The offsets of the rows among the pieces.
+    rows: Vec<usize>,
 }
 
 /// The long rows, as trees of sums whose shape depends on the matrix alone.
@@ -63,22 +80,28 @@ impl Matrix {
                 return Err(Error::Shape { name, shape: vec![len], expected: vec![expected] });
             }
         }
-        let offsets = checked_offsets(offsets, columns.len())?;
+        let offsets = validated_offsets(offsets, columns.len())?;
 
-        let (mut diagonal, mut short, mut long) = (diagonal.to_vec(), Csr::new(), Csr::new());
-        let (mut beside, longest_whole) = (Vec::new(), PIECE.max(UNEVENNESS * columns.len().div_ceil(size.max(1))));
+        let mean_entries = columns.len().div_ceil(size.max(1));
+        let longest_whole = PIECE.max(UNEVENNESS * mean_entries);
+        let mut diagonal = diagonal.to_vec();
+        let mut short = Csr::new();
+        let mut long = Csr::new();
+        let mut off_diagonal = Vec::new();
         for (row, entries) in ranges(&offsets).enumerate() {
-            beside.clear();
+            off_diagonal.clear();
             for entry in entries {
                 match columns[entry].try_into() {
                     Ok(column) if column == row => diagonal[row] += values[entry],
-                    Ok(column) if column < size => beside.push((column as u32, values[entry])),
+                    Ok(column) if column < size => {
+                        off_diagonal.push(Entry { column: column as u32, value: values[entry] })
+                    }
                     _ => return Err(Error::ColumnOutOfRange { entry, row, size }),
                 }
             }
-            let is_long = beside.len() > longest_whole;
-            short.push_row(if is_long { &[] } else { &beside });
-            long.push_row(if is_long { &beside } else { &[] });
+            let is_long = off_diagonal.len() > longest_whole;
+            short.push_row(if is_long { &[] } else { &off_diagonal });
+            long.push_row(if is_long { &off_diagonal } else { &[] });
         }
 
         let exponent = middle_exponent(&diagonal);
@@ -117,41 +140,42 @@ impl Csr {
         Self { offsets: vec![0], neighbours: Vec::new(), values: Vec::new() }
     }
 
-    fn push_row(&mut self, entries: &[(u32, f64)]) {
-        self.neighbours.extend(entries.iter().map(|entry| entry.0));
-        self.values.extend(entries.iter().map(|entry| entry.1));
+    fn push_row(&mut self, entries: &[Entry]) {
+        self.neighbours.extend(entries.iter().map(|entry| entry.column));
+        self.values.extend(entries.iter().map(|entry| entry.value));
         self.offsets.push(self.values.len());
     }
 }
 
 impl LongRows {
     fn new(rows: Csr) -> Self {
-        let (pieces, mut offsets) = cut(&rows.offsets);
+        let Cut { pieces, rows: mut offsets } = cut(&rows.offsets);
         let mut levels = Vec::new();
         while ranges(&offsets).any(|row| row.len() > PIECE) {
-            let (level, rows) = cut(&offsets);
-            levels.push(level);
-            offsets = rows;
+            let level = cut(&offsets);
+            levels.push(level.pieces);
+            offsets = level.rows;
         }
         Self { entries: Csr { offsets: pieces, ..rows }, levels, offsets }
     }
 }
 
-/// Cuts rows of terms into pieces. Gives the offsets of the pieces among the terms, and of the rows among the pieces.
-fn cut(offsets: &[usize]) -> (Vec<usize>, Vec<usize>) {
-    let (mut pieces, mut rows) = (vec![0], vec![0]);
+/// Cuts the rows that have these offsets among their terms.
+fn cut(offsets: &[usize]) -> Cut {
+    let mut pieces = vec![0];
+    let mut rows = vec![0];
     for row in ranges(offsets) {
         pieces.extend(row.clone().step_by(PIECE).map(|start| row.end.min(start + PIECE)));
         rows.push(pieces.len() - 1);
     }
-    (pieces, rows)
+    Cut { pieces, rows }
 }
 
 fn ranges(offsets: &[usize]) -> impl Iterator<Item = Range<usize>> {
     offsets.windows(2).map(|pair| pair[0]..pair[1])
 }
 
-fn checked_offsets<O: Copy + TryInto<usize>>(offsets: &[O], entries: usize) -> Result<Vec<usize>, Error> {
+fn validated_offsets<O: Copy + TryInto<usize>>(offsets: &[O], entries: usize) -> Result<Vec<usize>, Error> {
     let mut checked = Vec::with_capacity(offsets.len());
     for (position, &offset) in offsets.iter().enumerate() {
         let least = if position + 1 == offsets.len() { entries } else { checked.last().copied().unwrap_or(0) };
@@ -165,12 +189,12 @@ fn checked_offsets<O: Copy + TryInto<usize>>(offsets: &[O], entries: usize) -> R
 /// The exponent halfway between those of the smallest and largest elements, so that neither leaves the range.
 fn middle_exponent(diagonal: &[f64]) -> i32 {
     let usable = diagonal.iter().filter(|value| value.is_finite() && **value != 0.0);
-    let exponents = usable.map(|value| (value.abs().to_bits() >> 52) as i32 - 1023);
+    let exponents = usable.map(|value| (value.abs().to_bits() >> FRACTION_BITS) as i32 - EXPONENT_BIAS);
     let extremes = exponents.clone().min().zip(exponents.max());
-    extremes.map_or(0, |(least, most)| (least + most).div_euclid(2).clamp(-1022, 1022))
+    extremes.map_or(0, |(least, most)| (least + most).div_euclid(2).clamp(1 - EXPONENT_BIAS, EXPONENT_BIAS - 1))
 }
 
 /// 2 to a power from −1022 to 1023, exactly.
 pub(super) fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((exponent + 1023) as u64) << 52)
+    f64::from_bits(((exponent + EXPONENT_BIAS) as u64) << FRACTION_BITS)
 }

@@ -21,9 +21,9 @@ mod iteration;
 mod matrix;
 mod operator;
 mod product;
-mod site;
 mod solution;
 mod solver;
+mod tuning;
 
 mod programs {
     rowjet_runtime::include_programs!("cg_solver");

@@ -1,18 +1,19 @@
-//! The options of a solve, their checks, and the loop.
+//! The options of a solve, their validation, and the loop.
 
 use std::time::Instant;
 
-use super::iteration::{Coefficients, Iteration, Problem};
+use super::iteration::{Coefficients, Finished, Iteration, Problem};
 use super::matrix::power_of_two;
 use super::operator::Kind;
 use super::product::Product;
-use super::site::Site;
+use super::tuning::{self, LONGEST_INTERVAL};
 use super::{Error, Matrix, Operator, Solution, Trace};
 use crate::Device;
 use crate::ndarray::{ArrayRef, ArrayView2, ArrayViewD, Axis, Dimension, s};
+use crate::runtime::Location;
 
-/// The most iterations that are queued on a GPU between looks at the columns' states.
-const LONGEST_INTERVAL: usize = 64;
+/// The default limit on iterations, for each row.
+const ITERATIONS_PER_ROW: usize = 20;
 
 /// The options of a solve. Each has a default, and one solver serves any number of solves.
 #[derive(Clone, Debug)]
@@ -24,6 +25,12 @@ pub struct Solver<'a> {
     jacobi: bool,
     traces: bool,
     check_interval: Option<usize>,
+}
+
+/// The right-hand side and the guess, each with two axes.
+struct Blocks<'a> {
+    b: ArrayView2<'a, f64>,
+    guess: Option<ArrayView2<'a, f64>>,
 }
 
 impl Default for Solver<'_> {
@@ -64,9 +71,9 @@ impl Solver<'_> {
         Self { traces, ..self }
     }
 
-    /// The iterations, from 1 to 64, between the host's looks at whether all columns have stopped. It changes no result.
+    /// The iterations, from 1 to 64, between the host's checks of whether all columns have stopped. It changes no result.
     ///
-    /// The default is 1 on the CPU. On a GPU, where each look is a wait, it is longer for a smaller problem.
+    /// The default is 1 on the CPU. On a GPU, where each check is a wait, it is longer for a smaller problem.
     pub fn check_interval(self, iterations: usize) -> Self {
         Self { check_interval: Some(iterations.clamp(1, LONGEST_INTERVAL)), ..self }
     }
@@ -87,46 +94,51 @@ impl Solver<'_> {
     }
 
     fn run(&self, device: &Device, operator: Operator<'_>, b: ArrayViewD<'_, f64>) -> Result<Solution, Error> {
-        let (b, guess) = self.check(&operator, b)?;
-        let ((rows, columns), matrix) = (b.dim(), operator.matrix());
+        let Blocks { b, guess } = self.validate(&operator, b)?;
+        let rows = b.nrows();
+        let columns = b.ncols();
+        let matrix = operator.matrix();
         let diagonal = self.jacobi.then(|| preconditioner(&operator, rows)).transpose()?;
         let matrix_exponent = matrix.map_or(0, |matrix| matrix.exponent);
-        // The matrix's own diagonal is scaled with it, and then α is the caller's already.
-        let alpha_factor = power_of_two(if self.jacobi && operator.diagonal.is_none() { 0 } else { -matrix_exponent });
+        // The iterations use the matrix divided by a power of two, so their α is too large by that power. A
+        // preconditioner that is the matrix's own diagonal is divided alike, which cancels it.
+        let has_own_preconditioner = self.jacobi && operator.diagonal.is_none();
+        let alpha_factor = if has_own_preconditioner { 1.0 } else { power_of_two(-matrix_exponent) };
 
-        // An iteration makes ten passes over a block, and gathers a row of one for each entry.
-        let bytes = (10 * rows + matrix.map_or(0, Matrix::entries)).saturating_mul(8 * columns);
-        let site = match operator.kind {
-            Kind::Matrix(_) => Site::choose(device, bytes)?,
-            Kind::Host(_) => Site::host(device)?,
-            Kind::Resident(_) => Site::gpu(device)?,
+        let bytes = tuning::iteration_bytes(rows, columns, matrix.map_or(0, Matrix::entries));
+        let location = match operator.kind {
+            Kind::Matrix(_) => tuning::location(device, bytes)?,
+            Kind::Host(_) => Location::Host,
+            Kind::Resident(_) => device.check_gpu_compiler().map(|()| Location::Device)?,
         };
-        let width = if matrix.is_some() { site.padded(columns) } else { columns };
-        let problem = Problem { b, guess, width, diagonal, matrix_exponent, tolerance: self.tolerance };
-        let mut iteration = Iteration::start(&site, Product::new(&site, operator.kind, width)?, &problem)?;
+        // A solve chooses its location once, where `Auto` would weigh every call on the host afresh.
+        let device = &if location == Location::Host { device.without_streaming() } else { device.clone() };
+        let width = if matrix.is_some() { tuning::padded_width(location, columns) } else { columns };
+        let problem = Problem { b, guess, location, width, diagonal, matrix_exponent, tolerance: self.tolerance };
+        let product = Product::new(device, location, operator.kind, width)?;
+        let mut iteration = Iteration::start(device, product, &problem)?;
 
-        // A look idles the GPU for as long as it takes to move 200 MB, which this keeps under 1% of the work. But an
-        // iteration after the last column stops is wasted.
-        let interval = if site.resident { ((32 << 30) / bytes.max(1)).clamp(2, LONGEST_INTERVAL / 2) } else { 1 };
-        let steps = (0..self.check_interval.unwrap_or(interval)).map(|_| Coefficients::new(&site, width));
-        let mut steps = steps.collect::<Result<Vec<_>, _>>()?;
+        // The α and β of every iteration between two convergence checks.
+        let interval = self.check_interval.unwrap_or(tuning::check_interval(location, bytes));
+        let mut steps = (0..interval).map(|_| Coefficients::new(device, &problem)).collect::<Result<Vec<_>, _>>()?;
         let mut traces = vec![Trace::default(); if self.traces { columns } else { 0 }];
-        let mut remaining = self.max_iterations.unwrap_or(20 * rows);
+        let mut remaining = self.max_iterations.unwrap_or(ITERATIONS_PER_ROW * rows);
         let start = Instant::now();
         while remaining > 0 && iteration.is_running()? {
             steps.truncate(remaining);
             remaining -= steps.len();
-            site.device.deferred(|device| steps.iter_mut().try_for_each(|step| iteration.step(device, step)))?;
-            for Coefficients { alpha, beta } in steps.iter().filter(|_| self.traces) {
-                for ((trace, alpha), beta) in traces.iter_mut().zip(alpha.to_vec()?).zip(beta.to_vec()?) {
-                    trace.alpha.push(alpha * alpha_factor);
-                    trace.beta.push(beta);
-                }
+            let mut advance = |device: &Device| steps.iter_mut().try_for_each(|step| iteration.step(device, step));
+            match location {
+                Location::Host => advance(device)?,
+                Location::Device => device.deferred(advance)?,
+            }
+            if self.traces {
+                extend_traces(&mut traces, &steps, alpha_factor)?;
             }
         }
         let iteration_time = start.elapsed();
 
-        let (x, mut reports, placement) = iteration.finish(&site, width)?;
+        let Finished { x, columns: mut reports, placement } = iteration.finish(device)?;
         reports.truncate(columns);
         for (report, mut trace) in reports.iter_mut().zip(traces) {
             trace.alpha.truncate(report.iterations);
@@ -138,26 +150,36 @@ impl Solver<'_> {
         Ok(Solution { x, columns: reports, placement, iteration_time })
     }
 
-    /// The right-hand side and the guess as blocks, if they and the tolerance are fit for the operator.
-    fn check<'b>(
-        &'b self,
-        operator: &Operator<'_>,
-        b: ArrayViewD<'b, f64>,
-    ) -> Result<(ArrayView2<'b, f64>, Option<ArrayView2<'b, f64>>), Error> {
+    /// The right-hand side and the guess, if they suit the operator and the tolerance is usable.
+    fn validate<'b>(&'b self, operator: &Operator<'_>, b: ArrayViewD<'b, f64>) -> Result<Blocks<'b>, Error> {
         if !(self.tolerance >= 0.0 && self.tolerance.is_finite()) {
             return Err(Error::Tolerance { tolerance: self.tolerance });
         }
         let block = as_block(b.clone())?;
         let rows = operator.matrix().map_or(block.nrows(), Matrix::size);
         expect_shape("the right-hand side", b.shape(), &[&[rows], &b.shape()[1..]].concat())?;
-        let Some(guess) = &self.guess else { return Ok((block, None)) };
+        let Some(guess) = &self.guess else { return Ok(Blocks { b: block, guess: None }) };
         expect_shape("the guess", guess.shape(), b.shape())?;
-        Ok((block, Some(as_block(guess.view())?)))
+        Ok(Blocks { b: block, guess: Some(as_block(guess.view())?) })
     }
 }
 
-/// The diagonal to precondition by, if it is fit for that.
+/// Adds the coefficients of some iterations to each column's trace.
+fn extend_traces(traces: &mut [Trace], steps: &[Coefficients], alpha_factor: f64) -> Result<(), Error> {
+    for step in steps {
+        let alpha = step.alpha.read()?;
+        let beta = step.beta.read()?;
+        for (column, trace) in traces.iter_mut().enumerate() {
+            trace.alpha.push(alpha[column] * alpha_factor);
+            trace.beta.push(beta[column]);
+        }
+    }
+    Ok(())
+}
+
+/// The diagonal to precondition by, if it is positive and finite.
 fn preconditioner<'a>(operator: &Operator<'a>, rows: usize) -> Result<&'a [f64], Error> {
+    // A matrix stores its own diagonal divided by 2 to some power.
     let (diagonal, exponent) = match (operator.diagonal, operator.matrix()) {
         (Some(diagonal), _) => (diagonal, 0),
         (None, Some(matrix)) => (&matrix.diagonal[..], matrix.exponent),
