@@ -7,6 +7,10 @@ use rowjet_runtime::prelude::*;
 /// Cuts this close are one, and a slope this small crosses no knot.
 const CUT_TOLERANCE: f64 = 1e-12;
 
+/// Where the spans of h and of w start among the 18 numbers of a cell. Each has its left, its right and its cubic.
+const H_SPAN: usize = 6;
+const W_SPAN: usize = 12;
+
 /// Coefficients, the constant first.
 pub type Cubic = [f64; 4];
 
@@ -30,14 +34,30 @@ pub struct Pieces<'a> {
 
 /// The four coefficients of η in powers of z, where h and w are these spans.
 fn cell_coefficients(a: f64, b: f64, scale: f64, h: Span, w: Span) -> Cubic {
-    let (h, w) = (recentred(h.cubic, -h.left), recentred(w.cubic, a - w.left));
-    // One factor of b at a time, so that a zero never meets a power of b that has overflowed.
+    let warp = warp_term(b, h);
+    let link = link_term(a, b, w);
     [
-        scale * (a + b * h[0] + w[0]),
-        scale * (b + b * h[1] + w[1] * b),
-        scale * (b * h[2] + w[2] * b * b),
-        scale * (b * h[3] + w[3] * b * b * b),
+        scale * (a + warp[0] + link[0]),
+        scale * (b + warp[1] + link[1]),
+        scale * (warp[2] + link[2]),
+        scale * (warp[3] + link[3]),
     ]
+}
+
+/// b·h(z) in powers of z.
+fn warp_term(b: f64, h: Span) -> Cubic {
+    scaled(b, recentred(h.cubic, -h.left))
+}
+
+/// w(a + b·z) in powers of z.
+fn link_term(a: f64, b: f64, w: Span) -> Cubic {
+    let cubic = recentred(w.cubic, a - w.left);
+    // One factor of b at a time, so that a zero never meets a power of b that has overflowed.
+    [cubic[0], cubic[1] * b, cubic[2] * b * b, cubic[3] * b * b * b]
+}
+
+fn scaled(factor: f64, p: Cubic) -> Cubic {
+    [factor * p[0], factor * p[1], factor * p[2], factor * p[3]]
 }
 
 /// p(t + x) in powers of x.
@@ -70,20 +90,31 @@ pub fn cell_partition(
     if !(a.is_finite() && b.is_finite()) {
         return 1;
     }
-    let (crosses, w_first) = (b.abs() > CUT_TOLERANCE, h_knots + 1);
-    let (mut h_piece, mut w_piece, mut w_cuts) = (0, w_first, w_knots);
+    // Whether a + b·z crosses the knots of w.
+    let crosses = b.abs() > CUT_TOLERANCE;
+    let w_first = h_knots + 1;
+    let mut h_piece = 0;
+    let mut w_piece = w_first;
+    let mut w_cuts = w_knots;
     if !crosses {
-        (w_piece, w_cuts) = (piece_at(a, pieces.ends, w_first, w_knots), 0);
+        w_piece = piece_at(a, pieces.ends, w_first, w_knots);
+        w_cuts = 0;
     } else if b < 0.0 {
         w_piece += w_knots;
     }
     // The two lists of cuts are sorted, so they are merged. Each step ends at the nearer of the next two.
-    let (mut left, mut zero_or_nan, mut h_moved) = (f64::NEG_INFINITY, 0.0, true);
+    let mut left = f64::NEG_INFINITY;
+    let mut zero_or_nan = 0.0;
+    let mut h_moved = true;
     let mut w_span = span_of(pieces, w_piece, h, w, false);
     let mut h_span = w_span;
     for _ in 0..h_knots + w_cuts + 1 {
         let span = span_of(pieces, if h_moved { h_piece } else { w_piece }, h, w, h_moved);
-        (h_span, w_span) = if h_moved { (span, w_span) } else { (h_span, span) };
+        if h_moved {
+            h_span = span;
+        } else {
+            w_span = span;
+        }
         let w_knot = if b < 0.0 { w_span.left } else { w_span.right };
         let h_cut = if h_piece < h_knots { h_span.right } else { f64::INFINITY };
         let w_cut = if w_cuts > 0 { (w_knot - a) / b } else { f64::INFINITY };
@@ -97,7 +128,8 @@ pub fn cell_partition(
                 zero_or_nan = eta[power].mul_add(0.0, zero_or_nan);
             }
             if !crosses && !(right - left).is_finite() {
-                (eta[2], eta[3]) = (0.0, 0.0);
+                eta[2] = 0.0;
+                eta[3] = 0.0;
             }
             cells.push(cell_record(left, right, eta, h_span, w_span));
             left = right;
@@ -113,7 +145,9 @@ pub fn cell_partition(
 }
 
 fn cell_record(left: f64, right: f64, eta: Cubic, h: Span, w: Span) -> [f64; 18] {
-    let ([e0, e1, e2, e3], [h0, h1, h2, h3], [w0, w1, w2, w3]) = (eta, h.cubic, w.cubic);
+    let [e0, e1, e2, e3] = eta;
+    let [h0, h1, h2, h3] = h.cubic;
+    let [w0, w1, w2, w3] = w.cubic;
     [left, right, e0, e1, e2, e3, h.left, h.right, h0, h1, h2, h3, w.left, w.right, w0, w1, w2, w3]
 }
 
@@ -139,7 +173,8 @@ fn entry_or<T: Copy>(table: &[T], index: u32, zero: T) -> T {
 
 /// The piece that holds x, of the spline whose pieces start at `first`. A knot belongs to the piece on its right.
 fn piece_at(x: f64, ends: &[[f64; 2]], first: u32, knots: u32) -> u32 {
-    let (mut low, mut high) = (first, first + knots);
+    let mut low = first;
+    let mut high = first + knots;
     for _ in 0..knots {
         if low >= high {
             return low;
@@ -154,69 +189,56 @@ fn piece_at(x: f64, ends: &[[f64; 2]], first: u32, knots: u32) -> u32 {
     low
 }
 
-/// What the partials of a cell depend on. `spans` is the last 12 of its numbers.
-pub struct CellOfRow {
+/// What a cell's own numbers do not say: its row's `a` and `b`, and which pieces its spans are.
+pub struct Located {
     pub a: f64,
     pub b: f64,
-    pub spans: [f64; 12],
+    pub h_piece: u32,
+    pub w_piece: u32,
 }
 
-/// Joins each of a row's cells to the row's `a` and `b`.
-#[row]
-pub fn cell_rows(a: f64, b: f64, start: usize, end: usize, cells: &[[f64; 18]], rows: &mut Vec<CellOfRow>) {
-    assert!(start <= end && end <= cells.len(), "the offsets must rise, and stay within the cells");
-    for cell in start..end {
-        let mut spans = [0.0; 12];
-        for at in 0..12 {
-            spans[at] = cells[cell][6 + at];
-        }
-        rows.push(CellOfRow { a, b, spans });
-    }
-}
-
-/// The coefficients of a cell's cubic, and ∂a, ∂aa and ∂aaa of them.
-#[row(wrt(a), order = 0, dense((a), (a, a), (a, a, a)), uniform(scale))]
-pub fn cell_cubic(a: f64, b: f64, scale: f64, spans: [f64; 12]) -> Cubic {
-    cell_coefficients(a, b, scale, span_from(spans, 0), span_from(spans, 6))
-}
-
-/// The same once one parameter has moved by `u`, for a block of cells by parameters, and the ten partials in `u`.
-///
-/// `target` is 1 if the parameter is b, 2 or 3 if it is the coefficient of `function` in h or w, and otherwise 0.
-#[row(
-    wrt(a, b, u),
-    order = 0,
-    dense((u), (a, u), (b, u), (a, a, u), (a, b, u), (b, b, u), (a, a, a, u), (a, a, b, u), (a, b, b, u), (b, b, b, u)),
-    uniform(u, scale, h_knots, w_knots),
-    per_row(a, b, spans),
-    per_column(target, function)
-)]
+/// Locates each of a row's cells, which are `cells[start..end]`. The partials are then programs of one cell each.
+#[row(uniform(h_knots, w_knots))]
 #[allow(clippy::too_many_arguments)]
-pub fn cell_moved(
+pub fn locate_cells(
     a: f64,
     b: f64,
-    u: f64,
-    scale: f64,
-    spans: [f64; 12],
-    target: u8,
-    function: u32,
+    start: usize,
+    end: usize,
     h_knots: u32,
     w_knots: u32,
-    pieces: Pieces,
-) -> Cubic {
-    let (mut h, mut w) = (span_from(spans, 0), span_from(spans, 6));
-    let (h_piece, w_piece) = (piece_of(h, pieces.ends, 0, h_knots), piece_of(w, pieces.ends, h_knots + 1, w_knots));
-    let [first, count, start] = entry_or(pieces.bands, if target == 2 { h_piece } else { w_piece }, [0; 3]);
-    let k = function.wrapping_sub(first);
-    let (basis, in_band) = (entry_or(pieces.cubics, start.wrapping_add(k), [0.0; 4]), k < count);
-    for power in 0..4 {
-        if in_band && target == 2 {
-            h.cubic[power] += u * basis[power];
-        } else if in_band && target == 3 {
-            w.cubic[power] += u * basis[power];
-        }
+    ends: &[[f64; 2]],
+    cells: &[[f64; 18]],
+    located: &mut Vec<Located>,
+) {
+    assert!(start <= end && end <= cells.len(), "the offsets must rise, and stay within the cells");
+    for cell in start..end {
+        let h_piece = piece_between(cells[cell][H_SPAN], cells[cell][H_SPAN + 1], ends, 0, h_knots);
+        let w_piece = piece_between(cells[cell][W_SPAN], cells[cell][W_SPAN + 1], ends, h_knots + 1, w_knots);
+        located.push(Located { a, b, h_piece, w_piece });
     }
-    cell_coefficients(a, if target == 1 { b + u } else { b }, scale, h, w)
+}
+
+/// Which piece has these ends. Only the constant below the first knot ends at that knot.
+fn piece_between(left: f64, right: f64, ends: &[[f64; 2]], first: u32, knots: u32) -> u32 {
+    if right <= entry_or(ends, first, [0.0; 2])[1] { first } else { piece_at(left, ends, first, knots) }
+}
+
+/// The coefficients of a cell's cubic, and ∂a, ∂aa and ∂aaa of them. `spans` is the last 12 of the cell's numbers.
+#[row(wrt(a), order = 0, dense((a), (a, a), (a, a, a)), uniform(scale))]
+pub fn cell_by_a(a: f64, b: f64, scale: f64, spans: [f64; 12]) -> Cubic {
+    cell_coefficients(a, b, scale, span_from(spans, 0), span_from(spans, W_SPAN - H_SPAN))
+}
+
+/// The same coefficients, and the ten partials in which the parameter is b.
+#[row(
+    wrt(a, b),
+    order = 0,
+    dense((b), (a, b), (b, b), (a, a, b), (a, b, b), (b, b, b), (a, a, a, b), (a, a, b, b), (a, b, b, b), (b, b, b, b)),
+    uniform(scale)
+)]
+pub fn cell_by_b(a: f64, b: f64, scale: f64, spans: [f64; 12]) -> Cubic {
+    cell_by_a(a, b, scale, spans)
 }
 
 fn span_from(numbers: [f64; 12], at: usize) -> Span {
@@ -224,7 +246,48 @@ fn span_from(numbers: [f64; 12], at: usize) -> Span {
     Span { left: numbers[at], right: numbers[at + 1], cubic }
 }
 
-/// Which piece a span is. Only the constant below the first knot ends there.
-fn piece_of(span: Span, ends: &[[f64; 2]], first: u32, knots: u32) -> u32 {
-    if span.right <= entry_or(ends, first, [0.0; 2])[1] { first } else { piece_at(span.left, ends, first, knots) }
+/// The ten partials in which the parameter is a spline's coefficient, for a block of cells by parameters.
+///
+/// η is a sum with one term for each basis function, times that function's coefficient. So this gives the term, and its
+/// partials by a and b. A column names a function of h, or one of w, or neither, with a number that is past the last.
+#[row(
+    wrt(a, b),
+    order = 0,
+    dense((), (a), (b), (a, a), (a, b), (b, b), (a, a, a), (a, a, b), (a, b, b), (b, b, b)),
+    uniform(scale),
+    per_row(a, b, h_piece, w_piece),
+    per_column(h_function, w_function)
+)]
+#[allow(clippy::too_many_arguments)]
+pub fn cell_by_coefficient(
+    a: f64,
+    b: f64,
+    scale: f64,
+    h_piece: u32,
+    w_piece: u32,
+    h_function: u32,
+    w_function: u32,
+    pieces: Pieces,
+) -> Cubic {
+    if is_in_band(pieces, h_piece, h_function) {
+        scaled(scale, warp_term(b, basis_span(pieces, h_piece, h_function)))
+    } else if is_in_band(pieces, w_piece, w_function) {
+        scaled(scale, link_term(a, b, basis_span(pieces, w_piece, w_function)))
+    } else {
+        [0.0; 4]
+    }
+}
+
+/// Whether a basis function is among those that may be other than zero on a piece.
+fn is_in_band(pieces: Pieces, piece: u32, function: u32) -> bool {
+    let [first, count, _] = entry_or(pieces.bands, piece, [0; 3]);
+    function.wrapping_sub(first) < count
+}
+
+/// One basis function on a piece whose band it is in.
+fn basis_span(pieces: Pieces, piece: u32, function: u32) -> Span {
+    let [left, right] = entry_or(pieces.ends, piece, [0.0; 2]);
+    let [first, _, start] = entry_or(pieces.bands, piece, [0; 3]);
+    let cubic = entry_or(pieces.cubics, start.wrapping_add(function.wrapping_sub(first)), [0.0; 4]);
+    Span { left, right, cubic }
 }

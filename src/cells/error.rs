@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::spline::MOST_ENTRIES;
 
-/// Why a spline or an index could not be made, or a call could not run. What befalls one row is a
+/// Why a spline or an index could not be made, or a call could not run. What happens to one row is a
 /// [`Status`](super::Status). Positions count from 0.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

@@ -9,11 +9,17 @@ use crate::{Device, DeviceArray};
 #[derive(Clone, Debug)]
 pub struct Index {
     pub(super) scale: f64,
-    /// These two are of h and of w.
-    pub(super) knots: [u32; 2],
-    pub(super) functions: [usize; 2],
+    pub(super) h: Size,
+    pub(super) w: Size,
     /// The pieces of both, in one set of tables.
     pub(super) pieces: Spline,
+}
+
+/// How many knots and basis functions a spline has. An absent one has none.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Size {
+    pub knots: u32,
+    pub functions: usize,
 }
 
 /// Each row's `a` and `b`, and its coefficients of h and of w. Each is any [`Input`], on the host or the device.
@@ -54,18 +60,19 @@ impl Index {
             return Err(Error::Scale { scale });
         }
         let absent = Spline::absent();
-        let [h, w] = [h, w].map(|spline| spline.unwrap_or(&absent));
+        let h = h.unwrap_or(&absent);
+        let w = w.unwrap_or(&absent);
         let mut pieces = h.clone();
         pieces.ends.extend(&w.ends);
         pieces.bands.extend(w.bands.iter().map(|&[first, count, start]| [first, count, start + h.cubics.len() as u32]));
         pieces.cubics.extend(&w.cubics);
-        let knots = [h, w].map(|spline| spline.ends.len() as u32 - 1);
-        Ok(Self { scale, knots, functions: [h.functions, w.functions], pieces })
+        let size = |spline: &Spline| Size { knots: spline.ends.len() as u32 - 1, functions: spline.functions };
+        Ok(Self { scale, h: size(h), w: size(w), pieces })
     }
 
     /// The most cells that a row can have.
     pub fn most_cells(&self) -> usize {
-        (self.knots[0] + self.knots[1] + 1) as usize
+        (self.h.knots + self.w.knots + 1) as usize
     }
 
     /// Cuts the real line into each row's cells, in new arrays on the host.
@@ -89,7 +96,7 @@ impl Index {
 
     /// The same, in the caller's buffers on the host or the device. It gives the number of cells.
     ///
-    /// The buffer of cells must be row-major, and may have room for more.
+    /// The buffer of cells must be row-major, and may have space for more.
     pub fn partition_into<A: Input<f64>, B: Input<f64>, H: Input<f64>, W: Input<f64>>(
         &self,
         device: &Device,
@@ -109,13 +116,22 @@ impl Index {
                 return Err(Error::RowShape { name, shape });
             }
         }
-        for ((spline, shape), functions) in [("h", shape_of(h)), ("w", shape_of(w))].into_iter().zip(self.functions) {
+        for (spline, shape, functions) in [("h", shape_of(h), self.h.functions), ("w", shape_of(w), self.w.functions)] {
             if shape.len() > 2 || shape.last() != Some(&functions) {
                 return Err(Error::CoefficientShape { spline, shape, functions });
             }
         }
-        let ([h_knots, w_knots], Spline { ends, bands, cubics, .. }) = (self.knots, &self.pieces);
-        let (scale, pieces_ends, pieces_bands, pieces_cubics) = (self.scale, &ends[..], &bands[..], &cubics[..]);
-        Ok(cell_partition::Inputs { a, b, scale, h, w, h_knots, w_knots, pieces_ends, pieces_bands, pieces_cubics })
+        Ok(cell_partition::Inputs {
+            a,
+            b,
+            scale: self.scale,
+            h,
+            w,
+            h_knots: self.h.knots,
+            w_knots: self.w.knots,
+            pieces_ends: &self.pieces.ends[..],
+            pieces_bands: &self.pieces.bands[..],
+            pieces_cubics: &self.pieces.cubics[..],
+        })
     }
 }

@@ -29,6 +29,7 @@ mod error;
 mod index;
 mod partials;
 mod partition;
+mod slots;
 mod spline;
 
 mod programs {
@@ -38,6 +39,6 @@ mod programs {
 pub use array::{Array, ArrayMut};
 pub use error::Error;
 pub use index::{Index, Rows};
-pub use partials::Slots;
 pub use partition::{Cell, Partition, Span, Status};
+pub use slots::Slots;
 pub use spline::Spline;

@@ -1,70 +1,21 @@
-//! The partials of each cell's cubic: which parameter each slot is, and where the programs' results go.
+//! The partials of each cell's cubic: the calls that compute them, and where each call's results go.
 
-use std::ops::Range;
-
-use super::array::{View, ViewMut};
-use super::programs::{cell_cubic, cell_moved, cell_rows};
-use super::{Array, ArrayMut, Error, Index, Partition, Rows};
-use crate::ndarray::{ArrayD, ArrayViewMut, Axis, ShapeBuilder, Slice};
-use crate::runtime::{Evaluated, Input, Output, shape_of};
+use super::partition::SPANS;
+use super::programs::{cell_by_a, cell_by_b, cell_by_coefficient, locate_cells};
+use super::slots::{PARTIALS_BY_A, PARTIALS_BY_PARAMETER, POWERS};
+use super::{Error, Index, Partition, Rows, Slots};
+use crate::ndarray::ArrayD;
+use crate::runtime::{Array, ArrayView, ArrayViewMut, Evaluated, Input, Location};
 use crate::{Device, DeviceArray, Policy};
 
-/// The numbers of ∂a, ∂aa and ∂aaa, and the blocks that follow them.
-const HEAD: usize = 12;
-const BLOCKS: usize = 10;
-
-/// Where b and the splines' coefficients are among a model's parameters. The other slots have zeros for partials.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slots {
-    count: usize,
-    b: usize,
-    /// Of h and of w.
-    splines: [Option<Range<usize>>; 2],
-}
-
-impl Slots {
-    /// `count` parameters, of which the one in slot `b` is b.
-    pub fn new(count: usize, b: usize) -> Self {
-        Self { count, b, splines: [None, None] }
-    }
-
-    /// These slots hold the coefficients of h. Without them h is held fixed.
-    pub fn h(mut self, slots: Range<usize>) -> Self {
-        self.splines[0] = Some(slots);
-        self
-    }
-
-    /// These slots hold the coefficients of w. Without them w is held fixed.
-    pub fn w(mut self, slots: Range<usize>) -> Self {
-        self.splines[1] = Some(slots);
-        self
-    }
-
-    /// The partials of one cell: 12 + 40 for each parameter.
-    pub fn width(&self) -> usize {
-        self.count.saturating_mul(4 * BLOCKS).saturating_add(HEAD)
-    }
-
-    /// The slots of b, h and w, each with its name and what `cell_moved` calls it.
-    fn taken(&self) -> impl Iterator<Item = (&'static str, u8, Range<usize>)> + Clone {
-        let [h, w] = self.splines.clone();
-        let all = [("b", 1, Some(self.b..self.b.saturating_add(1))), ("h", 2, h), ("w", 3, w)];
-        all.into_iter().filter_map(|(name, target, slots)| Some((name, target, slots?)))
-    }
-
-    fn check(&self, [h, w]: [usize; 2]) -> Result<(), Error> {
-        for (position, (name, target, slots)) in self.taken().enumerate() {
-            let needed = [1, h, w][usize::from(target) - 1];
-            if slots.start > slots.end || slots.end > self.count || slots.len() != needed {
-                return Err(Error::Slots { name, slots, needed, count: self.count });
-            }
-            let shared = |other: &Range<usize>| other.start.max(slots.start)..other.end.min(slots.end);
-            if let Some((first, _, other)) = self.taken().take(position).find(|other| !shared(&other.2).is_empty()) {
-                return Err(Error::SharedSlot { first, second: name, slot: shared(&other).start });
-            }
-        }
-        Ok(())
-    }
+/// The cells of some rows, each with what its partials depend on. Every array has one entry for each cell.
+struct Located<'a> {
+    a: Array<f64>,
+    b: Array<f64>,
+    h_piece: Array<u32>,
+    w_piece: Array<u32>,
+    /// A view of the partition's own numbers.
+    spans: ArrayView<'a, f64>,
 }
 
 impl Index {
@@ -79,14 +30,13 @@ impl Index {
         &self,
         device: &Device,
         rows: &Rows<A, B, H, W>,
-        partition: &Partition<impl Input<f64>, impl Array<usize>, S>,
+        partition: &Partition<impl Input<f64>, impl super::Array<usize>, S>,
         slots: &Slots,
     ) -> Result<Evaluated<ArrayD<f64>>, Error> {
-        slots.check(self.functions)?;
-        let cells = cells(rows, partition)?.order0(device)?;
-        // What generated code allocates records with. It asks for huge pages, and fails with an error.
-        let mut out = crate::runtime::__private::host_records(cells.rows_a.len(), &[slots.width()])?;
-        self.differentiate(device, &cells, slots, out.__view_mut())?;
+        slots.validate(self.h.functions, self.w.functions)?;
+        let cells = self.locate(device, rows, partition, Location::Host)?;
+        let mut out = Array::zeros(device, Location::Host, &[cells.len(), slots.width()])?.into_host()?;
+        self.differentiate(device, &cells, slots, ArrayViewMut::of(&mut out))?;
         Ok(cells.map(|_| out))
     }
 
@@ -95,132 +45,155 @@ impl Index {
         &self,
         device: &Device,
         rows: &Rows<A, B, H, W>,
-        partition: &Partition<impl Input<f64>, impl Array<usize>, S>,
+        partition: &Partition<impl Input<f64>, impl super::Array<usize>, S>,
         slots: &Slots,
     ) -> Result<Evaluated<DeviceArray<f64>>, Error> {
-        slots.check(self.functions)?;
-        let cells = cells(rows, partition)?.order0_resident(device)?;
-        let mut out = DeviceArray::zeros(device, &[cells.rows_a.len(), slots.width()])?;
-        self.differentiate(device, &cells, slots, out.__view_mut())?;
+        slots.validate(self.h.functions, self.w.functions)?;
+        let cells = self.locate(device, rows, partition, Location::Device)?;
+        let mut out = DeviceArray::zeros(device, &[cells.len(), slots.width()])?;
+        self.differentiate(device, &cells, slots, ArrayViewMut::of(&mut out))?;
         Ok(cells.map(|_| out))
     }
 
     /// The same, in the caller's array on the host or the device. It gives the number of cells.
     ///
-    /// The array must be row-major, and may have room for more cells.
+    /// The array must be row-major, and may have space for more cells.
     pub fn partials_into<A: Input<f64>, B: Input<f64>, H, W, S>(
         &self,
         device: &Device,
         rows: &Rows<A, B, H, W>,
-        partition: &Partition<impl Input<f64>, impl Array<usize>, S>,
+        partition: &Partition<impl Input<f64>, impl super::Array<usize>, S>,
         slots: &Slots,
-        out: &mut impl ArrayMut<f64>,
+        out: &mut impl super::ArrayMut<f64>,
     ) -> Result<Evaluated<usize>, Error> {
-        slots.check(self.functions)?;
-        let (inputs, out) = (cells(rows, partition)?, out.__view_mut());
-        if matches!(out, ViewMut::Resident(_)) {
-            let cells = inputs.order0_resident(device)?;
-            self.differentiate(device, &cells, slots, out)?;
-            return Ok(cells.map(|cells| cells.rows_a.len()));
-        }
-        let cells = inputs.order0(device)?;
+        slots.validate(self.h.functions, self.w.functions)?;
+        let out = ArrayViewMut::of(out);
+        let cells = self.locate(device, rows, partition, out.location())?;
         self.differentiate(device, &cells, slots, out)?;
-        Ok(cells.map(|cells| cells.rows_a.len()))
+        Ok(cells.map(|cells| cells.len()))
     }
 
-    /// `cells` is where the partials are computed too, so that the call has one placement.
-    fn differentiate<O, F: Input<f64>>(
+    /// Finds the rows' cells, for partials that go to `destination`.
+    ///
+    /// Its arrays are resident if any array of the call is, or if the policy requires the GPU. Every later kernel
+    /// reads them, so all run in one location.
+    fn locate<'a, A: Input<f64>, B: Input<f64>, H, W, S>(
         &self,
         device: &Device,
-        cells: &Evaluated<cell_rows::Order0<O, F, F, F>>,
-        slots: &Slots,
-        out: ViewMut<'_, f64>,
-    ) -> Result<(), Error> {
-        let cell_rows::Order0 { rows_a: a, rows_b: b, rows_spans: spans, .. } = &**cells;
-        // `Auto` would weigh each call afresh.
-        let cpu =
-            || Device::builder().policy(Policy::Off).threads(device.threads()).cpu_path(device.cpu_path()).build();
-        let device =
-            &if cells.placement().is_gpu() || device.policy() == Policy::Off { device.clone() } else { cpu()? };
-        let (cells, r, width, scale) = (shape_of(a)[0], slots.count, slots.width(), self.scale);
-        let (shape, strides) = match &out {
-            ViewMut::Host(out) => (out.shape(), out.strides()),
-            ViewMut::Resident(out) => (out.shape(), out.strides()),
-        };
-        let is_row_major = || shape[0] == 0 || (strides[1] == 1 && (shape[0] == 1 || strides[0] == width as isize));
-        if !matches!(*shape, [room, own] if room >= cells && own == width && is_row_major()) {
-            return Err(Error::PartialsShape { shape: shape.to_vec(), cells, width });
-        }
-        if cells == 0 {
-            return Ok(());
-        }
-        let (mut target, mut function) = (vec![0_u8; r], vec![0_u32; r]);
-        for (_, kind, range) in slots.taken() {
-            range.zip(0..).for_each(|(slot, number)| (target[slot], function[slot]) = (kind, number));
-        }
-        let head = |partials: &mut dyn Output<f64>| {
-            cell_cubic::Inputs { a, b, scale, spans }.dense_into(device, &mut cell_cubic::Dense { partials })
-        };
-        let ([h_knots, w_knots], pieces) = (self.knots, &self.pieces);
-        let moved = cell_moved::Inputs {
+        rows: &Rows<A, B, H, W>,
+        partition: &'a Partition<impl Input<f64>, impl Input<usize>, S>,
+        destination: Location,
+    ) -> Result<Evaluated<Located<'a>>, Error> {
+        let a = ArrayView::of(&rows.a);
+        let b = ArrayView::of(&rows.b);
+        let cells = ArrayView::of(&partition.cells);
+        let offsets = ArrayView::of(&partition.offsets);
+        validate_offsets(offsets.shape(), "a", a.shape())?;
+        validate_offsets(offsets.shape(), "b", b.shape())?;
+        let locations = [a.location(), b.location(), cells.location(), offsets.location(), destination];
+        let inputs = locate_cells::Inputs {
             a,
             b,
-            u: 0.0,
-            scale,
-            spans,
-            target,
-            function,
-            h_knots,
-            w_knots,
-            pieces_ends: &pieces.ends,
-            pieces_bands: &pieces.bands,
-            pieces_cubics: &pieces.cubics,
+            start: offsets.clone().slice_axis(0, ..-1)?,
+            end: offsets.clone().slice_axis(0, 1..)?,
+            h_knots: self.h.knots,
+            w_knots: self.w.knots,
+            ends: &self.pieces.ends,
+            cells: &cells,
         };
-        let blocks = |partials: &mut dyn Output<f64>| moved.dense_into(device, &mut cell_moved::Dense { partials });
-        match out {
-            ViewMut::Host(out) => {
-                const FITS: &str = "the array is row-major, and has room";
-                let numbers = out.into_slice().expect(FITS);
-                head(&mut ArrayViewMut::from_shape((cells, 3, 4).strides((width, 4, 1)), &mut *numbers).expect(FITS))?;
-                let shape = (cells, r, BLOCKS, 4).strides((width, 4, 4 * r, 1));
-                blocks(&mut ArrayViewMut::from_shape(shape, &mut numbers[HEAD..]).expect(FITS))?;
-            }
-            ViewMut::Resident(out) => {
-                let mut out = out.slice_axis(0, ..cells)?;
-                head(&mut out.view_mut().slice_axis(1, ..HEAD)?.split_axis(1, 3, 4)?)?;
-                let rest = out.slice_axis(1, HEAD..)?.split_axis(1, BLOCKS, 4 * r)?.split_axis(2, r, 4)?;
-                blocks(&mut rest.permuted_axes(&[0, 2, 1, 3])?)?;
-            }
+        let found = match locations.contains(&Location::Device) || device.policy() == Policy::Required {
+            true => inputs.order0_resident(device)?.map(into_arrays),
+            false => inputs.order0(device)?.map(into_arrays),
+        };
+        // The offsets have been found to rise, so the rows' cells are one run of the partition's.
+        let count = found.located_a.shape()[0];
+        let first = if count == 0 { 0 } else { offsets.slice_axis(0, ..1)?.to_host()?[0] };
+        let spans = cells.slice_axis(0, first..first + count)?.slice_axis(1, SPANS)?;
+        Ok(found.map(|found| Located {
+            a: found.located_a,
+            b: found.located_b,
+            h_piece: found.located_h_piece,
+            w_piece: found.located_w_piece,
+            spans,
+        }))
+    }
+
+    fn differentiate(
+        &self,
+        device: &Device,
+        cells: &Located<'_>,
+        slots: &Slots,
+        out: ArrayViewMut<'_, f64>,
+    ) -> Result<(), Error> {
+        let width = slots.width();
+        let fits = matches!(*out.shape(), [height, own_width] if height >= cells.len() && own_width == width);
+        if !(fits && out.is_row_major()) {
+            return Err(Error::PartialsShape { shape: out.shape().to_vec(), cells: cells.len(), width });
         }
+        if cells.len() == 0 {
+            return Ok(());
+        }
+        let device = &device.without_streaming();
+        let Located { a, b, h_piece, w_piece, spans } = cells;
+        let scale = self.scale;
+        let mut out = out.slice_axis(0, ..cells.len())?;
+
+        let by_a = out.view_mut().slice_axis(1, ..PARTIALS_BY_A * POWERS)?.split_axis(1, PARTIALS_BY_A, POWERS)?;
+        cell_by_a::Inputs { a, b, scale, spans }.dense_into(device, &mut cell_by_a::Dense { partials: by_a })?;
+
+        // The rest of a cell is stored by partial, slot and power. The programs give it by slot, partial and power.
+        let mut by_slot = out
+            .slice_axis(1, PARTIALS_BY_A * POWERS..)?
+            .split_axis(1, PARTIALS_BY_PARAMETER, slots.count * POWERS)?
+            .split_axis(2, slots.count, POWERS)?
+            .permuted_axes(&[0, 2, 1, 3])?;
+        // One call fills every slot, with zeros where there is no coefficient. So it must come before the call for b.
+        cell_by_coefficient::Inputs {
+            a,
+            b,
+            scale,
+            h_piece,
+            w_piece,
+            h_function: slots.h_functions(),
+            w_function: slots.w_functions(),
+            pieces_ends: &self.pieces.ends,
+            pieces_bands: &self.pieces.bands,
+            pieces_cubics: &self.pieces.cubics,
+        }
+        .dense_into(device, &mut cell_by_coefficient::Dense { partials: by_slot.view_mut() })?;
+
+        let by_b = by_slot.index_axis(1, slots.b)?;
+        cell_by_b::Inputs { a, b, scale, spans }.dense_into(device, &mut cell_by_b::Dense { partials: by_b })?;
         Ok(())
     }
 }
 
-type Bounds<'a> = Box<dyn Input<usize> + 'a>;
-
-/// The call that gives each cell its row's `a` and `b`.
-fn cells<'a, A: Input<f64>, B: Input<f64>, H, W, C: Input<f64>, S>(
-    Rows { a, b, .. }: &'a Rows<A, B, H, W>,
-    Partition { cells, offsets, .. }: &'a Partition<C, impl Array<usize>, S>,
-) -> Result<cell_rows::Inputs<&'a A, &'a B, Bounds<'a>, Bounds<'a>, &'a C>, Error> {
-    let shape = match offsets.__view() {
-        View::Host(offsets) => offsets.shape().to_vec(),
-        View::Resident(offsets) => offsets.shape().to_vec(),
-    };
-    for (name, own) in [("a", shape_of(a)), ("b", shape_of(b))] {
-        let rows = if let [offsets] = shape[..] { offsets.checked_sub(1) } else { None };
-        if !rows.is_some_and(|rows| own.is_empty() || own == [1] || own == [rows]) {
-            return Err(Error::OffsetShape { shape, name, rows: own });
-        }
+impl Located<'_> {
+    fn len(&self) -> usize {
+        self.a.shape()[0]
     }
-    let part = |slice: Slice| -> Result<Bounds<'a>, Error> {
-        Ok(match offsets.__view() {
-            View::Host(mut offsets) => {
-                offsets.slice_axis_inplace(Axis(0), slice);
-                Box::new(offsets)
-            }
-            View::Resident(offsets) => Box::new(offsets.slice_axis(0, slice)?),
-        })
-    };
-    Ok(cell_rows::Inputs { a, b, start: part(Slice::from(..-1))?, end: part(Slice::from(1..))?, cells })
+}
+
+/// There must be one more offset than there are rows, unless `a` or `b`, which `name` says, is one number for all.
+fn validate_offsets(offsets: &[usize], name: &'static str, rows: &[usize]) -> Result<(), Error> {
+    match (offsets, rows) {
+        (&[1..=usize::MAX], [] | [1]) => Ok(()),
+        (&[offsets], &[rows]) if offsets == rows + 1 => Ok(()),
+        _ => Err(Error::OffsetShape { shape: offsets.to_vec(), name, rows: rows.to_vec() }),
+    }
+}
+
+type Found<Offsets, Numbers, Pieces> = locate_cells::Order0<Offsets, Numbers, Numbers, Pieces, Pieces>;
+
+/// Forgets from the type where the results are.
+fn into_arrays<O, N: Into<Array<f64>>, P: Into<Array<u32>>>(
+    found: Found<O, N, P>,
+) -> Found<(), Array<f64>, Array<u32>> {
+    Found {
+        offsets: (),
+        located_a: found.located_a.into(),
+        located_b: found.located_b.into(),
+        located_h_piece: found.located_h_piece.into(),
+        located_w_piece: found.located_w_piece.into(),
+    }
 }

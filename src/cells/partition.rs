@@ -1,8 +1,17 @@
 //! The cells of some rows, and how to read them.
 
+use std::ops::Range;
+
 use super::programs::cell_partition;
 use crate::ndarray::{ArrayD, ArrayView1};
 use crate::{Device, DeviceArray, Error};
+
+// Where the parts of a cell start among its numbers, as `cell_record` in `programs/cells/index.rs` lays them out.
+const ETA: usize = 2;
+const H_SPAN: usize = 6;
+const W_SPAN: usize = 12;
+/// The numbers of both spans.
+pub(super) const SPANS: Range<usize> = H_SPAN..18;
 
 /// Every row's cells, from left to right. For [`partition_into`](super::Index::partition_into), each field can be any
 /// [`Output`](crate::runtime::Output).
@@ -65,7 +74,7 @@ impl Status {
 }
 
 impl Partition {
-    /// Zeros on the host for a batch of shape `[rows]`, with room for this many cells.
+    /// Zeros on the host for a batch of shape `[rows]`, and for this many cells.
     pub fn zeros(batch: &[usize], cells: usize) -> Result<Self, Error> {
         cell_partition::Order0::zeros(batch, cells).map(Self::from_program)
     }
@@ -75,14 +84,14 @@ impl Partition {
         let cell = |numbers: ArrayView1<'_, f64>| {
             let cubic = |at: usize| std::array::from_fn(|power| numbers[at + power]);
             let span = |at: usize| Span { left: numbers[at], right: numbers[at + 1], cubic: cubic(at + 2) };
-            Cell { left: numbers[0], right: numbers[1], eta: cubic(2), h: span(6), w: span(12) }
+            Cell { left: numbers[0], right: numbers[1], eta: cubic(ETA), h: span(H_SPAN), w: span(W_SPAN) }
         };
         (self.offsets[row]..self.offsets[row + 1]).map(move |at| cell(self.cells.slice(crate::ndarray::s![at, ..])))
     }
 }
 
 impl Partition<DeviceArray<f64>, DeviceArray<usize>, DeviceArray<u8>> {
-    /// Zeros on the GPU for a batch of shape `[rows]`, with room for this many cells.
+    /// Zeros on the GPU for a batch of shape `[rows]`, and for this many cells.
     pub fn resident(device: &Device, batch: &[usize], cells: usize) -> Result<Self, Error> {
         cell_partition::Order0::resident(device, batch, cells).map(Self::from_program)
     }

@@ -21,13 +21,15 @@ impl Spline {
     ///
     /// `basis[[f, s, k]]` is the coefficient of `(x - knots[s])^k` in function `f`, between `knots[s]` and the next.
     pub fn new(knots: &[f64], basis: &ArrayRef3<f64>) -> Result<Self, Error> {
-        check(knots, basis)?;
-        let (functions, spans) = (basis.dim().0, knots.len() - 1);
+        validate(knots, basis)?;
+        let functions = basis.shape()[0];
+        let spans = knots.len() - 1;
         let mut spline = Self { functions, ends: Vec::new(), bands: Vec::new(), cubics: Vec::new() };
         let span = |span: usize| {
             let cubics = basis.slice(s![.., span, ..]);
             cubics.rows().into_iter().map(|c| [c[0], c[1], c[2], c[3]]).collect::<Vec<_>>()
         };
+        // The value of each cubic at `x`, as a cubic that is constant.
         let constant = |span: Vec<[f64; 4]>, x: f64| {
             span.into_iter().map(|c| [c[3].mul_add(x, c[2]).mul_add(x, c[1]).mul_add(x, c[0]), 0.0, 0.0, 0.0]).collect()
         };
@@ -47,21 +49,22 @@ impl Spline {
         Self { functions: 0, ends: vec![[0.0, 1.0]], bands: vec![[0; 3]], cubics: Vec::new() }
     }
 
-    /// Adds a piece, short of the functions at either end that are zero on it. So a local basis costs a cell little.
+    /// Adds a piece. The first and last functions are left out while they are zero on it, so a local basis costs little.
     fn push(&mut self, ends: [f64; 2], cubics: Vec<[f64; 4]>) {
         let end = cubics.iter().rposition(|cubic| *cubic != [0.0; 4]).map_or(0, |last| last + 1);
         let first = cubics.iter().position(|cubic| *cubic != [0.0; 4]).unwrap_or(0);
         self.ends.push(ends);
         self.bands.push([first, end - first, self.cubics.len()].map(|number| number as u32));
         self.cubics.extend(&cubics[first..end]);
-        // A warp's rows are at different pieces, and an odd pitch spreads those over the banks of a GPU's cache.
+        // The threads of a warp read different pieces. Giving each piece an odd number of cubics spreads those reads
+        // over the banks of a GPU's cache.
         if (end - first) % 2 == 0 {
             self.cubics.push([0.0; 4]);
         }
     }
 }
 
-fn check(knots: &[f64], basis: &ArrayRef3<f64>) -> Result<(), Error> {
+fn validate(knots: &[f64], basis: &ArrayRef3<f64>) -> Result<(), Error> {
     if knots.len() < 2 {
         return Err(Error::TooFewKnots { knots: knots.len() });
     }

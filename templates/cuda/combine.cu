@@ -85,18 +85,36 @@ template <class Kind, int... DIMS> struct rj_values {
     }
 
     RJ_INLINE void store(T* to) const { *to = numbers[0]; }
+
+    // Each store of a warp is one request for every 32-byte sector that it touches. Where a row's numbers lie side by
+    // side, the threads are far apart, so storing 16 bytes at a time takes fewer requests.
     template <int R> RJ_INLINE void store(rj_array<T, R> to) const {
         constexpr int dims[] = {(DIMS + !DIMS)...};
+        constexpr int PACK = 16 / sizeof(T);
+        if constexpr (dims[R - 1] % PACK == 0) {
+            rj_u64 address_bits = (rj_u64)to.first;
 #pragma unroll
-        for (int i = 0; i < COUNT; ++i) {
+            for (int axis = 0; axis < R - 1; ++axis) address_bits |= (rj_u64)to.strides[axis];
+            if (to.strides[R - 1] == sizeof(T) && address_bits % 16 == 0) return store_packs<PACK>(to);
+        }
+        store_packs<1>(to);
+    }
+
+    template <int PACK, int R> RJ_INLINE void store_packs(rj_array<T, R> to) const {
+        constexpr int dims[] = {(DIMS + !DIMS)...};
+#pragma unroll
+        for (int first = 0; first < COUNT; first += PACK) {
             char* address = (char*)to.first;
-            int rest = i;
+            int rest = first;
 #pragma unroll
             for (int axis = R - 1; axis >= 0; --axis) {
                 address += rest % dims[axis] * to.strides[axis];
                 rest /= dims[axis];
             }
-            *(T*)address = numbers[i];
+            rj_pack<T, PACK> pack;
+#pragma unroll
+            for (int lane = 0; lane < PACK; ++lane) pack.lanes[lane] = numbers[first + lane];
+            *(rj_pack<T, PACK>*)address = pack;
         }
     }
 };
