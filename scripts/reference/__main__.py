@@ -14,7 +14,7 @@ from math import prod
 from typing import Any
 
 from . import boundary, runs
-from .boundary import exactly
+from .boundary import Fields, exactly
 from .directions import direction
 from .jets import FORMATS, Jet, Term, Undecided
 from .machine import Refused
@@ -25,6 +25,8 @@ ROUNDINGS = 4
 
 # What one kernel gave for a row.
 Kernel = dict[str, Any]
+# One field of that, or one block of derivatives.
+Output = dict[str, Any]
 
 
 def main() -> None:
@@ -57,36 +59,50 @@ def judge(program: Program, row: dict[str, Any], counts: Counter[str]) -> Iterat
         elif "direction" in kernel["added"]:
             yield from judge_taylor(program, row["arguments"], kernel, counts)
         else:
-            yield from judge_values(results, kernel, counts)
-            yield from judge_partials(results, variables, kernel, counts)
+            yield from (f"in {kernel['name']}, {fault}" for fault in judge_kernel(results, variables, kernel, counts))
 
 
-def judge_values(results: Results, kernel: Kernel, counts: Counter[str]) -> Iterator[str]:
-    outputs = [output for output in kernel["outputs"] if output["entries"] is None]
-    is_contraction = bool(kernel["added"])
-    value = [] if is_contraction else results.value
-    for output, wanted in zip(outputs, value + results.updates + results.records, strict=True):
-        what = f"`{output['name']}` of {kernel['name']}"
-        if len(output["numbers"]) != len(wanted):
-            yield f"{what} has {len(output['numbers'])} numbers, not {len(wanted)}"
-            continue
+def judge_kernel(results: Results, variables: int, kernel: Kernel, counts: Counter[str]) -> Iterator[str]:
+    """The result and the updates, and then each record. A contraction and `dense` give derivatives but no values."""
+    has_values = kernel["name"].startswith(("order", "partials"))
+    directions = [list(map(exactly, numbers)) for numbers in kernel["added"].values()]
+    outputs = kernel["outputs"]
+    yield from judge_values(outputs, (results.value if has_values else []) + results.updates, counts)
+    yield from judge_partials(outputs, results.value, variables, directions, counts)
+
+    count = len(results.records)
+    for output in kernel["records"]:
+        if len(output["numbers"]) != count * output["width"]:
+            yield f"`{output['name']}` has {len(output['numbers'])} numbers, for {count} records"
+            return
+    for number, record in enumerate(results.records):
+        outputs = [it | {"numbers": it["numbers"][number * it["width"] :][: it["width"]]} for it in kernel["records"]]
+        counts["records"] += 1
+        yield from judge_values(outputs, record if has_values else [], counts)
+        yield from judge_partials(outputs, record, variables, directions, counts)
+
+
+def judge_values(outputs: list[Output], fields: Fields, counts: Counter[str]) -> Iterator[str]:
+    for output, wanted in zip((output for output in outputs if output["entries"] is None), fields, strict=True):
         for text, want in zip(output["numbers"], wanted, strict=True):
             if isinstance(want, Jet):
-                yield from compare(what, text, want.partial([]), output["type"], counts)
+                yield from compare(f"`{output['name']}`", text, want.partial([]), output["type"], counts)
             elif int(text) != want:
-                yield f"{what} is {text}, not {want}"
+                yield f"`{output['name']}` is {text}, not {want}"
 
 
-def judge_partials(results: Results, variables: int, kernel: Kernel, counts: Counter[str]) -> Iterator[str]:
-    floats = [number for numbers in results.value for number in numbers if isinstance(number, Jet)]
-    directions = [list(map(exactly, numbers)) for numbers in kernel["added"].values()]
-    for output in kernel["outputs"]:
+def judge_partials(
+    outputs: list[Output], fields: Fields, variables: int, directions: list[list[Decimal]], counts: Counter[str]
+) -> Iterator[str]:
+    """An entry that is not stored must be zero."""
+    floats = [number for numbers in fields for number in numbers if isinstance(number, Jet)]
+    for output in outputs:
         if output["entries"] is None:
             continue
         stored = dict(zip(map(tuple, output["entries"]), output["numbers"], strict=True))
         for entry in stored if output["rank"] is None else every_entry(len(floats), variables, output["rank"]):
             want = contracted(floats[entry[0]], entry[1:], directions)
-            yield from compare(f"{kernel['name']}{entry}", stored.get(entry, "0"), want, output["type"], counts)
+            yield from compare(f"`{output['name']}`{entry}", stored.get(entry, "0"), want, output["type"], counts)
 
 
 def judge_taylor(program: Program, arguments: list[list[str]], kernel: Kernel, counts: Counter[str]) -> Iterator[str]:

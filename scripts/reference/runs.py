@@ -18,11 +18,11 @@ Seeder = Callable[[Jet, float], Jet]
 
 @dataclass
 class Results:
-    """The numbers of each field."""
+    """The numbers of each field. Each record has fields of its own."""
 
     value: Fields
     updates: Fields
-    records: Fields
+    records: list[Fields]
 
 
 def with_partials(program: Program, arguments: list[list[str]]) -> tuple[Results, int]:
@@ -55,8 +55,10 @@ def run(program: Program, arguments: list[list[str]], seeded: list[str], seeder:
     value = Frame(program["functions"], program["order"], names).enter(function["body"])
     results = Results(boundary.fields_of(program["result"], value), [], [])
     for name in program["borrowed"]:
-        fields = results.records if types[name][0] == "records" else results.updates
-        fields += boundary.fields_of(types[name], names[name])
+        if types[name][0] == "records":
+            results.records = [boundary.fields_of(types[name][1], record) for record in names[name]]
+        else:
+            results.updates += boundary.fields_of(types[name], names[name])
     return results
 
 

@@ -3,8 +3,8 @@
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use rowjet_codegen::{Kernel, Number};
-use rowjet_conformance::{Batch, Numbers, Row, Suite, interpret};
+use rowjet_codegen::{Kernel, Number, Output};
+use rowjet_conformance::{Batch, Numbers, Row, Suite, interpret, without_offsets};
 use rowjet_random_programs as random;
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ fn reference(programs: &[random::Program], suite: Suite) -> Value {
         let rows = (seed..seed + 6).map(|seed| {
             let row = |kernel| Batch::random(kernel, 1, Numbers::Ordinary, seed).rows.remove(0);
             let results: Vec<Value> = kernels.iter().map(|kernel| results(kernel, &row(kernel), own)).collect();
-            json!({ "arguments": texts(&row(&kernels[0])), "kernels": results })
+            json!({ "arguments": texts(&without_offsets(&kernels[0], &row(&kernels[0]))), "kernels": results })
         });
         let line = json!({ "program": program.tree, "rows": rows.collect::<Value>() }).to_string();
         writeln!(input, "{line}").unwrap();
@@ -60,18 +60,25 @@ fn results(kernel: &Kernel, row: &Row, own: usize) -> Value {
         Err(message) => return json!({ "refused": message }),
     };
     let records = numbers.split_off(kernel.outputs().len());
-    let outputs = kernel.outputs().iter().zip(numbers).map(|(output, numbers)| {
+    let names = kernel.arguments()[own..].iter().map(|argument| argument.field().name());
+    json!({
+        "name": kernel.name(),
+        "added": names.zip(texts(&row[own..])).collect::<Value>(),
+        "outputs": described(kernel.outputs(), numbers),
+        "records": described(kernel.record_outputs(), records),
+    })
+}
+
+/// Each output with its numbers, and if it is a block of derivatives, which they are.
+fn described(outputs: &[Output], numbers: Vec<Vec<String>>) -> Value {
+    let describe = |(output, numbers): (&Output, Vec<String>)| {
         let entries = output.entries().map(|entries| {
             entries.iter().map(|entry| [&[entry.output()], entry.variables()].concat()).collect::<Vec<_>>()
         });
         let field = output.field();
-        json!({ "name": field.name(), "type": field.ty().name(), "rank": output.rank(), "entries": entries, "numbers": numbers })
-    });
-    let records = kernel.records().iter().zip(records).map(|(field, numbers)| {
-        json!({ "name": field.name(), "type": field.ty().name(), "entries": null, "numbers": numbers })
-    });
-    let names = kernel.arguments()[own..].iter().map(|argument| argument.field().name());
-    json!({ "name": kernel.name(), "added": names.zip(texts(&row[own..])).collect::<Value>(), "outputs": outputs.chain(records).collect::<Value>() })
+        json!({ "name": field.name(), "type": field.ty().name(), "width": field.count(), "rank": output.rank(), "entries": entries, "numbers": numbers })
+    };
+    outputs.iter().zip(numbers).map(describe).collect()
 }
 
 /// Floats as the `f64` that holds them exactly, and the rest as integers.

@@ -25,6 +25,7 @@ pub enum Numbers {
 }
 
 /// The rows of one call, as the interpreter takes them. An argument is repeated along any axis that it does not vary over.
+/// Of a ragged slice a row has only its own entries, so its offsets are 0 and their number.
 pub struct Batch {
     /// Each row's arguments, in row-major order.
     pub rows: Vec<Row>,
@@ -62,24 +63,34 @@ impl Batch {
         // The fields of a table of structs are separate arguments, so all tables get one length.
         let shortest = usize::from(numbers == Numbers::Ordinary);
         let table_length = rng.usize(shortest..ENTRIES);
-        for argument in kernel.arguments() {
+        for (position, argument) in kernel.arguments().iter().enumerate() {
             let mut rng = rng.fork();
-            let entries = match testing::access(argument) {
+            let offsets = offsets_of(kernel, position);
+            let common_length = match testing::access(argument) {
                 Access::Gather => needed_length(kernel, argument, &batch.rows[0]).unwrap_or(table_length),
                 Access::Slice => rng.usize(shortest..ENTRIES),
                 _ => 1,
             };
+            // The fields of a ragged slice and its offsets all draw the same lengths.
+            let mut ragged_lengths = offsets.map(|offsets| Rng::with_seed(seed << 16 | offsets as u64));
             let field = argument.field();
+            let mut draw = || -> Vec<Number> {
+                let length = ragged_lengths.as_mut().map_or(common_length, |rng| rng.usize(shortest..ENTRIES));
+                match testing::access(argument) {
+                    Access::Offsets => vec![0_usize.into(), length.into()],
+                    _ => (0..length * field.count()).map(|_| number(&mut rng, field.ty(), numbers)).collect(),
+                }
+            };
             let mut values: Vec<Vec<Number>> = Vec::new();
-            for (position, row) in batch.rows.iter_mut().enumerate() {
-                let own = match testing::axes(argument) {
+            for (number, row) in batch.rows.iter_mut().enumerate() {
+                let own = match varies_over(kernel, position) {
                     Axes::None => 0,
-                    Axes::Rows => position / width,
-                    Axes::Columns => position % width,
-                    Axes::All => position,
+                    Axes::Rows => number / width,
+                    Axes::Columns => number % width,
+                    Axes::All => number,
                 };
                 if own == values.len() {
-                    values.push((0..entries * field.count()).map(|_| number(&mut rng, field.ty(), numbers)).collect());
+                    values.push(draw());
                 }
                 row.push(values[own].clone());
             }
@@ -105,6 +116,30 @@ pub fn is_block(kernel: &Kernel) -> bool {
     kernel.arguments().iter().any(|argument| matches!(testing::axes(argument), Axes::Rows | Axes::Columns))
 }
 
+/// The position of the offsets, if the argument in this position is a field of a ragged slice or is those offsets.
+pub fn offsets_of(kernel: &Kernel, position: usize) -> Option<usize> {
+    let from_here = &kernel.arguments()[position..];
+    let distance = from_here.iter().position(|argument| testing::access(argument) != Access::Gather)?;
+    let next = Some(&from_here[distance]).filter(|&next| testing::access(next) == Access::Offsets)?;
+    let slice = next.field().name().strip_suffix("_offsets").expect("offsets are named after their slice");
+    is_field_of(from_here[0].field().name(), slice).then_some(position + distance)
+}
+
+/// The axes over which rows see different numbers of the argument in this position.
+pub fn varies_over(kernel: &Kernel, position: usize) -> Axes {
+    testing::axes(&kernel.arguments()[offsets_of(kernel, position).unwrap_or(position)])
+}
+
+/// A row's arguments as the declaration takes them, which is without offsets.
+pub fn without_offsets(kernel: &Kernel, row: &[Vec<Number>]) -> Row {
+    let arguments = kernel.arguments().iter().zip(row);
+    arguments.filter(|(argument, _)| testing::access(argument) != Access::Offsets).map(|(_, it)| it.clone()).collect()
+}
+
+fn is_field_of(field: &str, parameter: &str) -> bool {
+    field.strip_prefix(parameter).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+}
+
 /// The entries that a table needs for rows to be accepted and to read more than zeros, given the arguments before it.
 fn needed_length(kernel: &Kernel, table: &Argument, earlier: &Row) -> Option<usize> {
     let field = table.field().name();
@@ -116,8 +151,7 @@ fn needed_length(kernel: &Kernel, table: &Argument, earlier: &Row) -> Option<usi
     testing::messages(kernel).iter().find_map(|message| {
         let (name, length) =
             message.strip_prefix('`')?.split_once("` must have the length that it is declared with, ")?;
-        let is_own = field.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
-        is_own.then(|| length.parse().expect("a length"))
+        is_field_of(field, name).then(|| length.parse().expect("a length"))
     })
 }
 

@@ -13,7 +13,7 @@ mod operands;
 mod suite;
 mod written;
 
-pub use batch::{Batch, Numbers, Row};
+pub use batch::{Batch, Numbers, Row, without_offsets};
 pub use compare::{Coverage, describe, interpret, same};
 pub use device::{Compiled, TestDevice, cpu_devices, gpu_devices};
 pub use suite::Suite;

@@ -4,7 +4,7 @@ use rowjet_abi::{Access, Axes, Operand};
 use rowjet_codegen::{ArgumentKind, Kernel, Number, Scalar};
 use rowjet_runtime::ndarray::{ArrayD, Axis};
 
-use crate::batch::{Batch, Row, is_block};
+use crate::batch::{Batch, Row, is_block, offsets_of, varies_over};
 
 /// The bits of each element of an operand, whatever its type.
 pub type Bits = ArrayD<u64>;
@@ -47,15 +47,19 @@ impl Operands<'_> {
         let (position, argument) = candidates.nth(number).expect("an argument for each operand");
         assert_eq!(argument.field().name(), operand.name);
         let rows = self.batch.rows.iter();
-        let distinct: Vec<&Row> = match operand.axes {
+        let distinct: Vec<&Row> = match varies_over(self.kernel, position) {
             Axes::None => rows.take(1).collect(),
             Axes::Rows => rows.step_by(self.batch.width).collect(),
             Axes::Columns => rows.take(self.batch.width).collect(),
             Axes::All => rows.collect(),
         };
-        let bits = distinct.iter().flat_map(|row| &row[position]).map(|number| number.to_bits()).collect();
+        let bits: Vec<u64> = distinct.iter().flat_map(|row| &row[position]).map(|number| number.to_bits()).collect();
         let mut shape = self.extents(operand.axes);
-        if matches!(operand.access, Access::Slice | Access::Gather) {
+        if operand.access == Access::Offsets {
+            return offsets_from(bits.chunks(2).map(|pair| pair[1]), shape);
+        } else if offsets_of(self.kernel, position).is_some() {
+            shape.push(bits.len() / operand.count());
+        } else if matches!(operand.access, Access::Slice | Access::Gather) {
             shape.push(distinct[0][position].len() / operand.count());
         }
         shape.extend(operand.dims);
@@ -92,6 +96,16 @@ impl Operands<'_> {
         }
         rows
     }
+}
+
+/// The offsets of slices of these lengths that lie end to end. They have one more along the last axis than `shape` has.
+fn offsets_from(lengths: impl Iterator<Item = u64>, mut shape: Vec<usize>) -> Bits {
+    let mut totals = vec![0];
+    lengths.for_each(|length| totals.push(totals[totals.len() - 1] + length));
+    let last_extent = shape.last_mut().expect("offsets have an axis");
+    let lines = totals.windows(*last_extent + 1).step_by(*last_extent).flatten().copied().collect();
+    *last_extent += 1;
+    Bits::from_shape_vec(shape, lines).expect("a length for each row")
 }
 
 /// An array for a kernel to write, with these leading axes.

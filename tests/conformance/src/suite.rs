@@ -8,7 +8,7 @@ use rowjet_codegen::testing::{self, Storage};
 use rowjet_codegen::{Declarations, Kernel, Number};
 use rowjet_runtime::__private as rt;
 
-use crate::batch::{Batch, Numbers, Row};
+use crate::batch::{Batch, Numbers, Row, without_offsets};
 use crate::compare::{Coverage, Target, check, describe, interpret, same};
 use crate::device::{Compiled, TestDevice};
 use crate::gpu_only;
@@ -149,7 +149,7 @@ impl Suite {
             let batches = Batch::assorted(kernel, self.hostile);
             for row in batches.iter().take(if exact(name) { batches.len() } else { 1 }).flat_map(|batch| &batch.rows) {
                 let got = interpret(kernel, row);
-                let wanted = std::panic::catch_unwind(|| written(row));
+                let wanted = std::panic::catch_unwind(|| written(&without_offsets(kernel, row)));
                 let agree = match (&got, &wanted, tolerance.filter(|_| !exact(name))) {
                     (Ok(got), Ok(wanted), None) => same(got, wanted),
                     (Ok(got), Ok(wanted), Some(tolerance)) => near(got, wanted, tolerance),

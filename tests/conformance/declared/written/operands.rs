@@ -37,6 +37,27 @@ pub fn picked_sum(weights: &[f64], scale: f64, picks: &[u8]) -> f64 {
     sum
 }
 
+/// The rows of a sparse matrix times the columns of another.
+#[row(per_row(left), per_column(right), ragged(left, right))]
+pub fn sparse_product(left: &[(u8, f64)], right: &[(u8, f64)]) -> f64 {
+    let mut sum = 0.0;
+    for i in 0..left.len() {
+        for j in 0..right.len() {
+            if left[i].0 == right[j].0 {
+                sum += left[i].1 * right[j].1;
+            }
+        }
+    }
+    sum
+}
+
+/// Each new element is made from old ones that come before it and after it.
+#[row(wrt(weight))]
+pub fn rotated(ring: &mut [f64; 3], weight: f64) -> f64 {
+    *ring = [ring[2] * weight, ring[0], ring[1]];
+    ring[0]
+}
+
 /// The count and the fill each have uniform words of their own.
 #[row(slices(samples), uniform(threshold, gain))]
 pub fn peaks(samples: &[f32], threshold: f32, gain: f32, found: &mut Vec<(u8, [f32; 2])>) -> bool {

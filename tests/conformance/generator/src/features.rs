@@ -11,9 +11,11 @@ pub enum Feature {
     Block,
     /// `slices`.
     Slices,
+    /// `ragged`.
+    Ragged,
     /// An argument `&mut Vec<T>`.
     Records,
-    /// Other `&mut` arguments.
+    /// Other `&mut` arguments, which may be arrays.
     Updates,
     /// `taylor`.
     Taylor,
@@ -28,17 +30,15 @@ const REFUSED: &[[Feature; 2]] = &[
     [Taylor, Derivatives],
     [Taylor, Block],
     [Taylor, Slices],
+    [Taylor, Ragged],
     [Taylor, Records],
     [Taylor, Updates],
-    [Records, Derivatives],
     [Records, Block],
-    [Records, Updates],
-    [Slices, Block],
 ];
 
 impl Feature {
     /// Every feature.
-    pub const ALL: &[Feature] = &[Derivatives, Block, Slices, Records, Updates, Taylor, LongArrays];
+    pub const ALL: &[Feature] = &[Derivatives, Block, Slices, Ragged, Records, Updates, Taylor, LongArrays];
 
     /// Whether one program can have both.
     pub fn goes_with(self, other: Feature) -> bool {

@@ -24,6 +24,7 @@ enum Role {
     PerRow,
     PerColumn,
     Slice,
+    Ragged,
     /// The vector that Taylor directions move.
     Vector,
     /// `&mut`: an update in place, or the records.
@@ -31,11 +32,12 @@ enum Role {
 }
 
 /// The roles that an option lists.
-const OPTIONS: [(Role, &str); 5] = [
+const OPTIONS: [(Role, &str); 6] = [
     (Role::Uniform, "uniform"),
     (Role::PerRow, "per_row"),
     (Role::PerColumn, "per_column"),
     (Role::Slice, "slices"),
+    (Role::Ragged, "ragged"),
     (Role::Vector, "taylor"),
 ];
 
@@ -43,6 +45,8 @@ struct Parameter {
     name: String,
     ty: Type,
     role: Role,
+    /// For a slice in a block, whether it is `PerRow` or `PerColumn` too.
+    axis: Role,
 }
 
 impl Writer {
@@ -106,6 +110,9 @@ impl Writer {
         if self.has(Feature::Slices) {
             drawn.extend((0..self.rng.u8(1..3)).map(|_| (Type::table(Type::Scalar(self.scalar_type())), Role::Slice)));
         }
+        if self.has(Feature::Ragged) {
+            drawn.extend((0..self.rng.u8(1..3)).map(|_| (Type::table(self.entry_type()), Role::Ragged)));
+        }
         if self.has(Feature::Updates) {
             drawn.extend((0..self.rng.u8(1..3)).map(|_| (self.updated_type(), Role::Borrowed)));
         }
@@ -115,7 +122,12 @@ impl Writer {
         drawn.extend(self.records.clone().map(|records| (records, Role::Borrowed)));
         // The first stays a float, so that there is always something to differentiate by.
         self.rng.shuffle(&mut drawn[1..]);
-        drawn.into_iter().map(|(ty, role)| Parameter { name: self.fresh_name(), ty, role }).collect()
+        let parameter = |(ty, role)| {
+            let has_axis = self.has(Feature::Block) && matches!(role, Role::Slice | Role::Ragged);
+            let axis = if has_axis { self.pick(&[Role::Plain, Role::PerRow, Role::PerColumn]) } else { Role::Plain };
+            Parameter { name: self.fresh_name(), ty, role, axis }
+        };
+        drawn.into_iter().map(parameter).collect()
     }
 
     fn value_role(&mut self) -> Role {
@@ -129,7 +141,11 @@ impl Writer {
     }
 
     fn updated_type(&mut self) -> Type {
-        if self.chance(30) { self.pair_type() } else { Type::Scalar(self.scalar_type()) }
+        match (self.rng.u8(..100), self.long_array.clone()) {
+            (0..35, Some(long)) => long,
+            (0..45, _) => Type::array(self.entry_type(), self.rng.usize(1..5)),
+            _ => self.short_type(),
+        }
     }
 
     /// A table or an array, of floats or of pairs of them. It may be the program's type of long array.
@@ -146,9 +162,11 @@ impl Writer {
     fn result_type(&mut self) -> Type {
         let float = Type::Scalar(self.float_type());
         let has_effects = self.has(Feature::Records) || self.has(Feature::Updates);
+        let pushes_floats = matches!(&self.records, Some(Type::Records(record)) if record.floats() > 0);
+        let needs_a_float = self.has(Feature::Derivatives) && !pushes_floats;
         if self.has(Feature::Taylor) {
             float
-        } else if has_effects && !self.has(Feature::Derivatives) && self.chance(30) {
+        } else if has_effects && !needs_a_float && self.chance(30) {
             Type::unit()
         } else if self.chance(35) {
             Type::Tuple(vec![self.short_type(), float])
@@ -176,15 +194,15 @@ impl Writer {
         let order = if contracts { highest / 2 } else { highest };
         let mut options = vec![format!("wrt({}), order = {order}", wrt.join(", "))];
         options.extend(contracts.then(|| format!("contract({})", ["hessian", "third", "fourth"][highest - 2])));
-        if self.chance(20) {
+        if self.chance(30) {
             let chosen: Vec<String> = (0..highest).map(|_| self.pick(wrt)).collect();
-            options.push(format!("partials(({}))", chosen.join(", ")));
+            options.push(format!("{}(({}))", self.pick(&["partials", "partials", "dense"]), chosen.join(", ")));
         }
         options
     }
 
     /// Makes a parameter a local, and gives its declaration.
-    fn bring_into_scope(&mut self, Parameter { name, ty, role }: &Parameter) -> String {
+    fn bring_into_scope(&mut self, Parameter { name, ty, role, .. }: &Parameter) -> String {
         let mutable = *role == Role::Borrowed;
         let is_shared_array = *role == Role::Vector && matches!(ty, Type::Array(..)) && self.rng.bool();
         let reference = match (mutable, is_shared_array) {
@@ -205,7 +223,7 @@ impl Writer {
     fn row_body(&mut self, parameters: &[Parameter], result: &Type) -> Code {
         let first_local = self.locals.len();
         let mut statements = Vec::new();
-        for Parameter { name, ty, role } in parameters {
+        for Parameter { name, ty, role, .. } in parameters {
             let is_own_table = matches!(ty, Type::Table(_)) && *role != Role::Plain;
             if (*role == Role::Vector || is_own_table) && self.chance(80) {
                 statements.extend(self.fold(&self.local(name)));
@@ -222,6 +240,11 @@ impl Writer {
                     statements.push(borrowed.push(self.summary(record, first_local)));
                 }
                 Type::Records(_) => {}
+                // One element changes, so that the others show what the body did to them, or that it left them alone.
+                Type::Array(element, length) => {
+                    let place = borrowed.index(self.counter().below(*length));
+                    statements.push(Code::assignment("", place, "", self.summary(element, first_local)));
+                }
                 _ => statements.push(Code::assignment("", borrowed, "", self.summary(ty, first_local))),
             }
         }
@@ -231,5 +254,6 @@ impl Writer {
 }
 
 fn names_with(parameters: &[Parameter], role: Role) -> Vec<&str> {
-    parameters.iter().filter(|parameter| parameter.role == role).map(|parameter| &*parameter.name).collect()
+    let has_role = |parameter: &&Parameter| parameter.role == role || parameter.axis == role;
+    parameters.iter().filter(has_role).map(|parameter| &*parameter.name).collect()
 }

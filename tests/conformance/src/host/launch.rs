@@ -1,6 +1,7 @@
 //! One launch of one thread block, with the parameter that `rowjet-abi` lays down.
 
 use rowjet_abi::{Access, Axes, BLOCK_THREADS, CHECK_BITS, Member, Operand, Signature, WARP_THREADS};
+use rowjet_runtime::ndarray::arr1;
 
 use super::buffer::Buffer;
 use crate::operands::{Bits, Operands, unwritten};
@@ -32,11 +33,13 @@ impl<'a> Launch<'a> {
         let batch = operands.extents(Axes::All);
         let input = |(position, operand): (usize, &Operand<'_>)| {
             let is_records_offsets = !signature.appended().is_empty() && position + 1 == signature.inputs.len();
-            let bits = match is_records_offsets {
-                true => starts_and_ends(offsets, &batch),
+            let given = match is_records_offsets {
+                true => arr1(offsets).into_dyn(),
                 false => operands.input(position, operand),
             };
-            Buffer::new(operand.ty, &bits, operands.extents(operand.axes).len())
+            let leading = operands.extents(operand.axes);
+            let bits = if operand.access == Access::Offsets { starts_and_ends(&given, &leading) } else { given };
+            Buffer::new(operand.ty, &bits, leading.len())
         };
         let table = |(position, operand): (usize, &Operand<'_>)| {
             let bits = match operand.access {
@@ -137,7 +140,8 @@ impl<'a> Launch<'a> {
 }
 
 /// Each row's two offsets, as a kernel sees them.
-fn starts_and_ends(offsets: &[u64], batch: &[usize]) -> Bits {
-    let pairs = offsets.windows(2).flatten().copied().collect();
+fn starts_and_ends(offsets: &Bits, batch: &[usize]) -> Bits {
+    let lines = offsets.rows().into_iter().map(|line| line.to_vec());
+    let pairs = lines.flat_map(|line| line.windows(2).flatten().copied().collect::<Vec<_>>()).collect();
     Bits::from_shape_vec([batch, &[2]].concat(), pairs).expect("one more offset than rows")
 }
