@@ -116,7 +116,9 @@ def number(on: Arithmetic, name: str, a: Jet, *rest: Any) -> Jet:
         case "atan2", [b]:
             return angle(on, a, b)
         case "xlogy", [b]:
-            return on.multiply(a, smooth(on, "ln", b))
+            product = on.multiply(a, smooth(on, "ln", b)).sound()
+            # Where x is zero the result is +0, whatever the sign of the logarithm.
+            return product.with_value(Decimal(0), product.error if a.error else 0.0) if a.value == 0 else product
         case "log_add_exp", [b]:
             high, low = (a, b) if a.value > b.value else (b, a)
             return on.add(high, smooth(on, "softplus", on.add(low, negate(high))))
