@@ -1,105 +1,41 @@
-//! From a program's bindings to a model: everything that can be checked without coefficients is checked here.
+//! Assembling a model from a program's bindings, and validating all that does not depend on the coefficients.
 
 use rowjet_abi::{Access, CHECK_BITS, ElementType};
 
 use super::binding::{Binding, Data, Kind};
+use super::parts::{Array, FreeUniform, Matrix, Order, Program, Source, Term, Variable};
 use super::sums::{PANEL, row_numbers};
 use super::{MAX_WIDTH, Model};
 use crate::array::{Input, Shape, Sparsity, View};
 use crate::base::Error;
-use crate::job::{pair_offsets, validate_table, validate_types};
-use crate::kernel::{Kernel, Operand, Plan, Signature, Step};
+use crate::job::{validate_table, validate_types};
+use crate::kernel::{Operand, Plan, Signature, Step};
 
-/// Takes a program's arguments in the order of its declaration.
+/// A builder for a model. Generated code gives it the program's arguments in the order of their declaration.
 pub struct Assembly<'a> {
     model: Model<'a>,
+    /// The first fault so far.
     error: Option<Error>,
 }
 
-/// What a model needs of generated code.
-#[derive(Clone)]
-pub(crate) struct Program {
-    pub name: &'static str,
-    pub variables: &'static [&'static str],
-    /// Orders 0, 1 and 2.
-    pub orders: [Order; 3],
-}
-
-#[derive(Clone)]
-pub(crate) struct Order {
-    pub kernel: &'static Kernel,
-    /// The variables that each output column after the value is a derivative by.
-    pub derivatives: Vec<&'static [usize]>,
-}
-
-/// Data with a value of shape `dims` for each row, or one for all.
-pub(crate) struct Array<'a> {
-    pub name: &'static str,
-    pub dims: Shape,
-    pub data: Data<'a>,
-    /// The kernel's input that it is passed for, unless it is a design matrix or an offset.
-    pub(super) operand: Option<&'static Operand>,
-}
-
-/// A uniform number that is one of the coefficients.
-#[derive(Clone)]
-pub(crate) struct FreeUniform {
-    /// Among the uniform numbers.
-    pub position: usize,
-    pub coefficient: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Matrix {
-    pub array: usize,
-    pub width: usize,
-    /// Where it starts in a staged row: at a multiple of [`PANEL`].
-    pub column: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Variable {
-    pub term: Term,
-    /// The array that is added to the term, or that a fixed variable is. A uniform has none.
-    pub offset: Option<usize>,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) enum Term {
-    Linear {
-        matrix: usize,
-        first: usize,
-    },
-    Free(usize),
-    #[default]
-    Fixed,
-}
-
-/// Where one of the kernel's inputs comes from.
-#[derive(Clone)]
-pub(crate) enum Source {
-    Array(usize),
-    /// The variable in each of its columns.
-    Variables(&'static [usize]),
-}
-
 impl<'a> Assembly<'a> {
-    /// `plans` are those of orders 0 to 2, and `derivatives` has the pattern of each block of derivatives at orders 1 and 2.
+    /// `plans` are those of orders 0 to 2. `derivatives` has the sparsity of the outputs after the value, at orders 1
+    /// and 2.
     pub fn new(
         name: &'static str,
         variables: &'static [&'static str],
         plans: [Plan; 3],
         derivatives: [&[Sparsity]; 2],
     ) -> Self {
-        let order = |plan: Plan, blocks: &[Sparsity]| Order {
+        let order = |plan: Plan, patterns: &[Sparsity]| Order {
             kernel: plan.last(),
-            derivatives: blocks.iter().flat_map(Sparsity::entries).copied().collect(),
+            derivatives: patterns.iter().flat_map(Sparsity::entries).copied().collect(),
         };
         let orders = [order(plans[0], &[]), order(plans[1], derivatives[0]), order(plans[2], derivatives[1])];
-        let is_one_step = |plan: &Plan| matches!(plan.steps(), [Step::Compute(_)]);
-        let suits =
-            plans.iter().all(is_one_step) && orders.iter().all(|order| order.suits(&orders[0].kernel.signature));
-        let error = (!suits).then(|| orders[0].kernel.mismatch());
+        let is_one_kernel = |plan: &Plan| matches!(plan.steps(), [Step::Compute(_)]);
+        let signature = &orders[0].kernel.signature;
+        let is_usable = plans.iter().all(is_one_kernel) && orders.iter().all(|order| suits_a_pass(order, signature));
+        let error = (!is_usable).then(|| orders[0].kernel.mismatch());
         let model = Model {
             program: Program { name, variables, orders },
             rows: 1,
@@ -163,11 +99,11 @@ impl<'a> Assembly<'a> {
         for (&variable, Binding { kind, offset }) in variables.iter().zip(bindings) {
             let word = match kind {
                 Kind::Free(index) if offset.is_none() => {
-                    self.model
-                        .free_uniforms
-                        .push(FreeUniform { position: self.model.uniforms.len(), coefficient: index });
+                    let position = self.model.uniforms.len();
+                    self.model.free_uniforms.push(FreeUniform { position, coefficient: index });
                     self.model.variables[variable].term = Term::Free(index);
-                    self.uses(index, 1);
+                    self.use_coefficients(index, 1);
+                    // Each pass replaces this with the coefficient.
                     Some(0)
                 }
                 Kind::Fixed(data) if offset.is_none() => lone_number(&data.view()),
@@ -186,29 +122,26 @@ impl<'a> Assembly<'a> {
     pub fn finish(self) -> Result<Model<'a>, Error> {
         let mut model = self.error.map_or(Ok(self.model), Err)?;
         let kernel = model.program.orders[0].kernel;
-        let widths = [("coefficients", model.coefficients), ("numbers in a row", row_numbers(&model))];
-        if let Some((what, count)) = widths.into_iter().find(|&(_, count)| count > MAX_WIDTH) {
-            return Err(Error::ModelTooWide { kernel: model.program.name, what, count, limit: MAX_WIDTH });
-        }
-        if model.inputs.len() != kernel.signature.inputs.len()
-            || model.uniforms.len() != kernel.signature.uniform_numbers
-        {
+        validate_width(&model, "coefficients", model.coefficients)?;
+        validate_width(&model, "numbers in a row", row_numbers(&model))?;
+        let signature = &kernel.signature;
+        if model.inputs.len() != signature.inputs.len() || model.uniforms.len() != signature.uniform_numbers {
             return Err(kernel.mismatch());
         }
-        model.rows = rows(&model.program, &model.arrays)?;
+        model.rows = broadcast_rows(&model.program, &model.arrays)?;
         let tables: Vec<View<'_>> = model.tables.iter().map(Data::view).collect();
-        validate_types(kernel, kernel.signature.tables, &tables)?;
-        kernel
-            .signature
-            .tables
-            .iter()
-            .zip(&tables)
-            .try_for_each(|(operand, table)| validate_table(kernel, operand, table, 1))?;
+        validate_types(kernel, signature.tables, &tables)?;
+        // A model is not a block program, so its rows count as one column.
+        let block_width = 1;
+        for (operand, table) in signature.tables.iter().zip(&tables) {
+            validate_table(kernel, operand, table, block_width)?;
+        }
         drop(tables);
         Ok(model)
     }
 
-    /// The kernel's next input, if numbers of this type can be passed for it: `count` of them in a row, if that is known.
+    /// The kernel's next input. It is a fault unless that takes numbers of this type, and `count` of them if that is
+    /// given.
     fn next_input(&mut self, ty: ElementType, count: Option<usize>) -> Option<&'static Operand> {
         let kernel = self.model.program.orders[0].kernel;
         let has_count = |operand: &Operand, count| operand.access == Access::Read && operand.count() == count;
@@ -221,31 +154,34 @@ impl<'a> Assembly<'a> {
         operand
     }
 
+    /// The variable that a binding describes, or what is wrong with the binding.
     fn variable(&mut self, name: &'static str, Binding { kind, offset }: Binding<'a>) -> Result<Variable, String> {
         let (term, offset) = match kind {
             Kind::Fixed(_) if offset.is_some() => return Err("fixed data takes no offset".into()),
             Kind::Fixed(data) => (Term::Fixed, Some(data)),
             Kind::Free(index) => {
-                self.uses(index, 1);
+                self.use_coefficients(index, 1);
                 (Term::Free(index), offset)
             }
             Kind::Linear { x, first } => {
-                let lengths = [Some(&x), offset.as_ref()].map(|data| data?.view().shape().first().copied());
-                let matrix = self.matrix(name, x)?;
-                if let [Some(rows @ (0 | 2..)), Some(own @ (0 | 2..))] = lengths
-                    && rows != own
+                let matrix_rows = own_rows(&x);
+                let offset_rows = offset.as_ref().and_then(own_rows);
+                let matrix = self.add_matrix(name, x)?;
+                if let Some(matrix_rows) = matrix_rows
+                    && let Some(offset_rows) = offset_rows
+                    && matrix_rows != offset_rows
                 {
-                    return Err(format!("its design matrix has {rows} rows, and its offset has {own}"));
+                    return Err(format!("its design matrix has {matrix_rows} rows, and its offset has {offset_rows}"));
                 }
-                self.uses(first, self.model.matrices[matrix].width);
+                self.use_coefficients(first, self.model.matrices[matrix].width);
                 (Term::Linear { matrix, first }, offset)
             }
         };
-        Ok(Variable { term, offset: offset.map(|data| self.array(name, &[], data)) })
+        Ok(Variable { term, offset: offset.map(|data| self.add_array(name, &[], data)) })
     }
 
     /// The position of a design matrix, which is added unless another variable has the same one.
-    fn matrix(&mut self, name: &'static str, x: Data<'a>) -> Result<usize, String> {
+    fn add_matrix(&mut self, name: &'static str, x: Data<'a>) -> Result<usize, String> {
         let Model { matrices, arrays, .. } = &self.model;
         let view = x.view();
         let &[_, width] = view.shape() else {
@@ -256,89 +192,95 @@ impl<'a> Assembly<'a> {
         }
         drop(view);
         let column = matrices.last().map_or(0, |last| last.column.saturating_add(last.width.next_multiple_of(PANEL)));
-        let array = self.array(name, &[width], x);
+        let array = self.add_array(name, &[width], x);
         self.model.matrices.push(Matrix { array, width, column });
         Ok(self.model.matrices.len() - 1)
     }
 
-    fn array(&mut self, name: &'static str, dims: &[usize], data: Data<'a>) -> usize {
+    /// Adds a design matrix or an offset to the model's arrays, and gives its position.
+    fn add_array(&mut self, name: &'static str, dims: &[usize], data: Data<'a>) -> usize {
         self.model.arrays.push(Array { name, dims: dims.into(), data, operand: None });
         self.model.arrays.len() - 1
     }
 
-    fn uses(&mut self, first: usize, count: usize) {
+    /// Notes that a binding uses `count` coefficients from `first` on.
+    fn use_coefficients(&mut self, first: usize, count: usize) {
         self.model.coefficients = self.model.coefficients.max(first.saturating_add(count));
     }
 
+    /// Notes a fault in a variable's binding, unless there is an earlier one.
     fn refuse(&mut self, variable: usize, cause: String) {
         let Program { name: kernel, variables, .. } = self.model.program;
         self.error.get_or_insert(Error::InvalidBinding { kernel, argument: variables[variable], cause });
     }
 }
 
-impl Order {
-    /// Whether a pass can run this kernel on arguments that were checked against `first`, and sum what it gives.
-    fn suits(&self, first: &Signature) -> bool {
-        let own = &self.kernel.signature;
-        let is_sum = |output: &Operand| output.ty == ElementType::F64 && output.access == Access::Write;
-        let columns: usize = own.outputs.iter().map(Operand::count).sum();
-        let has_same_arguments = own.inputs == first.inputs && own.tables == first.tables;
-        has_same_arguments && !own.is_block() && own.outputs.iter().all(is_sum) && columns == 1 + self.derivatives.len()
-    }
+/// Whether a pass can run an order's kernel on arguments that were validated against `first`, and sum what it gives.
+fn suits_a_pass(order: &Order, first: &Signature) -> bool {
+    let own = &order.kernel.signature;
+    let has_same_arguments = own.inputs == first.inputs && own.tables == first.tables;
+    let can_be_summed = |output: &Operand| output.ty == ElementType::F64 && output.access == Access::Write;
+    let columns: usize = own.outputs.iter().map(Operand::count).sum();
+    let has_value_and_derivatives = columns == 1 + order.derivatives.len();
+    has_same_arguments && !own.is_block() && own.outputs.iter().all(can_be_summed) && has_value_and_derivatives
 }
 
-impl Array<'_> {
-    /// The data as the kernel takes it.
-    pub fn view(&self, kernel: &Kernel) -> Result<View<'_>, Error> {
-        let mut view = self.data.view();
-        if let Some(operand) = self.operand {
-            pair_offsets(kernel, operand, &mut view)?;
-        }
-        Ok(view)
+fn validate_width(model: &Model<'_>, what: &'static str, count: usize) -> Result<(), Error> {
+    if count > MAX_WIDTH {
+        return Err(Error::ModelTooWide { kernel: model.program.name, what, count, limit: MAX_WIDTH });
     }
+    Ok(())
+}
+
+/// The length of an array's first axis, unless the array is broadcast over the rows.
+fn own_rows(data: &Data<'_>) -> Option<usize> {
+    data.view().shape().first().copied().filter(|&rows| rows != 1)
 }
 
 /// The rows that all arrays broadcast to.
-fn rows(program: &Program, arrays: &[Array<'_>]) -> Result<usize, Error> {
+fn broadcast_rows(program: &Program, arrays: &[Array<'_>]) -> Result<usize, Error> {
     let kernel = program.name;
-    let mut longest: Option<(&str, usize)> = None;
-    for array @ Array { name, dims, .. } in arrays {
+    // The name and the rows of the first array that is not broadcast.
+    let mut known: Option<(&str, usize)> = None;
+    for array in arrays {
         let view = array.view(program.orders[0].kernel)?;
-        let rows = match view.shape().strip_suffix(&dims[..]) {
+        let rows = match view.shape().strip_suffix(&array.dims[..]) {
             Some([] | [1]) => continue,
             Some(&[rows]) => rows,
             _ => {
-                return Err(Error::ColumnShape {
-                    kernel,
-                    argument: name,
-                    shape: view.shape().to_vec(),
-                    dims: dims.to_vec(),
-                });
+                let shape = view.shape().to_vec();
+                return Err(Error::ColumnShape { kernel, argument: array.name, shape, dims: array.dims.to_vec() });
             }
         };
-        let (first, expected) = *longest.get_or_insert((name, rows));
+        let (first, expected) = *known.get_or_insert((array.name, rows));
         if rows != expected {
             return Err(Error::Broadcast {
                 kernel,
                 first,
                 first_shape: vec![expected],
-                second: name,
+                second: array.name,
                 second_shape: vec![rows],
             });
         }
     }
-    let rows = longest.map_or(1, |(_, rows)| rows);
-    // A refused row's number shares a word with its check.
-    if rows >> (u64::BITS - CHECK_BITS) == 0 { Ok(rows) } else { Err(Error::TooLarge { shape: vec![rows] }) }
+    let rows = known.map_or(1, |(_, rows)| rows);
+    // A refusal is one word, which has the row's number and the number of the check that failed.
+    let row_bits = u64::BITS - CHECK_BITS;
+    if rows >> row_bits == 0 { Ok(rows) } else { Err(Error::TooLarge { shape: vec![rows] }) }
 }
 
 /// The bits of a host array's only element.
 fn lone_number(view: &View<'_>) -> Option<u64> {
-    // SAFETY: the view has exactly this element, which is an `f64` in host memory.
-    (!view.is_resident() && view.layout.len() == 1).then(|| unsafe { view.origin().cast::<u64>().read() })
+    if view.is_resident() || view.layout.len() != 1 {
+        return None;
+    }
+    // SAFETY: the view has exactly this element, in host memory, and a binding's elements are `f64`.
+    Some(unsafe { view.origin().cast::<u64>().read() })
 }
 
+/// Whether two views are of the same elements, in the same order and the same location.
 fn is_same(a: &View<'_>, b: &View<'_>) -> bool {
     let stream = |view: &View<'_>| view.residence.map(|residence| std::ptr::from_ref(residence.stream));
-    a.origin() == b.origin() && stream(a) == stream(b) && a.shape() == b.shape() && a.layout.strides == b.layout.strides
+    let has_same_start = a.origin() == b.origin() && stream(a) == stream(b);
+    has_same_start && a.shape() == b.shape() && a.layout.strides == b.layout.strides
 }

@@ -55,7 +55,9 @@ impl<'a> Binding<'a> {
     }
 }
 
-/// An input of any type. It is viewed anew in each pass, so that the pass follows the work pending on it.
+/// An [`Input`] with its type erased.
+///
+/// Each pass takes a new view of it, so that the pass waits for whatever GPU work is pending on the data by then.
 #[derive(Clone)]
 pub(crate) struct Data<'a>(Arc<dyn Viewable + Send + Sync + 'a>);
 
@@ -85,6 +87,7 @@ pub(crate) trait Viewable {
     fn view(&self) -> View<'_>;
 }
 
+/// The second member only names the element type, since one type can be an input of several.
 impl<T, I: Input<T>> Viewable for (I, PhantomData<fn() -> T>) {
     fn view(&self) -> View<'_> {
         view(&self.0)

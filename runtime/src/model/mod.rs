@@ -10,6 +10,7 @@ mod cpu;
 pub(crate) mod cuda;
 mod first_rows;
 mod merge;
+mod parts;
 mod pass;
 mod results;
 mod sums;
@@ -18,21 +19,23 @@ mod tiling;
 use std::fmt;
 use std::sync::OnceLock;
 
-pub(crate) use assembly::{Array, Matrix, Source, Term, Variable};
 pub use binding::Binding;
 pub(crate) use binding::{Data, Viewable};
 pub use merge::Merge;
+pub(crate) use parts::{Array, Matrix, Source, Term, Variable};
 pub use results::{HessianVector, Order0, Order1, Order2, Sums};
 
 use crate::array::Input;
 use crate::base::{Error, Evaluated};
 use crate::device::Device;
-use assembly::{FreeUniform, Program};
+use parts::{FreeUniform, Program};
 use pass::Pass;
 use sums::{Purpose, SumPlan};
 
-/// The rows that are summed from first to last, before the tree takes over. Each part given to [`Merge`] but the last
-/// has at least this many.
+/// The rows in a *leaf*. A pass sums each leaf from its first row to its last, and then adds up the leaves in a fixed
+/// binary tree.
+///
+/// Each part given to [`Merge`] but the last has at least this many rows.
 pub const LEAF_ROWS: usize = 1024;
 
 /// The most coefficients that a model can have, and the most numbers that a pass can hold for one row.
@@ -52,7 +55,7 @@ pub const MAX_WIDTH: usize = 4096;
 /// use rowjet_runtime::ndarray::Array1;
 /// use rowjet_runtime::{Device, Error, Model};
 ///
-/// /// Steepest descent, with each step to the least of the quadratic along the gradient.
+/// /// Steepest descent, where each step minimises the quadratic approximation along the gradient.
 /// fn descend(model: &Model<'_>, device: &Device) -> Result<Array1<f64>, Error> {
 ///     let mut at = Array1::zeros(model.coefficients());
 ///     for _ in 0..20 {
@@ -71,6 +74,7 @@ pub struct Model<'a> {
     pub(crate) arrays: Vec<Array<'a>>,
     /// Each design matrix once, however many variables it serves.
     pub(crate) matrices: Vec<Matrix>,
+    /// Each number that the program is differentiated by.
     pub(crate) variables: Vec<Variable>,
     /// One for each of the kernel's inputs.
     pub(crate) inputs: Vec<Source>,
@@ -78,6 +82,7 @@ pub struct Model<'a> {
     /// The bits of each uniform number.
     uniforms: Vec<u64>,
     free_uniforms: Vec<FreeUniform>,
+    /// What each kind of pass sums, in the order of [`Purpose`]. Each is worked out on first use.
     plans: [OnceLock<SumPlan>; 4],
 }
 
@@ -165,7 +170,7 @@ impl Model<'_> {
             let shape = view.shape().to_vec();
             return Err(Error::CoefficientShape { kernel: self.program.name, argument, shape, expected });
         }
-        // SAFETY: these are the view's own elements, in host memory.
+        // SAFETY: it is called only for the view's own elements, which are `f64` in host memory.
         let read = |index: usize| unsafe { view.origin().offset(index as isize * view.stride(0)).cast::<f64>().read() };
         Ok((0..expected).map(read).collect())
     }

@@ -10,9 +10,9 @@ use crate::reduce::{Op, Partial};
 
 /// The running sums that a linear predictor is split into, so that they can be formed side by side.
 ///
-/// On every device the predictor is `((s0 + s1) + (s2 + s3)) + 0`, plus its offset if it has one. Each `s` starts at +0,
-/// and adds by fma the columns whose number is that modulo 4. A *tangent* is formed in the same way, with the direction
-/// in place of the coefficients and no offset.
+/// On every device the predictor is `((s0 + s1) + (s2 + s3)) + 0`, plus its offset if it has one. Each `s` starts at
+/// +0, and adds by fma the columns whose number is that modulo 4. A *tangent* is formed in the same way, with the
+/// direction in place of the coefficients and no offset.
 pub(crate) const PREDICTOR_SUMS: usize = 4;
 
 /// A model at some coefficients, with what is to be summed.

@@ -102,7 +102,8 @@ pub(crate) enum Target {
     Diagonal {
         first: usize,
     },
-    /// The Hessian of two variables. Each sum stands for an entry and its mirror image, so on the diagonal it counts twice.
+    /// The Hessian of two variables. Each sum stands for an entry and its mirror image, so on the diagonal it counts
+    /// twice.
     Cross {
         left: usize,
         right: usize,

@@ -35,7 +35,8 @@ impl CacheLines {
         Self(lines)
     }
 
-    /// Cuts the lines of the step at `first_row` into so many parts. Each call of the function prefetches the next part.
+    /// Cuts the lines of the step at `first_row` into so many parts. Each call of the function prefetches the next
+    /// part.
     #[inline(always)]
     pub fn in_parts(&self, parts: usize, first_row: usize) -> impl FnMut() {
         let mut parts = self.0.chunks(self.0.len().div_ceil(parts).max(1));

@@ -64,7 +64,8 @@ struct Constants<T> {
     coefficients: T,
     direction: T,
     tiles: T,
-    /// These two say which running sums belong to each entry of the result, as the tiling's fields of the same names do.
+    /// These two say which running sums belong to each entry of the result, as the tiling's fields of the same names
+    /// do.
     starts: T,
     positions: T,
 }
@@ -97,8 +98,7 @@ impl Chunk for PassChunk<'_> {
     }
 
     fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        // The closure shortens each array's lifetime to that of the constants, which an iterator cannot do by itself.
-        let arrays = self.partition.staged_arrays(self.rows.len()).map(|array| -> Staged<'_> { array });
+        let arrays = self.partition.staged_arrays(self.rows.len());
         let constant = |view| Staged { operand: Bound::whole(view), len: view.layout.len(), is_output: false };
         lay_out(arrays.chain(self.constants.in_staging_order().map(constant)))
     }

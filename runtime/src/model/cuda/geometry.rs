@@ -38,8 +38,8 @@ const WARP_EDGE: usize = 16;
 /// The rows that the tensor cores take at a time.
 const MMA_ROWS: usize = 4;
 
-/// A staged row is a multiple of 8 numbers and then this padding. Rows are thus an odd number of pairs apart, so threads
-/// that each load a pair from their own row use different banks of shared memory.
+/// A staged row is a multiple of 8 numbers and then this padding. Rows are thus an odd number of pairs apart, so
+/// threads that each load a pair from their own row use different banks of shared memory.
 const ROW_PADDING: usize = 2;
 
 /// A warp's tile may read half its edge past the last staged row.
@@ -55,7 +55,8 @@ const LIGHT_WARP_TILES: usize = 3;
 const MOST_LIGHT_WARPS: usize = 16;
 const HEAVY_WARPS: usize = 12;
 
-/// If threads own the tiles, a leaf has a multiple of this many: shared memory serves loads of pairs to 8 threads at once.
+/// If threads own the tiles, a leaf has a multiple of this many: shared memory serves loads of pairs to 8 threads at
+/// once.
 const LEAF_THREAD_UNIT: usize = 8;
 
 /// A step has no more rows than its leaf has threads, so fewer threads than this would make the steps too short.

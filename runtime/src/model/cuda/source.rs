@@ -1,7 +1,7 @@
 //! The CUDA source of a pass's two entry points.
 //!
-//! The first is the template `model.cu`, filled in with one model's sizes and bindings. The second is the same for every
-//! model.
+//! The first is the template `model.cu`, filled in with one model's sizes and bindings. The second is the same for
+//! every model.
 
 use rowjet_templates::{cuda as templates, fill};
 
@@ -208,8 +208,8 @@ fn form(pass: &Pass<'_>, variable: usize, numbers: &RowNumbers) -> String {
     lines
 }
 
-/// The layout of the numbers that a row has only in registers: the input columns that are variables, and then the output
-/// columns. In the CUDA they are `rj_row::numbers`.
+/// The layout of the numbers that a row has only in registers: the input columns that are variables, and then the
+/// output columns. In the CUDA they are `rj_row::numbers`.
 struct RowNumbers {
     /// Where each variable is, unless it is uniform.
     variables: Vec<Option<usize>>,
