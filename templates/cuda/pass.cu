@@ -104,7 +104,7 @@ template <class Model> struct rj_pass {
     static constexpr rj_u32 STAGE_ROWS = Model::LEAVES_PER_BLOCK * STEP_ROWS;
     // ROW_THREADS threads form a row's variables together, so a warp forms those of WARP_ROWS rows.
     static constexpr rj_u32 ROW_THREADS = Model::ROW_THREADS;
-    static constexpr rj_u32 WARP_ROWS = 32 / ROW_THREADS;
+    static constexpr rj_u32 WARP_ROWS = RJ_WARP / ROW_THREADS;
 
     rj_u64 rows;
     rj_u64* status;
@@ -127,7 +127,7 @@ template <class Model> struct rj_pass {
         const rj_u32 longest = (rj_u32)min(rows - first_leaf() * Model::LEAF_ROWS, (rj_u64)Model::LEAF_ROWS);
         const rj_u32 steps = (longest + STEP_ROWS - 1) / STEP_ROWS;
         // This is the same for a whole warp, whose threads exchange sums in `predict`.
-        const bool has_row = threadIdx.x / 32 * WARP_ROWS < STAGE_ROWS;
+        const bool has_row = threadIdx.x / RJ_WARP * WARP_ROWS < STAGE_ROWS;
         const bool has_leaf = own_leaf < Model::LEAVES_PER_BLOCK && (first_leaf() + own_leaf) * Model::LEAF_ROWS < rows;
 
         Row row;
@@ -157,10 +157,10 @@ template <class Model> struct rj_pass {
     static RJ_INLINE constexpr rj_u32 swizzle(rj_u32 column) { return Tiles::swizzle(column); }
 
     // The row of a stage whose variables this thread helps to form.
-    static RJ_INLINE rj_u32 own_row() { return threadIdx.x / 32 * WARP_ROWS + threadIdx.x % WARP_ROWS; }
+    static RJ_INLINE rj_u32 own_row() { return threadIdx.x / RJ_WARP * WARP_ROWS + threadIdx.x % WARP_ROWS; }
 
     // Which of that row's ROW_THREADS threads this is.
-    static RJ_INLINE rj_u32 thread_in_row() { return threadIdx.x % 32 / WARP_ROWS; }
+    static RJ_INLINE rj_u32 thread_in_row() { return threadIdx.x % RJ_WARP / WARP_ROWS; }
 
     static RJ_INLINE rj_u64 first_leaf() { return (rj_u64)(blockIdx.x / Model::BLOCKS_PER_LEAF) * Model::LEAVES_PER_BLOCK; }
 
@@ -178,7 +178,7 @@ template <class Model> struct rj_pass {
         constexpr rj_u32 UNIT = WAY == RJ_ACROSS_PAIRS ? 2 : 1;
         constexpr rj_u32 UNITS = WIDTH / UNIT;
         // A row that would leave part of a warp idle is taken eight units at a time.
-        constexpr rj_u32 UNITS_AT_ONCE = UNITS > 8 && UNITS < 32 && UNITS != 16 ? 8 : UNITS;
+        constexpr rj_u32 UNITS_AT_ONCE = UNITS > 8 && UNITS < RJ_WARP && UNITS != RJ_WARP / 2 ? 8 : UNITS;
         // The threads form a rectangle, whose inner axis is the one along which the matrix is closer together in memory.
         constexpr rj_u32 INNER = threads_for(WAY == RJ_DOWN ? STAGE_ROWS : UNITS_AT_ONCE);
         constexpr rj_u32 OUTER = THREADS / INNER;
@@ -209,7 +209,7 @@ template <class Model> struct rj_pass {
 
     // The least power of two that is at least `count`, but no more than a warp.
     static RJ_INLINE constexpr rj_u32 threads_for(rj_u32 count) {
-        return count > 16 ? 32 : count > 1 ? 2 * threads_for((count + 1) / 2) : 1;
+        return count > RJ_WARP / 2 ? RJ_WARP : count > 1 ? 2 * threads_for((count + 1) / 2) : 1;
     }
 
     // Reads the scalar inputs and the offsets of this thread's row in a step. Past the last row, it reads the last.
@@ -281,7 +281,7 @@ template <class Model> struct rj_pass {
         if (OWN_SUMS == 4) sum = __dadd_rn(sum, __dadd_rn(sums[2 % OWN_SUMS], sums[3 % OWN_SUMS]));
 #pragma unroll
         for (rj_u32 distance = 1; distance < ROW_THREADS; distance *= 2) {
-            sum = __dadd_rn(sum, __shfl_xor_sync(~0u, sum, distance * WARP_ROWS));
+            sum = __dadd_rn(sum, __shfl_xor_sync(RJ_WHOLE_WARP, sum, distance * WARP_ROWS));
         }
         return __dadd_rn(sum, 0.0);
     }

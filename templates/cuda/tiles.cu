@@ -108,9 +108,9 @@ template <class Model> struct rj_warp_tiles {
     // row. This gives the pair's first column, which alternates between the tile's halves to avoid bank conflicts.
     static RJ_INLINE rj_u32 pair_of(rj_u32 quad) { return quad % 2 * (EDGE / 2) + quad / 2 * 2; }
 
-    RJ_INLINE rj_warp_tiles(const rj_tile* tiles, rj_u32 thread) : first(thread / 32 * COUNT) {
+    RJ_INLINE rj_warp_tiles(const rj_tile* tiles, rj_u32 thread) : first(thread / RJ_WARP * COUNT) {
         const rj_u32 row = thread % MMA_ROWS * Model::PITCH;
-        const rj_u32 pair = row + pair_of(thread % 32 / MMA_ROWS);
+        const rj_u32 pair = row + pair_of(thread % RJ_WARP / MMA_ROWS);
 #pragma unroll
         for (rj_u32 tile = 0; tile < COUNT; ++tile) {
             const rj_tile own = tiles[min(first + tile, Model::TILES - 1u)];
@@ -147,7 +147,7 @@ template <class Model> struct rj_warp_tiles {
             const rj_u32 height = first + tile < Model::TILES ? tiles[first + tile].height : 0;
 #pragma unroll
             for (rj_u32 at = 0; at < MMA_SUMS; ++at) {
-                const rj_u32 i = pair_of(threadIdx.x % 32 / MMA_ROWS) + at / 2;
+                const rj_u32 i = pair_of(threadIdx.x % RJ_WARP / MMA_ROWS) + at / 2;
                 const rj_u32 j = pair_of(threadIdx.x % MMA_ROWS * 2 + at % 2);
                 const double2 pair = make_double2(sums[tile][0][at], sums[tile][1][at]);
                 if (i < height) *(double2*)(running_sums + (first + tile) * (EDGE * EDGE) + i * EDGE + j) = pair;
