@@ -46,8 +46,8 @@ template <class... All> struct rj_parameters<void(All...)> { static constexpr in
 
 #define RJ_EXPECT_COUNT(kernel, expected) \
     static_assert(rj_parameters<decltype(::kernel)>::count == expected, "it is given " #expected " arguments");
-#define RJ_EXPECT(kernel, position, role, code, example) \
-    static_assert(rj_parameter<decltype(::kernel), position, role, code>::value, \
-        "argument " #position " needs a parameter like `" #example "`");
+// The message is passed whole, so that the line which the compiler quotes shows it. Its own copy has `?` for a backtick.
+#define RJ_EXPECT(kernel, position, role, code, message) \
+    static_assert(rj_parameter<decltype(::kernel), position, role, code>::value, message);
 
 /*@expectations*/

@@ -163,7 +163,8 @@ impl EntryPoint for OwnEntry {
     fn source(&self) -> String {
         let kernel = self.kernel;
         let expect = |(position, parameter): (usize, &Parameter)| {
-            format!("RJ_EXPECT({kernel}, {position}, {})\n", parameter.expectation())
+            let message = format!("argument {position} needs a parameter like `{}`", parameter.example());
+            format!("RJ_EXPECT({kernel}, {position}, {}, \"{message}\")\n", parameter.role_and_code())
         };
         let each: String = self.parameters.iter().enumerate().map(expect).collect();
         let expectations = format!("RJ_EXPECT_COUNT({kernel}, {})\n{each}", self.parameters.len());
@@ -176,13 +177,23 @@ impl EntryPoint for OwnEntry {
 }
 
 impl Parameter {
-    /// The last arguments of `RJ_EXPECT` in `signature.cu`: the role, the code of the number, and an example of the type.
-    fn expectation(self) -> String {
+    /// The two arguments by which `RJ_EXPECT`, in `signature.cu`, checks a parameter.
+    fn role_and_code(self) -> String {
         match self {
-            Self::Value(ty) => format!("RJ_VALUE, {}, {}", type_code(ty), example_type(ty)),
-            Self::Input(ty) => format!("RJ_INPUT, {}, const {}*", type_code(ty), example_type(ty)),
-            Self::Output(ty) => format!("RJ_OUTPUT, {}, {}*", type_code(ty), example_type(ty)),
-            Self::Status => "RJ_STATUS, 0, rowjet::Status".into(),
+            Self::Value(ty) => format!("RJ_VALUE, {}", type_code(ty)),
+            Self::Input(ty) => format!("RJ_INPUT, {}", type_code(ty)),
+            Self::Output(ty) => format!("RJ_OUTPUT, {}", type_code(ty)),
+            Self::Status => "RJ_STATUS, 0".into(),
+        }
+    }
+
+    /// A C++ type that would pass that check, for a message.
+    fn example(self) -> String {
+        match self {
+            Self::Value(ty) => example_type(ty),
+            Self::Input(ty) => format!("const {}*", example_type(ty)),
+            Self::Output(ty) => format!("{}*", example_type(ty)),
+            Self::Status => "rowjet::Status".into(),
         }
     }
 }
