@@ -214,6 +214,7 @@ impl Chunk for GridChunk<'_> {
         self.rows.len()
     }
 
+    #[expect(clippy::map_identity, reason = "the closure shortens the lifetime of each item")]
     fn parts(&self) -> impl Iterator<Item = Part<'_>> {
         self.cut.parts(self.rows.len()).map(|part| -> Part<'_> { part })
     }

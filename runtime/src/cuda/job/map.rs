@@ -164,6 +164,7 @@ impl Chunk for MapChunk<'_> {
         self.region.extents.iter().product()
     }
 
+    #[expect(clippy::map_identity, reason = "the closure shortens the lifetime of each item")]
     fn parts(&self) -> impl Iterator<Item = Part<'_>> {
         self.region.parts().map(|part| -> Part<'_> { part })
     }
