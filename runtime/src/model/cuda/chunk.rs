@@ -97,7 +97,6 @@ impl Chunk for PassChunk<'_> {
         self.rows.len()
     }
 
-    #[expect(clippy::map_identity, reason = "the closure shortens the lifetime of each item")]
     fn parts(&self) -> impl Iterator<Item = Part<'_>> {
         let arrays = self.partition.staged_arrays(self.rows.len());
         let constant = |view| Staged { operand: Bound::whole(view), len: view.layout.len(), is_output: false };
