@@ -24,7 +24,7 @@ PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
 RELEASE = "b9ae259"
 FROZEN = ROOT / "tests/release-0.1"
 FROZEN_SHA256 = "fcfb6cac7e211c678fa3de5279ce81013af00e3a6cff5df0ed9f530d89da018d"
-# Of the other published crates, rowjet-templates has no stable interface, and the tool cannot read procedural macros.
+# Of the other published crates, two have no stable interface, and the tool cannot read rowjet-macros.
 STABLE_CRATES = ["rowjet", "rowjet-codegen", "rowjet-fit", "rowjet-math", "rowjet-runtime"]
 # Each version reads the rustdoc output of only a few toolchains. This one reads that of Rust 1.95.
 SEMVER_VERSION = "0.51.0"

@@ -23,7 +23,9 @@ pub fn compile(mut sources: Vec<Source>, storage: Option<Storage>) -> Result<Vec
 
 fn stages(sources: &[Source], user_files: usize, storage: Option<Storage>) -> Result<Vec<Program>, Vec<Diagnostic>> {
     let module = front::check(sources, user_files)?;
-    let (mut programs, mut errors, mut library) = (Vec::new(), Vec::new(), Library::default());
+    let mut programs = Vec::new();
+    let mut errors = Vec::new();
+    let mut library = Library::default();
     for declared in &module.programs {
         match program(&module, declared, storage, &mut library) {
             Ok(program) => programs.push(program),
@@ -60,7 +62,9 @@ fn program(
     for &instance in &declared.instances {
         kernels.extend(assemble::kernels(module, declared, instance, storage, library)?);
     }
-    let (name, docs, order) = (declared.name.clone(), declared.docs.clone(), declared.options.order);
+    let name = declared.name.clone();
+    let docs = declared.docs.clone();
+    let order = declared.options.order;
     let program = Program { name, docs, order, kernels };
     match print::has_one_interface(&program) {
         true => Ok(program),

@@ -43,7 +43,8 @@ fn member(kernel: &Kernel, output: &Output, name: &str) -> String {
 /// The member function that finds an entry by its indices, whichever are stored.
 fn accessor(kernel: &Kernel, output: &Output, name: &str) -> Option<String> {
     // The layout of `dense` is the declaration's own, and may repeat an entry.
-    let (entries, shared) = (output.entries().filter(|_| kernel.purpose != Purpose::Dense)?, &kernel.shared);
+    let entries = output.entries().filter(|_| kernel.purpose != Purpose::Dense)?;
+    let shared = &kernel.shared;
     let count = shared.variables.len() as u64;
     let mut ranks: Vec<usize> = entries.iter().map(|entry| entry.variables.len()).chain(output.rank).collect();
     ranks.sort_unstable();

@@ -6,7 +6,7 @@ use quote::quote;
 
 use super::{bindings, calls, ident, index, items, kernels, results, row, taylor};
 use crate::base::number::Scalar;
-use crate::base::signature::{Access, ArgumentKind, Axes, Field};
+use crate::base::signature::{Access, Argument, ArgumentKind, Axes, Field};
 use crate::kernel::{Kernel, Program, Purpose, Service, Shared};
 use crate::print::names::plain;
 
@@ -19,7 +19,7 @@ pub struct Method<'p> {
     /// The kernel of the first type, which gives the names and shapes.
     pub kernel: &'p Kernel,
     pub arguments: Vec<Slot<'p>>,
-    /// Short of the updates in place.
+    /// Without the updates in place, which are arguments here.
     pub outputs: Vec<Slot<'p>>,
     /// Both are absent unless it pushes records.
     pub offsets: Option<Slot<'p>>,
@@ -53,56 +53,70 @@ impl Slot<'_> {
     }
 }
 
+/// Describes the fields of one method, given its kernel for each element type.
+struct Describer<'p> {
+    instances: Vec<&'p Kernel>,
+    /// The names that a type parameter may no longer have.
+    taken: Vec<String>,
+}
+
+impl<'p> Describer<'p> {
+    /// An output, whose type in an instance `type_in` gives. `None` unless that is always the same, or always `T`.
+    fn output(&mut self, field: &'p Field, type_in: impl Fn(&Kernel) -> Scalar) -> Option<Slot<'p>> {
+        let is_generic = self.instances.iter().all(|instance| Some(type_in(instance)) == instance.element());
+        let is_fixed = self.instances.iter().all(|instance| type_in(instance) == field.ty);
+        if !is_generic && !is_fixed {
+            return None;
+        }
+        let mut holder = plain(&field.name).to_upper_camel_case();
+        while self.taken.contains(&holder) {
+            holder += "Data";
+        }
+        self.taken.push(holder.clone());
+        Some(Slot {
+            field,
+            kind: ArgumentKind::Row,
+            axes: Axes::All,
+            access: Access::Write,
+            ty: ident(if is_generic { "T" } else { field.ty.name() }),
+            holder: ident(&holder),
+        })
+    }
+
+    fn argument(&mut self, position: usize, argument: &'p Argument) -> Option<Slot<'p>> {
+        let described = self.output(&argument.field, |instance| instance.arguments[position].field.ty)?;
+        Some(Slot { kind: argument.kind(), axes: argument.axes, access: argument.access, ..described })
+    }
+}
+
 impl<'p> Method<'p> {
     /// `None` if the instances differ by more than one type parameter can say.
     fn new(program: &'p Program, kernel: &'p Kernel) -> Option<Method<'p>> {
         let instances: Vec<&Kernel> = program.kernels.iter().filter(|other| other.purpose == kernel.purpose).collect();
         let entries =
             |kernel: &'p Kernel| kernel.outputs.iter().chain(&kernel.record_outputs).map(|output| &output.entries);
-        if !instances.iter().all(|other| entries(other).eq(entries(kernel)) && other.variables() == kernel.variables())
-        {
+        let has_same_derivatives =
+            |other: &&'p Kernel| entries(other).eq(entries(kernel)) && other.variables() == kernel.variables();
+        if !instances.iter().all(has_same_derivatives) {
             return None;
         }
-        let mut holders: Vec<String> = program.kernels.iter().map(|kernel| kernel.name.to_upper_camel_case()).collect();
-        let mut slot = |field: &'p Field, kind, of: &dyn Fn(&Kernel) -> Scalar| {
-            let generic = instances.iter().all(|instance| Some(of(instance)) == instance.element());
-            let ty = ident(if generic { "T" } else { field.ty.name() });
-            let mut holder = plain(&field.name).to_upper_camel_case();
-            while TAKEN.split(' ').any(|taken| taken == holder) || holders.contains(&holder) {
-                holder += "Data";
-            }
-            holders.push(holder.clone());
-            (generic || instances.iter().all(|instance| of(instance) == field.ty)).then(|| Slot {
-                field,
-                kind,
-                axes: Axes::All,
-                access: Access::Write,
-                ty,
-                holder: ident(&holder),
-            })
-        };
-        let argument = |(at, argument): (usize, &'p crate::base::signature::Argument)| {
-            Some(Slot {
-                axes: argument.axes,
-                access: argument.access,
-                ..slot(&argument.field, argument.kind(), &|k| k.arguments[at].field.ty)?
-            })
-        };
-        let arguments = kernel.arguments.iter().enumerate().map(argument).collect::<Option<_>>()?;
-        let output = |(at, output): (usize, &'p crate::kernel::Output)| {
-            slot(&output.field, ArgumentKind::Row, &|k| k.outputs[at].field.ty)
-        };
-        let outputs = kernel
-            .outputs
-            .iter()
-            .take_while(|output| output.updates.is_none())
-            .enumerate()
-            .map(output)
-            .collect::<Option<_>>()?;
-        let offsets = kernel.offsets().and_then(|offsets| slot(&offsets.field, ArgumentKind::Row, &|_| Scalar::Usize));
-        let records =
-            kernel.records.iter().enumerate().map(|(at, field)| slot(field, ArgumentKind::Row, &|k| k.records[at].ty));
-        Some(Method { kernel, arguments, outputs, offsets, records: records.collect::<Option<_>>()? })
+        let result_structs = program.kernels.iter().map(|kernel| kernel.name.to_upper_camel_case());
+        let taken = TAKEN.split(' ').map(String::from).chain(result_structs).collect();
+        let mut describe = Describer { instances, taken };
+
+        let mut method =
+            Method { kernel, arguments: Vec::new(), outputs: Vec::new(), offsets: None, records: Vec::new() };
+        for (position, argument) in kernel.arguments.iter().enumerate() {
+            method.arguments.push(describe.argument(position, argument)?);
+        }
+        for (position, output) in kernel.outputs.iter().take_while(|output| output.updates.is_none()).enumerate() {
+            method.outputs.push(describe.output(&output.field, |instance| instance.outputs[position].field.ty)?);
+        }
+        method.offsets = kernel.offsets().and_then(|offsets| describe.output(&offsets.field, |_| Scalar::Usize));
+        for (position, field) in kernel.records.iter().enumerate() {
+            method.records.push(describe.output(field, |instance| instance.records[position].ty)?);
+        }
+        Some(method)
     }
 
     /// The fields of the struct that holds its results.
@@ -122,7 +136,8 @@ impl<'p> Method<'p> {
 
     /// The type that implements `Compiled`.
     pub fn code(&self) -> TokenStream {
-        let (module, result) = (ident(&self.kernel.name), self.result());
+        let module = ident(&self.kernel.name);
+        let result = self.result();
         if self.kernel.element().is_some() { quote!(T::#result) } else { quote!(kernels::#module::Code) }
     }
 
@@ -165,7 +180,8 @@ pub fn print(program: &Program) -> String {
 
 fn labels(kernel: &Kernel) -> Vec<TokenStream> {
     let list = |name: &str, docs: &str, labels: &[String]| {
-        let (name, count) = (ident(name), index(labels.len()));
+        let name = ident(name);
+        let count = index(labels.len());
         quote!(#[doc = #docs] pub const #name: [&str; #count] = [#(#labels),*];)
     };
     let mut lists = Vec::new();
