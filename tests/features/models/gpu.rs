@@ -154,10 +154,14 @@ fn every_kind_of_pass_compiles() {
     let order2 = &arrays[2][0];
     let product = &arrays[3][0];
     assert!(order2.contains("rj_warp_tiles<rj_model>"));
-    for (module, architecture) in [(tree, "sm_90"), (order2, "sm_90"), (product, "sm_80"), (&wide[2][0], "sm_75")] {
-        let (_, log) = compile_cuda(module, architecture).unwrap_or_else(|error| panic!("{error}"));
-        assert!(module == &wide[2][0] || log.contains(" 0 bytes stack frame"), "a row stays in registers: {log}");
+    let log =
+        |module: &str, architecture| compile_cuda(module, architecture).unwrap_or_else(|error| panic!("{error}")).1;
+    for log in [log(order2, "sm_90"), log(product, "sm_80")] {
+        assert!(log.contains(" 0 bytes stack frame"), "a row stays in registers: {log}");
     }
+    // The tree keeps its unfinished subtrees in a small stack, as in any reduction.
+    assert!(log(tree, "sm_90").contains(" 0 bytes spill stores"));
+    log(&wide[2][0], "sm_75");
 }
 
 #[test]

@@ -25,25 +25,25 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
     let mut bounds = Vec::new();
     // The calls on the runtime's `Assembly`, one for each argument.
     let mut steps = Vec::new();
-    for (field, slot) in arguments() {
+    for (field, exposed) in arguments() {
         let name = user_name(&field.name);
         let ty = ident(field.ty.name());
-        let holder = &slot.holder;
+        let holder = &exposed.holder;
         let own: Vec<_> = variables(field).into_iter().map(index).collect();
         let (docs, field_type) = if !own.is_empty() {
-            let uniform = slot.kind == ArgumentKind::Uniform;
+            let uniform = exposed.kind == ArgumentKind::Uniform;
             let method = ident(if uniform { "bound_uniform" } else { "bound" });
             let flattens = field.dims.iter().map(|_| quote!(.flatten()));
             steps.push(quote!(.#method(&[#(#own),*], [self.#name].into_iter() #(#flattens)*)));
             let docs = if uniform { " Free, or one fixed number." } else { " Linear, free or fixed." };
             (docs, nested(quote!(::rowjet_runtime::Binding<'a>), &field.dims))
-        } else if slot.kind == ArgumentKind::Uniform {
+        } else if exposed.kind == ArgumentKind::Uniform {
             let count = index(field.count());
             let value = nested(&ty, &field.dims);
             steps.push(quote!(.uniform(&rt::words::<#count>().with::<#value>(&self.#name).items)));
             (" As in [`Inputs`].", value)
         } else {
-            let method = ident(if slot.kind == ArgumentKind::Table { "table" } else { "input" });
+            let method = ident(if exposed.kind == ArgumentKind::Table { "table" } else { "input" });
             steps.push(quote!(.#method::<#ty>(self.#name)));
             holders.push(holder);
             bounds.push(quote!(#holder: Input<#ty> + ::core::marker::Send + ::core::marker::Sync + 'a));
@@ -77,8 +77,8 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
 fn unusable(program: &Program, value: &Method, reason: &str) -> Vec<TokenStream> {
     let message = format!("`{}` cannot be a model: {reason}", program.name);
     let docs = format!(" {message}.");
-    let names = value.arguments.iter().map(|slot| user_name(&slot.field.name));
-    let holders: Vec<_> = value.arguments.iter().map(|slot| &slot.holder).collect();
+    let names = value.arguments.iter().map(|exposed| user_name(&exposed.field.name));
+    let holders: Vec<_> = value.arguments.iter().map(|exposed| &exposed.holder).collect();
     vec![
         quote! {
             #[doc = #docs]

@@ -3,28 +3,28 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::interface::{Method, Slot};
+use super::interface::{Exposed, Method};
 use super::{ident, index, nested, records, user_name};
 use crate::base::signature::{Access, ArgumentKind, Axes};
 use crate::kernel::{Program, Purpose, Service};
 
 /// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
-fn is_held(slot: &Slot) -> bool {
-    slot.kind != ArgumentKind::Uniform || slot.is_generic()
+fn is_held(exposed: &Exposed) -> bool {
+    exposed.kind != ArgumentKind::Uniform || exposed.is_generic()
 }
 
 /// The type of one row's value.
-pub fn row_type(slot: &Slot) -> TokenStream {
-    nested(&slot.ty, &slot.field.dims)
+pub fn row_type(exposed: &Exposed) -> TokenStream {
+    nested(&exposed.ty, &exposed.field.dims)
 }
 
 /// What must hold of whatever is passed for an argument.
-fn bound(slot: &Slot) -> TokenStream {
-    let Slot { holder, ty, .. } = slot;
-    let value = row_type(slot);
-    if slot.kind == ArgumentKind::Uniform {
+fn bound(exposed: &Exposed) -> TokenStream {
+    let Exposed { holder, ty, .. } = exposed;
+    let value = row_type(exposed);
+    if exposed.kind == ArgumentKind::Uniform {
         quote!(#holder: ::core::borrow::Borrow<#value>)
-    } else if slot.is_updated() {
+    } else if exposed.is_updated() {
         quote!(#holder: Output<#ty>)
     } else {
         quote!(#holder: Input<#ty>)
@@ -32,21 +32,22 @@ fn bound(slot: &Slot) -> TokenStream {
 }
 
 pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
-    let slots = &methods[0].arguments;
-    let holders = slots.iter().filter(|slot| is_held(slot)).map(|slot| &slot.holder);
-    let fields = slots.iter().map(|slot| {
-        let name = user_name(&slot.field.name);
-        let holder = &slot.holder;
-        let value = slot.field.dims.iter().rev().fold(slot.ty.to_string(), |inner, dim| format!("[{inner}; {dim}]"));
-        let unit = match slot.axes {
+    let fields = &methods[0].arguments;
+    let holders = fields.iter().filter(|exposed| is_held(exposed)).map(|exposed| &exposed.holder);
+    let fields = fields.iter().map(|exposed| {
+        let name = user_name(&exposed.field.name);
+        let holder = &exposed.holder;
+        let value =
+            exposed.field.dims.iter().rev().fold(exposed.ty.to_string(), |inner, dim| format!("[{inner}; {dim}]"));
+        let unit = match exposed.axes {
             Axes::Rows => "row of the block",
             Axes::Columns => "column of the block",
             _ if methods[0].kernel.is_block() => "element of the block",
             _ => "row",
         };
-        let docs = match (slot.kind, slot.axes) {
+        let docs = match (exposed.kind, exposed.axes) {
             (ArgumentKind::Uniform, _) => format!(" One `{value}` for the whole batch."),
-            _ if slot.access == Access::Offsets => {
+            _ if exposed.access == Access::Offsets => {
                 format!(" Where the entries of each {unit} start, and where the last ends.")
             }
             (ArgumentKind::Slice, _) => format!(" A slice of `{value}` for each {unit}: shape `[batch.., len]`."),
@@ -55,10 +56,13 @@ pub fn inputs(program: &Program, methods: &[Method]) -> TokenStream {
             }
             (ArgumentKind::Table, _) => format!(" A table of `{value}` that all rows share."),
             _ => {
-                format!(" One `{value}` for each {unit}{}.", if slot.is_updated() { ", updated in place" } else { "" })
+                format!(
+                    " One `{value}` for each {unit}{}.",
+                    if exposed.is_updated() { ", updated in place" } else { "" }
+                )
             }
         };
-        let ty = if is_held(slot) { quote!(#holder) } else { row_type(slot) };
+        let ty = if is_held(exposed) { quote!(#holder) } else { row_type(exposed) };
         quote!(#[doc = #docs] pub #name: #ty)
     });
     let docs = format!(" The arguments of `{}` for a batch of rows. Their shapes broadcast as in NumPy.", program.name);
@@ -75,11 +79,14 @@ pub fn batch_methods(methods: &[Method]) -> TokenStream {
 
 /// An `impl` of `Inputs`, from the value's method. `functions` is given the bounds that depend on the element type.
 pub fn implementation(value: &Method, functions: impl FnOnce(&[TokenStream]) -> TokenStream) -> TokenStream {
-    let held: Vec<&Slot> = value.arguments.iter().filter(|slot| is_held(slot)).collect();
-    let holders: Vec<_> = held.iter().map(|slot| &slot.holder).collect();
-    let parameters =
-        held.iter().zip(&holders).map(|(slot, holder)| if slot.is_generic() { quote!(#holder) } else { bound(slot) });
-    let bounds: Vec<TokenStream> = held.iter().filter(|slot| slot.is_generic()).map(|slot| bound(slot)).collect();
+    let held: Vec<&Exposed> = value.arguments.iter().filter(|exposed| is_held(exposed)).collect();
+    let holders: Vec<_> = held.iter().map(|exposed| &exposed.holder).collect();
+    let parameters = held
+        .iter()
+        .zip(&holders)
+        .map(|(exposed, holder)| if exposed.is_generic() { quote!(#holder) } else { bound(exposed) });
+    let bounds: Vec<TokenStream> =
+        held.iter().filter(|exposed| exposed.is_generic()).map(|exposed| bound(exposed)).collect();
     let functions = functions(&bounds);
     quote!(impl<#(#parameters),*> Inputs<#(#holders),*> { #functions })
 }
@@ -112,12 +119,12 @@ impl Call {
         let mut call = Call { statements: TokenStream::new(), updates: Vec::new(), directions: TokenStream::new() };
         let mut inputs = Vec::new();
         let mut tables = Vec::new();
-        for (position, slot) in
-            method.arguments.iter().enumerate().filter(|(_, slot)| slot.kind != ArgumentKind::Uniform)
+        for (position, exposed) in
+            method.arguments.iter().enumerate().filter(|(_, exposed)| exposed.kind != ArgumentKind::Uniform)
         {
-            let name = user_name(&slot.field.name);
-            let ty = &slot.ty;
-            let view = if slot.is_updated() {
+            let name = user_name(&exposed.field.name);
+            let ty = &exposed.ty;
+            let view = if exposed.is_updated() {
                 let pair = format_ident!("updated_{position}");
                 call.statements
                     .extend(quote!(let #pair = rt::vouch!(unsafe { rt::updated::<#ty, _>(&mut self.#name) });));
@@ -129,7 +136,7 @@ impl Call {
                 call.directions.extend(quote!(#name: impl Input<#ty>,));
                 quote!(rt::view::<#ty, _>(&#name))
             };
-            if slot.is_input() { inputs.push(view) } else { tables.push(view) }
+            if exposed.is_input() { inputs.push(view) } else { tables.push(view) }
         }
         let uniforms = uniform_words(method);
         let plan = method.plan();
@@ -174,8 +181,8 @@ impl Function {
         body: TokenStream,
     ) -> TokenStream {
         let result = method.result();
-        let types: Vec<_> = method.fields().map(|slot| &slot.ty).collect();
-        let holders: Vec<_> = method.fields().map(|slot| &slot.holder).collect();
+        let types: Vec<_> = method.fields().map(|exposed| &exposed.ty).collect();
+        let holders: Vec<_> = method.fields().map(|exposed| &exposed.holder).collect();
         let mut name = self.name.clone();
         let mut docs = self.docs.clone();
         let mut generics = method.element().unwrap_or_default();
@@ -215,9 +222,9 @@ impl Function {
 }
 
 /// A mutable slice of the views of some fields of `out`, followed by `updates`.
-pub fn views(slots: &[Slot], updates: &[TokenStream]) -> TokenStream {
-    let types = slots.iter().map(|slot| &slot.ty);
-    let names = slots.iter().map(|slot| user_name(&slot.field.name));
+pub fn views(fields: &[Exposed], updates: &[TokenStream]) -> TokenStream {
+    let types = fields.iter().map(|exposed| &exposed.ty);
+    let names = fields.iter().map(|exposed| user_name(&exposed.field.name));
     quote!(&mut [#(rt::view_mut::<#types, _>(&mut out.#names),)* #(#updates),*])
 }
 
@@ -277,20 +284,21 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
 
 /// The numbers of the uniform arguments in `self`.
 pub fn uniform_words(method: &Method) -> TokenStream {
-    let uniforms = method.arguments.iter().filter(|slot| slot.kind == ArgumentKind::Uniform);
-    gathered("words", uniforms.map(|slot| (slot, borrowed_uniform(slot))).collect())
+    let uniforms = method.arguments.iter().filter(|exposed| exposed.kind == ArgumentKind::Uniform);
+    gathered("words", uniforms.map(|exposed| (exposed, borrowed_uniform(exposed))).collect())
 }
 
 /// A reference to the value of a uniform argument in `self`.
-pub fn borrowed_uniform(slot: &Slot) -> TokenStream {
-    let name = user_name(&slot.field.name);
-    if slot.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) }
+pub fn borrowed_uniform(exposed: &Exposed) -> TokenStream {
+    let name = user_name(&exposed.field.name);
+    if exposed.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) }
 }
 
 /// An array with one item for each number of some references.
-pub fn gathered(start: &str, values: Vec<(&Slot, TokenStream)>) -> TokenStream {
+pub fn gathered(start: &str, values: Vec<(&Exposed, TokenStream)>) -> TokenStream {
     let start = ident(start);
-    let count = index(values.iter().map(|(slot, _)| slot.field.count()).sum());
-    let (types, values): (Vec<_>, Vec<_>) = values.into_iter().map(|(slot, value)| (row_type(slot), value)).unzip();
+    let count = index(values.iter().map(|(exposed, _)| exposed.field.count()).sum());
+    let (types, values): (Vec<_>, Vec<_>) =
+        values.into_iter().map(|(exposed, value)| (row_type(exposed), value)).unzip();
     quote!(rt::#start::<#count>()#(.with::<#types>(#values))*.items)
 }

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::calls::borrowed_uniform;
-use super::interface::{Method, Slot};
+use super::interface::{Exposed, Method};
 use super::results::pattern;
 use super::{index, nested, taylor, user_name};
 use crate::base::signature::ArgumentKind;
@@ -21,8 +21,8 @@ pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
     let variables = if shared.variables.is_empty() { quote!([]) } else { quote!(VARIABLES) };
     let vector = taylor::vector(value).map_or(quote!(None), |vector| quote!(Some(#vector)));
     let rounds = shared.rounds;
-    let of_kind = |kind| value.arguments.iter().filter(move |slot| slot.kind == kind);
-    let inputs = value.arguments.iter().filter(|slot| slot.is_input()).map(view);
+    let of_kind = |kind| value.arguments.iter().filter(move |exposed| exposed.kind == kind);
+    let inputs = value.arguments.iter().filter(|exposed| exposed.is_input()).map(view);
     let tables = of_kind(ArgumentKind::Table).map(view);
     let uniforms = of_kind(ArgumentKind::Uniform).map(uniform);
     quote! {
@@ -90,20 +90,20 @@ fn blocks(method: &Method, outputs: &[Output], floats: &Differentiated) -> Vec<T
     outputs.iter().filter_map(block).collect()
 }
 
-fn view(slot: &Slot) -> TokenStream {
-    let name = user_name(&slot.field.name);
-    let ty = &slot.ty;
-    if slot.is_updated() {
+fn view(exposed: &Exposed) -> TokenStream {
+    let name = user_name(&exposed.field.name);
+    let ty = &exposed.ty;
+    if exposed.is_updated() {
         quote!(rt::view_of_output::<#ty, _>(&mut self.#name))
     } else {
         quote!(rt::view::<#ty, _>(&self.#name))
     }
 }
 
-fn uniform(slot: &Slot) -> TokenStream {
-    let name = &slot.field.name;
-    let ty = nested(&slot.ty, &slot.field.dims);
-    let dims = slot.field.dims.iter().map(|&dim| index(dim));
-    let value = borrowed_uniform(slot);
+fn uniform(exposed: &Exposed) -> TokenStream {
+    let name = &exposed.field.name;
+    let ty = nested(&exposed.ty, &exposed.field.dims);
+    let dims = exposed.field.dims.iter().map(|&dim| index(dim));
+    let value = borrowed_uniform(exposed);
     quote!(rt::Uniform::of::<#ty>(#name, &[#(#dims),*], #value))
 }

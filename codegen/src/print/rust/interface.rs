@@ -18,16 +18,16 @@ const TAKEN: &str = "ArrayD Block Device DeviceArray Element Error Evaluated Inp
 pub struct Method<'p> {
     /// The kernel of the first type, which gives the names and shapes.
     pub kernel: &'p Kernel,
-    pub arguments: Vec<Slot<'p>>,
+    pub arguments: Vec<Exposed<'p>>,
     /// Without the updates in place, which are arguments here.
-    pub outputs: Vec<Slot<'p>>,
+    pub outputs: Vec<Exposed<'p>>,
     /// Both are absent unless it pushes records.
-    pub offsets: Option<Slot<'p>>,
-    pub records: Vec<Slot<'p>>,
+    pub offsets: Option<Exposed<'p>>,
+    pub records: Vec<Exposed<'p>>,
 }
 
-/// An argument or output as the interface sees it.
-pub struct Slot<'p> {
+/// An argument or an output, as the generated structs expose it.
+pub struct Exposed<'p> {
     pub field: &'p Field,
     pub kind: ArgumentKind,
     pub axes: Axes,
@@ -38,7 +38,7 @@ pub struct Slot<'p> {
     pub holder: Ident,
 }
 
-impl Slot<'_> {
+impl Exposed<'_> {
     pub fn is_generic(&self) -> bool {
         self.ty == "T"
     }
@@ -62,7 +62,7 @@ struct Describer<'p> {
 
 impl<'p> Describer<'p> {
     /// An output, whose type in an instance `type_in` gives. `None` unless that is always the same, or always `T`.
-    fn output(&mut self, field: &'p Field, type_in: impl Fn(&Kernel) -> Scalar) -> Option<Slot<'p>> {
+    fn output(&mut self, field: &'p Field, type_in: impl Fn(&Kernel) -> Scalar) -> Option<Exposed<'p>> {
         let is_generic = self.instances.iter().all(|instance| Some(type_in(instance)) == instance.element());
         let is_fixed = self.instances.iter().all(|instance| type_in(instance) == field.ty);
         if !is_generic && !is_fixed {
@@ -73,7 +73,7 @@ impl<'p> Describer<'p> {
             holder += "Data";
         }
         self.taken.push(holder.clone());
-        Some(Slot {
+        Some(Exposed {
             field,
             kind: ArgumentKind::Row,
             axes: Axes::All,
@@ -83,9 +83,9 @@ impl<'p> Describer<'p> {
         })
     }
 
-    fn argument(&mut self, position: usize, argument: &'p Argument) -> Option<Slot<'p>> {
+    fn argument(&mut self, position: usize, argument: &'p Argument) -> Option<Exposed<'p>> {
         let described = self.output(&argument.field, |instance| instance.arguments[position].field.ty)?;
-        Some(Slot { kind: argument.kind(), axes: argument.axes, access: argument.access, ..described })
+        Some(Exposed { kind: argument.kind(), axes: argument.axes, access: argument.access, ..described })
     }
 }
 
@@ -120,7 +120,7 @@ impl<'p> Method<'p> {
     }
 
     /// The fields of the struct that holds its results.
-    pub fn fields(&self) -> impl Iterator<Item = &Slot<'p>> {
+    pub fn fields(&self) -> impl Iterator<Item = &Exposed<'p>> {
         self.outputs.iter().chain(&self.offsets).chain(&self.records)
     }
 
@@ -149,7 +149,7 @@ impl<'p> Method<'p> {
 
     /// `&mut self` if it updates an argument.
     pub fn receiver(&self) -> TokenStream {
-        if self.arguments.iter().any(Slot::is_updated) { quote!(&mut self) } else { quote!(&self) }
+        if self.arguments.iter().any(Exposed::is_updated) { quote!(&mut self) } else { quote!(&self) }
     }
 
     /// `T: Element,` for a generic program.

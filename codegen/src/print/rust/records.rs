@@ -10,7 +10,7 @@ use super::user_name;
 
 pub fn methods(method: &Method, call: &Call, bounds: &[TokenStream]) -> TokenStream {
     let result = method.result();
-    let names: Vec<_> = method.records.iter().map(|slot| user_name(&slot.field.name)).collect();
+    let names: Vec<_> = method.records.iter().map(|exposed| user_name(&exposed.field.name)).collect();
     let dims: Vec<_> = method.records.iter().map(dims).collect();
     let records = views(&method.records, &[]);
     let outputs = views(&method.outputs, &call.updates);

@@ -3,13 +3,13 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::interface::{Method, Slot};
+use super::interface::{Exposed, Method};
 use super::{ident, index, user_name};
 use crate::kernel::{Differentiated, Entry, Output, Purpose};
 
 /// A field of the struct.
 struct Member<'m> {
-    slot: &'m Slot<'m>,
+    exposed: &'m Exposed<'m>,
     output: &'m Output,
     extent: Extent,
 }
@@ -31,7 +31,7 @@ pub fn items(method: &Method) -> Vec<TokenStream> {
     let blocks: Vec<&Member> = members.iter().filter(|member| member.output.entries.is_some()).collect();
     if !blocks.is_empty() && method.kernel.purpose != Purpose::Dense {
         let result = method.result();
-        let holders: Vec<_> = members.iter().map(|member| &member.slot.holder).collect();
+        let holders: Vec<_> = members.iter().map(|member| &member.exposed.holder).collect();
         // The patterns hang on one instance of the struct, so that `Order2::HESSIAN` needs no type arguments.
         let units = members.iter().map(|_| quote!(()));
         let patterns = blocks.iter().map(|member| sparsity(method, member));
@@ -49,21 +49,21 @@ fn members<'m>(method: &'m Method) -> Vec<Member<'m>> {
     let offsets = kernel.offsets().map(|output| (output, Extent::Offsets));
     let records = kernel.record_outputs.iter().map(|output| (output, Extent::Records));
     let outputs = results.chain(offsets).chain(records);
-    method.fields().zip(outputs).map(|(slot, (output, extent))| Member { slot, output, extent }).collect()
+    method.fields().zip(outputs).map(|(exposed, (output, extent))| Member { exposed, output, extent }).collect()
 }
 
 fn declaration(method: &Method, members: &[Member]) -> TokenStream {
     let result = method.result();
     let docs = format!(" What [`Inputs::{}`] computes. Each field can be any [`Output`].", method.kernel.name);
-    let is_generic = method.fields().any(Slot::is_generic);
-    let parameters = method.fields().map(|Slot { holder, ty, .. }| match is_generic {
+    let is_generic = method.fields().any(Exposed::is_generic);
+    let parameters = method.fields().map(|Exposed { holder, ty, .. }| match is_generic {
         true => quote!(#holder),
         false => quote!(#holder = ArrayD<#ty>),
     });
     let fields = members.iter().map(|member| {
         let docs = field_docs(method, member);
-        let name = user_name(&member.slot.field.name);
-        let holder = &member.slot.holder;
+        let name = user_name(&member.exposed.field.name);
+        let holder = &member.exposed.holder;
         quote!(#[doc = #docs] pub #name: #holder)
     });
     quote! {
@@ -73,7 +73,7 @@ fn declaration(method: &Method, members: &[Member]) -> TokenStream {
     }
 }
 
-fn field_docs(method: &Method, Member { slot, output, extent }: &Member) -> String {
+fn field_docs(method: &Method, Member { exposed, output, extent }: &Member) -> String {
     let (values, first_axes) = match extent {
         Extent::Batch => ("The program's result", "batch.."),
         Extent::Records => ("The records", "records"),
@@ -84,23 +84,23 @@ fn field_docs(method: &Method, Member { slot, output, extent }: &Member) -> Stri
     let what = match output.entries {
         None => values.into(),
         Some(_) if method.kernel.purpose == Purpose::Dense => "The partials that `dense` lists, in that order".into(),
-        Some(_) => format!("A column for each entry of [`{}::{}`]", method.result(), slot.field.name.to_uppercase()),
+        Some(_) => format!("A column for each entry of [`{}::{}`]", method.result(), exposed.field.name.to_uppercase()),
     };
-    let dims: String = slot.field.dims.iter().map(|dim| format!(", {dim}")).collect();
-    format!(" {what}: `{}` of shape `[{first_axes}{dims}]`.", slot.ty)
+    let dims: String = exposed.field.dims.iter().map(|dim| format!(", {dim}")).collect();
+    format!(" {what}: `{}` of shape `[{first_axes}{dims}]`.", exposed.ty)
 }
 
 /// `zeros` on the host, and `resident` and `to_host` on the GPU.
 fn constructors(method: &Method, members: &[Member]) -> [TokenStream; 2] {
     let result = method.result();
-    let element = method.element().filter(|_| method.fields().any(Slot::is_generic));
-    let types: Vec<_> = method.fields().map(|slot| &slot.ty).collect();
-    let names: Vec<_> = method.fields().map(|slot| user_name(&slot.field.name)).collect();
+    let element = method.element().filter(|_| method.fields().any(Exposed::is_generic));
+    let types: Vec<_> = method.fields().map(|exposed| &exposed.ty).collect();
+    let names: Vec<_> = method.fields().map(|exposed| user_name(&exposed.field.name)).collect();
     let zeros = |location: &str, device: TokenStream| -> Vec<TokenStream> {
         let output = format_ident!("{location}_output");
         let records = format_ident!("{location}_records");
         let allocate = |member: &Member| {
-            let dims = dims(member.slot);
+            let dims = dims(member.exposed);
             match member.extent {
                 Extent::Batch => quote!(rt::#output(#device batch, #dims)?),
                 Extent::Offsets => quote!(rt::#records(#device rt::offset_count(batch)?, #dims)?),
@@ -140,8 +140,8 @@ fn constructors(method: &Method, members: &[Member]) -> [TokenStream; 2] {
 }
 
 /// The dimensions of one row's value, or of one record, as a slice.
-pub fn dims(slot: &Slot) -> TokenStream {
-    let dims = slot.field.dims.iter().map(|&dim| index(dim));
+pub fn dims(exposed: &Exposed) -> TokenStream {
+    let dims = exposed.field.dims.iter().map(|&dim| index(dim));
     quote!(&[#(#dims),*])
 }
 
@@ -154,7 +154,7 @@ impl Member<'_> {
 }
 
 fn sparsity(method: &Method, member: &Member) -> TokenStream {
-    let field = &member.slot.field.name;
+    let field = &member.exposed.field.name;
     let name = ident(&field.to_uppercase());
     let docs = format!(" Which entry each column of `{field}` holds.");
     let pattern = pattern(method, member.differentiated(method), member.output.entries().unwrap_or_default());
@@ -176,8 +176,8 @@ pub fn pattern(method: &Method, floats: &Differentiated, entries: &[Entry]) -> T
 
 fn accessors(method: &Method, member: &Member) -> TokenStream {
     let result = method.result();
-    let holder = &member.slot.holder;
-    let name = &member.slot.field.name;
+    let holder = &member.exposed.holder;
+    let name = &member.exposed.field.name;
     let field = ident(name);
     let pattern = ident(&name.to_uppercase());
     let Some(rank) = member.output.rank else {

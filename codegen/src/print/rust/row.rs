@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::calls::{gathered, row_type, summary};
-use super::interface::{Method, Slot};
+use super::interface::{Exposed, Method};
 use super::{ident, nested, user_name};
 use crate::base::signature::{Access, ArgumentKind};
 use crate::print::names::Names;
@@ -25,9 +25,9 @@ pub fn functions(methods: &[Method]) -> TokenStream {
 struct Arguments<'m> {
     parameters: Vec<TokenStream>,
     /// A reference to each of these values.
-    uniforms: Vec<(&'m Slot<'m>, TokenStream)>,
-    inputs: Vec<(&'m Slot<'m>, TokenStream)>,
-    updates: Vec<(&'m Slot<'m>, TokenStream)>,
+    uniforms: Vec<(&'m Exposed<'m>, TokenStream)>,
+    inputs: Vec<(&'m Exposed<'m>, TokenStream)>,
+    updates: Vec<(&'m Exposed<'m>, TokenStream)>,
     /// The name of each of these parameters.
     tables: Vec<proc_macro2::Ident>,
     slices: Vec<proc_macro2::Ident>,
@@ -37,29 +37,30 @@ impl<'m> Arguments<'m> {
     fn new(method: &'m Method<'m>) -> Self {
         let mut names = Names::default();
         let mut own = Arguments::default();
-        for slot in &method.arguments {
-            let name = ident(&names.fresh(&slot.field.name));
-            let ty = row_type(slot);
-            match slot.access {
+        for exposed in &method.arguments {
+            let name = ident(&names.fresh(&exposed.field.name));
+            let ty = row_type(exposed);
+            match exposed.access {
                 Access::Gather | Access::Slice => {
                     own.parameters.push(quote!(#name: &[#ty]));
-                    if slot.access == Access::Gather { own.tables.push(name) } else { own.slices.push(name) }
+                    if exposed.access == Access::Gather { own.tables.push(name) } else { own.slices.push(name) }
                 }
                 // The caller passes only this row's own entries of a ragged slice, whose fields come just before.
                 Access::Offsets => {
                     let entries = own.tables.last();
-                    own.inputs.push((slot, quote!(&[0, #entries.len()])));
+                    own.inputs.push((exposed, quote!(&[0, #entries.len()])));
                 }
                 // An update reads a copy, so that nothing is borrowed both ways.
                 Access::Update => {
                     own.parameters.push(quote!(#name: &mut #ty));
-                    own.inputs.push((slot, quote!(&{ *#name })));
-                    own.updates.push((slot, quote!(#name)));
+                    own.inputs.push((exposed, quote!(&{ *#name })));
+                    own.updates.push((exposed, quote!(#name)));
                 }
                 _ => {
                     own.parameters.push(quote!(#name: #ty));
-                    let values = if slot.kind == ArgumentKind::Uniform { &mut own.uniforms } else { &mut own.inputs };
-                    values.push((slot, quote!(&#name)));
+                    let values =
+                        if exposed.kind == ArgumentKind::Uniform { &mut own.uniforms } else { &mut own.inputs };
+                    values.push((exposed, quote!(&#name)));
                 }
             }
         }
@@ -74,10 +75,10 @@ fn function<'m>(method: &'m Method<'m>) -> TokenStream {
     if !slices.is_empty() {
         inputs = quote!([#inputs.to_vec() #(, rt::addresses(#slices))*].concat());
     }
-    let fields: Vec<_> = method.outputs.iter().map(|slot| user_name(&slot.field.name)).collect();
-    let results = method.outputs.iter().zip(&fields).map(|(slot, name)| (slot, quote!(&mut out.#name)));
+    let fields: Vec<_> = method.outputs.iter().map(|exposed| user_name(&exposed.field.name)).collect();
+    let results = method.outputs.iter().zip(&fields).map(|(exposed, name)| (exposed, quote!(&mut out.#name)));
     let outputs = gathered("targets", results.chain(updates).collect());
-    let zeros = method.outputs.iter().map(|Slot { ty, field, .. }| nested(quote!(#ty::default()), &field.dims));
+    let zeros = method.outputs.iter().map(|Exposed { ty, field, .. }| nested(quote!(#ty::default()), &field.dims));
     let types = method.outputs.iter().map(row_type);
 
     let name = ident(&method.kernel.name);

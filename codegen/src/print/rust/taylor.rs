@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::calls::{self, implementation};
-use super::interface::{Method, Slot};
+use super::interface::{Exposed, Method};
 use super::{ident, index, user_name};
 use crate::base::signature::ArgumentKind;
 
@@ -15,7 +15,7 @@ pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
     let element = value.element();
     let call = call(value, kernels)?;
     let directions = quote!(directions: &rt::Directions<'_, #x>);
-    let has_rows = value.arguments.iter().any(Slot::is_input);
+    let has_rows = value.arguments.iter().any(Exposed::is_input);
     let estimate = if has_rows { quote!(laplacians) } else { quote!(laplacian) };
     let estimates = if has_rows { quote!(ArrayD<rt::Laplacian>) } else { quote!(rt::Laplacian) };
     Some(implementation(value, |bounds| {
@@ -50,13 +50,13 @@ pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
 
 /// The statement that declares `call`.
 fn call(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
-    let view = |slot: &Slot| {
-        let name = user_name(&slot.field.name);
-        let ty = &slot.ty;
+    let view = |exposed: &Exposed| {
+        let name = user_name(&exposed.field.name);
+        let ty = &exposed.ty;
         quote!(rt::view::<#ty, _>(&self.#name))
     };
-    let inputs = value.arguments.iter().filter(|slot| slot.is_input()).map(view);
-    let tables = value.arguments.iter().filter(|slot| slot.kind == ArgumentKind::Table).map(view);
+    let inputs = value.arguments.iter().filter(|exposed| exposed.is_input()).map(view);
+    let tables = value.arguments.iter().filter(|exposed| exposed.kind == ArgumentKind::Table).map(view);
     let uniforms = calls::uniform_words(value);
     let vector = vector(value)?;
     let names = kernels.iter().map(|method| ident(&method.kernel.name));
