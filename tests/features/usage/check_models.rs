@@ -1,6 +1,6 @@
 //! `Model::check`: it passes a right model, and names the pass and the coefficient of a wrong one.
 
-use rowjet_runtime::ndarray::{Array1, Array2};
+use rowjet_runtime::ndarray::{Array1, Array2, aview1, s};
 use rowjet_runtime::{Binding, CheckError, Checked, Error, Placement};
 
 use crate::check::complete;
@@ -61,6 +61,24 @@ fn a_wrong_rule_is_caught_in_its_first_pass() {
     };
     assert_eq!(accused(4), "faulty_loss order1 ∂value/∂coefficients[0]");
     assert_eq!(accused(7), "faulty_loss order2 ∂²value/∂coefficients[0]∂coefficients[0]");
+}
+
+#[test]
+fn awkward_models_are_not_accused() {
+    for shape in 0..5_u8 {
+        for scale in [1e-6, 1.0, 1e6] {
+            let x = design(400).slice_move(s![.., ..2]) * scale;
+            let coefficients = [0.3 / scale, -0.2 / scale];
+            // With no noise, every row is at its kink or its optimum.
+            for noise in [0.0, 1.0] {
+                let y = x.dot(&aview1(&coefficients)) + Array1::linspace(-noise, noise, 400);
+                let model = awkward_loss::Bindings { eta: Binding::linear(&x, 0), y, shape }.model().unwrap();
+                let checked =
+                    model.check(&coefficients).unwrap_or_else(|error| panic!("{shape} {scale} {noise}: {error}"));
+                assert!(checked.confirmed() > 0 || noise == 0.0, "{shape} {scale}: {checked}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -135,3 +135,17 @@ pub fn touching(x: f64, found: &mut Vec<f64>) {
     }
     found.push(2.0 * x);
 }
+
+/// Losses whose sums over many rows are full of kinks, jumps or overflow.
+#[row(wrt(eta), order = 2)]
+pub fn awkward_loss(eta: f64, y: f64, shape: u8) -> f64 {
+    let residual = eta - y;
+    match shape {
+        0 => residual.abs(),
+        1 if residual.abs() < 0.3 => 0.5 * residual * residual,
+        1 => 0.3 * (residual.abs() - 0.15),
+        2 => residual * (10.0 * eta).floor(),
+        3 => eta.exp() - y * eta,
+        _ => residual * residual,
+    }
+}
