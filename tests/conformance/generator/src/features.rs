@@ -17,7 +17,7 @@ pub enum Feature {
     Records,
     /// Other `&mut` arguments, which may be arrays.
     Updates,
-    /// `taylor`.
+    /// `taylor`, with or without data for each row.
     Taylor,
     /// Local arrays of more than 32 elements.
     LongArrays,
@@ -26,15 +26,8 @@ pub enum Feature {
 use Feature::*;
 
 /// The pairs that the language refuses.
-const REFUSED: &[[Feature; 2]] = &[
-    [Taylor, Derivatives],
-    [Taylor, Block],
-    [Taylor, Slices],
-    [Taylor, Ragged],
-    [Taylor, Records],
-    [Taylor, Updates],
-    [Records, Block],
-];
+const REFUSED: &[[Feature; 2]] =
+    &[[Taylor, Derivatives], [Taylor, Block], [Taylor, Records], [Taylor, Updates], [Records, Block]];
 
 impl Feature {
     /// Every feature.

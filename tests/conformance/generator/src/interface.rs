@@ -45,8 +45,8 @@ struct Parameter {
     name: String,
     ty: Type,
     role: Role,
-    /// For a slice in a block, whether it is `PerRow` or `PerColumn` too.
-    axis: Role,
+    /// A slice in a block may be `PerRow` or `PerColumn` too, and a vector may be a `Slice`.
+    second_role: Role,
 }
 
 impl Writer {
@@ -97,7 +97,9 @@ impl Writer {
         let mut values = vec![Type::Scalar(self.float_type()), Type::Scalar("i32")];
         values.extend((0..self.rng.u8(1..5)).map(|_| self.value_type()));
         values.extend(is_wide.then(|| Type::array(Type::Scalar("f64"), WIDE)));
-        let mut drawn: Vec<(Type, Role)> = values.into_iter().map(|ty| (ty, self.value_role())).collect();
+        let shares_all = self.has(Feature::Taylor) && self.chance(35);
+        let mut drawn: Vec<(Type, Role)> =
+            values.into_iter().map(|ty| (ty, if shares_all { Role::Uniform } else { self.value_role() })).collect();
         if self.chance(50) {
             drawn.push((Type::table(self.entry_type()), Role::Plain));
         }
@@ -122,16 +124,22 @@ impl Writer {
         drawn.extend(self.records.clone().map(|records| (records, Role::Borrowed)));
         // The first stays a float, so that there is always something to differentiate by.
         self.rng.shuffle(&mut drawn[1..]);
-        let parameter = |(ty, role)| {
-            let has_axis = self.has(Feature::Block) && matches!(role, Role::Slice | Role::Ragged);
-            let axis = if has_axis { self.pick(&[Role::Plain, Role::PerRow, Role::PerColumn]) } else { Role::Plain };
-            Parameter { name: self.fresh_name(), ty, role, axis }
+        let parameter = |(ty, role): (Type, Role)| {
+            let is_flat_table = matches!(&ty, Type::Table(entry) if matches!(**entry, Type::Scalar(_)));
+            let second_role = match role {
+                Role::Slice | Role::Ragged if self.has(Feature::Block) => {
+                    self.pick(&[Role::Plain, Role::PerRow, Role::PerColumn])
+                }
+                Role::Vector if is_flat_table && !shares_all && self.chance(60) => Role::Slice,
+                _ => Role::Plain,
+            };
+            Parameter { name: self.fresh_name(), ty, role, second_role }
         };
         drawn.into_iter().map(parameter).collect()
     }
 
     fn value_role(&mut self) -> Role {
-        if self.has(Feature::Taylor) || self.chance(20) {
+        if self.chance(20) {
             Role::Uniform
         } else if self.has(Feature::Block) {
             self.pick(&[Role::Plain, Role::Plain, Role::PerRow, Role::PerColumn])
@@ -254,6 +262,6 @@ impl Writer {
 }
 
 fn names_with(parameters: &[Parameter], role: Role) -> Vec<&str> {
-    let has_role = |parameter: &&Parameter| parameter.role == role || parameter.axis == role;
+    let has_role = |parameter: &&Parameter| parameter.role == role || parameter.second_role == role;
     parameters.iter().filter(has_role).map(|parameter| &*parameter.name).collect()
 }
