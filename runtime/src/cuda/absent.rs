@@ -44,7 +44,7 @@ impl Gpu {
 pub(crate) struct Queue(());
 
 impl Queue {
-    pub fn end(&self, _: Option<&Gpu>) -> Result<(), Error> {
+    pub fn end(&self, _: &std::sync::OnceLock<Gpu>) -> Result<(), Error> {
         Ok(())
     }
 }

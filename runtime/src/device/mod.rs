@@ -115,7 +115,7 @@ impl Device {
         let device = Self { queue: Some(Arc::clone(&queue)), ..self.clone() };
         // Nothing may be left running even after a panic, since the arrays are then free for any use.
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&device)));
-        let ended = queue.end(self.shared.gpu.get());
+        let ended = queue.end(&self.shared.gpu);
         let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
         ended?;
         result

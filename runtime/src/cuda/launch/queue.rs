@@ -1,7 +1,7 @@
 //! Launches that nobody has waited for yet, and their refusals.
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Release;
+use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::result;
 
@@ -72,11 +72,13 @@ impl Queue {
         launch(staging, status).map(|()| true)
     }
 
-    /// Waits for every launch, and gives the first refusal. Later jobs are not taken. `gpu` is the device's, if open.
-    pub fn end(&self, gpu: Option<&Gpu>) -> Result<(), Error> {
+    /// Waits for every launch, and gives the first refusal. Later jobs are not taken.
+    ///
+    /// `gpu` is read under the lock, because until then another thread may still open it and launch.
+    pub fn end(&self, gpu: &OnceLock<Gpu>) -> Result<(), Error> {
         let state = &mut *lock(&self.0);
         state.ended = true;
-        let Some(gpu) = gpu.filter(|_| state.staging.is_some()) else { return Ok(()) };
+        let Some(gpu) = gpu.get().filter(|_| state.staging.is_some()) else { return Ok(()) };
         let waited = gpu.context().enter().and_then(|()| state.collect(gpu));
         gpu.shared.busy_queues.fetch_sub(1, Release);
         // After a failed wait the staging may still be in use, so no later call gets it.
