@@ -17,6 +17,8 @@ const LARGE: usize = 1500;
 const LARGE_SLOWDOWN: f64 = 2.0;
 /// A small row is replaced only if that clearly pays: on a GPU, scratch memory is much further away than registers.
 const SMALL_SPEEDUP: f64 = 2.0;
+/// What a GPU thread can give to arrays, of its 255 registers of 4 bytes.
+const REGISTER_BYTES: usize = 800;
 /// Derivatives in memory are given up when they have added this many nodes for each step of the largest unrolled
 /// kernel, and these few more. They could not be the shorter.
 const NODES_PER_STEP: usize = 2;
@@ -80,11 +82,12 @@ fn replace_where_better(
 }
 
 fn is_better(in_memory: &Kernel, unrolled: &Kernel, storage: Storage) -> bool {
-    let allowance = match (is_large(unrolled), storage) {
+    // A GPU can keep short arrays in registers however long the code is.
+    let fits_in_registers = storage == Storage::Compact || in_memory.staged.row.scratch_bytes() <= REGISTER_BYTES;
+    let allowance = match (is_large(unrolled), fits_in_registers) {
         (false, _) => 1.0 / SMALL_SPEEDUP,
-        (true, Storage::Long) => LARGE_SLOWDOWN,
-        // A GPU can keep short arrays in registers however long the code is.
-        (true, _) => 1.0,
+        (true, true) => 1.0,
+        (true, false) => LARGE_SLOWDOWN,
     };
     size(in_memory) <= size(unrolled) / 2
         && in_memory.staged.row.estimated_time() <= allowance * unrolled.staged.row.estimated_time()

@@ -230,8 +230,10 @@ impl Deriver {
         let mut factors = steps.into_iter().chain([edge.factors[0].clone()]);
         let one = self.algebra.one(ty);
         let mut relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
-        if through_call {
-            // An exponential overflows together with its slope, where the quotient has long been flat.
+        let is_from_memory = matches!(self.algebra.graph.node(edge.source).op, Op::Read(_));
+        if through_call || is_from_memory {
+            // An exponential overflows together with its slope, where the quotient has long been flat. A number that is
+            // read from an array in memory may be one.
             let r = self.algebra.node(&edge.factors[0]);
             let graph = &mut self.algebra.graph;
             let zero = graph.float(ty, 0.0);

@@ -164,3 +164,39 @@ fn kernels_that_store_their_arrays_differently_refuse_alike() {
         }
     }
 }
+
+#[test]
+fn a_sorting_network_that_fits_in_registers_stays_unrolled() {
+    let sort = "#[row] fn sort(mut x: [f64; 64]) -> [f64; 64] {
+        for i in 0..64 {
+            for j in 0..63 - i {
+                if x[j] > x[j + 1] { let larger = x[j]; x[j] = x[j + 1]; x[j + 1] = larger; }
+            }
+        }
+        x
+    }";
+    assert!(!is_in_memory(&accepted(sort), "order0"));
+}
+
+#[test]
+fn a_quotient_is_flat_once_its_denominator_has_overflowed_in_memory() {
+    let source = "#[row(wrt(x), order = 2)] fn f(x: f64, t: [f64; 200]) -> f64 {
+        let mut e = [0.0; 200];
+        for i in 0..200 { e[i] = (x * t[i]).exp(); }
+        let mut sum = 0.0;
+        for i in 0..200 { sum += 1.0 / (1.0 + e[i]); }
+        sum
+    }";
+    let declarations = testing::parse_with(source, Storage::Long).unwrap();
+    assert!(is_in_memory(&declarations, "order2"));
+    let mut t = [0.5; 200];
+    t[7] = 800.0;
+    let arguments = [vec![Number::from(1.0)], t.map(Number::from).to_vec()];
+    let outputs = kernel(&declarations, "order2").evaluate(&arguments).unwrap();
+    // Each other term is the logistic function p of −x/2.
+    let p = 1.0 / (1.0 + 0.5_f64.exp());
+    let term = [p, -0.5 * p * (1.0 - p), 0.25 * p * (1.0 - p) * (1.0 - 2.0 * p)];
+    for (output, term) in outputs.iter().zip(term) {
+        assert!((output[0].to_f64() / (199.0 * term) - 1.0).abs() < 1e-12, "{output:?}");
+    }
+}
