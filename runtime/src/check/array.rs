@@ -4,6 +4,7 @@ use ndarray::Dimension;
 use rowjet_abi::ElementType;
 
 use super::number::Bits;
+use crate::array::host::zeroed;
 use crate::array::{Layout, View, ViewMut};
 use crate::base::Error;
 use crate::cuda::Borrowed;
@@ -21,7 +22,13 @@ pub(super) struct HostArray {
 impl HostArray {
     pub fn zeros(ty: ElementType, shape: &[usize]) -> Self {
         let len = shape.iter().product();
-        Self { ty, shape: shape.into(), len, words: vec![0; (ty.size() * len).div_ceil(size_of::<u64>())] }
+        Self { ty, shape: shape.into(), len, words: vec![0; words_for(ty, len)] }
+    }
+
+    /// The same for a shape that the user gave, which may be too large: a broadcast view can have any size.
+    fn try_zeros(ty: ElementType, shape: &[usize]) -> Result<Self, Error> {
+        let len = shape.iter().product();
+        Ok(Self { ty, shape: shape.into(), len, words: zeroed(words_for(ty, len))? })
     }
 
     /// `bits` gives the number at each position.
@@ -38,25 +45,25 @@ impl HostArray {
 
     /// Copies a view from the host or from a GPU.
     pub fn copy_of(view: &View<'_>) -> Result<Self, Error> {
-        let Some(residence) = view.residence else { return Ok(Self::copy_of_host(view)) };
+        let Some(residence) = view.residence else { return Self::copy_of_host(view) };
         let (first, len) = view.layout.span();
-        let mut span = Self::zeros(view.ty, &[len]);
+        let mut span = Self::try_zeros(view.ty, &[len])?;
         let memory = Borrowed::at(view.buffer.addr() as u64, residence);
         // SAFETY: the span lies within the view's buffer, and the array has room for it.
         unsafe { memory.download(first as usize * view.size(), len * view.size(), span.address_mut(0)) }?;
         let layout = Layout { offset: view.layout.offset - first, ..view.layout.clone() };
-        Ok(Self::copy_of_host(&View { layout, ..span.view() }))
+        Self::copy_of_host(&View { layout, ..span.view() })
     }
 
-    fn copy_of_host(view: &View<'_>) -> Self {
-        let mut array = Self::zeros(view.ty, view.shape());
+    fn copy_of_host(view: &View<'_>) -> Result<Self, Error> {
+        let mut array = Self::try_zeros(view.ty, view.shape())?;
         for (position, index) in ndarray::indices(view.shape()).into_iter().enumerate() {
             let offset: isize =
                 index.slice().iter().enumerate().map(|(axis, &at)| at as isize * view.stride(axis)).sum();
             // SAFETY: this is one of the view's elements, in host memory.
             array.set(position, unsafe { read(view.origin().wrapping_offset(offset), view.size()) });
         }
-        array
+        Ok(array)
     }
 
     /// The same numbers in another shape, which must have as many.
@@ -138,6 +145,11 @@ impl HostArray {
     fn view_at(&self, buffer: *mut u8) -> View<'_> {
         View { buffer, ty: self.ty, layout: Layout::row_major(&self.shape), residence: None }
     }
+}
+
+/// The words that hold so many numbers. It divides, where counting their bytes could overflow.
+fn words_for(ty: ElementType, len: usize) -> usize {
+    len.div_ceil(size_of::<u64>() / ty.size())
 }
 
 /// Reads a number of `size` bytes.

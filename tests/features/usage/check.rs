@@ -159,6 +159,12 @@ fn bad_samples_are_errors() {
     assert!(matches!(uneven, Err(CheckError::Call(Error::Broadcast { .. }))), "{uneven:?}");
     let empty = sparse_orders::Inputs { a: [1.0; 0], b: 1.0 }.check();
     assert_eq!(format!("{:?}", empty.unwrap_err()), "sparse_orders: there are no rows to check");
+    // The bytes of this table are a multiple of 2^64.
+    let one = rowjet_runtime::ndarray::aview0(&1.0);
+    let values = one.broadcast(1_usize << 61).unwrap();
+    let huge =
+        product::Inputs { start: 0_usize, end: 1_usize, columns: [0_u32], values, x: [[1.0]], power: 1.0 }.check();
+    assert!(matches!(huge, Err(CheckError::Call(Error::TooLarge { .. }))), "{huge:?}");
 }
 
 #[test]
