@@ -106,6 +106,25 @@ impl Gpu {
         self.shared.modules.load(self.context(), entry, settings)
     }
 
+    /// Gives two entry points. If they must be compiled, that is done on two threads at once.
+    pub fn load_together(
+        &self,
+        first: &impl EntryPoint,
+        second: &(impl EntryPoint + Sync),
+        settings: &Settings,
+    ) -> Result<[Function; 2], Error> {
+        let load_in_turn = || Ok([self.load(first, settings)?, self.load(second, settings)?]);
+        if self.shared.modules.is_loaded(second) {
+            return load_in_turn();
+        }
+        std::thread::scope(|scope| {
+            // If this thread fails or cannot start, the caller loads the entry point itself, and gets any error.
+            let load_ahead = || drop(self.context().enter().and_then(|()| self.load(second, settings)));
+            let _ = std::thread::Builder::new().spawn_scoped(scope, load_ahead);
+            load_in_turn()
+        })
+    }
+
     /// Estimated nanoseconds that loading an entry point would take.
     pub fn loading_time(&self, entry: &impl EntryPoint, settings: &Settings) -> f64 {
         self.shared.modules.loading_time(self.context(), entry, settings)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::hash::{Hash, Hasher};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUjit_option, CUmodule, CUresult};
@@ -108,8 +108,8 @@ pub(crate) struct Modules {
     /// Here a function's `shared_bytes` is the most that it has been allowed. This lock is not held while compiling, so
     /// other kernels keep running.
     functions: Mutex<HashMap<Key, Function>>,
-    /// Locked while compiling, so that threads that want the same entry point compile it once.
-    modules: Mutex<Vec<Module>>,
+    /// Each is locked while it is compiled, so that threads that want the same entry point compile it once.
+    modules: Mutex<HashMap<Key, Arc<Mutex<Option<Module>>>>>,
     /// The version of an NVRTC that suits this GPU, or why there is none.
     compiler: OnceLock<Result<Version, String>>,
 }
@@ -142,13 +142,14 @@ impl Modules {
             return Ok(for_this_call(function));
         }
 
-        let mut modules = lock(&self.modules);
+        let own_module = Arc::clone(lock(&self.modules).entry(key).or_default());
+        let mut own_module = lock(&own_module);
         let mut function = match loaded() {
             Some(function) => function,
             None => {
                 let module = Module::new(context, entry, compiler, settings)?;
                 let function = module.function(context, entry)?;
-                modules.push(module);
+                *own_module = Some(module);
                 function
             }
         };

@@ -73,7 +73,7 @@ impl GpuTask for Pass<'_> {
         };
         let sum_rows = gpu.loading_time(&PassEntry::new(&partition), settings);
         let sum_leaves = gpu.loading_time(&LeavesEntry::new(self), settings);
-        sum_rows + sum_leaves
+        sum_rows.max(sum_leaves)
     }
 
     fn prepare<'p>(&'p self, gpu: &'p Gpu, settings: &Settings) -> Result<PreparedPass<'p>, Error> {
@@ -81,12 +81,14 @@ impl GpuTask for Pass<'_> {
         let mut partition = Partition::new(self, hardware(gpu, settings), settings.chunk_bytes)?;
         let scratch_bytes = self.kernel.signature.scratch_bytes;
         partition.keep_within(gpu.scratch.most_blocks(gpu.context(), scratch_bytes, partition.geometry.threads)?);
+        let [sum_rows, sum_leaves] =
+            gpu.load_together(&PassEntry::new(&partition), &LeavesEntry::new(self), settings)?;
         Ok(PreparedPass {
             gpu,
             threads: settings.threads,
             cpu_path: settings.cpu_path,
-            sum_rows: gpu.load(&PassEntry::new(&partition), settings)?,
-            sum_leaves: gpu.load(&LeavesEntry::new(self), settings)?,
+            sum_rows,
+            sum_leaves,
             partition,
         })
     }
