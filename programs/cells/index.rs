@@ -230,15 +230,20 @@ pub fn cell_by_a(a: f64, b: f64, scale: f64, spans: [f64; 12]) -> Cubic {
     cell_coefficients(a, b, scale, span_from(spans, 0), span_from(spans, W_SPAN - H_SPAN))
 }
 
-/// The same coefficients, and the ten partials in which the parameter is b.
+/// One of those coefficients, and the ten partials in which the parameter is b, for a block of cells by powers.
+///
+/// A partial's four powers are stored side by side, and far from the next partial's. With the powers as columns,
+/// neighbouring threads of a GPU store them together.
 #[row(
     wrt(a, b),
     order = 0,
     dense((b), (a, b), (b, b), (a, a, b), (a, b, b), (b, b, b), (a, a, a, b), (a, a, b, b), (a, b, b, b), (b, b, b, b)),
-    uniform(scale)
+    uniform(scale),
+    per_row(a, b, spans),
+    per_column(power)
 )]
-pub fn cell_by_b(a: f64, b: f64, scale: f64, spans: [f64; 12]) -> Cubic {
-    cell_by_a(a, b, scale, spans)
+pub fn cell_by_b(a: f64, b: f64, scale: f64, spans: [f64; 12], power: usize) -> f64 {
+    cell_by_a(a, b, scale, spans)[power]
 }
 
 fn span_from(numbers: [f64; 12], at: usize) -> Span {

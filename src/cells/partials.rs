@@ -162,8 +162,9 @@ impl Index {
         }
         .dense_into(device, &mut cell_by_coefficient::Dense { partials: by_slot.view_mut() })?;
 
-        let by_b = by_slot.index_axis(1, slots.b)?;
-        cell_by_b::Inputs { a, b, scale, spans }.dense_into(device, &mut cell_by_b::Dense { partials: by_b })?;
+        let by_b = by_slot.index_axis(1, slots.b)?.permuted_axes(&[0, 2, 1])?;
+        let power: [usize; POWERS] = std::array::from_fn(|power| power);
+        cell_by_b::Inputs { a, b, scale, spans, power }.dense_into(device, &mut cell_by_b::Dense { partials: by_b })?;
         Ok(())
     }
 }

@@ -57,6 +57,9 @@ struct rj_truth {
     template <rj_work OP> static RJ_INLINE T combine(T a, T b) { return OP == RJ_MIN ? a & b : a | b; }
 };
 
+// An array that may be in registers. Its address must not be tested, which would move it to memory.
+template <class T, int RANK> struct rj_register_array : rj_array<T, RANK> {};
+
 // One output of one row, held by a thread.
 template <class Kind, int... DIMS> struct rj_values {
     typedef typename Kind::T T;
@@ -85,6 +88,8 @@ template <class Kind, int... DIMS> struct rj_values {
     }
 
     RJ_INLINE void store(T* to) const { *to = numbers[0]; }
+
+    template <int R> RJ_INLINE void store(rj_register_array<T, R> to) const { store_packs<1, R>(to); }
 
     // Each store of a warp is one request for every 32-byte sector that it touches. Where a row's numbers lie side by
     // side, the threads are far apart, so storing 16 bytes at a time takes fewer requests.

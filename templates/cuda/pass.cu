@@ -80,15 +80,16 @@ template <class Model> struct rj_row {
         template <class T> RJ_INLINE T* locate(T*, int operand) const {
             return is_data(operand) ? (T*)&own.fetched[operand] : (T*)&own.numbers[Model::first_number(operand)];
         }
-        template <class T, int RANK> RJ_INLINE rj_array<T, RANK> locate(rj_array<T, RANK> array, int operand) const {
+        template <class T, int RANK>
+        RJ_INLINE rj_register_array<T, RANK> locate(rj_array<T, RANK> array, int operand) const {
             if (is_data(operand)) {
                 array.first = (T*)((char*)array.first + row * strides[operand]);
-                return array;
+                return {array};
             }
             array.first = (T*)&own.numbers[Model::first_number(operand)];
 #pragma unroll
             for (int axis = 0; axis < RANK; ++axis) array.strides[axis] = Model::stride(operand, axis);
-            return array;
+            return {array};
         }
     };
 };
