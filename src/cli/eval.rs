@@ -74,7 +74,10 @@ pub fn run(program: &Program, options: &Options) -> Outcome {
         report.insert("value".into(), shaped(&fields, fields.len(), &mut numbers));
     }
     if !updates.is_empty() {
-        let updated = updates.iter().map(|update| (update.output.field().name(), as_json(update.numbers[0])));
+        let updated = updates.iter().map(|update| {
+            let field = update.output.field();
+            (field.name(), shaped(&[field], 1, &mut update.numbers.iter().copied()))
+        });
         report.insert("updated".into(), updated.collect());
     }
     let records = Records::new(program, kernel, &results[kernel.outputs().len()..]);

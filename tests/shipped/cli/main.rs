@@ -50,6 +50,7 @@ fn command(line: &str) -> (Command, TempDir) {
         ("calls.rs", "#[row] fn f(x: f64) -> f64 { product(x, x) }"),
         ("wrong.rs", "#[row] fn f(x: f64) -> f64 { exp(x) }"),
         ("block.rs", "#[row(per_row(d))] fn scale(d: f64, x: f64) -> f64 { d * x }"),
+        ("swap.rs", "#[row] fn swap(x: &mut [f64; 2], n: &mut u32) { *x = [x[1], x[0]]; *n += 1; }"),
         ("empty.rs", ""),
         ("runs.rs", RUNS),
         ("pushed.rs", PUSHED),
@@ -146,6 +147,11 @@ fn eval_takes_fields_tables_types_and_other_files() {
     assert_eq!(prints_json("eval a.rs third x=1")["value"], 1.0 / 3.0);
     assert_eq!(prints_json("eval a.rs third x=1 --type f32")["value"], f64::from(1.0_f32 / 3.0));
     assert_eq!(prints_json("eval calls.rs f x=3 --with a.rs")["value"], 9.0);
+}
+
+#[test]
+fn eval_gives_each_updated_argument_in_its_shape() {
+    assert_eq!(prints_json("eval swap.rs swap x=1,2 n=7")["updated"], json!({"x": [2.0, 1.0], "n": 8}));
 }
 
 #[test]
