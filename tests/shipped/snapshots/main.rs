@@ -61,7 +61,7 @@ fn model_pass() -> String {
 
     let design = [[1.0; 20]; 2];
     let bindings = weibull::Bindings {
-        eta: Binding::linear(&design, 0),
+        eta: Binding::linear(design, 0),
         log_scale: Binding::free(20),
         log_time: [0.0; 2],
         event: [1.0; 2],

@@ -119,7 +119,7 @@ fn check_every_length(devices: &[Device]) {
 fn cpu_paths_match_the_interpreter() {
     let declarations = declarations();
     let batch = Batch::new(1000, 3000);
-    let threads = [1, 3, 16].map(|threads| rowjet_test_support::cpu_with_threads(threads));
+    let threads = [1, 3, 16].map(rowjet_test_support::cpu_with_threads);
     let devices = [cpus(), threads.into()].concat();
     declarations.programs()[0].kernels().iter().for_each(|kernel| batch.check(kernel, &devices));
 }

@@ -3,7 +3,7 @@
 //! The compiler vectorises only innermost loops. So the loop over lanes goes inside the row's own loops, around each
 //! *run* of statements that differ by lane, and what is the same in all lanes is computed once, outside it.
 //!
-//! A loop is *ragged* if its lanes may leave it at different times. It goes on until the last has left, and a lane that
+//! A loop is *divergent* if its lanes may leave it at different times. It goes on until the last has left, and a lane that
 //! has left computes on but changes nothing.
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,7 +24,7 @@ pub enum Stage {
     /// A choice by whether a condition holds in every lane. A write that only some lanes make becomes a masked store, which
     /// is several times slower than a plain one on some processors.
     IfAll { condition: Expr, then: Box<Stage>, otherwise: Box<Stage> },
-    /// With `ends`, the loop is ragged, and the array of that name has each lane's count.
+    /// With `ends`, the loop is divergent, and the array of that name has each lane's count.
     Loop { counter: String, count: Expr, ends: Option<String>, body: Vec<Stage> },
 }
 
@@ -36,7 +36,7 @@ pub struct Staged {
 
 /// Stages a row in which every name is bound once. `None` if it is better run one lane at a time.
 ///
-/// That is so when the lanes go very different ways: they read different entries of a table in a loop, or a ragged loop
+/// That is so when the lanes go very different ways: they read different entries of a table in a loop, or a divergent loop
 /// holds another loop. But a row with scratch memory has enough other work in such loops to gain all the same.
 pub fn stage(kernel: &Kernel, statements: Vec<Statement>) -> Option<Staged> {
     let mut stager = Stager {
@@ -101,7 +101,7 @@ impl Stager<'_> {
         !self.kernel.staged.row.slots[slot].differs
     }
 
-    fn is_ragged(&self, count: &Expr, body: &[Statement]) -> bool {
+    fn is_divergent(&self, count: &Expr, body: &[Statement]) -> bool {
         self.varies(count) || matches!(body.last(), Some(Statement::BreakIf(stop)) if self.varies(stop))
     }
 
@@ -110,16 +110,16 @@ impl Stager<'_> {
         expr.any(&mut |part| matches!(&part.form, Form::Apply(Op::Load(_), at) if at.iter().any(|at| self.varies(at))))
     }
 
-    fn find_varying(&mut self, statements: &[Statement], in_ragged_loop: bool) {
+    fn find_varying(&mut self, statements: &[Statement], in_divergent_loop: bool) {
         for statement in statements {
             match statement {
                 Statement::Let { name, value, .. } if self.varies(value) => {
                     self.varying.insert(name.clone());
                 }
-                Statement::Assign { name, value } if in_ragged_loop || self.varies(value) => {
+                Statement::Assign { name, value } if in_divergent_loop || self.varies(value) => {
                     self.varying.insert(name.clone());
                 }
-                Statement::Loop { count, body, .. } => self.find_varying(body, self.is_ragged(count, body)),
+                Statement::Loop { count, body, .. } => self.find_varying(body, self.is_divergent(count, body)),
                 _ => {}
             }
         }
@@ -214,7 +214,7 @@ impl Stager<'_> {
     }
 
     fn nested_loop(&mut self, counter: String, count: Expr, mut body: Vec<Statement>, block: &mut Block) -> Option<()> {
-        let ends = self.is_ragged(&count, &body).then(|| format!("rj_end_{counter}"));
+        let ends = self.is_divergent(&count, &body).then(|| format!("rj_end_{counter}"));
         if let Some(ends) = &ends {
             if !self.kernel.has_memory() && body.iter().any(|statement| matches!(statement, Statement::Loop { .. })) {
                 return None;
@@ -229,7 +229,7 @@ impl Stager<'_> {
         Some(())
     }
 
-    /// The body of a ragged loop, changed so that a lane past its end changes nothing, and stopping sets a lane's end.
+    /// The body of a divergent loop, changed so that a lane past its end changes nothing, and stopping sets a lane's end.
     fn mask(&self, body: Vec<Statement>, counter: &str, ends: &str) -> Vec<Statement> {
         let end = Expr::name(ends, Scalar::Usize);
         let bounds = vec![Expr::name(counter, Scalar::Usize), end.clone()];
@@ -258,7 +258,7 @@ impl Stager<'_> {
                 Statement::Write(Write { reached: Some(reached), ..write })
             }
             // This loop will be masked in its turn, so it is enough that such lanes have no iterations.
-            Statement::Loop { counter, count, body } if self.is_ragged(&count, &body) => {
+            Statement::Loop { counter, count, body } if self.is_divergent(&count, &body) => {
                 Statement::Loop { counter, count: Expr::select(running.clone(), count, no_iterations()), body }
             }
             Statement::Loop { counter, count, body } => {
