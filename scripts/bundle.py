@@ -13,7 +13,7 @@ import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from workspace import ROOT, Json, files, metadata, output
+from workspace import ROOT, Json, metadata, output
 
 REASON = "needs a GPU"
 RUNNER = ROOT / "scripts/runner"
@@ -69,20 +69,8 @@ def workspace_programs() -> list[Json]:
     targets = [target for package in metadata()["packages"] for target in package["targets"]]
     chosen = [f"--{it['kind'][0]}={it['name']}" for it in targets if it["kind"] == ["bench"] or is_example(it)]
     chosen += [f"--config=profile.release.package.{name}.opt-level=0" for name in UNOPTIMISED]
-    programs = [described(artifact) for artifact in build(ROOT, "--workspace", *chosen, *test_flags(targets))]
+    programs = [described(artifact) for artifact in build(ROOT, "--workspace", "--tests", *chosen)]
     return [program for program in programs if program["kind"] in ("bench", "example") or program["tests"]]
-
-
-def test_flags(targets: list[Json]) -> list[str]:
-    """Asks only for the test targets that have GPU tests, or for all if a file that has some is in none's folder."""
-    roots = {Path(target["src_path"]): target["name"] for target in targets if target["kind"] == ["test"]}
-    flags = set()
-    for file in files("*.rs"):
-        if re.search(rf'^\s*#\[.*ignore = "{REASON}', file.read_text(errors="replace"), re.MULTILINE):
-            beside = ([root for root in roots if root.parent == folder] for folder in file.parents)
-            owners = [file] if file in roots else next(filter(None, beside), [])
-            flags |= {f"--test={roots[root]}" for root in owners} or {"--tests"}
-    return sorted(flags)
 
 
 def peer_programs() -> list[Json]:
@@ -94,7 +82,9 @@ def peer_programs() -> list[Json]:
 
 def build(folder: Path, *flags: str) -> list[Json]:
     messages = output("cargo", "build", "--release", "--message-format=json-render-diagnostics", *flags, cwd=folder)
-    return [message for message in map(json.loads, messages.splitlines()) if message.get("executable")]
+    executables = [message for message in map(json.loads, messages.splitlines()) if message.get("executable")]
+    # The tests of a procedural macro start only under cargo, which tells them where the compiler's libraries are.
+    return [executable for executable in executables if executable["target"]["kind"] != ["proc-macro"]]
 
 
 def described(artifact: Json) -> Json:
