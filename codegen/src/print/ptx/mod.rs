@@ -21,7 +21,8 @@ pub fn file(kernels: &[&Kernel]) -> String {
         None => entries(kernel).into_iter().map(|(_, source)| source).collect(),
     };
     let entries = kernels.iter().flat_map(sources);
-    header(kernels) + &entries.collect::<Vec<_>>().join("\n")
+    let with_ptx: Vec<&Kernel> = kernels.iter().copied().filter(|kernel| kernel.supports(Service::Ptx)).collect();
+    header(&with_ptx) + &entries.collect::<Vec<_>>().join("\n")
 }
 
 /// One kernel, for the driver to compile an entry point at a time.
