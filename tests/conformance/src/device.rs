@@ -85,7 +85,8 @@ impl Compiled {
 
         let mut input_views = Vec::new();
         let mut update_views = Vec::new();
-        for (operand, array) in takes.inputs.iter().zip(&mut inputs) {
+        // Only the last kernel of a plan makes the updates. An earlier one just reads those inputs.
+        for (operand, array) in gives.inputs.iter().zip(&mut inputs) {
             if operand.access == Access::Update {
                 // SAFETY: the views become this operand's input and its output.
                 let (input, output) = unsafe { array.updated() };
@@ -113,7 +114,7 @@ impl Compiled {
 
         drop((call, output_views));
         drop(input_views);
-        let updates = takes.inputs.iter().zip(&inputs).filter(|(operand, _)| operand.access == Access::Update);
+        let updates = gives.inputs.iter().zip(&inputs).filter(|(operand, _)| operand.access == Access::Update);
         let outputs: Vec<Bits> = results.iter().chain(updates.map(|(_, array)| array)).map(Array::bits).collect();
         let offsets: Vec<u64> = offsets.bits().into_iter().collect();
         Ok(operands.rows(&outputs, &offsets, &records.iter().map(Array::bits).collect::<Vec<_>>()))
