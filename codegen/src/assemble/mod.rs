@@ -183,7 +183,7 @@ impl<'a> Assembler<'a> {
             arguments,
             outputs,
             checked: self.lowered.check.is_some(),
-            operations: operations(graph, &roots),
+            operations: operations(graph, &roots).saturating_sub(staged.row.rolled_operations),
             staged,
             library: Arc::default(),
             records: records.iter().map(|output| output.field.clone()).collect(),

@@ -103,13 +103,14 @@ fn part_of(
     lowered: &Lowered,
 ) -> Kernel {
     let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
+    let staged = schedule::kernel(graph, roots, &lengths, &arguments, lowered.graph.len());
     Kernel {
         name: whole.name.clone(),
         symbol: String::new(),
         purpose: whole.purpose,
         shared: whole.shared.clone(),
-        operations: operations(graph, roots),
-        staged: schedule::kernel(graph, roots, &lengths, &arguments, lowered.graph.len()),
+        operations: operations(graph, roots).saturating_sub(staged.row.rolled_operations),
+        staged,
         arguments,
         outputs,
         checked: whole.checked,
