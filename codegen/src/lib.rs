@@ -20,6 +20,7 @@ mod print;
 mod schedule;
 #[doc(hidden)]
 pub mod testing;
+mod warnings;
 
 pub use api::build::{Build, build};
 pub use api::declarations::Declarations;

@@ -8,7 +8,7 @@ use crate::base::limits;
 use crate::kernel::Program;
 use crate::kernel::library::Library;
 use crate::lower::Storage;
-use crate::{assemble, front, hir, print};
+use crate::{assemble, front, hir, print, warnings};
 
 /// Compiles the user's files together with the math library. Only tests choose a `storage` for arrays.
 pub fn compile(mut sources: Vec<Source>, storage: Option<Storage>) -> Result<Vec<Program>, Error> {
@@ -28,7 +28,11 @@ fn stages(sources: &[Source], user_files: usize, storage: Option<Storage>) -> Re
     let mut library = Library::default();
     for declared in &module.programs {
         match program(&module, declared, storage, &mut library) {
-            Ok(program) => programs.push(program),
+            Ok(program) => {
+                let warnings = warnings::of(&program, declared, &library);
+                let warnings = warnings.iter().map(|warning| warning.render_as_warning(sources)).collect();
+                programs.push(Program { warnings, ..program });
+            }
             Err(error) => errors.push(error),
         }
         if errors.last().is_some_and(Diagnostic::is_costly) {
@@ -65,7 +69,7 @@ fn program(
     let name = declared.name.clone();
     let docs = declared.docs.clone();
     let order = declared.options.order;
-    let program = Program { name, docs, order, kernels };
+    let program = Program { name, docs, order, kernels, warnings: Vec::new() };
     match print::has_one_interface(&program) {
         true => Ok(program),
         false => Err(Diagnostic::new(declared.span, "the listed types do not give this program one interface")

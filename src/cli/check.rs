@@ -33,6 +33,7 @@ fn as_json(program: &Program) -> Value {
         "order": program.order(),
         "wrt": program.highest_order().variables(),
         "kernels": program.kernels().iter().map(kernel).collect::<Value>(),
+        "warnings": program.warnings(),
     })
 }
 
@@ -53,6 +54,9 @@ fn as_text(program: &Program) -> String {
             text += &format!(", records of {}", kernel.records().iter().map(|field| field.count()).sum::<usize>());
         }
         text += "\n";
+    }
+    for warning in program.warnings() {
+        text += &format!("\n{warning}\n\n");
     }
     text
 }

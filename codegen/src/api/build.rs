@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::declarations::Declarations;
 use super::template;
 use crate::base::error::Error;
+use crate::kernel::Program;
 use crate::print::Target;
 
 /// Generates code for the declarations in a file, or in a folder of `.rs` files. Call it from `build.rs`:
@@ -82,6 +83,10 @@ impl Build {
         let declarations = Declarations::read(&self.paths)?;
         if declarations.programs().is_empty() {
             println!("cargo::warning=rowjet found no programs: mark a function with `#[row]`");
+        }
+        for warning in declarations.programs().iter().flat_map(Program::warnings) {
+            // Cargo takes a line at a time, and starts each with "warning: ".
+            warning.trim_start_matches("warning: ").lines().for_each(|line| println!("cargo::warning={line}"));
         }
         let code = declarations.emit(Target::Rust) + &self.template_items(&declarations)?;
         if let Some(header) = &self.header {

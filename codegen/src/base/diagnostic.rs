@@ -1,4 +1,4 @@
-//! Errors in declarations, and their rendering in rustc's layout.
+//! Errors and warnings in declarations, and their rendering in rustc's layout.
 
 use std::ops::Range;
 
@@ -41,7 +41,7 @@ impl Span {
     }
 }
 
-/// One error.
+/// One error or warning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     title: Box<str>,
@@ -114,13 +114,17 @@ impl Diagnostic {
         if self.help.is_some() { self } else { self.help(text) }
     }
 
-    fn render(&self, sources: &[Source]) -> String {
+    pub fn render_as_warning(&self, sources: &[Source]) -> String {
+        self.render(Level::WARNING, sources)
+    }
+
+    fn render(&self, level: Level, sources: &[Source]) -> String {
         let (here, elsewhere): (Vec<&Label>, Vec<&Label>) =
             self.context.iter().partition(|label| label.file == self.primary.file);
         let mut elements = excerpt(sources, AnnotationKind::Primary, &self.primary, &here);
         elements.extend(elsewhere.iter().flat_map(|label| excerpt(sources, AnnotationKind::Context, label, &[])));
         let help = self.help.iter().map(|help| Level::HELP.message(help));
-        let report = [Level::ERROR.primary_title(&*self.title).elements(elements).elements(help)];
+        let report = [level.primary_title(&*self.title).elements(elements).elements(help)];
         // A snippet that follows an `Origin` gets a heading of its own, which is empty.
         Renderer::plain().render(&report).lines().filter(|line| line.trim() != ":::").collect::<Vec<_>>().join("\n")
     }
@@ -171,7 +175,8 @@ pub fn render(mut diagnostics: Vec<Diagnostic>, sources: &[Source]) -> String {
         (a.primary.file, a.primary.bytes.start, &a.title).cmp(&(b.primary.file, b.primary.bytes.start, &b.title))
     });
     diagnostics.dedup();
-    let mut blocks: Vec<String> = diagnostics.iter().take(SHOWN).map(|error| error.render(sources)).collect();
+    let mut blocks: Vec<String> =
+        diagnostics.iter().take(SHOWN).map(|error| error.render(Level::ERROR, sources)).collect();
     if diagnostics.len() > SHOWN {
         blocks.push(format!("error: there are more errors than the {SHOWN} shown"));
     }

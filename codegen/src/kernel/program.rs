@@ -9,6 +9,7 @@ pub struct Program {
     pub(crate) docs: Vec<String>,
     pub(crate) order: usize,
     pub(crate) kernels: Vec<Kernel>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Program {
@@ -30,6 +31,11 @@ impl Program {
     /// The kernel of the declared order, for the first of the listed types if there are any.
     pub fn highest_order(&self) -> &Kernel {
         &self.kernels[self.order]
+    }
+
+    /// What its author should know, each in rustc's layout. Most programs have none.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Whether [`Target::Ptx`](crate::Target::Ptx) has its kernels. Any other program needs NVRTC, and is only a comment there.

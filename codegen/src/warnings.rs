@@ -1,0 +1,57 @@
+//! What is worth telling the author of a program that is accepted.
+
+use crate::base::diagnostic::Diagnostic;
+use crate::graph::Op;
+use crate::hir;
+use crate::kernel::library::Library;
+use crate::kernel::{Kernel, Program};
+use crate::schedule::Step;
+
+/// The time in rustc from which a program is warned of.
+const SLOW_BUILD_SECONDS: f64 = 60.0;
+
+/// An optimised build of a kernel of `n` steps takes about `(n / STEPS_IN_A_SECOND) ^ GROWTH` seconds.
+const STEPS_IN_A_SECOND: f64 = 1900.0;
+const GROWTH: f64 = 1.5;
+/// How many steps one counts as if it is in a loop, where rustc works much harder on it.
+const LOOP_WEIGHT: usize = 5;
+
+/// Every warning for one program.
+pub fn of(program: &Program, declared: &hir::Program, library: &Library) -> Vec<Diagnostic> {
+    slow_build(program, declared, library).into_iter().collect()
+}
+
+fn slow_build(program: &Program, declared: &hir::Program, library: &Library) -> Option<Diagnostic> {
+    let seconds = |kernel: &Kernel| kernel.printed().iter().map(|step| build_seconds(step, library)).sum::<f64>();
+    let total: f64 = program.kernels.iter().map(seconds).sum();
+    if total < SLOW_BUILD_SECONDS {
+        return None;
+    }
+    let slowest = program.kernels.iter().max_by(|a, b| seconds(a).total_cmp(&seconds(b)))?;
+    let time = match (total / 60.0).round() {
+        ..2.0 => "a minute".into(),
+        minutes => format!("{minutes} minutes"),
+    };
+    let warning = Diagnostic::new(declared.span, format!("rustc may take {time} or more to optimise this program"))
+        .label(format!("`{}` has {} operations", slowest.name, slowest.operations))
+        .help(
+            "every call is expanded, and so is a loop over an array that is written out element by element: write \
+             repeated code as a loop over a table or a slice, or ask for a lower `order` or fewer `types`",
+        );
+    Some(warning)
+}
+
+fn build_seconds(kernel: &Kernel, library: &Library) -> f64 {
+    let steps = weight(&kernel.staged.prepare.steps, library, 1) + weight(&kernel.staged.row.steps, library, 1);
+    (steps as f64 / STEPS_IN_A_SECOND).powf(GROWTH)
+}
+
+/// The number of steps once calls are inlined, with each outside a loop counted `factor` times.
+fn weight(steps: &[Step], library: &Library, factor: usize) -> usize {
+    let of_step = |step: &Step| match step {
+        Step::Let { op: Op::Call(function), .. } => weight(&library.functions[function].body.steps, library, factor),
+        Step::Loop(inner) => weight(&inner.body, library, LOOP_WEIGHT),
+        _ => factor,
+    };
+    steps.iter().map(of_step).sum()
+}
