@@ -1,6 +1,7 @@
 //! What generated code calls. It is not part of the stable interface.
 
 pub use rowjet_abi::{Access, Axes, ElementType};
+pub use rowjet_templates::cuda as templates;
 
 pub use crate::__vouch as vouch;
 pub use crate::array::host::{column, dense, host_output};

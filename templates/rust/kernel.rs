@@ -1,7 +1,7 @@
 /*@summary*/
 pub mod /*@name*/ {
     use super::rt::select;
-    use super::{math, rt};
+    use super::{gpu, math, rt};
 
     #[derive(Debug)]
     pub struct Code;

@@ -20,5 +20,9 @@ pub mod /*@name*/ {
 
             /*@math*/
         }
+
+        mod gpu {
+/*@gpu*/
+        }
     }
 }

@@ -63,3 +63,12 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
         assert_eq!(refused(&save(&wrong)), refused(&wrong));
     }
 }
+
+#[test]
+fn generated_rust_has_each_piece_of_gpu_source_once() {
+    let source = "#[row(wrt(x), order = 2)] pub fn f(x: f64, y: f64) -> f64 { (x.exp() * y).ln_1p() }";
+    let rust = accepted(source).emit(Target::Rust);
+    assert_eq!(rust.matches("RJ_INLINE double rj_exp(").count(), 1);
+    assert!(!rust.contains("struct rj_map_strided"), "fixed CUDA is left to the runtime");
+    assert!(rust.len() < 90_000, "{} bytes", rust.len());
+}

@@ -144,11 +144,28 @@ impl CpuTable {
     }
 }
 
+/// GPU source as pieces, which kernels share with each other and with the templates.
+#[derive(Clone, Copy)]
+pub struct SourceText(pub &'static [&'static str]);
+
+impl SourceText {
+    /// The pieces, one after another.
+    pub fn text(self) -> String {
+        self.0.concat()
+    }
+}
+
+impl std::fmt::Debug for SourceText {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.text().fmt(f)
+    }
+}
+
 /// GPU source in one language. A module is `common` followed by one entry point's source.
 #[derive(Clone, Copy, Debug)]
 pub struct GpuCode {
     /// The row function and all that it calls.
-    pub common: &'static str,
+    pub common: SourceText,
     /// Entry points that write the outputs. There are none for a block.
     pub map: Option<GpuEntries>,
     /// Entry points that count the true rows, for a kernel whose one output is a `bool`.
@@ -167,7 +184,7 @@ pub struct GridCode {
     /// Rows that a thread takes at a time, a power of two up to 8.
     pub steps: u32,
     /// Its source, which follows [`GpuCode::common`].
-    pub source: &'static str,
+    pub source: SourceText,
 }
 
 /// The same work for each memory layout.
@@ -186,7 +203,7 @@ pub struct GpuEntry {
     /// Its unmangled name.
     pub symbol: &'static str,
     /// Its source.
-    pub source: &'static str,
+    pub source: SourceText,
     /// Consecutive rows that a thread takes at a time, a power of two.
     pub rows_per_thread: u32,
 }

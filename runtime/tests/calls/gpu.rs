@@ -50,7 +50,7 @@ whole_and_in_chunks!(
 fn cuda_compiles_without_a_gpu() {
     for code in [&AXPY.cuda, &LESS.cuda, &WIDE.cuda, &NOT.cuda] {
         for entry in code.count.iter().chain(&code.map).flat_map(|entries| [&entries.contiguous, &entries.strided]) {
-            let (cubin, log) = compile_cuda(&[code.common, entry.source].concat(), "sm_90").unwrap();
+            let (cubin, log) = compile_cuda(&(code.common.text() + &entry.source.text()), "sm_90").unwrap();
             assert!(cubin.starts_with(b"\x7fELF") && log.contains("registers"), "{log}");
         }
     }

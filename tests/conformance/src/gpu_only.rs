@@ -68,18 +68,19 @@ fn operands(operands: &[Operand<'_>]) -> &'static [Operand<'static>] {
 }
 
 fn code(code: testing::GpuCode) -> rt::GpuCode {
+    let source = |text: String| rt::SourceText(vec![&*text.leak()].leak());
     let entry = |entry: testing::GpuEntry| rt::GpuEntry {
         symbol: entry.symbol.leak(),
-        source: entry.source.leak(),
+        source: source(entry.source),
         rows_per_thread: entry.rows_per_thread as u32,
     };
     let grid = |grid: testing::GridCode| rt::GridCode {
         job: grid.job.leak(),
         steps: grid.steps as u32,
-        source: grid.source.leak(),
+        source: source(grid.source),
     };
     rt::GpuCode {
-        common: code.common.leak(),
+        common: source(code.common),
         map: code
             .map
             .map(|[contiguous, strided]| rt::GpuEntries { contiguous: entry(contiguous), strided: entry(strided) }),

@@ -91,7 +91,7 @@ impl Suite {
                 let signature = rt::Signature { uniform_numbers: 0, ..described.signature };
                 let [cuda, ptx] =
                     [Some(described.cuda), described.ptx].map(|it| it.map(|it| rt::GpuCode { count: None, ..it }));
-                // Generated Rust indents the source that it embeds.
+                // Generated Rust changes the blank lines of the source that it embeds.
                 format!("{signature:?} {words:?} {cuda:?} {ptx:?}").replace("\\n", "").replace(' ', "")
             };
             let generated = compiled.plan.kernels().map(|described| summary(described, &numbers));
@@ -106,7 +106,13 @@ impl Suite {
         assert!(!kernels.is_empty());
         kernels.into_par_iter().for_each(|kernel| {
             let modules = match kernel.cuda.map {
-                Some(map) => vec![[kernel.cuda.common, map.contiguous.source, map.strided.source].concat()],
+                Some(map) => {
+                    vec![
+                        [kernel.cuda.common, map.contiguous.source, map.strided.source]
+                            .map(rt::SourceText::text)
+                            .concat(),
+                    ]
+                }
                 None => {
                     let modules = rt::grid_modules(kernel).into_iter();
                     modules.filter(|(symbol, _)| symbol.contains("_store_")).map(|(_, module)| module).collect()

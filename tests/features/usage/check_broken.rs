@@ -41,7 +41,7 @@ macro_rules! broken {
         unsafe impl Compiled for $name {
             const STEPS: &'static [rt::Step] = &[rt::Step::Compute(&rt::Kernel {
                 cpu: $cpu,
-                cuda: rt::GpuCode { common: "", map: None, count: None, grid: None, ..RIGHT.cuda },
+                cuda: rt::GpuCode { common: rt::SourceText(&[]), map: None, count: None, grid: None, ..RIGHT.cuda },
                 ptx: None,
                 ..*RIGHT
             })];

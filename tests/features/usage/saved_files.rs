@@ -36,7 +36,7 @@ fn names_and_messages_are_kept() {
 fn their_cuda_compiles() {
     use rowjet_runtime::__private::{Compiled, compile_cuda};
     let code = &größe::kernels::order2::Code::kernel().cuda;
-    compile_cuda(&[code.common, code.map.as_ref().unwrap().contiguous.source].concat(), "sm_90").unwrap();
+    compile_cuda(&(code.common.text() + &code.map.as_ref().unwrap().contiguous.source.text()), "sm_90").unwrap();
     compile_cuda(generated::GR_E_1_CU.source(), "sm_90").unwrap();
 }
 

@@ -4,6 +4,7 @@ use proc_macro2::Literal;
 use rowjet_abi::Operand;
 use rowjet_templates::{fill, rust as templates};
 
+use super::gpu_source::Pieces;
 use super::tile::{CpuCode, tiles_keep_to_a_row};
 use crate::kernel::{Kernel, Service};
 use crate::print::{cuda, gpu, ptx};
@@ -13,16 +14,16 @@ pub fn module_name(kernel: &Kernel) -> String {
 }
 
 /// A module for each kernel of a call's plan. The last has the call's own name, and lists the plan.
-pub fn modules(kernel: &Kernel) -> String {
+pub fn modules(kernel: &Kernel, pieces: &mut Pieces) -> String {
     const COMPUTE: &str = "rt::Step::Compute(&KERNEL)";
     let name = module_name(kernel);
-    let [count, fill] = &kernel.plan[..] else { return module(kernel, &name, COMPUTE) };
+    let [count, fill] = &kernel.plan[..] else { return module(kernel, &name, COMPUTE, pieces) };
     let count_name = format!("{name}_count");
     let steps = format!("rt::Step::Count(&super::{count_name}::KERNEL), rt::Step::Scan, {COMPUTE}");
-    [module(count, &count_name, COMPUTE), module(fill, &name, &steps)].join("\n")
+    [module(count, &count_name, COMPUTE, pieces), module(fill, &name, &steps, pieces)].join("\n")
 }
 
-fn module(kernel: &Kernel, name: &str, steps: &str) -> String {
+fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> String {
     let operands = kernel.operands();
     let signature = operands.signature();
     let cpu = CpuCode::new(kernel);
@@ -30,7 +31,7 @@ fn module(kernel: &Kernel, name: &str, steps: &str) -> String {
     let messages = if kernel.records.is_empty() { &kernel.shared.messages[..] } else { &[] };
     let checks = messages.iter().map(|message| Literal::string(message).to_string());
     let ptx = match kernel.supports(Service::Ptx) {
-        true => format!("Some({})", gpu_code(kernel, &ptx::code(kernel))),
+        true => format!("Some({})", gpu_code(kernel, &ptx::code(kernel), pieces)),
         false => "None".into(),
     };
     let texts = [
@@ -54,7 +55,7 @@ fn module(kernel: &Kernel, name: &str, steps: &str) -> String {
         ("lanes", &cpu.lanes.to_string()),
         ("narrow_lanes", &cpu.narrow_lanes.to_string()),
         ("cpu_one_lane", if tiles_keep_to_a_row(kernel) { "Some(rt::CpuCode::of::<Code, 1, 1>())" } else { "None" }),
-        ("cuda", &gpu_code(kernel, &cuda::code(kernel))),
+        ("cuda", &gpu_code(kernel, &cuda::code(kernel), pieces)),
         ("ptx", &ptx),
     ];
     fill(templates::KERNEL, &texts)
@@ -75,17 +76,18 @@ fn slice(items: impl Iterator<Item = String>, levels: usize) -> String {
     if lines.is_empty() { "&[]".into() } else { format!("&[{lines}\n{indent}]") }
 }
 
-/// GPU source holds no text of the user's, and nothing that would end a raw string.
-fn gpu_code(kernel: &Kernel, code: &gpu::Code) -> String {
-    let entry = |(entry, source): &(gpu::Entry, String)| {
+fn gpu_code(kernel: &Kernel, code: &gpu::Code, pieces: &mut Pieces) -> String {
+    let common = pieces.source(&code.common);
+    let mut entry = |(entry, source): &(gpu::Entry, String)| {
+        let source = pieces.source(source);
         let symbol = entry.symbol(kernel);
         let rows = gpu::lanes(kernel, entry.strided);
         format!(
             "rt::GpuEntry {{\n                    symbol: {symbol:?},\n                    rows_per_thread: {rows},\n                    \
-             source: r#\"\n{source}\"#,\n                }}"
+             source: {source},\n                }}"
         )
     };
-    let pair = |pair: &[(gpu::Entry, String)]| {
+    let mut pair = |pair: &[(gpu::Entry, String)]| {
         let contiguous = entry(&pair[0]);
         let strided = entry(&pair[1]);
         format!(
@@ -96,11 +98,11 @@ fn gpu_code(kernel: &Kernel, code: &gpu::Code) -> String {
     let map = pairs.next().unwrap_or("None".into());
     let count = pairs.next().unwrap_or("None".into());
     let grid = code.grid.as_ref().map_or("None".into(), |gpu::Grid { job, steps, source }| {
-        format!("Some(rt::GridCode {{ job: {job:?}, steps: {steps}, source: r#\"\n{source}\"# }})")
+        let source = pieces.source(source);
+        format!("Some(rt::GridCode {{ job: {job:?}, steps: {steps}, source: {source} }})")
     });
-    let common = &code.common;
     format!(
-        "rt::GpuCode {{\n            common: r#\"\n{common}\"#,\n            map: {map},\n            count: {count},\n            \
+        "rt::GpuCode {{\n            common: {common},\n            map: {map},\n            count: {count},\n            \
          grid: {grid},\n            staged_record_bytes: {},\n        }}",
         code.staged_record_bytes
     )

@@ -4,6 +4,7 @@ mod bindings;
 mod body;
 mod calls;
 mod check;
+mod gpu_source;
 mod interface;
 mod kernels;
 mod lanes;
@@ -37,13 +38,15 @@ fn module(program: &Program, math: &mut math::Math) -> String {
     let default = [format!(" The row program `{}`.", program.name)];
     let docs = if program.docs.is_empty() { &default[..] } else { &program.docs };
     let docs = items(quote!(#(#[doc = #docs])* mod placeholder {}));
-    let kernels: Vec<String> = program.kernels.iter().map(kernels::modules).collect();
+    let mut pieces = gpu_source::Pieces::default();
+    let kernels: Vec<String> = program.kernels.iter().map(|kernel| kernels::modules(kernel, &mut pieces)).collect();
     let texts = [
         ("docs", docs.trim_end().trim_end_matches("mod placeholder {}")),
         ("name", &user_name(&program.name).to_string()),
         ("interface", &interface::print(program)),
         ("kernels", &kernels.join("\n")),
         ("math", &math.functions(program)),
+        ("gpu", &pieces.constants()),
     ];
     fill(templates::PROGRAM, &texts)
 }

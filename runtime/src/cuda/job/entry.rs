@@ -135,8 +135,8 @@ impl EntryPoint for Entry {
 
     fn source(&self) -> String {
         match self.family {
-            Family::Map(entry) => [self.code.common, entry.source].concat(),
-            Family::Grid(entry) => entry.source(self.code.common),
+            Family::Map(entry) => self.code.common.text() + &entry.source.text(),
+            Family::Grid(entry) => entry.source(&self.code.common.text()),
         }
     }
 
@@ -171,7 +171,8 @@ impl GridEntry {
             ("work", &self.work.name().to_uppercase()),
             ("layout", self.layout()),
         ];
-        [common, templates::COMBINE, templates::GRID, self.code.source, &fill(templates::GRID_ENTRY, &texts)].join("\n")
+        [common, templates::COMBINE, templates::GRID, &self.code.source.text(), &fill(templates::GRID_ENTRY, &texts)]
+            .join("\n")
     }
 
     fn layout(&self) -> &'static str {
@@ -206,5 +207,5 @@ pub fn grid_modules(kernel: &'static Kernel) -> Vec<(String, String)> {
     let counts = kernel.signature.is_block() && kernel.signature.is_countable();
     let works = [Op::Sum, Op::Min, Op::Max].map(GridWork::Tree).into_iter().chain([GridWork::Store]);
     let entries = works.chain(counts.then_some(GridWork::Count)).flat_map(|work| GridEntry::pair(kernel, code, work));
-    entries.map(|entry| (entry.symbol(), entry.source(kernel.cuda.common))).collect()
+    entries.map(|entry| (entry.symbol(), entry.source(&kernel.cuda.common.text()))).collect()
 }

@@ -8,14 +8,14 @@ use rowjet_templates::{cuda as templates, fill};
 use super::partition::{ArrayOnGpu, Partition};
 use crate::cuda::compile::{EntryPoint, Key};
 use crate::cuda::job::{GridEntry, GridWork};
-use crate::kernel::{GridCode, Kernel};
+use crate::kernel::{GridCode, Kernel, SourceText};
 use crate::model::pass::Pass;
 use crate::model::sums::Derived;
 use crate::model::{LEAF_ROWS, Matrix, Source, Term, Variable};
 use crate::reduce::Op;
 
 /// The job whose rows are the leaves of a pass. `steps` repeats `STEPS` in its source.
-pub(super) static LEAVES: GridCode = GridCode { job: "rj_leaves", steps: 8, source: templates::LEAVES };
+pub(super) static LEAVES: GridCode = GridCode { job: "rj_leaves", steps: 8, source: SourceText(&[templates::LEAVES]) };
 
 /// The entry point that adds up the leaves.
 pub(super) struct LeavesEntry {
@@ -75,8 +75,8 @@ impl EntryPoint for PassEntry {
     fn source(&self) -> String {
         let texts: Vec<(&str, &str)> = self.texts.iter().map(|(marker, text)| (*marker, &**text)).collect();
         let model = fill(templates::MODEL, &texts);
-        [self.kernel.cuda.common, templates::COMBINE, templates::TILES, templates::PASS, self.grid.source, &model]
-            .join("\n")
+        let common = self.kernel.cuda.common.text();
+        [&common, templates::COMBINE, templates::TILES, templates::PASS, &self.grid.source.text(), &model].join("\n")
     }
 
     fn shared_bytes(&self) -> u32 {

@@ -8,7 +8,7 @@ use rowjet_runtime::{Device, Error, Evaluated, Input, Output, Placement};
 macro_rules! cuda {
     ($layout:literal, $row:literal, count: $count:expr) => {
         GpuCode {
-            common: concat!($layout, "\n", include_str!("skeleton.cu"), $row),
+            common: SourceText(&[concat!($layout, "\n", include_str!("skeleton.cu"), $row)]),
             map: Some(entries!("0")),
             count: $count,
             grid: None,
@@ -22,12 +22,12 @@ macro_rules! entries {
         GpuEntries {
             contiguous: GpuEntry {
                 symbol: "contiguous",
-                source: concat!("ENTRY(contiguous, 0, ", $counting, ", 4)"),
+                source: SourceText(&[concat!("ENTRY(contiguous, 0, ", $counting, ", 4)")]),
                 rows_per_thread: 4,
             },
             strided: GpuEntry {
                 symbol: "strided",
-                source: concat!("ENTRY(strided, 1, ", $counting, ", 1)"),
+                source: SourceText(&[concat!("ENTRY(strided, 1, ", $counting, ", 1)")]),
                 rows_per_thread: 1,
             },
         }
@@ -237,12 +237,16 @@ pub static NOT: Kernel = Kernel {
         count: None
     ),
     ptx: Some(GpuCode {
-        common: ".version 6.0\n.target sm_50\n.address_size 64\n",
+        common: SourceText(&[".version 6.0\n.target sm_50\n.address_size 64\n"]),
         map: Some(GpuEntries {
-            contiguous: GpuEntry { symbol: "negate", source: include_str!("not.ptx"), rows_per_thread: 1 },
+            contiguous: GpuEntry {
+                symbol: "negate",
+                source: SourceText(&[include_str!("not.ptx")]),
+                rows_per_thread: 1,
+            },
             strided: GpuEntry {
                 symbol: "fault",
-                source: ".visible .entry fault(.param .align 8 .b8 words[328]) { trap; }\n",
+                source: SourceText(&[".visible .entry fault(.param .align 8 .b8 words[328]) { trap; }\n"]),
                 rows_per_thread: 1,
             },
         }),
