@@ -9,7 +9,7 @@ mod operand;
 mod parameter;
 mod taylor;
 
-pub use operand::{Access, Axes, ElementType, Operand, Signature};
+pub use operand::{Access, Axes, ElementType, Extent, Length, LengthSource, Operand, Signature, Streaming};
 pub use parameter::Member;
 pub use taylor::TaylorArgument;
 

@@ -13,6 +13,8 @@ pub struct Signature<'a> {
     pub uniform_words: usize,
     /// The bytes in which a row keeps its long arrays, a multiple of 64. They hold anything at all when the row starts.
     pub scratch_bytes: usize,
+    /// The parts of that memory whose size is known only at run time. They follow the `scratch_bytes`, in this order.
+    pub extents: &'a [Extent],
     /// What is read at each row's own position in the batch.
     pub inputs: &'a [Operand<'a>],
     /// What is accessed at positions that the kernel computes. Those that it appends to come last.
@@ -34,6 +36,57 @@ pub struct Operand<'a> {
     pub axes: Axes,
     /// What the kernel does with it.
     pub access: Access,
+    /// The axes of `dims` whose length is known only at run time. They are 0 there. Only a streamed output has any.
+    pub lengths: &'a [Length],
+    /// For an output whose numbers are given at computed positions, how they are given.
+    pub streaming: Option<Streaming>,
+}
+
+/// A number of entries that a row finds out as it runs: the length of a `Vec`, or the iterations on a tape.
+///
+/// The runtime gives each extent a *capacity*, and the row reports its *need*. A row that needs more than the capacity is
+/// *short*: its results are void, and it is computed again with more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    /// The scratch memory that a row takes for each entry.
+    pub entry_bytes: usize,
+}
+
+/// An axis of an output that is as long as a table or a slice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Length {
+    /// Its position in the output's `dims`.
+    pub axis: usize,
+    /// What it is as long as.
+    pub source: LengthSource,
+}
+
+/// An operand that has a length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LengthSource {
+    /// The table in this position.
+    Table(usize),
+    /// The input in this position, which is a slice.
+    Input(usize),
+}
+
+/// How a row gives the numbers of a streamed output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Streaming {
+    /// It gives each number once. All rows give them in the same order.
+    Emit,
+    /// The numbers start as zeros, and the row adds to those that it chooses. Such an output is always summed.
+    Scatter {
+        /// The extent that has an entry for each addition, for a device that logs them.
+        log: usize,
+    },
+}
+
+impl Extent {
+    /// Every capacity is a multiple of this, and at least this. That keeps each array on a cache line.
+    pub const CAPACITY_STEP: usize = 64;
+    /// An entry of a [log](Streaming::Scatter): a position and a number, of 8 bytes each.
+    pub const LOG: Extent = Extent { entry_bytes: 16 };
 }
 
 /// Which axes of the batch an operand varies over.
@@ -41,7 +94,7 @@ pub struct Operand<'a> {
 /// A batch is a *block*, of exactly two axes, if any operand varies over only one of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Axes {
-    /// All rows share it.
+    /// All rows share it. An output that they share is *summed* over them, and such outputs come first.
     None,
     /// The first axis of a block.
     Rows,
@@ -124,7 +177,12 @@ impl<'a> Signature<'a> {
     }
 }
 
-impl Operand<'_> {
+impl<'a> Operand<'a> {
+    /// One that has a fixed shape, and is not streamed.
+    pub const fn new(name: &'a str, ty: ElementType, dims: &'a [usize], axes: Axes, access: Access) -> Self {
+        Operand { name, ty, dims, axes, access, lengths: &[], streaming: None }
+    }
+
     /// The numbers in one row's value, or in one entry of a table.
     pub fn count(&self) -> usize {
         self.dims.iter().product()

@@ -1,9 +1,11 @@
 //! Running a schedule for one row.
 
+use rowjet_abi::{Extent, Streaming};
+
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::{ArgumentKind, Field};
-use crate::graph::{Node, Op};
-use crate::kernel::Kernel;
+use crate::graph::{Binary, Node, Op};
+use crate::kernel::{Kernel, Output};
 use crate::schedule::{Loop, Operand, Schedule, Slot, Step};
 
 /// Why [`Kernel::evaluate`] has no result.
@@ -16,7 +18,13 @@ pub enum EvaluationError {
     /// The row failed a check, which has this message.
     #[error("the row was refused: {0}")]
     Refused(String),
+    /// The row's arrays and tapes would hold this many numbers, which is more than the interpreter takes.
+    #[error("the row needs memory for {0} numbers, which is past the interpreter's limit of {MOST_NUMBERS}")]
+    TooLarge(usize),
 }
+
+/// The most numbers in a row's scratch memory and streamed outputs.
+const MOST_NUMBERS: usize = 1 << 28;
 
 impl Kernel {
     /// Computes one row with the interpreter, to the same bits as the generated code.
@@ -41,23 +49,37 @@ fn evaluate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>
 /// The outputs and records of one kernel of a plan.
 fn run_row(kernel: &Kernel, arguments: &[&[Number]]) -> Result<Vec<Vec<Number>>, EvaluationError> {
     let words = words(kernel, arguments);
-    let columns: usize = kernel.outputs.iter().map(|output| output.field.count()).sum();
-    let mut state = State::new(kernel);
-    let machine = Machine { kernel, arguments, words: &words };
-    // The result after the outputs is the number of the failed check, or 0.
-    let mut results = machine.run(&kernel.staged.row, columns + 1, &mut state);
-    if let Some(check) = results[columns].to_bits().checked_sub(1) {
-        return Err(EvaluationError::Refused(kernel.shared.messages[check as usize].clone()));
+    let columns: usize = kernel.outputs.iter().map(Output::roots).sum();
+    let mut capacities = vec![Extent::CAPACITY_STEP; kernel.staged.row.extents.len()];
+    loop {
+        let machine = Machine { kernel, arguments, words: &words, capacities: &capacities };
+        let mut state = State::new(machine)?;
+
+        // After the outputs come the number of the failed check or 0, and the needs.
+        let mut results = machine.run(&kernel.staged.row, columns + 1 + capacities.len(), &mut state);
+        let needs: Vec<usize> = results[columns + 1..].iter().map(|&need| index(need)).collect();
+        if needs.iter().zip(&capacities).any(|(need, capacity)| need > capacity) {
+            capacities = needs.into_iter().zip(capacities).map(|(need, capacity)| need.max(capacity)).collect();
+            continue;
+        }
+        if let Some(check) = results[columns].to_bits().checked_sub(1) {
+            return Err(EvaluationError::Refused(kernel.shared.messages[check as usize].clone()));
+        }
+
+        let numbers = |(output, streamed): (&Output, Vec<Number>)| match output.streaming {
+            Some(_) => streamed,
+            None => results.drain(..output.roots()).collect(),
+        };
+        let outputs = kernel.outputs.iter().zip(state.streamed).map(numbers);
+        return Ok(outputs.chain(state.records.into_iter().map(|field| field.pushed)).collect());
     }
-    let outputs = kernel.outputs.iter().map(|output| results.drain(..output.field.count()).collect());
-    Ok(outputs.chain(state.records.into_iter().map(|field| field.pushed)).collect())
 }
 
 /// The words that the row reads, which depend only on the uniform arguments.
 pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<Number> {
     let uniforms: Vec<Number> =
         kernel.arguments_of(ArgumentKind::Uniform).flat_map(|(at, _)| arguments[at]).copied().collect();
-    let machine = Machine { kernel, arguments, words: &uniforms };
+    let machine = Machine { kernel, arguments, words: &uniforms, capacities: &[] };
     machine.run(&kernel.staged.prepare, kernel.staged.words, &mut State::default())
 }
 
@@ -92,6 +114,7 @@ struct Machine<'a> {
     kernel: &'a Kernel,
     arguments: &'a [&'a [Number]],
     words: &'a [Number],
+    capacities: &'a [usize],
 }
 
 /// What a row's steps change, apart from its variables.
@@ -101,6 +124,8 @@ struct State {
     records: Vec<RecordField>,
     /// For each slot.
     scratch: Vec<Vec<Number>>,
+    /// For each output, its numbers if it is streamed.
+    streamed: Vec<Vec<Number>>,
 }
 
 struct RecordField {
@@ -119,15 +144,31 @@ struct Frame<'s> {
 const UNSET: Number = Number::zero(Scalar::U32);
 
 impl State {
-    fn new(kernel: &Kernel) -> State {
-        let field = |field: &Field| RecordField { next: vec![UNSET; field.count()], pushed: Vec::new() };
-        // On a device, scratch memory starts with any bits at all. These are NaNs and huge indices, so that a result
-        // that depended on them would show it.
-        let slot = |slot: &Slot| vec![Number::from_bits(slot.ty, u64::MAX); slot.len];
-        State {
-            records: kernel.records.iter().map(field).collect(),
-            scratch: kernel.staged.row.slots.iter().map(slot).collect(),
+    fn new(machine: Machine) -> Result<State, EvaluationError> {
+        let Kernel { staged, outputs, records, .. } = machine.kernel;
+        let slot_size =
+            |slot: &Slot| slot.len.saturating_mul(slot.extent.map_or(1, |extent| machine.capacities[extent as usize]));
+        let streamed_size = |output: &Output| output.streaming.map_or(0, |_| machine.output_size(output));
+        let sizes = staged.row.slots.iter().map(slot_size).chain(outputs.iter().map(streamed_size));
+        let total = sizes.fold(0, usize::saturating_add);
+        if total > MOST_NUMBERS {
+            return Err(EvaluationError::TooLarge(total));
         }
+
+        // On a device, memory starts with any bits at all. These are NaNs and huge indices, so that a result that depended
+        // on them would show it.
+        let anything = |ty| Number::from_bits(ty, u64::MAX);
+        let streamed = |output: &Output| {
+            let is_added_to = matches!(output.streaming, Some(Streaming::Scatter { .. }));
+            let ty = output.field.ty;
+            vec![if is_added_to { Number::zero(ty) } else { anything(ty) }; streamed_size(output)]
+        };
+        let field = |field: &Field| RecordField { next: vec![UNSET; field.count()], pushed: Vec::new() };
+        Ok(State {
+            records: records.iter().map(field).collect(),
+            scratch: staged.row.slots.iter().map(|slot| vec![anything(slot.ty); slot_size(slot)]).collect(),
+            streamed: outputs.iter().map(streamed).collect(),
+        })
     }
 }
 
@@ -141,6 +182,17 @@ impl Frame<'_> {
 }
 
 impl Machine<'_> {
+    /// How many numbers an output has, given the lengths of the tables and slices.
+    fn output_size(self, output: &Output) -> usize {
+        let is_sized = |&&argument: &&usize| {
+            matches!(self.kernel.arguments[argument].kind(), ArgumentKind::Table | ArgumentKind::Slice)
+        };
+        let entries =
+            |&argument: &usize| self.arguments[argument].len() / self.kernel.arguments[argument].field.count();
+        let fixed = output.field.dims.iter().copied().filter(|&dim| dim > 0 || output.lengths.is_empty());
+        fixed.chain(output.by.iter().filter(is_sized).map(entries)).fold(1, usize::saturating_mul)
+    }
+
     /// Runs a schedule that has this many results, and gives them.
     fn run(self, schedule: &Schedule, results: usize, state: &mut State) -> Vec<Number> {
         let variables = vec![UNSET; schedule.variables.len()];
@@ -171,8 +223,10 @@ impl Machine<'_> {
         for carried in &inner.carried {
             frame.variables[carried.variable] = frame.read(carried.init);
         }
-        for iteration in 0..frame.read(inner.count).to_bits() {
-            frame.variables[inner.counter] = Number::from_bits(Scalar::Usize, iteration);
+        let count = frame.read(inner.count).to_bits();
+        for iteration in 0..count {
+            let counter = if inner.descending { count - 1 - iteration } else { iteration };
+            frame.variables[inner.counter] = Number::from_bits(Scalar::Usize, counter);
             self.block(&inner.body, frame, state);
             for carried in &inner.carried {
                 frame.variables[carried.variable] = frame.read(carried.next);
@@ -220,6 +274,15 @@ impl Machine<'_> {
                 }
                 None
             }
+            Op::Emit(access) | Op::Scatter(access) if is_true(operands[2]) => {
+                let number = &mut state.streamed[access.array as usize][index(operands[0])];
+                let is_added = matches!(op, Op::Scatter(_));
+                *number = if is_added { Op::Binary(Binary::Add).apply(ty, &[*number, operands[1]]) } else { None }
+                    .unwrap_or(operands[1]);
+                None
+            }
+            Op::Capacity(extent) => Some(self.capacities[extent as usize].into()),
+            Op::Rehearsal => Some(false.into()),
             Op::Call(function) => {
                 let arguments: [&[Number]; Node::MAX_OPERANDS] =
                     std::array::from_fn(|position| operands.get(position..=position).unwrap_or_default());

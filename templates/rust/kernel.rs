@@ -43,6 +43,7 @@ pub mod /*@name*/ {
             uniform_numbers: /*@uniform_numbers*/,
             uniform_words: /*@uniform_words*/,
             scratch_bytes: /*@scratch_bytes*/,
+            extents: /*@extents*/,
             inputs: /*@inputs*/,
             tables: /*@tables*/,
             outputs: /*@outputs*/,

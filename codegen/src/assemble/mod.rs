@@ -8,16 +8,18 @@ mod taylor;
 use std::sync::Arc;
 
 use outputs::Draft;
+use rowjet_abi::Streaming;
 
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::base::signature::{Argument, Field};
 use crate::derive::{self, DIRECTIONS, Derivatives, Mode};
 use crate::graph::{Binary, Graph, Id, Op, operations};
+use crate::hir;
 use crate::kernel::library::Library;
-use crate::kernel::{Differentiated, Kernel, Purpose, Shared, Taylor};
+use crate::kernel::{Differentiated, Kernel, Output, Purpose, Shared, Taylor};
 use crate::lower::{self, Instance, Lowered, Storage};
-use crate::{hir, schedule};
+use crate::schedule::{self, Wanted};
 
 /// Reverse accumulation is the likelier of the two to underflow, so it must save a twelfth of the operations.
 const FORWARD_WEIGHT: usize = 11;
@@ -113,6 +115,7 @@ impl<'a> Assembler<'a> {
     fn new(request: Request<'a>, lowered: &'a Lowered) -> Assembler<'a> {
         let shared = Arc::new(Shared {
             program: request.program.name.clone(),
+            declared_arguments: lowered.arguments.len(),
             element: request.element,
             variables: lowered.variables.iter().map(|variable| variable.label.clone()).collect(),
             result: Differentiated::new(lowered.results.iter().map(|(field, _)| field)),
@@ -156,25 +159,36 @@ impl<'a> Assembler<'a> {
         };
         records::validate_names(&draft, self.span)?;
         let token = records::add_stores(graph, pushed, &draft);
-        let check = self.lowered.check;
-        draft.roots.truncate(draft.roots.len() - usize::from(check.is_some()));
-        let fill_roots = [&draft.roots[..], &[token]].concat();
+        let plan = vec![self.count_kernel(purpose, pushed), self.fill_kernel(purpose, &draft, graph, token)];
+
         // The kernel as a whole is never run. It has the work of both steps, to be counted and compared.
-        draft.roots.push(check.map_or(token, |check| graph.binary(Binary::Or, check, token)));
-        let mut whole = self.scheduled(purpose, draft, graph);
-        whole.plan = vec![
-            records::count_kernel(&whole, self.lowered, pushed),
-            records::fill_kernel(&whole, self.lowered, graph, &fill_roots),
-        ];
+        draft.wanted.check = Some(self.lowered.check.map_or(token, |check| graph.binary(Binary::Or, check, token)));
+        let whole = Kernel { plan, checked: self.lowered.check.is_some(), ..self.scheduled(purpose, draft, graph) };
         Ok(whole)
     }
 
     fn scheduled(&self, purpose: Purpose, draft: Draft, graph: &Graph) -> Kernel {
-        let Draft { outputs, roots, records, .. } = draft;
         let arguments = self.arguments(purpose);
-        let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
-        let staged = schedule::kernel(graph, &roots, &lengths, &arguments, self.lowered.graph.len());
-        // The symbol and the library are known once every program has been assembled.
+        let mut kernel = self.schedule(purpose, arguments, draft.outputs, draft.wanted, graph);
+        kernel.records = draft.records.iter().map(|output| output.field.clone()).collect();
+        kernel.record_outputs = draft.records;
+        kernel
+    }
+
+    /// A kernel with no records. Its symbol and its library are known once every program has been assembled.
+    fn schedule(
+        &self,
+        purpose: Purpose,
+        arguments: Vec<Argument>,
+        mut outputs: Vec<Output>,
+        mut wanted: Wanted,
+        graph: &Graph,
+    ) -> Kernel {
+        wanted.lengths = outputs.iter().map(Output::roots).collect();
+        let staged = schedule::kernel(graph, &wanted, &arguments, self.lowered.graph.len());
+        for (stream, &log) in wanted.streams.iter().zip(&staged.logs) {
+            outputs[stream.output].streaming = Some(log.map_or(Streaming::Emit, |log| Streaming::Scatter { log }));
+        }
         Kernel {
             name: purpose.name(),
             symbol: String::new(),
@@ -182,12 +196,12 @@ impl<'a> Assembler<'a> {
             shared: self.shared.clone(),
             arguments,
             outputs,
-            checked: self.lowered.check.is_some(),
-            operations: operations(graph, &roots).saturating_sub(staged.row.rolled_operations),
+            checked: wanted.check.is_some() || !staged.row.extents.is_empty(),
+            operations: operations(graph, &wanted.nodes(graph)).saturating_sub(staged.row.rolled_operations),
             staged,
             library: Arc::default(),
-            records: records.iter().map(|output| output.field.clone()).collect(),
-            record_outputs: records,
+            records: Vec::new(),
+            record_outputs: Vec::new(),
             plan: Vec::new(),
         }
     }

@@ -9,12 +9,12 @@ use crate::derive::{Derivatives, Partial};
 use crate::graph::{Graph, Id};
 use crate::kernel::{Differentiated, Entry, Output, Purpose};
 use crate::lower::Update;
+use crate::schedule::Wanted;
 
 /// A kernel before it is scheduled.
 pub struct Draft {
     pub outputs: Vec<Output>,
-    /// The numbers of each output in turn, then the check if there is one.
-    pub roots: Vec<Id>,
+    pub wanted: Wanted,
     /// The fields of a record, and then its blocks of derivatives.
     pub records: Vec<Output>,
     /// For each push, the numbers of each of `records` in turn.
@@ -33,8 +33,12 @@ struct Block {
 impl Assembler<'_> {
     pub(super) fn draft(&self, purpose: Purpose, derivatives: &mut Derivatives) -> Result<Draft, Diagnostic> {
         let pushes = self.lowered.records.as_ref().map_or(0, |records| records.pushes.len());
-        let mut draft =
-            Draft { outputs: Vec::new(), roots: Vec::new(), records: Vec::new(), pushes: vec![Vec::new(); pushes] };
+        let mut draft = Draft {
+            outputs: Vec::new(),
+            wanted: Wanted::default(),
+            records: Vec::new(),
+            pushes: vec![Vec::new(); pushes],
+        };
         if matches!(purpose, Purpose::Order(_) | Purpose::Chosen) {
             self.add_values(&mut draft);
         }
@@ -42,22 +46,22 @@ impl Assembler<'_> {
             for (name, id) in taylor.results(derivatives, self.lowered)? {
                 let field = Field { name: name.into(), ty: derivatives.graph().ty(id), dims: Vec::new() };
                 draft.outputs.push(Output::values(field));
-                draft.roots.push(id);
+                draft.wanted.numbers.push(id);
             }
         }
         for block in self.blocks(purpose, derivatives)? {
             self.add_block(&mut draft, block, purpose, derivatives.graph());
         }
-        derivatives.share_negations(&mut draft.roots);
+        derivatives.share_negations(&mut draft.wanted.numbers);
         for numbers in &mut draft.pushes {
             derivatives.share_negations(numbers);
         }
         for &Update { argument, ref numbers } in &self.lowered.updates {
             let field = self.lowered.arguments[argument].field.clone();
             draft.outputs.push(Output { updates: Some(argument), ..Output::values(field) });
-            draft.roots.extend(numbers);
+            draft.wanted.numbers.extend(numbers);
         }
-        draft.roots.extend(self.lowered.check);
+        draft.wanted.check = self.lowered.check;
         Ok(draft)
     }
 
@@ -65,7 +69,7 @@ impl Assembler<'_> {
     fn add_values(&self, draft: &mut Draft) {
         for (field, numbers) in &self.lowered.results {
             draft.outputs.push(Output::values(field.clone()));
-            draft.roots.extend(numbers);
+            draft.wanted.numbers.extend(numbers);
         }
         if let Some(records) = &self.lowered.records {
             draft.records = records.fields.iter().cloned().map(Output::values).collect();
@@ -104,7 +108,7 @@ impl Assembler<'_> {
                 let partials = derivatives.dense(&options.dense, &groups, self.ty)?;
                 blocks.push(Block { name: Some("partials"), rank: None, partials });
             }
-            Purpose::Taylor(_) => {}
+            Purpose::Taylor(_) | Purpose::VectorJacobian => {}
         }
         Ok(blocks)
     }
@@ -131,11 +135,11 @@ impl Assembler<'_> {
                 _ => vec![entries.len()],
             };
             let field = Field { name: format!("{prefix}{name}"), ty: self.ty, dims };
-            Output { field, rank: block.rank, entries: Some(entries), updates: None }
+            Output { rank: block.rank, entries: Some(entries), ..Output::values(field) }
         };
         if !result.is_empty() {
             draft.outputs.push(output("", result, of_result.iter().map(entry).collect()));
-            draft.roots.extend(of_result.iter().map(|partial| partial.id));
+            draft.wanted.numbers.extend(of_result.iter().map(|partial| partial.id));
         }
         if let Some(records) = self.lowered.records.as_ref().filter(|_| !record.is_empty()) {
             // Every push has the same dense partials, in their listed order.
@@ -155,7 +159,7 @@ impl Assembler<'_> {
 impl Draft {
     /// Every node that the kernel stores.
     pub fn stored(&self) -> Vec<Id> {
-        self.roots.iter().chain(self.pushes.iter().flatten()).copied().collect()
+        self.wanted.numbers.iter().chain(&self.wanted.check).chain(self.pushes.iter().flatten()).copied().collect()
     }
 
     /// Gives each block of derivatives exactly the entries that it has in `outputs` or `records`.
@@ -163,7 +167,7 @@ impl Draft {
     /// Unrolling finds more entries to be always zero, since an array in memory has a derivative at every position or
     /// at none. So this keeps the shape of a kernel's results the same wherever its arrays are.
     pub fn conform(&mut self, outputs: &[Output], records: &[Output], graph: &mut Graph) {
-        self.roots = conformed(&self.roots, &self.outputs, outputs, graph);
+        self.wanted.numbers = conformed(&self.wanted.numbers, &self.outputs, outputs, graph);
         self.outputs = outputs.to_vec();
         for numbers in &mut self.pushes {
             *numbers = conformed(numbers, &self.records, records, graph);

@@ -3,14 +3,15 @@
 //! The graph is pure, so the stores hang on a *token*: a zero that each of them takes and gives back. That orders them,
 //! keeps them inside their loops, and leaves them out of the count, which does not ask for the last token.
 
+use super::Assembler;
 use super::outputs::Draft;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::base::signature::{Access, Argument, Field};
-use crate::graph::{Graph, Id, Op, operations};
-use crate::kernel::{Kernel, Output};
-use crate::lower::{Lowered, Records};
-use crate::schedule;
+use crate::graph::{Graph, Id, Op};
+use crate::kernel::{Kernel, Output, Purpose};
+use crate::lower::Records;
+use crate::schedule::Wanted;
 
 /// The field of the generated struct that says where each row's records start.
 const OFFSETS: &str = "offsets";
@@ -67,57 +68,32 @@ impl Chain<'_> {
     }
 }
 
-/// The kernel that counts the records of `whole`, and does nothing else but its checks. So a row is refused before
-/// anything is allocated for its records. It only reads the arguments that are updated.
-pub fn count_kernel(whole: &Kernel, lowered: &Lowered, records: &Records) -> Kernel {
-    let mut arguments = whole.arguments.clone();
-    for argument in arguments.iter_mut().filter(|argument| argument.access == Access::Update) {
-        argument.access = Access::Read;
+impl Assembler<'_> {
+    /// The kernel that counts the records, and does nothing else but its checks. So a row is refused before anything is
+    /// allocated for its records. It only reads the arguments that are updated.
+    pub(super) fn count_kernel(&self, purpose: Purpose, records: &Records) -> Kernel {
+        let mut arguments = self.arguments(purpose);
+        for argument in arguments.iter_mut().filter(|argument| argument.access == Access::Update) {
+            argument.access = Access::Read;
+        }
+        let outputs = vec![Output::values(Field { name: OFFSETS.into(), ty: Scalar::Usize, dims: Vec::new() })];
+        let wanted = Wanted { numbers: vec![records.count], check: self.lowered.check, ..Wanted::default() };
+        self.schedule(purpose, arguments, outputs, wanted, &self.lowered.graph)
     }
-    let roots: Vec<Id> = [records.count].into_iter().chain(lowered.check).collect();
-    let outputs = vec![Output::values(Field { name: OFFSETS.into(), ty: Scalar::Usize, dims: Vec::new() })];
-    part_of(whole, arguments, outputs, &lowered.graph, &roots, lowered)
-}
 
-/// The kernel that writes the outputs and records of `whole`, and makes no checks.
-///
-/// It has one more argument, where its row's records start and end. Its `roots` end with the last token, in place of the
-/// number of a failed check.
-pub fn fill_kernel(whole: &Kernel, lowered: &Lowered, graph: &Graph, roots: &[Id]) -> Kernel {
-    let mut arguments = whole.arguments.clone();
-    arguments.push(Argument::offsets(OFFSETS.into()));
-    Kernel {
-        checked: true,
-        records: whole.records.clone(),
-        record_outputs: whole.record_outputs.clone(),
-        ..part_of(whole, arguments, whole.outputs.clone(), graph, roots, lowered)
-    }
-}
-
-fn part_of(
-    whole: &Kernel,
-    arguments: Vec<Argument>,
-    outputs: Vec<Output>,
-    graph: &Graph,
-    roots: &[Id],
-    lowered: &Lowered,
-) -> Kernel {
-    let lengths: Vec<usize> = outputs.iter().map(|output| output.field.count()).collect();
-    let staged = schedule::kernel(graph, roots, &lengths, &arguments, lowered.graph.len());
-    Kernel {
-        name: whole.name.clone(),
-        symbol: String::new(),
-        purpose: whole.purpose,
-        shared: whole.shared.clone(),
-        operations: operations(graph, roots).saturating_sub(staged.row.rolled_operations),
-        staged,
-        arguments,
-        outputs,
-        checked: whole.checked,
-        library: whole.library.clone(),
-        records: Vec::new(),
-        record_outputs: Vec::new(),
-        plan: Vec::new(),
+    /// The kernel that writes the outputs and the records, and makes no checks.
+    ///
+    /// It has one more argument, where its row's records start and end. The last `token` stands in for the number of a
+    /// failed check.
+    pub(super) fn fill_kernel(&self, purpose: Purpose, draft: &Draft, graph: &Graph, token: Id) -> Kernel {
+        let mut arguments = self.arguments(purpose);
+        arguments.push(Argument::offsets(OFFSETS.into()));
+        let wanted = Wanted { numbers: draft.wanted.numbers.clone(), check: Some(token), ..Wanted::default() };
+        Kernel {
+            records: draft.records.iter().map(|output| output.field.clone()).collect(),
+            record_outputs: draft.records.clone(),
+            ..self.schedule(purpose, arguments, draft.outputs.clone(), wanted, graph)
+        }
     }
 }
 

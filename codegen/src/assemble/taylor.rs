@@ -141,7 +141,7 @@ impl Control {
     fn new(graph: &mut Graph, direction: &Direction, diagonal: u32) -> Control {
         let own_loop = graph.loops.len() as u32;
         let count = graph.add(Op::Len(diagonal), Scalar::Usize, &[]);
-        graph.loops.push(Loop { parent: None, count, stop: None });
+        graph.loops.push(Loop::new(None, count));
         let position = graph.add(Op::Counter(own_loop), Scalar::Usize, &[]);
         let column = graph.constant(0usize);
         let weight = graph.add(Op::Load(diagonal), direction.ty, &[position, column]);

@@ -78,15 +78,14 @@ impl Algebra {
     /// Adds an array for the derivatives of another along the direction `label`.
     pub fn derivative_array(&mut self, array: u32, label: &str) -> u32 {
         let name = format!("{}_d_{label}", self.array_name(array));
-        let len = self.graph.arrays[array as usize].len;
-        let derivatives = self.graph.array(self.graph.array_type(array).computed(), len, &name);
+        let derivatives = self.graph.array_like(array, self.graph.array_type(array).computed(), &name);
         self.add_guard_bytes(derivatives);
         derivatives
     }
 
     fn add_guard_bytes(&mut self, array: u32) {
         let name = format!("has_{}", self.array_name(array));
-        let bytes = self.graph.array(Scalar::U8, self.graph.arrays[array as usize].len, &name);
+        let bytes = self.graph.array_like(array, Scalar::U8, &name);
         self.stored_guards.insert(array, StoredGuard::Bytes(bytes));
     }
 

@@ -10,9 +10,34 @@ use crate::base::number::Scalar;
 pub struct Array {
     /// Its `Stored` node, which has the type and the name of its numbers.
     pub node: Id,
-    pub len: usize,
+    pub size: Size,
+    pub role: Role,
     /// In the order of their times.
     pub writes: Vec<Id>,
+}
+
+/// How many numbers an array has: `numbers`, or that many for each entry of an extent.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Size {
+    pub numbers: usize,
+    pub extent: Option<u32>,
+}
+
+/// What an array is for. The accesses to all locals are in one order of time, and any other array has an order of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It holds a local of the program, or derivatives of one.
+    Local,
+    /// It has a number for each iteration of a loop, for the reverse sweep. Tapes of one size may be interleaved.
+    Tape,
+    /// It holds sums, or stands for a streamed output.
+    Result,
+}
+
+impl Size {
+    pub fn fixed(numbers: usize) -> Size {
+        Size { numbers, extent: None }
+    }
 }
 
 /// Reads with no write between them may share a time. The access to a derivative has the time of the value's.
@@ -33,12 +58,18 @@ pub struct Write {
 
 impl Graph {
     /// Adds an array, whose numbers are unspecified until they are written.
-    pub fn array(&mut self, ty: Scalar, len: usize, name: &str) -> u32 {
+    pub fn array(&mut self, ty: Scalar, size: Size, role: Role, name: &str) -> u32 {
         let array = self.arrays.len() as u32;
         let node = self.add(Op::Stored(array), ty, &[]);
         self.suggest_name(node, || name.into());
-        self.arrays.push(Array { node, len, writes: Vec::new() });
+        self.arrays.push(Array { node, size, role, writes: Vec::new() });
         array
+    }
+
+    /// Adds an array with the size and the role of another.
+    pub fn array_like(&mut self, other: u32, ty: Scalar, name: &str) -> u32 {
+        let Array { size, role, .. } = self.arrays[other as usize];
+        self.array(ty, size, role, name)
     }
 
     /// The type of an array's numbers.
@@ -74,6 +105,7 @@ impl Graph {
 
     /// Takes back every write from this time on.
     pub fn forget_writes(&mut self, time: u32) {
+        self.forget_demands(time);
         for Array { writes, .. } in &mut self.arrays {
             let is_earlier = |id: &Id| self.entries[id.index()].node.op.access().is_some_and(|it| it.time < time);
             writes.truncate(writes.partition_point(is_earlier));

@@ -4,7 +4,10 @@
 //! carried variables name their next values in a side table.
 
 mod count;
+mod differing;
+mod extents;
 mod fold;
+mod loops;
 mod memory;
 mod op;
 
@@ -15,8 +18,10 @@ use rustc_hash::FxHashMap;
 use crate::base::diagnostic::Span;
 use crate::base::number::{Number, Scalar};
 pub use count::operations;
+use extents::Extent;
+pub use loops::{Carry, Loop};
 use memory::Array;
-pub use memory::{Access, Write};
+pub use memory::{Access, Role, Size, Write};
 pub use op::{Binary, Compare, Op, Unary};
 
 #[derive(Clone, Default)]
@@ -26,6 +31,7 @@ pub struct Graph {
     pub loops: Vec<Loop>,
     pub carries: Vec<Carry>,
     pub arrays: Vec<Array>,
+    extents: Vec<Extent>,
     /// How to differentiate each `Call` and `CustomDerivative` node.
     pub rules: FxHashMap<Id, Rc<Rule>>,
     /// The table argument that is differentiated by.
@@ -52,23 +58,6 @@ struct Entry {
     /// Whether it may depend on something differentiated by.
     active: bool,
     name: Option<Rc<str>>,
-}
-
-/// Runs `count` times, or until `stop` holds at the end of an iteration.
-#[derive(Clone)]
-pub struct Loop {
-    pub parent: Option<u32>,
-    pub count: Id,
-    pub stop: Option<Id>,
-}
-
-/// A variable that a loop passes from one iteration to the next.
-#[derive(Clone, Copy)]
-pub struct Carry {
-    /// The number of the loop.
-    pub owner: u32,
-    pub init: Id,
-    pub next: Id,
 }
 
 /// The declared derivatives of one call.
@@ -240,12 +229,6 @@ impl Graph {
         id
     }
 
-    /// Adds a variable to a loop and returns its number. Its next value is to be filled in.
-    pub fn carry(&mut self, owner: u32, init: Id) -> u32 {
-        self.carries.push(Carry { owner, init, next: init });
-        self.carries.len() as u32 - 1
-    }
-
     pub fn constant(&mut self, number: impl Into<Number>) -> Id {
         let number: Number = number.into();
         // The bits of a NaN depend on the machine that made it.
@@ -261,8 +244,17 @@ impl Graph {
         self.constant(Number::integer(ty, value))
     }
 
-    /// The values that must exist for `id` to be computed: its operands, what drives its loop, and what it may read.
-    pub fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {
+    /// The values that must exist for `id` to be computed: its sources, and the exits of its loop.
+    pub fn needs(&self, id: Id, visit: impl FnMut(Id)) {
+        self.dependencies(id, true, visit);
+    }
+
+    /// What the value of `id` depends on: its operands, what drives its loop, and what it may read.
+    pub fn sources(&self, id: Id, visit: impl FnMut(Id)) {
+        self.dependencies(id, false, visit);
+    }
+
+    fn dependencies(&self, id: Id, with_exits: bool, mut visit: impl FnMut(Id)) {
         let node = self.node(id);
         node.operands().iter().copied().for_each(&mut visit);
         // The innermost loop that the node needs, and how many loops from there outwards.
@@ -282,13 +274,8 @@ impl Graph {
         };
         for owner in self.loops_from(innermost).take(count).map(|owner| &self.loops[owner as usize]) {
             visit(owner.count);
-            owner.stop.into_iter().for_each(&mut visit);
+            owner.stop.into_iter().chain(owner.exits().filter(|_| with_exits)).for_each(&mut visit);
         }
-    }
-
-    /// A loop and those around it.
-    pub fn loops_from(&self, innermost: Option<u32>) -> impl Iterator<Item = u32> {
-        std::iter::successors(innermost, |&inner| self.loops[inner as usize].parent)
     }
 }
 

@@ -59,6 +59,20 @@ pub enum Op {
     Read(Access),
     /// Writes to such an array, with the operands of a [`Write`](super::Write). It has no value.
     Write(Access),
+    /// Gives one number of the streamed output in position `array`, with the operands of a `Write`. Appears only in
+    /// schedules, as does the next.
+    Emit(Access),
+    /// Adds to one number of such an output.
+    Scatter(Access),
+    /// The entries that scratch memory has room for in an extent.
+    Capacity(u32),
+    /// Whether the row is run only to find its needs, and so must update nothing.
+    Rehearsal,
+    /// True if its operand is. It may also be true because the operand is true in a row that is computed alongside.
+    Any {
+        /// Whether it must be the same in all rows that sum their streamed outputs together.
+        is_exact: bool,
+    },
     /// All that is ever written to an array. Never in schedules.
     Stored(u32),
     /// The iteration of a loop, from 0. Never a step of a schedule, nor are the next two.
@@ -140,6 +154,7 @@ impl Op {
                     b
                 }
             }
+            (Op::Any { .. }, &[a]) => a,
             (Op::Cast, &[a]) => cast(a, ty),
             (Op::Bitcast, &[a]) => Number::from_bits(ty, a.to_bits()),
             _ => return None,

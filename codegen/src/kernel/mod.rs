@@ -8,7 +8,9 @@ mod support;
 
 use std::sync::Arc;
 
-pub use operands::Operands;
+use rowjet_abi::{Length, Streaming};
+
+pub use operands::{Operands, length_source};
 pub use program::Program;
 pub use purpose::{DirectionSource, Purpose, Taylor};
 pub use support::Service;
@@ -42,6 +44,8 @@ pub struct Kernel {
 /// What the kernels of one instance of a program have in common.
 pub struct Shared {
     pub program: String,
+    /// How many of a kernel's arguments are the program's own. Directions and cotangents follow them.
+    pub declared_arguments: usize,
     pub element: Option<Scalar>,
     pub variables: Vec<String>,
     pub result: Differentiated,
@@ -68,6 +72,15 @@ pub struct Output {
     pub(crate) rank: Option<usize>,
     pub(crate) entries: Option<Vec<Entry>>,
     pub(crate) updates: Option<usize>,
+    /// For a derivative by argument, the position of each argument that it is by. It has their shapes, one after another,
+    /// after an axis over the result's floats if there are several.
+    pub(crate) by: Vec<usize>,
+    /// The axes of the field that are as long as a table or a slice. They are 0 in the field.
+    pub(crate) lengths: Vec<Length>,
+    /// `None` if each of its numbers is a root of the schedule.
+    pub(crate) streaming: Option<Streaming>,
+    /// Whether every call sums it over the rows. Such outputs come before all others.
+    pub(crate) is_summed: bool,
 }
 
 /// Which derivative a column holds.
@@ -138,9 +151,10 @@ impl Kernel {
             .map(|(at, a)| (at, &a.field))
     }
 
-    /// The output and the position within it of each result of the row's schedule, short of the check.
+    /// The output and the position within it of each result of the row's schedule, short of the check. The need of each
+    /// extent follows that.
     pub(crate) fn columns(&self) -> Vec<(usize, usize)> {
-        let columns = |(at, output): (usize, &Output)| (0..output.field.count()).map(move |position| (at, position));
+        let columns = |(at, output): (usize, &Output)| (0..output.roots()).map(move |position| (at, position));
         self.outputs.iter().enumerate().flat_map(columns).collect()
     }
 
@@ -151,7 +165,7 @@ impl Kernel {
 
     /// Whether a row keeps arrays in memory of its own.
     pub(crate) fn has_memory(&self) -> bool {
-        !self.staged.row.slots.is_empty()
+        !self.staged.row.slots.is_empty() || !self.staged.row.extents.is_empty()
     }
 
     /// If it pushes records, the output that says where each row's records start.
@@ -206,7 +220,34 @@ impl Differentiated {
 impl Output {
     /// One that holds values, and not derivatives.
     pub(crate) fn values(field: Field) -> Output {
-        Output { field, rank: Some(0), entries: None, updates: None }
+        Output {
+            field,
+            rank: Some(0),
+            entries: None,
+            updates: None,
+            by: Vec::new(),
+            lengths: Vec::new(),
+            streaming: None,
+            is_summed: false,
+        }
+    }
+
+    /// How many of the schedule's roots are its numbers.
+    pub(crate) fn roots(&self) -> usize {
+        if self.streaming.is_some() { 0 } else { self.field.count() }
+    }
+
+    /// For a derivative by argument, the position of each argument that it is by; and otherwise none.
+    ///
+    /// It has the shapes of those arguments in turn, after an axis over [`Kernel::differentiated`] unless the result is one
+    /// number. The length of a table or a slice is 0 among the dimensions of its [`field`](Self::field).
+    pub fn by(&self) -> &[usize] {
+        &self.by
+    }
+
+    /// Whether every call sums it over the rows, as it does a gradient by a table.
+    pub fn is_summed(&self) -> bool {
+        self.is_summed
     }
 
     /// Its name, type and dimensions. A block of derivatives has one dimension, its entries.

@@ -1,10 +1,10 @@
 //! A kernel's operands, as the runtime is told of them and as its GPU parameter lists them.
 
-use rowjet_abi::{Access, Axes, ElementType, Operand, Signature};
+use rowjet_abi::{Access, Axes, ElementType, LengthSource, Operand, Signature};
 
-use super::Kernel;
+use super::{Kernel, Output};
 use crate::base::number::Scalar;
-use crate::base::signature::{ArgumentKind, Field};
+use crate::base::signature::{Argument, ArgumentKind, Field};
 
 /// What a [`Signature`] borrows.
 pub struct Operands<'k> {
@@ -31,9 +31,7 @@ impl Kernel {
             operand(&argument.field, argument.axes, argument.access)
         };
         let appended = self.records.iter().map(|field| operand(field, Axes::None, Access::Append));
-        let outputs = self.outputs.iter().map(|output| {
-            operand(&output.field, Axes::All, if output.updates.is_some() { Access::Update } else { Access::Write })
-        });
+        let outputs = self.outputs.iter().map(of_output);
         Operands {
             kernel: self,
             inputs: input_arguments.iter().map(of_argument).collect(),
@@ -45,17 +43,33 @@ impl Kernel {
     }
 }
 
+/// How an output's shape refers to the length of the argument at this position, which is a table or a slice.
+pub fn length_source(arguments: &[Argument], position: usize) -> LengthSource {
+    let earlier = |kinds: &[ArgumentKind]| arguments[..position].iter().filter(|it| kinds.contains(&it.kind())).count();
+    match arguments[position].kind() {
+        ArgumentKind::Table => LengthSource::Table(earlier(&[ArgumentKind::Table])),
+        _ => LengthSource::Input(earlier(&[ArgumentKind::Row, ArgumentKind::Slice])),
+    }
+}
+
 impl Operands<'_> {
     pub fn signature(&self) -> Signature<'_> {
         Signature {
             uniform_numbers: self.kernel.arguments_of(ArgumentKind::Uniform).map(|(_, field)| field.count()).sum(),
             uniform_words: self.kernel.staged.words,
             scratch_bytes: self.kernel.staged.row.scratch_bytes(),
+            extents: &self.kernel.staged.row.extents,
             inputs: &self.inputs,
             tables: &self.tables,
             outputs: &self.outputs,
         }
     }
+}
+
+fn of_output(output: &Output) -> Operand<'_> {
+    let axes = if output.is_summed { Axes::None } else { Axes::All };
+    let access = if output.updates.is_some() { Access::Update } else { Access::Write };
+    Operand { lengths: &output.lengths, streaming: output.streaming, ..operand(&output.field, axes, access) }
 }
 
 fn operand(field: &Field, axes: Axes, access: Access) -> Operand<'_> {
@@ -72,5 +86,5 @@ fn operand(field: &Field, axes: Axes, access: Access) -> Operand<'_> {
         Scalar::Usize => ElementType::Usize,
         Scalar::Bool => ElementType::Bool,
     };
-    Operand { name: &field.name, ty, dims: &field.dims, axes, access }
+    Operand::new(&field.name, ty, &field.dims, axes, access)
 }

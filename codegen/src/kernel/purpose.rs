@@ -7,6 +7,8 @@ pub enum Purpose {
     Order(usize),
     /// The derivative of this order, contracted with per-row directions to a vector or a matrix.
     Contraction(usize),
+    /// The value, and a per-row cotangent times the Jacobian.
+    VectorJacobian,
     /// The value and the partials that `partials(..)` lists.
     Chosen,
     /// The partials that `dense(..)` lists, in that order and with their zeros.
@@ -23,6 +25,7 @@ impl Purpose {
             Purpose::Contraction(2) => "hessian_vector".into(),
             Purpose::Contraction(3) => "third_contracted".into(),
             Purpose::Contraction(_) => "fourth_contracted".into(),
+            Purpose::VectorJacobian => "vector_jacobian".into(),
             Purpose::Chosen => "partials".into(),
             Purpose::Dense => "dense".into(),
             Purpose::Taylor(taylor) => taylor.name().into(),

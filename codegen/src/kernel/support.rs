@@ -29,6 +29,9 @@ impl Kernel {
             Service::Ptx if signature.is_block() => Some("its batch is a block, which needs NVRTC"),
             Service::Ptx if has(Access::Slice) => Some("it reads slices, which need NVRTC"),
             Service::Ptx if has(Access::Append) => Some("it pushes records, which need NVRTC"),
+            Service::Ptx if self.outputs.iter().any(|output| !output.by.is_empty() && output.streaming.is_some()) => {
+                Some("it has derivatives by argument, which need NVRTC")
+            }
             Service::Reduction if has(Access::Append) => Some("it pushes records, which are stored and not reduced"),
             Service::Reduction if signature.results().is_empty() => Some("it has no result to reduce"),
             Service::RowFunction if has(Access::Append) => Some("it pushes records, which only the runtime can hold"),

@@ -160,8 +160,8 @@ impl<'m> Lowering<'m> {
 
     fn keep(&mut self, written: &'m For, range: &Range, start: LoopStart, span: Span) -> Flow<()> {
         let owner = start.number;
-        let count = self.guarded_count(range);
         self.open_loop(range.count);
+        self.guard_loop(owner, range);
         let carried = self.carry_locals(owner, &written.assigned)?;
         let exits = self.frame.exits.len();
         let returned = self.frame.returned;
@@ -177,32 +177,30 @@ impl<'m> Lowering<'m> {
         self.frame.returned = returned;
         self.checks.failed = failed;
 
-        let mut stop = self.graph.constant(false);
         if let Some(failure) = self.take_failures(failures) {
+            let number = self.first_nonzero(owner, failure.number);
+            let none = self.graph.constant(0u32);
+
             // Where it is harmless, a failed row goes on, so that the loop has no exit and a compiler can unroll it.
             let is_asserted = range.bounds.exclusive_end().is_some_and(|end| self.ranges.is_within_a_table(end));
-            let is_harmless = self.is_bounded(range) || count == range.count || is_asserted;
             let is_innermost = self.graph.loops.len() == owner as usize + 1;
-            let number = if is_harmless && is_innermost {
-                self.first_nonzero(owner, failure.number)
-            } else {
-                stop = failure.condition;
-                self.last_value(owner, failure.number)
-            };
-            let none = self.graph.constant(0u32);
+            if !(is_innermost && (self.is_bounded(range) || is_asserted))
+                && let Op::Final(carry) = self.graph.node(number).op
+            {
+                let so_far = self.graph.carries[carry as usize].next;
+                self.graph.loops[owner as usize].failing = Some(self.graph.compare(Compare::Ne, so_far, none));
+            }
+
             let condition = self.graph.compare(Compare::Ne, number, none);
             self.fail(Failure { condition, number });
         }
         if let Some(exit) = self.take_exits(exits, span)? {
-            stop = self.graph.or(stop, exit.condition);
-            let condition = self.last_value(owner, exit.condition);
+            let can_stop = self.graph.as_bool(exit.condition) != Some(false);
+            self.graph.loops[owner as usize].stop = can_stop.then_some(exit.condition);
+            let condition = self.graph.last_value(owner, exit.condition);
             let values = self.last_values(owner, &exit.values);
             self.push_exit(Exit { condition, values });
         }
-        let can_stop = self.graph.as_bool(stop) != Some(false);
-        let header = &mut self.graph.loops[owner as usize];
-        header.count = count;
-        header.stop = can_stop.then_some(stop);
         Ok(())
     }
 
@@ -244,7 +242,7 @@ impl<'m> Lowering<'m> {
                     Diagnostic::new(span, format!("this loop changes which long array the slice `{name}` is of"));
                 return Err(error.help("give it the type of the array, or choose inside the loop with a `let`").into());
             }
-            let after = next.leaves().into_iter().zip(first_carry..).map(|(next, carry)| self.close(carry, next));
+            let after = next.leaves().into_iter().zip(first_carry..).map(|(next, carry)| self.graph.close(carry, next));
             self.frame.locals[local] = Some(before.with_leaves(after));
         }
         Ok(())
@@ -264,36 +262,22 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    /// The number of iterations, which is 0 in a row that should not run the loop: there its bound may be anything.
-    fn guarded_count(&mut self, range: &Range) -> Id {
-        let runs = if !self.is_bounded(range) {
-            self.running()
-        } else if self.arrays.use_memory() {
-            // Nests of loops over long arrays are costly even when each is bounded.
-            self.live()
-        } else {
-            return range.count;
-        };
-        let zero = self.graph.constant(0usize);
-        self.graph.select(runs, range.count, zero)
-    }
-
-    /// Gives a carried variable its next value, and returns its value after the loop.
-    pub(super) fn close(&mut self, carry: u32, next: Id) -> Id {
-        let entry = &mut self.graph.carries[carry as usize];
-        entry.next = next;
-        let init = entry.init;
-        if self.graph.node(next).op == Op::Carried(carry) {
-            return init;
+    /// Keeps the rows that should not run a loop from doing so, if that matters: there its bound may be anything.
+    fn guard_loop(&mut self, owner: u32, range: &Range) {
+        let is_bounded = self.is_bounded(range);
+        // Nests of loops over long arrays are costly even when each is bounded.
+        if !is_bounded || self.arrays.use_memory() {
+            let live = self.live();
+            self.graph.loops[owner as usize].reached = self.unless_always(live);
         }
-        self.graph.add(Op::Final(carry), self.graph.ty(init), &[])
+        if !is_bounded && self.graph.as_bool(self.checks.failed) != Some(false) {
+            self.graph.loops[owner as usize].failed = Some(self.checks.failed);
+        }
     }
 
-    /// What a node was in a loop's last iteration; zero if there was none.
-    fn last_value(&mut self, owner: u32, id: Id) -> Id {
-        let zero = self.graph.constant(Number::zero(self.graph.ty(id)));
-        let carry = self.graph.carry(owner, zero);
-        self.close(carry, id)
+    /// A condition, unless it always holds.
+    pub(super) fn unless_always(&self, condition: Id) -> Option<Id> {
+        (self.graph.as_bool(condition) != Some(true)).then_some(condition)
     }
 
     /// What each number of a value was in a loop's last iteration.
@@ -306,7 +290,7 @@ impl<'m> Lowering<'m> {
             if self.arrays.use_memory() && self.graph.scope(id) < Some(owner) {
                 return id;
             }
-            *known.entry(id).or_insert_with(|| self.last_value(owner, id))
+            *known.entry(id).or_insert_with(|| self.graph.last_value(owner, id))
         })
     }
 
@@ -317,7 +301,7 @@ impl<'m> Lowering<'m> {
         let earlier = self.graph.add(Op::Carried(carry), Scalar::U32, &[]);
         let passed = self.graph.compare(Compare::Eq, earlier, none);
         let next = self.graph.select(passed, number, earlier);
-        self.close(carry, next)
+        self.graph.close(carry, next)
     }
 
     /// Asks for a loop to be unrolled, if that may turn `index`, into a list of `length` elements, into a constant.

@@ -107,7 +107,7 @@ impl Lowering<'_> {
     pub(super) fn close_record_count(&mut self, carry: Option<u32>) {
         let Some(carry) = carry else { return };
         let next = self.record_count();
-        let after = self.close(carry, next);
+        let after = self.graph.close(carry, next);
         if let Some(records) = &mut self.records {
             records.count = after;
         }

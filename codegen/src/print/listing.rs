@@ -30,9 +30,14 @@ pub enum Statement {
         value: Expr,
     },
     Write(Write),
+    /// Gives a number of the streamed output whose position is `slot`.
+    Emit(Write),
+    /// Adds to a number of such an output.
+    Scatter(Write),
     Loop {
         counter: String,
         count: Expr,
+        descending: bool,
         body: Vec<Statement>,
     },
     BreakIf(Expr),
@@ -66,7 +71,7 @@ impl Statement {
         match self {
             Statement::Let { value, .. } | Statement::Assign { value, .. } | Statement::Store { value, .. } => value,
             Statement::Loop { count: value, .. } | Statement::BreakIf(value) => value,
-            Statement::Write(write) => &write.value,
+            Statement::Write(write) | Statement::Emit(write) | Statement::Scatter(write) => &write.value,
         }
     }
 }
@@ -160,7 +165,14 @@ struct Pending {
 fn needs_own_statement(op: Op) -> bool {
     matches!(
         op,
-        Op::Select | Op::Load(_) | Op::InputAt(_) | Op::WordAt { .. } | Op::Read(_) | Op::Put { .. } | Op::Push(_)
+        Op::Select
+            | Op::Any { .. }
+            | Op::Load(_)
+            | Op::InputAt(_)
+            | Op::WordAt { .. }
+            | Op::Read(_)
+            | Op::Put { .. }
+            | Op::Push(_)
     )
 }
 
@@ -214,11 +226,18 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
         let mut statements = Vec::new();
         for step in steps {
             match step {
-                Step::Let { op: Op::Write(access), operands, .. } => {
+                Step::Let {
+                    op: op @ (Op::Write(access) | Op::Emit(access) | Op::Scatter(access)), operands, ..
+                } => {
                     let [position, value, reached] = [0, 1, 2].map(|operand| self.expr(operands[operand]));
                     let always = matches!(reached.form, Form::Constant(number) if number.to_bits() != 0);
                     let reached = (!always).then_some(reached);
-                    statements.push(Statement::Write(Write { slot: access.array as usize, position, value, reached }));
+                    let write = Write { slot: access.array as usize, position, value, reached };
+                    statements.push(match op {
+                        Op::Emit(_) => Statement::Emit(write),
+                        Op::Scatter(_) => Statement::Scatter(write),
+                        _ => Statement::Write(write),
+                    });
                 }
                 Step::Let { target, op, operands } => statements.extend(self.define(*target, *op, operands)),
                 Step::Store { root, offset, value } => {
@@ -238,7 +257,7 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
                         body.push(Statement::Assign { name, value: self.expr(carried.next) });
                     }
                     body.extend(inner.stop.map(|stop| Statement::BreakIf(self.expr(stop))));
-                    statements.push(Statement::Loop { counter, count, body });
+                    statements.push(Statement::Loop { counter, count, descending: inner.descending, body });
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! The graph as it will be computed: `CustomDerivative` nodes dropped, products fused, uniform work cut off.
 
-use crate::base::signature::{Argument, ArgumentKind, Axes};
+use crate::base::signature::{Argument, ArgumentKind};
 use crate::graph::{self, Binary, Graph, Id, Node, Op};
 
 #[derive(Clone)]
@@ -11,10 +11,12 @@ pub struct Computation<'g> {
     /// For each node, the one that has its value: itself, unless it is a `CustomDerivative`.
     pub values: Vec<Id>,
     pub roots: Vec<Id>,
+    /// The `Stored` nodes of the streamed outputs.
+    pub sinks: Vec<Id>,
 }
 
 impl<'g> Computation<'g> {
-    pub fn new(graph: &'g Graph, roots: &[Id]) -> Computation<'g> {
+    pub fn new(graph: &'g Graph, roots: &[Id], sinks: Vec<Id>) -> Computation<'g> {
         let mut nodes = Vec::with_capacity(graph.len());
         let mut values = Vec::<Id>::with_capacity(graph.len());
         for index in 0..graph.len() {
@@ -26,7 +28,7 @@ impl<'g> Computation<'g> {
             nodes.push(folded(node, &nodes).unwrap_or(node));
         }
         let roots = roots.iter().map(|root| values[root.index()]).collect();
-        Computation { graph, nodes, values, roots }
+        Computation { graph, nodes, values, roots, sinks }
     }
 
     fn needs(&self, id: Id, mut visit: impl FnMut(Id)) {
@@ -41,7 +43,9 @@ impl<'g> Computation<'g> {
 
     /// The nodes that the roots need, in ascending order.
     pub fn live(&self) -> Vec<Id> {
-        graph::reachable(self.nodes.len(), self.roots.iter().copied(), |id, next| self.needs(id, |id| next.push(id)))
+        graph::reachable(self.nodes.len(), self.roots.iter().chain(&self.sinks).copied(), |id, next| {
+            self.needs(id, |id| next.push(id))
+        })
     }
 
     /// For each node, whether it must be computed for each row, and cannot be hoisted to the host.
@@ -61,6 +65,7 @@ impl<'g> Computation<'g> {
                     arguments[argument as usize].kind() != ArgumentKind::Uniform
                 }
                 Op::Len(_) | Op::Load(_) | Op::Put { .. } | Op::Push(_) | Op::Write(_) | Op::Stored(_) => true,
+                Op::Capacity(_) | Op::Rehearsal => true,
                 _ => false,
             };
             if is_source {
@@ -81,23 +86,6 @@ impl<'g> Computation<'g> {
             varying[id.index()] = true;
         }
         varying
-    }
-
-    /// The nodes whose numbers may differ between the lanes of a tile, in ascending order. An array differs if any
-    /// number, position or condition of a write to it does, or the count of any loop around such a write.
-    pub fn differing(&self, arguments: &[Argument]) -> Vec<Id> {
-        let live = self.live();
-        let mut users = vec![Vec::new(); self.nodes.len()];
-        for &id in &live {
-            self.needs(id, |operand| users[operand.index()].push(id));
-        }
-        let is_source = |id: &Id| match self.nodes[id.index()].op {
-            Op::Input { argument, .. } | Op::InputAt(argument) | Op::Load(argument) | Op::Len(argument) => {
-                arguments[argument as usize].axes != Axes::None
-            }
-            _ => false,
-        };
-        graph::reachable(users.len(), live.into_iter().filter(is_source), |id, next| next.extend(&users[id.index()]))
     }
 
     /// Folds each derived product that has one use, a derived sum, into that sum.

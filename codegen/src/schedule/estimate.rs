@@ -135,6 +135,7 @@ fn cost(op: Op) -> f64 {
         Op::Call(_) => CALL,
         Op::Binary(Binary::Div | Binary::Rem) | Op::Unary(Unary::Sqrt) => DIVISION,
         Op::Input { .. } | Op::InputAt(_) | Op::Load(_) | Op::Lookup(_) | Op::Read(_) | Op::Write(_) => ACCESS,
+        Op::Emit(_) | Op::Scatter(_) => ACCESS,
         // Every target has the uniform words at hand.
         Op::Word(_) | Op::Len(_) | Op::Bitcast => 0.0,
         Op::WordAt { .. } => INDEXING,

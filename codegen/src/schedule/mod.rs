@@ -4,10 +4,16 @@
 
 mod computation;
 mod estimate;
+mod exits;
+mod needs;
 mod order;
 mod scratch;
 mod stores;
 mod uniforms;
+
+use std::borrow::Cow;
+
+use rowjet_abi::Extent;
 
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::Argument;
@@ -21,6 +27,8 @@ pub struct Schedule {
     pub variables: Vec<Variable>,
     /// The row's scratch memory. In a schedule an access names one of these, and not an array of the graph.
     pub slots: Vec<Slot>,
+    /// The sizes that are known only at run time. The need of each is a root, after the check.
+    pub extents: Vec<Extent>,
     /// The array arguments that are updated in place. Every read of one comes before the first store of any. A printer
     /// must keep that order, since the two may be the same memory.
     pub updated_arrays: Vec<u32>,
@@ -60,6 +68,8 @@ pub enum Operand {
 pub struct Loop {
     pub counter: usize,
     pub count: Operand,
+    /// Whether the counter runs down to 0 instead. Such a loop has no `stop`.
+    pub descending: bool,
     /// The count, if it is a constant in the rows that reach the loop.
     pub length: Option<u64>,
     pub carried: Vec<Carried>,
@@ -81,27 +91,67 @@ pub struct Staged {
     /// How many of those words there are.
     pub words: usize,
     pub row: Schedule,
+    /// For each of [`Wanted::streams`] that is scattered to, the extent of its log.
+    pub logs: Vec<Option<usize>>,
 }
 
-/// Schedules a kernel.
-///
-/// `roots` has the numbers of each output in turn, and `lengths` says how many each has. The new values of the updated
-/// arguments are the last outputs. Nodes from `first_derived` on are the generator's own, and may be fused.
-pub fn kernel(graph: &Graph, roots: &[Id], lengths: &[usize], arguments: &[Argument], first_derived: usize) -> Staged {
-    let mut computation = Computation::new(graph, roots);
+/// What a kernel is to compute.
+#[derive(Default)]
+pub struct Wanted {
+    /// The numbers of each output in turn. The new values of the updated arguments are the last outputs.
+    pub numbers: Vec<Id>,
+    /// How many of those each output has. A streamed output has none.
+    pub lengths: Vec<usize>,
+    /// The number of the check that fails.
+    pub check: Option<Id>,
+    pub streams: Vec<Stream>,
+}
+
+/// A streamed output, whose numbers are the writes to an array of the graph.
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub array: u32,
+    /// Its position among the outputs.
+    pub output: usize,
+    /// If the writes add to the numbers, the extent that counts them.
+    pub log: Option<u32>,
+}
+
+impl Wanted {
+    /// The nodes that the results are made from.
+    pub fn nodes(&self, graph: &Graph) -> Vec<Id> {
+        self.numbers.iter().copied().chain(self.check).chain(self.sinks(graph)).collect()
+    }
+
+    /// The node that needs every write to each stream.
+    fn sinks(&self, graph: &Graph) -> Vec<Id> {
+        self.streams.iter().map(|stream| graph.arrays[stream.array as usize].node).collect()
+    }
+}
+
+/// Schedules a kernel. Nodes from `first_derived` on are the generator's own, and may be fused.
+pub fn kernel(graph: &Graph, wanted: &Wanted, arguments: &[Argument], first_derived: usize) -> Staged {
+    let mut graph = Cow::Borrowed(graph);
+    let needs::Roots { roots, extents } = needs::roots(&mut graph, wanted, arguments);
+    exits::settle(&mut graph, &roots, wanted, arguments);
+
+    let mut computation = Computation::new(&graph, &roots, wanted.sinks(&graph));
     let varying = computation.varying(arguments);
     computation.fuse(first_derived, &varying);
     let (prepare, words) = uniforms::hoist(&mut computation, arguments, &varying);
+
     let mut row = order::schedule(&computation);
-    stores::roll_into_loops(&mut row, lengths);
-    stores::delay_updates(&mut row, lengths, arguments);
-    row.slots = scratch::arrange(&computation, arguments, &mut row.steps);
-    Staged { prepare, words, row }
+    stores::roll_into_loops(&mut row, &wanted.lengths);
+    stores::delay_updates(&mut row, &wanted.lengths, arguments);
+    scratch::arrange(&computation, arguments, &wanted.streams, &extents, &mut row);
+
+    let log = |stream: &Stream| extents.iter().position(|&extent| Some(extent) == stream.log);
+    Staged { prepare, words, row, logs: wanted.streams.iter().map(log).collect() }
 }
 
 /// Schedules a function of the math library, exactly as it is written.
 pub fn function(graph: &Graph, result: Id) -> Schedule {
-    order::schedule(&Computation::new(graph, &[result]))
+    order::schedule(&Computation::new(graph, &[result], Vec::new()))
 }
 
 impl Step {
@@ -140,9 +190,9 @@ impl Schedule {
         size
     }
 
-    /// The bytes of scratch memory that a row needs.
+    /// The bytes of scratch memory that a row needs, apart from its extents.
     pub fn scratch_bytes(&self) -> usize {
-        self.slots.last().map_or(0, Slot::end)
+        self.slots.iter().filter(|slot| slot.extent.is_none()).map(Slot::end).max().unwrap_or(0)
     }
 
     /// Whether an operation reads an array argument that is updated in place.

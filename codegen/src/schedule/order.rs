@@ -4,10 +4,12 @@
 //! ready and frees a value (or is only stored) goes at once. So a sum over neighbouring variables gives up its
 //! derivatives as it goes, instead of holding every term until the value is done.
 
+use std::collections::BTreeMap;
+
 use super::computation::Computation;
 use super::{Carried, Loop, Operand, Schedule, Step, Variable};
 use crate::base::number::{Number, Scalar};
-use crate::graph::{Graph, Id, Op, Unary};
+use crate::graph::{Graph, Id, Op, Role, Unary};
 
 /// A sum this long starts as soon as it can. Its first step frees nothing if another sum shares its terms, but until
 /// that step is taken every later term waits.
@@ -25,6 +27,7 @@ pub fn schedule(computation: &Computation) -> Schedule {
         }
     }
     orderer.block(&computation.roots, &mut steps);
+    orderer.reach_accesses(None, &mut steps);
     Schedule { steps, variables: orderer.variables, ..Schedule::default() }
 }
 
@@ -49,6 +52,13 @@ struct Item {
     variable: usize,
 }
 
+/// The accesses that keep their order of time among themselves.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum AccessOrder {
+    Locals,
+    Array(u32),
+}
+
 struct Orderer<'c> {
     computation: &'c Computation<'c>,
     items: Vec<Item>,
@@ -58,8 +68,8 @@ struct Orderer<'c> {
     carried_variables: Vec<usize>,
     /// The schedule's variable for each loop's counter.
     counters: Vec<Option<usize>>,
-    /// In each loop's body, the last item that uses memory.
-    last_accesses: Vec<Option<usize>>,
+    /// For each loop's body, or the code outside any, the last item of each order of accesses.
+    last_accesses: BTreeMap<(Option<u32>, AccessOrder), usize>,
     variables: Vec<Variable>,
 }
 
@@ -72,7 +82,7 @@ impl<'c> Orderer<'c> {
             carries: vec![Vec::new(); graph.loops.len()],
             carried_variables: vec![NO_VARIABLE; graph.carries.len()],
             counters: vec![None; graph.loops.len()],
-            last_accesses: vec![None; graph.loops.len()],
+            last_accesses: BTreeMap::new(),
             variables: Vec::new(),
         };
         let live = computation.live();
@@ -154,18 +164,18 @@ impl<'c> Orderer<'c> {
         })
     }
 
-    /// Has each access to memory, and each loop with one inside, need the one before it in its block.
+    /// Has each access to memory, and each loop with one inside, need the one before it in its block and its order.
     fn order_accesses(&mut self, live: &[Id]) {
         let graph = self.computation.graph;
-        let mut last_outside = None;
-        let timed = |&id: &Id| Some((self.computation.nodes[id.index()].op.access()?.time, id));
-        let mut accesses: Vec<(u32, Id)> = live.iter().filter_map(timed).collect();
+        let timed = |&id: &Id| self.computation.nodes[id.index()].op.access().map(|it| (it.time, id, it.array));
+        let mut accesses: Vec<(u32, Id, u32)> = live.iter().filter_map(timed).collect();
         accesses.sort_unstable();
-        for (_, id) in accesses {
+        for (_, id, array) in accesses {
+            let is_local = graph.arrays[array as usize].role == Role::Local;
+            let order = if is_local { AccessOrder::Locals } else { AccessOrder::Array(array) };
             let mut item = id.index();
             for scope in graph.loops_from(graph.scope(id)).map(Some).chain([None]) {
-                let last = scope.map_or(&mut last_outside, |owner| &mut self.last_accesses[owner as usize]);
-                let previous = last.replace(item);
+                let previous = self.last_accesses.insert((scope, order), item);
                 self.items[item].needs.extend(previous.filter(|&previous| previous != item));
                 if let Some(owner) = scope {
                     self.counter(owner);
@@ -173,6 +183,12 @@ impl<'c> Orderer<'c> {
                 }
             }
         }
+    }
+
+    /// Appends the steps for every access in one block, as far as they are not there yet.
+    fn reach_accesses(&mut self, scope: Option<u32>, steps: &mut Vec<Step>) {
+        let orders = (scope, AccessOrder::Locals)..=(scope, AccessOrder::Array(u32::MAX));
+        self.reach(self.last_accesses.range(orders).rev().map(|(_, &item)| item).collect(), steps);
     }
 
     fn loop_item(&self, owner: u32) -> usize {
@@ -267,7 +283,7 @@ impl<'c> Orderer<'c> {
         let nexts = carries.iter().map(|&carry| graph.carries[carry as usize].next);
         let roots: Vec<Id> = nexts.chain(header.stop).map(|id| self.computation.values[id.index()]).collect();
         let mut body = Vec::new();
-        self.reach(self.last_accesses[owner as usize].into_iter().collect(), &mut body);
+        self.reach_accesses(Some(owner), &mut body);
         self.block(&roots, &mut body);
         // All carried variables advance at once, so one that is the next value of another is copied first.
         let mut settled = Vec::new();
@@ -290,7 +306,7 @@ impl<'c> Orderer<'c> {
         let stop = settled.get(carries.len()).copied();
         let count = self.operand(header.count);
         let length = constant_length(graph, header.count);
-        Loop { counter: self.counter(owner), count, length, carried, body, stop }
+        Loop { counter: self.counter(owner), count, descending: header.descending, length, carried, body, stop }
     }
 }
 
@@ -299,7 +315,7 @@ fn constant_length(graph: &Graph, count: Id) -> Option<u64> {
     let node = graph.node(count);
     let constant = |id: Id| graph.as_constant(id).map(Number::to_bits);
     match (node.op, node.operands()) {
-        (Op::Select, &[_, a, b]) => Some(constant(a)?.max(constant(b).unwrap_or(0))),
+        (Op::Select, &[_, a, b]) => Some(constant(a)?.max(constant(b)?)).filter(|&length| length > 0),
         _ => constant(count),
     }
 }

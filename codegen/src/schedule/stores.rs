@@ -248,6 +248,7 @@ impl<'s> CountedLoop<'s> {
         self.schedule.steps.push(Step::Loop(Box::new(Loop {
             counter: self.counter,
             count: Operand::Constant(self.count.into()),
+            descending: false,
             length: Some(self.count as u64),
             carried: Vec::new(),
             body: self.body,

@@ -24,7 +24,7 @@ pub fn hoist(row: &mut Computation, arguments: &[Argument], varying: &[bool]) ->
         split = Split::new(row, arguments, live.iter().copied().filter(is_given).collect(), &live);
     }
 
-    let mut prepare = Computation { roots: split.values.clone(), ..row.clone() };
+    let mut prepare = Computation { roots: split.values.clone(), sinks: Vec::new(), ..row.clone() };
     given.replace_reads(&mut prepare);
     let mut prepare = order::schedule(&prepare);
     for (argument, declared) in arguments.iter().enumerate() {

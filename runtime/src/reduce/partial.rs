@@ -34,8 +34,7 @@ pub(crate) struct PartialColumn {
 impl Partial<'static> {
     /// For `width` values of one type.
     pub fn of<T: Element>(op: Op, path: CpuPath, width: usize) -> Self {
-        let outputs =
-            const { &[Operand { name: "result", ty: T::TYPE, dims: &[], axes: Axes::All, access: Access::Write }] };
+        let outputs = const { &[Operand::new("result", T::TYPE, &[], Axes::All, Access::Write)] };
         Self { outputs, op, path, width }
     }
 }

@@ -39,6 +39,7 @@ fn described(kernel: &Kernel, all_words: usize, prepare: fn(&[u64], &mut [u64]))
         uniform_numbers: all_words,
         uniform_words: signature.uniform_words,
         scratch_bytes: signature.scratch_bytes,
+        extents: signature.extents.to_vec().leak(),
         inputs: operands(signature.inputs),
         tables: operands(signature.tables),
         outputs: operands(signature.outputs),
@@ -57,12 +58,14 @@ fn described(kernel: &Kernel, all_words: usize, prepare: fn(&[u64], &mut [u64]))
 }
 
 fn operands(operands: &[Operand<'_>]) -> &'static [Operand<'static>] {
-    let leaked = |&Operand { name, ty, dims, axes, access }: &Operand<'_>| Operand {
+    let leaked = |&Operand { name, ty, dims, axes, access, lengths, streaming }: &Operand<'_>| Operand {
         name: name.to_owned().leak(),
         ty,
         dims: dims.to_vec().leak(),
         axes,
         access,
+        lengths: lengths.to_vec().leak(),
+        streaming,
     };
     operands.iter().map(leaked).collect::<Vec<_>>().leak()
 }

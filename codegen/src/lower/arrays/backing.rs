@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use super::Arrays;
 use crate::base::number::Scalar;
-use crate::graph::{Access, Compare, Id, Write};
+use crate::graph::{Access, Compare, Id, Role, Size, Write};
 use crate::hir::{Expr, Kind, Type};
 use crate::lower::boundary::Layout;
 use crate::lower::value::Value;
@@ -91,7 +91,7 @@ impl Lowering<'_> {
             Layout::Field(_, ty) => {
                 // Memory that was never written may hold any byte, which a `bool` must not.
                 let stored_as = if *ty == Scalar::Bool { Scalar::U8 } else { *ty };
-                Layout::Field(self.graph.array(stored_as, count, name) as usize, *ty)
+                Layout::Field(self.graph.array(stored_as, Size::fixed(count), Role::Local, name) as usize, *ty)
             }
             Layout::Parts(parts) => {
                 Layout::Parts(parts.iter().map(|part| self.new_graph_arrays(part, count, name)).collect())

@@ -44,9 +44,8 @@ impl Lowering<'_> {
                 self.close_loop(start);
                 // A copy on a side that is not taken costs nothing.
                 let live = self.live();
-                let zero = self.graph.constant(0usize);
-                self.graph.loops[start.number as usize].count = self.graph.select(live, count, zero);
-                Ok(self.close(carry, next))
+                self.graph.loops[start.number as usize].reached = self.unless_always(live);
+                Ok(self.graph.close(carry, next))
             }
             Err(Stop::Unroll(wanted)) if wanted == start.number => {
                 self.abandon_loop(start);
@@ -72,7 +71,7 @@ impl Lowering<'_> {
     pub fn open_loop(&mut self, count: Id) {
         let parent = self.loops.innermost();
         self.loops.open.push(self.graph.loops.len() as u32);
-        self.graph.loops.push(Loop { parent, count, stop: None });
+        self.graph.loops.push(Loop::new(parent, count));
         self.arrays.time += 1;
     }
 

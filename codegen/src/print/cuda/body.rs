@@ -52,7 +52,8 @@ impl Body<'_> {
                     format!("{condition}{} = {};", self.in_scratch(*slot, position), self.expr(value))
                 }
                 Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
-                Statement::Loop { counter, count, body } => {
+                Statement::Emit(_) | Statement::Scatter(_) => todo!(),
+                Statement::Loop { counter, count, body, .. } => {
                     *text += &format!(
                         "{indent}for (rj_u64 {counter} = 0; {counter} < {}; ++{counter}) {{\n",
                         self.operand(count)

@@ -99,6 +99,7 @@ pub fn summary(method: &Method) -> String {
         Purpose::Contraction(2) => "the Hessian times the direction `u`".into(),
         Purpose::Contraction(3) => "the third derivative contracted with the direction `u`".into(),
         Purpose::Contraction(_) => "the fourth derivative contracted with the directions `u` and `v`".into(),
+        Purpose::VectorJacobian => "the value, and the cotangents times its Jacobian".into(),
         Purpose::Chosen => "the value and the chosen partials".into(),
         Purpose::Dense => "the listed partials".into(),
         Purpose::Taylor(_) => unreachable!("these kernels have methods of their own"),
@@ -115,7 +116,7 @@ pub struct Call {
 
 impl Call {
     pub fn new(method: &Method) -> Call {
-        let declared = method.arguments.len() - method.kernel.purpose.directions();
+        let declared = method.kernel.shared.declared_arguments;
         let mut call = Call { statements: TokenStream::new(), updates: Vec::new(), directions: TokenStream::new() };
         let mut inputs = Vec::new();
         let mut tables = Vec::new();

@@ -68,6 +68,7 @@ fn purpose(purpose: Purpose) -> TokenStream {
             let order = index(order);
             quote!(Contraction(#order))
         }
+        Purpose::VectorJacobian => quote!(VectorJacobian),
         Purpose::Chosen | Purpose::Dense => quote!(Chosen),
         Purpose::Taylor(Taylor::Coefficients(_) | Taylor::Diagonal) => quote!(Coefficients),
         Purpose::Taylor(Taylor::Samples(_)) => quote!(Samples),

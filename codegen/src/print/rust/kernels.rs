@@ -1,7 +1,7 @@
 //! A kernel's module: its CPU code, and its description for the runtime.
 
 use proc_macro2::Literal;
-use rowjet_abi::Operand;
+use rowjet_abi::{Length, Operand};
 use rowjet_templates::{fill, rust as templates};
 
 use super::gpu_source::Pieces;
@@ -47,6 +47,7 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
         ("uniform_numbers", &signature.uniform_numbers.to_string()),
         ("uniform_words", &signature.uniform_words.to_string()),
         ("scratch_bytes", &signature.scratch_bytes.to_string()),
+        ("extents", &slice(signature.extents.iter().map(|extent| format!("rt::{extent:?}")), 3)),
         ("inputs", &slice(signature.inputs.iter().map(operand), 3)),
         ("tables", &slice(signature.tables.iter().map(operand), 3)),
         ("outputs", &slice(signature.outputs.iter().map(operand), 3)),
@@ -61,12 +62,17 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
     fill(templates::KERNEL, &texts)
 }
 
-fn operand(Operand { name, ty, dims, axes, access }: &Operand) -> String {
+fn operand(Operand { name, ty, dims, axes, access, lengths, streaming }: &Operand) -> String {
     let name = Literal::string(name);
-    format!(
-        "rt::Operand {{ name: {name}, ty: rt::ElementType::{ty:?}, dims: &{dims:?}, \
-         axes: rt::Axes::{axes:?}, access: rt::Access::{access:?} }}"
-    )
+    let plain = format!(
+        "rt::Operand::new({name}, rt::ElementType::{ty:?}, &{dims:?}, rt::Axes::{axes:?}, rt::Access::{access:?})"
+    );
+    let Some(streaming) = streaming else { return plain };
+    let length = |Length { axis, source }: &Length| {
+        format!("rt::Length {{ axis: {axis}, source: rt::LengthSource::{source:?} }}")
+    };
+    let lengths = lengths.iter().map(length).collect::<Vec<_>>().join(", ");
+    format!("rt::Operand {{ lengths: &[{lengths}], streaming: Some(rt::Streaming::{streaming:?}), ..{plain} }}")
 }
 
 /// A slice with one item to a line, as the value of a field that is indented by so many levels.

@@ -154,7 +154,7 @@ impl Stager<'_> {
                     }
                 }
                 Statement::Write(write) => self.write(write, &mut block)?,
-                Statement::Loop { counter, count, body } => self.nested_loop(counter, count, body, &mut block)?,
+                Statement::Loop { counter, count, body, .. } => self.nested_loop(counter, count, body, &mut block)?,
                 _ => block.run.push(statement),
             }
         }
@@ -258,12 +258,17 @@ impl Stager<'_> {
                 Statement::Write(Write { reached: Some(reached), ..write })
             }
             // This loop will be masked in its turn, so it is enough that such lanes have no iterations.
-            Statement::Loop { counter, count, body } if self.is_divergent(&count, &body) => {
-                Statement::Loop { counter, count: Expr::select(running.clone(), count, no_iterations()), body }
+            Statement::Loop { counter, count, descending, body } if self.is_divergent(&count, &body) => {
+                Statement::Loop {
+                    counter,
+                    count: Expr::select(running.clone(), count, no_iterations()),
+                    descending,
+                    body,
+                }
             }
-            Statement::Loop { counter, count, body } => {
+            Statement::Loop { counter, count, descending, body } => {
                 let body = body.into_iter().map(|statement| self.mask_effects(statement, running)).collect();
-                Statement::Loop { counter, count, body }
+                Statement::Loop { counter, count, descending, body }
             }
             other => other,
         }

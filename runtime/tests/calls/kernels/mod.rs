@@ -40,11 +40,18 @@ const fn cpu(lanes: usize, code: CpuFn) -> CpuCode {
 
 const fn operand(name: &'static str, ty: ElementType, access: Access) -> Operand {
     let axes = if matches!(access, Access::Gather) { Axes::None } else { Axes::All };
-    Operand { name, ty, dims: &[], axes, access }
+    Operand::new(name, ty, &[], axes, access)
 }
 
-const NO_OPERANDS: Signature =
-    Signature { uniform_numbers: 0, uniform_words: 0, scratch_bytes: 0, inputs: &[], tables: &[], outputs: &[] };
+const NO_OPERANDS: Signature = Signature {
+    uniform_numbers: 0,
+    uniform_words: 0,
+    scratch_bytes: 0,
+    extents: &[],
+    inputs: &[],
+    tables: &[],
+    outputs: &[],
+};
 
 /// The plan of one of the kernels here.
 macro_rules! plan {

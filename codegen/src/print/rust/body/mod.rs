@@ -159,7 +159,8 @@ impl<'a> Body<'a> {
                 let condition = self.expr(condition);
                 quote!(if #condition { break; })
             }
-            Statement::Loop { counter, count, body } => {
+            Statement::Emit(_) | Statement::Scatter(_) => todo!(),
+            Statement::Loop { counter, count, body, .. } => {
                 let counter = ident(counter);
                 let count = self.operand(count);
                 let body = self.block(body);
