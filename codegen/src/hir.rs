@@ -115,7 +115,9 @@ pub enum Type {
     Scalar(Scalar),
     Array(Rc<Type>, usize),
     Slice(Rc<Type>),
-    /// A `Vec` of these, which can only be pushed to. It holds no numbers of its own.
+    /// A local `Vec`, whose length is known only at run time.
+    Vec(Rc<Type>),
+    /// A `&mut Vec` of these, which can only be pushed to. It holds no numbers of its own.
     Records(Rc<Type>),
     Tuple(Rc<[Type]>),
     Struct(Rc<Struct>),
@@ -156,7 +158,7 @@ impl Type {
     pub fn contains(&self, test: &impl Fn(&Type) -> bool) -> bool {
         test(self)
             || match self {
-                Type::Array(element, _) | Type::Slice(element) => element.contains(test),
+                Type::Array(element, _) | Type::Slice(element) | Type::Vec(element) => element.contains(test),
                 Type::Tuple(types) => types.iter().any(|ty| ty.contains(test)),
                 Type::Struct(item) => item.fields.iter().any(|(_, ty)| ty.contains(test)),
                 _ => false,
@@ -204,6 +206,8 @@ pub enum Kind {
     /// `target = value`, or with an operator `target += value`. The target is a place: a local, or a field or element
     /// of a place.
     Assign(Box<Expr>, Option<Operator>, Box<Expr>),
+    /// `std::mem::swap` of two places.
+    Swap(Box<[Expr; 2]>),
     If(Box<If>),
     For(Box<For>),
     Return(Box<Expr>),
@@ -256,6 +260,10 @@ pub enum Primitive {
     IsFinite,
     Bitcast(Scalar),
     Len,
+    /// `vec![element; length]`.
+    Filled,
+    /// A `Vec` with the elements of an array, a slice or another `Vec`.
+    ToVec,
     /// `push` and `len` of the program's `Vec`, which is their first operand.
     Push,
     Pushed,

@@ -85,7 +85,8 @@ impl<'m> Lowering<'m> {
             let title = format!("`{}` has derivative rules, so it cannot take the table of `taylor`", function.name);
             return Err(Diagnostic::new(span, title).help("pass it the entries that it needs").into());
         }
-        if self.arrays.are_long_in_call(function, arguments, &value) {
+        let takes_active_table = arguments.iter().any(|argument| self.has_active_table(argument));
+        if takes_active_table || self.arrays.are_long_in_call(function, arguments, &value) {
             return self.apply_rules_in_loops(function, arguments, value, span);
         }
         let sources: Vec<Id> = arguments.iter().flat_map(Value::leaves).collect();

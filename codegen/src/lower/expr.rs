@@ -1,5 +1,6 @@
 //! Lowering expressions, operators and bindings.
 
+use super::arrays::UnwrittenVec;
 use super::budget::COPIED_PER_STEP;
 use super::places::root;
 use super::value::Value;
@@ -36,10 +37,15 @@ impl<'m> Lowering<'m> {
             Kind::Literal(literal) => Value::Scalar(self.graph.constant(self.frame.function.literals[*literal])),
             Kind::Local(local) => self.frame.locals[*local].clone().ok_or_else(|| self.unset(*local, expr))?,
             Kind::Call(callee, arguments) => self.call(self.frame.function.callees[*callee], arguments, expr.span)?,
-            Kind::Primitive(Primitive::Len, operands) => Value::Scalar(match self.locate(&operands[0])? {
-                Value::Table(table) => table.len,
-                list => self.graph.constant(list.len()),
-            }),
+            Kind::Primitive(Primitive::Len, operands) => {
+                let sequence = self.locate(&operands[0])?;
+                Value::Scalar(self.length(&sequence))
+            }
+            Kind::Primitive(Primitive::Filled, operands) => {
+                let element = self.expr(&operands[0])?;
+                UnwrittenVec::filled(element, self.scalar(&operands[1])?)
+            }
+            Kind::Primitive(Primitive::ToVec, operands) => UnwrittenVec::copy_of(self.expr(&operands[0])?, expr.span)?,
             Kind::Primitive(Primitive::Push, operands) => {
                 self.expr(&operands[0])?;
                 let record = self.expr(&operands[1])?;
@@ -108,6 +114,7 @@ impl<'m> Lowering<'m> {
                 Value::unit()
             }
             Kind::Assign(target, operator, value) => self.assign(target, *operator, value)?,
+            Kind::Swap(targets) => self.swap(targets)?,
             Kind::If(branch) => self.conditional(branch, expr.span)?,
             Kind::For(written) => self.for_loop(written, expr.span)?,
             Kind::Return(value) => {
@@ -138,7 +145,7 @@ impl<'m> Lowering<'m> {
                     && self.arrays.use_memory()
                     && function.role == Role::User
                 {
-                    let backing = self.allocate(ty, &function.locals[*local]);
+                    let backing = self.allocate_for(ty, &function.locals[*local], value);
                     self.frame.backing.insert(*local, backing);
                 }
                 self.frame.locals[*local] = None;
@@ -156,7 +163,10 @@ impl<'m> Lowering<'m> {
         if let Value::Scalar(id) = value {
             self.name(*id, local);
         }
-        let value = match self.frame.backing.get(&local).cloned() {
+        // A `Vec` that keeps its length needs no more memory than it has.
+        let is_own_vec = |old: &&Value| matches!(old, Value::Stored(stored) if stored.is_own_vec());
+        let own_vec = self.frame.locals[local].as_ref().filter(is_own_vec);
+        let value = match own_vec.or(self.frame.backing.get(&local)).cloned() {
             Some(backing) => self.overwrite(&backing, value)?,
             None => value.clone(),
         };
@@ -273,7 +283,9 @@ impl<'m> Lowering<'m> {
                 graph.compare(Compare::Lt, magnitude, infinity)
             }
             Primitive::Bitcast(to) => graph.add(Op::Bitcast, to, &[a]),
-            Primitive::Len | Primitive::Push | Primitive::Pushed => unreachable!("these do not take scalars"),
+            Primitive::Len | Primitive::Filled | Primitive::ToVec | Primitive::Push | Primitive::Pushed => {
+                unreachable!("these do not take scalars")
+            }
         }
     }
 

@@ -1,7 +1,9 @@
 //! Lowering reads of array elements and of tables.
 
+use super::arrays::Wanted;
 use super::budget::MERGED_PER_STEP;
 use super::control::require_alike;
+use super::ranges::Rows;
 use super::value::{LongLists, Value};
 use super::{ConstantTable, Flow, Lowering};
 use crate::base::diagnostic::{Diagnostic, Span};
@@ -18,8 +20,12 @@ impl Lowering<'_> {
     pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
         if let Value::Table(table) = value {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
-            let entry = table.start.map_or(index, |start| self.graph.binary(Binary::Add, start, index));
-            return self.table_entry(&table.entry, entry);
+            return self.pick(value, index);
+        }
+        if value.is_vec() {
+            let length = self.length(value);
+            self.in_bounds(index, length, |this| this.out_of_range("`Vec`", base))?;
+            return self.pick(value, index);
         }
         let is_in_memory = !matches!(value, Value::List(_));
         if is_in_memory && self.is_always_below(index, value.len()) {
@@ -51,10 +57,16 @@ impl Lowering<'_> {
         self.graph.as_constant(index).expect("a field is chosen by a constant").to_bits() as usize
     }
 
-    /// `value[index]` of an array, with an index that is in range. If it is in memory it is not yet read.
+    /// `value[index]`. If it is in memory it is not yet read. An array's index must be in range, and that of a table or
+    /// a `Vec` must be in the rows that get here and are not refused.
     pub(super) fn pick(&mut self, value: &Value, index: Id) -> Flow {
         let parts = match value {
             Value::List(parts) => parts,
+            _ if value.is_vec() => return self.vec_element(value, index, Wanted::Always),
+            Value::Table(table) => {
+                let entry = table.start.map_or(index, |start| self.graph.binary(Binary::Add, start, index));
+                return self.table_entry(&table.entry, entry);
+            }
             Value::Input(array) => return self.input_element(array, index),
             Value::Stored(stored) => return Ok(self.stored_part(stored, index)),
             Value::Either(condition, sides) => {
@@ -107,21 +119,28 @@ impl Lowering<'_> {
         }
         let length = self.graph.constant(length);
         let zero = self.graph.constant(0usize);
-        let inside = self.in_bounds(index, length, |this| match base.kind {
-            Kind::Local(local) => format!("index out of range for the array `{}`", this.frame.function.locals[local]),
-            _ => "index out of range for an array".into(),
-        })?;
+        let inside = self.in_bounds(index, length, |this| this.out_of_range("array", base))?;
         Ok(self.graph.select(inside, index, zero))
+    }
+
+    /// The message for a bad index into `base`, which is an array or a `Vec` as `noun` says.
+    fn out_of_range(&self, noun: &str, base: &Expr) -> String {
+        match base.kind {
+            Kind::Local(local) => format!("index out of range for the {noun} `{}`", self.frame.function.locals[local]),
+            _ if noun == "array" => "index out of range for an array".into(),
+            _ => format!("index out of range for a {noun}"),
+        }
     }
 
     /// Refuses the rows in which `index` is not below `length`, and gives the condition that it is.
     fn in_bounds(&mut self, index: Id, length: Id, message: impl FnOnce(&Self) -> String) -> Flow<Id> {
-        let inside = if self.loops_within(index, length) {
-            self.graph.constant(true)
-        } else {
-            self.graph.compare(Compare::Lt, index, length)
-        };
-        self.require(inside, message)?;
+        if self.is_below(index, length, Rows::All) {
+            return Ok(self.graph.constant(true));
+        }
+        let inside = self.graph.compare(Compare::Lt, index, length);
+        if !self.is_below(index, length, Rows::NotRefused) {
+            self.check_index(index, length, inside, message)?;
+        }
         Ok(inside)
     }
 

@@ -161,8 +161,9 @@ impl<'m> Lowering<'m> {
     fn keep(&mut self, written: &'m For, range: &Range, start: LoopStart, span: Span) -> Flow<()> {
         let owner = start.number;
         self.open_loop(range.count);
-        self.guard_loop(owner, range);
+        self.open_hoisting(written, owner, range.count);
         let carried = self.carry_locals(owner, &written.assigned)?;
+        self.assume_lengths_stay(written);
         let exits = self.frame.exits.len();
         let returned = self.frame.returned;
         let failures = self.checks.failures.len();
@@ -174,10 +175,18 @@ impl<'m> Lowering<'m> {
         self.close_loop(start);
         self.close_record_count(record_count);
         self.close_locals(&written.assigned, carried, completes, span)?;
+        self.confirm_lengths_stayed(written);
         self.frame.returned = returned;
         self.checks.failed = failed;
 
-        if let Some(failure) = self.take_failures(failures) {
+        let can_return = self.frame.exits.len() > exits;
+        let hoisted = self.hoist_checks(written, owner, failures, can_return);
+        let inside = self.take_failures(failures);
+        hoisted.into_iter().for_each(|failure| self.fail(failure));
+        self.guard_loop(owner, range);
+        self.apply_guard(owner);
+        if let Some(failure) = inside {
+            self.pass_on_refusal(owner, failure.condition);
             let number = self.first_nonzero(owner, failure.number);
             let none = self.graph.constant(0u32);
 

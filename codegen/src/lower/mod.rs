@@ -11,6 +11,7 @@ mod checks;
 mod control;
 mod custom;
 mod expr;
+mod hoisting;
 mod indexing;
 mod loops;
 mod places;
@@ -87,9 +88,9 @@ pub struct Instance<'m> {
 
 /// Lowers an instance of a program, and adds to `tables` the constant arrays that it indexes at run time.
 pub fn program(instance: Instance, storage: Storage, tables: &mut Vec<ConstantTable>) -> Result<Lowered, Diagnostic> {
-    let mut lower = |threshold| with_needed_copies(instance, threshold, tables);
+    let mut lower = |threshold| until_settled(instance, threshold, tables);
     let usual = match storage {
-        Storage::Unrolled => return lower(None),
+        Storage::Unrolled => return lower(Threshold::unrolled(instance.module, instance.function)),
         Storage::Compact => return lower(Some(Threshold::COMPACT)),
         Storage::Long => lower(Some(Threshold::USUAL)),
     };
@@ -107,13 +108,13 @@ pub fn program(instance: Instance, storage: Storage, tables: &mut Vec<ConstantTa
     }
 }
 
-/// Lowers a program, and does so again for as long as that finds long arrays that should have been copied.
-fn with_needed_copies(
+/// Lowers a program, and does so again for as long as that finds exceptions to what it assumes.
+fn until_settled(
     instance: Instance,
     threshold: Option<Threshold>,
     tables: &mut Vec<ConstantTable>,
 ) -> Result<Lowered, Diagnostic> {
-    // A copy never goes stale, so a second attempt finds more only where the copies make other loops unroll.
+    // Each attempt adds an expression or a loop to the exceptions, so this ends.
     let mut arrays = Arrays::new(threshold);
     loop {
         let mut lowering = Lowering::new(instance.module, instance.function, tables);
@@ -177,6 +178,7 @@ struct Lowering<'m> {
     rules: custom::Rules,
     loops: loops::Loops,
     ranges: ranges::Ranges,
+    hoisting: hoisting::Hoisting,
     arrays: Arrays,
     records: Option<Records>,
 }
@@ -262,6 +264,7 @@ impl<'m> Lowering<'m> {
             rules: custom::Rules::default(),
             loops: loops::Loops::default(),
             ranges: ranges::Ranges::default(),
+            hoisting: hoisting::Hoisting::default(),
             arrays: Arrays::new(None),
             records: None,
             graph,

@@ -44,6 +44,17 @@ impl<'m> Lowering<'m> {
         Ok(Value::unit())
     }
 
+    /// `std::mem::swap`.
+    pub(super) fn swap(&mut self, targets: &'m [Expr; 2]) -> Flow {
+        let first = self.place(&targets[0])?;
+        let second = self.place(&targets[1])?;
+        let first_value = self.read(&first).and_then(|value| self.view(&value, &targets[0]))?;
+        let second_value = self.read(&second).and_then(|value| self.view(&value, &targets[1]))?;
+        self.write(&first, second_value)?;
+        self.write(&second, first_value)?;
+        Ok(Value::unit())
+    }
+
     /// Evaluates the indices in a place.
     pub(super) fn place(&mut self, expr: &'m Expr) -> Flow<Place<'m>> {
         let (mut place, index, base) = match &expr.kind {
@@ -104,9 +115,14 @@ impl<'m> Lowering<'m> {
     /// Replaces a part of `whole` in the rows where `condition` holds.
     fn store(&mut self, whole: &mut Value, path: &[Projection], condition: Id, value: &Value, span: Span) -> Flow<()> {
         if matches!(whole, Value::Stored(stored) if stored.view.is_none()) {
-            // An array that holds a long array is long itself. So only fields led here, and `condition` is true.
+            // An array that holds a long array is long itself, and none holds a `Vec`. So only fields led here, and
+            // `condition` is true.
             let part = self.follow(whole.clone(), path)?;
-            return self.overwrite(&part, value).map(drop);
+            let written = self.overwrite(&part, value)?;
+            if path.is_empty() {
+                *whole = written;
+            }
+            return Ok(());
         }
         let Some((&Projection { index, base }, rest)) = path.split_first() else {
             let value = if self.arrays.use_memory() { self.overwrite(whole, value)? } else { value.clone() };

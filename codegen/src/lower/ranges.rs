@@ -10,6 +10,10 @@ use crate::graph::{Binary, Compare, Id, Op};
 const MOST_PARTS: usize = 64;
 /// How many operations deep an interval is worked out.
 const DEEPEST_INTERVAL: usize = 8;
+/// How many inequalities a proof may chain, as in `k < j`, `j < n` and `n <= len`.
+const LONGEST_PROOF: usize = 5;
+/// No array in Rust is longer.
+const LONGEST_TABLE: u64 = isize::MAX as u64;
 
 #[derive(Default)]
 pub struct Ranges {
@@ -25,6 +29,21 @@ pub struct Bounds {
     pub start: Id,
     pub end: Id,
     pub inclusive: bool,
+}
+
+/// The rows in which something must hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rows {
+    /// Even those that have been refused or are on a side not taken. Only then may memory be accessed without a clamp.
+    All,
+    /// Enough to spare a check, which could not be the first to fail.
+    NotRefused,
+}
+
+/// An integer as `base + offset`, which does not wrap.
+struct Offset {
+    base: Id,
+    offset: i128,
 }
 
 /// An unsigned integer is at least `least` and at most `greatest`.
@@ -72,14 +91,70 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether `index` is the variable of a loop whose end is known not to exceed `length`.
-    pub(super) fn loops_within(&mut self, index: Id, length: Id) -> bool {
-        let Some(end) = self.ranges.variables.get(&index).and_then(|bounds| bounds.exclusive_end()) else {
+    /// Whether `index` is known to be below `length`, from the bounds of the loops around it.
+    pub(super) fn is_below(&self, index: Id, length: Id, rows: Rows) -> bool {
+        self.is_at_most(index, 1, length, rows, LONGEST_PROOF)
+    }
+
+    /// Whether `low + gap <= high` is known, for unsigned integers and with a sum that does not wrap.
+    fn is_at_most(&self, low: Id, gap: i128, high: Id, rows: Rows, steps: usize) -> bool {
+        let (Some(low_values), Some(high_values)) =
+            (self.interval(low, DEEPEST_INTERVAL), self.interval(high, DEEPEST_INTERVAL))
+        else {
             return false;
         };
-        let fits = self.graph.compare(Compare::Le, end, length);
-        let is_asserted = self.ranges.asserted_within.get(&end).is_some_and(|lengths| lengths.contains(&length));
-        end == length || self.graph.as_bool(fits) == Some(true) || is_asserted
+        if i128::from(low_values.greatest) + gap <= i128::from(high_values.least) {
+            return true;
+        }
+        let Offset { base: low, offset: low_offset } = self.without_offset(low);
+        let Offset { base: high, offset: high_offset } = self.without_offset(high);
+        let gap = gap + low_offset - high_offset;
+        if low == high {
+            return gap <= 0;
+        }
+        let Some(steps) = steps.checked_sub(1) else { return false };
+        // Each of these bounds `low` from above: `low + margin <= limit`.
+        let follows = |limit: Id, margin: i128| self.is_at_most(limit, gap - margin, high, rows, steps);
+        if let Some(bounds) = self.ranges.variables.get(&low) {
+            return follows(bounds.end, i128::from(!bounds.inclusive));
+        }
+        let asserted = self.ranges.asserted_within.get(&low).filter(|_| rows == Rows::NotRefused);
+        if asserted.is_some_and(|lengths| lengths.iter().any(|&length| follows(length, 0))) {
+            return true;
+        }
+        self.operands_of_min(low).is_some_and(|operands| operands.into_iter().any(|operand| follows(operand, 0)))
+    }
+
+    /// Takes constant terms and widening casts off an unsigned integer, as far as none of them can wrap.
+    fn without_offset(&self, id: Id) -> Offset {
+        let mut found = Offset { base: id, offset: 0 };
+        // A loop's variable is a sum too, but its bounds say more.
+        while !self.ranges.variables.contains_key(&found.base) && self.cannot_wrap(found.base) {
+            let node = self.graph.node(found.base);
+            let constant = node.operands().get(1).and_then(|&term| self.graph.as_constant(term)).map(Number::to_i128);
+            found.offset += match (node.op, constant) {
+                (Op::Cast, _) => 0,
+                (Op::Binary(Binary::Add), Some(term)) => term,
+                (Op::Binary(Binary::Sub), Some(term)) => -term,
+                _ => break,
+            };
+            found.base = node.operands()[0];
+        }
+        found
+    }
+
+    fn cannot_wrap(&self, id: Id) -> bool {
+        let (_, greatest) = self.graph.ty(id).range();
+        let exact = self.interval_without_wrapping(id, DEEPEST_INTERVAL);
+        exact.is_some_and(|exact| i128::from(exact.greatest) <= greatest)
+    }
+
+    /// The two integers of which a node is the lesser, if it is that.
+    fn operands_of_min(&self, id: Id) -> Option<[Id; 2]> {
+        let node = self.graph.node(id);
+        let (Op::Select, &[condition, a, b]) = (node.op, node.operands()) else { return None };
+        let test = self.graph.node(condition);
+        (matches!(test.op, Op::Compare(Compare::Lt | Compare::Le)) && test.operands() == [a, b]).then_some([a, b])
     }
 
     /// Whether `index` is below `length` in every row, even one that has been refused.
@@ -108,6 +183,7 @@ impl Lowering<'_> {
         let node = self.graph.node(id);
         match (node.op, node.operands()) {
             (Op::Const(number), _) => Some(Interval::of(number)),
+            (Op::Len(_), _) => Some(Interval { least: 0, greatest: LONGEST_TABLE }),
             (Op::Cast, &[a]) => interval(a),
             (Op::Binary(op), &[a, b]) => interval(a)?.combine(op, interval(b)?),
             (Op::Select, &[_, a, b]) => Some(interval(a)?.union(interval(b)?)),

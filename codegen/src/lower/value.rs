@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::arrays::{InputArray, Stored, Threshold};
+use super::arrays::{InputArray, Stored, Threshold, UnwrittenVec};
 use super::boundary::Layout;
 use crate::graph::{Graph, Id};
 
-/// The last three kinds occur only where long arrays are in memory.
+/// What an expression gives. `Input` and `Stored` occur only where arrays are in memory.
 #[derive(Clone)]
 pub enum Value {
     Scalar(Id),
@@ -15,9 +15,11 @@ pub enum Value {
     Table(Rc<Table>),
     /// A long array that the caller passed.
     Input(Rc<InputArray>),
-    /// A long array in scratch memory, or a part of one that has not been read yet.
+    /// A long array or a `Vec` in scratch memory, or a part of one that has not been read yet.
     Stored(Rc<Stored>),
-    /// `if condition { a } else { b }` of long arrays. The choice is made for each part that is read.
+    /// A `Vec` that no changing local holds, and that so needs no memory.
+    Unwritten(Rc<UnwrittenVec>),
+    /// `if condition { a } else { b }` of long arrays or `Vec`s. The choice is made for each part that is read.
     Either(Id, Rc<[Value; 2]>),
 }
 
@@ -55,7 +57,7 @@ impl Value {
         }
     }
 
-    /// The elements of an array, or the fields of a tuple or struct.
+    /// The elements of an array, or the fields of a tuple or struct. The length of a `Vec` is a node, and not this.
     pub fn len(&self) -> usize {
         match self {
             Value::List(parts) => parts.len(),
@@ -70,11 +72,21 @@ impl Value {
         }
     }
 
-    /// Whether it has a long array whose numbers are not among its leaves.
+    /// Whether it is a `Vec`, or a slice that may be of one.
+    pub fn is_vec(&self) -> bool {
+        match self {
+            Value::Stored(stored) => stored.shape.is_some(),
+            Value::Unwritten(_) => true,
+            Value::Either(_, sides) => sides.iter().any(Value::is_vec),
+            _ => false,
+        }
+    }
+
+    /// Whether it has a long array or a `Vec` whose numbers are not among its leaves.
     pub fn is_indirect(&self) -> bool {
         match self {
             Value::List(parts) => parts.iter().any(Value::is_indirect),
-            _ => matches!(self, Value::Input(_) | Value::Stored(_) | Value::Either(..)),
+            _ => matches!(self, Value::Input(_) | Value::Stored(_) | Value::Unwritten(_) | Value::Either(..)),
         }
     }
 
@@ -83,12 +95,12 @@ impl Value {
         match self {
             Value::List(parts) => parts.iter().any(Value::borrows_long_arrays),
             Value::Stored(stored) => stored.view.is_some(),
-            _ => matches!(self, Value::Input(_) | Value::Either(..)),
+            _ => matches!(self, Value::Input(_) | Value::Unwritten(_) | Value::Either(..)),
         }
     }
 
     /// The nodes in the value, depth first. For a borrowed long array they say where it is. A local's own backing array
-    /// has none, since it never moves.
+    /// has none, since it never moves. A `Vec` also has those of its shape.
     pub fn leaves(&self) -> Vec<Id> {
         fn collect(value: &Value, leaves: &mut Vec<Id>) {
             match value {
@@ -96,7 +108,17 @@ impl Value {
                 Value::List(parts) => parts.iter().for_each(|part| collect(part, leaves)),
                 Value::Table(_) => {}
                 Value::Input(array) => leaves.extend(array.origin.nodes()),
-                Value::Stored(stored) => leaves.extend(stored.view.map(|_| stored.position)),
+                Value::Stored(stored) => {
+                    leaves.extend(stored.view.map(|_| stored.position));
+                    leaves.extend(stored.shape.iter().flat_map(|shape| shape.nodes()));
+                }
+                Value::Unwritten(vec) => match &**vec {
+                    UnwrittenVec::Filled { element, length } => {
+                        collect(element, leaves);
+                        leaves.push(*length);
+                    }
+                    UnwrittenVec::CopyOf(source) => collect(source, leaves),
+                },
                 Value::Either(condition, sides) => {
                     leaves.push(*condition);
                     sides.iter().for_each(|side| collect(side, leaves));
@@ -113,13 +135,21 @@ impl Value {
         match self {
             Value::Scalar(id) => Value::Scalar(replace(*id)),
             Value::List(parts) => Value::list(parts.iter().map(|part| part.map(replace)).collect()),
-            Value::Stored(stored) if stored.view.is_some() => {
-                Value::Stored(Rc::new(Stored { position: replace(stored.position), ..Stored::clone(stored) }))
+            Value::Stored(stored) => {
+                let position = if stored.view.is_some() { replace(stored.position) } else { stored.position };
+                let shape = stored.shape.as_ref().map(|shape| shape.map(replace));
+                Value::Stored(Rc::new(Stored { position, shape, ..Stored::clone(stored) }))
             }
+            Value::Unwritten(vec) => Value::Unwritten(Rc::new(match &**vec {
+                UnwrittenVec::Filled { element, length } => {
+                    UnwrittenVec::Filled { element: element.map(replace), length: replace(*length) }
+                }
+                UnwrittenVec::CopyOf(source) => UnwrittenVec::CopyOf(source.map(replace)),
+            })),
             Value::Input(array) => {
                 Value::Input(Rc::new(InputArray { origin: array.origin.map(replace), ..InputArray::clone(array) }))
             }
-            Value::Table(_) | Value::Stored(_) => self.clone(),
+            Value::Table(_) => self.clone(),
             Value::Either(condition, sides) => {
                 Value::Either(replace(*condition), Rc::new(sides.each_ref().map(|side| side.map(replace))))
             }
@@ -139,6 +169,8 @@ impl Value {
             (Value::List(a), Value::List(b)) => {
                 Rc::ptr_eq(a, b) || (a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.is_like(b)))
             }
+            (Value::List(parts), vec) | (vec, Value::List(parts)) if vec.is_vec() => !parts.is_empty(),
+            _ if self.is_vec() || other.is_vec() => true,
             (Value::Table(a), Value::Table(b)) => Rc::ptr_eq(a, b),
             (Value::Table(_), _) | (_, Value::Table(_)) => false,
             _ => self.len() == other.len(),
@@ -157,10 +189,16 @@ impl Value {
         *visited += 1;
         match (self, other) {
             (Value::Scalar(a), Value::Scalar(b)) if a != b => Value::Scalar(graph.select(condition, *a, *b)),
-            (Value::Scalar(_) | Value::Table(_), _) => self.clone(),
+            (Value::Scalar(_), _) | (Value::Table(_), Value::Table(_)) => self.clone(),
+            (Value::Unwritten(a), Value::Unwritten(b)) if Rc::ptr_eq(a, b) => self.clone(),
             (Value::List(a), Value::List(b)) if Rc::ptr_eq(a, b) => self.clone(),
             (Value::Input(a), Value::Input(b)) if a == b => self.clone(),
             (Value::Stored(a), Value::Stored(b)) if a == b => self.clone(),
+            // A local's `Vec` is in the same memory on both sides, where only its shape may differ.
+            (Value::Stored(a), Value::Stored(b)) if a.is_own_vec() && b.is_own_vec() && a.backing == b.backing => {
+                let pairs = self.leaves().into_iter().zip(other.leaves());
+                self.with_leaves(pairs.map(|(a, b)| graph.select(condition, a, b)))
+            }
             (Value::List(a), Value::List(b))
                 if long_lists == LongLists::Merge || a.len() <= Threshold::USUAL.elements =>
             {

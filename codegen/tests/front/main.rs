@@ -7,6 +7,7 @@ mod limits;
 mod mutations;
 mod stored;
 mod text;
+mod vecs;
 mod warnings;
 
 use rowjet_codegen::{Declarations, Number};

@@ -14,6 +14,7 @@ type Verdict = Result<(), Diagnostic>;
 
 /// The rules for the type of any parameter. They are tried before the options are known.
 pub fn check_type(param: &Parameter) -> Verdict {
+    argument_has_no_vec(param)?;
     updated_argument_has_no_table(param)?;
     table_is_not_nested(param)?;
     table_holds_numbers(param)
@@ -57,6 +58,7 @@ pub fn check_arguments(signature: &Signature) -> Verdict {
 /// The rules for the result.
 pub fn check_result(signature: &Signature) -> Verdict {
     result_has_no_table(signature)?;
+    result_has_no_vec(signature)?;
     program_has_an_effect(signature)?;
     differentiated_result_has_a_float(signature)
 }
@@ -129,6 +131,15 @@ impl Listed {
 }
 
 // The types of parameters.
+
+/// A `Vec` lives in a row's scratch memory, which the caller cannot fill.
+fn argument_has_no_vec(param: &Parameter) -> Verdict {
+    if has_vec(&param.ty) {
+        let help = "take a table, `&[f64]`, and copy it with `.to_vec()` if it must change";
+        return refuse(param.span, "a program cannot take a `Vec`, except as `&mut Vec<T>` for its records", help);
+    }
+    Ok(())
+}
 
 /// A table is shared, so rows would race to write it. A slice may be too, if it is broadcast or its offsets overlap.
 fn updated_argument_has_no_table(param: &Parameter) -> Verdict {
@@ -271,6 +282,15 @@ fn result_has_no_table(signature: &Signature) -> Verdict {
     Ok(())
 }
 
+/// Rows could return different lengths, which only records allow for.
+fn result_has_no_vec(signature: &Signature) -> Verdict {
+    if has_vec(signature.result) {
+        let help = "add an argument `out: &mut Vec<f64>`, and `push` each element to it";
+        return refuse(signature.result_span, "a program cannot return a `Vec`", help);
+    }
+    Ok(())
+}
+
 /// A program that neither returns a number nor updates an argument would have no output.
 fn program_has_an_effect(signature: &Signature) -> Verdict {
     if !has_number(signature.result) && !signature.params.iter().any(|param| param.updated) {
@@ -387,6 +407,10 @@ fn has_float(ty: &Type) -> bool {
 
 fn has_table(ty: &Type) -> bool {
     ty.contains(&|ty| matches!(ty, Type::Slice(_)))
+}
+
+fn has_vec(ty: &Type) -> bool {
+    ty.contains(&|ty| matches!(ty, Type::Vec(_)))
 }
 
 /// Whether a type is a table of plain numbers, such as `&[f64]`.

@@ -89,9 +89,8 @@ pub fn other_macro(name: &str, span: Span) -> Diagnostic {
             "refuse a bad row with `assert!(condition, \"message\")`"
         }
         "println" | "print" | "eprintln" | "eprint" | "dbg" => "to see one row's numbers, use `rowjet eval`",
-        "vec" => "use a fixed array: `[a, b, c]` or `[0.0; 8]`",
         "matches" => "use `match`, or compare with `==`",
-        _ => "the only macro is `assert!`",
+        _ => "the only macros are `assert!` and `vec!`",
     })
 }
 
@@ -100,9 +99,7 @@ pub fn unknown_type<'n>(name: &str, span: Span, declared: impl Iterator<Item = &
         |help: &str| Diagnostic::new(span, format!("the type `{name}` is not supported in declarations")).help(help);
     let missing = || Diagnostic::new(span, format!("cannot find type `{name}` in this scope"));
     match name {
-        "Vec" => {
-            unsupported("use `[f64; N]` for a row's own numbers, `&[f64]` for a table, or `&mut Vec<T>` for output")
-        }
+        "Vec" => Diagnostic::new(span, "`Vec` needs the type of its elements").help("write `Vec<f64>`"),
         "Option" => unsupported("pass a `bool` beside the value"),
         "Result" => unsupported("return the value, and refuse a bad row with `assert!`"),
         "i8" | "i16" | "i128" | "isize" | "u16" | "u128" | "char" | "str" | "String" | "Box" => unsupported(TYPES),

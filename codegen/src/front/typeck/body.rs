@@ -240,6 +240,12 @@ impl Body<'_, '_> {
             if let Some(param) = params.iter().find(|param| param.updated) {
                 self.report(Diagnostic::new(param.span, "a helper with a derivative rule cannot take `&mut`"));
             }
+            if self.holds_a_vec(&self.result) {
+                let span = span_of(self.scope.file, attribute);
+                let error = Diagnostic::new(span, "a helper with a derivative rule cannot return a `Vec`");
+                self.report(error.help("give the rule to a helper that computes one element"));
+                continue;
+            }
             let rules = attributes::rules(self.scope.file, attribute).map_err(|error| self.report(error));
             for (name, rule) in rules.unwrap_or_default() {
                 if let Err(error) = self.rule(&name, &rule, params) {
@@ -262,6 +268,10 @@ impl Body<'_, '_> {
         };
         if param.rule.is_some() {
             return Err(Diagnostic::new(span, format!("`{name}` has two rules")));
+        }
+        if param.ty.contains(&|ty| matches!(ty, Type::Slice(_) | Type::Vec(_))) {
+            let error = Diagnostic::new(span, format!("`{name}` cannot have a rule, because its length is not fixed"));
+            return Err(error.help("give the rule to a helper that takes the elements that it needs"));
         }
         let has_no_derivative =
             |ty: &Type| matches!(ty, Type::Slice(_)) || matches!(ty, Type::Scalar(ty) if !ty.is_float());

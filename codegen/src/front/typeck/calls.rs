@@ -9,9 +9,9 @@ use super::finish::Target;
 use super::infer::Family;
 use super::items::Syntax;
 use super::places::{Borrow, Change};
-use super::records::record_of;
+use super::records::element_of_vec;
 use super::types::{Generic, generic_names};
-use super::{builtins, counted};
+use super::{builtins, counted, vecs};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::front::syntax::{attributes, name_of, refusals, span_of};
@@ -67,6 +67,11 @@ impl Body<'_, '_> {
                 Syntax::Struct(_) | Syntax::Alias(_) => self.tuple_struct(item, &written.args, call),
             };
         }
+        match segments.iter().rev().nth(1).map(String::as_str) {
+            Some("mem") if name == "swap" => return self.swap(&written.args, call),
+            Some("Vec") => return Err(vecs::constructor(call)),
+            _ => {}
+        }
         let mut arguments: Vec<Typed> = written.args.iter().map(|argument| self.expr(argument)).collect();
         if let [.., owner, _] = &*segments
             && let Some(owner) = Scalar::named(owner)
@@ -90,7 +95,7 @@ impl Body<'_, '_> {
         let ty = &self.locals[local].ty;
         let help = match self.infer.resolve_shallow(ty) {
             _ if hides_a_function => "the variable hides the function, so rename it",
-            Type::Array(..) | Type::Slice(_) => "index it with `[i]`",
+            Type::Array(..) | Type::Slice(_) | Type::Vec(_) => "index it with `[i]`",
             _ => "a product needs its `*`",
         };
         self.refuse(ty, |ty| {
@@ -207,7 +212,7 @@ impl Body<'_, '_> {
     }
 
     /// The argument of a `&mut` parameter.
-    fn borrowed(&mut self, written: &syn::Expr) -> Checked {
+    pub(super) fn borrowed(&mut self, written: &syn::Expr) -> Checked {
         if let syn::Expr::Reference(reference) = written
             && reference.mutability.is_some()
         {
@@ -259,15 +264,15 @@ impl Body<'_, '_> {
         match (declared, self.infer.resolve_shallow(given)) {
             (_, Type::Error | Type::Never) => {}
             (syn::Type::Reference(reference), _) => self.deduce(&reference.elem, given, generics),
-            (_, Type::Records(given)) if record_of(declared).is_some() => {
-                record_of(declared).into_iter().for_each(|record| self.deduce(record, &given, generics));
+            (_, Type::Records(given) | Type::Vec(given)) if element_of_vec(declared).is_some() => {
+                element_of_vec(declared).into_iter().for_each(|record| self.deduce(record, &given, generics));
             }
             (syn::Type::Path(path), _) => match position(&path.path).map(|found| &mut generics[found].value) {
                 Some(Some(Generic::Type(earlier))) => drop(self.infer.unify(earlier, given)),
                 Some(value @ None) => *value = Some(Generic::Type(given.clone())),
                 _ => {}
             },
-            (syn::Type::Slice(slice), Type::Slice(element) | Type::Array(element, _)) => {
+            (syn::Type::Slice(slice), Type::Slice(element) | Type::Vec(element) | Type::Array(element, _)) => {
                 self.deduce(&slice.elem, &element, generics);
             }
             (syn::Type::Array(array), Type::Array(element, length)) => {

@@ -26,7 +26,7 @@ impl Body<'_, '_> {
                     syn::Stmt::Expr(expr, _) => Ok(body.expr(expr)),
                     syn::Stmt::Macro(call) => {
                         body.checker.validate_attributes(body.scope.file, &call.attrs);
-                        body.assertion(&call.mac)
+                        body.macro_call(&call.mac)
                     }
                     syn::Stmt::Item(_) => continue,
                 };
@@ -245,14 +245,20 @@ impl Body<'_, '_> {
         Ok(Typed { expr: Expr { span: keyword.to(value.span), kind: Kind::Return(Box::new(value)) }, ty: Type::Never })
     }
 
-    /// Checks a call of a macro, which must be `assert!`.
-    pub fn assertion(&mut self, call: &syn::Macro) -> Checked {
+    /// Checks a call of a macro, which must be `assert!` or `vec!`.
+    pub fn macro_call(&mut self, call: &syn::Macro) -> Checked {
         let file = self.scope.file;
         let name = call.path.segments.last().map(|last| name_of(&last.ident)).unwrap_or_default();
         let name_span = span_of(file, &call.path).to(self.at(call.bang_token.span));
-        if name != "assert" {
-            return Err(refusals::other_macro(&name, name_span));
+        match &*name {
+            "assert" => self.assertion(call, name_span),
+            "vec" => self.vec_macro(call, name_span),
+            _ => Err(refusals::other_macro(&name, name_span)),
         }
+    }
+
+    fn assertion(&mut self, call: &syn::Macro, name_span: Span) -> Checked {
+        let file = self.scope.file;
         let arguments = call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated);
         let arguments = arguments.map_err(|error| parse::syntax_error(file, &error))?;
         let Some(condition) = arguments.first() else {

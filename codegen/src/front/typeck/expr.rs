@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use syn::punctuated::Punctuated;
+
 use super::body::{Body, Typed};
 use super::finish::Literal;
 use super::infer::Family;
@@ -64,7 +66,7 @@ impl Body<'_, '_> {
             syn::Expr::Cast(cast) => self.cast(cast),
             syn::Expr::Call(call) => self.function_call(call),
             syn::Expr::MethodCall(call) => self.method_call(call),
-            syn::Expr::Array(array) => self.array(array),
+            syn::Expr::Array(array) => self.array(&array.elems, self.at(array.bracket_token.span.join())),
             syn::Expr::Repeat(repeat) => self.repeat(repeat),
             syn::Expr::Tuple(tuple) => {
                 let (parts, types): (Vec<_>, Vec<_>) =
@@ -79,7 +81,7 @@ impl Body<'_, '_> {
             syn::Expr::Match(written) => self.match_expression(written),
             syn::Expr::ForLoop(written) => self.for_loop(written),
             syn::Expr::Return(written) => self.return_expression(written),
-            syn::Expr::Macro(call) => self.assertion(&call.mac),
+            syn::Expr::Macro(call) => self.macro_call(&call.mac),
             other => Err(refusals::expression(self.scope.file, other)),
         }
     }
@@ -118,25 +120,25 @@ impl Body<'_, '_> {
         Ok(self.literal(value, ty, span))
     }
 
-    /// An array or a tuple, if its type is within the limits.
-    fn compound(&mut self, kind: Kind, ty: Type, span: Span) -> Checked {
+    /// An array, a `Vec` or a tuple, if its type is within the limits.
+    pub(super) fn compound(&mut self, kind: Kind, ty: Type, span: Span) -> Checked {
         types::within_limits(&ty, &|ty| self.infer.resolve_shallow(ty), || span)?;
         // If one part is a `return`, the whole has no value. Left inside the type, `!` would agree with anything, so
         // the other side of an `if` could put any type in that position.
         let diverges = match &ty {
             Type::Tuple(parts) => parts.contains(&Type::Never),
-            Type::Array(element, _) => **element == Type::Never,
+            Type::Array(element, _) | Type::Vec(element) => **element == Type::Never,
             _ => false,
         };
         let ty = if diverges { Type::Never } else { ty };
         Ok(Typed::new(kind, span, ty))
     }
 
-    fn array(&mut self, array: &syn::ExprArray) -> Checked {
+    pub(super) fn array(&mut self, elements: &Punctuated<syn::Expr, syn::Token![,]>, span: Span) -> Checked {
         let element = self.infer.fresh(Family::Any);
-        let parts: Vec<Expr> = array.elems.iter().map(|part| self.expect(part, &element)).collect();
+        let parts: Vec<Expr> = elements.iter().map(|part| self.expect(part, &element)).collect();
         let ty = Type::Array(Rc::new(element), parts.len());
-        self.compound(list(parts), ty, self.at(array.bracket_token.span.join()))
+        self.compound(list(parts), ty, span)
     }
 
     fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Checked {
@@ -206,8 +208,12 @@ impl Body<'_, '_> {
         let title = format!("no field `{name}` on type `{}`", self.infer.describe(&ty));
         let error = Diagnostic::new(span_of(self.scope.file, member), title);
         Err(match (&ty, member) {
-            (Type::Array(..) | Type::Slice(_), syn::Member::Unnamed(_)) => error.help(format!("index it: `[{name}]`")),
-            (Type::Array(..) | Type::Slice(_), _) => error.help("its length is `.len()`, and its elements are `[i]`"),
+            (Type::Array(..) | Type::Slice(_) | Type::Vec(_), syn::Member::Unnamed(_)) => {
+                error.help(format!("index it: `[{name}]`"))
+            }
+            (Type::Array(..) | Type::Slice(_) | Type::Vec(_), _) => {
+                error.help("its length is `.len()`, and its elements are `[i]`")
+            }
             _ if fields.is_empty() && super::builtins::method(&name).is_some() => {
                 error.help(format!("call the method: `.{name}()`"))
             }
@@ -238,7 +244,9 @@ impl Body<'_, '_> {
         let span = base.span.to(self.at(index.bracket_token.span.close()));
         if let syn::Expr::Range(range) = &*index.index {
             return match (self.infer.resolve_shallow(&ty), &range.start, &range.end) {
-                (Type::Array(..) | Type::Slice(_), None, None) => Ok(Typed { expr: Expr { span, ..base }, ty }),
+                (Type::Array(..) | Type::Slice(_) | Type::Vec(_), None, None) => {
+                    Ok(Typed { expr: Expr { span, ..base }, ty })
+                }
                 _ => Err(Diagnostic::new(span, "slicing is not supported in declarations")
                     .help("pass the whole array or table, with the bounds as arguments")),
             };
@@ -250,7 +258,7 @@ impl Body<'_, '_> {
         }
         let position = self.expect(&index.index, &Type::USIZE);
         match self.infer.resolve_shallow(&ty) {
-            Type::Array(element, _) | Type::Slice(element) => {
+            Type::Array(element, _) | Type::Slice(element) | Type::Vec(element) => {
                 Ok(Typed::new(Kind::Index(Box::new(base), Box::new(position)), span, (*element).clone()))
             }
             Type::Never => Ok(Typed { expr: base, ty }),

@@ -68,6 +68,7 @@ impl Inference {
         match self.resolve_shallow(ty) {
             Type::Array(element, length) => Type::Array(Rc::new(self.resolve_fully(&element)), length),
             Type::Slice(element) => Type::Slice(Rc::new(self.resolve_fully(&element))),
+            Type::Vec(element) => Type::Vec(Rc::new(self.resolve_fully(&element))),
             Type::Tuple(types) => Type::Tuple(types.iter().map(|ty| self.resolve_fully(ty)).collect()),
             Type::Unknown(index) => {
                 let default = self.scalar(ty).map_or(Type::unit(), Type::Scalar);
@@ -92,7 +93,9 @@ impl Inference {
             (Type::Unknown(index), ty) | (ty, Type::Unknown(index)) => self.solve(index, ty),
             (Type::Scalar(a), Type::Scalar(b)) => a == b,
             (Type::Array(a, m), Type::Array(b, n)) => m == n && self.unify(&a, &b),
-            (Type::Slice(a), Type::Slice(b)) | (Type::Records(a), Type::Records(b)) => self.unify(&a, &b),
+            (Type::Slice(a), Type::Slice(b)) | (Type::Vec(a), Type::Vec(b)) | (Type::Records(a), Type::Records(b)) => {
+                self.unify(&a, &b)
+            }
             (Type::Tuple(a), Type::Tuple(b)) if Rc::ptr_eq(&a, &b) => true,
             (Type::Tuple(a), Type::Tuple(b)) => a.len() == b.len() && a.iter().zip(&*b).all(|(a, b)| self.unify(a, b)),
             (Type::Struct(a), Type::Struct(b)) => a.item == b.item,
@@ -120,7 +123,9 @@ impl Inference {
         match self.resolve_shallow(ty) {
             _ if depth > limits::TYPE_NESTING => true,
             Type::Unknown(other) => other == index,
-            Type::Array(element, _) | Type::Slice(element) => self.occurs(index, &element, depth + 1),
+            Type::Array(element, _) | Type::Slice(element) | Type::Vec(element) => {
+                self.occurs(index, &element, depth + 1)
+            }
             Type::Tuple(types) => types.iter().any(|ty| self.occurs(index, ty, depth + 1)),
             _ => false,
         }
@@ -139,7 +144,7 @@ impl Inference {
             Type::Scalar(scalar) => scalar.name().into(),
             Type::Array(element, length) => format!("[{}; {length}]", self.describe(&element)),
             Type::Slice(element) => format!("&[{}]", self.describe(&element)),
-            Type::Records(record) => format!("Vec<{}>", self.describe(&record)),
+            Type::Vec(element) | Type::Records(element) => format!("Vec<{}>", self.describe(&element)),
             Type::Tuple(types) => {
                 let parts: Vec<String> = types.iter().map(|ty| self.describe(ty)).collect();
                 format!("({}{})", parts.join(", "), if parts.len() == 1 { "," } else { "" })

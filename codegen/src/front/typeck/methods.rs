@@ -55,16 +55,21 @@ impl Body<'_, '_> {
     }
 
     fn method(&mut self, receiver: Typed, arguments: Vec<Typed>, call: WrittenCall) -> Checked {
-        let Typed { expr: receiver, ty } = receiver;
         let span = call.span;
-        if let Type::Records(record) = self.infer.resolve_shallow(&ty) {
-            return self.records_method(receiver, &record, arguments, call);
+        match self.infer.resolve_shallow(&receiver.ty) {
+            Type::Records(record) => return self.records_method(receiver.expr, &record, arguments, call),
+            // Every value is copied anyway. The block keeps the copy from being assigned to.
+            ty if call.name == "clone" && self.holds_a_vec(&ty) => {
+                call.check_arity(0, arguments.len())?;
+                return Ok(Typed::new(Kind::Block(vec![receiver.expr]), span, ty));
+            }
+            Type::Array(element, _) | Type::Slice(element) | Type::Vec(element) => {
+                return self.sequence_method(receiver, element, arguments.len(), call);
+            }
+            _ => {}
         }
+        let Typed { expr: receiver, ty } = receiver;
         let primitive = |primitive, operands| Expr { kind: Kind::Primitive(primitive, operands), span };
-        if call.name == "len" && matches!(self.infer.resolve_shallow(&ty), Type::Array(..) | Type::Slice(_)) {
-            call.check_arity(0, arguments.len())?;
-            return Ok(Typed { expr: primitive(Primitive::Len, vec![receiver]), ty: Type::USIZE });
-        }
         let scalar = self.infer.scalar(&ty).unwrap_or(Scalar::Bool);
         // The bits of a NaN differ between devices, so only the library may look at bits.
         let usable = |method: &Builtin| method.name == call.name && (method.name != "to_bits" || self.in_library());
@@ -145,7 +150,7 @@ impl Body<'_, '_> {
         Expr { kind: Kind::Block(statements), span }
     }
 
-    fn no_method(&self, ty: &Type, arguments: usize, call: WrittenCall) -> Diagnostic {
+    pub(super) fn no_method(&self, ty: &Type, arguments: usize, call: WrittenCall) -> Diagnostic {
         let name = call.name;
         let error =
             Diagnostic::new(call.name_span, format!("no method named `{name}` for type `{}`", self.infer.describe(ty)));
@@ -153,6 +158,9 @@ impl Body<'_, '_> {
         match self.infer.scalar(ty) {
             _ if self.checker.items.user_names(is_function).any(|helper| helper == name) => {
                 error.help(format!("call the helper as a function: `{name}(x)`"))
+            }
+            _ if name == "to_owned" && matches!(self.infer.resolve_shallow(ty), Type::Slice(_) | Type::Vec(_)) => {
+                error.help("write `.to_vec()`")
             }
             _ if matches!(name, "clone" | "copied" | "to_owned") => {
                 error.help("every value is copied, so leave it out")
@@ -176,9 +184,10 @@ impl Body<'_, '_> {
                 error.help(format!("convert it with `let x = n as f64`, and write `{spelling}`"))
             }
             Some(ty) => error.suggest(name, builtins::methods(ty).map(|builtin| builtin.name)),
-            None if matches!(self.infer.resolve_shallow(ty), Type::Array(..) | Type::Slice(_)) => {
-                error.help("the only method here is `len`: write `for i in 0..x.len()` and use `x[i]`")
-            }
+            None if matches!(self.infer.resolve_shallow(ty), Type::Array(..) | Type::Slice(_) | Type::Vec(_)) => error
+                .help(
+                    "the methods here are `len`, `is_empty` and `to_vec`: write `for i in 0..x.len()` and use `x[i]`",
+                ),
             None => error.help("write a helper function that takes it"),
         }
     }

@@ -13,11 +13,11 @@ impl Body<'_, '_> {
         self.coerce(typed, expected)
     }
 
-    /// Requires a checked expression to have a given type. The one coercion is from an array to a slice.
+    /// Requires a checked expression to have a given type. The one coercion is from an array or a `Vec` to a slice.
     pub fn coerce(&mut self, typed: Typed, expected: &Type) -> Expr {
         let Typed { expr, ty: found } = typed;
         let fits = match (self.infer.resolve_shallow(expected), self.infer.resolve_shallow(&found)) {
-            (Type::Slice(expected), Type::Array(found, _)) => self.infer.unify(&expected, &found),
+            (Type::Slice(expected), Type::Array(found, _) | Type::Vec(found)) => self.infer.unify(&expected, &found),
             _ => self.infer.unify(expected, &found),
         };
         if !fits {
@@ -64,6 +64,18 @@ impl Body<'_, '_> {
         let wanted = self.infer.describe(expected);
         let got = self.infer.describe(found);
         let error = Diagnostic::new(span, "mismatched types").label(format!("expected `{wanted}`, found `{got}`"));
+        match (self.infer.resolve_shallow(expected), self.infer.resolve_shallow(found)) {
+            (Type::Records(_), Type::Vec(_)) => {
+                return Diagnostic::new(span, "a `&mut Vec` parameter takes only the program's records")
+                    .help("to change the elements of a local `Vec`, declare the parameter as `&mut [T]`");
+            }
+            (Type::Vec(_) | Type::Slice(_), Type::Records(_)) => {
+                return Diagnostic::new(span, "records cannot be read back")
+                    .help("keep what you need in a local `vec![0.0; n]` as well");
+            }
+            (Type::Vec(_), Type::Array(..) | Type::Slice(_)) => return error.help("convert it with `.to_vec()`"),
+            _ => {}
+        }
         let (Some(to), Some(from)) = (self.infer.scalar(expected), self.infer.scalar(found)) else {
             return error;
         };

@@ -24,6 +24,7 @@ mod patterns;
 mod places;
 mod records;
 pub mod types;
+mod vecs;
 
 use rustc_hash::FxHashMap;
 

@@ -12,7 +12,7 @@ use crate::front::syntax::span_of;
 use crate::hir::{Expr, Kind, Primitive, Type};
 
 /// The `T` of a written `Vec<T>`.
-pub fn record_of(written: &syn::Type) -> Option<&syn::Type> {
+pub fn element_of_vec(written: &syn::Type) -> Option<&syn::Type> {
     let syn::Type::Path(syn::TypePath { qself: None, path, .. }) = written else { return None };
     let last = path.segments.last().filter(|last| last.ident == "Vec")?;
     let syn::PathArguments::AngleBracketed(given) = &last.arguments else { return None };
@@ -23,12 +23,12 @@ pub fn record_of(written: &syn::Type) -> Option<&syn::Type> {
 }
 
 impl Checker<'_> {
-    /// The type behind a parameter's `&mut`, which is the one place for a `Vec`.
+    /// The type behind a parameter's `&mut`, where a `Vec` is the program's records.
     pub(super) fn resolve_borrowed(&mut self, written: &syn::Type, scope: &Scope) -> Type {
-        let Some(record) = record_of(written) else { return self.resolve(written, scope) };
+        let Some(record) = element_of_vec(written) else { return self.resolve(written, scope) };
         let ty = self.resolve(record, scope);
         let has_numbers = ty.contains(&|ty| matches!(ty, Type::Scalar(_) | Type::Error));
-        if has_numbers && !ty.contains(&|ty| matches!(ty, Type::Slice(_) | Type::Records(_))) {
+        if has_numbers && !ty.contains(&|ty| matches!(ty, Type::Slice(_) | Type::Vec(_) | Type::Records(_))) {
             return Type::Records(Rc::new(ty));
         }
         let error = Diagnostic::new(span_of(scope.file, record), "a record must hold numbers, and no table");

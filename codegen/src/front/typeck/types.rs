@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::Checker;
 use super::items::Syntax;
+use super::records::element_of_vec;
+use super::vecs;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
@@ -85,7 +87,10 @@ impl Checker<'_> {
             syn::Type::Array(array) => {
                 Type::Array(Rc::new(self.resolve(&array.elem, scope)), self.length(&array.len, scope)?)
             }
-            syn::Type::Path(path) if path.qself.is_none() => self.type_path(&path.path, scope)?,
+            syn::Type::Path(path) if path.qself.is_none() => match element_of_vec(written) {
+                Some(element) => Type::Vec(Rc::new(self.resolve(element, scope))),
+                None => self.type_path(&path.path, scope)?,
+            },
             syn::Type::Infer(_) => return Err(error("`_` is not supported as a type").help("write the type out")),
             _ => return Err(error("this type is not supported in declarations").help(refusals::TYPES)),
         })
@@ -154,9 +159,10 @@ impl Checker<'_> {
     }
 }
 
-/// Refuses a type that is too large or too deep. `known` gives what has been inferred about a part.
+/// Refuses a type that is too large or too deep, or has elements that it cannot hold. `known` gives what has been inferred about a part.
 pub fn within_limits(ty: &Type, known: &dyn Fn(&Type) -> Type, span: impl Fn() -> Span) -> Result<(), Diagnostic> {
-    size(ty, known, 0, &mut FxHashMap::default()).map(drop).ok_or_else(|| too_large(span()))
+    size(ty, known, 0, &mut FxHashMap::default()).ok_or_else(|| too_large(span()))?;
+    vecs::check_elements(ty, known, span)
 }
 
 /// How many numbers a type holds, or `None` if it is past the limits.
@@ -177,7 +183,7 @@ fn size(
     let total = match known(ty) {
         _ if depth > limits::TYPE_NESTING => return None,
         Type::Array(element, length) => inner(&element)? * length,
-        Type::Slice(element) => inner(&element)?,
+        Type::Slice(element) | Type::Vec(element) => inner(&element)?,
         Type::Tuple(types) => types.iter().map(inner).sum::<Option<usize>>()?,
         Type::Struct(item) => item.fields.iter().map(|(_, ty)| inner(ty)).sum::<Option<usize>>()?,
         _ => return Some(1),
@@ -190,5 +196,5 @@ pub fn too_large(span: Span) -> Diagnostic {
     let numbers = limits::VALUE_SIZE;
     let levels = limits::TYPE_NESTING;
     Diagnostic::new(span, format!("this value is past the limit of {numbers} numbers or {levels} levels"))
-        .help("pass large data as a table argument, `&[f64]`")
+        .help("pass large data as a table argument, `&[f64]`, and keep a large local in a `vec![0.0; n]`")
 }

@@ -10,6 +10,7 @@
 use std::rc::Rc;
 
 use super::Arrays;
+use super::vecs::Shape;
 use crate::base::number::Scalar;
 use crate::graph::{Access, Compare, Id, Role, Size, Write};
 use crate::hir::{Expr, Kind, Type};
@@ -22,12 +23,21 @@ use crate::lower::{Flow, Lowering};
 pub struct Stored {
     /// The number of the backing array.
     pub backing: usize,
-    /// Each field of the layout is one array of the graph.
+    /// Each field of the layout is one array of the graph. For a `Vec` it is the layout of the innermost elements.
     pub layout: Layout,
     /// Its row-major position among the parts of the backing array that have this layout.
     pub position: Id,
     /// `None` where the backing array's own local holds it, and may write to it.
     pub view: Option<View>,
+    /// `None` unless it is a `Vec`.
+    pub shape: Option<Shape>,
+}
+
+impl Stored {
+    /// Whether it is a `Vec`, and not a view of one.
+    pub fn is_own_vec(&self) -> bool {
+        self.shape.is_some() && self.view.is_none()
+    }
 }
 
 /// When a view was made, and by which expression.
@@ -59,45 +69,63 @@ impl Arrays {
     pub(super) fn note_stale_views(&mut self, first_read: usize, made_by: u32) {
         for read in &self.view_reads[first_read..] {
             if read.view.time <= made_by && read.view.time < self.last_writes[read.backing] {
-                self.stale.push(read.view.expr);
+                self.new_exceptions.copying.insert(read.view.expr);
             }
         }
     }
 }
 
 impl Lowering<'_> {
-    /// A value with the shape of a type: a new backing array for each long array, and placeholders for the rest.
+    /// A value with the shape of a type: a new backing array for each long array and each `Vec`, and placeholders for
+    /// the rest.
     pub fn allocate(&mut self, ty: &Type, name: &str) -> Value {
+        self.allocate_for(ty, name, None)
+    }
+
+    /// The same, where the first value that it will be given may be known.
+    pub fn allocate_for(&mut self, ty: &Type, name: &str, first: Option<&Value>) -> Value {
         if let Some(layout) = self.arrays.long_layout(ty) {
             return self.new_backing_array(&layout, name);
         }
         match (ty, ty.fields()) {
-            (_, Some(fields)) => Value::list(fields.iter().map(|(_, ty)| self.allocate(ty, name)).collect()),
+            (Type::Vec(_), _) => self.allocate_vec(ty, name, first),
+            (_, Some(fields)) => {
+                let parts = if let Some(Value::List(parts)) = first { parts.as_slice() } else { &[] };
+                let field =
+                    |(position, (_, ty)): (usize, &(String, Type))| self.allocate_for(ty, name, parts.get(position));
+                Value::list(fields.iter().enumerate().map(field).collect())
+            }
             (Type::Array(..), _) => shape(ty, &self.placeholder()),
             _ => self.placeholder(),
         }
     }
 
     fn new_backing_array(&mut self, layout: &Layout, name: &str) -> Value {
+        Value::Stored(Rc::new(self.new_stored(layout, None, name)))
+    }
+
+    /// A new backing array with one value of a layout, or with one for each entry of an extent.
+    pub(super) fn new_stored(&mut self, layout: &Layout, extent: Option<u32>, name: &str) -> Stored {
         let backing = self.arrays.last_writes.len();
         self.arrays.last_writes.push(0);
         let position = self.graph.constant(0usize);
-        Value::Stored(Rc::new(Stored { backing, layout: self.new_graph_arrays(layout, 1, name), position, view: None }))
+        Stored { backing, layout: self.new_graph_arrays(layout, 1, extent, name), position, view: None, shape: None }
     }
 
     /// The same layout with a new array of the graph for each field, long enough for `count` values of the layout.
-    fn new_graph_arrays(&mut self, layout: &Layout, count: usize, name: &str) -> Layout {
+    fn new_graph_arrays(&mut self, layout: &Layout, count: usize, extent: Option<u32>, name: &str) -> Layout {
         match layout {
             Layout::Field(_, ty) => {
                 // Memory that was never written may hold any byte, which a `bool` must not.
                 let stored_as = if *ty == Scalar::Bool { Scalar::U8 } else { *ty };
-                Layout::Field(self.graph.array(stored_as, Size::fixed(count), Role::Local, name) as usize, *ty)
+                let size = Size { numbers: count, extent };
+                Layout::Field(self.graph.array(stored_as, size, Role::Local, name) as usize, *ty)
             }
             Layout::Parts(parts) => {
-                Layout::Parts(parts.iter().map(|part| self.new_graph_arrays(part, count, name)).collect())
+                Layout::Parts(parts.iter().map(|part| self.new_graph_arrays(part, count, extent, name)).collect())
             }
             Layout::Array(element, length) => {
-                Layout::Array(Box::new(self.new_graph_arrays(element, count * length, name)), *length)
+                Layout::Array(Box::new(self.new_graph_arrays(element, count * length, extent, name)), *length)
             }
             Layout::Table(..) => unreachable!("an array of tables is never long"),
         }
@@ -110,13 +138,14 @@ impl Lowering<'_> {
             Layout::Parts(parts) => (&parts[self.field_number(index)], whole.position),
             _ => unreachable!("a number has no parts"),
         };
-        Value::Stored(Rc::new(Stored { layout: layout.clone(), position, ..*whole }))
+        Value::Stored(Rc::new(Stored { layout: layout.clone(), position, shape: None, ..*whole }))
     }
 
     /// Reads a part of a backing array, except for the long arrays in it. Any other value is left as it is.
     pub fn load(&mut self, value: Value) -> Flow {
         let Value::Stored(stored) = &value else { return Ok(value) };
         match stored.layout {
+            _ if value.is_vec() => Ok(value),
             Layout::Field(array, ty) => self.read_number(stored, array as u32, ty).map(Value::Scalar),
             _ if self.arrays.is_long(&stored.layout) => Ok(value),
             _ => self.parts(&value).map(Value::list),
@@ -177,10 +206,12 @@ impl Lowering<'_> {
         };
         self.arrays.note_read(stored);
         let mut stored = Stored::clone(stored);
-        if self.arrays.copying.contains(&std::ptr::from_ref(expr)) {
-            let copy = self.new_backing_array(&stored.layout, "copy");
-            self.copy(&copy, value)?;
-            let Value::Stored(copy) = copy else { unreachable!("a backing array is stored") };
+        if self.arrays.exceptions.copying.contains(&std::ptr::from_ref(expr)) {
+            let empty = match &stored.shape {
+                Some(shape) => self.new_vec(&stored.layout, shape.lengths.len(), "copy", Some(value)),
+                None => self.new_backing_array(&stored.layout, "copy"),
+            };
+            let Value::Stored(copy) = self.overwrite(&empty, value)? else { unreachable!("a backing array is stored") };
             stored = Stored::clone(&copy);
         }
         Ok(Value::Stored(Rc::new(Stored { view: Some(View { time: self.arrays.time, expr }), ..stored })))
@@ -190,6 +221,7 @@ impl Lowering<'_> {
     /// written to and stay, and all its other parts are replaced.
     pub fn overwrite(&mut self, old: &Value, value: &Value) -> Flow {
         match old {
+            Value::Stored(stored) if stored.is_own_vec() => self.overwrite_vec(stored, value),
             Value::Stored(stored) if stored.view.is_none() => {
                 self.copy(old, value)?;
                 Ok(old.clone())
@@ -204,7 +236,7 @@ impl Lowering<'_> {
     }
 
     /// Writes `value` to `target`, which is part of a backing array.
-    fn copy(&mut self, target: &Value, value: &Value) -> Flow<()> {
+    pub(super) fn copy(&mut self, target: &Value, value: &Value) -> Flow<()> {
         let Value::Stored(stored) = target else { unreachable!("each part of a backing array is stored") };
         // A helper gives back the very backing array that it took as `&mut`.
         if matches!(value, Value::Stored(same) if same == stored) {
@@ -216,6 +248,7 @@ impl Lowering<'_> {
             this.copy(&target, &part)
         };
         match stored.layout {
+            _ if target.is_vec() => self.copy_vec(stored, value),
             Layout::Field(array, _) => self.write_number(stored, array as u32, value),
             Layout::Array(_, length) if self.arrays.is_long(&stored.layout) => self.for_each_index(length, copy_part),
             _ => (0..target.len()).try_for_each(|index| {

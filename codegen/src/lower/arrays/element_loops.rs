@@ -2,6 +2,7 @@
 
 use crate::base::number::Scalar;
 use crate::graph::{Id, Loop, Op};
+use crate::lower::ranges::Bounds;
 use crate::lower::{Flow, Lowering, Stop};
 
 /// Where lowering stood before a loop, for closing or abandoning it.
@@ -16,11 +17,13 @@ pub struct LoopStart {
 
 impl Lowering<'_> {
     /// Runs `body` for each index below `length`.
-    pub(super) fn for_each_index(
-        &mut self,
-        length: usize,
-        mut body: impl FnMut(&mut Self, Id) -> Flow<()>,
-    ) -> Flow<()> {
+    pub(super) fn for_each_index(&mut self, length: usize, body: impl FnMut(&mut Self, Id) -> Flow<()>) -> Flow<()> {
+        let count = self.graph.constant(length);
+        self.for_each_below(count, body)
+    }
+
+    /// The same, for a length that may be known only at run time.
+    pub(super) fn for_each_below(&mut self, length: Id, mut body: impl FnMut(&mut Self, Id) -> Flow<()>) -> Flow<()> {
         let unused = self.graph.constant(false);
         self.fold_indices(length, unused, &mut |this, unused, index| body(this, index).map(|()| unused))?;
         Ok(())
@@ -29,27 +32,30 @@ impl Lowering<'_> {
     /// Passes a number through `step` with each index below `length`. The loop is unrolled only if `step` asks for that.
     pub(super) fn fold_indices(
         &mut self,
-        length: usize,
+        length: Id,
         init: Id,
         step: &mut dyn FnMut(&mut Self, Id, Id) -> Flow<Id>,
     ) -> Flow<Id> {
-        let count = self.graph.constant(length);
         let start = self.loop_start();
-        self.open_loop(count);
+        self.open_loop(length);
         let carry = self.graph.carry(start.number, init);
         let so_far = self.graph.add(Op::Carried(carry), self.graph.ty(init), &[]);
         let counter = self.graph.add(Op::Counter(start.number), Scalar::Usize, &[]);
+        let zero = self.graph.constant(0usize);
+        self.ranges.variables.insert(counter, Bounds { start: zero, end: length, inclusive: false });
         match step(self, so_far, counter) {
             Ok(next) => {
                 self.close_loop(start);
                 // A copy on a side that is not taken costs nothing.
                 let live = self.live();
                 self.graph.loops[start.number as usize].reached = self.unless_always(live);
+                self.apply_guard(start.number);
                 Ok(self.graph.close(carry, next))
             }
             Err(Stop::Unroll(wanted)) if wanted == start.number => {
                 self.abandon_loop(start);
-                (0..length).try_fold(init, |so_far, index| {
+                let length = self.graph.as_constant(length).expect("only a loop of constant length is unrolled");
+                (0..length.to_bits() as usize).try_fold(init, |so_far, index| {
                     let index = self.graph.constant(index);
                     step(self, so_far, index)
                 })

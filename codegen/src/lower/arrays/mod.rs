@@ -2,23 +2,28 @@
 //!
 //! A program can be lowered with every array unrolled into its numbers, or with its long arrays in memory. Both give
 //! the same values, bit for bit. A long array in memory is either the caller's, and is read where it is (`inputs`), or
-//! a local's, and is in the row's scratch memory (`backing`).
+//! a local's, and is in the row's scratch memory (`backing`). A `Vec` that changes is there however the
+//! arrays are lowered (`vecs`).
 
 mod backing;
 mod element_loops;
 mod inputs;
+mod resizing;
 mod rules;
 mod threshold;
+mod vecs;
 
 use rustc_hash::FxHashSet;
 
 use super::boundary::Layout;
-use crate::hir::{Expr, Type};
+use crate::hir::{Expr, For, Type};
 pub use backing::Stored;
 use backing::ViewRead;
 pub use element_loops::LoopStart;
 pub use inputs::InputArray;
 pub use threshold::{Storage, Threshold};
+use vecs::Vecs;
+pub use vecs::{UnwrittenVec, Wanted};
 
 /// The state of the long arrays in one attempt at lowering.
 pub struct Arrays {
@@ -30,10 +35,22 @@ pub struct Arrays {
     last_writes: Vec<u32>,
     /// Every read through a view so far.
     view_reads: Vec<ViewRead>,
-    /// The expressions that give a copy of a long array, and not a view of it.
+    vecs: Vecs,
+    /// What earlier attempts have found.
+    pub exceptions: Exceptions,
+    /// What this attempt has found. Unless there is none, its graph is wrong.
+    pub new_exceptions: Exceptions,
+}
+
+/// Lowering assumes the best of each expression and each loop. These are the ones for which that does not hold.
+#[derive(Default)]
+pub struct Exceptions {
+    /// The expressions that must give a copy of a long array, because a view of it is read when it is stale.
     copying: FxHashSet<*const Expr>,
-    /// The expressions that gave a view which was stale when it was read. They must copy in the next attempt.
-    stale: Vec<*const Expr>,
+    /// Each loop that changes the length of a `Vec`, with the local that holds it.
+    resizing: FxHashSet<(*const For, usize)>,
+    /// The loops whose checks of indices cannot be made before them.
+    pub checked_inside: FxHashSet<*const For>,
 }
 
 impl Arrays {
@@ -43,18 +60,23 @@ impl Arrays {
             time: 0,
             last_writes: Vec::new(),
             view_reads: Vec::new(),
-            copying: FxHashSet::default(),
-            stale: Vec::new(),
+            vecs: Vecs::default(),
+            exceptions: Exceptions::default(),
+            new_exceptions: Exceptions::default(),
         }
     }
 
-    /// The state to lower the program again with, if this attempt read a stale view.
-    pub fn for_another_attempt(mut self) -> Option<Arrays> {
-        if self.stale.is_empty() {
+    /// The state to lower the program again with, if this attempt found an exception.
+    pub fn for_another_attempt(self) -> Option<Arrays> {
+        let Exceptions { copying, resizing, checked_inside } = self.new_exceptions;
+        if copying.is_empty() && resizing.is_empty() && checked_inside.is_empty() {
             return None;
         }
-        self.copying.extend(self.stale);
-        Some(Arrays { copying: self.copying, ..Arrays::new(self.threshold) })
+        let mut exceptions = self.exceptions;
+        exceptions.copying.extend(copying);
+        exceptions.resizing.extend(resizing);
+        exceptions.checked_inside.extend(checked_inside);
+        Some(Arrays { exceptions, ..Arrays::new(self.threshold) })
     }
 
     /// Whether long arrays are kept in memory.

@@ -35,7 +35,7 @@ impl Arrays {
     /// Whether a call of a function with rules has a long array in its arguments, its result or its partials.
     pub fn are_long_in_call(&self, function: &Function, arguments: &[Value], result: &Value) -> bool {
         if !self.use_memory() {
-            return false;
+            return arguments.iter().any(Value::is_indirect);
         }
         let is_long = |ty: &Type| ty.contains(&|ty| self.long_layout(ty).is_some());
         // A rule has the result's shape and its argument's, so it can be long where neither is.
@@ -61,6 +61,17 @@ impl<'m> Lowering<'m> {
         let lower = |param: &'m Param| param.rule.as_ref().map(|rule| self.rule(function, arguments, rule)).transpose();
         let partials: Vec<Option<Value>> = function.params.iter().map(lower).collect::<Flow<_>>()?;
         self.mark(Call { function, arguments, span }, &function.result, result, &partials)
+    }
+
+    /// Whether a value holds a table that is differentiated by. Its numbers are not among the value's leaves.
+    pub fn has_active_table(&self, value: &Value) -> bool {
+        match value {
+            Value::List(parts) => parts.iter().any(|part| self.has_active_table(part)),
+            Value::Table(table) => {
+                table.entry.owners().into_iter().any(|field| self.graph.active_table == Some(field as u32))
+            }
+            _ => false,
+        }
     }
 
     /// Marks a part of the result, of type `ty`. `partials` has the same part of each parameter's rule.
@@ -122,7 +133,9 @@ impl<'m> Lowering<'m> {
             this.add_slopes(call, &inner, sum)
         };
         let length = part.value.len();
-        let is_long = self.arrays.threshold.is_some_and(|threshold| length > threshold.elements);
+        let is_long = self.arrays.threshold.is_some_and(|threshold| length > threshold.elements)
+            || part.value.is_vec()
+            || self.has_active_table(&part.value);
         match part.ty {
             Type::Scalar(_) => {
                 let source = self.load(part.value.clone())?.id();
@@ -132,7 +145,10 @@ impl<'m> Lowering<'m> {
                 let term = self.with_slope(call, zero, slope, Some(part.param));
                 Ok(self.graph.binary(Binary::Add, sum, term))
             }
-            Type::Array(..) | Type::Slice(_) if is_long => self.fold_indices(length, sum, &mut add_inner),
+            Type::Array(..) | Type::Slice(_) | Type::Vec(_) if is_long => {
+                let length = self.length(&part.value);
+                self.fold_indices(length, sum, &mut add_inner)
+            }
             _ => (0..length).try_fold(sum, |sum, index| {
                 let index = self.graph.constant(index);
                 add_inner(self, sum, index)
@@ -163,7 +179,7 @@ impl<'m> Lowering<'m> {
 
     fn part_type(&self, ty: &Type, index: Id) -> Type {
         match ty {
-            Type::Array(element, _) | Type::Slice(element) => Type::clone(element),
+            Type::Array(element, _) | Type::Slice(element) | Type::Vec(element) => Type::clone(element),
             _ => {
                 let (_, field) = ty.fields().unwrap_or_default().swap_remove(self.field_number(index));
                 field

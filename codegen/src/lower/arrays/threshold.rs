@@ -7,7 +7,7 @@ use crate::lower::boundary::{self, Layout};
 /// How a program's arrays are lowered.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Storage {
-    /// Every array dissolves into its numbers, and loops over it are unrolled.
+    /// Every array dissolves into its numbers, and loops over it are unrolled. A `Vec` is still in memory.
     Unrolled,
     /// Arrays past the usual threshold are in memory. So are those past the compact one, if that saves much code.
     Long,
@@ -64,6 +64,14 @@ impl Threshold {
     pub const USUAL: Threshold = Threshold { elements: 32, numbers: 128 };
     /// For a program that the usual threshold would unroll into too much code.
     pub const COMPACT: Threshold = Threshold { elements: 4, numbers: 16 };
+    /// For a program whose arrays are all unrolled, and which needs memory only for its `Vec`s.
+    const UNREACHABLE: Threshold = Threshold { elements: usize::MAX, numbers: usize::MAX };
+
+    /// The threshold of [`Storage::Unrolled`]; `None` if the function then keeps nothing in memory.
+    pub fn unrolled(module: &Module, function: &Function) -> Option<Threshold> {
+        let has_vec = |ty: &&Type| ty.contains(&|ty| matches!(ty, Type::Vec(_)));
+        indexed_types(module, function).iter().any(has_vec).then_some(Threshold::UNREACHABLE)
+    }
 
     /// The layout of a type, if it is a long array.
     pub fn long_layout(self, ty: &Type) -> Option<Layout> {

@@ -1,0 +1,4 @@
+#[row]
+fn f(x: &[f64]) -> Vec<f64> {
+    x.to_vec()
+}
