@@ -1,6 +1,6 @@
 /*@summary*/
 pub mod /*@name*/ {
-    use super::rt::select;
+    use super::rt::{select, vector::*};
     use super::{gpu, math, rt};
 
     #[derive(Debug)]
@@ -24,10 +24,11 @@ pub mod /*@name*/ {
             }
 
             #[inline(always)]
-            fn tile<const N: usize>(tile: &rt::Tile<'_, N>) -> [u32; N] {
+            fn tile<S: Simd, const N: usize>(simd: S, tile: &rt::Tile<'_, N>) -> [u32; N] {
                 /*@buffers*/
                 rt::vouch!(unsafe {
                     let checks = rows(
+                        simd,
                         /*@passed*/
                     );
                     /*@stores*/
@@ -51,7 +52,7 @@ pub mod /*@name*/ {
         checks: /*@checks*/,
         cost: /*@cost*/,
         prepare: rt::prepare::<Code>,
-        cpu: rt::CpuCode::of::<Code, /*@lanes*/, /*@narrow_lanes*/>(),
+        cpu: /*@cpu*/,
         cpu_one_lane: /*@cpu_one_lane*/,
         cuda: /*@cuda*/,
         ptx: /*@ptx*/,

@@ -16,7 +16,7 @@ pub mod /*@name*/ {
         /*@kernels*/
 
         mod math {
-            use super::rt::{self, select};
+            use super::rt::{self, select, vector::*};
 
             /*@math*/
         }

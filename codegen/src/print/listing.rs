@@ -5,8 +5,8 @@
 
 use super::names::Names;
 use crate::base::number::{Number, Scalar};
-use crate::graph::Op;
-use crate::schedule::{Operand, Schedule, Step};
+use crate::graph::{Op, Unary};
+use crate::schedule::{Operand, Schedule, Step, Varying};
 
 /// The most operations in an operand that is written in place.
 const OPERAND_SIZE: usize = 2;
@@ -19,7 +19,13 @@ pub enum Statement {
         mutable: bool,
         value: Expr,
     },
+    /// Gives a new value to a name whose old one is dead.
     Assign {
+        name: String,
+        value: Expr,
+    },
+    /// Gives a loop's carried variable its next value.
+    Carry {
         name: String,
         value: Expr,
     },
@@ -55,6 +61,8 @@ pub struct Write {
 #[derive(Clone)]
 pub struct Expr {
     pub ty: Scalar,
+    /// Whether it is a vector, with a number for each lane.
+    pub varies: bool,
     pub form: Form,
 }
 
@@ -63,37 +71,6 @@ pub enum Form {
     Name(String),
     Constant(Number),
     Apply(Op, Vec<Expr>),
-}
-
-impl Statement {
-    /// The expression that it evaluates itself; for a write, the number that it writes.
-    pub fn value(&self) -> &Expr {
-        match self {
-            Statement::Let { value, .. } | Statement::Assign { value, .. } | Statement::Store { value, .. } => value,
-            Statement::Loop { count: value, .. } | Statement::BreakIf(value) => value,
-            Statement::Write(write) | Statement::Emit(write) | Statement::Scatter(write) => &write.value,
-        }
-    }
-}
-
-impl Expr {
-    pub fn name(name: &str, ty: Scalar) -> Expr {
-        Expr { ty, form: Form::Name(name.into()) }
-    }
-
-    pub fn apply(op: Op, ty: Scalar, operands: Vec<Expr>) -> Expr {
-        Expr { ty, form: Form::Apply(op, operands) }
-    }
-
-    /// `if condition { a } else { b }`.
-    pub fn select(condition: Expr, a: Expr, b: Expr) -> Expr {
-        Expr::apply(Op::Select, a.ty, vec![condition, a, b])
-    }
-
-    /// Whether `test` holds for this or any expression inside it.
-    pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
-        test(self) || matches!(&self.form, Form::Apply(_, operands) if operands.iter().any(|operand| operand.any(test)))
-    }
 }
 
 /// An expression in some language.
@@ -130,8 +107,18 @@ pub fn unsigned(bits: u64) -> String {
 
 /// Lists a schedule. `is_leaf` picks operations that are written out at every use, such as reading a parameter.
 pub fn list(schedule: &Schedule, names: Names, is_leaf: impl Fn(Op) -> bool) -> Vec<Statement> {
+    list_lanes(schedule, names, is_leaf, &Varying::nothing(schedule))
+}
+
+/// Lists a schedule in which what varies is a vector. A `Copy` makes a vector of what does not.
+pub fn list_lanes(
+    schedule: &Schedule,
+    names: Names,
+    is_leaf: impl Fn(Op) -> bool,
+    varying: &Varying,
+) -> Vec<Statement> {
     let variables = schedule.variables.iter().map(|_| State::default()).collect();
-    let mut lister = Lister { schedule, names, is_leaf, variables, spare: Vec::new(), blocks: 0 };
+    let mut lister = Lister { schedule, varying, names, is_leaf, variables, spare: Vec::new(), blocks: 0 };
     lister.count_uses(&schedule.steps, 0);
     lister.block(&schedule.steps)
 }
@@ -178,11 +165,12 @@ fn needs_own_statement(op: Op) -> bool {
 
 struct Lister<'s, F> {
     schedule: &'s Schedule,
+    varying: &'s Varying,
     names: Names,
     is_leaf: F,
     variables: Vec<State>,
-    /// Names of the current block whose values are dead.
-    spare: Vec<(Scalar, String)>,
+    /// Variables of the current block whose values are dead, and whose names are free.
+    spare: Vec<usize>,
     blocks: usize,
 }
 
@@ -246,7 +234,7 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
                 }
                 Step::Loop(inner) => {
                     for carried in &inner.carried {
-                        let value = self.expr(carried.init);
+                        let value = self.value_for(carried.variable, carried.init);
                         statements.push(Statement::Let { name: self.name(carried.variable), mutable: true, value });
                     }
                     let count = self.expr(inner.count);
@@ -254,7 +242,7 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
                     let mut body = self.block(&inner.body);
                     for carried in &inner.carried {
                         let name = self.variables[carried.variable].name.clone();
-                        body.push(Statement::Assign { name, value: self.expr(carried.next) });
+                        body.push(Statement::Carry { name, value: self.value_for(carried.variable, carried.next) });
                     }
                     body.extend(inner.stop.map(|stop| Statement::BreakIf(self.expr(stop))));
                     statements.push(Statement::Loop { counter, count, descending: inner.descending, body });
@@ -281,12 +269,15 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
             state.pending = Some(Pending { op, operands: operands.to_vec(), size });
             return None;
         }
-        let value = self.apply(declared.ty, op, operands);
+        let value = self.apply(target, op, operands);
         if !self.reuses_names() {
             return Some(Statement::Let { name: self.name(target), mutable: false, value });
         }
-        if let Some(found) = self.spare.iter().rposition(|(ty, _)| *ty == declared.ty) {
-            let (_, name) = self.spare.remove(found);
+        let is_alike = |&spare: &usize| {
+            self.schedule.variables[spare].ty == declared.ty && self.varying.variable(spare) == value.varies
+        };
+        if let Some(found) = self.spare.iter().rposition(is_alike) {
+            let name = self.variables[self.spare.remove(found)].name.clone();
             self.variables[target].name = name.clone();
             return Some(Statement::Assign { name, value });
         }
@@ -315,27 +306,41 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
         name
     }
 
-    fn apply(&mut self, ty: Scalar, op: Op, operands: &[Operand]) -> Expr {
-        Expr { ty, form: Form::Apply(op, operands.iter().map(|&operand| self.expr(operand)).collect()) }
+    /// The expression that defines a variable.
+    fn apply(&mut self, variable: usize, op: Op, operands: &[Operand]) -> Expr {
+        let operands = operands.iter().map(|&operand| self.expr(operand)).collect();
+        self.typed_as(variable, Form::Apply(op, operands))
+    }
+
+    fn typed_as(&self, variable: usize, form: Form) -> Expr {
+        Expr { ty: self.schedule.variables[variable].ty, varies: self.varying.variable(variable), form }
+    }
+
+    /// An operand as a value of a carried variable, which may vary though the operand does not.
+    fn value_for(&mut self, carried: usize, operand: Operand) -> Expr {
+        match self.varying.variable(carried) == self.varying.operand(operand) {
+            true => self.expr(operand),
+            false => self.apply(carried, Op::Unary(Unary::Copy), &[operand]),
+        }
     }
 
     fn expr(&mut self, operand: Operand) -> Expr {
-        let ty = self.schedule.ty(operand);
-        let reuses = self.reuses_names();
-        let state = match operand {
-            Operand::Constant(number) => return Expr { ty, form: Form::Constant(number) },
-            Operand::Variable(variable) => &mut self.variables[variable],
+        let variable = match operand {
+            Operand::Constant(number) => return Expr { ty: number.ty(), varies: false, form: Form::Constant(number) },
+            Operand::Variable(variable) => variable,
         };
+        let reuses = self.reuses_names();
+        let state = &mut self.variables[variable];
         if let Some(op) = state.leaf {
-            return self.apply(ty, op, &[]);
+            return self.apply(variable, op, &[]);
         }
         if let Some(pending) = state.pending.take() {
-            return self.apply(ty, pending.op, &pending.operands);
+            return self.apply(variable, pending.op, &pending.operands);
         }
         state.uses -= 1;
         if reuses && state.uses == 0 && !state.pinned {
-            self.spare.push((ty, state.name.clone()));
+            self.spare.push(variable);
         }
-        Expr { ty, form: Form::Name(state.name.clone()) }
+        self.typed_as(variable, Form::Name(self.variables[variable].name.clone()))
     }
 }

@@ -20,7 +20,7 @@ const CPP: &str = "\
 const RESERVED: &str = "\
     abstract as async await become box crate dyn final fn gen impl import in let loop macro match mod module move mut \
     override priv pub ref self super trait type unsafe unsized use where yield \
-    at check checks device inputs lane out outputs rows select status tile uniforms words";
+    at capacities check checks device inputs lane needs out outputs rows running select simd status tile uniforms words";
 
 const LONGEST: usize = 40;
 

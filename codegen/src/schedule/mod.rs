@@ -5,6 +5,7 @@
 mod computation;
 mod estimate;
 mod exits;
+mod lanes;
 mod needs;
 mod order;
 mod scratch;
@@ -19,6 +20,7 @@ use crate::base::number::{Number, Scalar};
 use crate::base::signature::Argument;
 use crate::graph::{Graph, Id, Op};
 use computation::Computation;
+pub use lanes::Varying;
 pub use scratch::Slot;
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! The loop over tiles around a kernel's CPU code, compiled once for each instruction set.
 
+use super::vector::{self, OneLane, Simd, VECTOR_LANES};
 use super::{CpuCode, CpuRows, CpuTable, Kernel, Refusal, Step, Tile};
 use crate::array::host::zeroed;
 use crate::base::Error;
@@ -24,7 +25,9 @@ pub unsafe trait Compiled {
     fn prepare(numbers: &[u64]) -> Self::Words;
 
     /// Computes `N` rows, and gives each one's failed check or 0. It must be `#[inline(always)]`.
-    fn tile<const N: usize>(tile: &Tile<'_, N>) -> [u32; N];
+    ///
+    /// Vector code must be given an instruction set of `N` lanes. Other code makes no use of it.
+    fn tile<S: Simd, const N: usize>(simd: S, tile: &Tile<'_, N>) -> [u32; N];
 }
 
 /// [`Kernel::prepare`] for some generated code.
@@ -37,41 +40,74 @@ impl CpuCode {
     pub const fn of<K: Compiled, const N: usize, const NARROW: usize>() -> CpuCode {
         #[cfg(not(target_arch = "x86_64"))]
         use {portable as avx2, portable as avx512};
-        CpuCode { lanes: N, portable: portable::<K, NARROW>, avx2: avx2::<K, NARROW>, avx512: avx512::<K, N> }
+        CpuCode {
+            lanes: N,
+            portable: portable::<K, OneLane, NARROW>,
+            avx2: avx2::<K, OneLane, NARROW>,
+            avx512: avx512::<K, OneLane, N>,
+        }
+    }
+
+    /// The loops for vector code. The portable one has one lane, since it calls a function for each fused multiply-add.
+    #[cfg(target_arch = "x86_64")]
+    pub const fn vectors<K: Compiled>() -> CpuCode {
+        CpuCode {
+            lanes: VECTOR_LANES,
+            portable: portable::<K, OneLane, 1>,
+            avx2: avx2::<K, vector::Avx2, VECTOR_LANES>,
+            avx512: avx512::<K, vector::Avx512, VECTOR_LANES>,
+        }
+    }
+
+    /// The loop for vector code.
+    #[cfg(not(target_arch = "x86_64"))]
+    pub const fn vectors<K: Compiled>() -> CpuCode {
+        let only = portable::<K, vector::Baseline, { vector::Baseline::LANES }>;
+        CpuCode { lanes: VECTOR_LANES, portable: only, avx2: only, avx512: only }
+    }
+
+    /// The loops for one row at a time. They gain too little from AVX-512 to be compiled for it.
+    pub const fn one_lane<K: Compiled>() -> CpuCode {
+        #[cfg(not(target_arch = "x86_64"))]
+        use portable as avx2;
+        let fused = avx2::<K, OneLane, 1>;
+        CpuCode { lanes: 1, portable: portable::<K, OneLane, 1>, avx2: fused, avx512: fused }
     }
 }
 
 // The three functions below are `CpuFn`s, and have its conditions.
-unsafe fn portable<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
+unsafe fn portable<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
     // SAFETY: the caller vouches for the rows.
-    unsafe { tiles::<K, N>(rows) }
+    unsafe { tiles::<K, S, N>(rows) }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c")]
-unsafe fn avx2<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
+unsafe fn avx2<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
     // SAFETY: the caller vouches for the rows.
-    unsafe { tiles::<K, N>(rows) }
+    unsafe { tiles::<K, S, N>(rows) }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512dq,avx512vl,avx512bw")]
-unsafe fn avx512<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
+unsafe fn avx512<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
     // SAFETY: the caller vouches for the rows.
-    unsafe { tiles::<K, N>(rows) }
+    unsafe { tiles::<K, S, N>(rows) }
 }
 
 /// Computes the rows tile by tile, up to the first that is refused.
 ///
 /// # Safety
 ///
-/// The rows must match the kernel, as [`CpuRows`] describes.
+/// The processor must have `S`, and the rows must match the kernel, as [`CpuRows`] describes.
 #[inline(always)]
-unsafe fn tiles<K: Compiled, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
+unsafe fn tiles<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
+    // SAFETY: the caller vouches for the processor.
+    let simd = unsafe { S::new() };
     let mut block_row = 0;
     let mut block_column = rows.first_column;
     for tile in 0..rows.count / N {
-        let checks = K::tile::<N>(&Tile { rows, first: tile * N, block_row, block_column });
+        let checks = K::tile::<S, N>(simd, &Tile { rows, first: tile * N, block_row, block_column });
         let ends_its_row = block_column + N == rows.width;
         block_row += usize::from(ends_its_row);
         block_column = if ends_its_row { 0 } else { block_column + N };
@@ -123,10 +159,10 @@ pub unsafe fn one_row<K: Compiled>(row: &OneRow<'_>) -> Result<(), Error> {
     #[cfg(target_arch = "x86_64")]
     if crate::base::CpuPath::available().contains(&crate::base::CpuPath::Avx2) {
         // SAFETY: the processor has these instructions, and the caller vouches for the row.
-        return unsafe { avx2::<K, 1>(&rows) }.map_err(report);
+        return unsafe { avx2::<K, OneLane, 1>(&rows) }.map_err(report);
     }
     // SAFETY: the caller vouches for the row.
-    unsafe { portable::<K, 1>(&rows) }.map_err(report)
+    unsafe { portable::<K, OneLane, 1>(&rows) }.map_err(report)
 }
 
 /// The address of each number of one row's slice.

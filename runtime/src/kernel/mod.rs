@@ -10,6 +10,7 @@ mod plan;
 mod records;
 mod refusal;
 mod tile;
+pub mod vector;
 
 pub use compiled::*;
 pub use description::*;

@@ -179,12 +179,6 @@ pub fn select<T>(condition: bool, a: T, b: T) -> T {
     std::hint::select_unpredictable(condition, a, b)
 }
 
-/// Whether every lane's loop has run its iterations.
-#[inline(always)]
-pub fn have_ended<const N: usize>(ends: &[usize; N], iteration: usize) -> bool {
-    ends.iter().fold(true, |all, &end| all & (end <= iteration))
-}
-
 /// A number of a table, or zero if there is no such entry.
 #[inline(always)]
 pub fn load<T: Copy + Default, const WIDTH: usize>(table: &[[T; WIDTH]], entry: usize, column: usize) -> T {

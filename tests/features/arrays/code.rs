@@ -14,12 +14,10 @@ fn every_kernel_has_arrays_in_memory_and_runs_its_lanes_side_by_side() {
         for kernel in program.kernels() {
             assert!(testing::memory(kernel) > 0 && kernel.operations() < 1000, "{kernel:?}");
         }
-        // Lanes that run one at a time have a single loop over them. Those of a program with records always do.
+        // A program with records runs one lane at a time.
         if program.highest_order().records().is_empty() {
             let rust = program.emit(Target::Rust);
-            let lane_loops: Vec<usize> =
-                rust.split("fn rows").skip(1).map(|it| it.matches("for lane in").count()).collect();
-            assert!(!lane_loops.is_empty() && lane_loops.iter().all(|&loops| loops > 1), "{}", program.name());
+            assert_eq!(rust.matches("CpuCode::vectors").count(), program.kernels().len(), "{}", program.name());
         }
     }
 }

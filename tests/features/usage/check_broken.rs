@@ -56,8 +56,8 @@ macro_rules! broken {
                 []
             }
 
-            fn tile<const N: usize>(tile: &rt::Tile<'_, N>) -> [u32; N] {
-                order0::Code::tile(tile)
+            fn tile<S: rt::vector::Simd, const N: usize>(simd: S, tile: &rt::Tile<'_, N>) -> [u32; N] {
+                order0::Code::tile(simd, tile)
             }
         }
     };

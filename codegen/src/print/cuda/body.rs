@@ -45,7 +45,9 @@ impl Body<'_> {
                         self.expr(value)
                     )
                 }
-                Statement::Assign { name, value } => format!("{name} = {};", self.expr(value)),
+                Statement::Assign { name, value } | Statement::Carry { name, value } => {
+                    format!("{name} = {};", self.expr(value))
+                }
                 Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
                 Statement::Write(Write { slot, position, value, reached }) => {
                     let condition = reached.as_ref().map_or(String::new(), |it| format!("if ({}) ", self.expr(it)));

@@ -5,7 +5,8 @@ use rowjet_abi::{Length, Operand};
 use rowjet_templates::{fill, rust as templates};
 
 use super::gpu_source::Pieces;
-use super::tile::{CpuCode, tiles_keep_to_a_row};
+use super::lanes::tiles_keep_to_a_row;
+use super::tile::CpuCode;
 use crate::kernel::{Kernel, Service};
 use crate::print::{cuda, gpu, ptx};
 
@@ -53,9 +54,8 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
         ("outputs", &slice(signature.outputs.iter().map(operand), 3)),
         ("checks", &slice(checks, 2)),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
-        ("lanes", &cpu.lanes.to_string()),
-        ("narrow_lanes", &cpu.narrow_lanes.to_string()),
-        ("cpu_one_lane", if tiles_keep_to_a_row(kernel) { "Some(rt::CpuCode::of::<Code, 1, 1>())" } else { "None" }),
+        ("cpu", &cpu.loops),
+        ("cpu_one_lane", if tiles_keep_to_a_row(kernel) { "Some(rt::CpuCode::one_lane::<Code>())" } else { "None" }),
         ("cuda", &gpu_code(kernel, &cuda::code(kernel), pieces)),
         ("ptx", &ptx),
     ];

@@ -4,30 +4,70 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use rustc_hash::FxHashMap;
 
-use super::body::{Body, constant};
+use super::body::{Body, constant, vector_type};
+use super::lanes::Lanes;
 use super::{ident, index, items, value_type};
-use crate::kernel::Program;
-use crate::kernel::library::{Function, Library};
+use crate::graph::Op;
+use crate::kernel::library::Library;
+use crate::kernel::{Kernel, Program};
 use crate::print::listing::Results;
 use crate::print::names::Parameters;
+use crate::schedule::{Schedule, Step, Varying};
+
+/// A math function of single numbers, or of vectors.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Version {
+    function: u32,
+    has_vectors: bool,
+}
 
 /// Prints each math function once, however many programs call it.
 #[derive(Default)]
 pub struct Math {
-    printed: FxHashMap<u32, String>,
+    printed: FxHashMap<Version, String>,
 }
 
 impl Math {
     pub fn functions(&mut self, program: &Program) -> String {
         let library = &*program.kernels[0].library;
-        let needs =
-            library.needs(program.kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]));
-        let mut parts: Vec<String> = needs.tables.iter().map(|&number| items(table(library, number))).collect();
-        for number in needs.functions {
-            let print = || items(function(library, &library.functions[&number]));
-            parts.push(self.printed.entry(number).or_insert_with(print).clone());
+        let kernels = || program.kernels.iter().flat_map(Kernel::printed);
+        let tables = library.needs(kernels().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row])).tables;
+        let mut parts: Vec<String> = tables.iter().map(|&number| items(table(library, number))).collect();
+
+        let mut versions = Vec::new();
+        for kernel in kernels() {
+            let prepare = &kernel.staged.prepare;
+            collect(library, &prepare.steps, &Varying::nothing(prepare), &mut versions);
+            collect(library, &kernel.staged.row.steps, &Lanes::of(kernel).varying(kernel), &mut versions);
+        }
+        for version in versions {
+            parts.push(self.printed.entry(version).or_insert_with(|| items(function(library, version))).clone());
         }
         parts.join("\n")
+    }
+}
+
+/// Adds what some steps call, each after what it calls itself.
+fn collect(library: &Library, steps: &[Step], varying: &Varying, versions: &mut Vec<Version>) {
+    for step in steps {
+        match step {
+            &Step::Let { target, op: Op::Call(function), .. } => {
+                let version = Version { function, has_vectors: varying.variable(target) };
+                if !versions.contains(&version) {
+                    let body = &library.functions[&function].body;
+                    collect(library, &body.steps, &version.varying(body), versions);
+                    versions.push(version);
+                }
+            }
+            Step::Loop(inner) => collect(library, &inner.body, varying, versions),
+            _ => {}
+        }
+    }
+}
+
+impl Version {
+    fn varying(self, body: &Schedule) -> Varying {
+        body.varying(|op| self.has_vectors && matches!(op, Op::Input { .. }))
     }
 }
 
@@ -44,11 +84,23 @@ fn table(library: &Library, number: u32) -> TokenStream {
     quote!(pub static #name: [[#ty; #width]; #len] = [#(#entries),*];)
 }
 
-fn function(library: &Library, function: &Function) -> TokenStream {
+fn function(library: &Library, version: Version) -> TokenStream {
+    let function = &library.functions[&version.function];
     let parameters = Parameters::of_function(function);
     let names = parameters.arguments.iter().map(|name| ident(name));
+    let printer = Body::new(library, None, &parameters, &Results::Return);
+    if version.has_vectors {
+        let types = function.params.iter().map(|(_, ty)| vector_type(*ty));
+        let body = printer.print_vectors(&function.body, &version.varying(&function.body));
+        let name = format_ident!("simd_{}", function.name);
+        let result = vector_type(function.result);
+        return quote! {
+            #[inline(always)]
+            pub fn #name<S: Simd>(simd: S, #(#names: #types),*) -> #result { #body }
+        };
+    }
     let types = function.params.iter().map(|(_, ty)| value_type(*ty));
-    let body = Body::new(library, None, &parameters, &Results::Return).print(&function.body);
+    let body = printer.print(&function.body);
     let name = ident(&function.name);
     let result = value_type(function.result);
     quote! {

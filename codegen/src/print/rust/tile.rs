@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::body::Body;
+use super::lanes::{Lanes, tiles_keep_to_a_row};
 use super::{ident, index, items, storage, value_type};
 use crate::base::signature::{Access, Argument, Axes};
 use crate::kernel::{Kernel, Operands};
@@ -19,9 +20,8 @@ pub struct CpuCode {
     pub buffers: String,
     pub passed: String,
     pub stores: String,
-    /// The rows in a tile, with the widest vectors and with those of 32 bytes.
-    pub lanes: usize,
-    pub narrow_lanes: usize,
+    /// The expression for its `rt::CpuCode`.
+    pub loops: String,
     declared: Vec<TokenStream>,
 }
 
@@ -39,13 +39,14 @@ impl CpuCode {
         code.pass_outputs(kernel, &parameters);
 
         let results = Results::Columns(kernel.columns());
-        let (row, side_by_side) = Body::new(library, Some(kernel), &parameters, &results).print_lanes(kernel);
+        let lanes = Lanes::of(kernel);
+        let row = Body::new(library, Some(kernel), &parameters, &results).print_tile(&kernel.staged.row, &lanes);
         let prepare = Body::new(library, None, &Parameters::default(), &Results::Words).print(&kernel.staged.prepare);
         let declared = &code.declared;
         let functions = [
             quote! {
                 #[inline(always)]
-                fn rows<const N: usize>(#(#declared),*) -> [u32; N] {
+                fn rows<S: Simd, const N: usize>(simd: S, #(#declared),*) -> [u32; N] {
                     let mut checks = [0; N];
                     #row
                     checks
@@ -60,12 +61,7 @@ impl CpuCode {
                 }
             },
         ];
-        CpuCode {
-            functions: functions.map(items).join("\n"),
-            lanes: if side_by_side { lanes(kernel) } else { 1 },
-            narrow_lanes: if side_by_side { narrow_lanes(kernel) } else { 1 },
-            ..code
-        }
+        CpuCode { functions: functions.map(items).join("\n"), loops: lanes.cpu_code(kernel), ..code }
     }
 
     /// Adds one parameter of `rows`, and the expression that is passed for it.
@@ -157,35 +153,7 @@ impl CpuCode {
     }
 }
 
-/// Whether the lanes of a tile share the loops and table reads of one row of a block. Without those a tile can start
-/// anywhere, so that a block of any width is vectorised.
-pub fn tiles_keep_to_a_row(kernel: &Kernel) -> bool {
-    let has_tables = kernel.arguments.iter().any(|argument| matches!(argument.access, Access::Gather | Access::Slice));
-    kernel.is_block() && (kernel.staged.row.has_loops() || has_tables || lanes(kernel) == 1)
-}
-
 /// Whether the CPU code is given one value of an argument for a whole tile, and not one for each lane.
 pub fn is_shared_by_tile(kernel: &Kernel, argument: &Argument) -> bool {
     argument.axes == Axes::Rows && tiles_keep_to_a_row(kernel)
-}
-
-/// Rows in a tile: a cache line of the narrowest column, which is also the widest vector.
-fn lanes(kernel: &Kernel) -> usize {
-    const CACHE_LINE: usize = 64;
-    const MOST_TILE_BYTES: usize = 64 << 10;
-    let fields = || kernel.outputs.iter().map(|output| &output.field);
-    let narrowest = fields().map(|field| field.ty.size()).min().unwrap_or(CACHE_LINE);
-    let row_bytes: usize = fields().map(|field| field.count() * field.ty.size()).sum();
-    // A block's width may have to be a multiple of the lanes for them to be used.
-    let lanes = if kernel.is_block() { 8 } else { CACHE_LINE / narrowest };
-    if lanes * row_bytes <= MOST_TILE_BYTES { lanes } else { 1 }
-}
-
-/// Rows in a tile for 32-byte vectors. A tile of one vector stays in registers instead of being copied out, but the
-/// compiler would unroll so short a loop around a light row, and then might not vectorise it.
-fn narrow_lanes(kernel: &Kernel) -> usize {
-    const HEAVY: u64 = 150;
-    let row = &kernel.staged.row;
-    let lanes = lanes(kernel);
-    if !row.has_loops() && kernel.library.cost(row) >= HEAVY { lanes.div_ceil(2) } else { lanes }
 }

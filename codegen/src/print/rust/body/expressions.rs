@@ -1,7 +1,7 @@
-//! The expressions of a Rust function.
+//! The expressions of a Rust function, and how those on single numbers are spelled.
 
 use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 
 use super::Body;
 use crate::base::number::{Number, Scalar};
@@ -37,12 +37,13 @@ impl Body<'_> {
         }
     }
 
-    fn spell(&self, expr: &Expr) -> Spelled<TokenStream> {
+    pub(super) fn spell(&self, expr: &Expr) -> Spelled<TokenStream> {
         let (op, operands) = match &expr.form {
-            Form::Name(name) => return Spelled::tight(self.variable(name)),
+            Form::Name(name) => return Spelled::tight(ident(name).into_token_stream()),
             Form::Constant(number) => {
                 return Spelled { code: constant(*number, false), is_tight: !number.to_f64().is_sign_negative() };
             }
+            Form::Apply(op, operands) if expr.varies => return self.spell_vector(*op, expr.ty, operands),
             Form::Apply(op, operands) => (*op, operands),
         };
         let ty = expr.ty;
@@ -88,18 +89,13 @@ impl Body<'_> {
                 }
             }
             Op::InputAt(argument) => {
-                let count = self.argument(argument).map_or(1, |argument| argument.field.count());
-                let position = self.clamped(&operands[0], count);
+                let position = self.expr(&operands[0]);
                 let lane = self.lane_of(argument);
                 let name = name(argument);
                 loaded(quote!(#name[#position][#lane]))
             }
             Op::Word(word) => from_word(self.plus(word as usize, None)),
-            Op::WordAt { first, len } => {
-                let first = index(first as usize);
-                let position = self.clamped(&operands[0], len as usize);
-                from_word(quote!(#first + #position))
-            }
+            Op::WordAt { first, .. } => from_word(self.plus(first as usize, Some(&operands[0]))),
             Op::Len(table) => {
                 let table = name(table);
                 Spelled::tight(quote!(#table.len()))
@@ -126,7 +122,20 @@ impl Body<'_> {
                 let operands = all();
                 Spelled::tight(quote!(#writer.push(#(#operands),*)))
             }
-            Op::Read(access) => Spelled::tight(self.in_scratch(access.array as usize, &operands[0])),
+            Op::Read(access) => loaded(self.in_scratch(access.array as usize, &operands[0])),
+            Op::Capacity(extent) => {
+                let extent = index(extent as usize);
+                Spelled::tight(quote!(capacities[#extent]))
+            }
+            Op::Rehearsal => Spelled::tight(quote!(false)),
+            Op::Any { .. } if operands[0].varies => {
+                let condition = self.operand(&operands[0]);
+                Spelled::tight(if self.is_masked {
+                    quote!((running & #condition).any())
+                } else {
+                    quote!(#condition.any())
+                })
+            }
             Op::Lookup(table) => {
                 let table = self.in_math(&format!("TABLE_{table}"));
                 let at = all();
@@ -190,7 +199,7 @@ impl Body<'_> {
         quote!(#value as #to)
     }
 
-    fn in_math(&self, name: &str) -> TokenStream {
+    pub(super) fn in_math(&self, name: &str) -> TokenStream {
         let name = ident(name);
         if matches!(self.results, Results::Return) { quote!(#name) } else { quote!(math::#name) }
     }
@@ -199,7 +208,7 @@ impl Body<'_> {
 /// Whether rustc can tell an expression's type from the expression alone.
 pub fn is_typed(expr: &Expr) -> bool {
     match &expr.form {
-        _ if expr.ty == Scalar::Bool => true,
+        _ if expr.ty == Scalar::Bool || expr.varies => true,
         Form::Constant(_) => false,
         Form::Apply(Op::Select, operands) => operands[1..].iter().any(is_typed),
         // With a bare literal on its left, an operator's type stays open until the end of the function.
@@ -227,6 +236,6 @@ pub fn constant(number: Number, suffixed: bool) -> TokenStream {
     if digits.starts_with('-') { quote!(-#magnitude) } else { quote!(#magnitude) }
 }
 
-fn operator(symbol: &str) -> TokenStream {
+pub fn operator(symbol: &str) -> TokenStream {
     symbol.parse().expect("an operator is a token")
 }

@@ -1,36 +1,39 @@
 //! The statements of a Rust function.
 
 mod expressions;
+mod loops;
+mod vectors;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use rustc_hash::FxHashSet;
 
-use super::lanes::{self, Stage};
-use super::tile::{is_shared_by_tile, tiles_keep_to_a_row};
+use super::lanes::Lanes;
+use super::tile::is_shared_by_tile;
 use super::{ident, index, value_type};
 use crate::base::number::Scalar;
 use crate::base::signature::Argument;
 use crate::graph::Op;
 use crate::kernel::Kernel;
 use crate::kernel::library::Library;
-use crate::print::listing::{self, Expr, Form, Results, Statement, Write};
+use crate::print::listing::{self, Expr, Results, Statement, Write};
 use crate::print::names::Parameters;
-use crate::schedule::Schedule;
+use crate::schedule::{Schedule, Varying};
 pub use expressions::constant;
 use expressions::is_typed;
+pub use vectors::vector_type;
 
 /// Prints one function.
+#[derive(Clone, Copy)]
 pub struct Body<'a> {
     library: &'a Library,
-    /// `None` for a function that takes plain values; a kernel takes columns, and reads them at `lane`.
+    /// `None` for a function that takes plain values; a kernel takes columns.
     kernel: Option<&'a Kernel>,
     parameters: &'a Parameters,
     results: &'a Results,
-    /// Whether the statements being printed are outside any loop over lanes, and so access scratch memory for all at once.
-    all_lanes: bool,
-    /// The variables that are arrays over the lanes.
-    spread: FxHashSet<String>,
+    /// Whether it computes all lanes at once. If not, a kernel reads and writes its columns at `lane`.
+    has_vectors: bool,
+    /// Whether the statements are in a divergent loop, where the mask `running` has the lanes that they are for.
+    is_masked: bool,
 }
 
 impl<'a> Body<'a> {
@@ -40,83 +43,31 @@ impl<'a> Body<'a> {
         parameters: &'a Parameters,
         results: &'a Results,
     ) -> Self {
-        Body { library, kernel, parameters, results, all_lanes: false, spread: FxHashSet::default() }
+        Body { library, kernel, parameters, results, has_vectors: false, is_masked: false }
     }
 
+    /// Scalar code.
     pub fn print(&self, schedule: &Schedule) -> TokenStream {
-        self.block(&self.list(schedule))
+        self.print_with(schedule, &Varying::nothing(schedule))
     }
 
-    /// A kernel's row for every lane, and whether its lanes run side by side.
-    pub fn print_lanes(mut self, kernel: &Kernel) -> (TokenStream, bool) {
-        let row = &kernel.staged.row;
-        // Staging needs each name to be bound once, and a longer row reuses its names.
-        let wanted = (row.has_loops() || tiles_keep_to_a_row(kernel)) && row.bindings() <= listing::MOST_BINDINGS;
-        let pushes = !kernel.records.is_empty();
-        if let Some(staged) = (wanted && !pushes).then(|| lanes::stage(kernel, self.list(row))).flatten() {
-            self.spread = staged.spread;
-            return (self.stages(&staged.stages), true);
+    /// Code in which what varies is a vector of the instruction set `simd`.
+    pub fn print_vectors(&self, schedule: &Schedule, varying: &Varying) -> TokenStream {
+        Body { has_vectors: true, ..*self }.print_with(schedule, varying)
+    }
+
+    /// A kernel's row for every lane.
+    pub fn print_tile(&self, row: &Schedule, lanes: &Lanes) -> TokenStream {
+        if let Lanes::Vectors(varying) = lanes {
+            return self.print_vectors(row, varying);
         }
         let statements = self.print(row);
-        (quote!(for lane in 0..N { #statements }), !row.has_loops() && !pushes)
+        quote!(for lane in 0..N { #statements })
     }
 
-    fn list(&self, schedule: &Schedule) -> Vec<Statement> {
-        listing::list(schedule, self.parameters.names.clone(), |op| matches!(op, Op::Input { .. } | Op::Len(_)))
-    }
-
-    fn stages(&self, stages: &[Stage]) -> TokenStream {
-        stages.iter().map(|stage| self.stage(stage)).collect()
-    }
-
-    fn stage(&self, stage: &Stage) -> TokenStream {
-        match stage {
-            Stage::Once(statement) | Stage::Whole(statement) => {
-                self.for_all_lanes().block(std::slice::from_ref(statement))
-            }
-            Stage::Each(statements) => {
-                let arrays = statements.iter().filter_map(|statement| match statement {
-                    Statement::Let { name, value, .. } if self.spread.contains(name) => {
-                        let name = ident(name);
-                        let ty = value_type(value.ty);
-                        Some(quote!(let mut #name = [#ty::default(); N];))
-                    }
-                    _ => None,
-                });
-                let statements = self.block(statements);
-                quote!(#(#arrays)* for lane in 0..N { #statements })
-            }
-            Stage::IfAll { condition, then, otherwise } => {
-                let condition = self.for_all_lanes().expr(condition);
-                let then = self.stage(then);
-                let otherwise = self.stage(otherwise);
-                quote!(if #condition == [true; N] { #then } else { #otherwise })
-            }
-            Stage::Loop { counter, count, ends, body } => {
-                let counter = ident(counter);
-                let body = self.stages(body);
-                match ends.as_deref().map(ident) {
-                    Some(ends) => {
-                        quote!(for #counter in 0usize.. { if rt::have_ended(&#ends, #counter) { break; } #body })
-                    }
-                    None => {
-                        let count = self.operand(count);
-                        quote!(for #counter in 0usize..#count { #body })
-                    }
-                }
-            }
-        }
-    }
-
-    /// A printer for code outside any loop over lanes, where a variable's name stands for its whole array.
-    fn for_all_lanes(&self) -> Body<'a> {
-        Body { all_lanes: true, spread: FxHashSet::default(), ..*self }
-    }
-
-    fn variable(&self, name: &str) -> TokenStream {
-        let spread = self.spread.contains(name);
-        let name = ident(name);
-        if spread { quote!(#name[lane]) } else { quote!(#name) }
+    fn print_with(&self, schedule: &Schedule, varying: &Varying) -> TokenStream {
+        let is_leaf = |op| matches!(op, Op::Input { .. } | Op::Len(_) | Op::Capacity(_) | Op::Rehearsal);
+        self.block(&listing::list_lanes(schedule, self.parameters.names.clone(), is_leaf, varying))
     }
 
     fn argument(&self, position: u32) -> Option<&Argument> {
@@ -130,9 +81,18 @@ impl<'a> Body<'a> {
         if is_shared { quote!(0) } else { quote!(lane) }
     }
 
+    /// Whether each lane has its own numbers in a slot of scratch memory.
+    fn differs(&self, slot: usize) -> bool {
+        self.kernel.is_some_and(|kernel| kernel.staged.row.slots[slot].differs)
+    }
+
     fn block(&self, statements: &[Statement]) -> TokenStream {
-        let statement = |statement: &Statement| match statement {
-            Statement::Let { name, mutable, value } if !self.spread.contains(name) => {
+        statements.iter().map(|statement| self.statement(statement)).collect()
+    }
+
+    fn statement(&self, statement: &Statement) -> TokenStream {
+        match statement {
+            Statement::Let { name, mutable, value } => {
                 // Literals carry no suffix, so a value made of them alone needs its type said.
                 let ty = value_type(value.ty);
                 let annotation = (!is_typed(value)).then(|| quote!(: #ty));
@@ -141,75 +101,78 @@ impl<'a> Body<'a> {
                 let value = self.expr(value);
                 quote!(let #mutable #name #annotation = #value;)
             }
-            Statement::Let { name, value, .. } | Statement::Assign { name, value } => {
-                let name = self.variable(name);
+            Statement::Assign { name, value } | Statement::Carry { name, value } => {
+                let name = ident(name);
                 let value = self.expr(value);
                 quote!(#name = #value;)
             }
             Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
-            Statement::Write(Write { slot, position, value, reached }) => {
-                let place = self.in_scratch(*slot, position);
-                let value = self.expr(value);
-                match reached.as_ref().map(|reached| self.expr(reached)) {
-                    Some(reached) => quote!(if #reached { #place = #value; }),
-                    None => quote!(#place = #value;),
-                }
+            Statement::Write(write) if self.has_vectors && self.differs(write.slot) => {
+                self.write_vector(&self.parameters.slots[write.slot], write)
+            }
+            Statement::Write(write) => {
+                let place = self.in_scratch(write.slot, &write.position);
+                let value = self.stored(&write.value);
+                self.if_reached(write, quote!(#place = #value;))
+            }
+            Statement::Emit(write) if self.has_vectors => self.emit_vector(write),
+            Statement::Scatter(write) if self.has_vectors => self.scatter_vector(write),
+            Statement::Emit(write) | Statement::Scatter(write) => {
+                let output = ident(&self.parameters.outputs[write.slot]);
+                let position = self.expr(&write.position);
+                let value = self.stored(&write.value);
+                let effect = match statement {
+                    Statement::Emit(_) => quote!(#output.set_lane(#position, lane, #value);),
+                    _ => quote!(#output.add(lane, #position, #value);),
+                };
+                self.if_reached(write, effect)
             }
             Statement::BreakIf(condition) => {
                 let condition = self.expr(condition);
                 quote!(if #condition { break; })
             }
-            Statement::Emit(_) | Statement::Scatter(_) => todo!(),
-            Statement::Loop { counter, count, body, .. } => {
-                let counter = ident(counter);
-                let count = self.operand(count);
-                let body = self.block(body);
-                quote!(for #counter in 0usize..#count { #body })
-            }
-        };
-        statements.iter().map(statement).collect()
+            Statement::Loop { counter, count, descending, body } => self.repeat(counter, count, *descending, body),
+        }
     }
 
-    /// A number in a slot of scratch memory; or outside a loop over lanes, the array of that number in all of them.
+    /// A write's effect under its condition, which does not vary.
+    fn if_reached(&self, write: &Write, effect: TokenStream) -> TokenStream {
+        match write.reached.as_ref().map(|reached| self.expr(reached)) {
+            Some(reached) => quote!(if #reached { #effect }),
+            None => effect,
+        }
+    }
+
+    /// A number as it is held in memory, where a `bool` is a byte.
+    fn stored(&self, value: &Expr) -> TokenStream {
+        if value.ty == Scalar::Bool { self.cast(value, Scalar::U8) } else { self.expr(value) }
+    }
+
+    /// One number in a slot of scratch memory.
     fn in_scratch(&self, slot: usize, position: &Expr) -> TokenStream {
         let name = ident(&self.parameters.slots[slot]);
-        let Some(kernel) = self.kernel.filter(|_| !self.all_lanes) else {
-            let position = self.expr(position);
-            return quote!(#name[#position]);
-        };
-        let slot = &kernel.staged.row.slots[slot];
-        let position = self.clamped(position, slot.len);
-        if slot.differs { quote!(#name[#position][lane]) } else { quote!(#name[#position]) }
-    }
-
-    /// A position, forced below `len`.
-    ///
-    /// It is in range already, except in a lane that has left a loop which other lanes are still in. Forcing it also
-    /// spares the loop over lanes a bounds check, which would keep it from being vectorised.
-    fn clamped(&self, position: &Expr, len: usize) -> TokenStream {
-        if matches!(position.form, Form::Constant(_)) {
-            return self.expr(position);
-        }
-        let position = self.receiver(position);
-        let last = index(len - 1);
-        quote!(#position.min(#last))
+        let position = self.expr(position);
+        if self.differs(slot) { quote!(#name[#position][lane]) } else { quote!(#name[#position]) }
     }
 
     /// `first + offset`.
     fn plus(&self, first: usize, offset: Option<&Expr>) -> TokenStream {
         let literal = index(first);
-        match offset.map(|offset| self.expr(offset)) {
-            Some(offset) if first == 0 => offset,
-            Some(offset) => quote!(#literal + #offset),
+        match offset {
+            Some(offset) if first == 0 => self.expr(offset),
+            Some(offset) => {
+                let offset = self.operand(offset);
+                quote!(#literal + #offset)
+            }
             None => quote!(#literal),
         }
     }
 
     fn store(&self, root: usize, offset: Option<&Expr>, value: &Expr) -> TokenStream {
-        let plain = || self.expr(value);
         let root_index = self.plus(root, offset);
         match self.results {
-            Results::Return => plain(),
+            Results::Return if self.has_vectors => self.vector(value),
+            Results::Return => self.expr(value),
             Results::Words => {
                 let typed = self.receiver(value);
                 let unsigned = format_ident!("u{}", 8 * value.ty.size());
@@ -219,12 +182,24 @@ impl<'a> Body<'a> {
                     _ => quote!(words[#root_index] = #typed as #unsigned as u64;),
                 }
             }
+            Results::Columns(columns) if root > columns.len() => {
+                let extent = index(root - columns.len() - 1);
+                let need = self.expr(value);
+                let need = if value.varies { quote!(simd.greatest(#need)) } else { need };
+                quote!(needs[#extent] = needs[#extent].max(#need);)
+            }
             Results::Columns(columns) => {
-                let stored = if value.ty == Scalar::Bool { self.cast(value, Scalar::U8) } else { plain() };
-                let Some(&(output, position)) = columns.get(root) else { return quote!(checks[lane] = #stored;) };
-                let output = ident(&self.parameters.outputs[output]);
-                let position = self.plus(position, offset);
-                quote!(#output[#position][lane] = #stored;)
+                let lanes = columns.get(root).map_or(quote!(checks), |&(output, position)| {
+                    let output = ident(&self.parameters.outputs[output]);
+                    let position = self.plus(position, offset);
+                    quote!(#output[#position])
+                });
+                if self.has_vectors {
+                    let stored = self.stored_vector(value);
+                    return quote!(simd.store(&mut #lanes, #stored););
+                }
+                let stored = self.stored(value);
+                quote!(#lanes[lane] = #stored;)
             }
         }
     }
