@@ -15,20 +15,24 @@ pub mod cuda {
             ("max_rank", &*rowjet_abi::MAX_RANK.to_string()),
             ("block_threads", &rowjet_abi::BLOCK_THREADS.to_string()),
             ("warp_threads", &rowjet_abi::WARP_THREADS.to_string()),
+            ("wide_threads", &rowjet_abi::WIDE_THREADS.to_string()),
+            ("wide_fan_in", &rowjet_abi::WIDE_FAN_IN.to_string()),
             ("check_bits", &rowjet_abi::CHECK_BITS.to_string()),
         ];
         crate::fill(include_str!("cuda/constants.cu"), &texts)
     }
 
-    /// What every module of the runtime's starts with: the constants, [`NUMBERS`] and [`LAUNCH`].
+    /// What every module of the runtime's starts with: the constants, [`NUMBERS`], [`STREAMS`] and [`LAUNCH`].
     pub fn prelude() -> String {
-        [&constants(), NUMBERS, LAUNCH].join("\n")
+        [&constants(), NUMBERS, STREAMS, LAUNCH].join("\n")
     }
 
     /// A translation unit: the support code, then math functions and kernels.
     pub const FILE: &str = include_str!("cuda/file.cu");
     /// Types and conversions that row functions use.
     pub const NUMBERS: &str = include_str!("cuda/numbers.cu");
+    /// How a row function gives an output one number at a time.
+    pub const STREAMS: &str = include_str!("cuda/streams.cu");
     /// The loops that take a grid over a batch.
     pub const LAUNCH: &str = include_str!("cuda/launch.cu");
     /// One kernel's row function, and the glue between it and those loops.
@@ -39,7 +43,13 @@ pub mod cuda {
     pub const GRID: &str = include_str!("cuda/grid.cu");
     /// The glue between one kernel's row function and those loops.
     pub const GRID_JOB: &str = include_str!("cuda/grid_job.cu");
-    /// One `__global__` function that runs those loops.
+    /// How a warp reduces its rows' results as they are produced. It follows [`COMBINE`].
+    pub const WARP_TREE: &str = include_str!("cuda/warp_tree.cu");
+    /// The loops that reduce wide results. They follow [`GRID`] and [`WARP_TREE`].
+    pub const WIDE: &str = include_str!("cuda/wide.cu");
+    /// The members that a [`GRID_JOB`] needs for those.
+    pub const WIDE_JOB: &str = include_str!("cuda/wide_job.cu");
+    /// One `__global__` function that runs the loops of [`GRID`] or [`WIDE`].
     pub const GRID_ENTRY: &str = include_str!("cuda/grid_entry.cu");
     /// The writing of records.
     pub const RECORDS: &str = include_str!("cuda/records.cu");
@@ -57,6 +67,10 @@ pub mod cuda {
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
     /// The header for users' own code.
     pub const HEADER: &str = include_str!("cuda/header.cu");
+    /// Where that header's functions keep arrays of run-time length.
+    pub const HEAP: &str = include_str!("cuda/heap.cu");
+    /// The statements with which such a function computes a row until it has room.
+    pub const HEADER_ATTEMPTS: &str = include_str!("cuda/header_attempts.cu");
     /// One program's namespace in that header.
     pub const HEADER_PROGRAM: &str = include_str!("cuda/header_program.cu");
     /// Where a user's kernel reports refused rows.

@@ -16,8 +16,14 @@ pub use taylor::TaylorArgument;
 /// The most axes that a batch can have, once neighbouring axes along which all operands step alike are merged.
 pub const MAX_RANK: usize = 12;
 
-/// The threads in each thread block of a kernel's entry points.
+/// The threads in each thread block of a kernel's entry points. Scratch memory may allow fewer.
 pub const BLOCK_THREADS: u32 = 256;
+
+/// The most threads in a thread block of an entry point that reduces [wide](Signature::is_wide) results.
+pub const WIDE_THREADS: u32 = 128;
+
+/// The partial results that such an entry point joins at a time.
+pub const WIDE_FAN_IN: usize = 32;
 
 /// The threads in a warp. Their scratch memory is interleaved number by number, so that their accesses coalesce.
 pub const WARP_THREADS: usize = 32;

@@ -4,7 +4,7 @@
 // How the numbers of two rows are combined in a reduction: within a thread, across a warp, and across a thread block.
 
 // The warps in a thread block.
-constexpr int RJ_WARPS = RJ_BLOCK_THREADS / RJ_WARP;
+[[maybe_unused]] constexpr int RJ_WARPS = RJ_BLOCK_THREADS / RJ_WARP;
 
 // What an entry point does with a kernel's outputs.
 enum rj_work { RJ_STORE, RJ_COUNT, RJ_SUM, RJ_MIN, RJ_MAX };
@@ -87,6 +87,9 @@ template <class Kind, int... DIMS> struct rj_values {
         return array;
     }
 
+    // The same, for a row function that streams them.
+    RJ_INLINE rj_output<T, 1> sink() { return {{numbers, {sizeof(T)}}, {COUNT}, true}; }
+
     RJ_INLINE void store(T* to) const { *to = numbers[0]; }
 
     template <int R> RJ_INLINE void store(rj_register_array<T, R> to) const { store_packs<1, R>(to); }
@@ -121,6 +124,25 @@ template <class Kind, int... DIMS> struct rj_values {
             for (int lane = 0; lane < PACK; ++lane) pack.lanes[lane] = numbers[first + lane];
             *(rj_pack<T, PACK>*)address = pack;
         }
+    }
+};
+
+// A job's kinds of number, one of its results with the position of its kind, and the two ways in which a result is streamed.
+template <class... Kind> struct rj_kinds;
+template <int OUTPUT, int KIND> struct rj_result {};
+struct rj_emitted {};
+struct rj_scattered {};
+
+// The sinks of a thread that keeps its row's results to itself. It holds a result of fixed shape, and stores any other.
+struct rj_own_sinks {
+    static constexpr bool IN_STEP = false;
+    // Whether the row is this thread's own, and not one that it repeats.
+    bool is_own;
+
+    template <class Result, class Output, class Held> RJ_INLINE auto of(Result, Output, Held& held) const { return held.sink(); }
+    template <class Result, class Output> RJ_INLINE Output of(Result, Output output) const { return output.only_if(is_own); }
+    template <class Result, class Output> RJ_INLINE Output logged(Result result, Output output, rj_u64*, rj_u64) const {
+        return of(result, output);
     }
 };
 

@@ -130,7 +130,9 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
         const rj_u32 group_rows = (rj_u32)(STEPS * RJ_WARP) >> shift;
         // This warp has `rows` rows from `first`. That is `most`, unless the matrix ends sooner.
         const rj_u32 most = (rj_u32)groups * group_rows;
-        const rj_u64 first = first_row + (rj_u64)(tile * (rj_u64)RJ_WARPS + threadIdx.x / RJ_WARP) * most;
+        // Scratch memory may allow fewer warps, unless they combine their results.
+        const rj_u64 warps = Job::HAS_SCRATCH ? blockDim.x / RJ_WARP : RJ_WARPS;
+        const rj_u64 first = first_row + (tile * warps + threadIdx.x / RJ_WARP) * most;
         const rj_u32 rows = first >= end_row ? 0 : end_row - first < most ? (rj_u32)(end_row - first) : most;
         const rj_u32 own_groups = ((rows << shift) + RJ_WARP * STEPS - 1) / (RJ_WARP * STEPS);
         rj_u32 count = 0;
@@ -169,16 +171,19 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
         const auto row = [&](int step) {
             return ((group * STEPS + step) * RJ_WARP + threadIdx.x % RJ_WARP) >> (rj_u32)shift;
         };
+        const auto is_inside = [&](int step) { return row(step) < rows && column < columns; };
 #pragma unroll
         for (int step = 0; step < STEPS; ++step) {
             at[step] = layout.element(first + min(row(step), rows - 1), min(column, columns - 1), columns);
             Job::load(arguments, at[step], values[step]);
         }
 #pragma unroll
-        for (int step = 0; step < STEPS; ++step) checks[step] = Job::compute(arguments, at[step], values[step], totals[step]);
+        for (int step = 0; step < STEPS; ++step) {
+            checks[step] = Job::compute(arguments, at[step], values[step], totals[step], rj_own_sinks{is_inside(step)});
+        }
 #pragma unroll
         for (int step = 0; step < STEPS; ++step) {
-            const bool inside = row(step) < rows && column < columns;
+            const bool inside = is_inside(step);
             if (inside) {
                 rj_report(status, (first + row(step)) * columns + column, checks[step]);
                 Job::update(arguments, at[step], values[step]);

@@ -23,8 +23,12 @@ struct /*@job*/ {
         /*@loads*/
     }
 
-    template <class At> static RJ_INLINE rj_u32 compute(const Arguments& arguments, const At& at, Row& row, Total& total) {
-        return /*@call*/;
+    template <class At, class Sinks>
+    static RJ_INLINE rj_u32 compute(const Arguments& arguments, const At& at, Row& row, Total& total, const Sinks& sinks) {
+        /*@needs*/
+        const rj_u32 check = /*@call*/;
+        /*@report*/
+        return check;
     }
 
     template <class At> static RJ_INLINE void update(const Arguments& arguments, const At& at, const Row& row) {
@@ -34,4 +38,5 @@ struct /*@job*/ {
     template <class At> static RJ_INLINE void store(const Arguments& arguments, const At& at, const Total& total) {
         /*@stores*/
     }
+    /*@wide*/
 };

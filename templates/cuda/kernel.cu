@@ -18,6 +18,7 @@ struct /*@job*/ {
         for (int lane = 0; lane < N; ++lane) {
             const rj_u32 check = /*@call*/;
             rj_report(inputs.status, at.row + lane, check);
+            /*@report*/
         }
         /*@stores*/
     }

@@ -69,8 +69,8 @@ RJ_INLINE void rj_report(rj_u64* status, rj_u64 row, rj_u32 check) {
 }
 
 // This thread's number in the grid, and how many threads the grid has.
-RJ_INLINE rj_u64 rj_thread() { return (rj_u64)blockIdx.x * RJ_BLOCK_THREADS + threadIdx.x; }
-RJ_INLINE rj_u64 rj_threads() { return (rj_u64)gridDim.x * RJ_BLOCK_THREADS; }
+RJ_INLINE rj_u64 rj_thread() { return (rj_u64)blockIdx.x * blockDim.x + threadIdx.x; }
+RJ_INLINE rj_u64 rj_threads() { return (rj_u64)gridDim.x * blockDim.x; }
 
 // A thread's first number in the slot at `offset` of its scratch memory. A warp's threads have their numbers interleaved,
 // so that their accesses coalesce: this thread's next number is RJ_WARP further on.
@@ -78,6 +78,21 @@ template <class T> RJ_INLINE T* rj_slot(char* scratch, rj_u64 row_bytes, rj_u64 
     const rj_u64 warp = (rj_u64)blockIdx.x * (blockDim.x / RJ_WARP) + threadIdx.x / RJ_WARP;
     return (T*)(scratch + (warp * row_bytes + offset) * RJ_WARP) + threadIdx.x % RJ_WARP;
 }
+
+// What a launch knows of a kernel's N extents, which are the lengths of a row's arrays that are known only at run time.
+template <int N> struct rj_extent_words {
+    // For each extent, the most that a short row has needed.
+    rj_u64* needs;
+    rj_u64 is_rehearsal;
+    rj_u64 capacities[N];
+
+    RJ_INLINE void report(const rj_u64* row_needs) const {
+#pragma unroll
+        for (int extent = 0; extent < N; ++extent) {
+            if (row_needs[extent] > capacities[extent]) atomicMax(needs + extent, row_needs[extent]);
+        }
+    }
+};
 
 // Each thread takes Job::LANES consecutive rows at a time, and the rows left over go singly.
 template <class Job, class Outputs> RJ_INLINE void rj_run_contiguous(const typename Job::Inputs& inputs, Outputs& outputs) {

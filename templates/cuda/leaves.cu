@@ -44,7 +44,8 @@ struct rj_leaves {
     }
 
     // Returns 0, which means that the element is not refused.
-    template <class At> static RJ_INLINE rj_u32 compute(const Arguments& arguments, const At& at, Row& row, Total& total) {
+    template <class At, class Sinks>
+    static RJ_INLINE rj_u32 compute(const Arguments& arguments, const At& at, Row& row, Total& total, const Sinks&) {
         double sum = __dadd_rn(0.0, row.first);
 #pragma unroll 1
         for (rj_u32 index = row.start + 1; index < row.end; ++index) {

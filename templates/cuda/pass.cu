@@ -237,7 +237,7 @@ template <class Model> struct rj_pass {
             typename Job::Row values;
             typename Job::Total total;
             Job::load(arguments, at, values);
-            rj_report(status, number, Job::compute(arguments, at, values, total));
+            rj_report(status, number, Job::compute(arguments, at, values, total, rj_own_sinks{true}));
             Job::store(arguments, at, total);
             Model::derive(row, derived);
         }

@@ -27,7 +27,10 @@ pub fn item(declarations: &Declarations, file: &str, text: &str) -> Result<Strin
         if let Some(reason) = program.kernels[0].obstacle(Service::RowFunction) {
             return Err(format!("`{}` has no `__device__` function: {reason}", program.name));
         }
-        let code = header::with_support(&[templates::STATUS, &header::namespace(program, checks.len())].join("\n"));
+        let code = header::with_support(
+            &[program],
+            &[templates::STATUS, &header::namespace(program, checks.len())].join("\n"),
+        );
         // `#line` makes the compiler's messages give the line numbers of the user's file. The newline and space after
         // it end the directive, since the rest of the marker's line follows.
         texts.push((&*program.name, format!("\n{code}#line {} {}\n ", line + 1, header::string(file))));

@@ -56,6 +56,11 @@ impl Entry {
     }
 }
 
+/// Whether any output is given one number at a time.
+pub fn has_streams(kernel: &Kernel) -> bool {
+    kernel.outputs.iter().any(|output| output.streaming.is_some())
+}
+
 /// Consecutive rows for one thread. A light kernel is bound by memory, and wants the widest access to its widest column.
 ///
 /// A strided entry point takes two such accesses, as far as registers allow: it must hide the time to locate a group of
@@ -67,6 +72,7 @@ pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
     let is_light = kernel.records.is_empty()
         && kernel.arguments_of(ArgumentKind::Slice).next().is_none()
         && !kernel.has_memory()
+        && !has_streams(kernel)
         && kernel.library.cost(&kernel.staged.row) <= LIGHT
         && fields.iter().all(|field| field.dims.is_empty());
     let widest_field = fields.iter().map(|field| field.ty.size()).max().unwrap_or(WIDEST_ACCESS);
@@ -83,7 +89,7 @@ pub fn steps(kernel: &Kernel) -> usize {
     const MOST_STEPS: usize = 8;
     let row = &kernel.staged.row;
     let inputs = || kernel.arguments_of(ArgumentKind::Row);
-    let is_heavy = row.has_loops() || kernel.has_memory() || kernel.library.cost(row) > LIGHT;
+    let is_heavy = row.has_loops() || kernel.has_memory() || has_streams(kernel) || kernel.library.cost(row) > LIGHT;
     if is_heavy || inputs().any(|(_, field)| !field.dims.is_empty()) {
         return 1;
     }

@@ -5,6 +5,7 @@ use crate::base::signature::Field;
 use crate::graph::{Binary, Op, Unary};
 use crate::kernel::Kernel;
 use crate::kernel::library::Library;
+use crate::print::gpu;
 use crate::print::listing::{self, Expr, Form, Results, Spelled, Statement, Write};
 use crate::print::names::Parameters;
 use crate::schedule::Schedule;
@@ -22,7 +23,7 @@ impl Body<'_> {
     pub fn print(&self, schedule: &Schedule) -> String {
         let is_leaf = |op| match op {
             Op::Input { argument, .. } => self.field(argument).is_none_or(|field| field.dims.is_empty()),
-            op => matches!(op, Op::Len(_)),
+            op => matches!(op, Op::Len(_) | Op::Capacity(_) | Op::Rehearsal),
         };
         let mut text = String::new();
         self.block(&listing::list(schedule, self.parameters.names.clone(), is_leaf), 1, &mut text);
@@ -50,22 +51,36 @@ impl Body<'_> {
                 }
                 Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
                 Statement::Write(Write { slot, position, value, reached }) => {
-                    let condition = reached.as_ref().map_or(String::new(), |it| format!("if ({}) ", self.expr(it)));
-                    format!("{condition}{} = {};", self.in_scratch(*slot, position), self.expr(value))
+                    let place = self.in_scratch(*slot, position);
+                    format!("{}{place} = {};", self.only_if(reached.as_ref()), self.expr(value))
                 }
+                Statement::Emit(write) => self.give("emit", write),
+                Statement::Scatter(write) => self.give("scatter", write),
                 Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
-                Statement::Emit(_) | Statement::Scatter(_) => todo!(),
-                Statement::Loop { counter, count, body, .. } => {
-                    *text += &format!(
-                        "{indent}for (rj_u64 {counter} = 0; {counter} < {}; ++{counter}) {{\n",
-                        self.operand(count)
-                    );
+                Statement::Loop { counter, count, descending, body } => {
+                    let count = self.operand(count);
+                    let head = match descending {
+                        true => format!("rj_u64 {counter} = {count}; {counter}-- > 0;"),
+                        false => format!("rj_u64 {counter} = 0; {counter} < {count}; ++{counter}"),
+                    };
+                    *text += &format!("{indent}for ({head}) {{\n");
                     self.block(body, depth + 1, text);
                     "}".into()
                 }
             };
             text.extend([&indent, &line, "\n"]);
         }
+    }
+
+    /// What comes before a statement that has a condition.
+    fn only_if(&self, condition: Option<&Expr>) -> String {
+        condition.map_or(String::new(), |condition| format!("if ({}) ", self.expr(condition)))
+    }
+
+    /// Calls a method of the sink of a streamed output.
+    fn give(&self, method: &str, Write { slot: output, position, value, reached }: &Write) -> String {
+        let sink = &self.parameters.outputs[*output];
+        format!("{}{sink}.{method}({}, {});", self.only_if(reached.as_ref()), self.expr(position), self.expr(value))
     }
 
     /// The number of an array operand at the row-major position `first + offset`.
@@ -98,7 +113,8 @@ impl Body<'_> {
                     };
                     format!("{place} = {};", self.expr(value))
                 }
-                None => format!("const rj_u32 check = {};", self.expr(value)),
+                None if root == columns.len() => format!("const rj_u32 check = {};", self.expr(value)),
+                None => format!("rj_needs[{}] = {};", root - columns.len() - 1, self.expr(value)),
             },
             (Results::Words, _) => {
                 let offset = offset.map_or(String::new(), |offset| format!(" + {}", self.operand(offset)));
@@ -160,6 +176,9 @@ impl Body<'_> {
             Op::Put { field, element } => call(&format!("{}.put<{element}>", self.parameters.records[field as usize])),
             Op::Push(field) => call(&format!("{}.push", self.parameters.records[field as usize])),
             Op::Read(access) => Spelled::tight(self.in_scratch(access.array as usize, &operands[0])),
+            Op::Capacity(extent) => Spelled::tight(format!("rj_capacities[{extent}]")),
+            Op::Rehearsal => Spelled::tight("rj_is_rehearsal".into()),
+            Op::Any { is_exact: true } if self.kernel.is_some_and(gpu::has_streams) => call("rj_any<RJ_IN_STEP>"),
             Op::Lookup(table) => {
                 let width = self.library.tables[table as usize].width;
                 Spelled::tight(from_bits(ty, &format!("rj_table_{table}[{} * {width} + {}]", operand(0), operand(1))))

@@ -1,13 +1,18 @@
-//! The glue between a row function and the loops of `grid.cu` and `pass.cu`, which reduce rows and run blocks and models.
+//! The glue between a row function and the loops of `grid.cu`, `wide.cu` and `pass.cu`, which reduce rows and run blocks
+//! and models.
 
-use rowjet_abi::{Access, Axes, Member};
+use rowjet_abi::{Access, Axes, Member, Streaming};
 use rowjet_templates::{cuda as templates, fill};
 
 use super::body::storage;
 use super::parameter::{Named, Parameter};
+use super::row;
 use crate::base::number::Scalar;
 use crate::kernel::{Kernel, Output};
 use crate::print::gpu::{self, Grid};
+
+/// What the job calls the struct of its arguments.
+const OWNER: &str = "arguments";
 
 /// The job that the runtime instantiates those templates with.
 pub fn job(kernel: &Kernel) -> Grid {
@@ -15,6 +20,7 @@ pub fn job(kernel: &Kernel) -> Grid {
     let glue = Glue::new(&parameter);
     let job = format!("{}_grid", kernel.symbol);
     let steps = gpu::steps(kernel);
+    let function = row::name(kernel, "Sinks::IN_STEP");
     let texts = [
         ("job", &*job),
         ("steps", &steps.to_string()),
@@ -26,14 +32,35 @@ pub fn job(kernel: &Kernel) -> Grid {
         ("total", &glue.total),
         ("each", &glue.each),
         ("loads", &glue.loads),
-        ("call", &format!("::{}(\n            {})", kernel.symbol, glue.passed.join(",\n            "))),
+        ("needs", &parameter.extent_locals(OWNER)),
+        ("call", &format!("::{function}(\n            {})", glue.passed.join(",\n            "))),
+        ("report", &parameter.report_needs(OWNER)),
         ("updates", &glue.updates),
         ("stores", &glue.stores),
+        ("wide", &wide_members(&parameter, &glue)),
     ];
     Grid { source: fill(templates::GRID_JOB, &texts), job, steps }
 }
 
-/// The texts of `grid_job.cu`, gathered one argument of the row function at a time.
+/// The members that only `wide.cu` uses, if it runs this kernel.
+fn wide_members(parameter: &Parameter, glue: &Glue) -> String {
+    let operands = parameter.kernel.operands();
+    let signature = operands.signature();
+    if !signature.is_wide() {
+        return String::new();
+    }
+    let summed = parameter.kernel.outputs.iter().filter(|output| output.is_summed).count();
+    let texts = [
+        ("summed", &*summed.to_string()),
+        ("results", &signature.results().len().to_string()),
+        ("inputs", &parameter.first_output().to_string()),
+        ("kinds", &glue.kinds.join(", ")),
+        ("visits", &glue.visits),
+    ];
+    fill(templates::WIDE_JOB, &texts)
+}
+
+/// The texts of `grid_job.cu` and `wide_job.cu`, gathered one argument of the row function at a time.
 #[derive(Default)]
 struct Glue {
     row: String,
@@ -43,23 +70,29 @@ struct Glue {
     passed: Vec<String>,
     updates: String,
     stores: String,
+    /// The results' kinds of number, each once.
+    kinds: Vec<String>,
+    visits: String,
 }
 
 impl Glue {
     fn new(parameter: &Parameter) -> Glue {
         let mut glue = Glue::default();
         if parameter.kernel.staged.words > 0 {
-            glue.passed.push("arguments.uniforms".into());
+            glue.passed.push(format!("{OWNER}.uniforms"));
         }
         for Named { argument, name } in parameter.tables() {
-            let table = format!("arguments.{name}");
+            let table = format!("{OWNER}.{name}");
             glue.passed.push(if argument.axes == Axes::Columns { format!("at.own_column({table})") } else { table });
         }
-        glue.passed.extend(parameter.scratch_arguments("arguments"));
+        glue.passed.extend(parameter.scratch_arguments(OWNER));
         parameter.inputs().enumerate().for_each(|(operand, input)| glue.input(input, operand));
         for (position, (output, name)) in parameter.kernel.outputs.iter().zip(&parameter.names.outputs).enumerate() {
             let address = locate(parameter.output_member(position), parameter.first_output() + position, Axes::All);
-            glue.output(output, name, &address);
+            match output.updates {
+                Some(_) => glue.update(output, name, &address),
+                None => glue.result(parameter, position, &address),
+            }
         }
         glue
     }
@@ -67,7 +100,7 @@ impl Glue {
     fn input(&mut self, Named { argument, name }: Named, operand: usize) {
         if argument.access == Access::Slice {
             let numbers = locate(&format!("{name}.numbers"), operand, argument.axes);
-            self.passed.push(format!("{{{numbers}, arguments.{name}.len}}"));
+            self.passed.push(format!("{{{numbers}, {OWNER}.{name}.len}}"));
         } else if argument.field.dims.is_empty() {
             self.row += &format!("{} {name};\n", storage(argument.field.ty));
             self.loads += &format!("row.{name} = *{};\n", locate(name, operand, argument.axes));
@@ -77,22 +110,58 @@ impl Glue {
         }
     }
 
-    /// An output stays in registers until the template stores it: a thread past the batch's edge must store nothing.
-    fn output(&mut self, Output { field, updates, .. }: &Output, name: &str, address: &str) {
-        let dims: String = field.dims.iter().map(|dim| format!(", {dim}")).collect();
-        let member = format!("rj_values<{}{dims}> {name};\n", kind(field.ty));
-        let owner = if updates.is_some() { "row" } else { "total" };
-        let store = format!("{owner}.{name}.store({address});\n");
-        if updates.is_some() {
-            self.row += &member;
-            self.updates += &store;
-        } else {
-            self.total += &member;
-            self.each += &format!("{name}.each(rj_other.{name}, rj_visit);\n");
-            self.stores += &store;
-        }
-        self.passed.push(format!("{owner}.{name}.{}", if dims.is_empty() { "numbers[0]" } else { "array()" }));
+    /// The thread holds an update until the template stores it: a thread past the batch's edge must store nothing.
+    fn update(&mut self, output: &Output, name: &str, address: &str) {
+        self.row += &holder(output, name);
+        self.updates += &format!("row.{name}.store({address});\n");
+        self.passed.push(format!("row.{name}.{}", held_argument(output)));
     }
+
+    /// A result of fixed shape can be held too. The template's `sinks` choose where a streamed one goes.
+    fn result(&mut self, parameter: &Parameter, position: usize, address: &str) {
+        let output = &parameter.kernel.outputs[position];
+        let name = &parameter.names.outputs[position];
+        let tag = format!("rj_result<{position}, {}>()", self.kind_position(output.field.ty));
+        let described = format!("{tag}, {}", parameter.shaped(output, address, OWNER));
+        let held = format!("total.{name}");
+        let can_be_held = output.lengths.is_empty() && !matches!(output.streaming, Some(Streaming::Scatter { .. }));
+        if can_be_held {
+            self.total += &holder(output, name);
+            self.each += &format!("{name}.each(rj_other.{name}, rj_visit);\n");
+            self.stores += &format!("{held}.store({address});\n");
+        }
+        self.passed.push(match output.streaming {
+            None => format!("{held}.{}", held_argument(output)),
+            Some(Streaming::Emit) if can_be_held => format!("sinks.of({described}, {held})"),
+            Some(Streaming::Emit) => format!("sinks.of({described})"),
+            Some(Streaming::Scatter { log }) => format!("sinks.logged({described}, {})", parameter.log(log, OWNER)),
+        });
+        let numbers = match output.streaming {
+            None => &held,
+            Some(Streaming::Emit) => "rj_emitted()",
+            Some(Streaming::Scatter { .. }) => "rj_scattered()",
+        };
+        self.visits += &format!("visit({described}, {numbers});\n");
+    }
+
+    fn kind_position(&mut self, ty: Scalar) -> usize {
+        let kind = kind(ty);
+        self.kinds.iter().position(|known| *known == kind).unwrap_or_else(|| {
+            self.kinds.push(kind);
+            self.kinds.len() - 1
+        })
+    }
+}
+
+/// The member in which a thread holds an output.
+fn holder(Output { field, .. }: &Output, name: &str) -> String {
+    let dims: String = field.dims.iter().map(|dim| format!(", {dim}")).collect();
+    format!("rj_values<{}{dims}> {name};\n", kind(field.ty))
+}
+
+/// What the row function is given of that member, unless the output is streamed.
+fn held_argument(output: &Output) -> &'static str {
+    if output.field.dims.is_empty() { "numbers[0]" } else { "array()" }
 }
 
 /// The expression for where an element is, in a member of the arguments.
@@ -102,7 +171,7 @@ fn locate(member: &str, operand: usize, axes: Axes) -> String {
         Axes::Rows => ", RJ_ROW",
         Axes::Columns => ", RJ_COLUMN",
     };
-    format!("at.locate(arguments.{member}, {operand}{axis})")
+    format!("at.locate({OWNER}.{member}, {operand}{axis})")
 }
 
 /// The struct of `combine.cu` that holds a type's rules.

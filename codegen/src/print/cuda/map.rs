@@ -15,6 +15,7 @@ pub fn job(kernel: &Kernel) -> String {
     let Glue { loads, passed, stores } = Glue::new(&parameter);
     let is_output = |member| matches!(member, Member::Output(_));
     let symbol = &kernel.symbol;
+    let function = row::name(kernel, "false");
     let texts = [
         ("functions", &*row::function(kernel)),
         ("job", &format!("{symbol}_job")),
@@ -24,8 +25,9 @@ pub fn job(kernel: &Kernel) -> String {
         ("output_count", &kernel.outputs.len().to_string()),
         ("inputs", &parameter.declare(|member| !is_output(member))),
         ("outputs", &parameter.declare(is_output)),
-        ("loads", &loads),
-        ("call", &format!("::{symbol}(\n                {})", passed.join(",\n                "))),
+        ("loads", &(loads + &parameter.extent_locals("inputs"))),
+        ("call", &format!("::{function}(\n                {})", passed.join(",\n                "))),
+        ("report", &parameter.report_needs("inputs")),
         ("stores", &stores),
     ];
     fill(templates::KERNEL, &texts)
@@ -92,12 +94,17 @@ impl Glue {
         for (position, (output, name)) in parameter.kernel.outputs.iter().zip(&parameter.names.outputs).enumerate() {
             let member = parameter.output_member(position);
             let operand = parameter.first_output() + position;
-            if output.field.dims.is_empty() {
+            let is_scalar = output.field.dims.is_empty();
+            let array = format!("rj_row_of(outputs.{member}, at, {operand})");
+            if output.streaming.is_some() {
+                let address = if is_scalar { format!("at.locate(outputs.{member}, {operand})") } else { array };
+                self.passed.push(parameter.shaped(output, &address, "inputs"));
+            } else if is_scalar {
                 self.loads += &format!("rj_pack<{}, N> {name};\n", storage(output.field.ty));
                 self.passed.push(format!("{name}.lanes[lane]"));
                 self.stores += &format!("rj_store(outputs.{member}, at, {operand}, {name});\n");
             } else {
-                self.passed.push(format!("rj_row_of(outputs.{member}, at, {operand})"));
+                self.passed.push(array);
             }
         }
     }

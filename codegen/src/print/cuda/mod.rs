@@ -58,7 +58,7 @@ fn job(kernel: &Kernel) -> String {
     if kernel.is_block() { row::function(kernel) } else { map::job(kernel) }
 }
 
-/// For a block, its grid job and the two entry points that are most used. The runtime writes out any that it needs.
+/// For a block, its grid job and the entry points that are most used. The runtime writes out any that it needs.
 fn block_entries(kernel: &Kernel) -> Vec<String> {
     if !kernel.is_block() {
         return Vec::new();
@@ -66,7 +66,8 @@ fn block_entries(kernel: &Kernel) -> Vec<String> {
     let gpu::Grid { job, source, .. } = grid::job(kernel);
     let entry = |work: &str| {
         let texts = [
-            ("least_blocks", ""),
+            ("bounds", "RJ_BLOCK_THREADS"),
+            ("family", "grid"),
             ("symbol", &format!("{job}_{work}_plain")),
             ("job", &job),
             ("work", &work.to_uppercase()),
@@ -74,7 +75,9 @@ fn block_entries(kernel: &Kernel) -> Vec<String> {
         ];
         fill(templates::GRID_ENTRY, &texts)
     };
-    vec![source, entry("store"), entry("sum")]
+    // Wide results are summed by other loops.
+    let sum = (!kernel.operands().signature().is_wide()).then(|| entry("sum"));
+    [source, entry("store")].into_iter().chain(sum).collect()
 }
 
 fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>) -> String {

@@ -1,9 +1,9 @@
 //! The row function, which every entry point and the header call.
 //!
-//! It takes the uniform words, the tables, the scratch memory, the inputs, a writer for each field of the records, and the
-//! outputs, in that order.
+//! It takes the uniform words, the tables, the extents, the scratch memory, the inputs, a writer for each field of the
+//! records, and the outputs, in that order. A streamed output is a sink (`streams.cu`), whose type is a template parameter.
 
-use rowjet_abi::{Access, Axes};
+use rowjet_abi::{Access, Axes, Streaming};
 
 use super::body::{Body, constant, storage};
 use super::parameter::{Named, Parameter, pointer};
@@ -17,14 +17,33 @@ pub fn function(kernel: &Kernel) -> String {
     let results = Results::Columns(kernel.columns());
     let body = Body { library: &kernel.library, kernel: Some(kernel), parameters: &parameter.names, results };
     let check = if kernel.checked { "check".into() } else { constant(0u32.into()) };
+    let for_each_scattered = |method: &str| -> String {
+        let outputs = kernel.outputs.iter().zip(&parameter.names.outputs);
+        let scattered = outputs.filter(|(output, _)| matches!(output.streaming, Some(Streaming::Scatter { .. })));
+        scattered.map(|(_, name)| format!("    {name}.{method}();\n")).collect()
+    };
     format!(
         "// {} operations. Returns 0, or the number of the check that the row fails.\n\
-         RJ_INLINE rj_u32 {}(\n    {}) {{\n{}    return {check};\n}}\n",
+         {}RJ_INLINE rj_u32 {}(\n    {}) {{\n{}{}{}    return {check};\n}}\n",
         kernel.operations,
+        template_head(kernel),
         kernel.symbol,
         declarations(&parameter).join(",\n    "),
+        for_each_scattered("start"),
         body.print(&kernel.staged.row),
+        for_each_scattered("finish"),
     )
+}
+
+/// What a caller calls it. `in_step` is C++ for whether the threads of a warp combine what they emit.
+pub fn name(kernel: &Kernel, in_step: &str) -> String {
+    if gpu::has_streams(kernel) { format!("{}<{in_step}>", kernel.symbol) } else { kernel.symbol.clone() }
+}
+
+fn template_head(kernel: &Kernel) -> String {
+    let streamed = (0..kernel.outputs.len()).filter(|&output| kernel.outputs[output].streaming.is_some());
+    let sinks: String = streamed.map(|output| format!(", class rj_sink_{output}")).collect();
+    if sinks.is_empty() { sinks } else { format!("template <bool RJ_IN_STEP{sinks}>\n") }
 }
 
 /// The type that writes one field of a row's records.
@@ -45,7 +64,10 @@ fn declarations(parameter: &Parameter) -> Vec<String> {
             _ => format!("rj_table<{ty}, {}> {name}", argument.field.count()),
         });
     }
-    if kernel.has_memory() {
+    if !kernel.staged.row.extents.is_empty() {
+        declared.extend(["const rj_u64* rj_capacities", "bool rj_is_rehearsal", "rj_u64* rj_needs"].map(String::from));
+    }
+    if !kernel.staged.row.slots.is_empty() {
         declared.push("rj_u64 rj_pitch".into());
     }
     for (slot, name) in kernel.staged.row.slots.iter().zip(&names.slots) {
@@ -62,11 +84,12 @@ fn declarations(parameter: &Parameter) -> Vec<String> {
     for ((field, name), staging) in kernel.records.iter().zip(&names.records).zip(gpu::staging(kernel)) {
         declared.push(format!("{}& {name}", writer(field, staging)));
     }
-    for (output, name) in kernel.outputs.iter().zip(&names.outputs) {
+    for (position, (output, name)) in kernel.outputs.iter().zip(&names.outputs).enumerate() {
         let field = &output.field;
-        declared.push(match field.dims.is_empty() {
-            true => format!("{}& {name}", storage(field.ty)),
-            false => format!("{} {name}", pointer(field, "")),
+        declared.push(match output.streaming {
+            Some(_) => format!("rj_sink_{position} {name}"),
+            None if field.dims.is_empty() => format!("{}& {name}", storage(field.ty)),
+            None => format!("{} {name}", pointer(field, "")),
         });
     }
     declared

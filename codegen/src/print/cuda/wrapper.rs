@@ -1,13 +1,28 @@
 //! What the header shows of one kernel: the struct of its results, and the function that returns it.
 
+use rowjet_abi::{LengthSource, Streaming};
+use rowjet_templates::{cuda as templates, fill};
+
 use super::body::{storage, to_bits};
+use super::parameter::dimension_arguments;
+use super::row;
 use crate::base::number::Scalar;
 use crate::base::signature::{Access, Argument, ArgumentKind, Axes, Field};
-use crate::kernel::{Entry, Kernel, Output, Purpose};
+use crate::kernel::{Entry, Kernel, Output, Purpose, length_source};
 use crate::print::names::is_reserved_in_cpp;
 
-/// `earlier_checks` belong to other programs, and `own_checks` to this one's earlier element types.
-pub fn items(kernel: &Kernel, result: &str, earlier_checks: usize, own_checks: usize) -> String {
+/// How a kernel's checks are numbered among those of a header.
+#[derive(Clone, Copy)]
+pub struct CheckNumbers {
+    /// The checks before its own: those of other programs, and those of this one's earlier element types.
+    pub of_other_programs: usize,
+    pub of_other_types: usize,
+    /// The program's number for a row whose extents find no memory.
+    pub no_room: usize,
+}
+
+pub fn items(kernel: &Kernel, result: &str, numbers: CheckNumbers) -> String {
+    let earlier_checks = numbers.of_other_programs;
     let mut scope = Scope(vec!["refused".into(), result.into()]);
     let results = kernel.outputs.iter().filter(|output| output.updates.is_none());
     // The generator's own names come first, so that it is a user's field that gives way.
@@ -18,7 +33,7 @@ pub fn items(kernel: &Kernel, result: &str, earlier_checks: usize, own_checks: u
     format!(
         "struct {result} {{\n{fields}    // 0, or the check that failed, and then the rest is unspecified. See `message`.\n    \
          unsigned refused;\n{accessors}    static constexpr unsigned rj_earlier_checks = {earlier_checks};\n}};\n\n{}",
-        function(kernel, result, &members, own_checks)
+        function(kernel, result, &members, numbers)
     )
 }
 
@@ -72,36 +87,60 @@ fn accessor(kernel: &Kernel, output: &Output, name: &str) -> Option<String> {
 }
 
 /// The function that returns the struct `result`, whose members are `members`.
-fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], own_checks: usize) -> String {
+fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], numbers: CheckNumbers) -> String {
     let mut call = Call::default();
     // Every argument takes its name before any length does, so that it is a length that gives way.
     let names: Vec<String> = kernel.arguments.iter().map(|argument| call.scope.name(&argument.field.name)).collect();
-    for (argument, name) in kernel.arguments.iter().zip(&names) {
+    for (position, (argument, name)) in kernel.arguments.iter().zip(&names).enumerate() {
         match argument.access {
-            Access::Slice => call.slice(argument, name),
-            Access::Gather => call.table(argument, name),
+            Access::Slice => call.slice(argument, name, length_source(&kernel.arguments, position)),
+            Access::Gather => call.table(argument, name, length_source(&kernel.arguments, position)),
             Access::Offsets => call.offsets(argument, name),
             _ => call.value(argument, name),
         }
     }
     for (output, name) in members {
-        call.output(&output.field, format!("rj_out.{name}"));
+        let place = if output.lengths.is_empty() { format!("rj_out.{name}") } else { call.pointer(&output.field) };
+        call.output(output, place);
     }
     for output in &kernel.outputs {
         if let Some(argument) = output.updates {
-            call.output(&output.field, names[argument].clone());
+            call.output(output, names[argument].clone());
         }
     }
     let words = call.prepare(kernel);
     let scratch = call.scratch(kernel);
     let Call { declared, tables, inputs, outputs, mut body, .. } = call;
-    let passed = [words, tables, scratch, inputs, outputs].concat().join(",\n        ");
-    let symbol = &kernel.symbol;
-    body += &format!("    struct {result} rj_out;\n    rj_out.refused = rj_detail::{symbol}(\n        {passed});\n");
-    if own_checks > 0 {
-        body += &format!("    if (rj_out.refused) rj_out.refused += {own_checks};\n");
+    let passed = [words, tables, scratch, inputs, outputs].concat().join(",\n    ");
+    let compute = format!("rj_out.refused = rj_detail::{}(\n    {passed});\n", row::name(kernel, "false"));
+    let renumber = match numbers.of_other_types {
+        0 => String::new(),
+        earlier => format!("if (rj_out.refused) rj_out.refused += {earlier};\n"),
+    };
+    let mut rest = format!("struct {result} rj_out;\n");
+    if kernel.staged.row.extents.is_empty() {
+        rest.extend([compute, renumber]);
+    } else {
+        rest += &until_not_short(kernel, &(compute + &renumber), numbers.no_room);
     }
+    body.extend(rest.lines().flat_map(|line| ["    ", line, "\n"]));
     format!("RJ_INLINE {result} {}({}) {{\n{body}    return rj_out;\n}}\n", kernel.name, declared.join(", "))
+}
+
+/// The statements that `compute` a row with ever more memory for its extents, until it has enough.
+fn until_not_short(kernel: &Kernel, compute: &str, no_room: usize) -> String {
+    // A row adds straight to its own array, so it keeps no log.
+    let is_log = |extent| kernel.outputs.iter().any(|it| it.streaming == Some(Streaming::Scatter { log: extent }));
+    let extents = kernel.staged.row.extents.iter().enumerate();
+    let entry_bytes: Vec<String> =
+        extents.map(|(position, it)| if is_log(position) { 0 } else { it.entry_bytes }.to_string()).collect();
+    let texts = [
+        ("count", &*entry_bytes.len().to_string()),
+        ("entry_bytes", &entry_bytes.join(", ")),
+        ("compute", compute),
+        ("no_room", &no_room.to_string()),
+    ];
+    fill(templates::HEADER_ATTEMPTS, &texts)
 }
 
 /// The parameters of a header's function, and what it passes on to the row function.
@@ -118,6 +157,8 @@ struct Call {
     body: String,
     /// The name of the latest table's length.
     table_len: String,
+    /// The name of the length of each table and slice.
+    lengths: Vec<(LengthSource, String)>,
 }
 
 impl Call {
@@ -128,15 +169,17 @@ impl Call {
         name
     }
 
-    fn slice(&mut self, Argument { field, .. }: &Argument, name: &str) {
+    fn slice(&mut self, Argument { field, .. }: &Argument, name: &str, source: LengthSource) {
         self.declared.push(format!("const {} {name}[]", plain_type(field.ty)));
         let len = self.size(field, "len");
         self.inputs.push(format!("{{{{(const {}*){name}, {{{}}}}}, {len}}}", storage(field.ty), field.ty.size()));
+        self.lengths.push((source, len));
     }
 
-    fn table(&mut self, Argument { field, axes, .. }: &Argument, name: &str) {
+    fn table(&mut self, Argument { field, axes, .. }: &Argument, name: &str, source: LengthSource) {
         self.declared.push(format!("const {} {name}[]{}", plain_type(field.ty), extents(&field.dims)));
         self.table_len = self.size(field, "len");
+        self.lengths.push((source, self.table_len.clone()));
         let mut sizes = self.table_len.clone();
         if *axes == Axes::Columns {
             sizes += &format!(", {}", self.size(field, "stride"));
@@ -170,13 +213,38 @@ impl Call {
         }
     }
 
-    fn output(&mut self, field: &Field, place: String) {
+    /// Declares the parameter for a result whose shape is known only at run time, and gives its name.
+    fn pointer(&mut self, field: &Field) -> String {
+        let name = self.scope.name(&field.name);
+        self.declared.push(format!("{} {name}[]", plain_type(field.ty)));
+        name
+    }
+
+    fn output(&mut self, output: &Output, place: String) {
+        let field = &output.field;
+        if output.streaming.is_some() {
+            return self.outputs.push(self.sink(output, &place));
+        }
         self.outputs.push(match (field.count(), &field.dims[..]) {
             (0, _) => "{}".into(),
             (_, []) if field.ty == Scalar::Bool => format!("(rj_u8&){place}"),
             (_, []) => place,
             _ => strided(field, "", &place),
         });
+    }
+
+    /// The sink that stores a streamed output at `place`.
+    fn sink(&self, output: &Output, place: &str) -> String {
+        let field = &output.field;
+        let ty = storage(field.ty);
+        let length = |source| self.lengths.iter().filter(|it| it.0 == source).map(|it| &*it.1).collect();
+        let dims = dimension_arguments(output, length);
+        let has_no_member = field.count() == 0 && output.lengths.is_empty();
+        match has_no_member {
+            true => format!("rj_row_major(({ty}*)nullptr{dims})"),
+            false if field.dims.is_empty() => format!("rj_shaped(({ty}*)&{place})"),
+            false => format!("rj_row_major(({ty}*){place}{dims})"),
+        }
     }
 
     /// Computes the uniform words, and gives what is passed for them.
@@ -191,16 +259,26 @@ impl Call {
         vec!["rj_words".into()]
     }
 
-    /// Declares each slot of scratch memory as a local array, and gives what is passed for them.
+    /// Declares each slot of fixed size as a local array, and gives what is passed for the extents and all the slots.
     fn scratch(&mut self, kernel: &Kernel) -> Vec<String> {
-        if !kernel.has_memory() {
-            return Vec::new();
+        let row = &kernel.staged.row;
+        let mut passed = Vec::new();
+        if !row.extents.is_empty() {
+            passed.extend(["rj_memory.capacities", "false", "rj_memory.needs"].map(String::from));
         }
-        // The pitch: a local array is not interleaved with those of other threads.
-        let mut passed = vec!["1".to_owned()];
-        for (number, slot) in kernel.staged.row.slots.iter().enumerate() {
-            self.body += &format!("    {} rj_slot_{number}[{}];\n", storage(slot.ty), slot.len);
-            passed.push(format!("rj_slot_{number}"));
+        if !row.slots.is_empty() {
+            // The pitch: a thread's numbers are not interleaved with those of other threads.
+            passed.push("1".into());
+        }
+        for (number, slot) in row.slots.iter().enumerate() {
+            let ty = storage(slot.ty);
+            passed.push(match slot.extent {
+                Some(extent) => format!("rj_memory.slot<{ty}>({extent}, {})", slot.offset),
+                None => {
+                    self.body += &format!("    {ty} rj_slot_{number}[{}];\n", slot.len);
+                    format!("rj_slot_{number}")
+                }
+            });
         }
         passed
     }

@@ -25,6 +25,8 @@ pub struct Parameter<'k> {
     table_offsets: Vec<usize>,
     /// The offset of the address of the scratch memory, if there is any.
     pub scratch: usize,
+    /// The offset of the address of the needs, if there are extents.
+    pub needs: usize,
     /// The offset of the batch's rank. Only a strided entry point has that, and the extents and strides after it.
     pub rank: usize,
 }
@@ -49,6 +51,7 @@ impl<'k> Parameter<'k> {
             column_of: vec![0; kernel.arguments.len()],
             table_offsets: vec![0; kernel.arguments.len()],
             scratch: 0,
+            needs: 0,
             rank: 0,
         };
         let mut offset = 0;
@@ -61,6 +64,7 @@ impl<'k> Parameter<'k> {
                 // Every table here is an argument, because a kernel that appends to one has no PTX.
                 Member::Table(table) => parameter.table_offsets[operands.table_arguments[table]] = offset,
                 Member::Scratch => parameter.scratch = offset,
+                Member::Extents => parameter.needs = offset,
                 Member::Input(input) => {
                     let argument = operands.input_arguments[input];
                     parameter.column_of[argument] = position;
@@ -93,6 +97,16 @@ impl<'k> Parameter<'k> {
     /// The offset of that table's length.
     pub fn table_length(&self, argument: u32) -> usize {
         self.table_address(argument) + WORD
+    }
+
+    /// The offset of the word that says whether the launch is a rehearsal.
+    pub fn rehearsal(&self) -> usize {
+        self.needs + WORD
+    }
+
+    /// The offset of an extent's capacity.
+    pub fn capacity(&self, extent: usize) -> usize {
+        self.rehearsal() + WORD * (1 + extent)
     }
 
     /// The offset of the batch's extents.

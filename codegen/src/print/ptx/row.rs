@@ -1,12 +1,14 @@
 //! One row of a kernel: its schedule, with the math functions that it calls written out in place.
 
-use rowjet_abi::{BLOCK_THREADS, CHECK_BITS};
+use std::cmp::Ordering;
+
+use rowjet_abi::CHECK_BITS;
 
 use super::block::{Block, Memory, Value, emit, stored};
 use super::parameter::{Column, Parameter, STATUS, UNIFORMS, WORD};
 use crate::base::number::{Number, Scalar};
-
 use crate::graph::{Access, Binary, Compare, Op};
+use crate::kernel::Output;
 use crate::print::gpu::WARP;
 use crate::schedule::{Loop, Operand, Schedule, Step};
 
@@ -47,10 +49,14 @@ pub fn single(parameter: &Parameter) -> String {
 ///
 /// `inputs` has each scalar input, and `store` is given each result with its position, all as they are stored.
 pub fn compute(block: &mut Block, parameter: &Parameter, lane: usize, inputs: &[Option<Value>], store: &mut Results) {
-    let columns: usize = parameter.kernel.outputs.iter().map(|output| output.field.count()).sum();
+    let check_root: usize = parameter.kernel.outputs.iter().map(Output::roots).sum();
     let mut give = |block: &mut Block, result: ResultPosition, value| {
         let value = block.encode(value);
-        if result.root < columns { store(block, result, value) } else { report(block, lane, value) }
+        match result.root.cmp(&check_root) {
+            Ordering::Less => store(block, result, value),
+            Ordering::Equal => report(block, lane, value),
+            Ordering::Greater => report_need(block, parameter, result.root - check_root - 1, value),
+        }
     };
     Frame::new(parameter, &parameter.kernel.staged.row, Arguments::Row(inputs)).run(block, &mut give);
 }
@@ -77,6 +83,23 @@ fn report(block: &mut Block, lane: usize, check: Value) {
     emit!(block, "red.global.min.u64 [{status}], {refusal}");
     block.forget(mark);
     block.label_here(&passed);
+}
+
+/// Tells the runtime what a short row needs.
+fn report_need(block: &mut Block, parameter: &Parameter, extent: usize, need: Value) {
+    let capacity = block.word(Scalar::Usize, parameter.capacity(extent));
+    let is_short = block.apply(Op::Compare(Compare::Gt), Scalar::Bool, &[need, capacity]);
+    let needs = block.word(Scalar::U64, parameter.needs);
+    emit!(block, "@{is_short} red.global.max.u64 [{needs}+{}], {need}", WORD * extent);
+}
+
+/// Stores a number where its row has `reached` the store. Gives the number as it is stored.
+fn store_if(block: &mut Block, reached: Value, address: Value, number: Value) -> Value {
+    let bits = 8 * number.ty().size();
+    let number = block.encode(number);
+    let reached = block.in_register(reached);
+    emit!(block, "@{reached} st.global.u{bits} [{address}], {number}");
+    number
 }
 
 /// The address of one number of an operand in the current row.
@@ -172,13 +195,21 @@ impl<'a> Frame<'a> {
         for carried in &inner.carried {
             self.values[carried.variable] = block.copy(self.value(carried.init));
         }
-        let counter = block.copy(Value::of(0));
+        let count = self.value(inner.count);
+        let counter = block.copy(if inner.descending { count } else { Value::of(0) });
         let [again, after] = block.labels(["again", "after"]);
         self.values[inner.counter] = counter;
         block.label_here(&again);
         let mark = block.mark();
-        let done = block.apply(Op::Compare(Compare::Ge), Scalar::Bool, &[counter, self.value(inner.count)]);
+        // The counter changes, so nothing that is computed from it here may be remembered.
+        let done = match inner.descending {
+            true => block.compute(Scalar::Bool, &["setp.eq.u64"], &[counter, Value::of(0)]),
+            false => block.compute(Scalar::Bool, &["setp.ge.u64"], &[counter, count]),
+        };
         emit!(block, "@{done} bra {after}");
+        if inner.descending {
+            emit!(block, "sub.u64 {counter}, {counter}, 1");
+        }
         self.steps(block, &inner.body, results);
         for carried in &inner.carried {
             block.assign(self.values[carried.variable], self.value(carried.next));
@@ -187,7 +218,9 @@ impl<'a> Frame<'a> {
             let stop = block.in_register(self.value(stop));
             emit!(block, "@{stop} bra {after}");
         }
-        emit!(block, "add.u64 {counter}, {counter}, 1");
+        if !inner.descending {
+            emit!(block, "add.u64 {counter}, {counter}, 1");
+        }
         emit!(block, "bra {again}");
         block.forget(mark);
         block.label_here(&after);
@@ -249,11 +282,16 @@ impl<'a> Frame<'a> {
             }
             Op::Write(access) => {
                 let address = in_scratch(block, parameter, access, operands[0]);
-                let number = block.encode(operands[1]);
-                let [number, reached] = [number, operands[2]].map(|value| block.in_register(value));
-                emit!(block, "@{reached} st.global.u{} [{address}], {number}", 8 * ty.size());
-                number
+                store_if(block, operands[2], address, operands[1])
             }
+            Op::Emit(access) => {
+                let address =
+                    element_at(block, &parameter.columns[parameter.inputs + access.array as usize], operands[0]);
+                store_if(block, operands[2], address, operands[1])
+            }
+            Op::Any { .. } => block.copy(operands[0]),
+            Op::Capacity(extent) => block.word(ty, parameter.capacity(extent as usize)),
+            Op::Rehearsal => block.word(ty, parameter.rehearsal()),
             Op::Call(function) => block.once(op, ty, operands, |block| {
                 let mut result = Value::Constant(Number::zero(ty));
                 let body = &kernel.library.functions[&function].body;
@@ -274,15 +312,34 @@ fn in_scratch(block: &mut Block, parameter: &Parameter, access: Access, position
     let thread = block.once(Op::Stored(0), Scalar::U64, &[], |block| {
         let thread = block.register(Scalar::U64);
         emit!(block, "cvt.u64.u32 {thread}, %thread");
-        emit!(block, "mad.wide.u32 {thread}, %block, {BLOCK_THREADS}, {thread}");
+        emit!(block, "mad.wide.u32 {thread}, %block, %threads, {thread}");
         thread
     });
     let lane = block.apply(Op::Binary(Binary::And), Scalar::U64, &[thread, Value::of(WARP - 1)]);
     let first = block.apply(Op::Binary(Binary::Sub), Scalar::U64, &[thread, lane]);
-    let steps = [(first, row.scratch_bytes()), (Value::of(slot.offset), WARP), (lane, slot.ty.size())];
+    let mut slot_start = Value::of(slot.offset);
+    if let Some(extent) = slot.extent.map(|extent| extent as usize) {
+        let capacity = block.word(Scalar::Usize, parameter.capacity(extent));
+        let extent_start = bytes_before(block, parameter, extent);
+        slot_start = block.offset(extent_start, slot_start, capacity);
+    }
+    let steps = [
+        (first, bytes_before(block, parameter, row.extents.len())),
+        (slot_start, Value::of(WARP)),
+        (lane, Value::of(slot.ty.size())),
+        (position, Value::of(WARP * slot.ty.size())),
+    ];
     let scratch = block.word(Scalar::U64, parameter.scratch);
-    let steps = steps.into_iter().chain([(position, WARP * slot.ty.size())]);
-    steps.fold(scratch, |address, (count, bytes)| block.offset(address, count, Value::of(bytes)))
+    steps.into_iter().fold(scratch, |address, (count, bytes)| block.offset(address, count, bytes))
+}
+
+/// The bytes of a row's scratch memory before an extent; or all of them, for one past the last.
+fn bytes_before(block: &mut Block, parameter: &Parameter, extent: usize) -> Value {
+    let row = &parameter.kernel.staged.row;
+    row.extents[..extent].iter().enumerate().fold(Value::of(row.scratch_bytes()), |bytes, (position, earlier)| {
+        let capacity = block.word(Scalar::Usize, parameter.capacity(position));
+        block.offset(bytes, capacity, Value::of(earlier.entry_bytes))
+    })
 }
 
 /// The address of `table[entry][column]`.

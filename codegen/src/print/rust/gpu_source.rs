@@ -7,8 +7,12 @@ use rowjet_templates::cuda as templates;
 use rustc_hash::FxHashMap;
 
 /// The templates that the runtime has too, with their names there.
-const FIXED: [(&str, &str); 3] =
-    [("NUMBERS", templates::NUMBERS), ("LAUNCH", templates::LAUNCH), ("RECORDS", templates::RECORDS)];
+const FIXED: [(&str, &str); 4] = [
+    ("NUMBERS", templates::NUMBERS),
+    ("STREAMS", templates::STREAMS),
+    ("LAUNCH", templates::LAUNCH),
+    ("RECORDS", templates::RECORDS),
+];
 
 /// A paragraph with fewer bytes is not worth a constant of its own.
 const SHORTEST_PIECE: usize = 200;

@@ -165,7 +165,11 @@ impl GridEntry {
         let is_light = matches!(self.work, GridWork::Tree(_)) && !self.is_nested && self.code.steps >= LIGHT_STEPS;
         let least_blocks = if self.has_scratch { Some(1) } else { is_light.then_some(LIGHT_LEAST_BLOCKS) };
         let texts = [
-            ("least_blocks", &*least_blocks.map_or(String::new(), |blocks| format!(", {blocks}"))),
+            (
+                "bounds",
+                &*least_blocks.map_or("RJ_BLOCK_THREADS".into(), |blocks| format!("RJ_BLOCK_THREADS, {blocks}")),
+            ),
+            ("family", "grid"),
             ("symbol", &self.symbol()),
             ("job", self.code.job),
             ("work", &self.work.name().to_uppercase()),

@@ -94,6 +94,7 @@ impl Launcher<'_> {
                 Member::Table(table) => self.words.extend(self.tables[table]),
                 // It is known only once the memory has been borrowed, for the launch itself.
                 Member::Scratch => self.words.push(0),
+                Member::Extents => unimplemented!("the runtime does not give capacities yet"),
                 Member::Input(_) | Member::Output(_) => {
                     let Some(operand) = operands.next() else { break };
                     self.words.push(operand.address);

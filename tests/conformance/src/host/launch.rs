@@ -1,6 +1,6 @@
 //! One launch of one thread block, with the parameter that `rowjet-abi` lays down.
 
-use rowjet_abi::{Access, Axes, BLOCK_THREADS, CHECK_BITS, Member, Operand, Signature, WARP_THREADS};
+use rowjet_abi::{Access, Axes, BLOCK_THREADS, CHECK_BITS, Extent, Member, Operand, Signature, WARP_THREADS};
 use rowjet_runtime::ndarray::arr1;
 
 use super::buffer::Buffer;
@@ -19,6 +19,9 @@ pub struct Launch<'a> {
     results: Vec<Buffer>,
     scratch: Vec<u128>,
     status: [u64; 2],
+    capacities: Vec<u64>,
+    needs: Vec<u64>,
+    is_rehearsal: bool,
 }
 
 /// A row that failed a check, which counts from 1.
@@ -55,16 +58,43 @@ impl<'a> Launch<'a> {
             inputs: signature.inputs.iter().enumerate().map(input).collect(),
             tables: signature.tables.iter().enumerate().map(table).collect(),
             results: signature.results().iter().map(result).collect(),
-            // Every float in it is a NaN, which shows if a row reads what it has not written.
-            scratch: vec![u128::MAX; signature.scratch_bytes * BLOCK_THREADS as usize / size_of::<u128>()],
+            scratch: Vec::new(),
             status: [u64::MAX, 0],
+            capacities: vec![Extent::CAPACITY_STEP as u64; signature.extents.len()],
+            needs: vec![0; signature.extents.len()],
+            is_rehearsal: false,
         }
     }
 
+    /// Rehearses until no row is short, and then runs the kernel.
+    ///
     /// # Safety
     ///
     /// The wrapper must be that of the kernel with this signature.
     pub unsafe fn run(&mut self, wrapper: Wrapper) -> Result<(), Failure> {
+        self.is_rehearsal = !self.capacities.is_empty();
+        while self.is_rehearsal {
+            // SAFETY: as the caller promises. The last launch refuses any row that this does, unless that row is short.
+            let _ = unsafe { self.launch(wrapper) };
+            self.is_rehearsal = self.needs.iter().any(|&need| need > 0);
+            for (capacity, need) in self.capacities.iter_mut().zip(&mut self.needs) {
+                *capacity = std::mem::take(need).next_multiple_of(Extent::CAPACITY_STEP as u64).max(*capacity);
+            }
+        }
+        // SAFETY: as the caller promises.
+        unsafe { self.launch(wrapper) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    unsafe fn launch(&mut self, wrapper: Wrapper) -> Result<(), Failure> {
+        let extents = self.signature.extents.iter().zip(&self.capacities);
+        let extent_bytes: usize = extents.map(|(extent, &capacity)| extent.entry_bytes * capacity as usize).sum();
+        let bytes = (self.signature.scratch_bytes + extent_bytes) * BLOCK_THREADS as usize;
+        // Every float in it is a NaN, which shows if a row reads what it has not written.
+        self.scratch = vec![u128::MAX; bytes / size_of::<u128>()];
+        self.status = [u64::MAX, 0];
         let mut words: Vec<u64> = self.signature.members().flat_map(|member| self.words(member)).collect();
         if self.signature.is_block() {
             words.extend(self.grid_words());
@@ -106,6 +136,9 @@ impl<'a> Launch<'a> {
             Member::Uniforms => vec![0; self.signature.uniform_words],
             Member::Table(table) => vec![self.tables[table].address(), self.tables[table].shape()[0] as u64],
             Member::Scratch => vec![self.scratch.as_mut_ptr() as u64],
+            Member::Extents => {
+                [&[self.needs.as_mut_ptr() as u64, self.is_rehearsal.into()], &self.capacities[..]].concat()
+            }
             Member::Input(input) => {
                 let is_slice = self.signature.inputs[input].access == Access::Slice;
                 let length = self.inputs[input].shape().last().filter(|_| is_slice).map(|&length| length as u64);

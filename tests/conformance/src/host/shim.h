@@ -47,6 +47,10 @@ inline void atomicMin(unsigned long long* least, unsigned long long value) {
     if (value < *least) *least = value;
 }
 
+inline void atomicMax(unsigned long long* greatest, unsigned long long value) {
+    if (value > *greatest) *greatest = value;
+}
+
 // Only reductions use these, and they need threads that run together.
 template <class T> T __shfl_down_sync(unsigned, T, int) { __builtin_trap(); }
 template <class T> T atomicAdd(T*, T) { __builtin_trap(); }

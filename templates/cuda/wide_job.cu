@@ -1,0 +1,9 @@
+
+// What `wide.cu` needs besides: the results that are always summed, all the results, and the operands before them.
+static constexpr int SUMMED = /*@summed*/, RESULTS = /*@results*/, INPUTS = /*@inputs*/;
+typedef rj_kinds</*@kinds*/> Kinds;
+
+template <class At, class Visit>
+static RJ_INLINE void each_result(const Arguments& arguments, const At& at, const Total& total, const Visit& visit) {
+    /*@visits*/
+}
