@@ -160,6 +160,11 @@ impl<'a> Signature<'a> {
         &self.outputs[..self.outputs.partition_point(|output| output.access != Access::Update)]
     }
 
+    /// The outputs that every call sums over its rows. They are the first.
+    pub fn summed(&self) -> &'a [Operand<'a>] {
+        &self.outputs[..self.outputs.partition_point(|output| output.axes == Axes::None)]
+    }
+
     /// The tables that the caller passes to be read.
     pub fn gathered(&self) -> &'a [Operand<'a>] {
         &self.tables[..self.tables.partition_point(|table| table.access != Access::Append)]
@@ -181,6 +186,11 @@ impl<'a> Operand<'a> {
     /// One that has a fixed shape, and is not streamed.
     pub const fn new(name: &'a str, ty: ElementType, dims: &'a [usize], axes: Axes, access: Access) -> Self {
         Operand { name, ty, dims, axes, access, lengths: &[], streaming: None }
+    }
+
+    /// Whether it is an output that rows [add to](Streaming::Scatter).
+    pub fn is_scattered(&self) -> bool {
+        matches!(self.streaming, Some(Streaming::Scatter { .. }))
     }
 
     /// The numbers in one row's value, or in one entry of a table.

@@ -6,7 +6,7 @@ pub use rowjet_templates::cuda as templates;
 pub use crate::__vouch as vouch;
 pub use crate::array::host::{column, dense, host_output};
 pub use crate::array::input::{updated, view_of_output};
-pub use crate::array::numbers::{Gathered, Numbers, sources, targets, words};
+pub use crate::array::numbers::{Gathered, Numbers, words};
 pub use crate::array::sparsity::{entry, tensors};
 pub use crate::array::{Shape, View, ViewMut, view, view_mut};
 pub use crate::base::evaluated;

@@ -25,8 +25,8 @@ pub mod /*@name*/ {
 
             #[inline(always)]
             fn tile<S: Simd, const N: usize>(simd: S, tile: &rt::Tile<'_, N>) -> [u32; N] {
-                /*@buffers*/
                 rt::vouch!(unsafe {
+                    /*@buffers*/
                     let checks = rows(
                         simd,
                         /*@passed*/
@@ -54,6 +54,7 @@ pub mod /*@name*/ {
         prepare: rt::prepare::<Code>,
         cpu: /*@cpu*/,
         cpu_one_lane: /*@cpu_one_lane*/,
+        tiles_keep_to_a_row: /*@tiles_keep_to_a_row*/,
         cuda: /*@cuda*/,
         ptx: /*@ptx*/,
     };

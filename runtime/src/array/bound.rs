@@ -3,7 +3,7 @@
 use rowjet_abi::{Access, Axes, Operand};
 
 use super::host::zeroed;
-use super::walk::Walk;
+use super::walk::{Walk, continues};
 use super::{Batch, Shape, View};
 use crate::base::Error;
 
@@ -18,10 +18,14 @@ pub(crate) struct Bound<'a> {
 }
 
 impl<'a> Bound<'a> {
-    /// A slice's one dimension is the view's last axis.
+    /// Dimensions that are known only at run time, such as a slice's one, are those of the view's last axes.
     pub fn new(operand: &Operand<'static>, view: &'a View<'a>) -> Self {
-        let last_axis = &view.shape()[view.shape().len().saturating_sub(1)..];
-        let dims = if operand.access == Access::Slice { last_axis } else { operand.dims };
+        let last_axes = |count: usize| &view.shape()[view.shape().len().saturating_sub(count)..];
+        let dims = match operand.access {
+            Access::Slice => last_axes(1),
+            _ if operand.lengths.is_empty() => operand.dims,
+            _ => last_axes(operand.dims.len()),
+        };
         Self { name: operand.name, dims, view, per_row: operand.axes == Axes::Rows }
     }
 
@@ -58,6 +62,14 @@ impl<'a> Bound<'a> {
     /// The strides in bytes along `dims`.
     pub fn dim_strides(self) -> impl DoubleEndedIterator<Item = isize> {
         (self.batch_shape().len()..self.view.shape().len()).map(move |axis| self.view.stride(axis))
+    }
+
+    /// The bytes from one column to the next, if that is the same for all.
+    pub fn column_stride(self) -> Option<isize> {
+        let mut axes = self.dims.iter().rev().zip(self.dim_strides().rev()).filter(|(dim, _)| **dim > 1);
+        let Some((&fastest, stride)) = axes.next() else { return Some(0) };
+        axes.try_fold(fastest, |columns, (&dim, next)| continues(columns, stride, next).then(|| columns * dim))?;
+        Some(stride)
     }
 
     /// The address of row 0 of a column.

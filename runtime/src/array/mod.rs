@@ -2,10 +2,12 @@
 
 mod batch;
 mod bound;
+mod columns;
 mod element;
 pub(crate) mod host;
 pub(crate) mod input;
 mod layout;
+pub(crate) mod memory;
 pub(crate) mod numbers;
 pub(crate) mod sparsity;
 mod view;
@@ -13,6 +15,7 @@ pub(crate) mod walk;
 
 pub(crate) use batch::Batch;
 pub(crate) use bound::Bound;
+pub(crate) use columns::Buffer;
 pub use element::Element;
 pub(crate) use element::Sealed;
 pub use input::{Input, Output, view, view_mut};

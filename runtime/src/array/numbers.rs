@@ -32,54 +32,41 @@ impl<T: Numbers, const N: usize> Numbers for [T; N] {
     type Element = T::Element;
 }
 
-/// A list that is being filled with one item for each number of several values, `N` in all.
+/// A list that is being filled with the bits of each number of several values, `N` in all.
 #[derive(Debug)]
-pub struct Gathered<T, const N: usize> {
-    /// The items so far, and then zeros or null pointers.
-    pub items: [T; N],
+pub struct Gathered<const N: usize> {
+    /// The bits so far, and then zeros.
+    pub items: [u64; N],
     len: usize,
 }
 
-impl<T, const N: usize> Gathered<T, N> {
+/// Starts a list of the bits of numbers, one to a word.
+#[inline(always)]
+pub fn words<const N: usize>() -> Gathered<N> {
+    Gathered { items: [0; N], len: 0 }
+}
+
+impl<const N: usize> Gathered<N> {
+    /// Appends the bits of each number, extended with zeros.
     #[inline(always)]
-    fn extend(mut self, items: impl Iterator<Item = T>) -> Self {
-        for item in items {
-            self.items[self.len] = item;
+    pub fn with<V: Numbers>(mut self, value: &V) -> Self {
+        for number in value.flat() {
+            // SAFETY: an element is a number.
+            self.items[self.len] = unsafe { bits(number) };
             self.len += 1;
         }
         self
     }
 }
 
-/// Starts a list of the bits of numbers, one to a word.
+/// The bits of a number, extended with zeros.
+///
+/// # Safety
+///
+/// `T` must have 1, 2, 4 or 8 bytes, and no padding.
 #[inline(always)]
-pub fn words<const N: usize>() -> Gathered<u64, N> {
-    Gathered { items: [0; N], len: 0 }
-}
-
-/// Starts a list of the addresses of numbers to read.
-#[inline(always)]
-pub fn sources<const N: usize>() -> Gathered<*const u8, N> {
-    Gathered { items: [std::ptr::null(); N], len: 0 }
-}
-
-/// Starts a list of the addresses of numbers to write.
-#[inline(always)]
-pub fn targets<const N: usize>() -> Gathered<*mut u8, N> {
-    Gathered { items: [std::ptr::null_mut(); N], len: 0 }
-}
-
-impl<const N: usize> Gathered<u64, N> {
-    /// Appends the bits of each number, extended with zeros.
-    #[inline(always)]
-    pub fn with<V: Numbers>(self, value: &V) -> Self {
-        self.extend(value.flat().iter().map(bits))
-    }
-}
-
-#[inline(always)]
-fn bits<T: Element>(number: &T) -> u64 {
-    // SAFETY: an element has 1, 2, 4 or 8 bytes and no padding, and each arm reads it as the integer of its size.
+pub(crate) unsafe fn bits<T: Copy>(number: &T) -> u64 {
+    // SAFETY: each arm reads the number as the integer of its size.
     unsafe {
         match size_of::<T>() {
             1 => std::mem::transmute_copy::<T, u8>(number).into(),
@@ -90,20 +77,38 @@ fn bits<T: Element>(number: &T) -> u64 {
     }
 }
 
-impl<const N: usize> Gathered<*const u8, N> {
-    /// Appends the address of each number.
-    #[inline(always)]
-    pub fn with<V: Numbers>(self, value: &V) -> Self {
-        self.extend(value.flat().iter().map(|number| std::ptr::from_ref(number).cast()))
+/// The bits of a number of `size` bytes, extended with zeros.
+///
+/// # Safety
+///
+/// There must be one at that address, aligned.
+#[inline]
+pub(crate) unsafe fn read_bits(address: *const u8, size: usize) -> u64 {
+    // SAFETY: as the caller promises.
+    unsafe {
+        match size {
+            1 => address.read().into(),
+            2 => address.cast::<u16>().read().into(),
+            4 => address.cast::<u32>().read().into(),
+            _ => address.cast::<u64>().read(),
+        }
     }
 }
 
-impl<const N: usize> Gathered<*mut u8, N> {
-    /// Appends the address of each number.
-    #[inline(always)]
-    pub fn with<V: Numbers>(self, value: &mut V) -> Self {
-        let count = value.flat().len();
-        let first = std::ptr::from_mut(value).cast::<V::Element>();
-        self.extend((0..count).map(|position| first.wrapping_add(position).cast()))
+/// The reverse of [`read_bits`].
+///
+/// # Safety
+///
+/// The address must be writable and aligned, for a number of that size.
+#[inline]
+pub(crate) unsafe fn write_bits(address: *mut u8, size: usize, bits: u64) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        match size {
+            1 => address.write(bits as u8),
+            2 => address.cast::<u16>().write(bits as u16),
+            4 => address.cast::<u32>().write(bits as u32),
+            _ => address.cast::<u64>().write(bits),
+        }
     }
 }

@@ -27,12 +27,12 @@ struct Position {
 }
 
 /// One run, among some rows that are being copied.
-struct Run {
+pub(super) struct Run {
     /// The bytes from row 0 to its first row.
-    offset: isize,
+    pub offset: isize,
     /// How many of the rows come before it.
-    rows_before: usize,
-    len: usize,
+    pub rows_before: usize,
+    pub len: usize,
 }
 
 impl Walk {
@@ -58,6 +58,16 @@ impl Walk {
 
     pub fn is_contiguous(&self) -> bool {
         self.rank == 1 && self.strides[0] == self.size as isize
+    }
+
+    /// The bytes from one row of a run to the next.
+    pub fn step(&self) -> isize {
+        self.strides[0]
+    }
+
+    /// Whether all the rows are one run.
+    pub fn is_evenly_spaced(&self) -> bool {
+        self.rank == 1
     }
 
     /// Whether every row is the same element.
@@ -169,7 +179,7 @@ impl Walk {
     }
 
     /// Cuts `rows` into the fewest runs, and visits them in order.
-    fn for_each_run(&self, rows: Range<usize>, mut visit: impl FnMut(Run)) {
+    pub(super) fn for_each_run(&self, rows: Range<usize>, mut visit: impl FnMut(Run)) {
         let Position { mut index, mut offset } = self.locate(rows.start);
         let mut rows_before = 0;
         while rows_before < rows.len() {

@@ -176,6 +176,16 @@ pub enum Error {
         cause: &'static str,
     },
 
+    /// A kernel that sums a derivative over all rows was asked for another reduction.
+    #[error("{kernel}: `{output}` is always summed over all rows, so the only reduction is a plain `Reduce::SUM`")]
+    #[non_exhaustive]
+    SummedOutput {
+        /// The kernel.
+        kernel: &'static str,
+        /// The first such derivative.
+        output: &'static str,
+    },
+
     /// A chunk given to [`Merge`](crate::Merge) is not a subtree of the fixed tree, so it would change the bits.
     #[error(
         "a chunk of {rows} rows cannot be merged at row {first_row}, where at most {most} fit: give every chunk the \
@@ -346,6 +356,22 @@ pub enum Error {
         /// The shape.
         shape: Vec<usize>,
         /// The most axes supported.
+        limit: usize,
+    },
+
+    /// A row's tapes and long arrays do not fit in [`scratch_limit`](crate::DeviceBuilder::scratch_limit). The outputs
+    /// are unspecified.
+    #[error(
+        "{kernel}: a row needs at least {bytes} bytes for its tapes and long arrays, and the limit is {limit}; \
+         shorten its loops, or raise `DeviceBuilder::scratch_limit`"
+    )]
+    #[non_exhaustive]
+    ScratchLimit {
+        /// The kernel.
+        kernel: &'static str,
+        /// What the row needed when it stopped.
+        bytes: usize,
+        /// The most that it may have.
         limit: usize,
     },
 

@@ -13,5 +13,5 @@ pub use error::Error;
 pub use no_gpu::NoGpu;
 pub use placement::{Evaluated, KernelFormat, Location, Placement, evaluated};
 pub use settings::Policy;
-pub(crate) use settings::Settings;
+pub(crate) use settings::{DEFAULT_SCRATCH_LIMIT, Settings};
 pub use version::{GpuInfo, Version};

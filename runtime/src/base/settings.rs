@@ -6,6 +6,9 @@ use std::str::FromStr;
 
 use super::{CpuPath, Error, KernelFormat};
 
+/// The [`Settings::scratch_limit`] of a device that sets none, and of the functions for a single row.
+pub(crate) const DEFAULT_SCRATCH_LIMIT: usize = 4 << 30;
+
 /// A device's options, with the defaults filled in.
 #[derive(Debug)]
 #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
@@ -21,6 +24,8 @@ pub(crate) struct Settings {
     pub cache_dir: Option<PathBuf>,
     /// `None` chooses by the size of the batch.
     pub chunk_bytes: Option<usize>,
+    /// The most bytes of scratch memory that a row may have, and that a call on the CPU holds at once.
+    pub scratch_limit: usize,
     /// Whether a model may use FP64 tensor cores. Only tests turn them off.
     pub tensor_cores: bool,
 }

@@ -4,6 +4,8 @@ mod records;
 
 pub use records::{Counted, host_records, offset_count, resident_records};
 
+use rowjet_abi::LengthSource;
+
 use crate::array::{Shape, View, ViewMut, element_count};
 use crate::base::{Error, Evaluated, Placement};
 use crate::device::Device;
@@ -59,6 +61,11 @@ impl<'a> Call<'a> {
     /// The broadcast of the inputs' batch shapes. That of a block has two axes.
     pub fn batch(&self) -> &[usize] {
         &self.arguments.shape
+    }
+
+    /// The entries of a table, or of each row's slice.
+    pub fn length(&self, source: LengthSource) -> usize {
+        self.arguments.length(source)
     }
 
     /// The batch shape of a reduction's results.

@@ -5,6 +5,7 @@ use rowjet_abi::ElementType;
 
 use super::number::Bits;
 use crate::array::host::zeroed;
+use crate::array::numbers::{read_bits, write_bits};
 use crate::array::{Layout, View, ViewMut};
 use crate::base::Error;
 use crate::cuda::Borrowed;
@@ -61,7 +62,7 @@ impl HostArray {
             let offset: isize =
                 index.slice().iter().enumerate().map(|(axis, &at)| at as isize * view.stride(axis)).sum();
             // SAFETY: this is one of the view's elements, in host memory.
-            array.set(position, unsafe { read(view.origin().wrapping_offset(offset), view.size()) });
+            array.set(position, unsafe { read_bits(view.origin().wrapping_offset(offset), view.size()) });
         }
         Ok(array)
     }
@@ -96,21 +97,14 @@ impl HostArray {
     pub fn get(&self, position: usize) -> u64 {
         assert!(position < self.len);
         // SAFETY: the position is in range.
-        unsafe { read(self.address(position), self.ty.size()) }
+        unsafe { read_bits(self.address(position), self.ty.size()) }
     }
 
     pub fn set(&mut self, position: usize, bits: u64) {
         assert!(position < self.len);
         let address = self.address_mut(position);
         // SAFETY: the position is in range, and so aligned.
-        unsafe {
-            match self.ty.size() {
-                1 => address.write(bits as u8),
-                2 => address.cast::<u16>().write(bits as u16),
-                4 => address.cast::<u32>().write(bits as u32),
-                _ => address.cast::<u64>().write(bits),
-            }
-        }
+        unsafe { write_bits(address, self.ty.size(), bits) }
     }
 
     /// The value of one number, or NaN if the numbers are not floats.
@@ -150,21 +144,4 @@ impl HostArray {
 /// The words that hold so many numbers. It divides, where counting their bytes could overflow.
 fn words_for(ty: ElementType, len: usize) -> usize {
     len.div_ceil(size_of::<u64>() / ty.size())
-}
-
-/// Reads a number of `size` bytes.
-///
-/// # Safety
-///
-/// There must be one at that address, aligned.
-unsafe fn read(address: *const u8, size: usize) -> u64 {
-    // SAFETY: as the caller promises.
-    unsafe {
-        match size {
-            1 => address.read().into(),
-            2 => address.cast::<u16>().read().into(),
-            4 => address.cast::<u32>().read().into(),
-            _ => address.cast::<u64>().read(),
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rowjet_abi::{Access, ElementType};
+use rowjet_abi::{Access, Axes, ElementType};
 
 use super::array::HostArray;
 use super::kernel::TestedKernel;
@@ -10,7 +10,7 @@ use crate::array::{View, ViewMut};
 use crate::base::{Error, Evaluated, evaluated};
 use crate::call::{Call, offset_count};
 use crate::device::Device;
-use crate::kernel::{CpuTable, OneRow, Operand};
+use crate::kernel::{CpuArray, CpuTable, OneRow, Operand};
 use crate::reduce::Reduce;
 
 /// The cost that a row is said to have, because only a costly batch is divided between threads.
@@ -46,14 +46,14 @@ impl HostCall<'_> {
     pub fn store(&self, device: &Device) -> Result<Evaluated<Stored>, Error> {
         self.with_call(|call| {
             let signature = self.kernel.gives();
-            let mut outputs = zeros(signature.outputs, call.batch());
+            let mut outputs = zeros(call, signature.outputs, call.batch());
             if !self.kernel.pushes_records() {
                 let placement = call.run(device, &mut views_mut(&mut outputs))?;
                 return Ok(evaluated(Stored { outputs, records: Vec::new(), offsets: None }, placement));
             }
             let mut offsets = HostArray::zeros(ElementType::Usize, &[offset_count(call.batch())?]);
             let counted = call.count_records(device, offsets.view_mut())?;
-            let mut records = zeros(signature.appended(), &[counted.records()]);
+            let mut records = zeros(call, signature.appended(), &[counted.records()]);
             let placement = counted.fill(&mut views_mut(&mut records), &mut views_mut(&mut outputs))?;
             Ok(evaluated(Stored { outputs, records, offsets: Some(offsets) }, placement))
         })
@@ -64,8 +64,8 @@ impl HostCall<'_> {
         self.with_call(|call| {
             let signature = self.kernel.gives();
             let (results, updates) = signature.outputs.split_at(signature.results().len());
-            let mut outputs = zeros(results, &call.reduced_batch(reduce));
-            outputs.extend(zeros(updates, call.batch()));
+            let mut outputs = zeros(call, results, &call.reduced_batch(reduce));
+            outputs.extend(zeros(call, updates, call.batch()));
             let placement = call.reduce(device, reduce, &mut views_mut(&mut outputs))?;
             Ok(evaluated(outputs, placement))
         })
@@ -83,34 +83,21 @@ impl HostCall<'_> {
         if self.kernel.plan.steps().len() > 1 {
             return self.store(cpu).ok().map(Evaluated::into_inner);
         }
-        let is_one_row = self.with_call(|call| Ok(call.batch().iter().all(|&extent| extent == 1)));
-        assert_eq!(is_one_row, Ok(true), "the arguments are those of one row");
+        let signature = self.kernel.gives();
+        let outputs = self.with_call(|call| {
+            assert!(call.batch().iter().all(|&extent| extent == 1), "the arguments are those of one row");
+            Ok(zeros(call, signature.outputs, &[]))
+        });
+        let mut outputs = outputs.expect("the arguments match the kernel");
 
-        let kernel = self.kernel.plan.last();
-        assert_eq!(self.uniforms.len(), kernel.signature.uniform_numbers);
+        assert_eq!(self.uniforms.len(), signature.uniform_numbers);
         let table = |table: &HostArray| CpuTable { address: table.address(0), len: table.shape()[0] };
         let tables: Vec<CpuTable> = self.tables.iter().map(table).collect();
-        let mut inputs = Vec::new();
-        let mut slice_lengths = Vec::new();
-        for position in kernel.cpu_input_order() {
-            let input = &self.inputs[position];
-            inputs.extend((0..input.len()).map(|number| input.address(number)));
-            if kernel.signature.inputs[position].access == Access::Slice {
-                slice_lengths.push(input.len());
-            }
-        }
-        let mut outputs = zeros(kernel.signature.outputs, &[]);
-        let mut targets = Vec::new();
-        for output in &mut outputs {
-            targets.extend((0..output.len()).map(|number| output.address_mut(number)));
-        }
-        let row = OneRow {
-            uniforms: &self.uniforms,
-            tables: &tables,
-            inputs: &inputs,
-            slice_lengths: &slice_lengths,
-            outputs: &targets,
-        };
+        let source = |input: &HostArray| CpuArray::of_row(input.address(0).cast_mut(), input.len());
+        let inputs: Vec<CpuArray> = self.inputs.iter().map(source).collect();
+        let target = |output: &mut HostArray| CpuArray::of_row(output.address_mut(0), output.len());
+        let targets: Vec<CpuArray> = outputs.iter_mut().map(target).collect();
+        let row = OneRow { uniforms: &self.uniforms, tables: &tables, inputs: &inputs, outputs: &targets };
         // SAFETY: the arguments have just been validated as one row of this kernel, and the outputs are made to match it.
         unsafe { (self.kernel.one_row)(&row) }.ok()?;
         Some(Stored { outputs, records: Vec::new(), offsets: None })
@@ -124,9 +111,14 @@ impl HostCall<'_> {
     }
 }
 
-/// An array for each operand, whose first axes are `batch`.
-fn zeros(operands: &[Operand], batch: &[usize]) -> Vec<HostArray> {
-    operands.iter().map(|operand| HostArray::zeros(operand.ty, &[batch, operand.dims].concat())).collect()
+/// An array for each operand, whose first axes are `batch` unless it is an output that is summed.
+fn zeros(call: &Call<'_>, operands: &[Operand], batch: &[usize]) -> Vec<HostArray> {
+    let array = |operand: &Operand| {
+        let is_summed = operand.axes == Axes::None && operand.access == Access::Write;
+        let batch = if is_summed { &[] } else { batch };
+        HostArray::zeros(operand.ty, &[batch, &call.arguments().output_dims(operand)].concat())
+    };
+    operands.iter().map(array).collect()
 }
 
 fn views_mut(arrays: &mut [HostArray]) -> Vec<ViewMut<'_>> {

@@ -23,6 +23,8 @@ pub enum Purpose {
     Order(usize),
     /// The derivative of this order, contracted with one direction, or with two if it is the fourth.
     Contraction(usize),
+    /// The value, and a cotangent times the Jacobian.
+    VectorJacobian,
     /// Some partials, with or without the value.
     Chosen,
     /// Taylor coefficients along a direction. The first such kernel gives c0, c1 and c2 along given directions.

@@ -122,7 +122,7 @@ impl Partials {
                 let rest = self.directions.iter().try_fold(partial.clone(), |rest, &along| rest.without(along));
                 partial.variables.len() == order && rest.is_some()
             }
-            Purpose::Chosen | Purpose::Coefficients | Purpose::Samples => false,
+            Purpose::VectorJacobian | Purpose::Chosen | Purpose::Coefficients | Purpose::Samples => false,
         }
     }
 }
@@ -202,6 +202,6 @@ fn with_order_below<'a>(kernel: &'a TestedKernel, all: &'a [TestedKernel]) -> Ve
             let highest = all.iter().rfind(|other| matches!(other.purpose, Purpose::Order(_)));
             highest.into_iter().chain(with_purpose(Purpose::Chosen)).collect()
         }
-        Purpose::Coefficients | Purpose::Samples => Vec::new(),
+        Purpose::VectorJacobian | Purpose::Coefficients | Purpose::Samples => Vec::new(),
     }
 }

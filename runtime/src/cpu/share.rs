@@ -1,21 +1,21 @@
-//! Sharing tasks between threads that may meet a refused row or an error, and joining their subtrees of a reduction.
+//! Sharing tasks between threads that may meet a failed row or an error, and joining their subtrees of a reduction.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::array::host::zeroed;
 use crate::base::Error;
 use crate::base::threads::{self, Tasks};
-use crate::kernel::{Kernel, Refusal};
+use crate::kernel::Failure;
 use crate::reduce::{Partial, Tree};
 
 /// The least work, in nanoseconds, that repays bringing in another thread.
 const THREAD_WORK: f64 = 20_000.0;
 
 /// Memory beyond this, taken for one unusual call, is not kept for the next.
-const KEPT_BYTES: usize = 64 << 20;
+pub(super) const KEPT_BYTES: usize = 64 << 20;
 
 thread_local! {
     // Taken and put back, not borrowed: a rayon worker that waits within one call may start another.
@@ -28,41 +28,44 @@ pub(crate) fn useful_threads(time: f64, most: usize) -> usize {
     ((time / THREAD_WORK) as usize).clamp(1, most)
 }
 
-/// The lowest row that any thread has seen refused.
-pub(crate) struct Refusals(AtomicU64);
+/// The lowest row that any thread has seen fail.
+pub(crate) struct Failures {
+    /// Its number, which threads read without the lock; or `usize::MAX`.
+    row: AtomicUsize,
+    error: Mutex<Option<Box<Error>>>,
+}
 
-impl Refusals {
-    /// Its row must count from the start of the batch.
-    pub fn report(&self, refusal: Refusal) {
-        self.0.fetch_min(refusal.word(), Relaxed);
+impl Failures {
+    pub fn report(&self, failure: Failure) {
+        let mut error = self.error.lock().unwrap_or_else(PoisonError::into_inner);
+        if failure.row < self.row.fetch_min(failure.row, Relaxed) {
+            *error = Some(failure.error);
+        }
     }
 
-    /// Whether the rows from this one on can be skipped. Those below a refused row cannot, since one may be refused too.
+    /// Whether the rows from this one on can be skipped. Those below a failed row cannot, since one may fail too.
     pub fn has_one_below(&self, row: usize) -> bool {
-        Refusal::from_word(self.0.load(Relaxed)).is_some_and(|lowest| lowest.row < row)
+        self.row.load(Relaxed) < row
     }
 }
 
 /// Runs `work` on up to `threads` threads, which between them draw each of the tasks once.
 ///
-/// The error is any thread's own, or else the lowest refused row.
+/// The error is any thread's own, or else that of the lowest row that failed.
 pub(crate) fn share(
-    kernel: &Kernel,
     threads: usize,
     tasks: usize,
-    work: impl Fn(Tasks<'_>, &Refusals) -> Result<(), Error> + Sync,
+    work: impl Fn(Tasks<'_>, &Failures) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
-    let refusals = Refusals(AtomicU64::new(Refusal::NONE));
-    let failure = OnceLock::new();
+    let failures = Failures { row: AtomicUsize::new(usize::MAX), error: Mutex::new(None) };
+    let own_error = OnceLock::new();
     threads::share(threads, tasks, |own| {
-        if let Err(error) = work(own, &refusals) {
-            failure.get_or_init(|| error);
+        if let Err(error) = work(own, &failures) {
+            own_error.get_or_init(|| error);
         }
     });
-    match failure.into_inner() {
-        Some(error) => Err(error),
-        None => kernel.check_status(refusals.0.into_inner(), 0),
-    }
+    let row_error = failures.error.into_inner().unwrap_or_else(PoisonError::into_inner);
+    own_error.into_inner().or(row_error.map(|error| *error)).map_or(Ok(()), Err)
 }
 
 /// Memory for the partial result of each of some consecutive subtrees, all of one size but the last.
@@ -74,6 +77,8 @@ pub(crate) struct Subtrees {
 
 impl Subtrees {
     /// Has `fill` write `count` subtrees, joins them in the fixed tree, and gives `finish` the result of all rows.
+    ///
+    /// Each subtree must be [finished](Tree::finish).
     pub fn join<R>(
         partial: Partial<'_>,
         count: usize,
@@ -89,6 +94,9 @@ impl Subtrees {
             fill(&Subtrees { start: memory.as_mut_ptr().expose_provenance(), words })?;
         }
         let result = with_tree(|tree| {
+            if count == 1 {
+                return finish(&memory[..words]);
+            }
             for subtree in 0..count {
                 tree.next(partial)?.copy_from_slice(&memory[subtree * words..][..words]);
                 tree.push(partial, 0);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Device;
-use crate::base::{CpuPath, Error, KernelFormat, Policy, Settings, threads};
+use crate::base::{CpuPath, DEFAULT_SCRATCH_LIMIT, Error, KernelFormat, Policy, Settings, threads};
 use crate::cuda::Gpu;
 
 /// Options for a [`Device`]. What is not set here comes from the environment, or has a default.
@@ -24,6 +24,7 @@ pub struct DeviceBuilder {
     format: Option<KernelFormat>,
     cache_dir: Option<PathBuf>,
     chunk_bytes: Option<usize>,
+    scratch_limit: Option<usize>,
     without_tensor_cores: bool,
     stream: Option<std::sync::Arc<crate::array::Stream>>,
 }
@@ -66,6 +67,13 @@ impl DeviceBuilder {
     /// default follows the size of the batch.
     pub fn chunk_bytes(self, bytes: usize) -> Self {
         Self { chunk_bytes: Some(bytes), ..self }
+    }
+
+    /// The most bytes that one row may have for its tapes and long arrays. The default is 4 GiB.
+    ///
+    /// A row that needs more gives [`Error::ScratchLimit`]. Rows that need nearly as much are computed a few at a time.
+    pub fn scratch_limit(self, bytes: usize) -> Self {
+        Self { scratch_limit: Some(bytes), ..self }
     }
 
     /// For tests: runs models as a GPU without suitable tensor cores does.
@@ -113,6 +121,7 @@ impl DeviceBuilder {
             format,
             cache_dir,
             chunk_bytes: self.chunk_bytes,
+            scratch_limit: self.scratch_limit.unwrap_or(DEFAULT_SCRATCH_LIMIT),
             tensor_cores: !self.without_tensor_cores,
         };
         Ok(Device::assemble(settings, gpu))

@@ -15,7 +15,7 @@ impl Task for Job<'_> {
     }
 
     fn run_on_cpu(&self, settings: &Settings) -> Result<Evaluated<u64>, Error> {
-        cpu::run(self, settings.cpu_path, settings.threads)
+        cpu::run(self, settings)
     }
 }
 

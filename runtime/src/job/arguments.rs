@@ -1,6 +1,6 @@
 //! A kernel's inputs and tables. Their types and shapes are checked here, once, so that no device has to.
 
-use rowjet_abi::{Access, Axes};
+use rowjet_abi::{Access, Axes, LengthSource};
 
 use crate::array::{Bound, Shape, View};
 use crate::base::Error;
@@ -45,6 +45,23 @@ impl<'a> Arguments<'a> {
     /// The columns of the block, or 1 if the batch is not a block.
     pub fn width(&self) -> usize {
         if self.is_block { self.shape[1] } else { 1 }
+    }
+
+    /// The entries of a table, or of each row's slice.
+    pub fn length(&self, source: LengthSource) -> usize {
+        match source {
+            LengthSource::Table(position) => self.tables[position].shape()[0],
+            LengthSource::Input(position) => self.inputs[position].shape().last().copied().unwrap_or(0),
+        }
+    }
+
+    /// The dimensions of one row's value of an output, in this call.
+    pub fn output_dims(&self, output: &Operand) -> Shape {
+        let mut dims = Shape::from_slice(output.dims);
+        for length in output.lengths {
+            dims[length.axis] = self.length(length.source);
+        }
+        dims
     }
 
     pub fn bound_inputs(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {

@@ -4,9 +4,11 @@ mod arguments;
 
 pub(crate) use arguments::{Arguments, pair_offsets, validate_table, validate_types};
 
+use rowjet_abi::Operand;
+
 use crate::array::{Batch, Bound, ViewMut};
 use crate::base::{CpuPath, Error};
-use crate::kernel::{CpuCode, Kernel, Operand};
+use crate::kernel::{Kernel, Needs};
 use crate::reduce::{Partial, Reduce};
 
 /// A kernel whose operands all match it and its batch. It has the only access to its outputs.
@@ -19,11 +21,15 @@ pub(crate) struct Job<'a> {
     pub work: Work,
     /// Estimated machine operations for one row.
     pub cost: u64,
+    /// A guess at the need of each extent, or nothing.
+    pub expected_needs: Needs,
     /// One for each of the kernel's outputs, or none when counting.
     outputs: &'a [ViewMut<'a>],
+    /// The kernel's outputs with their dimensions filled in. It is empty if they are all known before the call.
+    resolved: Vec<Operand<'a>>,
 }
 
-/// What becomes of a kernel's results. Updates in place are always stored.
+/// What becomes of a kernel's results. Updates in place are always stored, and summed outputs never are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Work {
     Store,
@@ -52,18 +58,30 @@ impl<'a> Job<'a> {
         if !is_possible || uniforms.len() != kernel.signature.uniform_words {
             return Err(kernel.mismatch());
         }
+        if let (Some(summed), Work::Reduce(reduce)) = (kernel.signature.summed().first(), work)
+            && reduce != Reduce::SUM
+        {
+            return Err(Error::SummedOutput { kernel: kernel.name, output: summed.name });
+        }
         validate_outputs(arguments, work, outputs)?;
-        let stored = bind(kernel, outputs).skip(unstored(kernel, work).len());
+        let stored = bind(kernel, outputs).skip(unstored(kernel, work));
         let batch = Batch::new(&arguments.shape, arguments.bound_inputs().chain(stored))?;
-        Ok(Self { kernel, arguments, uniforms, batch, work, cost: kernel.cost, outputs })
+        let resolved = resolve(kernel, outputs);
+        let expected_needs = Needs::new();
+        Ok(Self { kernel, arguments, uniforms, batch, work, cost: kernel.cost, expected_needs, outputs, resolved })
     }
 
     pub fn is_counting(&self) -> bool {
         self.work == Work::Count
     }
 
+    /// How the outputs that are [not stored](Self::unstored) are reduced. Even a job that stores may have some to sum.
     pub fn reduce(&self) -> Option<Reduce> {
-        if let Work::Reduce(reduce) = self.work { Some(reduce) } else { None }
+        match self.work {
+            Work::Reduce(reduce) => Some(reduce),
+            Work::Store if !self.kernel.signature.summed().is_empty() => Some(Reduce::SUM),
+            Work::Store | Work::Count => None,
+        }
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
@@ -72,6 +90,16 @@ impl<'a> Job<'a> {
 
     pub fn input(&self, position: usize) -> Bound<'a> {
         Bound::new(&self.kernel.signature.inputs[position], &self.arguments.inputs[position])
+    }
+
+    /// The array for an output. A job that counts has none.
+    pub fn output(&self, position: usize) -> Bound<'a> {
+        Bound::new(&self.kernel.signature.outputs[position], &self.outputs[position].0)
+    }
+
+    /// The kernel's outputs, each with the dimensions that it has in this call.
+    pub fn outputs(&self) -> &[Operand<'a>] {
+        if self.resolved.is_empty() { self.kernel.signature.outputs } else { &self.resolved }
     }
 
     pub fn tables(&self) -> impl Iterator<Item = Bound<'a>> + Clone + use<'a> {
@@ -83,9 +111,9 @@ impl<'a> Job<'a> {
         bind(self.kernel, self.outputs).skip(self.unstored().len())
     }
 
-    /// The kernel's outputs that are counted or reduced. They come before those that are stored.
-    pub fn unstored(&self) -> &'static [Operand] {
-        unstored(self.kernel, self.work)
+    /// The [`outputs`](Self::outputs) that are counted or reduced. They come before those that are stored.
+    pub fn unstored(&self) -> &[Operand<'a>] {
+        &self.outputs()[..unstored(self.kernel, self.work)]
     }
 
     /// Where the reduced outputs go.
@@ -124,30 +152,17 @@ impl<'a> Job<'a> {
         if self.reduce().is_some() { self.matrix().columns == 0 } else { self.batch.rows == 0 }
     }
 
-    /// The widest CPU code that suits the batch.
-    pub fn cpu_code(&self) -> &'static CpuCode {
-        let tiled = &self.kernel.cpu;
-        match &self.kernel.cpu_one_lane {
-            Some(one_lane) if !self.arguments.width().is_multiple_of(tiled.lanes) => one_lane,
-            _ => tiled,
-        }
-    }
-
     /// The layout of a partial result over all columns. The job must not be empty.
-    pub fn partial(&self, reduce: Reduce, path: CpuPath) -> Partial<'static> {
+    pub fn partial(&self, reduce: Reduce, path: CpuPath) -> Partial<'_> {
         Partial { outputs: self.unstored(), op: reduce.op, path, width: self.matrix().columns }
     }
 
     /// Writes words in the job's own [`partial`](Self::partial) layout to its results, which must be in host memory.
     pub fn store_results(&self, partial: Partial<'_>, words: &[u64]) -> Result<(), Error> {
-        let mut from = words[..partial.words()].as_ptr().cast::<u8>();
-        for result in self.results() {
-            let walk = result.walk()?;
-            for column in 0..result.columns() {
-                // SAFETY: the result has one position for each of the partial result's, and is borrowed exclusively.
-                unsafe { walk.scatter(from, result.column(column), 0..partial.width) };
-                from = from.wrapping_add(partial.pitch(walk.size));
-            }
+        let from = words[..partial.words()].as_ptr().cast::<u8>().cast_mut();
+        for (result, part) in self.results().zip(partial.parts()) {
+            // SAFETY: the result has one position for each of the partial result's, and is borrowed exclusively.
+            unsafe { result.scatter(&result.walk()?, 0..partial.width, part.within(from)) };
         }
         Ok(())
     }
@@ -157,26 +172,42 @@ fn validate_outputs(arguments: &Arguments<'_>, work: Work, outputs: &[ViewMut<'_
     let kernel = arguments.kernel;
     let expected = if work == Work::Count { &[] } else { kernel.signature.outputs };
     validate_types(kernel, expected, outputs.iter().map(|output| &output.0))?;
-    let reduced = unstored(kernel, work).len();
+    let reduced = unstored(kernel, work);
     for (position, (operand, output)) in expected.iter().zip(outputs).enumerate() {
         let batch = match work {
-            Work::Reduce(reduce) if position < reduced => reduce.kept(&arguments.shape),
-            _ => &arguments.shape,
+            _ if position >= reduced => &arguments.shape[..],
+            Work::Reduce(reduce) => reduce.kept(&arguments.shape),
+            Work::Store | Work::Count => &[],
         };
-        if output.0.shape().strip_suffix(operand.dims) != Some(batch) {
+        let dims = arguments.output_dims(operand);
+        if output.0.shape().strip_suffix(&dims[..]) != Some(batch) {
             return Err(Error::OutputShape {
                 kernel: kernel.name,
                 output: operand.name,
                 shape: output.0.shape().to_vec(),
-                expected: [batch, operand.dims].concat(),
+                expected: [batch, &dims].concat(),
             });
         }
     }
     Ok(())
 }
 
-fn unstored(kernel: &'static Kernel, work: Work) -> &'static [Operand] {
-    if work == Work::Store { &[] } else { kernel.signature.results() }
+/// [`Job::resolved`], from outputs that have been validated.
+fn resolve<'a>(kernel: &'static Kernel, outputs: &'a [ViewMut<'a>]) -> Vec<Operand<'a>> {
+    let operands = kernel.signature.outputs;
+    if operands.iter().all(|operand| operand.lengths.is_empty()) {
+        return Vec::new();
+    }
+    operands
+        .iter()
+        .zip(bind(kernel, outputs))
+        .map(|(operand, output)| Operand { dims: output.dims, ..*operand })
+        .collect()
+}
+
+/// How many of the outputs are not stored.
+fn unstored(kernel: &'static Kernel, work: Work) -> usize {
+    if work == Work::Store { kernel.signature.summed().len() } else { kernel.signature.results().len() }
 }
 
 fn bind<'a>(kernel: &'static Kernel, views: &'a [ViewMut<'a>]) -> impl Iterator<Item = Bound<'a>> + Clone {

@@ -1,9 +1,7 @@
 //! The loop over tiles around a kernel's CPU code, compiled once for each instruction set.
 
 use super::vector::{self, OneLane, Simd, VECTOR_LANES};
-use super::{CpuCode, CpuRows, CpuTable, Kernel, Refusal, Step, Tile};
-use crate::array::host::zeroed;
-use crate::base::Error;
+use super::{CpuCode, CpuRows, Kernel, Refusal, Step, Tile};
 
 /// The CPU code of one kernel, as a type, so that it can be inlined into each loop.
 ///
@@ -24,9 +22,10 @@ pub unsafe trait Compiled {
     /// Computes what depends only on the uniform arguments, whose numbers come one to a word.
     fn prepare(numbers: &[u64]) -> Self::Words;
 
-    /// Computes `N` rows, and gives each one's failed check or 0. It must be `#[inline(always)]`.
+    /// Computes `N` rows, and gives each one's failed check or 0. A short tile gives [`SHORT`](super::SHORT) for all.
     ///
-    /// Vector code must be given an instruction set of `N` lanes. Other code makes no use of it.
+    /// It must be `#[inline(always)]`. Vector code must be given an instruction set of `N` lanes. Other code makes no use
+    /// of it.
     fn tile<S: Simd, const N: usize>(simd: S, tile: &Tile<'_, N>) -> [u32; N];
 }
 
@@ -105,8 +104,12 @@ unsafe fn tiles<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Res
     // SAFETY: the caller vouches for the processor.
     let simd = unsafe { S::new() };
     let mut block_row = 0;
-    let mut block_column = rows.first_column;
-    for tile in 0..rows.count / N {
+    let mut block_column = rows.first_column + rows.start;
+    if block_column >= rows.width {
+        block_row = block_column / rows.width;
+        block_column %= rows.width;
+    }
+    for tile in rows.start / N..rows.count / N {
         let checks = K::tile::<S, N>(simd, &Tile { rows, first: tile * N, block_row, block_column });
         let ends_its_row = block_column + N == rows.width;
         block_row += usize::from(ends_its_row);
@@ -117,55 +120,4 @@ unsafe fn tiles<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Res
         }
     }
     Ok(())
-}
-
-/// The addresses of one row's numbers, listed as in [`CpuRows`].
-#[derive(Debug)]
-pub struct OneRow<'a> {
-    /// The numbers of the uniform arguments.
-    pub uniforms: &'a [u64],
-    /// Every table. One that varies over the columns of a block is this row's own column.
-    pub tables: &'a [CpuTable],
-    /// Each number of every input.
-    pub inputs: &'a [*const u8],
-    /// The length of each slice.
-    pub slice_lengths: &'a [usize],
-    /// Each number of every output.
-    pub outputs: &'a [*mut u8],
-}
-
-/// Computes one row on the calling thread.
-///
-/// # Safety
-///
-/// The row must match the kernel's signature, as [`CpuRows`] describes.
-#[inline]
-pub unsafe fn one_row<K: Compiled>(row: &OneRow<'_>) -> Result<(), Error> {
-    let words = K::prepare(row.uniforms);
-    let scratch_words = K::kernel().signature.scratch_bytes / size_of::<u64>();
-    let mut scratch: Vec<u64> = if scratch_words == 0 { Vec::new() } else { zeroed(scratch_words)? };
-    let rows = CpuRows {
-        count: 1,
-        uniforms: words.as_ref(),
-        tables: row.tables,
-        inputs: row.inputs,
-        slice_lengths: row.slice_lengths,
-        outputs: row.outputs,
-        scratch: scratch.as_mut_ptr().cast(),
-        width: 1,
-        first_column: 0,
-    };
-    let report = |refusal| K::kernel().refused(refusal);
-    #[cfg(target_arch = "x86_64")]
-    if crate::base::CpuPath::available().contains(&crate::base::CpuPath::Avx2) {
-        // SAFETY: the processor has these instructions, and the caller vouches for the row.
-        return unsafe { avx2::<K, OneLane, 1>(&rows) }.map_err(report);
-    }
-    // SAFETY: the caller vouches for the row.
-    unsafe { portable::<K, OneLane, 1>(&rows) }.map_err(report)
-}
-
-/// The address of each number of one row's slice.
-pub fn addresses<T>(slice: &[T]) -> Vec<*const u8> {
-    slice.iter().map(|number| std::ptr::from_ref(number).cast()).collect()
 }

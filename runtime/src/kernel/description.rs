@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Refusal;
+use super::{CpuRows, Refusal};
 use crate::base::{CpuPath, Error};
 
 /// An operand of generated code, whose names last for the whole process.
@@ -29,11 +29,13 @@ pub struct Kernel {
     pub prepare: fn(&[u64], &mut [u64]),
     /// The CPU code.
     pub cpu: CpuCode,
-    /// Present if the lanes of `cpu` share the work on one row of a block, so that a tile must lie within that row.
-    ///
-    /// This code has one lane, and serves blocks whose width is not a multiple of the other's lanes. Both take an input
-    /// that varies only by row as it is, with one element for each row of the block.
+    /// The same for one row at a time. It serves a few rows, rows that need much memory, and the blocks below.
     pub cpu_one_lane: Option<CpuCode>,
+    /// Whether the lanes of `cpu` share the work on one row of a block, so that a tile must lie within that row.
+    ///
+    /// `cpu_one_lane` then serves blocks whose width is not a multiple of the lanes. Both take an input that varies only
+    /// by row as it is, with one element for each row of the block.
+    pub tiles_keep_to_a_row: bool,
     /// The CUDA C++ source.
     pub cuda: GpuCode,
     /// The same kernel as PTX, or `None` if it needs NVRTC.
@@ -50,14 +52,6 @@ impl Kernel {
         words.resize(self.signature.uniform_words, 0);
         (self.prepare)(numbers, words);
         Ok(())
-    }
-
-    /// The positions of the inputs in the order of [`CpuRows::inputs`]: slices come last, since their width can vary.
-    pub(crate) fn cpu_input_order(&self) -> impl Iterator<Item = usize> + Clone + use<> {
-        let inputs = self.signature.inputs;
-        let is_slice = |position: &usize| inputs[*position].access == rowjet_abi::Access::Slice;
-        let positions = 0..inputs.len();
-        positions.clone().filter(move |position| !is_slice(position)).chain(positions.filter(is_slice))
     }
 
     /// The error for arguments that no generated code would pass.
@@ -97,52 +91,12 @@ impl CpuCode {
 
 /// Computes some rows, or stops at the first that is refused and leaves the outputs unspecified.
 ///
+/// It also stops at a tile that is [short](super::SHORT), having updated none of its arguments in place.
+///
 /// # Safety
 ///
 /// The processor must have the instruction set, and the rows must match the kernel as [`CpuRows`] describes.
 pub type CpuFn = unsafe fn(&CpuRows<'_>) -> Result<(), Refusal>;
-
-/// Consecutive rows in host memory, each column contiguous and aligned for its element.
-#[derive(Debug)]
-pub struct CpuRows<'a> {
-    /// Elements in every column.
-    pub count: usize,
-    /// The uniform words.
-    pub uniforms: &'a [u64],
-    /// Every table.
-    pub tables: &'a [CpuTable],
-    /// The columns of every input that is not a slice, and then a column for each entry of each slice.
-    pub inputs: &'a [*const u8],
-    /// The length of each slice.
-    pub slice_lengths: &'a [usize],
-    /// Every output column. None overlaps a table or another column, except that an update may be its own input.
-    pub outputs: &'a [*mut u8],
-    /// The scratch memory of each row of one tile, aligned for any number. Nothing else uses it.
-    pub scratch: *mut u8,
-    /// The columns of the block, or 1 if the batch is not a block.
-    pub width: usize,
-    /// The column of the block that the first of these rows is in.
-    pub first_column: usize,
-}
-
-/// A row-major table in host memory.
-#[derive(Clone, Copy, Debug)]
-pub struct CpuTable {
-    /// Never null, and aligned even if the table is empty.
-    pub address: *const u8,
-    /// Its entries.
-    pub len: usize,
-}
-
-// SAFETY: a table is only read from, unless it holds records, of which each row writes its own.
-unsafe impl Sync for CpuTable {}
-
-impl CpuTable {
-    /// The table that a slice of entries is.
-    pub fn of<T>(entries: &[T]) -> Self {
-        Self { address: entries.as_ptr().cast(), len: entries.len() }
-    }
-}
 
 /// GPU source as pieces, which kernels share with each other and with the templates.
 #[derive(Clone, Copy)]

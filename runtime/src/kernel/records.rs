@@ -5,8 +5,7 @@ use std::marker::PhantomData;
 use super::{CpuTable, Tile};
 
 impl<'a, const N: usize> Tile<'a, N> {
-    /// The first lane's writer for one field of the records. Its start is in the input column `offsets`, and its end in
-    /// the next.
+    /// The first lane's writer for one field of the records. The input `offsets` has its start and its end.
     ///
     /// # Safety
     ///
@@ -19,9 +18,15 @@ impl<'a, const N: usize> Tile<'a, N> {
     ) -> Writer<'a, T, WIDTH> {
         let CpuTable { address, len } = self.rows.tables[table];
         // SAFETY: as the caller promises.
-        let [start, end] = unsafe { self.columns::<usize, 2>(offsets) };
+        let offsets = unsafe { self.arrays::<usize, 2>(offsets) };
         let records = address.cast_mut().cast();
-        Writer { records, at: start[0], end: end[0].min(len), next: [T::default(); WIDTH], table: PhantomData }
+        Writer {
+            records,
+            at: offsets[0][0],
+            end: offsets[1][0].min(len),
+            next: [T::default(); WIDTH],
+            table: PhantomData,
+        }
     }
 }
 

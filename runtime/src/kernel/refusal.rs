@@ -5,6 +5,9 @@ use rowjet_abi::CHECK_BITS;
 use super::Kernel;
 use crate::base::Error;
 
+/// What stands for the check of each lane of a tile in which some row needs more than the capacities.
+pub const SHORT: u32 = u32::MAX;
+
 /// A row that failed a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Refusal {

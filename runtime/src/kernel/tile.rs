@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use super::{CpuRows, CpuTable};
+use super::{Arrays, CpuArray, CpuRows, CpuTable, Emitted, Signature, Slices};
 
 /// `N` consecutive rows, which are the lanes of the vector code.
 ///
@@ -49,51 +49,56 @@ impl<'a, const N: usize> Tile<'a, N> {
         Columns { first, len, width: self.rows.width, zeros: [T::default(); N], table: PhantomData }
     }
 
-    /// An input column.
+    /// An input that is one number in each row.
     #[inline(always)]
-    pub unsafe fn column<T: Copy + Default>(&self, column: usize) -> &'a [T; N] {
+    pub unsafe fn column<T: Copy + Default>(&self, input: usize) -> &'a [T; N] {
         // SAFETY: the tile lies within the rows, whose columns are contiguous, aligned and of the kernel's types.
-        unsafe { &*self.rows.inputs[column].cast::<T>().add(self.first).cast() }
+        unsafe { &*self.lanes_of::<T>(&self.rows.inputs[input]).cast() }
     }
 
-    /// Consecutive input columns.
+    /// An input that is an array of `COUNT` numbers in each row.
     #[inline(always)]
-    pub unsafe fn columns<T: Copy + Default, const COUNT: usize>(&self, first: usize) -> [&'a [T; N]; COUNT] {
-        // SAFETY: as the caller promises.
-        std::array::from_fn(|position| unsafe { self.column(first + position) })
+    pub unsafe fn arrays<T: Copy + Default, const COUNT: usize>(&self, input: usize) -> Arrays<'a, T, N, COUNT> {
+        let array = &self.rows.inputs[input];
+        // SAFETY: as for `column`.
+        unsafe { Arrays::new(self.lanes_of(array), array) }
+    }
+
+    /// An input that is a slice in each row.
+    #[inline(always)]
+    pub unsafe fn slices<T: Copy + Default>(&self, input: usize) -> Slices<'a, T, N> {
+        let array = &self.rows.inputs[input];
+        // SAFETY: as for `column`.
+        unsafe { Slices::new(self.lanes_of(array), array) }
     }
 
     /// The one element that the whole tile shares, of an input that varies only over the rows of a block.
     #[inline(always)]
-    pub unsafe fn row_value<T: Copy + Default>(&self, column: usize) -> &'a [T; 1] {
+    pub unsafe fn row_value<T: Copy + Default>(&self, input: usize) -> &'a [T; 1] {
         // SAFETY: a kernel whose tiles lie within a row is given an element for each row of the block.
-        unsafe { &*self.rows.inputs[column].cast::<T>().add(self.block_row).cast() }
+        unsafe { &*self.rows.inputs[input].row::<T>(self.block_row).cast() }
     }
 
-    /// The same for consecutive columns.
+    /// The same for an array.
     #[inline(always)]
-    pub unsafe fn row_values<T: Copy + Default, const COUNT: usize>(&self, first: usize) -> [&'a [T; 1]; COUNT] {
-        // SAFETY: as the caller promises.
-        std::array::from_fn(|position| unsafe { self.row_value(first + position) })
+    pub unsafe fn row_array<T: Copy + Default, const COUNT: usize>(&self, input: usize) -> Arrays<'a, T, 1, COUNT> {
+        let array = &self.rows.inputs[input];
+        // SAFETY: as for `row_value`.
+        unsafe { Arrays::new(array.row(self.block_row), array) }
     }
 
-    /// Each lane's slice. `slice` counts among the slices, which follow `fixed_columns` other input columns.
+    /// The same for a slice.
     #[inline(always)]
-    pub unsafe fn slices<T: Copy + Default>(&self, fixed_columns: usize, slice: usize) -> Slices<'a, T, N> {
-        Slices { columns: self.slice_columns(fixed_columns, slice), first: self.first, zeros: [T::default(); N] }
+    pub unsafe fn row_slice<T: Copy + Default>(&self, input: usize) -> Slices<'a, T, 1> {
+        let array = &self.rows.inputs[input];
+        // SAFETY: as for `row_value`.
+        unsafe { Slices::new(array.row(self.block_row), array) }
     }
 
-    /// The one slice that the whole tile shares, of an input that varies only over the rows of a block.
+    /// The address of the first lane in the first column of an operand.
     #[inline(always)]
-    pub unsafe fn row_slice<T: Copy + Default>(&self, fixed_columns: usize, slice: usize) -> Slices<'a, T, 1> {
-        Slices { columns: self.slice_columns(fixed_columns, slice), first: self.block_row, zeros: [T::default()] }
-    }
-
-    #[inline(always)]
-    fn slice_columns(&self, fixed_columns: usize, slice: usize) -> &'a [*const u8] {
-        let lengths = self.rows.slice_lengths;
-        let first = fixed_columns + lengths[..slice].iter().sum::<usize>();
-        &self.rows.inputs[first..][..lengths[slice]]
+    fn lanes_of<T>(&self, array: &CpuArray) -> *mut T {
+        if N == 1 { array.row(self.first) } else { array.address.cast::<T>().wrapping_add(self.first) }
     }
 
     /// The slot of scratch memory that comes after `offset` bytes of each row's.
@@ -106,42 +111,53 @@ impl<'a, const N: usize> Tile<'a, N> {
         unsafe { &mut *self.rows.scratch.add(offset * N).cast() }
     }
 
-    /// Writes consecutive output columns.
+    /// A slot of `len` numbers for each entry of an extent, which comes after `offset` bytes of each entry's.
+    ///
+    /// The conditions are those of [`scratch`](Self::scratch), and `signature` must be the kernel's.
     #[inline(always)]
-    pub unsafe fn store<T: Copy + Default>(&self, first: usize, columns: &[[T; N]]) {
-        for (&address, column) in self.rows.outputs[first..first + columns.len()].iter().zip(columns) {
-            // SAFETY: as for `column`, and nothing else has access to these rows of the outputs.
-            unsafe { address.cast::<T>().add(self.first).cast::<[T; N]>().write(*column) };
+    #[allow(clippy::mut_from_ref, reason = "each slot is taken once")]
+    pub unsafe fn slot<T: Copy>(&self, signature: &Signature, extent: usize, offset: usize, len: usize) -> &'a mut [T] {
+        let capacities = self.rows.capacities;
+        let earlier = signature.extents[..extent].iter().zip(capacities);
+        let earlier_bytes: usize = earlier.map(|(earlier, capacity)| capacity * earlier.entry_bytes).sum();
+        let start = signature.scratch_bytes + earlier_bytes + capacities[extent] * offset;
+        // SAFETY: as the caller promises; and any bits are a number.
+        unsafe { std::slice::from_raw_parts_mut(self.rows.scratch.add(start * N).cast(), capacities[extent] * len) }
+    }
+
+    /// The capacity of each extent.
+    #[inline(always)]
+    pub fn capacities<const EXTENTS: usize>(&self) -> &'a [usize; EXTENTS] {
+        self.rows.capacities.first_chunk().expect("a call has a capacity for each extent")
+    }
+
+    /// Whether some lane needs more than the capacities. If so the needs are passed on, and nothing may be stored.
+    #[inline(always)]
+    pub fn is_short<const EXTENTS: usize>(&self, needs: &[usize; EXTENTS]) -> bool {
+        let is_short = needs.iter().zip(self.capacities::<EXTENTS>()).any(|(need, capacity)| need > capacity);
+        if is_short {
+            self.rows.needs.iter().zip(needs).for_each(|(reported, &need)| reported.set(need));
         }
-    }
-}
-
-/// The slices of `N` consecutive rows, as a column for each entry.
-#[derive(Debug)]
-pub struct Slices<'a, T, const N: usize> {
-    columns: &'a [*const u8],
-    first: usize,
-    zeros: [T; N],
-}
-
-impl<T: Copy, const N: usize> Slices<'_, T, N> {
-    /// The entries in each.
-    #[inline(always)]
-    #[allow(clippy::len_without_is_empty)]
-    pub fn len(&self) -> usize {
-        self.columns.len()
+        is_short
     }
 
-    /// One entry of each, or zeros if there is no such entry.
+    /// An output that is given number by number. Each is taken only once.
     #[inline(always)]
-    pub fn entry(&self, entry: usize) -> &[T; N] {
-        // Which entries exist may be hard to predict, so nothing here branches.
-        let exists = entry < self.len();
-        // SAFETY: this reads the entry's own address if it exists, and otherwise a constant.
-        let column = unsafe { *select(exists, self.columns.as_ptr().wrapping_add(entry), const { &std::ptr::null() }) };
-        let lanes = column.cast::<T>().wrapping_add(self.first).cast();
-        // SAFETY: the tile lies within the rows, whose columns are contiguous, aligned and of the kernel's types.
-        unsafe { &*select(exists, lanes, &raw const self.zeros) }
+    pub unsafe fn emitted<T: Copy>(&self, output: usize) -> Emitted<'a, T, N> {
+        let array = &self.rows.outputs[output];
+        // SAFETY: as for `column`, and nothing else has access to these rows of the output.
+        unsafe { Emitted::new(self.lanes_of(array), array) }
+    }
+
+    /// Writes every column of an output.
+    #[inline(always)]
+    pub unsafe fn store<T: Copy + Default>(&self, output: usize, columns: &[[T; N]]) {
+        let array = self.rows.outputs[output];
+        let first = self.lanes_of::<T>(&array);
+        for (position, column) in columns.iter().enumerate() {
+            // SAFETY: as for `emitted`.
+            unsafe { first.offset(position as isize * array.column_stride).cast::<[T; N]>().write(*column) };
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use super::sums::SumPlan;
 use crate::array::{Bound, View};
 use crate::base::{CpuPath, Error, Evaluated, Settings};
 use crate::device::Task;
-use crate::kernel::{Kernel, Words};
+use crate::kernel::{Kernel, Needs, Words};
 use crate::reduce::{Op, Partial};
 
 /// The running sums that a linear predictor is split into, so that they can be formed side by side.
@@ -22,6 +22,10 @@ pub(crate) struct Pass<'a> {
     pub kernel: &'static Kernel,
     /// The kernel's uniform words.
     pub uniforms: Vec<u64>,
+    /// Estimated machine operations for one row of the kernel.
+    pub cost: u64,
+    /// A guess at the need of each of its extents, or nothing.
+    pub expected_needs: Needs,
     pub coefficients: Vec<f64>,
     /// The vector of a Hessian-vector product. In other passes it is empty.
     pub direction: Vec<f64>,
@@ -42,7 +46,18 @@ impl<'a> Pass<'a> {
         kernel.prepare_words(&model.uniform_numbers(&coefficients), &mut words)?;
         let arrays = model.arrays.iter().map(|array| array.view(kernel)).collect::<Result<_, _>>()?;
         let tables = model.tables.iter().map(|table| table.view()).collect();
-        Ok(Self { model, plan, kernel, uniforms: words.to_vec(), coefficients, direction, arrays, tables })
+        Ok(Self {
+            model,
+            plan,
+            kernel,
+            uniforms: words.to_vec(),
+            cost: kernel.cost,
+            expected_needs: Needs::new(),
+            coefficients,
+            direction,
+            arrays,
+            tables,
+        })
     }
 
     /// One of the model's arrays. Its batch has at most one axis.
@@ -79,7 +94,7 @@ impl Task for Pass<'_> {
     }
 
     fn run_on_cpu(&self, settings: &Settings) -> Result<Evaluated<Vec<f64>>, Error> {
-        super::cpu::run(self, settings.cpu_path, settings.threads)
+        super::cpu::run(self, settings)
     }
 }
 

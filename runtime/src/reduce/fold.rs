@@ -6,7 +6,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use rowjet_abi::ElementType;
 
 use super::Op;
-use crate::array::walk;
+use crate::array::{Buffer, walk};
 use crate::base::CpuPath;
 use crate::kernel::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
 
@@ -21,6 +21,7 @@ pub(crate) struct Fold {
     identity: fn() -> *const u8,
     accumulate: unsafe fn(into: *mut u8, values: *const u8, rows: usize, width: usize),
     collapse: unsafe fn(values: *mut u8, spare: *mut u8, rows: usize, width: usize) -> *const u8,
+    collapse_columns: unsafe fn(values: Buffer, spare: *mut u8, rows: usize, columns: usize) -> *const u8,
 }
 
 impl Fold {
@@ -70,6 +71,18 @@ impl Fold {
         unsafe { (self.collapse)(values, spare, rows, width) }
     }
 
+    /// Combines the first `rows` values of each column in the binary tree, overwriting them and `spare`. Gives the address
+    /// of the results, which lie side by side.
+    ///
+    /// # Safety
+    ///
+    /// There must be a row and a column, and each column must have room for the next power of two of rows. The memory
+    /// must be aligned and initialised, and `spare` must be as large as `values` and apart from it.
+    pub unsafe fn collapse_columns(self, values: Buffer, spare: *mut u8, rows: usize, columns: usize) -> *const u8 {
+        // SAFETY: as the caller promises.
+        unsafe { (self.collapse_columns)(values, spare, rows, columns) }
+    }
+
     fn of_kind<K: Kind>(op: Op, path: CpuPath) -> Self {
         match op {
             Op::Sum => Self::of::<Sum<K>>(path),
@@ -83,10 +96,20 @@ impl Fold {
         let identity = || std::ptr::from_ref(C::IDENTITY).cast();
         match path {
             #[cfg(target_arch = "x86_64")]
-            CpuPath::Avx2 | CpuPath::Avx512 => {
-                Self { size, identity, accumulate: accumulate_avx2::<C>, collapse: collapse_avx2::<C> }
-            }
-            _ => Self { size, identity, accumulate: accumulate::<C>, collapse: collapse::<C> },
+            CpuPath::Avx2 | CpuPath::Avx512 => Self {
+                size,
+                identity,
+                accumulate: accumulate_avx2::<C>,
+                collapse: collapse_avx2::<C>,
+                collapse_columns: collapse_columns_avx2::<C>,
+            },
+            _ => Self {
+                size,
+                identity,
+                accumulate: accumulate::<C>,
+                collapse: collapse::<C>,
+                collapse_columns: collapse_columns::<C>,
+            },
         }
     }
 }
@@ -103,6 +126,13 @@ unsafe fn accumulate_avx2<C: Combine>(into: *mut u8, values: *const u8, rows: us
 unsafe fn collapse_avx2<C: Combine>(values: *mut u8, spare: *mut u8, rows: usize, width: usize) -> *const u8 {
     // SAFETY: the caller meets the conditions of `Fold::collapse`.
     unsafe { collapse::<C>(values, spare, rows, width) }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn collapse_columns_avx2<C: Combine>(values: Buffer, spare: *mut u8, rows: usize, columns: usize) -> *const u8 {
+    // SAFETY: the caller meets the conditions of `Fold::collapse_columns`.
+    unsafe { collapse_columns::<C>(values, spare, rows, columns) }
 }
 
 #[inline(always)]
@@ -138,6 +168,51 @@ unsafe fn collapse<C: Combine>(mut values: *mut u8, mut spare: *mut u8, mut rows
         rows = rows_left;
     }
     values
+}
+
+/// Once each column is a power of two long and the next follows at once, neighbours in the tree are neighbours in memory.
+/// Each level is then one loop over all the columns.
+#[inline(always)]
+unsafe fn collapse_columns<C: Combine>(values: Buffer, spare: *mut u8, rows: usize, columns: usize) -> *const u8 {
+    let mut len = rows.next_power_of_two();
+    let mut pitch = values.pitch / size_of::<C::Bits>();
+    // SAFETY: by the conditions of `Fold::collapse_columns`, these are the columns, which nothing else refers to.
+    let mut from: &mut [C::Bits] = unsafe { from_raw_parts_mut(values.address.cast(), columns * pitch) };
+    // SAFETY: by the same conditions, the spare memory is as large.
+    let mut to: &mut [C::Bits] = unsafe { from_raw_parts_mut(spare.cast(), columns * pitch) };
+    if rows < len {
+        from.chunks_exact_mut(pitch).for_each(|column| column[rows..len].fill(*C::IDENTITY));
+    }
+    while pitch > 1 {
+        let len_left = len.div_ceil(4);
+        if pitch == len {
+            by_neighbours::<C>(&from[..columns * len], &mut to[..columns * len_left]);
+        } else {
+            for (column, to) in from.chunks_exact(pitch).zip(to.chunks_exact_mut(len_left)) {
+                by_neighbours::<C>(&column[..len], to);
+            }
+        }
+        std::mem::swap(&mut from, &mut to);
+        len = len_left;
+        pitch = len_left;
+    }
+    from.as_ptr().cast()
+}
+
+/// Up to two levels of the tree. `from` is one, two or four times as long as `to`.
+#[inline(always)]
+fn by_neighbours<C: Combine>(from: &[C::Bits], to: &mut [C::Bits]) {
+    if from.len() == 4 * to.len() {
+        for (&[a, b, c, d], to) in from.as_chunks().0.iter().zip(to) {
+            *to = C::combine(C::combine(a, b), C::combine(c, d));
+        }
+    } else if from.len() == 2 * to.len() {
+        for (&[a, b], to) in from.as_chunks().0.iter().zip(to) {
+            *to = C::combine(a, b);
+        }
+    } else {
+        to.iter_mut().zip(from).for_each(|(to, &value)| *to = value);
+    }
 }
 
 /// Two levels of the tree: each four rows become one, and so do the rows left over.

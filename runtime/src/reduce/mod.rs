@@ -3,10 +3,12 @@
 mod fold;
 mod merge;
 mod partial;
+mod scattered;
 mod tree;
 
 pub use merge::Merge;
-pub(crate) use partial::Partial;
+pub(crate) use partial::{Part, Partial};
+pub(crate) use scattered::ScatteredSum;
 pub(crate) use tree::Tree;
 
 /// How to reduce a kernel's results over its rows, without storing them.

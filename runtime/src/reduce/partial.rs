@@ -1,12 +1,11 @@
 //! The layout of a partial result in host memory.
 
-use rowjet_abi::{Access, Axes};
+use rowjet_abi::{Access, Axes, Operand};
 
 use super::Op;
 use super::fold::Fold;
-use crate::array::Element;
+use crate::array::{Buffer, Element};
 use crate::base::CpuPath;
-use crate::kernel::Operand;
 
 const WORD_BYTES: usize = size_of::<u64>();
 
@@ -14,7 +13,7 @@ const WORD_BYTES: usize = size_of::<u64>();
 /// column starts at a multiple of 8 bytes.
 #[derive(Clone, Copy)]
 pub(crate) struct Partial<'a> {
-    pub outputs: &'a [Operand],
+    pub outputs: &'a [Operand<'a>],
     pub op: Op,
     /// The instruction set to combine with, which the processor must have.
     pub path: CpuPath,
@@ -22,13 +21,28 @@ pub(crate) struct Partial<'a> {
     pub width: usize,
 }
 
-/// One column of a partial result.
+/// One output's columns within a partial result.
 #[derive(Clone, Copy)]
-pub(crate) struct PartialColumn {
+pub(crate) struct Part {
     /// How its values are combined.
     pub fold: Fold,
     /// The bytes from the start of the partial result to its first value.
     pub offset: usize,
+    pub columns: usize,
+    /// The bytes from one column to the next.
+    pub pitch: usize,
+}
+
+impl Part {
+    /// Its columns in the partial result at this address.
+    pub fn within(self, partial: *mut u8) -> Buffer {
+        Buffer { address: partial.wrapping_add(self.offset), pitch: self.pitch }
+    }
+
+    /// The elements from its start to its end. Those that pad a column are combined like any other, and never read.
+    fn len(self) -> usize {
+        self.columns * self.pitch / self.fold.size
+    }
 }
 
 impl Partial<'static> {
@@ -47,28 +61,27 @@ impl Partial<'_> {
 
     /// Its length in 64-bit words. It saturates, so that one too large to allocate says so.
     pub fn words(self) -> usize {
-        let words = |output: &Operand| (self.pitch(output.ty.size()) / WORD_BYTES).saturating_mul(output.count());
+        let words = |output: &Operand<'_>| (self.pitch(output.ty.size()) / WORD_BYTES).saturating_mul(output.count());
         self.outputs.iter().map(words).fold(0, usize::saturating_add)
     }
 
-    /// The columns of every output, in order.
-    pub fn columns(self) -> impl Iterator<Item = PartialColumn> {
-        let folds_of =
-            move |output: &Operand| std::iter::repeat_n(Fold::new(output.ty, self.op, self.path), output.count());
+    /// One for each output, in order.
+    pub fn parts(self) -> impl Iterator<Item = Part> {
         let mut end = 0;
-        self.outputs.iter().flat_map(folds_of).map(move |fold| {
-            let offset = end;
-            end += self.pitch(fold.size);
-            PartialColumn { fold, offset }
+        self.outputs.iter().map(move |output| {
+            let fold = Fold::new(output.ty, self.op, self.path);
+            let part = Part { fold, offset: end, columns: output.count(), pitch: self.pitch(fold.size) };
+            end += part.columns * part.pitch;
+            part
         })
     }
 
     /// Makes `into` the result of no rows.
     pub fn clear(self, into: &mut [u64]) {
         let into = into[..self.words()].as_mut_ptr().cast::<u8>();
-        for PartialColumn { fold, offset } in self.columns() {
-            // SAFETY: the column lies within the partial result.
-            unsafe { fold.clear(into.add(offset), self.width) };
+        for part in self.parts().filter(|part| part.columns > 0) {
+            // SAFETY: the part lies within the partial result.
+            unsafe { part.fold.clear(into.add(part.offset), part.len()) };
         }
     }
 
@@ -77,9 +90,9 @@ impl Partial<'_> {
         let words = self.words();
         let into = into[..words].as_mut_ptr().cast::<u8>();
         let other = other[..words].as_ptr().cast::<u8>();
-        for PartialColumn { fold, offset } in self.columns() {
-            // SAFETY: the column lies within both partial results.
-            unsafe { fold.accumulate(into.add(offset), other.add(offset), 1, self.width) };
+        for part in self.parts().filter(|part| part.columns > 0) {
+            // SAFETY: the part lies within both partial results.
+            unsafe { part.fold.accumulate(into.add(part.offset), other.add(part.offset), 1, part.len()) };
         }
     }
 }

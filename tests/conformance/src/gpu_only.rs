@@ -52,6 +52,7 @@ fn described(kernel: &Kernel, all_words: usize, prepare: fn(&[u64], &mut [u64]))
         prepare,
         cpu: rt::CpuCode { lanes: 1, portable: no_code, avx2: no_code, avx512: no_code },
         cpu_one_lane: None,
+        tiles_keep_to_a_row: false,
         cuda: code(testing::gpu_code(kernel, Target::Cuda).expect("every kernel has CUDA")),
         ptx: testing::gpu_code(kernel, Target::Ptx).map(code),
     }))

@@ -16,8 +16,8 @@ unsafe fn one_ulp_off(rows: &rt::CpuRows<'_>) -> Result<(), rt::Refusal> {
     // SAFETY: the rows are for this kernel, whose one input and one output are `f64`.
     unsafe {
         (RIGHT.cpu.portable)(rows)?;
-        for row in (0..rows.count).filter(|&row| *rows.inputs[0].cast::<f64>().add(row) == 2.0) {
-            *rows.outputs[0].cast::<u64>().add(row) += 1;
+        for row in (0..rows.count).filter(|&row| *rows.inputs[0].address.cast::<f64>().add(row) == 2.0) {
+            *rows.outputs[0].address.cast::<u64>().add(row) += 1;
         }
     }
     Ok(())
@@ -27,7 +27,10 @@ unsafe fn one_ulp_off(rows: &rt::CpuRows<'_>) -> Result<(), rt::Refusal> {
 unsafe fn accumulates(rows: &rt::CpuRows<'_>) -> Result<(), rt::Refusal> {
     for row in 0..rows.count {
         // SAFETY: as above; and the runtime's buffers are initialised.
-        unsafe { *rows.outputs[0].cast::<f64>().add(row) += rows.inputs[0].cast::<f64>().add(row).read().powi(2) };
+        unsafe {
+            *rows.outputs[0].address.cast::<f64>().add(row) +=
+                rows.inputs[0].address.cast::<f64>().add(row).read().powi(2)
+        };
     }
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+use rowjet_abi::LengthSource;
 
 use super::interface::{Exposed, Method};
 use super::{ident, index, nested, records, user_name};
 use crate::base::signature::{Access, ArgumentKind, Axes};
-use crate::kernel::{Program, Purpose, Service};
+use crate::kernel::{Program, Purpose, Service, length_source};
 
 /// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
 fn is_held(exposed: &Exposed) -> bool {
@@ -96,6 +97,9 @@ pub fn summary(method: &Method) -> String {
         Purpose::Order(0) => "the value".into(),
         Purpose::Order(1) => "the value and its first derivatives".into(),
         Purpose::Order(order) => format!("the value and its derivatives to order {order}"),
+        Purpose::Contraction(2) if method.kernel.outputs.iter().any(|output| !output.by.is_empty()) => {
+            "the Hessian times the direction that the `u_` arguments make up".into()
+        }
         Purpose::Contraction(2) => "the Hessian times the direction `u`".into(),
         Purpose::Contraction(3) => "the third derivative contracted with the direction `u`".into(),
         Purpose::Contraction(_) => "the fourth derivative contracted with the directions `u` and `v`".into(),
@@ -110,28 +114,30 @@ pub fn summary(method: &Method) -> String {
 pub struct Call {
     pub statements: TokenStream,
     pub updates: Vec<TokenStream>,
-    /// The method's parameters for the directions of a contraction.
+    /// The method's parameters for the directions or the cotangents of a contraction.
     pub directions: TokenStream,
 }
 
 impl Call {
     pub fn new(method: &Method) -> Call {
-        let declared = method.kernel.shared.declared_arguments;
         let mut call = Call { statements: TokenStream::new(), updates: Vec::new(), directions: TokenStream::new() };
         let mut inputs = Vec::new();
         let mut tables = Vec::new();
-        for (position, exposed) in
-            method.arguments.iter().enumerate().filter(|(_, exposed)| exposed.kind != ArgumentKind::Uniform)
-        {
+        for (position, exposed) in method.arguments.iter().enumerate() {
             let name = user_name(&exposed.field.name);
             let ty = &exposed.ty;
+            if exposed.kind == ArgumentKind::Uniform {
+                let value = row_type(exposed);
+                call.directions.extend((!method.is_declared(position)).then(|| quote!(#name: #value,)));
+                continue;
+            }
             let view = if exposed.is_updated() {
                 let pair = format_ident!("updated_{position}");
                 call.statements
                     .extend(quote!(let #pair = rt::vouch!(unsafe { rt::updated::<#ty, _>(&mut self.#name) });));
                 call.updates.push(quote!(#pair.1));
                 quote!(#pair.0)
-            } else if position < declared {
+            } else if method.is_declared(position) {
                 quote!(rt::view::<#ty, _>(&self.#name))
             } else {
                 call.directions.extend(quote!(#name: impl Input<#ty>,));
@@ -237,10 +243,21 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     let result = method.result();
     let element = method.element();
     let outputs = views(&method.outputs, &call.updates);
+    let length = |argument: usize| match length_source(&method.kernel.arguments, argument) {
+        LengthSource::Table(table) => {
+            let table = index(table);
+            quote!(call.length(rt::LengthSource::Table(#table)))
+        }
+        LengthSource::Input(input) => {
+            let input = index(input);
+            quote!(call.length(rt::LengthSource::Input(#input)))
+        }
+    };
+    let lengths: Vec<TokenStream> = method.lengths().into_iter().map(length).collect();
     // A method that allocates its results, and its twin that fills the caller's.
     let twins = |function: Function, shape: TokenStream, run: TokenStream| {
         let allocating = quote! {
-            let mut out = #result::zeros(#shape)?;
+            let mut out = #result::zeros(#shape #(, #lengths)*)?;
             let placement = #run?;
             Ok(rt::evaluated(out, placement))
         };
@@ -283,10 +300,14 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     quote!(#stored #reduced #(#reductions)*)
 }
 
-/// The numbers of the uniform arguments in `self`.
+/// The numbers of the uniform arguments in `self`, and then of those that are parameters of the method.
 pub fn uniform_words(method: &Method) -> TokenStream {
-    let uniforms = method.arguments.iter().filter(|exposed| exposed.kind == ArgumentKind::Uniform);
-    gathered("words", uniforms.map(|exposed| (exposed, borrowed_uniform(exposed))).collect())
+    let uniforms = method.arguments.iter().enumerate().filter(|(_, exposed)| exposed.kind == ArgumentKind::Uniform);
+    let borrowed = uniforms.map(|(position, exposed)| {
+        let name = user_name(&exposed.field.name);
+        (exposed, if method.is_declared(position) { borrowed_uniform(exposed) } else { quote!(&#name) })
+    });
+    words(borrowed.collect())
 }
 
 /// A reference to the value of a uniform argument in `self`.
@@ -295,11 +316,10 @@ pub fn borrowed_uniform(exposed: &Exposed) -> TokenStream {
     if exposed.is_generic() { quote!(::core::borrow::Borrow::borrow(&self.#name)) } else { quote!(&self.#name) }
 }
 
-/// An array with one item for each number of some references.
-pub fn gathered(start: &str, values: Vec<(&Exposed, TokenStream)>) -> TokenStream {
-    let start = ident(start);
+/// An array with the bits of each number of some references.
+pub fn words(values: Vec<(&Exposed, TokenStream)>) -> TokenStream {
     let count = index(values.iter().map(|(exposed, _)| exposed.field.count()).sum());
     let (types, values): (Vec<_>, Vec<_>) =
         values.into_iter().map(|(exposed, value)| (row_type(exposed), value)).unzip();
-    quote!(rt::#start::<#count>()#(.with::<#types>(#values))*.items)
+    quote!(rt::words::<#count>()#(.with::<#types>(#values))*.items)
 }

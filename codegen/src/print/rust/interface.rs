@@ -1,13 +1,16 @@
 //! What a program's module shows its users, and how one interface serves several element types.
 
+use std::collections::BTreeSet;
+
 use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
+use rowjet_abi::{Length, LengthSource};
 
 use super::{bindings, calls, ident, index, items, kernels, results, row, taylor};
 use crate::base::number::Scalar;
 use crate::base::signature::{Access, Argument, ArgumentKind, Axes, Field};
-use crate::kernel::{Kernel, Program, Purpose, Service, Shared};
+use crate::kernel::{Kernel, Output, Program, Purpose, Service, Shared};
 use crate::print::names::plain;
 
 /// Type names that a generated module uses, which a type parameter must not hide.
@@ -121,7 +124,43 @@ impl<'p> Method<'p> {
 
     /// The fields of the struct that holds its results.
     pub fn fields(&self) -> impl Iterator<Item = &Exposed<'p>> {
-        self.outputs.iter().chain(&self.offsets).chain(&self.records)
+        self.results().map(|(exposed, _)| exposed).chain(&self.offsets).chain(&self.records)
+    }
+
+    /// Its [`outputs`](Self::outputs) as the struct lists them: by order, whether or not they are summed.
+    pub fn results(&self) -> impl Iterator<Item = (&Exposed<'p>, &'p Output)> {
+        let mut results: Vec<_> = self.outputs.iter().zip(&self.kernel.outputs).collect();
+        results.sort_by_key(|(_, output)| output.by.len());
+        results.into_iter()
+    }
+
+    /// The position of each table or slice that some result is as long as, in ascending order.
+    pub fn lengths(&self) -> Vec<usize> {
+        let sources = self.kernel.outputs.iter().flat_map(|output| &output.lengths);
+        let arguments: BTreeSet<usize> = sources.map(|length| self.argument_of(length.source)).collect();
+        arguments.into_iter().collect()
+    }
+
+    /// The dimensions of an output: each a number, or what `length` gives for the position of a table or a slice.
+    pub fn dims<D>(&self, output: &Output, number: impl Fn(usize) -> D, length: impl Fn(usize) -> D) -> Vec<D> {
+        let mut dims: Vec<D> = output.field.dims.iter().map(|&dim| number(dim)).collect();
+        for Length { axis, source } in &output.lengths {
+            dims[*axis] = length(self.argument_of(*source));
+        }
+        dims
+    }
+
+    fn argument_of(&self, source: LengthSource) -> usize {
+        let operands = self.kernel.operands();
+        match source {
+            LengthSource::Table(table) => operands.table_arguments[table],
+            LengthSource::Input(input) => operands.input_arguments[input],
+        }
+    }
+
+    /// Whether the argument at this position is a field of `Inputs`. The others are parameters of the method.
+    pub fn is_declared(&self, position: usize) -> bool {
+        position < self.kernel.shared.declared_arguments
     }
 
     fn all(program: &'p Program) -> Option<Vec<Method<'p>>> {

@@ -55,11 +55,18 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
         ("checks", &slice(checks, 2)),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
         ("cpu", &cpu.loops),
-        ("cpu_one_lane", if tiles_keep_to_a_row(kernel) { "Some(rt::CpuCode::one_lane::<Code>())" } else { "None" }),
+        ("cpu_one_lane", one_lane_code(kernel)),
+        ("tiles_keep_to_a_row", &tiles_keep_to_a_row(kernel).to_string()),
         ("cuda", &gpu_code(kernel, &cuda::code(kernel), pieces)),
         ("ptx", &ptx),
     ];
     fill(templates::KERNEL, &texts)
+}
+
+/// The code for one row at a time. Without loops or memory, a whole tile costs too little to be worth avoiding.
+fn one_lane_code(kernel: &Kernel) -> &'static str {
+    let is_wanted = tiles_keep_to_a_row(kernel) || kernel.staged.row.has_loops() || kernel.has_memory();
+    if is_wanted { "Some(rt::CpuCode::one_lane::<Code>())" } else { "None" }
 }
 
 fn operand(Operand { name, ty, dims, axes, access, lengths, streaming }: &Operand) -> String {

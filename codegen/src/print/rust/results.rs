@@ -1,11 +1,12 @@
 //! The struct that holds a method's results: its fields, how to allocate it, and how to read a derivative.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 
 use super::interface::{Exposed, Method};
 use super::{ident, index, user_name};
 use crate::kernel::{Differentiated, Entry, Output, Purpose};
+use crate::print::names::plain;
 
 /// A field of the struct.
 struct Member<'m> {
@@ -18,6 +19,8 @@ struct Member<'m> {
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
     Batch,
+    /// There are none: every call sums it over the rows.
+    Summed,
     /// The start of each row's records, and the end of the last.
     Offsets,
     Records,
@@ -45,7 +48,8 @@ pub fn items(method: &Method) -> Vec<TokenStream> {
 /// In the order of [`Method::fields`].
 fn members<'m>(method: &'m Method) -> Vec<Member<'m>> {
     let kernel = method.kernel;
-    let results = kernel.outputs[..method.outputs.len()].iter().map(|output| (output, Extent::Batch));
+    let results =
+        method.results().map(|(_, output)| (output, if output.is_summed { Extent::Summed } else { Extent::Batch }));
     let offsets = kernel.offsets().map(|output| (output, Extent::Offsets));
     let records = kernel.record_outputs.iter().map(|output| (output, Extent::Records));
     let outputs = results.chain(offsets).chain(records);
@@ -75,19 +79,39 @@ fn declaration(method: &Method, members: &[Member]) -> TokenStream {
 
 fn field_docs(method: &Method, Member { exposed, output, extent }: &Member) -> String {
     let (values, first_axes) = match extent {
-        Extent::Batch => ("The program's result", "batch.."),
-        Extent::Records => ("The records", "records"),
+        Extent::Batch => ("The program's result", Some("batch..")),
+        Extent::Summed => ("The program's result", None),
+        Extent::Records => ("The records", Some("records")),
         Extent::Offsets => {
             return " One more than there are rows: row `i` has the records `offsets[i]..offsets[i + 1]`.".into();
         }
     };
     let what = match output.entries {
+        None if !output.by.is_empty() => by_argument(method, output),
         None => values.into(),
         Some(_) if method.kernel.purpose == Purpose::Dense => "The partials that `dense` lists, in that order".into(),
         Some(_) => format!("A column for each entry of [`{}::{}`]", method.result(), exposed.field.name.to_uppercase()),
     };
-    let dims: String = exposed.field.dims.iter().map(|dim| format!(", {dim}")).collect();
-    format!(" {what}: `{}` of shape `[{first_axes}{dims}]`.", exposed.ty)
+    let dims = method.dims(output, |dim| dim.to_string(), |argument| length_name(method, argument));
+    let shape: Vec<String> = first_axes.map(String::from).into_iter().chain(dims).collect();
+    format!(" {what}: `{}` of shape `[{}]`.", exposed.ty, shape.join(", "))
+}
+
+/// What a derivative by argument is.
+fn by_argument(method: &Method, output: &Output) -> String {
+    let names: Vec<String> = output.by.iter().map(|&by| format!("`{}`", method.arguments[by].field.name)).collect();
+    let what = match method.kernel.purpose {
+        Purpose::Order(_) => "The derivative by",
+        _ => "The part of the product for",
+    };
+    format!("{what} {}{}", names.join(" and "), if output.is_summed { ", summed over all rows" } else { "" })
+}
+
+/// The parameter of a constructor that has the length of the table or the slice at this position.
+fn length_name(method: &Method, argument: usize) -> String {
+    let name = |position: usize| plain(&method.arguments[position].field.name);
+    let is_ambiguous = method.lengths().into_iter().any(|other| other != argument && name(other) == name(argument));
+    if is_ambiguous { format!("{}_len_{argument}", name(argument)) } else { format!("{}_len", name(argument)) }
 }
 
 /// `zeros` on the host, and `resident` and `to_host` on the GPU.
@@ -100,8 +124,11 @@ fn constructors(method: &Method, members: &[Member]) -> [TokenStream; 2] {
         let output = format_ident!("{location}_output");
         let records = format_ident!("{location}_records");
         let allocate = |member: &Member| {
-            let dims = dims(member.exposed);
+            let length = |argument| ident(&length_name(method, argument)).into_token_stream();
+            let dims = method.dims(member.output, |dim| index(dim).into_token_stream(), length);
+            let dims = quote!(&[#(#dims),*]);
             match member.extent {
+                Extent::Summed => quote!(rt::#output(#device &[], #dims)?),
                 Extent::Batch => quote!(rt::#output(#device batch, #dims)?),
                 Extent::Offsets => quote!(rt::#records(#device rt::offset_count(batch)?, #dims)?),
                 Extent::Records => quote!(rt::#records(#device records, #dims)?),
@@ -112,14 +139,21 @@ fn constructors(method: &Method, members: &[Member]) -> [TokenStream; 2] {
     let on_host = zeros("host", quote!());
     let on_gpu = zeros("resident", quote!(device,));
     let records = method.offsets.is_some().then(|| quote!(records: usize));
-    let detail = if records.is_some() { "and for this many records" } else { "with each column contiguous" };
+    let lengths: Vec<_> = method.lengths().into_iter().map(|argument| ident(&length_name(method, argument))).collect();
+    let detail = if records.is_some() {
+        "and for this many records"
+    } else if lengths.is_empty() {
+        "with each column contiguous"
+    } else {
+        "and for tables and slices of these lengths"
+    };
     let host_docs = format!(" Zeros on the host for a batch of this shape, {detail}.");
     let gpu_docs = format!(" Zeros on the GPU for a batch of this shape, {detail}.");
     [
         quote! {
             impl<#element> #result<#(ArrayD<#types>),*> {
                 #[doc = #host_docs]
-                pub fn zeros(batch: &[usize], #records) -> Result<Self, Error> {
+                pub fn zeros(batch: &[usize], #(#lengths: usize,)* #records) -> Result<Self, Error> {
                     Ok(Self { #(#names: #on_host),* })
                 }
             }
@@ -127,7 +161,7 @@ fn constructors(method: &Method, members: &[Member]) -> [TokenStream; 2] {
         quote! {
             impl<#element> #result<#(DeviceArray<#types>),*> {
                 #[doc = #gpu_docs]
-                pub fn resident(device: &Device, batch: &[usize], #records) -> Result<Self, Error> {
+                pub fn resident(device: &Device, batch: &[usize], #(#lengths: usize,)* #records) -> Result<Self, Error> {
                     Ok(Self { #(#names: #on_gpu),* })
                 }
                 /// Copies every field to the host.

@@ -1,11 +1,11 @@
 //! The module `row`, with a plain function for each kernel.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
 
-use super::calls::{gathered, row_type, summary};
+use super::calls::{row_type, summary, words};
 use super::interface::{Exposed, Method};
-use super::{ident, nested, user_name};
+use super::{ident, index, nested, user_name};
 use crate::base::signature::{Access, ArgumentKind};
 use crate::print::names::Names;
 
@@ -23,14 +23,16 @@ pub fn functions(methods: &[Method]) -> TokenStream {
 /// A function's parameters, and how each reaches the runtime's `OneRow`.
 #[derive(Default)]
 struct Arguments<'m> {
+    /// The name of each argument.
+    names: Vec<Ident>,
     parameters: Vec<TokenStream>,
     /// A reference to each of these values.
     uniforms: Vec<(&'m Exposed<'m>, TokenStream)>,
-    inputs: Vec<(&'m Exposed<'m>, TokenStream)>,
-    updates: Vec<(&'m Exposed<'m>, TokenStream)>,
+    /// The `CpuArray` of each of these.
+    inputs: Vec<TokenStream>,
+    updates: Vec<TokenStream>,
     /// The name of each of these parameters.
-    tables: Vec<proc_macro2::Ident>,
-    slices: Vec<proc_macro2::Ident>,
+    tables: Vec<Ident>,
 }
 
 impl<'m> Arguments<'m> {
@@ -40,46 +42,72 @@ impl<'m> Arguments<'m> {
         for exposed in &method.arguments {
             let name = ident(&names.fresh(&exposed.field.name));
             let ty = row_type(exposed);
+            let element = &exposed.ty;
+            let input = |reference: TokenStream| quote!(rt::CpuArray::of::<#element, _>(#reference));
             match exposed.access {
-                Access::Gather | Access::Slice => {
+                Access::Gather => {
                     own.parameters.push(quote!(#name: &[#ty]));
-                    if exposed.access == Access::Gather { own.tables.push(name) } else { own.slices.push(name) }
+                    own.tables.push(name.clone());
+                }
+                Access::Slice => {
+                    own.parameters.push(quote!(#name: &[#ty]));
+                    own.inputs.push(input(quote!(#name)));
                 }
                 // The caller passes only this row's own entries of a ragged slice, whose fields come just before.
                 Access::Offsets => {
                     let entries = own.tables.last();
-                    own.inputs.push((exposed, quote!(&[0, #entries.len()])));
+                    own.inputs.push(input(quote!(&[0, #entries.len()])));
                 }
                 // An update reads a copy, so that nothing is borrowed both ways.
                 Access::Update => {
                     own.parameters.push(quote!(#name: &mut #ty));
-                    own.inputs.push((exposed, quote!(&{ *#name })));
-                    own.updates.push((exposed, quote!(#name)));
+                    own.inputs.push(input(quote!(&{ *#name })));
+                    own.updates.push(quote!(rt::CpuArray::of_mut::<#element, _>(#name)));
                 }
                 _ => {
                     own.parameters.push(quote!(#name: #ty));
-                    let values =
-                        if exposed.kind == ArgumentKind::Uniform { &mut own.uniforms } else { &mut own.inputs };
-                    values.push((exposed, quote!(&#name)));
+                    if exposed.kind == ArgumentKind::Uniform {
+                        own.uniforms.push((exposed, quote!(&#name)));
+                    } else {
+                        own.inputs.push(input(quote!(&#name)));
+                    }
                 }
             }
+            own.names.push(name);
         }
         own
     }
 }
 
 fn function<'m>(method: &'m Method<'m>) -> TokenStream {
-    let Arguments { parameters, uniforms, inputs, updates, tables, slices } = Arguments::new(method);
-    let uniforms = gathered("words", uniforms);
-    let mut inputs = gathered("sources", inputs);
-    if !slices.is_empty() {
-        inputs = quote!([#inputs.to_vec() #(, rt::addresses(#slices))*].concat());
-    }
-    let fields: Vec<_> = method.outputs.iter().map(|exposed| user_name(&exposed.field.name)).collect();
-    let results = method.outputs.iter().zip(&fields).map(|(exposed, name)| (exposed, quote!(&mut out.#name)));
-    let outputs = gathered("targets", results.chain(updates).collect());
-    let zeros = method.outputs.iter().map(|Exposed { ty, field, .. }| nested(quote!(#ty::default()), &field.dims));
-    let types = method.outputs.iter().map(row_type);
+    let Arguments { names, parameters, uniforms, inputs, updates, tables } = Arguments::new(method);
+    let uniforms = words(uniforms);
+    // A field whose shape is known only at run time is an `ArrayD`, and any other is a number or nested arrays.
+    let types = method.results().map(|(exposed, output)| {
+        let ty = &exposed.ty;
+        if output.lengths.is_empty() { row_type(exposed) } else { quote!(ArrayD<#ty>) }
+    });
+    let zeros = method.results().map(|(Exposed { ty, field, .. }, output)| {
+        let name = user_name(&field.name);
+        if output.lengths.is_empty() {
+            let zeros = nested(quote!(#ty::default()), &field.dims);
+            return quote!(#name: #zeros);
+        }
+        let length = |argument: usize| {
+            let parameter = &names[argument];
+            quote!(#parameter.len())
+        };
+        let dims = method.dims(output, |dim| index(dim).into_token_stream(), length);
+        quote!(#name: rt::host_output(&[], &[#(#dims),*])?)
+    });
+    let targets = method.outputs.iter().zip(&method.kernel.outputs).map(|(Exposed { ty, field, .. }, output)| {
+        let name = user_name(&field.name);
+        match output.lengths.is_empty() {
+            true => quote!(rt::CpuArray::of_mut::<#ty, _>(&mut out.#name)),
+            false => quote!(rt::CpuArray::of_ndarray(&mut out.#name)),
+        }
+    });
+    let outputs = targets.chain(updates);
 
     let name = ident(&method.kernel.name);
     let result = method.result();
@@ -91,13 +119,12 @@ fn function<'m>(method: &'m Method<'m>) -> TokenStream {
         #[doc = #docs]
         #[inline]
         pub fn #name<#element>(#(#parameters),*) -> Result<#result<#(#types),*>, Error> {
-            let mut out = #result { #(#fields: #zeros),* };
+            let mut out = #result { #(#zeros),* };
             match (rt::OneRow {
                 uniforms: &#uniforms,
                 tables: &[#(rt::CpuTable::of(#tables)),*],
-                inputs: &#inputs,
-                slice_lengths: &[#(#slices.len()),*],
-                outputs: &#outputs,
+                inputs: &[#(#inputs),*],
+                outputs: &[#(#outputs),*],
             }) {
                 row => rt::vouch!(unsafe { rt::one_row::<#code>(&row) })?,
             }

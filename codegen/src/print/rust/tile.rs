@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use rowjet_abi::Streaming;
 
 use super::body::Body;
 use super::lanes::{Lanes, tiles_keep_to_a_row};
@@ -37,6 +38,7 @@ impl CpuCode {
         code.pass_inputs(kernel, &operands, &parameters);
         code.pass_scratch(kernel, &parameters);
         code.pass_outputs(kernel, &parameters);
+        code.pass_extents(kernel);
 
         let results = Results::Columns(kernel.columns());
         let lanes = Lanes::of(kernel);
@@ -88,45 +90,30 @@ impl CpuCode {
 
     /// The inputs, and the writers that the last of them gives their offsets.
     fn pass_inputs(&mut self, kernel: &Kernel, operands: &Operands, parameters: &Parameters) {
-        let inputs = || {
-            operands
-                .input_arguments
-                .iter()
-                .map(|&position| (&kernel.arguments[position], &parameters.arguments[position]))
-        };
-        let fixed_columns: usize =
-            inputs().filter(|(it, _)| it.access != Access::Slice).map(|(it, _)| it.field.count()).sum();
-        let mut column = 0;
-        let mut slice = 0;
-        for (argument, name) in inputs() {
-            let field = &argument.field;
-            let ty = storage(field.ty);
+        for (input, &position) in operands.input_arguments.iter().enumerate() {
+            let argument = &kernel.arguments[position];
+            let name = &parameters.arguments[position];
+            let ty = storage(argument.field.ty);
+            let count = index(argument.field.count());
             let is_shared = is_shared_by_tile(kernel, argument);
             let lanes = if is_shared { quote!(1) } else { quote!(N) };
             if argument.access == Access::Slice {
                 let method = if is_shared { "row_slice" } else { "slices" };
-                self.pass(
-                    name,
-                    quote!(&rt::Slices<'_, #ty, #lanes>),
-                    format!("&tile.{method}({fixed_columns}, {slice})"),
-                );
-                slice += 1;
-                continue;
+                self.pass(name, quote!(&rt::Slices<'_, #ty, #lanes>), format!("&tile.{method}({input})"));
+            } else if argument.field.dims.is_empty() {
+                let method = if is_shared { "row_value" } else { "column" };
+                self.pass(name, quote!(&[#ty; #lanes]), format!("tile.{method}({input})"));
+            } else {
+                let method = if is_shared { "row_array" } else { "arrays" };
+                self.pass(name, quote!(&rt::Arrays<'_, #ty, #lanes, #count>), format!("&tile.{method}({input})"));
             }
-            let method = if is_shared { "row_value" } else { "column" };
-            let count = index(field.count());
-            match field.dims.is_empty() {
-                true => self.pass(name, quote!(&[#ty; #lanes]), format!("tile.{method}({column})")),
-                false => self.pass(name, quote!(&[&[#ty; #lanes]; #count]), format!("&tile.{method}s({column})")),
-            }
-            column += field.count();
         }
         for (table, (field, name)) in
             (operands.table_arguments.len()..).zip(kernel.records.iter().zip(&parameters.records))
         {
             let ty = value_type(field.ty);
             let width = index(field.count());
-            let offsets = fixed_columns - 2;
+            let offsets = operands.input_arguments.len() - 1;
             self.pass(name, quote!(&mut rt::Writer<'_, #ty, #width>), format!("&mut tile.writer({table}, {offsets})"));
         }
     }
@@ -136,19 +123,47 @@ impl CpuCode {
             let ty = storage(slot.ty);
             let element = if slot.differs { quote!([#ty; N]) } else { quote!(#ty) };
             let len = index(slot.len);
-            self.pass(name, quote!(&mut [#element; #len]), format!("tile.scratch({})", slot.offset));
+            let offset = slot.offset;
+            match slot.extent {
+                None => self.pass(name, quote!(&mut [#element; #len]), format!("tile.scratch({offset})")),
+                Some(extent) => {
+                    let passed = format!("tile.slot(&KERNEL.signature, {extent}, {offset}, {len})");
+                    self.pass(name, quote!(&mut [#element]), passed);
+                }
+            }
+        }
+    }
+
+    /// The last parameters, if the kernel has extents. Their test goes before the stores, since a short tile makes none.
+    fn pass_extents(&mut self, kernel: &Kernel) {
+        if !kernel.staged.row.extents.is_empty() {
+            let extents = index(kernel.staged.row.extents.len());
+            self.buffers += &format!("let mut needs = [0; {extents}];\n");
+            self.pass("capacities", quote!(&[usize; #extents]), "tile.capacities()".into());
+            self.pass("needs", quote!(&mut [usize; #extents]), "&mut needs".into());
+            self.stores.insert_str(0, "if tile.is_short(&needs) {\n    return [rt::SHORT; N];\n}\n");
         }
     }
 
     fn pass_outputs(&mut self, kernel: &Kernel, parameters: &Parameters) {
-        let mut column = 0;
-        for (output, name) in kernel.outputs.iter().zip(&parameters.outputs) {
+        for (position, (output, name)) in kernel.outputs.iter().zip(&parameters.outputs).enumerate() {
             let ty = storage(output.field.ty);
-            let count = index(output.field.count());
-            self.buffers += &format!("let mut {name} = [[{ty}::default(); N]; {count}];\n");
-            self.pass(name, quote!(&mut [[#ty; N]; #count]), format!("&mut {name}"));
-            self.stores += &format!("tile.store({column}, &{name});\n");
-            column += output.field.count();
+            match output.streaming {
+                None => {
+                    let count = index(output.field.count());
+                    self.buffers += &format!("let mut {name} = [[{ty}::default(); N]; {count}];\n");
+                    self.pass(name, quote!(&mut [[#ty; N]; #count]), format!("&mut {name}"));
+                    self.stores += &format!("tile.store({position}, &{name});\n");
+                }
+                Some(Streaming::Emit) => {
+                    self.pass(name, quote!(&mut rt::Emitted<'_, #ty, N>), format!("&mut tile.emitted({position})"));
+                }
+                Some(Streaming::Scatter { log }) => {
+                    self.buffers += &format!("let mut {name} = tile.scatters(&KERNEL.signature, {log});\n");
+                    self.pass(name, quote!(&mut rt::Scatters<'_, #ty, N>), format!("&mut {name}"));
+                    self.stores += &format!("tile.commit({position}, &{name});\n");
+                }
+            }
         }
     }
 }

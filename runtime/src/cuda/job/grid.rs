@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rowjet_abi::MAX_RANK;
+use rowjet_abi::{MAX_RANK, Operand};
 
 use super::tiling::Tiling;
 use super::{GridWork, Loaded, staged};
@@ -17,7 +17,6 @@ use crate::cuda::launch::{
     Chunk, Launcher, Located, Part, Reduction, Selection, chunk_budget, lay_out, staged_bytes, subtree_rows,
 };
 use crate::job::{Job, Matrix};
-use crate::kernel::Operand;
 
 /// How a job's matrix is cut into chunks of rows.
 pub(super) struct GridCut<'a> {
@@ -29,7 +28,7 @@ pub(super) struct GridCut<'a> {
     /// Whether some operand needs more than one stride down the rows and one across the columns.
     pub is_nested: bool,
     /// `None` unless the host finishes a reduction. One whose results are resident is a single chunk.
-    pub reduction: Option<Reduction>,
+    pub reduction: Option<Reduction<'a>>,
     chunk_rows: usize,
 }
 
@@ -244,7 +243,7 @@ impl Chunk for GridChunk<'_> {
         // An upper bound on the size of the CUDA struct that holds one row's results. Each of its members has at least
         // one number, and none is aligned to more than a word.
         let word = size_of::<u64>();
-        let member_bytes = |output: &Operand| (output.ty.size() * output.count()).max(1).next_multiple_of(word);
+        let member_bytes = |output: &Operand<'_>| (output.ty.size() * output.count()).max(1).next_multiple_of(word);
         let total_bytes = job.unstored().iter().map(member_bytes).sum::<usize>().max(word);
         tiling.push_words(launcher, self.rows.start, total_bytes)?;
 

@@ -95,7 +95,7 @@ impl<'a> PreparedJob<'a> {
     fn run_chunks<C: Chunk>(
         &self,
         queue: Option<&Queue>,
-        reduction: Option<Reduction>,
+        reduction: Option<Reduction<'_>>,
         chunk_count: usize,
         chunk: impl Fn(usize) -> C,
     ) -> Result<u64, Error> {

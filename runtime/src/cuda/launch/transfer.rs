@@ -30,9 +30,9 @@ pub(crate) trait Chunk: Sync {
 
 /// How the host finishes a reduction, from what each chunk returns after its outputs.
 #[derive(Clone, Copy)]
-pub(crate) struct Reduction {
+pub(crate) struct Reduction<'a> {
     /// The layout of the result.
-    pub partial: Partial<'static>,
+    pub partial: Partial<'a>,
     /// Whether a chunk returns the value of every row, to be added in order. Otherwise it returns its subtree's result.
     pub strict: bool,
 }
@@ -46,7 +46,7 @@ pub(crate) struct Transfer<'a> {
     pub threads: usize,
     /// Whether the entry point counts true rows.
     pub counts: bool,
-    pub reduction: Option<Reduction>,
+    pub reduction: Option<Reduction<'a>>,
 }
 
 impl Transfer<'_> {
@@ -221,9 +221,9 @@ impl Ends {
     }
 }
 
-impl Reduction {
+impl<'a> Reduction<'a> {
     /// The layout of what a chunk of so many rows returns.
-    pub fn returned(self, rows: usize) -> Partial<'static> {
+    pub fn returned(self, rows: usize) -> Partial<'a> {
         if self.strict { Partial { width: rows * self.partial.width, ..self.partial } } else { self.partial }
     }
 
@@ -252,11 +252,12 @@ impl Reduction {
             unsafe { next.copy_from_nonoverlapping(returned.cast(), self.partial.words()) };
             tree.push(self.partial, 0);
         } else if rows > 0 {
-            for (total, values) in self.partial.columns().zip(self.returned(rows).columns()) {
-                // SAFETY: the chunk returned that many rows of each column, and `next` is a whole partial result.
-                unsafe {
-                    let into = next.cast::<u8>().add(total.offset);
-                    total.fold.accumulate(into, returned.add(values.offset), rows, self.partial.width);
+            for (totals, values) in self.partial.parts().zip(self.returned(rows).parts()) {
+                for column in 0..totals.columns {
+                    let into = totals.within(next.cast()).column(column);
+                    let from = values.within(returned.cast_mut()).column(column);
+                    // SAFETY: the chunk returned that many rows of each column, and `next` is a whole partial result.
+                    unsafe { totals.fold.accumulate(into, from, rows, self.partial.width) };
                 }
             }
         }

@@ -10,10 +10,11 @@ use std::ops::Range;
 use super::panels::{Column, PREFETCHES_PER_TILE, Panel, STEP_ROWS, TileSums, accumulate, predict};
 use super::prefetch::CacheLines;
 use super::vectors::Vector;
-use crate::array::{Bound, walk};
-use crate::base::CpuPath;
-use crate::cpu::Tables;
-use crate::kernel::{CpuRows, Refusal};
+use crate::array::walk::Walk;
+use crate::array::{Bound, Buffer};
+use crate::base::{CpuPath, Error};
+use crate::cpu::{Setup, Tables};
+use crate::kernel::{CpuArray, CpuRows, Failure, Runner};
 use crate::model::pass::Pass;
 use crate::model::sums::{Derived, HessianTerm, PANEL};
 use crate::model::tiling::Tiling;
@@ -26,8 +27,7 @@ pub(super) struct Worker<'a> {
     tiling: &'a Tiling,
     cache_lines: CacheLines,
     tables: &'a Tables,
-    /// The kernel's scratch memory, in which rows keep their long arrays.
-    scratch: Vec<u64>,
+    runner: Runner<'a>,
     /// The staged rows, and then one panel of scratch memory.
     panels: Vec<Panel>,
     tile_sums: Vec<TileSums>,
@@ -35,29 +35,28 @@ pub(super) struct Worker<'a> {
     values: Vec<Column>,
     /// Each variable's derivatives along the direction of a Hessian-vector product.
     tangents: Vec<Column>,
-    /// The address of each of the kernel's input columns.
-    inputs: Vec<*const u8>,
+    /// Each of the kernel's inputs.
+    inputs: Vec<CpuArray>,
     /// One for each column of data, which is copied here if the kernel cannot read it where it is.
     gathered: Vec<Column>,
-    /// The kernel's output columns, and their addresses.
+    /// The kernel's output columns, and those of each output.
     outputs: Vec<Column>,
-    output_addresses: Vec<*mut u8>,
+    output_arrays: Vec<CpuArray>,
 }
 
 impl<'a> Worker<'a> {
-    /// The processor must have `path`.
-    pub fn new(pass: &'a Pass<'a>, path: CpuPath, tables: &'a Tables) -> Self {
+    pub fn new(pass: &'a Pass<'a>, setup: &'a Setup, tables: &'a Tables) -> Result<Self, Error> {
         let tiling = pass.plan.tiling(PANEL);
         let columns = |count: usize| vec![[0.0; STEP_ROWS]; count];
         let data_columns =
             |source: &Source| if let Source::Array(array) = *source { pass.array(array).columns() } else { 0 };
-        Self {
+        Ok(Self {
             pass,
-            path,
+            path: setup.path,
             tiling,
             cache_lines: CacheLines::new(pass),
             tables,
-            scratch: vec![0; pass.kernel.signature.scratch_bytes * pass.kernel.cpu.lanes / size_of::<u64>()],
+            runner: setup.runner()?,
             panels: vec![Panel::ZERO; pass.plan.columns / PANEL + 1],
             tile_sums: vec![TileSums::default(); tiling.tiles.len()],
             values: columns(pass.model.variables.len()),
@@ -65,14 +64,14 @@ impl<'a> Worker<'a> {
             inputs: Vec::new(),
             gathered: columns(pass.model.inputs.iter().map(data_columns).sum()),
             outputs: columns(pass.outputs()),
-            output_addresses: Vec::new(),
-        }
+            output_arrays: Vec::new(),
+        })
     }
 
-    /// Writes the partial result of one leaf, or stops at its first row that is refused.
-    pub fn sum_leaf(&mut self, rows: Range<usize>, partial: &mut [u64]) -> Result<(), Refusal> {
+    /// Writes the partial result of one leaf, or stops at its first row that fails.
+    pub fn sum_leaf(&mut self, rows: Range<usize>, partial: &mut [u64]) -> Result<(), Failure> {
         self.tile_sums.fill(TileSums::default());
-        // SAFETY: the processor has the instructions of `self.path`, as `new` requires.
+        // SAFETY: a device holds only a path that the processor has.
         unsafe {
             match self.path {
                 #[cfg(target_arch = "x86_64")]
@@ -97,14 +96,14 @@ impl<'a> Worker<'a> {
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma")]
-    fn avx2(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
+    fn avx2(&mut self, rows: Range<usize>) -> Result<(), Failure> {
         // SAFETY: this function is compiled for these vectors' instructions, and runs only where they exist.
         unsafe { self.sum_steps::<__m256d, __m256d>(rows) }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")]
-    fn avx512(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
+    fn avx512(&mut self, rows: Range<usize>) -> Result<(), Failure> {
         // SAFETY: this function is compiled for these vectors' instructions, and runs only where they exist.
         unsafe { self.sum_steps::<__m256d, __m512d>(rows) }
     }
@@ -115,7 +114,7 @@ impl<'a> Worker<'a> {
     ///
     /// The processor must have the instructions of both vectors.
     #[inline(always)]
-    unsafe fn sum_steps<Four: Vector, Widest: Vector>(&mut self, rows: Range<usize>) -> Result<(), Refusal> {
+    unsafe fn sum_steps<Four: Vector, Widest: Vector>(&mut self, rows: Range<usize>) -> Result<(), Failure> {
         for first in rows.clone().step_by(STEP_ROWS) {
             let step = first..rows.end.min(first + STEP_ROWS);
             self.stage(&step);
@@ -174,9 +173,9 @@ impl<'a> Worker<'a> {
             }
             match (term, offset) {
                 (_, None) => {}
-                (Term::Fixed, Some(array)) => gather(pass.array(array), 0, step, values),
+                (Term::Fixed, Some(array)) => gather(pass.array(array), step, std::slice::from_mut(values)),
                 (_, Some(array)) => {
-                    gather(pass.array(array), 0, step, &mut offsets);
+                    gather(pass.array(array), step, std::slice::from_mut(&mut offsets));
                     (0..STEP_ROWS).for_each(|row| values[row] += offsets[row]);
                 }
             }
@@ -186,45 +185,47 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs the kernel. A short step is padded with its last row, so the padding is refused only if that row is.
-    fn evaluate(&mut self, step: &Range<usize>) -> Result<(), Refusal> {
+    fn evaluate(&mut self, step: &Range<usize>) -> Result<(), Failure> {
         let pass = self.pass;
-        let mut gathered = self.gathered.iter_mut();
+        let mut gathered = &mut self.gathered[..];
         self.inputs.clear();
-        for position in pass.kernel.cpu_input_order() {
-            match pass.model.inputs[position] {
+        for source in &pass.model.inputs {
+            self.inputs.push(match *source {
                 Source::Variables(variables) => {
-                    self.inputs.extend(variables.iter().map(|&variable| self.values[variable].as_ptr().cast::<u8>()));
+                    let first = variables.first().copied().unwrap_or(0);
+                    let address = self.values[first..first + variables.len()].as_ptr().cast_mut().cast();
+                    CpuArray::of_buffer(
+                        Buffer { address, pitch: size_of::<Column>() },
+                        variables.len(),
+                        size_of::<f64>(),
+                    )
                 }
                 Source::Array(array) => {
                     let array = pass.array(array);
-                    let in_place = step.len() == STEP_ROWS && array.stride_from_last(0) == array.view.size() as isize;
-                    self.inputs.extend((0..array.columns()).zip(&mut gathered).map(|(column, copy)| {
-                        if in_place {
-                            return array.column(column).wrapping_add(step.start * array.view.size()).cast_const();
-                        }
-                        gather(array, column, step, copy);
-                        copy.as_ptr().cast()
-                    }));
+                    let copy = gathered.split_off_mut(..array.columns()).expect("each column of data has room");
+                    in_place(array, step).unwrap_or_else(|| {
+                        gather(array, step, copy);
+                        as_array(copy, array.view.size())
+                    })
                 }
-            }
+            });
         }
-        self.output_addresses.clear();
-        self.output_addresses.extend(self.outputs.iter_mut().map(|column| column.as_mut_ptr().cast::<u8>()));
+        let mut columns = &mut self.outputs[..];
+        self.output_arrays.clear();
+        self.output_arrays.extend(pass.kernel.signature.outputs.iter().map(|output| {
+            as_array(columns.split_off_mut(..output.count()).expect("each output has room"), size_of::<f64>())
+        }));
         let rows = CpuRows {
-            scratch: self.scratch.as_mut_ptr().cast(),
-            count: step.len().next_multiple_of(pass.kernel.cpu.lanes),
+            count: step.len(),
             uniforms: &pass.uniforms,
             tables: &self.tables.tables,
-            slice_lengths: &self.tables.slice_lengths,
             inputs: &self.inputs,
-            outputs: &self.output_addresses,
-            width: 1,
-            first_column: 0,
+            outputs: &self.output_arrays,
+            ..CpuRows::ONE
         };
         // SAFETY: the processor has the path. The model's arguments match the kernel, whose outputs are all `f64`, and
         // each column above has a whole step of contiguous elements.
-        unsafe { pass.kernel.cpu.for_path(self.path)(&rows) }
-            .map_err(|refusal| Refusal { row: step.start + refusal.row.min(step.len() - 1), ..refusal })
+        unsafe { self.runner.run(&rows, step.start) }
     }
 
     /// Completes the staged rows with their derived numbers.
@@ -252,15 +253,32 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// Copies a step's rows of one column of an array, and pads them with the last. The elements may be of any type.
-fn gather(array: Bound<'_>, column: usize, step: &Range<usize>, into: &mut Column) {
+/// A whole step's rows of an array, if the kernel can read them where they are.
+fn in_place(array: Bound<'_>, step: &Range<usize>) -> Option<CpuArray> {
     let size = array.view.size();
-    let stride = array.stride_from_last(0);
-    let into = into.as_mut_ptr().cast::<u8>();
+    let down = array.stride_from_last(0);
+    let across = array.column_stride().filter(|_| step.len() == STEP_ROWS && down == size as isize)?;
+    Some(CpuArray::strided(array.view.origin().wrapping_add(step.start * size), array.columns(), across, down, size))
+}
+
+/// Copies a step's rows of each column of an array, and pads them with the last. The elements may be of any type.
+fn gather(array: Bound<'_>, step: &Range<usize>, into: &mut [Column]) {
+    assert_eq!(array.columns(), into.len());
+    let size = array.view.size();
+    let walk = Walk::new(size, [(step.end, array.stride_from_last(0))].into_iter());
+    let buffer = as_buffer(into);
     // SAFETY: the rows are the array's own, in host memory. No element is larger than an `f64`, so a step's fit `into`.
     unsafe {
-        let from = array.column(column).offset(step.start as isize * stride);
-        walk::copy(size, from, stride, into, size as isize, step.len());
-        walk::pad(size, into, step.len(), STEP_ROWS);
+        array.gather(&walk, step.clone(), buffer);
+        buffer.pad(size, into.len(), step.len(), STEP_ROWS);
     }
+}
+
+fn as_buffer(columns: &mut [Column]) -> Buffer {
+    Buffer { address: columns.as_mut_ptr().cast(), pitch: size_of::<Column>() }
+}
+
+/// Columns whose elements have `size` bytes.
+fn as_array(columns: &mut [Column], size: usize) -> CpuArray {
+    CpuArray::of_buffer(as_buffer(columns), columns.len(), size)
 }

@@ -67,14 +67,22 @@ pub fn axpy_plan() -> Plan {
     plan!(AXPY)
 }
 
+/// The first row of a column, counting through the columns of all the arrays.
+fn start_of<T>(arrays: &[CpuArray], column: usize) -> *mut T {
+    let mut starts = arrays.iter().flat_map(|array| {
+        (0..array.columns as isize).map(|own| array.address.cast::<T>().wrapping_offset(own * array.column_stride))
+    });
+    starts.nth(column).expect("the kernel has that column")
+}
+
 fn input<'a, T>(rows: &CpuRows<'a>, column: usize) -> &'a [T] {
     // SAFETY: the contract of `CpuRows`.
-    unsafe { std::slice::from_raw_parts(rows.inputs[column].cast(), rows.count) }
+    unsafe { std::slice::from_raw_parts(start_of::<T>(rows.inputs, column), rows.count) }
 }
 
 fn output<'a, T>(rows: &CpuRows<'a>, column: usize) -> &'a mut [T] {
     // SAFETY: the contract of `CpuRows`, and no kernel here holds one column twice.
-    unsafe { std::slice::from_raw_parts_mut(rows.outputs[column].cast(), rows.count) }
+    unsafe { std::slice::from_raw_parts_mut(start_of::<T>(rows.outputs, column), rows.count) }
 }
 
 /// `a * scale + b`, refusing a negative `a` or `b`. Its cost is overstated, so that small batches use threads.
@@ -88,6 +96,7 @@ pub static AXPY: Kernel = Kernel {
         ..NO_OPERANDS
     },
     cpu_one_lane: None,
+    tiles_keep_to_a_row: false,
     checks: &["a must not be negative", "b must not be negative"],
     cost: 2000,
     prepare: |numbers, words| words.copy_from_slice(numbers),
@@ -139,6 +148,7 @@ pub static LESS: Kernel = Kernel {
         ..NO_OPERANDS
     },
     cpu_one_lane: None,
+    tiles_keep_to_a_row: false,
     checks: &[],
     cost: 1,
     prepare: |numbers, words| words.copy_from_slice(numbers),
@@ -182,6 +192,7 @@ pub static WIDE: Kernel = Kernel {
         ..NO_OPERANDS
     },
     cpu_one_lane: None,
+    tiles_keep_to_a_row: false,
     checks: &["index out of range"],
     cost: 20,
     prepare: |numbers, words| words.copy_from_slice(numbers),
@@ -228,6 +239,7 @@ pub static NOT: Kernel = Kernel {
         ..NO_OPERANDS
     },
     cpu_one_lane: None,
+    tiles_keep_to_a_row: false,
     checks: &[],
     cost: 1,
     prepare: |numbers, words| words.copy_from_slice(numbers),
