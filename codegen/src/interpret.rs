@@ -83,6 +83,14 @@ pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<Number> {
     machine.run(&kernel.staged.prepare, kernel.staged.words, &mut State::default())
 }
 
+/// How many steps a row takes, with those of the functions that it calls. It must have no extents.
+pub fn steps_taken(kernel: &Kernel, arguments: &[&[Number]]) -> u64 {
+    let machine = Machine { kernel, arguments, words: &words(kernel, arguments), capacities: &[] };
+    let Ok(mut state) = State::new(machine) else { return 0 };
+    machine.run(&kernel.staged.row, kernel.columns().len() + 1, &mut state);
+    state.steps_taken
+}
+
 fn validate(kernel: &Kernel, arguments: &[&[Number]]) -> Result<(), String> {
     if arguments.len() != kernel.arguments.len() {
         return Err(format!("`{}` takes {} arguments, not {}", kernel.path(), kernel.arguments.len(), arguments.len()));
@@ -126,6 +134,7 @@ struct State {
     scratch: Vec<Vec<Number>>,
     /// For each output, its numbers if it is streamed.
     streamed: Vec<Vec<Number>>,
+    steps_taken: u64,
 }
 
 struct RecordField {
@@ -168,6 +177,7 @@ impl State {
             records: records.iter().map(field).collect(),
             scratch: staged.row.slots.iter().map(|slot| vec![anything(slot.ty); slot_size(slot)]).collect(),
             streamed: outputs.iter().map(streamed).collect(),
+            steps_taken: 0,
         })
     }
 }
@@ -202,6 +212,7 @@ impl Machine<'_> {
     }
 
     fn block(self, steps: &[Step], frame: &mut Frame, state: &mut State) {
+        state.steps_taken += steps.len() as u64;
         for step in steps {
             match step {
                 Step::Let { target, op, operands } => {

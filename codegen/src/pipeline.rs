@@ -8,6 +8,7 @@ use crate::base::limits;
 use crate::kernel::Program;
 use crate::kernel::library::Library;
 use crate::lower::Storage;
+use crate::schedule::branches;
 use crate::{assemble, front, hir, print, warnings};
 
 /// Compiles the user's files together with the math library. Only tests choose a `storage` for arrays.
@@ -66,6 +67,7 @@ fn program(
     for &instance in &declared.instances {
         kernels.extend(assemble::kernels(module, declared, instance, storage, library)?);
     }
+    kernels.iter_mut().for_each(|kernel| kernel.add_branches(library, branches::LEAST_COST));
     let name = declared.name.clone();
     let docs = declared.docs.clone();
     let order = declared.options.order;

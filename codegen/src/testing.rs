@@ -101,6 +101,18 @@ pub fn parse_with(source: &str, storage: Storage) -> Result<Declarations, Error>
     Ok(Declarations { programs })
 }
 
+/// Adds every branch that would skip more work than it takes, however little that is.
+pub fn branch_eagerly(declarations: &mut Declarations) {
+    for kernel in declarations.programs.iter_mut().flat_map(|program| &mut program.kernels) {
+        kernel.add_branches(&kernel.library.clone(), 0);
+    }
+}
+
+/// How many steps the interpreter takes for one row of a kernel that has no extents.
+pub fn steps_taken(kernel: &Kernel, arguments: &[&[Number]]) -> u64 {
+    interpret::steps_taken(kernel, arguments)
+}
+
 /// The uniform words for these arguments, from the interpreter.
 pub fn words(kernel: &Kernel, arguments: &[&[Number]]) -> Vec<u64> {
     interpret::words(kernel, arguments).into_iter().map(Number::to_bits).collect()

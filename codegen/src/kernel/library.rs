@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::number::Scalar;
-use crate::graph::{Binary, Op, Unary};
+use crate::graph::Op;
 use crate::hir::{Module, Pattern};
 use crate::lower::{self, ConstantTable};
-use crate::schedule::{self, Operand, Schedule};
+use crate::schedule::{self, Schedule, cost};
 
 #[derive(Default)]
 pub struct Library {
@@ -70,33 +70,19 @@ impl Library {
         });
     }
 
-    /// Roughly how many machine operations a schedule takes, for choosing a device and a grain.
-    ///
-    /// Calls on one argument, such as a function and its derivatives, share most of their work. A loop of unknown
-    /// length is taken to be short.
+    /// Roughly how many machine operations a schedule takes. A loop of unknown length is taken to be short.
     pub fn cost(&self, schedule: &Schedule) -> u64 {
-        const UNKNOWN_LENGTH: u64 = 32;
-        fn block(library: &Library, steps: &[schedule::Step]) -> u64 {
-            let mut shared: BTreeMap<usize, u64> = BTreeMap::new();
-            let cost = |step: &schedule::Step| match step {
-                schedule::Step::Let { op: Op::Call(function), operands, .. } => {
-                    let cost = library.functions[function].cost;
-                    let [Operand::Variable(argument)] = operands[..] else { return cost };
-                    let paid = shared.entry(argument).or_default();
-                    let extra = cost.saturating_sub(*paid).max(cost / 8);
-                    *paid = cost.max(*paid);
-                    extra
-                }
-                schedule::Step::Let { op: Op::Binary(Binary::Div | Binary::Rem) | Op::Unary(Unary::Sqrt), .. } => 5,
-                schedule::Step::Let { op: Op::Bitcast | Op::Word(_), .. } => 0,
-                schedule::Step::Loop(inner) => {
-                    inner.length.unwrap_or(UNKNOWN_LENGTH).saturating_mul(block(library, &inner.body))
-                }
-                _ => 1,
-            };
-            steps.iter().map(cost).fold(0, u64::saturating_add)
-        }
-        block(self, &schedule.steps).clamp(1, u32::MAX.into())
+        cost::of(&schedule.steps, self, cost::USUAL_LENGTH).clamp(1, u32::MAX.into())
+    }
+}
+
+impl cost::Functions for Library {
+    fn body(&self, function: u32) -> &Schedule {
+        &self.functions[&function].body
+    }
+
+    fn cost(&self, function: u32) -> u64 {
+        self.functions[&function].cost
     }
 }
 

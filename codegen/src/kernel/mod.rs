@@ -18,7 +18,7 @@ pub use support::Service;
 use crate::base::number::Scalar;
 use crate::base::signature::{Argument, ArgumentKind, Field};
 use crate::kernel::library::Library;
-use crate::schedule::Staged;
+use crate::schedule::{Staged, branches};
 
 /// A program at one order, or one of its contractions, for one element type.
 pub struct Kernel {
@@ -176,6 +176,12 @@ impl Kernel {
     /// The kernels that are printed for it, and that run in turn.
     pub(crate) fn printed(&self) -> &[Kernel] {
         if self.plan.is_empty() { std::slice::from_ref(self) } else { &self.plan }
+    }
+
+    /// Has its rows skip work of at least this cost where they do not need it. The library must have all that they call.
+    pub(crate) fn add_branches(&mut self, library: &Library, least_cost: u64) {
+        let printed = if self.plan.is_empty() { std::slice::from_mut(self) } else { &mut self.plan };
+        printed.iter_mut().for_each(|kernel| branches::add(&mut kernel.staged.row, library, least_cost));
     }
 
     /// How many of its outputs, the last ones, are updates in place.

@@ -26,7 +26,7 @@ const MOST_COMPACT_COPIES: u64 = 4;
 /// Choosing an element at run time costs as much as the array is long, so a loop at most this many times longer
 /// than an array that it indexes is unrolled.
 const ITERATIONS_PER_ELEMENT: u64 = 8;
-/// A loop of constant length up to this may run for rows that do not reach it.
+/// A loop of constant length up to this may run for rows that have been refused.
 const HARMLESS: u64 = 1 << 12;
 
 /// The loops around the code being lowered.
@@ -271,14 +271,11 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    /// Keeps the rows that should not run a loop from doing so, if that matters: there its bound may be anything.
+    /// Keeps the rows that should not run a loop from doing so, since it is costly, and there its bound may be anything.
     fn guard_loop(&mut self, owner: u32, range: &Range) {
         let is_bounded = self.is_bounded(range);
-        // Nests of loops over long arrays are costly even when each is bounded.
-        if !is_bounded || self.arrays.use_memory() {
-            let live = self.live();
-            self.graph.loops[owner as usize].reached = self.unless_always(live);
-        }
+        let live = self.live();
+        self.graph.loops[owner as usize].reached = self.unless_always(live);
         if !is_bounded && self.graph.as_bool(self.checks.failed) != Some(false) {
             self.graph.loops[owner as usize].failed = Some(self.checks.failed);
         }

@@ -2,7 +2,9 @@
 //!
 //! A schedule is all that a printer or the interpreter sees, so every decision that touches a bit is made here or earlier.
 
+pub mod branches;
 mod computation;
+pub mod cost;
 mod estimate;
 mod exits;
 mod lanes;
@@ -154,6 +156,12 @@ pub fn kernel(graph: &Graph, wanted: &Wanted, arguments: &[Argument], first_deri
 /// Schedules a function of the math library, exactly as it is written.
 pub fn function(graph: &Graph, result: Id) -> Schedule {
     order::schedule(&Computation::new(graph, &[result], Vec::new()))
+}
+
+impl Operand {
+    fn variable(self) -> Option<usize> {
+        if let Operand::Variable(variable) = self { Some(variable) } else { None }
+    }
 }
 
 impl Step {

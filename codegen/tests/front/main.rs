@@ -1,5 +1,6 @@
 //! What the generator accepts and refuses, through its public interface.
 
+mod branches;
 mod build;
 mod errors;
 mod fuzz;

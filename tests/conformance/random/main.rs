@@ -8,6 +8,7 @@
 //!
 //! A failure names `program7`, say; `cargo run -p rowjet-random-programs --example random_program 7` prints it.
 
+mod branches;
 mod reference;
 mod storage;
 
