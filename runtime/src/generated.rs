@@ -11,7 +11,7 @@ pub use crate::array::sparsity::{entry, tensors};
 pub use crate::array::{Shape, View, ViewMut, view, view_mut};
 pub use crate::base::evaluated;
 pub use crate::call::{Call, Counted, host_records, offset_count, resident_records};
-pub use crate::check::{Check, Purpose, TestedKernel, Uniform};
+pub use crate::check::{Check, Place, Purpose, TestedKernel, Uniform};
 #[cfg(feature = "cuda")]
 pub use crate::cuda::{compile::compile_cuda, job::grid_modules};
 pub use crate::kernel::*;

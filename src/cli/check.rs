@@ -50,6 +50,9 @@ fn as_text(program: &Program) -> String {
                 text += &format!(" of {possible}");
             }
         }
+        for output in kernel.outputs().iter().filter(|output| !output.by().is_empty()) {
+            text += &format!(", {}{}", output.field().name(), if output.is_summed() { " (summed)" } else { "" });
+        }
         if !kernel.records().is_empty() {
             text += &format!(", records of {}", kernel.records().iter().map(|field| field.count()).sum::<usize>());
         }

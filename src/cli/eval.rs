@@ -1,11 +1,12 @@
 //! `rowjet eval`: one row through the interpreter.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use clap::Args;
 use rowjet_codegen::{Field, Kernel, Number, Output, Program};
 use serde_json::{Map, Value};
 
+use crate::by_argument::Variables;
 use crate::check::{distinct, key};
 use crate::{Outcome, unknown};
 
@@ -17,7 +18,7 @@ pub struct Options {
     /// Each argument, as in `x=1.5 y=-inf`; an array or table as in `x=1,2,3`; a field as in `p.a=1`
     #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
     arguments: Vec<Assignment>,
-    /// A kernel other than that of the declared order, such as `order1` or `hessian_vector`
+    /// A kernel other than that of the declared order, such as `order1`, `hessian_vector` or `vector_jacobian`
     #[arg(long)]
     kernel: Option<String>,
     /// Which of a generic program's types, if not the first
@@ -49,17 +50,20 @@ fn assignment(text: &str) -> Result<Assignment, &'static str> {
 
 pub fn run(program: &Program, options: &Options) -> Outcome {
     let kernel = choose(program, options)?;
-    let results =
-        kernel.evaluate(&arguments(kernel, &options.arguments)?).map_err(|error| format!("error: {error}"))?;
+    let arguments = arguments(kernel, &options.arguments)?;
+    let results = kernel.evaluate(&arguments).map_err(|error| format!("error: {error}"))?;
     let mut values = Vec::new();
     let mut updates = Vec::new();
     let mut partials = Vec::new();
+    let mut by_argument = Vec::new();
     for (output, numbers) in kernel.outputs().iter().zip(&results) {
         let computed = Computed { output, numbers };
         if output.updates().is_some() {
             updates.push(computed);
         } else if output.entries().is_some() {
             partials.push(computed);
+        } else if !output.by().is_empty() {
+            by_argument.push(computed);
         } else {
             values.push(computed);
         }
@@ -82,7 +86,8 @@ pub fn run(program: &Program, options: &Options) -> Outcome {
     }
     let records = Records::new(program, kernel, &results[kernel.outputs().len()..]);
     report.extend(records.values().map(|values| ("records".into(), values)));
-    let derivatives = derivatives(kernel, &fields, &partials)?;
+    let mut derivatives = derivatives(kernel, &fields, &partials)?;
+    derivatives.extend(derivatives_by_argument(kernel, &Variables::new(kernel, &arguments), &fields, &by_argument)?);
     let record_derivatives = records.derivatives(kernel)?;
     if options.json {
         report.insert("derivatives".into(), derivatives.into());
@@ -115,6 +120,31 @@ fn derivatives(kernel: &Kernel, fields: &[&Field], partials: &[Computed]) -> Res
             let mut numbers =
                 (0..).map(|output| stored.get(&(output, &variables[..])).map_or(0.0.into(), |&&number| number));
             derivatives.insert(key(kernel, &variables), shaped(&floats, fields.len(), &mut numbers));
+        }
+    }
+    Ok(derivatives)
+}
+
+/// The same for the derivatives by whole arguments.
+fn derivatives_by_argument(
+    kernel: &Kernel,
+    variables: &Variables,
+    fields: &[&Field],
+    outputs: &[Computed],
+) -> Result<Map<String, Value>, String> {
+    let floats: Vec<&Field> = fields.iter().copied().filter(|field| field.ty().is_float()).collect();
+    let orders: BTreeSet<usize> = outputs.iter().map(|computed| computed.output.by().len()).collect();
+    let mut derivatives = Map::new();
+    for order in orders {
+        for listed in ascending(variables.len(), order)? {
+            let found = outputs.iter().find_map(|it| variables.partials(&listed, it.output, it.numbers));
+            let mut numbers = found.into_iter().flatten().chain(std::iter::repeat(0.0.into()));
+            // A cotangent has summed over the result's floats.
+            let value = match kernel.name() {
+                "vector_jacobian" => numbers.next().map_or(Value::Null, as_json),
+                _ => shaped(&floats, fields.len(), &mut numbers),
+            };
+            derivatives.insert(variables.key(&listed), value);
         }
     }
     Ok(derivatives)

@@ -1,5 +1,6 @@
 //! The `rowjet` command.
 
+mod by_argument;
 mod check;
 mod eval;
 

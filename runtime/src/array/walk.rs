@@ -208,19 +208,6 @@ pub(crate) fn continues(extent: usize, stride: isize, next: isize) -> bool {
     stride.checked_mul(extent as isize) == Some(next)
 }
 
-/// Repeats the last of `len` contiguous elements, at least one, until there are `padded`.
-///
-/// # Safety
-///
-/// `column` must be aligned, hold those elements, and be writable up to `padded`.
-#[inline]
-pub(crate) unsafe fn pad(size: usize, column: *mut u8, len: usize, padded: usize) {
-    if len < padded {
-        // SAFETY: as the caller promises.
-        unsafe { copy(size, column.add((len - 1) * size), 0, column.add(len * size), size as isize, padded - len) };
-    }
-}
-
 /// Copies `len` elements of `size` bytes, at least one, between two strides in bytes.
 ///
 /// # Safety

@@ -7,7 +7,7 @@ use rowjet_abi::{Access, ElementType};
 use super::array::HostArray;
 use super::differences::{Claim, Estimate, Verdict};
 use super::host_call::{HostCall, Stored};
-use super::kernel::{Part, TestedKernel};
+use super::kernel::{Part, Place, TestedKernel};
 use super::line::judge;
 use super::number::{Bits, Spacing, labels, magnitude};
 use super::outcome::Reason;
@@ -20,11 +20,12 @@ use crate::device::Device;
 const ROWS_WITHOUT_A_NUMBER: usize = 3;
 
 pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
-    if check.variables.is_empty() {
+    let mut kernels = check.kernels[1..].iter().filter(|kernel| !kernel.is_by_argument()).peekable();
+    if check.variables.is_empty() || kernels.peek().is_none() {
         return Ok(());
     }
     let program = Program::new(check, sample)?;
-    check.kernels[1..].iter().try_for_each(|kernel| program.compare_kernel(kernel, checked))
+    kernels.try_for_each(|kernel| program.compare_kernel(kernel, checked))
 }
 
 /// A program whose variables have been found among its arguments.
@@ -42,9 +43,8 @@ struct Program<'a> {
 struct Float {
     label: String,
     ty: ElementType,
-    /// `None` for a uniform.
-    input: Option<usize>,
-    /// Among the numbers of that input, or among all uniform numbers.
+    place: Place,
+    /// Among the numbers from that place on.
     position: usize,
 }
 
@@ -68,12 +68,12 @@ impl<'a> Program<'a> {
         let mut floats = Vec::new();
         for (input, operand) in first.takes().inputs.iter().enumerate().filter(|(_, it)| it.access != Access::Slice) {
             for (position, label) in labels(operand.name, operand.dims).enumerate() {
-                floats.push(Float { label, ty: operand.ty, input: Some(input), position });
+                floats.push(Float { label, ty: operand.ty, place: Place::Input(input), position });
             }
         }
         let uniforms = check.uniforms.iter().flat_map(|it| labels(it.name, it.dims).map(|label| (label, it.ty)));
         for (position, (label, ty)) in uniforms.enumerate() {
-            floats.push(Float { label, ty, input: None, position });
+            floats.push(Float { label, ty, place: Place::Uniform(0), position });
         }
         floats.retain(|float| float.ty.is_float());
 
@@ -206,17 +206,11 @@ fn read(stored: Option<&Stored>, column: Column, record: Option<usize>, records:
 
 impl Float {
     fn get(&self, call: &HostCall<'_>) -> f64 {
-        match self.input {
-            Some(input) => call.inputs[input].float(self.position),
-            None => self.ty.float(call.uniforms[self.position]).unwrap_or(f64::NAN),
-        }
+        call.float(self.place, self.ty, self.position)
     }
 
     fn set(&self, call: &mut HostCall<'_>, value: f64) {
-        match self.input {
-            Some(input) => call.inputs[input].set(self.position, self.ty.nearest(value)),
-            None => call.uniforms[self.position] = self.ty.nearest(value),
-        }
+        call.set_float(self.place, self.ty, self.position, value);
     }
 }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use rowjet_abi::{Access, Axes, ElementType};
 
 use super::array::HostArray;
-use super::kernel::TestedKernel;
+use super::kernel::{Place, TestedKernel};
+use super::number::Bits;
 use crate::array::{View, ViewMut};
 use crate::base::{Error, Evaluated, evaluated};
 use crate::call::{Call, offset_count};
@@ -101,6 +102,25 @@ impl HostCall<'_> {
         // SAFETY: the arguments have just been validated as one row of this kernel, and the outputs are made to match it.
         unsafe { (self.kernel.one_row)(&row) }.ok()?;
         Some(Stored { outputs, records: Vec::new(), offsets: None })
+    }
+
+    /// One number of an argument whose floats have the type `ty`.
+    pub fn float(&self, place: Place, ty: ElementType, position: usize) -> f64 {
+        match place {
+            Place::Input(input) => self.inputs[input].float(position),
+            Place::Table(table) => self.tables[table].float(position),
+            Place::Uniform(first) => ty.float(self.uniforms[first + position]).unwrap_or(f64::NAN),
+        }
+    }
+
+    /// Sets that number to the float that is nearest to `value`.
+    pub fn set_float(&mut self, place: Place, ty: ElementType, position: usize, value: f64) {
+        let bits = ty.nearest(value);
+        match place {
+            Place::Input(input) => self.inputs[input].set(position, bits),
+            Place::Table(table) => self.tables[table].set(position, bits),
+            Place::Uniform(first) => self.uniforms[first + position] = bits,
+        }
     }
 
     /// Validates the arguments, and lends `work` the call.

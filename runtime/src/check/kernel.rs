@@ -12,8 +12,23 @@ pub struct TestedKernel {
     /// The pattern of each block of derivatives of the result, and of a record. Blocks come after the values.
     result_blocks: Vec<&'static Sparsity>,
     record_blocks: Vec<&'static Sparsity>,
+    /// For each output, the arguments that it is a derivative by. It is empty unless some output is such a derivative.
+    pub(super) by: Vec<&'static [Place]>,
+    /// Each of those arguments that the kernel takes a direction for, and that direction.
+    pub(super) direction_places: Vec<(Place, Place)>,
     /// Computes one row of the plan's last kernel, without the rest of a tile.
     pub(super) one_row: unsafe fn(&OneRow<'_>) -> Result<(), Error>,
+}
+
+/// Where a kernel takes an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The input in this position.
+    Input(usize),
+    /// The table in this position.
+    Table(usize),
+    /// The uniform numbers from this position on.
+    Uniform(usize),
 }
 
 /// What a kernel computes.
@@ -44,13 +59,36 @@ impl TestedKernel {
     /// The plan that ends in the code `K`.
     pub fn of<K: Compiled>(purpose: Purpose, blocks: &[&'static Sparsity]) -> Self {
         let result_blocks = blocks.to_vec();
-        Self { plan: Plan::of::<K>(), purpose, result_blocks, record_blocks: Vec::new(), one_row: one_row::<K> }
+        Self {
+            plan: Plan::of::<K>(),
+            purpose,
+            result_blocks,
+            record_blocks: Vec::new(),
+            by: Vec::new(),
+            direction_places: Vec::new(),
+            one_row: one_row::<K>,
+        }
     }
 
     /// The same, for a kernel whose records have these blocks of derivatives.
     #[must_use]
     pub fn with_record_blocks(self, blocks: &[&'static Sparsity]) -> Self {
         Self { record_blocks: blocks.to_vec(), ..self }
+    }
+
+    /// The same, for a kernel with derivatives by argument: what each output is by, and each argument's direction.
+    #[must_use]
+    pub fn by_argument(self, by: &[&'static [Place]], directions: &[(Place, Place)]) -> Self {
+        Self { by: by.to_vec(), direction_places: directions.to_vec(), ..self }
+    }
+
+    pub(super) fn is_by_argument(&self) -> bool {
+        !self.by.is_empty()
+    }
+
+    /// The argument that one of the kernel's is the direction for.
+    pub(super) fn directed_by(&self, direction: Place) -> Option<Place> {
+        self.direction_places.iter().find(|(_, own)| *own == direction).map(|&(argument, _)| argument)
     }
 
     /// Its name in messages, such as `weibull::order2`.

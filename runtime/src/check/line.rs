@@ -6,7 +6,7 @@ use rowjet_abi::ElementType;
 
 use super::Checked;
 use super::differences::{Claim, Evidence, Step, Verdict, step_sequences};
-use super::number::{Bits, Spacing, magnitude};
+use super::number::{Bits, Spacing, magnitude, spread};
 
 /// The most variables of a vector that are moved one at a time. Each costs as much as the vector is long.
 const AXES: usize = 32;
@@ -47,7 +47,7 @@ pub(super) fn judge(
     all_evidence.iter().enumerate().map(verdict).collect()
 }
 
-/// A line in the space of a vector of variables: that of `taylor(..)`, or a model's coefficients.
+/// A line in the space of a vector of variables: that of `taylor(..)`, a model's coefficients, or the arguments in `wrt`.
 #[derive(Clone, Copy)]
 pub(super) enum Line {
     /// Only this variable moves.
@@ -64,8 +64,7 @@ impl Line {
             let left_out = variables - axes;
             checked.pass_over(format!("{left_out} of {variables} variables one at a time, but moved all at once"));
         }
-        let axis = |number: usize| Line::Axis(number * (variables - 1) / (axes - 1).max(1));
-        (0..axes).map(axis).chain((variables > 1).then_some(Line::Oblique)).collect()
+        spread(variables, AXES).map(Line::Axis).chain((variables > 1).then_some(Line::Oblique)).collect()
     }
 
     /// How far a variable moves in a step of 1.

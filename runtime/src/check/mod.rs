@@ -13,15 +13,17 @@ mod partials;
 mod sample;
 
 // The comparisons.
+mod by_argument;
 mod derivatives;
 mod devices;
 mod model;
 mod model_rows;
 mod reductions;
 mod stored;
+mod summed;
 mod taylor;
 
-pub use kernel::{Purpose, TestedKernel};
+pub use kernel::{Place, Purpose, TestedKernel};
 pub use outcome::{CheckError, Checked};
 use rowjet_abi::ElementType;
 use sample::Sample;
@@ -62,8 +64,19 @@ impl Check<'_> {
         let mut checked = Checked::new(self.program, rows, self.kernels.iter().map(TestedKernel::method).collect());
         stored::compare(self, &sample, &mut checked)?;
         derivatives::compare(self, &sample, &mut checked)?;
+        by_argument::compare(self, &sample, &mut checked)?;
         taylor::compare(self, &sample, &mut checked)?;
         Ok(checked)
+    }
+
+    /// The uniform argument whose numbers start at this position among those of all.
+    fn uniform_at(&self, first: usize) -> &Uniform {
+        let mut end = 0;
+        let ends_after = |uniform: &&Uniform| {
+            end += uniform.numbers.len();
+            end > first
+        };
+        self.uniforms.iter().find(ends_after).expect("generated code names one of its own uniforms")
     }
 }
 

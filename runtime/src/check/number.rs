@@ -104,6 +104,12 @@ pub(super) fn magnitude(numbers: impl IntoIterator<Item = f64>) -> f64 {
     numbers.into_iter().map(f64::abs).filter(|size| size.is_finite()).fold(1.0, f64::max)
 }
 
+/// Evenly spaced positions from the first of `count` to the last: all of them, or `most` if there are more.
+pub(super) fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
+    let taken = count.min(most);
+    (0..taken).map(move |number| number * (count - 1) / (taken - 1).max(1))
+}
+
 /// One of a few numbers that are not zero and that no float holds exactly, so that products with them round.
 pub(super) fn filler(position: usize) -> f64 {
     (position % 7) as f64 * 0.3 - 1.1

@@ -44,10 +44,11 @@ pub(super) fn compare(
         let Some(found) = unless_without_ptx(call.reduce(device, *reduce))? else { continue };
         for (position, output) in kernel.gives().outputs.iter().enumerate() {
             let rows = &stored.outputs[position];
-            let is_update = position >= kernel.gives().results().len();
+            // An update is never reduced, and a summed output always is.
+            let is_as_stored = !(kernel.gives().summed().len()..kernel.gives().results().len()).contains(&position);
             let array = &found[position];
             for number in 0..array.len() {
-                let expected = if is_update { rows.get(number) } else { reduce_rows(rows, size, *reduce, number) };
+                let expected = if is_as_stored { rows.get(number) } else { reduce_rows(rows, size, *reduce, number) };
                 if !output.ty.same(array.get(number), expected) {
                     return Err(CheckError::Reduction {
                         kernel: kernel.name(),
@@ -69,7 +70,10 @@ pub(super) fn compare(
 /// sum in the tree. The other operations are the same template with another operator.
 fn is_tried(kernel: &TestedKernel, reduce: Reduce, device: &Device) -> bool {
     let is_tree_sum = reduce.op == Op::Sum && !reduce.strict;
-    kernel.is_reduced() && (is_tree_sum || kernel.purpose == Purpose::Order(0) || !devices::is_gpu(device))
+    let is_allowed = reduce == Reduce::SUM || kernel.gives().summed().is_empty();
+    kernel.is_reduced()
+        && is_allowed
+        && (is_tree_sum || kernel.purpose == Purpose::Order(0) || !devices::is_gpu(device))
 }
 
 /// `None` on a GPU that takes only PTX. No reduction has any, so there is nothing to report.

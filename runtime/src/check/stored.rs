@@ -7,7 +7,7 @@ use super::host_call::Stored;
 use super::kernel::TestedKernel;
 use super::number::{Bits, label};
 use super::sample::{Sample, Size};
-use super::{Check, CheckError, Checked, devices, reductions};
+use super::{Check, CheckError, Checked, devices, reductions, summed};
 use crate::base::Evaluated;
 use crate::device::Device;
 use crate::kernel::Operand;
@@ -24,11 +24,13 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
     for kernel in check.kernels {
         let sample = sample.for_kernel(kernel, check.vector);
         let expected = sample.repeated(kernel, sample.size).store(&reference)?;
+        let summed_rows = summed::Rows::new(kernel, &sample, &reference, checked)?;
         for device in &devices {
             for size in sizes(kernel, sample.size, device) {
                 let call = sample.repeated(kernel, size);
                 let Some(found) = devices::note(call.store(device), checked)? else { continue };
                 agree(kernel, &sample, size, &expected, &found)?;
+                summed_rows.compare(size, &found, checked)?;
                 reductions::compare(&call, size, &found, device, checked)?;
             }
         }
@@ -100,9 +102,12 @@ struct Difference {
 
 fn first_difference(kernel: &TestedKernel, expected: StoredRow<'_>, found: StoredRow<'_>) -> Option<Difference> {
     let rows = [expected, found];
-    for (position, output) in kernel.gives().outputs.iter().enumerate() {
-        let entries = rows.map(|it| Entries { array: &it.stored.outputs[position], first: it.row });
-        if let Some(difference) = difference_in(output, output.dims, entries) {
+    for (position, output) in kernel.gives().outputs.iter().enumerate().skip(kernel.gives().summed().len()) {
+        let shape = expected.stored.outputs[position].shape();
+        let dims = &shape[shape.len() - output.dims.len()..];
+        let count: usize = dims.iter().product();
+        let entries = rows.map(|it| Entries { array: &it.stored.outputs[position], first: it.row * count });
+        if let Some(difference) = difference_in(output, dims, entries) {
             return Some(difference);
         }
     }
@@ -112,8 +117,10 @@ fn first_difference(kernel: &TestedKernel, expected: StoredRow<'_>, found: Store
             let values = counts.map(|count| count.to_string());
             return Some(Difference { output: format!("{}.len()", field.name), values });
         }
-        let entries =
-            rows.map(|it| Entries { array: &it.stored.records[position], first: it.stored.records_of(it.row).start });
+        let entries = rows.map(|it| Entries {
+            array: &it.stored.records[position],
+            first: it.stored.records_of(it.row).start * field.count(),
+        });
         difference_in(field, &[&counts[..1], field.dims].concat(), entries)
     })
 }
@@ -122,13 +129,14 @@ fn first_difference(kernel: &TestedKernel, expected: StoredRow<'_>, found: Store
 #[derive(Clone, Copy)]
 struct Entries<'a> {
     array: &'a HostArray,
+    /// The position of the first number.
     first: usize,
 }
 
 /// Compares as many numbers of two arrays as `dims` has.
 fn difference_in(operand: &Operand, dims: &[usize], entries: [Entries<'_>; 2]) -> Option<Difference> {
     (0..dims.iter().product()).find_map(|number: usize| {
-        let bits = entries.map(|it| it.array.get(it.first * operand.count() + number));
+        let bits = entries.map(|it| it.array.get(it.first + number));
         let difference =
             || Difference { output: label(operand.name, dims, number), values: bits.map(|it| operand.ty.show(it)) };
         (!operand.ty.same(bits[0], bits[1])).then(difference)

@@ -21,11 +21,7 @@ impl Refusal {
     /// The status word while no row has been refused.
     pub(crate) const NONE: u64 = u64::MAX;
 
-    /// As a status word. The least of several words is that of the lowest row.
-    pub(crate) fn word(self) -> u64 {
-        (self.row as u64) << CHECK_BITS | u64::from(self.check)
-    }
-
+    /// From a status word. The least of several words is that of the lowest row.
     pub(crate) fn from_word(word: u64) -> Option<Self> {
         let row = (word >> CHECK_BITS) as usize;
         let check = (word % (1 << CHECK_BITS)) as u32;

@@ -1,14 +1,17 @@
 //! The method `check`, which only describes the program to the runtime.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+use rowjet_abi::LengthSource;
 
 use super::calls::borrowed_uniform;
 use super::interface::{Exposed, Method};
 use super::results::pattern;
 use super::{index, nested, taylor, user_name};
 use crate::base::signature::ArgumentKind;
-use crate::kernel::{Differentiated, Output, Purpose, Taylor};
+use crate::kernel::{Differentiated, Kernel, Output, Purpose, Taylor, length_source};
 
 /// From all of a program's methods, of which the first is that of its value.
 pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
@@ -54,7 +57,44 @@ fn tested_kernel(method: &Method) -> TokenStream {
     let of_result = blocks(method, &kernel.outputs, &kernel.shared.result);
     let of_record = blocks(method, &kernel.record_outputs, &kernel.shared.record);
     let with_records = (!of_record.is_empty()).then(|| quote!(.with_record_blocks(&[#(#of_record),*])));
-    quote!(rt::TestedKernel::of::<#code>(rt::Purpose::#purpose, &[#(#of_result),*]) #with_records)
+    let by_argument = by_argument(kernel);
+    quote!(rt::TestedKernel::of::<#code>(rt::Purpose::#purpose, &[#(#of_result),*]) #with_records #by_argument)
+}
+
+/// For a kernel with derivatives by argument, the call that says what each output is by, and where its directions are.
+fn by_argument(kernel: &Kernel) -> Option<TokenStream> {
+    let differentiated: BTreeSet<usize> = kernel.outputs.iter().flat_map(|output| output.by.iter().copied()).collect();
+    if differentiated.is_empty() {
+        return None;
+    }
+    let by = kernel.outputs.iter().take_while(|output| output.updates.is_none()).map(|output| {
+        let places = output.by.iter().map(|&argument| place(kernel, argument));
+        quote!(&[#(#places),*])
+    });
+    let with_direction = |&argument: &usize| {
+        let name = format!("u_{}", kernel.arguments[argument].field.name);
+        let mut added = kernel.shared.declared_arguments..kernel.arguments.len();
+        let direction = added.find(|&direction| kernel.arguments[direction].field.name == name)?;
+        let places = [argument, direction].map(|argument| place(kernel, argument));
+        Some(quote!((#(#places),*)))
+    };
+    let has_directions = matches!(kernel.purpose, Purpose::Contraction(_));
+    let directions = differentiated.iter().filter(|_| has_directions).filter_map(with_direction);
+    Some(quote!(.by_argument(&[#(#by),*], &[#(#directions),*])))
+}
+
+/// The runtime's `Place` of the argument at this position.
+fn place(kernel: &Kernel, argument: usize) -> TokenStream {
+    if kernel.arguments[argument].kind() == ArgumentKind::Uniform {
+        let earlier = kernel.arguments_of(ArgumentKind::Uniform).take_while(|&(position, _)| position < argument);
+        let first = index(earlier.map(|(_, field)| field.count()).sum());
+        return quote!(rt::Place::Uniform(#first));
+    }
+    let (variant, position) = match length_source(&kernel.arguments, argument) {
+        LengthSource::Table(position) => (quote!(Table), index(position)),
+        LengthSource::Input(position) => (quote!(Input), index(position)),
+    };
+    quote!(rt::Place::#variant(#position))
 }
 
 /// The variant of the runtime's `Purpose`.
