@@ -41,6 +41,8 @@ pub struct Options {
     pub order: usize,
     /// The orders, from 2 to 4, whose contraction is wanted.
     pub contractions: Vec<usize>,
+    /// Whether the vector-Jacobian product is wanted.
+    pub vector_jacobian: bool,
     /// Chosen partials, each a list of positions in `wrt`.
     pub partials: Vec<Vec<usize>>,
     /// The same, for those that are stored in this order with their zeros.
@@ -53,7 +55,7 @@ impl Options {
     /// The highest derivative that anything asks for.
     pub fn depth(&self) -> usize {
         let asked = self.contractions.iter().copied().chain(self.partials.iter().chain(&self.dense).map(Vec::len));
-        asked.chain(self.taylor.map(|_| 2)).fold(self.order, usize::max)
+        asked.chain(self.taylor.map(|_| 2)).chain(self.vector_jacobian.then_some(1)).fold(self.order, usize::max)
     }
 }
 

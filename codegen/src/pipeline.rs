@@ -2,33 +2,33 @@
 
 use std::sync::Arc;
 
+use crate::assemble::Choices;
 use crate::base::diagnostic::{self, Diagnostic, Source};
 use crate::base::error::Error;
 use crate::base::limits;
 use crate::kernel::Program;
 use crate::kernel::library::Library;
-use crate::lower::Storage;
 use crate::schedule::branches;
 use crate::{assemble, front, hir, print, warnings};
 
-/// Compiles the user's files together with the math library. Only tests choose a `storage` for arrays.
-pub fn compile(mut sources: Vec<Source>, storage: Option<Storage>) -> Result<Vec<Program>, Error> {
+/// Compiles the user's files together with the math library. Only tests make `choices`.
+pub fn compile(mut sources: Vec<Source>, choices: Choices) -> Result<Vec<Program>, Error> {
     let user_files = sources.len();
     let library = rowjet_math::SOURCES.iter();
     sources.extend(library.map(|(name, text)| Source::new(format!("<rowjet-math>/{name}"), text)));
     on_a_large_stack(|| {
-        stages(&sources, user_files, storage)
+        stages(&sources, user_files, choices)
             .map_err(|errors| Error::Declarations(diagnostic::render(errors, &sources)))
     })?
 }
 
-fn stages(sources: &[Source], user_files: usize, storage: Option<Storage>) -> Result<Vec<Program>, Vec<Diagnostic>> {
+fn stages(sources: &[Source], user_files: usize, choices: Choices) -> Result<Vec<Program>, Vec<Diagnostic>> {
     let module = front::check(sources, user_files)?;
     let mut programs = Vec::new();
     let mut errors = Vec::new();
     let mut library = Library::default();
     for declared in &module.programs {
-        match program(&module, declared, storage, &mut library) {
+        match program(&module, declared, choices, &mut library) {
             Ok(program) => {
                 let warnings = warnings::of(&program, declared, &library);
                 let warnings = warnings.iter().map(|warning| warning.render_as_warning(sources)).collect();
@@ -60,12 +60,12 @@ fn stages(sources: &[Source], user_files: usize, storage: Option<Storage>) -> Re
 fn program(
     module: &hir::Module,
     declared: &hir::Program,
-    storage: Option<Storage>,
+    choices: Choices,
     library: &mut Library,
 ) -> Result<Program, Diagnostic> {
     let mut kernels = Vec::new();
     for &instance in &declared.instances {
-        kernels.extend(assemble::kernels(module, declared, instance, storage, library)?);
+        kernels.extend(assemble::kernels(module, declared, instance, choices, library)?);
     }
     kernels.iter_mut().for_each(|kernel| kernel.add_branches(library, branches::LEAST_COST));
     let name = declared.name.clone();

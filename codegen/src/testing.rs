@@ -4,6 +4,7 @@ use rowjet_abi::Signature;
 pub use rowjet_abi::{Access, Axes};
 
 use crate::api::declarations::Declarations;
+pub use crate::assemble::{Choices, Method};
 use crate::base::diagnostic::Source;
 use crate::base::error::Error;
 use crate::base::number::Number;
@@ -97,7 +98,12 @@ pub fn access(argument: &Argument) -> Access {
 
 /// Compiles declarations with their arrays stored in one way, whichever would be best.
 pub fn parse_with(source: &str, storage: Storage) -> Result<Declarations, Error> {
-    let programs = pipeline::compile(vec![Source::new("a.rs".into(), source)], Some(storage))?;
+    parse_choosing(source, Choices { storage: Some(storage), method: None })
+}
+
+/// Compiles declarations with some of the generator's choices made for it.
+pub fn parse_choosing(source: &str, choices: Choices) -> Result<Declarations, Error> {
+    let programs = pipeline::compile(vec![Source::new("a.rs".into(), source)], choices)?;
     Ok(Declarations { programs })
 }
 

@@ -28,7 +28,7 @@ impl Declarations {
     /// Compiles files given as their names, which appear only in errors, and their text.
     pub fn parse(files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>) -> Result<Self, Error> {
         let sources = files.into_iter().map(|(name, text)| Source::new(name.into(), text.as_ref()));
-        Ok(Declarations { programs: pipeline::compile(sources.collect(), None)? })
+        Ok(Declarations { programs: pipeline::compile(sources.collect(), Default::default())? })
     }
 
     /// Compiles files on disk. A folder stands for the `.rs` files directly inside it, in the order of their names.

@@ -1,5 +1,7 @@
-//! Deciding which kernels a program has, and building each by the cheaper mode of differentiation.
+//! Deciding which kernels a program has, and building each by the cheapest method of differentiation.
 
+mod looped;
+mod method;
 mod outputs;
 mod records;
 mod storage;
@@ -7,34 +9,41 @@ mod taylor;
 
 use std::sync::Arc;
 
+pub use method::Method;
+use method::Workbench;
 use outputs::Draft;
 use rowjet_abi::Streaming;
 
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::base::signature::{Argument, Field};
-use crate::derive::{self, DIRECTIONS, Derivatives, Mode};
+use crate::derive::{self, DIRECTIONS};
 use crate::graph::{Binary, Graph, Id, Op, operations};
-use crate::hir;
+use crate::hir::{self, Type};
 use crate::kernel::library::Library;
 use crate::kernel::{Differentiated, Kernel, Output, Purpose, Shared, Taylor};
 use crate::lower::{self, Instance, Lowered, Storage};
 use crate::schedule::{self, Wanted};
 
-/// Reverse accumulation is the likelier of the two to underflow, so it must save a twelfth of the operations.
-const FORWARD_WEIGHT: usize = 11;
-const REVERSE_WEIGHT: usize = 12;
+/// What tests can choose in place of the generator.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Choices {
+    /// Where arrays are.
+    pub storage: Option<Storage>,
+    /// How derivatives are formed, wherever that method can form them.
+    pub method: Option<Method>,
+}
 
-/// The kernels of one instance of a program. Only tests choose a `storage`.
+/// The kernels of one instance of a program.
 pub fn kernels(
     module: &hir::Module,
     program: &hir::Program,
     (element, function): (Option<Scalar>, usize),
-    storage: Option<Storage>,
+    choices: Choices,
     library: &mut Library,
 ) -> Result<Vec<Kernel>, Diagnostic> {
-    let request = Request { module, program, function: &module.functions[function], element };
-    match storage {
+    let request = Request { module, program, function: &module.functions[function], element, method: choices.method };
+    match choices.storage {
         Some(storage) => request.kernels(storage, library),
         None => storage::best_kernels(request, library),
     }
@@ -47,6 +56,7 @@ struct Request<'a> {
     program: &'a hir::Program,
     function: &'a hir::Function,
     element: Option<Scalar>,
+    method: Option<Method>,
 }
 
 impl Request<'_> {
@@ -54,11 +64,11 @@ impl Request<'_> {
     fn kernels(self, storage: Storage, library: &mut Library) -> Result<Vec<Kernel>, Diagnostic> {
         let lowered = self.lower(storage, &[], library)?;
         let assembler = Assembler::new(self, &lowered);
-        let mut candidates = assembler.candidates();
+        let mut workbench = Workbench::default();
         let mut kernels = Vec::new();
         // The highest order comes first, so that a program past a limit is refused before anything is scheduled.
         for purpose in self.purposes().into_iter().rev() {
-            let kernel = assembler.kernel(purpose, &mut candidates, None)?;
+            let kernel = assembler.kernel(purpose, None, &mut workbench, library)?;
             self.add_functions(&kernel, library)?;
             kernels.push(kernel);
         }
@@ -70,6 +80,7 @@ impl Request<'_> {
         let options = &self.program.options;
         (0..=options.order)
             .map(Purpose::Order)
+            .chain(options.vector_jacobian.then_some(Purpose::VectorJacobian))
             .chain(options.contractions.iter().map(|&order| Purpose::Contraction(order)))
             .chain((!options.partials.is_empty()).then_some(Purpose::Chosen))
             .chain((!options.dense.is_empty()).then_some(Purpose::Dense))
@@ -79,10 +90,29 @@ impl Request<'_> {
 
     /// Its graph. The first checks have these `messages`.
     fn lower(self, storage: Storage, messages: &[String], library: &mut Library) -> Result<Lowered, Diagnostic> {
-        let instance = Instance { module: self.module, program: self.program, function: self.function, messages };
+        let Request { module, program, function, .. } = self;
+        let instance = Instance { module, program, function, messages, indexes_variables: self.can_index_variables() };
         let mut lowered = lower::program(instance, storage, &mut library.tables)?;
         derive::refine_activity(&mut lowered);
+
+        let has_directions = !program.options.contractions.is_empty();
+        for argument in lowered.differentiated.iter().map(|&position| &lowered.arguments[position]) {
+            let message = looped::direction_message(argument);
+            if has_directions && argument.has_length() && !lowered.messages.contains(&message) {
+                lowered.messages.push(message);
+            }
+        }
         Ok(lowered)
+    }
+
+    /// Whether long arrays in `wrt` may stay in memory. All derivatives must then be looped, which takes a sweep for each
+    /// number of the result.
+    fn can_index_variables(self) -> bool {
+        let Request { program: hir::Program { options, .. }, function, .. } = self;
+        let has_records = function.params.iter().any(|param| matches!(param.ty, Type::Records(_)));
+        let variables: usize = options.wrt.iter().map(|&position| floats(&function.params[position].ty)).sum();
+        let is_worthwhile = self.method == Some(Method::Looped) || variables >= floats(&function.result);
+        options.partials.is_empty() && options.dense.is_empty() && !has_records && is_worthwhile
     }
 
     /// Adds to the library the math functions that a kernel calls.
@@ -103,25 +133,29 @@ struct Assembler<'a> {
     differentiated: Vec<Id>,
     /// The type of derivatives and directions.
     ty: Scalar,
+    method: Option<Method>,
 }
 
-/// A mode of differentiation that is still in the running, with its derivatives so far.
-struct Candidate {
-    mode: Mode,
-    derivatives: Derivatives,
+/// The outputs that a kernel must have, however it is built.
+struct Expected {
+    outputs: Vec<Output>,
+    records: Vec<Output>,
 }
 
 impl<'a> Assembler<'a> {
     fn new(request: Request<'a>, lowered: &'a Lowered) -> Assembler<'a> {
+        let is_by_argument = lowered.is_by_argument();
+        let variables = lowered.variables.iter().filter(|_| !is_by_argument);
         let shared = Arc::new(Shared {
             program: request.program.name.clone(),
             declared_arguments: lowered.arguments.len(),
             element: request.element,
-            variables: lowered.variables.iter().map(|variable| variable.label.clone()).collect(),
+            variables: variables.map(|variable| variable.label.clone()).collect(),
+            is_by_argument,
             result: Differentiated::new(lowered.results.iter().map(|(field, _)| field)),
             record: Differentiated::new(lowered.records.iter().flat_map(|records| &records.fields)),
             messages: lowered.messages.clone(),
-            vector: lowered.graph.active_table.map(|table| table as usize),
+            vector: lowered.vector.map(|table| table as usize),
             rounds: rounds(&lowered.graph),
         });
         let results = lowered.results.iter().map(|(_, numbers)| numbers);
@@ -130,29 +164,19 @@ impl<'a> Assembler<'a> {
         let differentiated: Vec<Id> = numbers.filter(|&id| lowered.graph.ty(id).is_float()).collect();
         let has_f64 = differentiated.iter().any(|&id| lowered.graph.ty(id) == Scalar::F64);
         let ty = if has_f64 { Scalar::F64 } else { Scalar::F32 };
-        Assembler { program: request.program, lowered, shared, span: request.function.span, differentiated, ty }
-    }
-
-    fn candidates(&self) -> Vec<Candidate> {
-        let candidate = |mode| Candidate {
-            mode,
-            derivatives: Derivatives::new(self.lowered, &self.differentiated, mode, self.program.span),
-        };
-        derive::modes(self.lowered, &self.differentiated).into_iter().map(candidate).collect()
-    }
-
-    /// Builds a kernel in the cheapest mode. With `like`, its derivatives have the same entries as that kernel's.
-    fn kernel(
-        &self,
-        purpose: Purpose,
-        candidates: &mut Vec<Candidate>,
-        like: Option<&Kernel>,
-    ) -> Result<Kernel, Diagnostic> {
-        let (cheapest, mut draft) = self.cheapest(purpose, candidates)?;
-        let graph = candidates[cheapest].derivatives.graph();
-        if let Some(like) = like {
-            draft.conform(&like.outputs, &like.record_outputs, graph);
+        Assembler {
+            program: request.program,
+            lowered,
+            shared,
+            span: request.function.span,
+            differentiated,
+            ty,
+            method: request.method,
         }
+    }
+
+    /// The kernel of a draft, with the steps that count and fill in any records.
+    fn finish(&self, purpose: Purpose, mut draft: Draft, graph: &mut Graph) -> Result<Kernel, Diagnostic> {
         // A kernel that gives only derivatives has nothing to store of records that have no floats.
         let Some(pushed) = self.lowered.records.as_ref().filter(|_| !draft.records.is_empty()) else {
             return Ok(self.scheduled(purpose, draft, graph));
@@ -206,32 +230,13 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// The position of the candidate that takes the fewest operations, and its draft. A candidate that is past a limit
-    /// is removed, unless it is the last.
-    fn cheapest(&self, purpose: Purpose, candidates: &mut Vec<Candidate>) -> Result<(usize, Draft), Diagnostic> {
-        let mut drafts = Vec::new();
-        while let Some(candidate) = candidates.get_mut(drafts.len()) {
-            match self.draft(purpose, &mut candidate.derivatives) {
-                Ok(draft) => drafts.push(draft),
-                Err(error) if candidates.len() == 1 => return Err(error),
-                Err(_) => drop(candidates.remove(drafts.len())),
-            }
-        }
-        if drafts.len() == 1 {
-            return Ok((0, drafts.swap_remove(0)));
-        }
-        let cost = |&position: &usize| {
-            let candidate = &mut candidates[position];
-            let weight = if candidate.mode == Mode::Forward { FORWARD_WEIGHT } else { REVERSE_WEIGHT };
-            weight * operations(candidate.derivatives.graph(), &drafts[position].stored())
-        };
-        let cheapest = (0..drafts.len()).min_by_key(cost).unwrap_or(0);
-        Ok((cheapest, drafts.swap_remove(cheapest)))
-    }
-
     /// The program's arguments, and then those that a kernel of this purpose adds.
     fn arguments(&self, purpose: Purpose) -> Vec<Argument> {
         let mut arguments = self.lowered.arguments.clone();
+        if self.shared.is_by_argument || purpose == Purpose::VectorJacobian {
+            arguments.extend(looped::added_arguments(self.lowered, purpose, self.ty));
+            return arguments;
+        }
         for name in &DIRECTIONS[..purpose.directions()] {
             let field = Field { name: (*name).into(), ty: self.ty, dims: vec![self.shared.variables.len()] };
             arguments.push(Argument::per_row(field));
@@ -240,6 +245,16 @@ impl<'a> Assembler<'a> {
             arguments.extend(taylor.arguments(&self.lowered.arguments, vector));
         }
         arguments
+    }
+}
+
+/// The floating-point numbers in a value of a type. A table counts as one entry.
+fn floats(ty: &Type) -> usize {
+    match ty {
+        Type::Scalar(scalar) => usize::from(scalar.is_float()),
+        Type::Array(element, length) => length * floats(element),
+        Type::Slice(entry) => floats(entry),
+        _ => ty.fields().unwrap_or_default().iter().map(|(_, field)| floats(field)).sum(),
     }
 }
 

@@ -2,16 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Assembler;
+use super::{Assembler, Expected};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::signature::Field;
-use crate::derive::{Derivatives, Partial};
+use crate::derive::{Derivatives, Mode, Partial};
 use crate::graph::{Graph, Id};
 use crate::kernel::{Differentiated, Entry, Output, Purpose};
 use crate::lower::Update;
 use crate::schedule::Wanted;
 
 /// A kernel before it is scheduled.
+#[derive(Default)]
 pub struct Draft {
     pub outputs: Vec<Output>,
     pub wanted: Wanted,
@@ -23,8 +24,6 @@ pub struct Draft {
 
 /// The partials that go into one field of the generated struct for the result, and into one for the records.
 struct Block {
-    /// `None` for first derivatives, which are a gradient or a Jacobian.
-    name: Option<&'static str>,
     rank: Option<usize>,
     /// Of every number in `Assembler::differentiated`: first the result's, and then those of each push.
     partials: Vec<Partial>,
@@ -33,12 +32,7 @@ struct Block {
 impl Assembler<'_> {
     pub(super) fn draft(&self, purpose: Purpose, derivatives: &mut Derivatives) -> Result<Draft, Diagnostic> {
         let pushes = self.lowered.records.as_ref().map_or(0, |records| records.pushes.len());
-        let mut draft = Draft {
-            outputs: Vec::new(),
-            wanted: Wanted::default(),
-            records: Vec::new(),
-            pushes: vec![Vec::new(); pushes],
-        };
+        let mut draft = Draft { pushes: vec![Vec::new(); pushes], ..Draft::default() };
         if matches!(purpose, Purpose::Order(_) | Purpose::Chosen) {
             self.add_values(&mut draft);
         }
@@ -56,17 +50,22 @@ impl Assembler<'_> {
         for numbers in &mut draft.pushes {
             derivatives.share_negations(numbers);
         }
-        for &Update { argument, ref numbers } in &self.lowered.updates {
-            let field = self.lowered.arguments[argument].field.clone();
-            draft.outputs.push(Output { updates: Some(argument), ..Output::values(field) });
-            draft.wanted.numbers.extend(numbers);
-        }
+        self.add_updates(&mut draft);
         draft.wanted.check = self.lowered.check;
         Ok(draft)
     }
 
+    /// The kernel with no derivatives.
+    pub(super) fn value_draft(&self) -> Draft {
+        let mut draft = Draft::default();
+        self.add_values(&mut draft);
+        self.add_updates(&mut draft);
+        draft.wanted.check = self.lowered.check;
+        draft
+    }
+
     /// Adds the result and the records themselves.
-    fn add_values(&self, draft: &mut Draft) {
+    pub(super) fn add_values(&self, draft: &mut Draft) {
         for (field, numbers) in &self.lowered.results {
             draft.outputs.push(Output::values(field.clone()));
             draft.wanted.numbers.extend(numbers);
@@ -77,16 +76,70 @@ impl Assembler<'_> {
         }
     }
 
+    pub(super) fn add_updates(&self, draft: &mut Draft) {
+        for &Update { argument, ref numbers } in &self.lowered.updates {
+            let field = self.lowered.arguments[argument].field.clone();
+            draft.outputs.push(Output { updates: Some(argument), ..Output::values(field) });
+            draft.wanted.numbers.extend(numbers);
+        }
+    }
+
+    /// The name of the derivatives of `floats` that so many variables index.
+    pub(super) fn block_name(&self, purpose: Purpose, rank: usize, floats: &Differentiated) -> &'static str {
+        match (purpose, rank) {
+            (Purpose::Order(_), 1) if floats.is_scalar => "gradient",
+            (Purpose::Order(_), _) => ["jacobian", "hessian", "third", "fourth"][rank - 1],
+            (Purpose::Chosen | Purpose::Dense, _) => "partials",
+            (_, 1) => "product",
+            _ => "matrix",
+        }
+    }
+
+    /// The outputs of an order or a contraction of a program with no records, without forming its highest derivatives.
+    pub(super) fn expected(&self, purpose: Purpose) -> Result<Expected, Diagnostic> {
+        let mut draft = Draft::default();
+        let ranks = match purpose {
+            Purpose::Order(order) => {
+                self.add_values(&mut draft);
+                1..=order
+            }
+            _ => purpose.order() - purpose.directions()..=purpose.order() - purpose.directions(),
+        };
+
+        let mut derivatives = self.derivatives(self.modes().pop().unwrap_or(Mode::Forward));
+        let is_opaque = self.lowered.indexes_variables();
+        // The highest comes first, so that too many partials are refused before any is formed.
+        let mut blocks = Vec::new();
+        for rank in ranks.rev() {
+            let found = if is_opaque { None } else { derivatives.pattern(rank)? };
+            let mut indices = match found {
+                Some(indices) => indices,
+                None => {
+                    derivatives = self.derivatives(Mode::Reverse);
+                    derivatives.full_pattern(rank)?
+                }
+            };
+            indices.sort_unstable();
+            let entries: Vec<Entry> =
+                indices.into_iter().map(|(output, variables)| Entry { output, variables }).collect();
+            let name = self.block_name(purpose, rank, &self.shared.result).into();
+            let field = Field { name, ty: self.ty, dims: vec![entries.len()] };
+            blocks.push(Output { rank: Some(rank), entries: Some(entries), ..Output::values(field) });
+        }
+        draft.outputs.extend(blocks.into_iter().rev());
+        self.add_updates(&mut draft);
+        Ok(Expected { outputs: draft.outputs, records: Vec::new() })
+    }
+
     /// The derivatives that a kernel of this purpose stores.
     fn blocks(&self, purpose: Purpose, derivatives: &mut Derivatives) -> Result<Vec<Block>, Diagnostic> {
-        const ORDER_NAMES: [Option<&str>; 4] = [None, Some("hessian"), Some("third"), Some("fourth")];
         let options = &self.program.options;
         let groups: Vec<usize> = self.lowered.variables.iter().map(|variable| variable.group).collect();
         let mut blocks = Vec::new();
         match purpose {
             Purpose::Order(highest) => {
-                for (order, name) in (1..=highest).zip(ORDER_NAMES) {
-                    blocks.push(Block { name, rank: Some(order), partials: derivatives.order(order)? });
+                for order in 1..=highest {
+                    blocks.push(Block { rank: Some(order), partials: derivatives.order(order)? });
                 }
             }
             Purpose::Contraction(order) => {
@@ -96,17 +149,17 @@ impl Assembler<'_> {
                     let argument = (self.lowered.arguments.len() + direction) as u32;
                     partials = derivatives.along(partials, direction, argument, self.ty)?;
                 }
-                let name = if rank == 1 { "product" } else { "matrix" };
-                blocks.push(Block { name: Some(name), rank: Some(rank), partials });
+
+                blocks.push(Block { rank: Some(rank), partials });
             }
             Purpose::Chosen => {
                 let mut partials = derivatives.chosen(&options.partials, |variable| groups[variable])?;
                 partials.sort_by(|a, b| (a.output, &a.variables).cmp(&(b.output, &b.variables)));
-                blocks.push(Block { name: Some("partials"), rank: None, partials });
+                blocks.push(Block { rank: None, partials });
             }
             Purpose::Dense => {
                 let partials = derivatives.dense(&options.dense, &groups, self.ty)?;
-                blocks.push(Block { name: Some("partials"), rank: None, partials });
+                blocks.push(Block { rank: None, partials });
             }
             Purpose::Taylor(_) | Purpose::VectorJacobian => {}
         }
@@ -129,7 +182,7 @@ impl Assembler<'_> {
             }
         }
         let output = |prefix: &str, floats: &Differentiated, entries: Vec<Entry>| {
-            let name = block.name.unwrap_or(if floats.is_scalar { "gradient" } else { "jacobian" });
+            let name = self.block_name(purpose, block.rank.unwrap_or(0), floats);
             let dims = match purpose {
                 Purpose::Dense if !floats.is_scalar => vec![entries.len() / floats.len(), floats.len()],
                 _ => vec![entries.len()],

@@ -115,7 +115,7 @@ pub fn validate_names(draft: &Draft, span: Span) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn first_repeated(names: Vec<String>) -> Option<String> {
+pub fn first_repeated(names: Vec<String>) -> Option<String> {
     let position = (0..names.len()).find(|&position| names[..position].contains(&names[position]))?;
     names.into_iter().nth(position)
 }

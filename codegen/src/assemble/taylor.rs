@@ -40,8 +40,8 @@ impl Taylor {
         let value = numbers[0];
         let added = Added { first: lowered.arguments.len(), arguments: self.added_arguments() };
         let direction = Direction::new(derivatives.graph(), self.source(), lowered, &added);
-        let [slope, curvature] = derivatives.twice_along(value, |graph, entry, column| {
-            let position = multiply_add(graph, entry, direction.entry_width, column);
+        let [slope, curvature] = derivatives.twice_along(value, |graph, site| {
+            let position = site.position(graph, direction.entry_width);
             direction.at(graph, position)
         })?;
         let graph = derivatives.graph();
@@ -172,7 +172,7 @@ struct Direction {
     kind: DirectionKind,
     ty: Scalar,
     /// The numbers in one entry of the vector.
-    entry_width: Id,
+    entry_width: usize,
     /// Which direction it is, counting from 0.
     number: Id,
 }
@@ -189,14 +189,15 @@ enum DirectionKind {
 
 impl Direction {
     fn new(graph: &mut Graph, source: Option<DirectionSource>, lowered: &Lowered, added: &Added) -> Direction {
-        let vector = lowered.graph.active_table.unwrap_or_default();
+        let vector = lowered.vector.unwrap_or_default();
         let field = &lowered.arguments[vector as usize].field;
         let number = added.read(graph, TaylorArgument::Direction, Scalar::Usize);
-        let entry_width = graph.constant(field.count());
+        let entry_width = field.count();
         let kind = match source {
             Some(DirectionSource::Table) => {
                 let entries = graph.add(Op::Len(vector), Scalar::Usize, &[]);
-                let variables = graph.binary(Binary::Mul, entries, entry_width);
+                let width = graph.constant(entry_width);
+                let variables = graph.binary(Binary::Mul, entries, width);
                 let start = graph.binary(Binary::Mul, number, variables);
                 graph.suggest_name(start, || "direction_start".into());
                 DirectionKind::Given { table: added.position(TaylorArgument::Directions), start }

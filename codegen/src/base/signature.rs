@@ -77,6 +77,11 @@ impl Argument {
         matches!(self.axes, Axes::Columns | Axes::All)
     }
 
+    /// Whether it is a table or a slice, whose length is known only at run time.
+    pub(crate) fn has_length(&self) -> bool {
+        matches!(self.access, Access::Gather | Access::Slice)
+    }
+
     /// Whether it is a table or a slice that all rows do not share. Its entries are single numbers.
     pub(crate) fn is_own_table(&self) -> bool {
         matches!(self.access, Access::Gather | Access::Slice) && self.axes != Axes::None

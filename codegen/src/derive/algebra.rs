@@ -29,6 +29,13 @@ fn is_scale(value: f64) -> bool {
     is_power_of_two && (1.0 / LARGEST_SCALE..=LARGEST_SCALE).contains(&value.abs())
 }
 
+impl Term {
+    pub fn core(&self) -> Id {
+        self.core
+    }
+}
+
+#[derive(Clone)]
 pub struct Algebra {
     pub graph: Graph,
     /// For each node so far, the guard outside which it is zero because of a branch.
@@ -96,7 +103,7 @@ impl Algebra {
     }
 
     /// The part of a term that is worth naming, if it has one.
-    pub fn core(term: &Term) -> Option<Id> {
+    pub fn named_part(term: &Term) -> Option<Id> {
         (term.scale == 1.0).then_some(term.core)
     }
 
@@ -104,6 +111,47 @@ impl Algebra {
     pub fn guard_of(&mut self, term: &Term) -> Id {
         let implied = self.guard(term.core);
         term.guard.and(&mut self.graph, &implied).node(&mut self.graph)
+    }
+
+    /// The part of that condition which the term's core does not already meet by being zero.
+    pub(super) fn explicit_guard(&mut self, term: &Term) -> Id {
+        term.guard.node(&mut self.graph)
+    }
+
+    /// A derivative of type `ty` as a node, and the condition under which it may be other than zero.
+    pub fn node_and_guard(&mut self, term: Option<&Term>, ty: Scalar) -> (Id, Id) {
+        match term {
+            Some(term) => (self.node(term), self.guard_of(term)),
+            None => (self.graph.float(ty, 0.0), self.graph.constant(false)),
+        }
+    }
+
+    /// A term's core, and every condition outside which the term is zero.
+    pub fn take_apart(&mut self, term: &Term) -> (Id, Vec<Id>) {
+        let implied = self.guard(term.core);
+        (term.core, term.guard.and(&mut self.graph, &implied).conditions().to_vec())
+    }
+
+    /// A term with the scale of `like`, and with this core and these conditions.
+    pub fn put_together(&mut self, like: &Term, core: Id, conditions: &[Id]) -> Option<Term> {
+        let term = Term { guard: Guard::default(), scale: like.scale, core };
+        conditions.iter().try_fold(term, |term, &condition| self.when(condition, term))
+    }
+
+    /// `sum + term`. The guard chooses between the two sums, which leaves a product free to be fused into one.
+    pub fn accumulate(&mut self, sum: Id, term: &Term) -> Id {
+        let more = self.add_unguarded(sum, term);
+        let condition = self.explicit_guard(term);
+        self.graph.select(condition, more, sum)
+    }
+
+    /// `sum + term`, wherever the term's guard holds.
+    pub(super) fn add_unguarded(&mut self, sum: Id, term: &Term) -> Id {
+        if self.is_zero(sum) {
+            return self.scaled(term.core, term.scale);
+        }
+        let magnitude = self.scaled(term.core, term.scale.abs());
+        self.graph.binary(if term.scale < 0.0 { Binary::Sub } else { Binary::Add }, sum, magnitude)
     }
 
     /// The term where `condition` holds, and zero elsewhere.

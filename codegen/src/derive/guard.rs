@@ -39,7 +39,7 @@ impl Guard {
         Guard((!conditions.is_empty()).then(|| conditions.into()))
     }
 
-    fn conditions(&self) -> &[Id] {
+    pub fn conditions(&self) -> &[Id] {
         self.0.as_deref().unwrap_or_default()
     }
 

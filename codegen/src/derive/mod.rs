@@ -5,6 +5,7 @@ mod dense;
 mod directional;
 mod forward;
 mod guard;
+mod pattern;
 mod reverse;
 mod rules;
 mod stored;
@@ -17,10 +18,13 @@ use rustc_hash::FxHashMap;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
+use crate::base::signature::Argument;
 use crate::graph::{self, Binary, Graph, Id, Op, Unary};
 use crate::lower::Lowered;
 use algebra::{Algebra, Term};
+pub use directional::{Part, Site};
 use forward::Forward;
+use reverse::{Future, Tapes};
 
 /// How the first derivatives are accumulated. Higher ones are always forward derivatives of those.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +47,8 @@ pub struct Partial {
 pub struct Derivatives {
     deriver: Deriver,
     mode: Mode,
+    /// The highest order that will be asked for.
+    depth: usize,
     variables: Vec<Id>,
     /// Derivatives by each variable.
     partial: Forward,
@@ -50,15 +56,22 @@ pub struct Derivatives {
     directional: Vec<Forward>,
     /// The partials of each order so far, from order 0.
     orders: Vec<Vec<Partial>>,
+    /// What the sweep for each output has found. It may have undone writes, so it cannot be made again.
+    gradients: FxHashMap<usize, Vec<(u32, Term)>>,
 }
 
 /// What forward and reverse accumulation share.
+#[derive(Clone)]
 struct Deriver {
     algebra: Algebra,
     /// The edges of each node, once they have been asked for.
     edges: Vec<Option<Rc<[rules::Edge]>>>,
     /// The position of each variable.
     directions: FxHashMap<Id, u32>,
+    arguments: Rc<[Argument]>,
+    /// The number of the check that fails.
+    check: Option<Id>,
+    tapes: Tapes,
     /// Nodes from here on are the generator's own.
     first_derived: usize,
     /// The program's name, where a limit is reported.
@@ -70,24 +83,35 @@ struct Deriver {
 /// The modes worth trying, the preferred one first.
 ///
 /// Forward accumulation goes through the graph once for each variable, and reverse once for each output. For a few of
-/// each, shared work decides, so both are tried. Reverse accumulation has no tape, so it cannot be used if a variable
-/// reaches a loop's result or an array in memory, or if an output is inside a loop, as a record may be.
+/// each, shared work decides, so both are tried. Within a sweep, a loop that few numbers enter is still taken forwards.
 pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
     /// Variables for each output.
     const FEW: usize = 12;
+    const TOO_FEW_FOR_A_TAPE: usize = 3;
     /// Nodes in the graph.
     const QUICK_TO_TRY: usize = 4096;
-    let graph = &lowered.graph;
+
     let variables = lowered.variables.len();
-    let needs_tape = |id: Id| graph.is_active(id) && matches!(graph.node(id).op, Op::Final(_) | Op::Read(_));
-    let is_in_loop = |&output: &Id| graph.scope(output).is_some();
-    if (0..graph.len()).map(Id::new).any(needs_tape) || outputs.iter().any(is_in_loop) || variables <= outputs.len() {
+    let forward_up_to = if may_need_tape(&lowered.graph) { TOO_FEW_FOR_A_TAPE } else { 1 };
+    if !can_sweep(&lowered.graph, outputs) || variables <= forward_up_to * outputs.len() {
         vec![Mode::Forward]
-    } else if variables <= FEW * outputs.len() && graph.len() <= QUICK_TO_TRY {
+    } else if variables <= FEW * outputs.len() && lowered.graph.len() <= QUICK_TO_TRY {
         vec![Mode::Forward, Mode::Reverse]
     } else {
         vec![Mode::Reverse]
     }
+}
+
+/// Whether a variable reaches a loop's result or an array in memory.
+pub fn may_need_tape(graph: &Graph) -> bool {
+    (0..graph.len())
+        .map(Id::new)
+        .any(|id| graph.is_active(id) && matches!(graph.node(id).op, Op::Final(_) | Op::Read(_)))
+}
+
+/// A sweep starts after all loops, so it cannot be made for an output that is inside one, as a record may be.
+pub fn can_sweep(graph: &Graph, outputs: &[Id]) -> bool {
+    outputs.iter().all(|&output| graph.scope(output).is_none())
 }
 
 /// Lowering takes every floating-point loop variable and array in memory as active. This leaves active only the nodes that
@@ -106,17 +130,19 @@ pub fn refine_activity(lowered: &mut Lowered) {
         sources.into_iter().for_each(|source| users[source.index()].push(id));
     }
     let variables = lowered.variables.iter().map(|variable| variable.id);
-    let loads =
-        (0..graph.len()).map(Id::new).filter(|&id| graph.is_active(id) && matches!(graph.node(id).op, Op::Load(_)));
+    let loads = (0..graph.len())
+        .map(Id::new)
+        .filter(|&id| graph.is_active(id) && matches!(graph.node(id).op, Op::Load(_) | Op::InputAt(_)));
     let reached = graph::reachable(graph.len(), variables.chain(loads), |id, next| next.extend(&users[id.index()]));
     (0..graph.len()).for_each(|id| graph.set_active(Id::new(id), false));
     reached.into_iter().for_each(|id| graph.set_active(id, true));
 }
 
 impl Derivatives {
-    pub fn new(lowered: &Lowered, outputs: &[Id], mode: Mode, origin: Span) -> Derivatives {
+    /// No order past `depth` may be asked for.
+    pub fn new(lowered: &Lowered, outputs: &[Id], mode: Mode, depth: usize, origin: Span) -> Derivatives {
         // The arrays of a program with `taylor` keep no guards for their values: the manual says so, and it is faster.
-        let guards_stored_values = !lowered.variables.is_empty();
+        let guards_stored_values = lowered.vector.is_none();
         let mut algebra = Algebra::new(lowered.graph.clone(), guards_stored_values);
         let variables: Vec<Id> = lowered.variables.iter().map(|variable| variable.id).collect();
         let seed = |(&id, direction)| (id, direction, algebra.one(lowered.graph.ty(id).computed()));
@@ -127,21 +153,35 @@ impl Derivatives {
             algebra,
             edges: Vec::new(),
             directions,
+            arguments: lowered.arguments.as_slice().into(),
+            check: lowered.check,
+            tapes: Tapes::default(),
             first_derived: lowered.graph.len(),
             origin,
             most_nodes: limits::NODES,
             most_products: limits::DERIVATIVE_STEPS,
         };
         let values = outputs.iter().enumerate().map(|(output, &id)| Partial { output, variables: Vec::new(), id });
-        Derivatives { deriver, mode, variables, partial, directional: Vec::new(), orders: vec![values.collect()] }
+        Derivatives {
+            deriver,
+            mode,
+            depth,
+            variables,
+            partial,
+            directional: Vec::new(),
+            orders: vec![values.collect()],
+            gradients: FxHashMap::default(),
+        }
     }
 
-    /// Lowers the limits, so that differentiation is given up soon after it has added this many nodes.
-    pub fn give_up_after(&mut self, nodes: usize) {
+    /// Has differentiation given up soon after it has added this many more nodes; or with `None`, only at the limits.
+    pub fn give_up_after(&mut self, nodes: Option<usize>) {
         const PRODUCTS_PER_NODE: usize = limits::DERIVATIVE_STEPS / limits::NODES;
+
+        let nodes = nodes.unwrap_or(limits::NODES);
         let deriver = &mut self.deriver;
-        deriver.most_nodes = deriver.most_nodes.min(deriver.algebra.graph.len() + nodes);
-        deriver.most_products = deriver.most_products.min(PRODUCTS_PER_NODE * nodes);
+        deriver.most_nodes = limits::NODES.min(deriver.algebra.graph.len() + nodes);
+        deriver.most_products = limits::DERIVATIVE_STEPS.min(deriver.algebra.products + PRODUCTS_PER_NODE * nodes);
     }
 
     pub fn graph(&mut self) -> &mut Graph {
@@ -227,6 +267,20 @@ impl Derivatives {
         }
     }
 
+    /// The first derivatives of one output, by a sweep.
+    fn gradient(&mut self, output: &Partial) -> Result<Vec<(u32, Term)>, Diagnostic> {
+        if let Some(known) = self.gradients.get(&output.output) {
+            return Ok(known.clone());
+        }
+        let algebra = &mut self.deriver.algebra;
+        let one = algebra.one(algebra.graph.ty(output.id).computed());
+        let future = Future { is_differentiated: self.depth > 1, has_other_sweeps: self.orders[0].len() > 1 };
+        let gradient = self.deriver.sweep(&[(output.id, one)], future)?;
+        assert!(gradient.elements.is_empty(), "a variable that is read at a computed position has no column");
+        self.gradients.insert(output.output, gradient.variables.clone());
+        Ok(gradient.variables)
+    }
+
     /// The next order after `partials`, each distinct entry once, keeping the lists of variables that pass `keep`.
     fn differentiate(
         &mut self,
@@ -239,17 +293,14 @@ impl Derivatives {
         }
         let mut next = Vec::new();
         for partial in partials {
-            let tangent =
-                if reverse { self.deriver.gradient(partial.id)? } else { self.partial.tangent(partial.id).to_vec() };
+            let tangent = if reverse { self.gradient(partial)? } else { self.partial.tangent(partial.id).to_vec() };
             for (direction, term) in tangent {
                 let variables = [&partial.variables[..], &[direction as usize]].concat();
                 if variables.is_sorted() && keep(&variables) {
                     next.push(Partial { output: partial.output, variables, id: self.deriver.algebra.node(&term) });
                 }
             }
-            if next.len() > limits::VALUE_SIZE {
-                return Err(self.deriver.too_large(limits::VALUE_SIZE, "partials of one order"));
-            }
+            self.validate_count(next.len())?;
         }
         Ok(next)
     }
@@ -284,7 +335,7 @@ impl Deriver {
     }
 
     fn suggest_name(&mut self, term: &Term, name: impl FnOnce() -> String) {
-        if let Some(core) = Algebra::core(term).filter(|core| core.index() >= self.first_derived) {
+        if let Some(core) = Algebra::named_part(term).filter(|core| core.index() >= self.first_derived) {
             self.algebra.graph.suggest_name(core, || name().into());
         }
     }
@@ -301,7 +352,7 @@ impl Deriver {
 
     fn too_large(&self, limit: usize, what: &str) -> Diagnostic {
         Diagnostic::new(self.origin, format!("the derivatives of this program are past the limit of {limit} {what}"))
-            .help("lower the order, or ask for less with `contract(..)` or `partials(..)`")
+            .help("lower the order, ask for less with `contract(..)` or `partials(..)`, or pass long arrays as slices")
             .costly()
     }
 }

@@ -23,6 +23,22 @@ pub struct Edge {
     factors: Vec<Term>,
 }
 
+impl Edge {
+    pub fn new(source: Id, slope: Term) -> Edge {
+        Edge { source, factors: vec![slope] }
+    }
+
+    /// The node at the core of each factor.
+    pub fn factor_nodes(&self) -> impl Iterator<Item = Id> {
+        self.factors.iter().map(Term::core)
+    }
+
+    /// The same edge with each factor replaced. `None` if one becomes zero.
+    pub fn with_factors(&self, replace: impl FnMut(&Term) -> Option<Term>) -> Option<Edge> {
+        Some(Edge { source: self.source, factors: self.factors.iter().map(replace).collect::<Option<_>>()? })
+    }
+}
+
 impl Deriver {
     /// The edges from a node to the active nodes that it depends on. Loop variables and memory have none.
     pub(super) fn edges(&mut self, id: Id) -> Result<Rc<[Edge]>, Diagnostic> {
@@ -225,9 +241,10 @@ impl Deriver {
                 edge.factors.remove(0);
                 return Ok(true);
             }
-            steps.splice(..0, only.factors.iter().cloned());
+            steps.extend(only.factors.iter().cloned());
         }
-        let mut factors = steps.into_iter().chain([edge.factors[0].clone()]);
+        // The reciprocal comes first. It cancels a large slope before another factor can make that overflow.
+        let mut factors = [edge.factors[0].clone()].into_iter().chain(steps);
         let one = self.algebra.one(ty);
         let mut relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
         let is_from_memory = matches!(self.algebra.graph.node(edge.source).op, Op::Read(_));

@@ -1,12 +1,15 @@
 //! Derivatives and guards of arrays in scratch memory.
 //!
 //! An array has one more array for its derivatives along each direction. That is read and written at the same positions
-//! and times as the first. An array may also have an array of bytes beside it, with the guard of each of its numbers.
+//! and times as the first. A derivative whose guard is false is stored as -0, and any other zero as +0.
+//!
+//! The program's own numbers must keep their signs. So an array of those may have an array of bytes beside it, with the
+//! guard of each.
 
 use super::algebra::{Algebra, Term};
 use super::guard::Guard;
 use crate::base::number::{Number, Scalar};
-use crate::graph::{Access, Compare, Id, Op, Write};
+use crate::graph::{Access, Binary, Compare, Id, Op, Write};
 
 /// Each round of the search for arrays that may hold zeros follows them through one more array. After this many, every
 /// array is taken to hold some, which is slower but never wrong.
@@ -19,6 +22,8 @@ pub enum StoredGuard {
     Bytes(u32),
     /// The number itself is not zero. This serves for an array that depends on no variable.
     NotZero,
+    /// The number is not -0. This serves for an array of derivatives.
+    NotAbsent,
 }
 
 impl Algebra {
@@ -78,9 +83,57 @@ impl Algebra {
     /// Adds an array for the derivatives of another along the direction `label`.
     pub fn derivative_array(&mut self, array: u32, label: &str) -> u32 {
         let name = format!("{}_d_{label}", self.array_name(array));
-        let derivatives = self.graph.array_like(array, self.graph.array_type(array).computed(), &name);
-        self.add_guard_bytes(derivatives);
+        self.array_of_derivatives(array, &name)
+    }
+
+    /// Adds an array for the adjoints of another.
+    pub fn adjoint_array(&mut self, array: u32) -> u32 {
+        self.array_of_derivatives(array, &format!("d_{}", self.array_name(array)))
+    }
+
+    fn array_of_derivatives(&mut self, array: u32, name: &str) -> u32 {
+        let derivatives = self.graph.array_like(array, self.graph.array_type(array).computed(), name);
+        self.stored_guards.insert(derivatives, StoredGuard::NotAbsent);
         derivatives
+    }
+
+    /// The array of bytes that guard an array's numbers, if it has one.
+    pub fn guard_bytes(&self, array: u32) -> Option<u32> {
+        if let Some(&StoredGuard::Bytes(bytes)) = self.stored_guards.get(&array) { Some(bytes) } else { None }
+    }
+
+    /// How a derivative is stored where its guard is false.
+    pub fn absent(&mut self, ty: Scalar) -> Id {
+        self.graph.float(ty, -0.0)
+    }
+
+    /// A term as a node, in which an absent derivative is +0.
+    pub fn plain_number(&mut self, term: &Term) -> Id {
+        let number = self.node(term);
+        if !self.is_stored_derivative(term.core()) {
+            return number;
+        }
+        let zero = self.graph.float(self.graph.ty(number), 0.0);
+        self.graph.binary(Binary::Add, number, zero)
+    }
+
+    fn is_stored_derivative(&self, id: Id) -> bool {
+        let guard = self.graph.node(id).op.access().and_then(|access| self.stored_guards.get(&access.array));
+        matches!(guard, Some(StoredGuard::NotAbsent))
+    }
+
+    /// A stored derivative plus a term, as that is stored.
+    pub fn add_to_stored(&mut self, stored: Id, term: &Term) -> Id {
+        let is_copy = Algebra::named_part(term).is_some_and(|core| self.is_stored_derivative(core));
+        let (sum, condition) = if self.is_zero(stored) && is_copy {
+            (term.core(), self.explicit_guard(term))
+        } else {
+            // Adding +0 changes no number but -0.
+            let sum = self.add_unguarded(stored, term);
+            let zero = self.graph.float(self.graph.ty(stored), 0.0);
+            (self.graph.binary(Binary::Add, sum, zero), self.guard_of(term))
+        };
+        self.graph.select(condition, sum, stored)
     }
 
     fn add_guard_bytes(&mut self, array: u32) {
@@ -104,9 +157,19 @@ impl Algebra {
         let witness = match self.stored_guards.get(&access.array) {
             Some(&StoredGuard::Bytes(bytes)) => self.read_beside(read, access, bytes),
             Some(StoredGuard::NotZero) => read,
+            Some(StoredGuard::NotAbsent) => return self.is_not_absent(read),
             None => return Guard::default(),
         };
         let holds = self.is_not_zero(witness);
+        Guard::of(&self.graph, holds)
+    }
+
+    fn is_not_absent(&mut self, number: Id) -> Guard {
+        let ty = self.graph.ty(number);
+        let unsigned = if ty == Scalar::F64 { Scalar::U64 } else { Scalar::U32 };
+        let absent = self.absent(ty);
+        let [bits, absent] = [number, absent].map(|number| self.graph.add(Op::Bitcast, unsigned, &[number]));
+        let holds = self.graph.compare(Compare::Ne, bits, absent);
         Guard::of(&self.graph, holds)
     }
 
@@ -116,17 +179,10 @@ impl Algebra {
         self.graph.compare(Compare::Ne, number, zero)
     }
 
-    /// Beside a write in the loop `scope`, writes its number's derivative and the guard of that. `access` names the
-    /// array of derivatives.
+    /// Beside a write in the loop `scope`, writes its number's derivative. `access` names the array of derivatives.
     pub fn write_derivative(&mut self, access: Access, scope: Option<u32>, write: Write, derivative: Option<&Term>) {
-        let zero = self.graph.float(self.graph.array_type(access.array), 0.0);
-        let never = self.graph.constant(false);
-        let number = derivative.map_or(zero, |term| self.node(term));
-        let guard = derivative.map_or(never, |term| self.guard_of(term));
-        let byte = self.graph.cast(guard, Scalar::U8);
+        let absent = self.absent(self.graph.array_type(access.array));
+        let number = derivative.map_or(absent, |term| self.add_to_stored(absent, term));
         self.graph.write(access, scope, Write { number, ..write });
-        if let StoredGuard::Bytes(bytes) = self.stored_guards[&access.array] {
-            self.graph.write(Access { array: bytes, ..access }, scope, Write { number: byte, ..write });
-        }
     }
 }

@@ -53,6 +53,12 @@ impl Graph {
         need
     }
 
+    pub(super) fn enclose_demands(&mut self) {
+        for demand in self.extents.iter_mut().flat_map(|extent| &mut extent.demands) {
+            demand.scope = demand.scope.or(self.outer);
+        }
+    }
+
     pub(super) fn forget_demands(&mut self, time: u32) {
         for extent in &mut self.extents {
             extent.demands.retain(|demand| demand.time < time);

@@ -1,6 +1,6 @@
 //! Loops, and the variables that they carry.
 
-use super::{Binary, Compare, Graph, Id, Op};
+use super::{Binary, Compare, Graph, Id, Node, Op};
 use crate::base::number::{Number, Scalar};
 
 /// Runs `count` times, or until `stop` holds at the end of an iteration.
@@ -11,6 +11,8 @@ use crate::base::number::{Number, Scalar};
 pub struct Loop {
     pub parent: Option<u32>,
     pub count: Id,
+    /// The count in every row that has a use for the loop, if `count` is made 0 in some others.
+    pub full_count: Option<Id>,
     pub stop: Option<Id>,
     /// Whether the counter runs down to 0. Such a loop has no `stop`.
     pub descending: bool,
@@ -34,7 +36,16 @@ pub struct Carry {
 impl Loop {
     /// One that every row runs to its end.
     pub fn new(parent: Option<u32>, count: Id) -> Loop {
-        Loop { parent, count, stop: None, descending: false, reached: None, failed: None, failing: None }
+        Loop {
+            parent,
+            count,
+            full_count: None,
+            stop: None,
+            descending: false,
+            reached: None,
+            failed: None,
+            failing: None,
+        }
     }
 
     /// The conditions under which a row has no use for it.
@@ -43,7 +54,53 @@ impl Loop {
     }
 }
 
+/// The loop that [`Graph::enclose`] puts a program inside. Its number must be below those of all others.
+const OUTER: u32 = 0;
+
 impl Graph {
+    /// An empty graph for a program, which can later be put inside a loop.
+    pub fn for_program() -> Graph {
+        let mut graph = Graph::default();
+        let once = graph.constant(1usize);
+        graph.add_loop(Loop::new(None, once));
+        graph
+    }
+
+    /// Puts every loop and every access to memory inside a new loop, and returns the number of that.
+    pub fn enclose(&mut self, count: Id) -> u32 {
+        self.outer = Some(OUTER);
+        self.loops[OUTER as usize].count = count;
+        for header in &mut self.loops[OUTER as usize + 1..] {
+            header.parent = header.parent.or(self.outer);
+        }
+        self.enclose_demands();
+
+        for id in (0..self.len()).map(Id::new) {
+            let node = self.node(id);
+            let arguments = self.rules.get(&id).into_iter().flat_map(|rule| &rule.slopes).map(|slope| slope.source);
+            let inherited = node.operands().iter().copied().chain(arguments).map(|it| self.scope(it)).max().flatten();
+            let own = if matches!(node.op, Op::Final(_) | Op::Read(_) | Op::Write(_)) { self.outer } else { None };
+            self.entries[id.index()].scope = self.scope(id).max(inherited).max(own);
+        }
+        OUTER
+    }
+
+    /// The scope of the program's outermost code.
+    pub fn outer(&self) -> Option<u32> {
+        self.outer
+    }
+
+    /// A node's scope within the program, which leaves out a loop that encloses the program.
+    pub fn block(&self, id: Id) -> Option<u32> {
+        self.scope(id).filter(|&owner| Some(owner) != self.outer)
+    }
+
+    /// The node for a carried variable after its loop, if there is one.
+    pub fn find_final(&self, carry: u32) -> Option<Id> {
+        let ty = self.ty(self.carries[carry as usize].init);
+        self.interned.get(&Node::new(Op::Final(carry), ty, &[])).copied()
+    }
+
     /// Adds a loop, and returns its number.
     pub fn add_loop(&mut self, header: Loop) -> u32 {
         self.loops.push(header);
@@ -101,6 +158,17 @@ impl Graph {
             value = self.close(carry, next);
         }
         value
+    }
+
+    /// Keeps rows out of the loop `scope`, and of the program's loops around it, if their results are void by `condition`.
+    pub fn skip_loops(&mut self, scope: Option<u32>, condition: Id) {
+        if self.as_bool(condition) == Some(false) {
+            return;
+        }
+        for owner in self.loops_from(scope).filter(|&owner| Some(owner) != self.outer).collect::<Vec<_>>() {
+            let failed = self.loops[owner as usize].failed;
+            self.loops[owner as usize].failed = Some(failed.map_or(condition, |failed| self.or(failed, condition)));
+        }
     }
 
     /// A loop and those around it.

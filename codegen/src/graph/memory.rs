@@ -3,7 +3,7 @@
 //! Every access has a *time*, which orders it in the schedule, and stays in the loop where it was made. A read depends on
 //! its array's `Stored` node, and that on all the array's writes, so an array that nothing reads costs nothing.
 
-use super::{Graph, Id, Node, Op};
+use super::{Binary, Graph, Id, Loop, Node, Op};
 use crate::base::number::Scalar;
 
 #[derive(Clone)]
@@ -80,13 +80,69 @@ impl Graph {
     /// Each write to an array: its node, its access and its operands.
     pub fn writes_to(&self, array: u32) -> Vec<(Id, Access, Write)> {
         let parts = |&id: &Id| {
-            let node = self.node(id);
-            match (node.op, node.operands()) {
-                (Op::Write(access), &[position, number, reached]) => (id, access, Write { position, number, reached }),
-                _ => unreachable!("an array lists only writes"),
-            }
+            let (access, write) = self.write_parts(id);
+            (id, access, write)
         };
         self.arrays[array as usize].writes.iter().map(parts).collect()
+    }
+
+    pub fn write_parts(&self, id: Id) -> (Access, Write) {
+        let node = self.node(id);
+        match (node.op, node.operands()) {
+            (Op::Write(access), &[position, number, reached]) => (access, Write { position, number, reached }),
+            _ => unreachable!("an array lists only writes"),
+        }
+    }
+
+    /// The time of an access.
+    pub fn time(&self, access: Id) -> u32 {
+        self.node(access).op.access().expect("only an access has a time").time
+    }
+
+    /// The time of the last access so far.
+    pub fn latest_time(&self) -> u32 {
+        let entries = if self.arrays.is_empty() { &[] } else { &self.entries[..] };
+        entries.iter().filter_map(|entry| entry.node.op.access()).map(|access| access.time).max().unwrap_or(0)
+    }
+
+    /// Whether one access can happen after another: it has a later time, or a loop holds both.
+    pub fn may_follow(&self, access: Id, other: Id) -> bool {
+        let outermost = |id: Id| self.loops_from(self.scope(id)).filter(|&owner| Some(owner) != self.outer).last();
+        self.time(access) > self.time(other) || (outermost(access).is_some() && outermost(access) == outermost(other))
+    }
+
+    /// The earliest read of an array that is read.
+    pub fn first_read(&self, array: u32) -> Id {
+        let is_read = |&id: &Id| matches!(self.node(id).op, Op::Read(access) if access.array == array);
+        (0..self.len()).map(Id::new).filter(is_read).min_by_key(|&id| self.time(id)).expect("the array is read")
+    }
+
+    /// A position, or the last of an array if it is past that.
+    pub fn within(&mut self, array: u32, position: Id) -> Id {
+        let Size { numbers, extent } = self.arrays[array as usize].size;
+        let mut len = self.constant(numbers);
+        if let Some(extent) = extent {
+            let capacity = self.capacity(extent);
+            len = self.times(capacity, len);
+        }
+        let one = self.constant(1usize);
+        let last = self.binary(Binary::Sub, len, one);
+        self.lesser(position, last)
+    }
+
+    /// Adds a loop that sets all the numbers that an array needs, as far as it has room for them.
+    pub fn fill(&mut self, array: u32, number: Id, time: u32) {
+        let Size { numbers, extent } = self.arrays[array as usize].size;
+        let mut count = self.constant(numbers);
+        if let Some(extent) = extent {
+            let need = self.need(extent, self.outer);
+            let capacity = self.capacity(extent);
+            let entries = self.lesser(need, capacity);
+            count = self.times(entries, count);
+        }
+        let owner = self.add_loop(Loop::new(self.outer, count));
+        let write = Write { position: self.counter(owner), number, reached: self.constant(true) };
+        self.write(Access { array, time }, Some(owner), write);
     }
 
     /// A read in each iteration of the loop `scope`.

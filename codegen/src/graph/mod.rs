@@ -34,8 +34,10 @@ pub struct Graph {
     extents: Vec<Extent>,
     /// How to differentiate each `Call` and `CustomDerivative` node.
     pub rules: FxHashMap<Id, Rc<Rule>>,
-    /// The table argument that is differentiated by.
-    pub active_table: Option<u32>,
+    /// The arguments that are differentiated by, wherever they are read.
+    pub active_arguments: Vec<u32>,
+    /// The loop that the whole program has been put inside, if it has.
+    outer: Option<u32>,
 }
 
 /// The number of a node. Its operands have lower ones.
@@ -57,6 +59,8 @@ struct Entry {
     scope: Option<u32>,
     /// Whether it may depend on something differentiated by.
     active: bool,
+    /// Whether it repeats the user's arithmetic, and so must not be fused.
+    is_as_written: bool,
     name: Option<Rc<str>>,
 }
 
@@ -152,6 +156,15 @@ impl Graph {
         self.entries[id.index()].active = active;
     }
 
+    /// Notes that a node repeats the user's arithmetic, and must give the same bits.
+    pub fn keep_as_written(&mut self, id: Id) {
+        self.entries[id.index()].is_as_written = true;
+    }
+
+    pub fn is_kept_as_written(&self, id: Id) -> bool {
+        self.entries[id.index()].is_as_written
+    }
+
     pub fn name(&self, id: Id) -> Option<&str> {
         self.entries[id.index()].name.as_deref()
     }
@@ -221,10 +234,11 @@ impl Graph {
             let active = match node.op {
                 // What will be carried or stored is not known yet. `derive::refine_activity` narrows this.
                 Op::Carried(_) | Op::Final(_) | Op::Stored(_) => true,
-                Op::Load(table) => self.active_table == Some(table),
+                Op::Load(argument) | Op::InputAt(argument) => self.active_arguments.contains(&argument),
                 _ => active,
             };
-            self.entries.push(Entry { node, scope, active: active && node.ty.is_float(), name: None });
+            let active = active && node.ty.is_float();
+            self.entries.push(Entry { node, scope, active, is_as_written: false, name: None });
         }
         id
     }

@@ -47,7 +47,10 @@ pub struct Shared {
     /// How many of a kernel's arguments are the program's own. Directions and cotangents follow them.
     pub declared_arguments: usize,
     pub element: Option<Scalar>,
+    /// Empty if derivatives are by argument.
     pub variables: Vec<String>,
+    /// Whether derivatives have the shapes of their arguments, because `wrt` names a table or a slice.
+    pub is_by_argument: bool,
     pub result: Differentiated,
     pub record: Differentiated,
     pub messages: Vec<String>,
@@ -122,7 +125,8 @@ impl Kernel {
         &self.record_outputs
     }
 
-    /// Each number that is differentiated by, in the order of `wrt`: `x`, `beta[2]`.
+    /// Each number that is differentiated by, in the order of `wrt`: `x`, `beta[2]`. There are none here if `wrt` names a
+    /// table or a slice: see [`Output::by`].
     pub fn variables(&self) -> &[String] {
         &self.shared.variables
     }

@@ -40,6 +40,6 @@ impl Program {
 
     /// Whether [`Target::Ptx`](crate::Target::Ptx) has its kernels. Any other program needs NVRTC, and is only a comment there.
     pub fn has_ptx(&self) -> bool {
-        self.kernels[0].supports(Service::Ptx)
+        self.kernels.iter().all(|kernel| kernel.supports(Service::Ptx))
     }
 }

@@ -32,6 +32,15 @@ impl Purpose {
         }
     }
 
+    /// The order of an [`Order`](Self::Order) or a product, and 0 for any other.
+    pub fn order(self) -> usize {
+        match self {
+            Purpose::Order(order) | Purpose::Contraction(order) => order,
+            Purpose::VectorJacobian => 1,
+            _ => 0,
+        }
+    }
+
     /// How many directions a contraction takes: one, or two for the fourth derivative.
     pub fn directions(self) -> usize {
         match self {

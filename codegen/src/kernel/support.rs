@@ -67,7 +67,9 @@ impl Program {
             .arguments
             .iter()
             .any(|argument| argument.field.ty != Scalar::F64 && value.variables().contains(&argument.field.label(0)));
-        if value.variables().is_empty() {
+        if self.kernels.iter().any(|kernel| kernel.shared.is_by_argument) {
+            Err("a model binds a fixed number of variables, and a table or a slice has any: sum with `order1_reduced`")
+        } else if value.variables().is_empty() {
             Err("a model binds the arguments in `wrt` to coefficients, and it has none: name them, as in `wrt(eta)`")
         } else if has(Access::Update) || has(Access::Append) {
             Err("a fit repeats the pass, so a model cannot update an argument or push records: take no `&mut`")

@@ -40,6 +40,8 @@ pub struct Inputs {
     pub variables: Vec<Variable>,
     /// The positions of the arguments that are `&mut`.
     pub updated: Vec<usize>,
+    /// The position in `wrt` and among the arguments of each floating-point field that is differentiated by.
+    pub differentiated: Vec<(usize, usize)>,
 }
 
 impl Layout {
@@ -100,6 +102,7 @@ impl Lowering<'_> {
             inputs.values.push(value);
         }
         inputs.variables.sort_by_key(|variable| variable.group);
+        inputs.differentiated.sort_unstable();
         let uniforms = inputs.arguments.iter().filter(|argument| argument.kind() == ArgumentKind::Uniform);
         if uniforms.map(|argument| argument.field.count()).sum::<usize>() > limits::UNIFORM_NUMBERS {
             let title = format!("the uniform arguments are past the limit of {} numbers", limits::UNIFORM_NUMBERS);
@@ -120,7 +123,8 @@ impl Lowering<'_> {
         let first = inputs.arguments.len();
         let is_vector = options.taylor == Some(position);
         if is_vector {
-            self.graph.active_table = Some(first as u32);
+            self.vector = Some(first as u32);
+            self.graph.active_arguments.push(first as u32);
         }
         let is_uniform = options.uniform.contains(&position);
         let takes_tables = is_vector || (is_uniform && options.taylor.is_some());
@@ -152,7 +156,14 @@ impl Lowering<'_> {
             inputs.updated.extend(first..inputs.arguments.len());
         }
         validate_fields(&inputs.arguments, param.span)?;
-        Ok(Declared { layout, offsets, group: options.wrt.iter().position(|&listed| listed == position) })
+        let group = options.wrt.iter().position(|&listed| listed == position);
+        if let Some(group) = group {
+            for field in (first..inputs.arguments.len()).filter(|&field| inputs.arguments[field].field.ty.is_float()) {
+                self.graph.active_arguments.push(field as u32);
+                inputs.differentiated.push((group, field));
+            }
+        }
+        Ok(Declared { layout, offsets, group })
     }
 
     /// The value of a parameter, in terms of its arguments.

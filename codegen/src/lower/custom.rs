@@ -80,7 +80,7 @@ impl<'m> Lowering<'m> {
         let value = returned?.value;
 
         let lengths: Vec<Id> = arguments.iter().flat_map(table_lengths).collect();
-        let is_vector = |&length: &Id| Some(self.graph.node(length).op) == self.graph.active_table.map(Op::Len);
+        let is_vector = |&length: &Id| Some(self.graph.node(length).op) == self.vector.map(Op::Len);
         if lengths.iter().any(is_vector) {
             let title = format!("`{}` has derivative rules, so it cannot take the table of `taylor`", function.name);
             return Err(Diagnostic::new(span, title).help("pass it the entries that it needs").into());

@@ -125,6 +125,7 @@ impl Lowering<'_> {
         let zero = self.graph.constant(0usize);
         let count = self.graph.loops[owner as usize].count;
         self.graph.loops[owner as usize].count = self.graph.select(guard, count, zero);
+        self.graph.loops[owner as usize].full_count = Some(count);
     }
 
     /// After a loop's body, replaces its failures, which are those from position `first` on, by one that is known

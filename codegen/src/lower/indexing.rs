@@ -178,13 +178,10 @@ impl Lowering<'_> {
         let ty = self.graph.ty(*matrix.first()?);
         let constant = |&id: &Id| self.graph.as_constant(id).filter(|number| number.ty() == ty);
         let table = ConstantTable { width, numbers: matrix.iter().map(constant).collect::<Option<_>>()? };
-        let number = self.tables.iter().position(|known| *known == table).unwrap_or_else(|| {
-            self.tables.push(table);
-            self.tables.len() - 1
-        });
+        let number = table.add_to(self.tables);
         let column = |column: usize| {
             let column = self.graph.constant(column);
-            self.graph.add(Op::Lookup(number as u32), ty, &[index, column])
+            self.graph.add(Op::Lookup(number), ty, &[index, column])
         };
         Some((0..width).map(column).collect())
     }

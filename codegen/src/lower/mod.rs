@@ -45,6 +45,10 @@ pub struct Lowered {
     pub updates: Vec<Update>,
     /// Each number that is differentiated by.
     pub variables: Vec<Variable>,
+    /// The position of each argument that is differentiated by, in the order of `wrt`.
+    pub differentiated: Vec<usize>,
+    /// The argument that Taylor directions move.
+    pub vector: Option<u32>,
     /// The number of the first check that fails, or 0; `None` if none can.
     pub check: Option<Id>,
     /// The message of each check, from number 1.
@@ -76,6 +80,17 @@ pub struct ConstantTable {
     pub numbers: Vec<Number>,
 }
 
+impl ConstantTable {
+    /// Adds it to a library's tables, unless it is there already, and gives its number.
+    pub fn add_to(self, tables: &mut Vec<ConstantTable>) -> u32 {
+        let number = tables.iter().position(|known| *known == self).unwrap_or_else(|| {
+            tables.push(self);
+            tables.len() - 1
+        });
+        number as u32
+    }
+}
+
 /// One instance of a program, to be lowered.
 #[derive(Clone, Copy)]
 pub struct Instance<'m> {
@@ -84,6 +99,8 @@ pub struct Instance<'m> {
     pub function: &'m Function,
     /// Messages that have their check numbers already, from another lowering of this instance.
     pub messages: &'m [String],
+    /// Whether a long array in `wrt` may be read at computed positions, as any other argument is.
+    pub indexes_variables: bool,
 }
 
 /// Lowers an instance of a program, and adds to `tables` the constant arrays that it indexes at run time.
@@ -121,6 +138,7 @@ fn until_settled(
         lowering.arrays = arrays;
         lowering.rules.depth = instance.program.options.depth();
         lowering.checks.reserve(instance.messages);
+        lowering.indexes_variables = instance.indexes_variables;
         let lowered = lowering.program(instance.function, &instance.program.options)?;
         match lowering.arrays.for_another_attempt() {
             Some(next) => arrays = next,
@@ -152,8 +170,19 @@ pub fn scalar(ty: &Type) -> Scalar {
 }
 
 impl Lowered {
+    /// Whether derivatives have the shapes of their arguments, because those are known only at run time.
+    pub fn is_by_argument(&self) -> bool {
+        self.differentiated.iter().any(|&argument| self.arguments[argument].has_length())
+    }
+
+    /// Whether any number that is differentiated by is read at a computed position.
+    pub fn indexes_variables(&self) -> bool {
+        let is_indexed = |id: Id| matches!(self.graph.node(id).op, Op::InputAt(_)) && self.graph.is_active(id);
+        self.is_by_argument() || (0..self.graph.len()).map(Id::new).any(is_indexed)
+    }
+
     /// The operations that its results, updates and records take, with no derivatives.
-    fn operations(&self) -> usize {
+    pub fn operations(&self) -> usize {
         let results = self.results.iter().flat_map(|(_, numbers)| numbers);
         let updates = self.updates.iter().flat_map(|update| &update.numbers);
         let pushes = self.records.iter().flat_map(|records| &records.pushes);
@@ -172,6 +201,8 @@ struct Lowering<'m> {
     constants: FxHashMap<usize, Value>,
     /// Whether generated code may use the names of the math library's locals, as it does the user's.
     keeps_library_names: bool,
+    indexes_variables: bool,
+    vector: Option<u32>,
     frame: Frame<'m>,
     budget: budget::Budget,
     checks: checks::Checks,
@@ -251,13 +282,15 @@ impl Stop {
 
 impl<'m> Lowering<'m> {
     fn new(module: &'m Module, function: &'m Function, tables: &'m mut Vec<ConstantTable>) -> Self {
-        let mut graph = Graph::default();
+        let mut graph = Graph::for_program();
         let always = graph.constant(true);
         Lowering {
             module,
             tables,
             constants: FxHashMap::default(),
             keeps_library_names: false,
+            indexes_variables: false,
+            vector: None,
             frame: Frame::new(&mut graph, function, always),
             budget: budget::Budget::new(function.span),
             checks: checks::Checks::new(&mut graph),
@@ -286,6 +319,8 @@ impl<'m> Lowering<'m> {
             results,
             updates,
             variables: inputs.variables,
+            differentiated: inputs.differentiated.iter().map(|&(_, argument)| argument).collect(),
+            vector: self.vector,
             check,
             messages: std::mem::take(&mut self.checks.messages),
             records,

@@ -94,12 +94,14 @@ impl<'g> Computation<'g> {
         let mut uses = vec![0u32; self.nodes.len()];
         self.roots.iter().for_each(|root| uses[root.index()] += 1);
         live.iter().for_each(|&id| self.needs(id, |operand| uses[operand.index()] += 1));
-        for id in live.into_iter().filter(|&id| id.index() >= first_derived && self.graph.ty(id).is_float()) {
+        let graph = self.graph;
+        let is_derived = |id: Id| id.index() >= first_derived && !graph.is_kept_as_written(id);
+        for id in live.into_iter().filter(|&id| is_derived(id) && graph.ty(id).is_float()) {
             let node = self.nodes[id.index()];
             let (Op::Binary(op @ (Binary::Add | Binary::Sub)), &[a, b]) = (node.op, node.operands()) else { continue };
             let is_product = |product: Id| {
                 self.nodes[product.index()].op == Op::Binary(Binary::Mul)
-                    && product.index() >= first_derived
+                    && is_derived(product)
                     && uses[product.index()] == 1
                     && self.graph.scope(product) == self.graph.scope(id)
                     && varying[product.index()] == varying[id.index()]

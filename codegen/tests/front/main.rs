@@ -6,6 +6,7 @@ mod errors;
 mod fuzz;
 mod limits;
 mod mutations;
+mod reverse;
 mod stored;
 mod text;
 mod vecs;

@@ -26,8 +26,7 @@ const OPTIONS: [&str; 12] = [
     "types",
 ];
 /// What `contract(..)` may list, by rising order of the derivative.
-const CONTRACTIONS: [&str; 3] = ["hessian", "third", "fourth"];
-const LOWEST_CONTRACTION: usize = 2;
+const CONTRACTIONS: [&str; 4] = ["jacobian", "hessian", "third", "fourth"];
 
 /// `#[row(..)]` as written, before its names are matched with parameters.
 #[derive(Default)]
@@ -144,10 +143,11 @@ impl Written {
         }
         for name in &self.contract {
             match CONTRACTIONS.iter().position(|known| name == known) {
-                Some(found) => options.contractions.push(LOWEST_CONTRACTION + found),
+                Some(0) => options.vector_jacobian = true,
+                Some(found) => options.contractions.push(found + 1),
                 None => errors.push(
                     self.error(name, format!("unknown contraction `{name}`"))
-                        .help("the contractions are `hessian`, `third` and `fourth`"),
+                        .help("the contractions are `jacobian`, `hessian`, `third` and `fourth`"),
                 ),
             }
         }

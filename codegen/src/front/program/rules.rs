@@ -29,7 +29,6 @@ pub fn check_taylor_options(written: &Written) -> Verdict {
 
 /// The rules for a parameter in `wrt(..)`, where `name` is the word that lists it.
 pub fn check_wrt(written: &Written, name: &syn::Ident, param: &Parameter) -> Verdict {
-    wrt_has_no_table(written, name, param)?;
     wrt_has_a_float(written, name, param)
 }
 
@@ -42,6 +41,10 @@ pub fn check_arguments(signature: &Signature) -> Verdict {
         per_row_argument_has_no_table(param)?;
         per_column_table_is_flat(param)?;
     }
+    for param in signature.params.iter().filter(|param| param.listed.wrt && has_table(&param.ty)) {
+        differentiated_table_is_not_per_column(param)?;
+        listed_partials_are_not_by_a_table(param, options)?;
+    }
     for &position in &options.slices {
         slice_is_flat(&signature.params[position])?;
     }
@@ -50,6 +53,7 @@ pub fn check_arguments(signature: &Signature) -> Verdict {
     }
     if let Some(records) = signature.params.iter().find(|param| matches!(param.ty, Type::Records(_))) {
         there_is_one_vec(signature)?;
+        records_have_fixed_derivatives(records, signature)?;
         records_are_not_in_a_block(records, signature)?;
     }
     Ok(())
@@ -183,11 +187,20 @@ pub fn derivatives_need_wrt(written: &Written, order: usize) -> Verdict {
     }
 }
 
-/// The number of partial derivatives is fixed at build time, and a table's length is not.
-fn wrt_has_no_table(written: &Written, name: &syn::Ident, param: &Parameter) -> Verdict {
-    if has_table(&param.ty) {
-        let help = "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too; or use `taylor(..)`";
-        return refuse_wrt(written, name, param, "a table", help);
+/// A derivative by a table is summed over the whole batch, which would mix the tables of different columns.
+fn differentiated_table_is_not_per_column(param: &Parameter) -> Verdict {
+    if param.listed.per_column && !param.listed.sliced {
+        let complaint = "is a `per_column` table, so it cannot be differentiated by";
+        return param.refuse(complaint, "pass one flat table, and give each column the position of its own part");
+    }
+    Ok(())
+}
+
+/// Those kernels have a column for each partial, and the number of columns is fixed at build time.
+fn listed_partials_are_not_by_a_table(param: &Parameter, options: &Options) -> Verdict {
+    if !options.partials.is_empty() || !options.dense.is_empty() {
+        let complaint = "has any length, so it cannot be in `wrt` beside `partials(..)` or `dense(..)`";
+        return param.refuse(complaint, "use `order` or `contract(..)`, or give it a fixed length");
     }
     Ok(())
 }
@@ -260,6 +273,20 @@ fn there_is_one_vec(signature: &Signature) -> Verdict {
         }
         None => Ok(()),
     }
+}
+
+/// A record has a fixed size, and so must its derivatives. A cotangent would be needed for each record, before their
+/// number is known.
+fn records_have_fixed_derivatives(records: &Parameter, signature: &Signature) -> Verdict {
+    if let Some(table) = signature.params.iter().find(|param| param.listed.wrt && has_table(&param.ty)) {
+        let complaint = "has any length, so a program that pushes records cannot be differentiated by it";
+        return table.refuse(complaint, "give it a fixed length, such as `[f64; 8]`, and list it in `uniform(..)` too");
+    }
+    if signature.options.vector_jacobian {
+        let help = "push where each record is, and compute its numbers in a second program with a row for each";
+        return refuse(records.span, "a program that pushes records has no `contract(jacobian)`", help);
+    }
+    Ok(())
 }
 
 /// The kernels that count and write records walk a flat batch of rows.

@@ -64,7 +64,7 @@ impl Lowering<'_> {
     }
 
     /// Replaces each long list of `Input` nodes by an array that can be indexed at run time. A list of variables stays
-    /// as it is, since each variable must be a node of its own.
+    /// as it is, if each variable must be a node of its own.
     fn with_input_arrays(&mut self, input: &Value, ty: &Type) -> Value {
         let Value::List(parts) = input else { return input.clone() };
         if let Some(fields) = ty.fields() {
@@ -72,7 +72,9 @@ impl Lowering<'_> {
                 parts.iter().zip(&fields).map(|(part, (_, ty))| self.with_input_arrays(part, ty)).collect(),
             );
         }
-        let is_data = |id: Id| matches!(self.graph.node(id).op, Op::Input { .. }) && !self.graph.is_active(id);
+        let is_data = |id: Id| {
+            matches!(self.graph.node(id).op, Op::Input { .. }) && (self.indexes_variables || !self.graph.is_active(id))
+        };
         if self.arrays.long_layout(ty).is_none() || input.is_indirect() || !input.leaves().into_iter().all(is_data) {
             return input.clone();
         }

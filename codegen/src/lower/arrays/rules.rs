@@ -68,7 +68,7 @@ impl<'m> Lowering<'m> {
         match value {
             Value::List(parts) => parts.iter().any(|part| self.has_active_table(part)),
             Value::Table(table) => {
-                table.entry.owners().into_iter().any(|field| self.graph.active_table == Some(field as u32))
+                table.entry.owners().into_iter().any(|field| self.graph.active_arguments.contains(&(field as u32)))
             }
             _ => false,
         }
