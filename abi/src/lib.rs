@@ -7,10 +7,12 @@
 
 mod operand;
 mod parameter;
+mod survey;
 mod taylor;
 
 pub use operand::{Access, Axes, ElementType, Extent, Length, LengthSource, Operand, Signature, Streaming};
 pub use parameter::Member;
+pub use survey::Fact;
 pub use taylor::TaylorArgument;
 
 /// The most axes that a batch can have, once neighbouring axes along which all operands step alike are merged.

@@ -1,6 +1,6 @@
 //! What generated code calls. It is not part of the stable interface.
 
-pub use rowjet_abi::{Access, Axes, ElementType, Extent, Length, LengthSource, Streaming};
+pub use rowjet_abi::{Access, Axes, ElementType, Extent, Fact, Length, LengthSource, Streaming};
 pub use rowjet_templates::cuda as templates;
 
 pub use crate::__vouch as vouch;

@@ -7,6 +7,7 @@ pub mod /*@name*/ {
     pub struct Code;
 
     /*@functions*/
+    /*@survey_function*/
 
     rt::vouch! {
         unsafe impl rt::Compiled for Code {
@@ -51,6 +52,7 @@ pub mod /*@name*/ {
         },
         checks: /*@checks*/,
         cost: /*@cost*/,
+        survey: /*@survey*/,
         prepare: rt::prepare::<Code>,
         cpu: /*@cpu*/,
         cpu_one_lane: /*@cpu_one_lane*/,

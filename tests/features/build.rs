@@ -6,6 +6,7 @@ use rowjet_codegen::{Build, Error};
 #[rustfmt::skip]
 const TARGETS: &[&str] = &[
     "arrays",
+    "costs",
     "masks",
     "models",
     "operands",

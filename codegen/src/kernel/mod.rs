@@ -5,6 +5,7 @@ mod operands;
 mod program;
 mod purpose;
 mod support;
+mod survey;
 
 use std::sync::Arc;
 

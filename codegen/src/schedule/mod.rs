@@ -12,6 +12,7 @@ mod needs;
 mod order;
 mod scratch;
 mod stores;
+pub mod survey;
 mod uniforms;
 
 use std::borrow::Cow;

@@ -9,7 +9,7 @@ use rowjet_abi::LengthSource;
 use crate::array::{Shape, View, ViewMut, element_count};
 use crate::base::{Error, Evaluated, Placement};
 use crate::device::Device;
-use crate::job::{Arguments, Job, Work, pair_offsets};
+use crate::job::{Arguments, GREATEST_COST, Job, Work, pair_offsets};
 use crate::kernel::{Plan, Step, Words};
 use crate::reduce::Reduce;
 
@@ -20,8 +20,8 @@ pub struct Call<'a> {
     arguments: Arguments<'a>,
     /// The numbers of the uniform arguments.
     uniforms: &'a [u64],
-    /// The least that a row is taken to cost, whatever its kernels say.
-    least_cost: u64,
+    /// Whether its rows go to as many threads as can take them, however little they cost.
+    is_always_divided: bool,
 }
 
 impl<'a> Call<'a> {
@@ -46,12 +46,17 @@ impl<'a> Call<'a> {
         tables: &'a [View<'a>],
         uniforms: &'a [u64],
     ) -> Result<Self, Error> {
-        Ok(Self { plan, arguments: Arguments::validate(plan.first(), inputs, tables)?, uniforms, least_cost: 0 })
+        Ok(Self {
+            plan,
+            arguments: Arguments::validate(plan.first(), inputs, tables)?,
+            uniforms,
+            is_always_divided: false,
+        })
     }
 
-    /// The same call, for rows that are known to cost at least so many operations.
-    pub(crate) fn costing(self, least_cost: u64) -> Self {
-        Self { least_cost, ..self }
+    /// The same call, but divided between threads even if it is small, as a check of their results needs.
+    pub(crate) fn always_divided(self) -> Self {
+        Self { is_always_divided: true, ..self }
     }
 
     pub(crate) fn arguments(&self) -> &Arguments<'a> {
@@ -119,7 +124,9 @@ impl<'a> Call<'a> {
         let mut words = Words::new();
         arguments.kernel.prepare_words(self.uniforms, &mut words)?;
         let mut job = Job::new(arguments, &words, work, outputs)?;
-        job.cost = job.cost.max(self.least_cost);
+        if self.is_always_divided {
+            job.cost = GREATEST_COST;
+        }
         device.run(&job)
     }
 }

@@ -14,9 +14,6 @@ use crate::device::Device;
 use crate::kernel::{CpuArray, CpuTable, OneRow, Operand};
 use crate::reduce::Reduce;
 
-/// The cost that a row is said to have, because only a costly batch is divided between threads.
-const ROW_COST: u64 = u32::MAX as u64;
-
 /// A kernel with all its arguments.
 #[derive(Clone)]
 pub(super) struct HostCall<'a> {
@@ -127,7 +124,7 @@ impl HostCall<'_> {
     fn with_call<R>(&self, work: impl FnOnce(&Call<'_>) -> Result<R, Error>) -> Result<R, Error> {
         let inputs: Vec<View<'_>> = self.inputs.iter().map(HostArray::view).collect();
         let tables: Vec<View<'_>> = self.tables.iter().map(HostArray::view).collect();
-        work(&Call::of_paired(self.kernel.plan, &inputs, &tables, &self.uniforms)?.costing(ROW_COST))
+        work(&Call::of_paired(self.kernel.plan, &inputs, &tables, &self.uniforms)?.always_divided())
     }
 }
 

@@ -21,6 +21,9 @@ const OPENING_TIME: f64 = 2.5e8;
 /// The rate at which a whole GPU does a kernel's operations.
 const GPU_OPERATION_RATE: f64 = 5_000.0;
 
+/// The rows that it needs to reach that rate. Fewer take as long, since each thread works through its own row.
+const GPU_FILLING_ROWS: f64 = 16_384.0;
+
 /// The rates of copies to the GPU and from it.
 const UPLOAD_RATE: f64 = 32.0;
 const DOWNLOAD_RATE: f64 = 24.0;
@@ -136,7 +139,7 @@ impl Estimate {
 
         let packing = PACKING_FACTOR * memory_time;
         let upload = workload.upload_bytes / UPLOAD_RATE;
-        let kernel = workload.rows as f64 * workload.row_cost as f64 / GPU_OPERATION_RATE;
+        let kernel = (workload.rows as f64).max(GPU_FILLING_ROWS) * workload.row_cost as f64 / GPU_OPERATION_RATE;
         let download = workload.download_bytes / DOWNLOAD_RATE;
         let stages = [packing, upload, kernel, download];
         let slowest = stages.into_iter().fold(0.0, f64::max);

@@ -2,6 +2,7 @@
 
 use rowjet_abi::{Access, Axes, LengthSource};
 
+use super::Surveyed;
 use crate::array::{Bound, Shape, View};
 use crate::base::Error;
 use crate::kernel::{Kernel, Operand};
@@ -118,6 +119,16 @@ impl<'a> Arguments<'a> {
             second: second.name,
             second_shape: second.broadcast_shape().to_vec(),
         }
+    }
+}
+
+impl Surveyed for Arguments<'_> {
+    fn input(&self, position: usize) -> Option<Bound<'_>> {
+        Some(Bound::new(&self.kernel.signature.inputs[position], &self.inputs[position]))
+    }
+
+    fn table_length(&self, position: usize) -> usize {
+        self.length(LengthSource::Table(position))
     }
 }
 

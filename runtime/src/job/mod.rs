@@ -1,8 +1,10 @@
 //! A job: one kernel over one batch, with every operand checked. It is all that a device sees of a call.
 
 mod arguments;
+mod survey;
 
 pub(crate) use arguments::{Arguments, pair_offsets, validate_table, validate_types};
+pub(crate) use survey::{Forecast, GREATEST_COST, Surveyed};
 
 use rowjet_abi::Operand;
 
@@ -67,8 +69,8 @@ impl<'a> Job<'a> {
         let stored = bind(kernel, outputs).skip(unstored(kernel, work));
         let batch = Batch::new(&arguments.shape, arguments.bound_inputs().chain(stored))?;
         let resolved = resolve(kernel, outputs);
-        let expected_needs = Needs::new();
-        Ok(Self { kernel, arguments, uniforms, batch, work, cost: kernel.cost, expected_needs, outputs, resolved })
+        let Forecast { cost, needs: expected_needs } = Forecast::new(kernel, uniforms, arguments, batch.rows);
+        Ok(Self { kernel, arguments, uniforms, batch, work, cost, expected_needs, outputs, resolved })
     }
 
     pub fn is_counting(&self) -> bool {

@@ -25,6 +25,8 @@ pub struct Kernel {
     pub checks: &'static [&'static str],
     /// Estimated machine operations for one row, a division or square root counting as several.
     pub cost: u64,
+    /// A better guess for a given call, if the kernel has extents or loops of unknown length.
+    pub survey: Option<Survey>,
     /// Computes the uniform words from the numbers of the uniform arguments, which come one to a word.
     pub prepare: fn(&[u64], &mut [u64]),
     /// The CPU code.
@@ -64,6 +66,15 @@ impl Kernel {
     pub(crate) fn identity(&'static self) -> usize {
         std::ptr::from_ref(self).addr()
     }
+}
+
+/// A function that guesses a row's cost and needs, in a time that does not grow with its loops.
+#[derive(Clone, Copy, Debug)]
+pub struct Survey {
+    /// What it reads.
+    pub facts: &'static [rowjet_abi::Fact],
+    /// From a word for each fact, it writes the cost and then the need of each extent.
+    pub guess: fn(&[u64], &mut [u64]),
 }
 
 /// One loop over rows, compiled for each instruction set.

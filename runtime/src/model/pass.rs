@@ -1,10 +1,11 @@
 //! One pass over a model's data, as a task for either device.
 
-use super::Model;
 use super::sums::SumPlan;
+use super::{Model, Source};
 use crate::array::{Bound, View};
 use crate::base::{CpuPath, Error, Evaluated, Settings};
 use crate::device::Task;
+use crate::job::{Forecast, Surveyed};
 use crate::kernel::{Kernel, Needs, Words};
 use crate::reduce::{Op, Partial};
 
@@ -46,7 +47,7 @@ impl<'a> Pass<'a> {
         kernel.prepare_words(&model.uniform_numbers(&coefficients), &mut words)?;
         let arrays = model.arrays.iter().map(|array| array.view(kernel)).collect::<Result<_, _>>()?;
         let tables = model.tables.iter().map(|table| table.view()).collect();
-        Ok(Self {
+        let pass = Self {
             model,
             plan,
             kernel,
@@ -57,7 +58,9 @@ impl<'a> Pass<'a> {
             direction,
             arrays,
             tables,
-        })
+        };
+        let Forecast { cost, needs } = Forecast::new(kernel, &pass.uniforms, &pass, model.rows());
+        Ok(Self { cost, expected_needs: needs, ..pass })
     }
 
     /// One of the model's arrays. Its batch has at most one axis.
@@ -82,6 +85,19 @@ impl<'a> Pass<'a> {
     /// The layout of a partial result, for the tree that combines them. The processor must have `path`.
     pub fn partial(&self, path: CpuPath) -> Partial<'static> {
         Partial::of::<f64>(Op::Sum, path, self.plan.entries)
+    }
+}
+
+impl Surveyed for Pass<'_> {
+    fn input(&self, position: usize) -> Option<Bound<'_>> {
+        match self.model.inputs[position] {
+            Source::Array(array) => Some(self.array(array)),
+            Source::Variables(_) => None,
+        }
+    }
+
+    fn table_length(&self, position: usize) -> usize {
+        self.tables[position].shape()[0]
     }
 }
 

@@ -28,9 +28,6 @@ const CHUNK_PAIRS: usize = 1 << 24;
 const CHUNK_DIRECTION_BYTES: usize = 256 << 20;
 const CHUNK_ROW_BYTES: usize = 16 << 20;
 
-/// The least operations that a kernel spends on each variable. Its own estimate takes every loop to be short.
-const VARIABLE_COST: u64 = 16;
-
 thread_local! {
     // Taken and put back, not borrowed: a rayon worker that waits within one call may start another.
     static DIRECTION_NUMBERS: Cell<Vec<usize>> = Cell::default();
@@ -219,8 +216,7 @@ impl<'a> Directed<'a> {
         };
         let inputs = with_added(kernel.signature.inputs, &chunk.inputs, added)?;
         let tables = with_added(kernel.signature.tables, self.tables, added)?;
-        let least_cost = VARIABLE_COST.saturating_mul(self.variables as u64);
-        let call = Call::of_paired(self.plan, &inputs, &tables, &uniforms)?.costing(least_cost);
+        let call = Call::of_paired(self.plan, &inputs, &tables, &uniforms)?;
         Ok(call.compute(device, work, outputs)?.placement())
     }
 }

@@ -49,6 +49,7 @@ fn described(kernel: &Kernel, all_words: usize, prepare: fn(&[u64], &mut [u64]))
         signature,
         checks: testing::messages(kernel).iter().map(|message| &*message.clone().leak()).collect::<Vec<_>>().leak(),
         cost: 1,
+        survey: None,
         prepare,
         cpu: rt::CpuCode { lanes: 1, portable: no_code, avx2: no_code, avx512: no_code },
         cpu_one_lane: None,

@@ -6,6 +6,7 @@ use rowjet_templates::{fill, rust as templates};
 
 use super::gpu_source::Pieces;
 use super::lanes::tiles_keep_to_a_row;
+use super::survey::SurveyCode;
 use super::tile::CpuCode;
 use crate::kernel::{Kernel, Service};
 use crate::print::{cuda, gpu, ptx};
@@ -28,6 +29,7 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
     let operands = kernel.operands();
     let signature = operands.signature();
     let cpu = CpuCode::new(kernel);
+    let survey = SurveyCode::new(kernel);
     // The count has made every check before a kernel that appends records runs.
     let messages = if kernel.records.is_empty() { &kernel.shared.messages[..] } else { &[] };
     let checks = messages.iter().map(|message| Literal::string(message).to_string());
@@ -39,6 +41,7 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
         ("summary", &*format!("/// {} operations.", kernel.operations)),
         ("name", name),
         ("functions", &cpu.functions),
+        ("survey_function", &survey.function),
         ("steps", steps),
         ("words", &signature.uniform_words.to_string()),
         ("buffers", &cpu.buffers),
@@ -54,6 +57,7 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
         ("outputs", &slice(signature.outputs.iter().map(operand), 3)),
         ("checks", &slice(checks, 2)),
         ("cost", &kernel.library.cost(&kernel.staged.row).to_string()),
+        ("survey", &survey.description),
         ("cpu", &cpu.loops),
         ("cpu_one_lane", one_lane_code(kernel)),
         ("tiles_keep_to_a_row", &tiles_keep_to_a_row(kernel).to_string()),

@@ -12,6 +12,7 @@ mod math;
 mod records;
 mod results;
 mod row;
+mod survey;
 mod taylor;
 mod tile;
 

@@ -58,7 +58,7 @@ impl GpuTask for Pass<'_> {
         Workload {
             identity: Workload::identity_of(self.kernel, variant),
             rows: self.model.rows(),
-            row_cost: self.kernel.cost,
+            row_cost: self.cost,
             most_threads: self.model.rows().div_ceil(LEAF_ROWS),
             upload_bytes: self.arrays().filter(|array| array.stride_from_last(0) != 0).map(bytes).sum(),
             table_bytes: self.tables().map(bytes).sum(),

@@ -99,6 +99,7 @@ pub static AXPY: Kernel = Kernel {
     tiles_keep_to_a_row: false,
     checks: &["a must not be negative", "b must not be negative"],
     cost: 2000,
+    survey: None,
     prepare: |numbers, words| words.copy_from_slice(numbers),
     cpu: cpu(8, |rows| {
         assert!(rows.count.is_multiple_of(8));
@@ -151,6 +152,7 @@ pub static LESS: Kernel = Kernel {
     tiles_keep_to_a_row: false,
     checks: &[],
     cost: 1,
+    survey: None,
     prepare: |numbers, words| words.copy_from_slice(numbers),
     cpu: cpu(64, |rows| {
         let (a, b, value) = (input::<f32>(rows, 0), input::<f32>(rows, 1), output::<u8>(rows, 0));
@@ -195,6 +197,7 @@ pub static WIDE: Kernel = Kernel {
     tiles_keep_to_a_row: false,
     checks: &["index out of range"],
     cost: 20,
+    survey: None,
     prepare: |numbers, words| words.copy_from_slice(numbers),
     cpu: cpu(4, |rows| {
         let CpuTable { address, len } = rows.tables[0];
@@ -242,6 +245,7 @@ pub static NOT: Kernel = Kernel {
     tiles_keep_to_a_row: false,
     checks: &[],
     cost: 1,
+    survey: None,
     prepare: |numbers, words| words.copy_from_slice(numbers),
     cpu: cpu(64, |rows| {
         output::<u8>(rows, 0).iter_mut().zip(input::<u8>(rows, 0)).for_each(|(not, &mask)| *not = u8::from(mask == 0));
