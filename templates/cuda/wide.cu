@@ -177,13 +177,22 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
     }
 
     // It ends with the identity. That adds +0 to a sum, so skipped rows give the same bits as zeros would.
-    static __device__ __noinline__ rj_cell join_children(int kind, const rj_cell* first, rj_u64 pitch, rj_u32 count) {
-        rj_cell children[RJ_WIDE_FAN_IN];
+    static RJ_INLINE rj_cell join_children(int kind, const rj_cell* first, rj_u64 pitch, rj_u32 count) {
+        const rj_cell left = join_half(kind, first, pitch, count);
+        const rj_cell right = join_half(kind, first + HALF * pitch, pitch, max(count, (rj_u32)HALF) - HALF);
+        return Tree::combine(kind, Tree::combine(kind, left, right), Tree::identity(kind));
+    }
+
+    // Loading all the children at once would take more registers than many a row function does.
+    static constexpr int HALF = RJ_WIDE_FAN_IN / 2;
+
+    static __device__ __noinline__ rj_cell join_half(int kind, const rj_cell* first, rj_u64 pitch, rj_u32 count) {
+        rj_cell children[HALF];
 #pragma unroll
-        for (rj_u32 child = 0; child < RJ_WIDE_FAN_IN; ++child) {
+        for (rj_u32 child = 0; child < HALF; ++child) {
             children[child] = child < count ? first[child * pitch] : Tree::identity(kind);
         }
-        return Tree::combine(kind, Tree::template combine_all<RJ_WIDE_FAN_IN>(kind, children), Tree::identity(kind));
+        return Tree::template combine_all<HALF>(kind, children);
     }
 };
 

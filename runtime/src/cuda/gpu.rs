@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use cudarc::driver::sys::CUstream;
 use cudarc::driver::{CudaContext, result};
+use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 
 use super::compile::{EntryPoint, Function, Modules};
 use super::driver::{Context, lock};
@@ -198,7 +199,15 @@ pub(crate) struct Grid {
 impl Grid {
     /// Thread blocks of the usual size.
     pub fn of(blocks: usize) -> Self {
-        Self { blocks, block_threads: rowjet_abi::BLOCK_THREADS as usize }
+        Self { blocks, block_threads: BLOCK_THREADS as usize }
+    }
+
+    /// At least so many warps, and at least one. If they are few, their thread blocks are small, to reach every
+    /// multiprocessor.
+    pub fn spread(warps: usize, function: Function, context: &Context) -> Self {
+        let most_block_warps = function.block_threads / WARP_THREADS;
+        let block_warps = 1 << (warps / context.multiprocessors as usize).clamp(1, most_block_warps).ilog2();
+        Self { blocks: warps.div_ceil(block_warps).max(1), block_threads: block_warps * WARP_THREADS }
     }
 
     pub fn threads(self) -> usize {

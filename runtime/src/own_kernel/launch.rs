@@ -78,7 +78,7 @@ pub(super) unsafe fn launch(
     let refusal = gpu.shared.staging.with(|staging| {
         let status = &mut staging.slots[0].status;
         let mut enqueue = || {
-            let status_address = if has_status { status.arm(context, stream)? } else { 0 };
+            let status_address = if has_status { status.arm(context, 0, stream)? } else { 0 };
             let word = |argument: &KernelArgument<'_>| match &argument.0 {
                 Passed::Value(_, bits) => *bits,
                 Passed::Input(_, array) | Passed::Output(_, array) => array.origin().addr() as u64,
@@ -99,7 +99,7 @@ pub(super) unsafe fn launch(
         let enqueued = enqueue();
         let waited = context.wait(stream);
         enqueued.and(waited)?;
-        Ok(if has_status { status.read().err() } else { None })
+        Ok::<_, Error>(if has_status { status.read().err() } else { None })
     })?;
     match refusal {
         Some(refusal) => Err(refused(template, kernel, refusal)),

@@ -61,3 +61,41 @@ pub fn apply(
 pub fn below(row: f64, column: f64) -> bool {
     row < column
 }
+
+pub struct Many {
+    pub counted: i32,
+    pub multiples: [[f64; 9]; 5],
+    pub narrow: [f32; 3],
+    pub is_positive: bool,
+}
+
+/// It has too many numbers for a GPU to hold them all while it reduces them.
+#[row]
+pub fn many(x: f64) -> Many {
+    let mut multiples = [[0.0; 9]; 5];
+    for i in 0..45 {
+        multiples[i / 9][i % 9] = x * (i as f64 - 7.5);
+    }
+    Many { counted: (x * 1e6) as i32, multiples, narrow: [x as f32, 0.3 * x as f32, -0.0], is_positive: x > 0.0 }
+}
+
+/// `x` times the bits in `len`, through an array of that length.
+fn times_bits(x: f64, len: usize) -> f64 {
+    let mut bits = vec![0.0; len + 1];
+    for i in 1..len + 1 {
+        bits[i] = bits[i / 2] + 1.0;
+    }
+    x * bits[len]
+}
+
+#[row]
+pub fn tally(x: f64, len: usize, calls: &mut u32) -> f64 {
+    assert!(x != 7.0, "x must not be 7");
+    *calls += 1;
+    times_bits(x, len)
+}
+
+#[row(per_row(len), per_column(limit))]
+pub fn has_few_bits(len: usize, limit: f64) -> bool {
+    times_bits(1.0, len) < limit
+}

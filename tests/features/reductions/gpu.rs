@@ -6,7 +6,7 @@ use rowjet_runtime::{Device, DeviceArray, Error, KernelFormat, Reduce};
 use rowjet_test_support::gpu;
 
 use crate::blocks::Operator;
-use crate::programs::{advance, apply, below, product, same, several, update};
+use crate::programs::{advance, apply, below, many, product, same, several, tally, update};
 use crate::reference::{OPS, assert_same, expected, random};
 
 const SUMS: Reduce = Reduce::SUM.per_column();
@@ -22,7 +22,9 @@ fn grid_entries_compile_and_the_plain_ones_do_not_spill() {
         apply::kernels::order0::Code::kernel(),
         below::kernels::order0::Code::kernel(),
     ];
-    for (symbol, module) in kernels.into_iter().flat_map(grid_modules) {
+    let wide_kernels = [many::kernels::order0::Code::kernel(), tally::kernels::order0::Code::kernel()];
+    let wide_sums = wide_kernels.into_iter().flat_map(grid_modules).filter(|(symbol, _)| symbol.contains("wide_sum"));
+    for (symbol, module) in kernels.into_iter().flat_map(grid_modules).chain(wide_sums) {
         let (_, log) = compile_cuda(&module, "sm_90").unwrap_or_else(|error| panic!("{symbol}: {error}"));
         println!("{log}");
         assert!(log.contains(&symbol) && !log.contains("warning"), "{log}");

@@ -11,6 +11,7 @@ mod gpu;
 mod merge;
 mod reference;
 mod sums;
+mod wide;
 
 mod programs {
     rowjet_runtime::include_programs!("reductions");

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUjit_option, CUmodule, CUresult};
-use rowjet_abi::BLOCK_THREADS;
+use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 
 use super::cache;
 use super::nvrtc::{self, Compiler};
@@ -40,6 +40,11 @@ pub(crate) trait EntryPoint {
 
     /// The whole module.
     fn source(&self) -> String;
+
+    /// The threads in each of its thread blocks, when the GPU is full.
+    fn block_threads(&self) -> u32 {
+        BLOCK_THREADS
+    }
 
     /// The dynamic shared memory that it is to be launched with.
     fn shared_bytes(&self) -> u32 {
@@ -91,10 +96,19 @@ pub(crate) struct Function {
     /// The name in messages.
     pub kernel: &'static str,
     pub format: KernelFormat,
-    /// One wave: how many of its thread blocks, of the usual size, the GPU can run at once.
+    /// The usual size of its thread blocks.
+    pub block_threads: usize,
+    /// One wave: how many such thread blocks the GPU can run at once.
     pub wave: usize,
     /// The dynamic shared memory to launch it with.
     pub shared_bytes: u32,
+}
+
+impl Function {
+    /// The warps in one wave.
+    pub fn wave_warps(self) -> usize {
+        self.wave * self.block_threads / WARP_THREADS
+    }
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -241,13 +255,14 @@ impl Module {
             return Err(Error::Compile { kernel, log: "it must be declared `extern \"C\" __global__`".into() });
         }
         let handle = context.check(found, format_args!("loading {kernel}"))?;
+        let block_threads = entry.block_threads() as usize;
         let mut blocks = 0;
         // If this fails, or no thread block of the usual size fits, one is assumed.
         // SAFETY: the handle has just come from that module.
         let _ =
-            unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, handle, BLOCK_THREADS as i32, 0) };
+            unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, handle, block_threads as i32, 0) };
         let wave = blocks.max(1) as usize * context.multiprocessors as usize;
-        Ok(Function { handle, kernel, format: entry.format(), wave, shared_bytes: 0 })
+        Ok(Function { handle, kernel, format: entry.format(), block_threads, wave, shared_bytes: 0 })
     }
 
     /// Loads a cubin or PTX into the current context.

@@ -1,6 +1,6 @@
 //! Which entry points can run a job, and their source.
 
-use rowjet_abi::BLOCK_THREADS;
+use rowjet_abi::{BLOCK_THREADS, WIDE_THREADS};
 use rowjet_templates::{cuda as templates, fill};
 
 use crate::base::{Error, KernelFormat, Settings};
@@ -44,7 +44,7 @@ enum Family {
     Grid(GridEntry),
 }
 
-/// An instance of `grid.cu`. There are ten for every kernel, so they are written out only when they are compiled.
+/// An instance of `grid.cu` or `wide.cu`. There are ten or more for every kernel, so they are written out only when they are compiled.
 #[derive(Clone, Copy)]
 pub(crate) struct GridEntry {
     pub code: &'static GridCode,
@@ -52,6 +52,8 @@ pub(crate) struct GridEntry {
     /// Whether it takes any layout.
     pub is_nested: bool,
     pub has_scratch: bool,
+    /// Whether it is one of `wide.cu`.
+    pub is_wide: bool,
 }
 
 /// What a grid entry point does with the results. A strict sum stores them, for the host to add.
@@ -60,6 +62,8 @@ pub(crate) enum GridWork {
     Store,
     Count,
     Tree(Op),
+    /// It sums those that are always summed, and stores the others.
+    StoreAndSum,
 }
 
 impl Entries {
@@ -87,7 +91,10 @@ impl Entries {
         let kernel = job.kernel;
         let code = if format == KernelFormat::Cuda { &kernel.cuda } else { kernel.ptx.as_ref()? };
         let [fast, general] = match GridWork::of(job) {
-            Some(work) => GridEntry::pair(kernel, code.grid.as_ref()?, work).map(Family::Grid),
+            Some(work) => {
+                let is_wide = work.is_wide(kernel, job.matrix().columns > 1);
+                GridEntry::pair(kernel, code.grid.as_ref()?, work, is_wide).map(Family::Grid)
+            }
             None => {
                 let entries = if job.is_counting() { &code.count } else { &code.map }.as_ref()?;
                 [&entries.contiguous, &entries.strided].map(Family::Map)
@@ -101,6 +108,10 @@ impl Entries {
 }
 
 impl Entry {
+    pub fn is_wide(&self) -> bool {
+        matches!(self.family, Family::Grid(entry) if entry.is_wide)
+    }
+
     /// The rows that a thread takes at a time.
     pub fn rows_per_thread(&self) -> usize {
         match self.family {
@@ -140,6 +151,10 @@ impl EntryPoint for Entry {
         }
     }
 
+    fn block_threads(&self) -> u32 {
+        if self.is_wide() { WIDE_THREADS } else { BLOCK_THREADS }
+    }
+
     fn shared_bytes(&self) -> u32 {
         self.shared_bytes
     }
@@ -147,36 +162,46 @@ impl EntryPoint for Entry {
 
 impl GridEntry {
     /// The one for plain layouts, and the one for any.
-    fn pair(kernel: &Kernel, code: &'static GridCode, work: GridWork) -> [Self; 2] {
-        [false, true].map(|is_nested| Self { code, work, is_nested, has_scratch: kernel.signature.scratch_bytes > 0 })
+    fn pair(kernel: &Kernel, code: &'static GridCode, work: GridWork, is_wide: bool) -> [Self; 2] {
+        let has_scratch = kernel.signature.has_scratch();
+        [false, true].map(|is_nested| Self { code, work, is_nested, has_scratch, is_wide })
     }
 
     pub fn key(&self) -> Key {
-        Key::variant(self.code, (self.work, self.is_nested))
+        Key::variant(self.code, (self.work, self.is_nested, self.is_wide))
     }
 
     pub fn symbol(&self) -> String {
-        format!("{}_{}_{}", self.code.job, self.work.name(), self.layout())
+        let family = if self.is_wide { "_wide" } else { "" };
+        format!("{}{family}_{}_{}", self.code.job, self.work.name(), self.layout())
     }
 
     /// The whole module, given the source that its job follows.
     pub fn source(&self, common: &str) -> String {
-        // Unless it is told how few thread blocks are enough, the compiler saves registers by delaying the loads.
-        let is_light = matches!(self.work, GridWork::Tree(_)) && !self.is_nested && self.code.steps >= LIGHT_STEPS;
-        let least_blocks = if self.has_scratch { Some(1) } else { is_light.then_some(LIGHT_LEAST_BLOCKS) };
         let texts = [
-            (
-                "bounds",
-                &*least_blocks.map_or("RJ_BLOCK_THREADS".into(), |blocks| format!("RJ_BLOCK_THREADS, {blocks}")),
-            ),
-            ("family", "grid"),
+            ("bounds", &*self.launch_bounds()),
             ("symbol", &self.symbol()),
+            ("family", if self.is_wide { "wide" } else { "grid" }),
             ("job", self.code.job),
             ("work", &self.work.name().to_uppercase()),
             ("layout", self.layout()),
         ];
-        [common, templates::COMBINE, templates::GRID, &self.code.source.text(), &fill(templates::GRID_ENTRY, &texts)]
-            .join("\n")
+        let mut parts = vec![common, templates::COMBINE, templates::GRID];
+        if self.is_wide {
+            parts.extend([templates::WARP_TREE, templates::WIDE]);
+        }
+        [parts.join("\n"), self.code.source.text(), fill(templates::GRID_ENTRY, &texts)].join("\n")
+    }
+
+    /// Unless it is told how few thread blocks are enough, the compiler saves registers by delaying the loads.
+    fn launch_bounds(&self) -> String {
+        let is_light = matches!(self.work, GridWork::Tree(_)) && !self.is_nested && self.code.steps >= LIGHT_STEPS;
+        match self {
+            Self { is_wide: true, .. } => "RJ_WIDE_THREADS, 1".into(),
+            Self { has_scratch: true, .. } => "RJ_BLOCK_THREADS, 1".into(),
+            _ if is_light => format!("RJ_BLOCK_THREADS, {LIGHT_LEAST_BLOCKS}"),
+            _ => "RJ_BLOCK_THREADS".into(),
+        }
     }
 
     fn layout(&self) -> &'static str {
@@ -189,14 +214,27 @@ impl GridWork {
     pub(super) fn of(job: &Job<'_>) -> Option<Self> {
         match job.work {
             Work::Reduce(reduce) => Some(if reduce.strict { Self::Store } else { Self::Tree(reduce.op) }),
+            Work::Store if job.reduce().is_some() => Some(Self::StoreAndSum),
             Work::Store => job.arguments.is_block.then_some(Self::Store),
             Work::Count => job.arguments.is_block.then_some(Self::Count),
         }
     }
 
+    /// Whether `wide.cu` does this work for a kernel. Its warps read several columns badly, so it takes those only where
+    /// `grid.cu` cannot: if a thread could not hold the results, or if a thread block might not have memory for its rows.
+    fn is_wide(self, kernel: &Kernel, has_columns: bool) -> bool {
+        let signature = &kernel.signature;
+        let is_unbounded = !signature.extents.is_empty() || signature.outputs.iter().any(|it| !it.lengths.is_empty());
+        match self {
+            Self::Store | Self::Count => false,
+            Self::StoreAndSum => true,
+            Self::Tree(_) => signature.is_wide() && (!has_columns || is_unbounded),
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
-            Self::Store => "store",
+            Self::Store | Self::StoreAndSum => "store",
             Self::Count => "count",
             Self::Tree(Op::Sum) => "sum",
             Self::Tree(Op::Min) => "min",
@@ -208,8 +246,16 @@ impl GridWork {
 /// The symbol and the whole CUDA module of each of a kernel's grid entry points.
 pub fn grid_modules(kernel: &'static Kernel) -> Vec<(String, String)> {
     let Some(code) = &kernel.cuda.grid else { return Vec::new() };
-    let counts = kernel.signature.is_block() && kernel.signature.is_countable();
-    let works = [Op::Sum, Op::Min, Op::Max].map(GridWork::Tree).into_iter().chain([GridWork::Store]);
-    let entries = works.chain(counts.then_some(GridWork::Count)).flat_map(|work| GridEntry::pair(kernel, code, work));
+    let signature = &kernel.signature;
+    let works = match !signature.summed().is_empty() {
+        true => vec![GridWork::Tree(Op::Sum), GridWork::StoreAndSum],
+        false => [Op::Sum, Op::Min, Op::Max].map(GridWork::Tree).into_iter().chain([GridWork::Store]).collect(),
+    };
+    let counts = signature.is_block() && signature.is_countable();
+    let entries = works.into_iter().chain(counts.then_some(GridWork::Count)).flat_map(|work| {
+        let mut families = vec![work.is_wide(kernel, false), work.is_wide(kernel, true)];
+        families.dedup();
+        families.into_iter().flat_map(move |is_wide| GridEntry::pair(kernel, code, work, is_wide))
+    });
     entries.map(|entry| (entry.symbol(), entry.source(&kernel.cuda.common.text()))).collect()
 }

@@ -1,4 +1,4 @@
-//! A batch as the entry points of `grid.cu` take it: a matrix, whose columns are reduced or whose elements are stored.
+//! A batch as the entry points of `grid.cu` and `wide.cu` take it: a matrix, whose columns are reduced or whose elements are stored.
 //!
 //! A chunk is a range of the matrix's rows. All but the last have the same power of two, so each is a subtree of a
 //! reduction. A host operand is packed row-major, without the rows or the columns if it does not vary along them.
@@ -8,11 +8,13 @@ use std::ops::Range;
 use rowjet_abi::{MAX_RANK, Operand};
 
 use super::tiling::Tiling;
+use super::wide::WideTasks;
 use super::{GridWork, Loaded, staged};
 use crate::array::walk::Walk;
 use crate::array::{Batch, Bound};
 use crate::base::{Error, Settings};
 use crate::cuda::Grid;
+use crate::cuda::compile::Function;
 use crate::cuda::launch::{
     Chunk, Launcher, Located, Part, Reduction, Selection, chunk_budget, lay_out, staged_bytes, subtree_rows,
 };
@@ -197,6 +199,37 @@ impl<'a> GridChunk<'a> {
         })
     }
 
+    /// Adds the words of `rj_plain`, and then the rest of `rj_nested`.
+    fn push_layout(&self, launcher: &mut Launcher<'_>) {
+        let GridCut { job, is_nested, .. } = *self.cut;
+        let Launcher { staging, returned, .. } = *launcher;
+        let operands = || self.operands(staging, returned);
+        let strides = operands().flat_map(|operand| [operand.strides.down, operand.strides.across]);
+        launcher.words.extend(strides.map(|stride| stride as u64));
+        if is_nested {
+            let sizes = [job.arguments.width(), job.batch.rank].into_iter().chain(job.batch.extents);
+            launcher.words.extend(sizes.map(|size| size as u64));
+            let strides = operands().flat_map(|operand| self.cut.nested_strides(operand));
+            launcher.words.extend(strides.map(|stride| stride as u64));
+        }
+    }
+
+    /// The tiles of `grid.cu`, and the thread blocks that there is scratch memory for.
+    fn tile(&self, matrix: Matrix, launcher: &Launcher<'_>) -> Result<(Tiling, Grid), Error> {
+        let Loaded { function, rows_per_thread, .. } = self.entry;
+        let work = self.cut.work;
+        let tiling = Tiling::new(matrix, work, function, rows_per_thread)?;
+        let grid = launcher.grid(function, tiling.blocks() * function.block_threads)?;
+        if grid.block_threads == function.block_threads || matches!(work, GridWork::Tree(_)) {
+            // Warps that combine their results need a whole thread block.
+            return Ok((tiling, Grid::of((grid.threads() / function.block_threads).max(1))));
+        }
+        let smaller = Function { block_threads: grid.block_threads, ..function };
+        let tiling = Tiling::new(matrix, work, smaller, rows_per_thread)?;
+        let blocks = grid.blocks.min(tiling.blocks());
+        Ok((tiling, Grid { blocks, ..grid }))
+    }
+
     /// Describes an operand, given where it is at the chunk's first row.
     fn operand(&self, located: Located<'a>, strides: Strides, resident: Option<Bound<'a>>) -> GridOperand<'a> {
         GridOperand { located: located.before(self.rows.start as isize * strides.down), strides, resident }
@@ -232,35 +265,28 @@ impl Chunk for GridChunk<'_> {
     }
 
     fn launch(&self, launcher: &mut Launcher<'_>) -> Result<(), Error> {
-        let Self { cut, entry, .. } = *self;
-        let job = cut.job;
         let Launcher { staging, returned, .. } = *launcher;
-        let operands = || self.operands(staging, returned);
-        launcher.start_parameter(self.rows.end, operands().map(|operand| operand.located));
+        launcher.start_parameter(self.rows.end, self.operands(staging, returned).map(|operand| operand.located));
+        let matrix = Matrix { rows: self.rows.len(), ..self.cut.matrix };
+        if self.entry.is_wide {
+            self.push_layout(launcher);
+            let tasks = WideTasks::new(self.cut.job, matrix, self.entry.function, launcher)?;
+            // SAFETY: the parameter so far describes only the job's arrays and this chunk's own memory.
+            return unsafe { tasks.launch(launcher, self.rows.start) };
+        }
 
-        let matrix = Matrix { rows: self.rows.len(), ..cut.matrix };
-        let tiling = Tiling::new(matrix, cut.work, entry.function, entry.rows_per_thread)?;
+        let (tiling, grid) = self.tile(matrix, launcher)?;
         // An upper bound on the size of the CUDA struct that holds one row's results. Each of its members has at least
         // one number, and none is aligned to more than a word.
         let word = size_of::<u64>();
         let member_bytes = |output: &Operand<'_>| (output.ty.size() * output.count()).max(1).next_multiple_of(word);
-        let total_bytes = job.unstored().iter().map(member_bytes).sum::<usize>().max(word);
+        let total_bytes = self.cut.job.unstored().iter().map(member_bytes).sum::<usize>().max(word);
         tiling.push_words(launcher, self.rows.start, total_bytes)?;
+        self.push_layout(launcher);
 
-        // The words of `rj_plain`, and then the rest of `rj_nested`.
-        let strides = operands().flat_map(|operand| [operand.strides.down, operand.strides.across]);
-        launcher.words.extend(strides.map(|stride| stride as u64));
-        if cut.is_nested {
-            let sizes = [job.arguments.width(), job.batch.rank].into_iter().chain(job.batch.extents);
-            launcher.words.extend(sizes.map(|size| size as u64));
-            let strides = operands().flat_map(|operand| cut.nested_strides(operand));
-            launcher.words.extend(strides.map(|stride| stride as u64));
-        }
-
-        let grid = Grid::of(tiling.blocks().min(entry.most_blocks));
         // With one column and one step, a warp's threads have consecutive rows, and a warp without any does nothing.
         let row_threads = if matrix.columns == 1 { matrix.rows.min(grid.threads()) } else { grid.threads() };
         // SAFETY: the parameter is whole, and describes only the job's arrays and this chunk's own memory.
-        unsafe { launcher.launch(entry.function, grid, row_threads) }
+        unsafe { launcher.launch(self.entry.function, grid, row_threads) }
     }
 }

@@ -4,13 +4,12 @@
 //! ones. So a resident operand is reached by its own strides. A host operand is packed without the axes that it is
 //! broadcast along, so a host scalar beside resident arrays costs a few bytes and cuts nothing.
 
-use rowjet_abi::{BLOCK_THREADS, MAX_RANK};
+use rowjet_abi::MAX_RANK;
 
 use super::{Loaded, staged};
 use crate::array::Bound;
 use crate::array::walk::Walk;
 use crate::base::Error;
-use crate::cuda::Grid;
 use crate::cuda::launch::{Chunk, Launcher, Located, Part, Selection, chunk_budget, lay_out, staged_bytes};
 use crate::job::Job;
 
@@ -188,11 +187,10 @@ impl Chunk for MapChunk<'_> {
             launcher.words.extend(strides.map(|stride| stride as u64));
         }
 
-        let mut blocks = rows.div_ceil(BLOCK_THREADS as usize * entry.rows_per_thread).min(entry.most_blocks);
-        if region.job.is_counting() {
-            blocks = blocks.min(COUNTING_WAVES * entry.function.wave);
+        let mut grid = launcher.grid(entry.function, rows.div_ceil(entry.rows_per_thread))?;
+        if region.job.is_counting() && !region.job.kernel.signature.has_scratch() {
+            grid.blocks = grid.blocks.min(COUNTING_WAVES * entry.function.wave);
         }
-        let grid = Grid::of(blocks);
         // SAFETY: the parameter is whole, and describes only the job's operands and this chunk's staging memory.
         unsafe { launcher.launch(entry.function, grid, rows.min(grid.threads())) }
     }

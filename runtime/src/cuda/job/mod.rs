@@ -4,21 +4,21 @@ mod entry;
 mod grid;
 mod map;
 pub(crate) mod tiling;
+mod wide;
 
 use entry::Entries;
 pub use entry::grid_modules;
 pub(crate) use entry::{GridEntry, GridWork};
 use grid::GridCut;
 use map::MapCut;
-use rowjet_abi::BLOCK_THREADS;
 
 use super::compile::Function;
-use super::gpu::MAX_BLOCKS;
-use super::launch::{Chunk, Reduction, Staged, Transfer};
+use super::launch::{Attempt, Chunk, Reduction, Staged, Transfer, until_not_short};
 use super::{Gpu, Queue};
 use crate::array::Bound;
 use crate::base::{Error, Evaluated, Settings, evaluated};
 use crate::job::Job;
+use crate::kernel::Capacities;
 
 /// A job that nothing but the GPU itself can now stop.
 pub(crate) struct PreparedJob<'a> {
@@ -27,6 +27,8 @@ pub(crate) struct PreparedJob<'a> {
     threads: usize,
     cut: Cut<'a>,
     entry: Loaded,
+    /// Those of the first attempt.
+    capacities: Capacities,
 }
 
 /// How a batch is cut into chunks, for each family of entry points.
@@ -42,13 +44,15 @@ struct Loaded {
     /// Whether it is the one for any layout, and not the fast one.
     is_general: bool,
     rows_per_thread: usize,
-    /// The most thread blocks in a launch. It is a limit only if rows need scratch memory.
-    most_blocks: usize,
+    /// Whether it is one of `wide.cu`.
+    is_wide: bool,
 }
 
 impl<'a> PreparedJob<'a> {
     pub fn new(gpu: &'a Gpu, job: &'a Job<'a>, settings: &Settings) -> Result<Self, Error> {
         gpu.enter_for(job.kernel.name, job.arrays())?;
+        validate_widths(job)?;
+        let capacities = Capacities::first(job.kernel, &job.expected_needs, settings.scratch_limit)?;
         let entries = Entries::choose(gpu, job, settings)?;
         let (cut, is_general) = match GridWork::of(job) {
             Some(work) => {
@@ -64,13 +68,9 @@ impl<'a> PreparedJob<'a> {
         };
         let chosen = if is_general { entries.general } else { entries.fast };
         let function = gpu.load(&chosen, settings)?;
-        let most_blocks = match job.kernel.signature.scratch_bytes {
-            0 => MAX_BLOCKS,
-            // Threads beyond one wave would wait their turn, and only spread the same work over more memory.
-            bytes => gpu.scratch.most_blocks(gpu.context(), bytes, BLOCK_THREADS as usize)?.min(function.wave),
-        };
-        let entry = Loaded { function, is_general, rows_per_thread: chosen.rows_per_thread(), most_blocks };
-        Ok(Self { gpu, job, threads: settings.threads, cut, entry })
+        let entry =
+            Loaded { function, is_general, rows_per_thread: chosen.rows_per_thread(), is_wide: chosen.is_wide() };
+        Ok(Self { gpu, job, threads: settings.threads, cut, entry, capacities })
     }
 
     /// Estimated nanoseconds that preparing a job would take.
@@ -101,22 +101,31 @@ impl<'a> PreparedJob<'a> {
     ) -> Result<u64, Error> {
         let Self { gpu, job, threads, .. } = *self;
         let counts = job.is_counting();
-        let transfer = Transfer { gpu, kernel: job.kernel, uniforms: job.uniforms, threads, counts, reduction };
+        let Job { kernel, uniforms, .. } = *job;
         let stream = gpu.stream.cu_stream();
         let residences = || job.arrays().map(|array| array.view.residence);
-        let host_has_a_part = counts || reduction.is_some();
+        let host_has_a_part = counts || reduction.is_some() || !kernel.signature.extents.is_empty();
         let is_all_in_stream = || residences().all(|it| it.is_some_and(|it| it.stream.cu_stream() == stream));
-        if let Some(queue) = queue.filter(|_| !host_has_a_part && is_all_in_stream())
-            && transfer.defer(queue, job.tables(), &chunk(0))?
-        {
-            if residences().flatten().any(|residence| residence.is_cudarc_slice) {
-                gpu.context().wait(stream)?;
+        until_not_short(kernel, self.capacities.clone(), |attempt: Attempt<'_>| {
+            let transfer = Transfer { gpu, kernel, uniforms, threads, counts, reduction, attempt };
+            if let Some(queue) = queue.filter(|_| !host_has_a_part && is_all_in_stream())
+                && transfer.defer(queue, job.tables(), &chunk(0))?
+            {
+                if residences().flatten().any(|residence| residence.is_cudarc_slice) {
+                    gpu.context().wait(stream)?;
+                }
+                return Ok(0);
             }
-            return Ok(0);
-        }
-        gpu.wait_for_other_streams(job.arrays())?;
-        transfer.run(job.tables(), chunk_count, chunk, |partial, total| job.store_results(partial, total))
+            gpu.wait_for_other_streams(job.arrays())?;
+            transfer.run(job.tables(), chunk_count, &chunk, |partial, total| job.store_results(partial, total))
+        })
     }
+}
+
+/// Positions among a row's outputs have 32 bits on the GPU.
+fn validate_widths(job: &Job<'_>) -> Result<(), Error> {
+    let numbers = job.outputs().iter().map(|output| output.count()).fold(0, usize::saturating_add);
+    if u32::try_from(numbers).is_ok() { Ok(()) } else { Err(Error::TooLarge { shape: vec![numbers] }) }
 }
 
 /// A job's inputs and then its stored outputs. `len` gives the elements that a chunk packs of each column.

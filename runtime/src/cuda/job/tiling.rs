@@ -3,7 +3,7 @@
 //! The columns are cut into *panels* of up to 32, one column for each thread of a warp. A *group* is the rows of a panel
 //! that a warp loads at once. A *tile* is the rows that a whole thread block takes: some groups for each of its warps.
 
-use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
+use rowjet_abi::WARP_THREADS;
 
 use super::GridWork;
 use crate::base::Error;
@@ -40,7 +40,7 @@ impl Tiling {
         let Matrix { rows, columns } = matrix;
         let shift = columns.min(WARP_THREADS).next_power_of_two().ilog2() as usize;
         let panels = columns.div_ceil(1 << shift);
-        let least_tile_rows = (BLOCK_THREADS as usize * steps) >> shift;
+        let least_tile_rows = (function.block_threads * steps) >> shift;
         // A thread block that only stores has no work at its end to spread over more rows.
         let wanted_blocks = if work == GridWork::Store { MOST_STORING_BLOCKS } else { WAVES * function.wave };
         let surplus = rows.div_ceil(least_tile_rows) * panels / wanted_blocks;

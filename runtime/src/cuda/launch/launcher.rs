@@ -1,13 +1,14 @@
 //! Filling in an entry point's parameter, and launching it.
 
 use cudarc::driver::sys::CUstream;
-use rowjet_abi::{Access, Member};
+use rowjet_abi::{Access, Member, WARP_THREADS};
 
-use super::Part;
+use super::{Attempt, Part, Purpose};
 use crate::array::Bound;
 use crate::base::Error;
 use crate::cuda::compile::Function;
-use crate::cuda::memory::Workspace;
+use crate::cuda::gpu::MAX_BLOCKS;
+use crate::cuda::memory::{Status, Workspace};
 use crate::cuda::{Gpu, Grid};
 use crate::kernel::Kernel;
 
@@ -23,6 +24,7 @@ pub(crate) struct Launcher<'a> {
     /// The parameter so far.
     pub words: &'a mut Vec<u64>,
     pub(super) kernel: &'static Kernel,
+    pub(super) attempt: Attempt<'a>,
     pub(super) status: u64,
     pub(super) uniforms: &'a [u64],
     pub(super) tables: &'a [[u64; 2]],
@@ -94,7 +96,11 @@ impl Launcher<'_> {
                 Member::Table(table) => self.words.extend(self.tables[table]),
                 // It is known only once the memory has been borrowed, for the launch itself.
                 Member::Scratch => self.words.push(0),
-                Member::Extents => unimplemented!("the runtime does not give capacities yet"),
+                Member::Extents => {
+                    let is_rehearsal = self.attempt.purpose == Purpose::Rehearsal;
+                    self.words.extend([self.status + Status::NEEDS_OFFSET, is_rehearsal.into()]);
+                    self.words.extend(self.attempt.capacities.iter().map(|&capacity| capacity as u64));
+                }
                 Member::Input(_) | Member::Output(_) => {
                     let Some(operand) = operands.next() else { break };
                     self.words.push(operand.address);
@@ -107,23 +113,54 @@ impl Launcher<'_> {
         }
     }
 
+    /// The scratch memory of a warp's rows.
+    pub fn warp_bytes(&self) -> usize {
+        self.attempt.capacities.row_bytes().saturating_mul(WARP_THREADS)
+    }
+
+    /// The grid for so many threads of an entry point that loops over its work.
+    ///
+    /// If rows need scratch memory, it may have as few as one warp.
+    pub fn grid(&self, function: Function, threads: usize) -> Result<Grid, Error> {
+        if !self.kernel.signature.has_scratch() {
+            return Ok(Grid::of(threads.div_ceil(function.block_threads).min(MAX_BLOCKS)));
+        }
+        let context = self.gpu.context();
+        // Threads beyond one wave would wait their turn, and only spread the same work over more memory.
+        let wanted = threads.div_ceil(WARP_THREADS).min(function.wave_warps());
+        let bytes = self.gpu.scratch.allowance(context, wanted.saturating_mul(self.warp_bytes()))?;
+        let warps = bytes.checked_div(self.warp_bytes()).unwrap_or(wanted);
+        Ok(Grid::spread(warps, function, context))
+    }
+
     /// Launches one of the kernel's entry points. If rows need scratch memory, the first `row_threads` threads of the
-    /// grid get some, and the launch is waited for.
+    /// grid get some.
     ///
     /// # Safety
     ///
     /// The words must be the entry point's whole parameter, and reach only the call's arrays and the chunk's own memory.
     pub unsafe fn launch(&mut self, function: Function, grid: Grid, row_threads: usize) -> Result<(), Error> {
-        let Self { gpu, stream, kernel, .. } = *self;
-        let thread_bytes = kernel.signature.scratch_bytes;
-        if thread_bytes == 0 {
-            // SAFETY: as the caller promises.
-            return unsafe { gpu.launch(function, grid, stream, self.words) };
+        let Self { gpu, stream, .. } = *self;
+        // SAFETY: as the caller promises, and any scratch memory is this launch's own.
+        let launch = |words: &mut [u64], _| unsafe { gpu.launch(function, grid, stream, words) };
+        if !self.kernel.signature.has_scratch() {
+            return launch(self.words, 0);
         }
-        gpu.scratch.lend(gpu.context(), thread_bytes, row_threads, stream, |address| {
-            self.words[kernel.signature.offset(Member::Scratch)] = address;
-            // SAFETY: as the caller promises, and the scratch memory is this launch's until it has been waited for.
-            unsafe { gpu.launch(function, grid, stream, self.words) }
+        self.with_scratch(row_threads.div_ceil(WARP_THREADS).saturating_mul(self.warp_bytes()), launch)
+    }
+
+    /// Borrows scratch memory for some launches, whose rows have the start of it. They get the parameter and its address.
+    pub fn with_scratch(
+        &mut self,
+        bytes: usize,
+        launches: impl FnOnce(&mut [u64], u64) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Self { gpu, stream, kernel, .. } = *self;
+        gpu.scratch.lend(gpu.context(), bytes, stream, gpu.stream.cu_stream(), |address| {
+            if kernel.signature.has_scratch() {
+                self.words[kernel.signature.offset(Member::Scratch)] = address;
+            }
+            launches(self.words, address)
         })
     }
 }

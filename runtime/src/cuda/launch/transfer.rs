@@ -2,7 +2,7 @@
 
 use cudarc::driver::sys::CUstream;
 
-use super::{Launcher, Part, Queue, Selection, staged_bytes};
+use super::{Attempt, Launcher, Part, Purpose, Queue, Selection, Stop, staged_bytes};
 use crate::array::Bound;
 use crate::base::Error;
 use crate::cuda::Gpu;
@@ -47,6 +47,7 @@ pub(crate) struct Transfer<'a> {
     /// Whether the entry point counts true rows.
     pub counts: bool,
     pub reduction: Option<Reduction<'a>>,
+    pub attempt: Attempt<'a>,
 }
 
 impl Transfer<'_> {
@@ -59,7 +60,7 @@ impl Transfer<'_> {
         chunk_count: usize,
         chunk: impl Fn(usize) -> C,
         store: impl FnOnce(Partial<'_>, &[u64]) -> Result<(), Error>,
-    ) -> Result<u64, Error> {
+    ) -> Result<u64, Stop> {
         let context = self.gpu.context();
         let stream = self.gpu.stream.cu_stream();
         let run = |Staging { slots, tables: table_memory, words, tree }: &mut Staging| {
@@ -72,7 +73,7 @@ impl Transfer<'_> {
                 |index, slot: &mut Slot, stream| self.start(&chunk(index), &table_memory.words, slot, stream, words);
             let finish = |index, slot: &mut Slot| {
                 true_rows += self.finish(&chunk(index), slot, tree)?;
-                Ok(())
+                Ok::<_, Stop>(())
             };
             pipeline(context, slots, stream, chunk_count, start, finish)?;
             if let Some(reduction) = self.reduction {
@@ -91,6 +92,8 @@ impl Transfer<'_> {
     }
 
     /// Launches a chunk that has nothing in host memory, and leaves it to `queue`. Says whether the queue took it.
+    ///
+    /// The kernel must have no extents, since nothing would look at their needs.
     pub fn defer<'t>(
         &self,
         queue: &Queue,
@@ -107,6 +110,7 @@ impl Transfer<'_> {
                 workspace: &mut slots[0].workspace,
                 words,
                 kernel: self.kernel,
+                attempt: self.attempt,
                 status,
                 uniforms: self.uniforms,
                 tables: &table_memory.words,
@@ -133,7 +137,8 @@ impl Transfer<'_> {
         let staging = slot.device.address;
         // SAFETY: both buffers hold the whole chunk, and the pipeline waits before the slot is used again.
         unsafe { slot.host.send(context, ends.inputs, staging, stream) }?;
-        let status = if self.has_status() { slot.status.arm(context, stream)? } else { 0 };
+        let extents = self.kernel.signature.extents.len();
+        let status = if self.has_status() { slot.status.arm(context, extents, stream)? } else { 0 };
         chunk.launch(&mut Launcher {
             gpu: self.gpu,
             stream,
@@ -142,6 +147,7 @@ impl Transfer<'_> {
             workspace: &mut slot.workspace,
             words,
             kernel: self.kernel,
+            attempt: self.attempt,
             status,
             uniforms: self.uniforms,
             tables,
@@ -152,7 +158,14 @@ impl Transfer<'_> {
     }
 
     /// Takes the results of a chunk that has been waited for, and gives the rows that it counted.
-    fn finish(&self, chunk: &impl Chunk, slot: &mut Slot, tree: &mut Tree) -> Result<u64, Error> {
+    fn finish(&self, chunk: &impl Chunk, slot: &mut Slot, tree: &mut Tree) -> Result<u64, Stop> {
+        let extents = self.kernel.signature.extents.len();
+        if extents > 0
+            && self.attempt.purpose != Purpose::Performance
+            && let Some(needs) = slot.status.shortfall()
+        {
+            return Err(Stop::Short(needs[..extents].iter().map(|&need| need as usize).collect()));
+        }
         let refused =
             |refusal: Refusal| self.kernel.refused(Refusal { row: chunk.first_row() + refusal.row, ..refusal });
         let true_rows = if self.has_status() { slot.status.read().map_err(refused)? } else { 0 };
@@ -166,7 +179,7 @@ impl Transfer<'_> {
     }
 
     fn has_status(&self) -> bool {
-        self.counts || !self.kernel.checks.is_empty()
+        self.counts || !self.kernel.checks.is_empty() || !self.kernel.signature.extents.is_empty()
     }
 
     /// Packs the chunk's host inputs, or unpacks its host outputs. They take `bytes` of `pinned`.

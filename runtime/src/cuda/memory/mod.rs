@@ -4,9 +4,11 @@ mod allocation;
 mod pipeline;
 mod scratch;
 mod staging;
+mod status;
 
 pub(crate) use allocation::{DeviceMemory, KEPT_BYTES, PinnedMemory};
 pub(crate) use pipeline::{in_pieces, pipeline};
 pub(crate) use scratch::ScratchMemory;
 use staging::SLOTS;
 pub(crate) use staging::{Slot, Slots, Staging, StagingPool, TableMemory, TreeAddresses, Workspace};
+pub(crate) use status::Status;

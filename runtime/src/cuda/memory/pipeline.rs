@@ -19,14 +19,14 @@ const PIECE_ALIGNMENT: usize = 64;
 ///
 /// `start` queues a chunk's work in the stream that it is given. `finish` is called once that work is done, in the order
 /// of the chunks. All of it follows the work already in `stream`, and none is still running on return, even with an error.
-pub(crate) fn pipeline(
+pub(crate) fn pipeline<E: From<Error>>(
     context: &Context,
     slots: &mut Slots,
     stream: CUstream,
     count: usize,
     mut start: impl FnMut(usize, &mut Slot, CUstream) -> Result<(), Error>,
-    mut finish: impl FnMut(usize, &mut Slot) -> Result<(), Error>,
-) -> Result<(), Error> {
+    mut finish: impl FnMut(usize, &mut Slot) -> Result<(), E>,
+) -> Result<(), E> {
     // One chunk runs in the caller's stream. Several each take their slot's stream, so that they can overlap.
     let mut streams = [stream; SLOTS];
     if count > 1 {
@@ -43,7 +43,7 @@ pub(crate) fn pipeline(
             context.wait(stream)?;
             finish(earlier, slot)?;
         }
-        if step < count { start(step, slot, stream) } else { Ok(()) }
+        if step < count { Ok(start(step, slot, stream)?) } else { Ok(()) }
     });
     if outcome.is_err() {
         for stream in streams {

@@ -4,7 +4,6 @@ use std::sync::Mutex;
 
 use cudarc::driver::result;
 use cudarc::driver::sys::CUstream;
-use rowjet_abi::WARP_THREADS;
 
 use super::DeviceMemory;
 use crate::base::Error;
@@ -16,39 +15,55 @@ const TOTAL_MEMORY_DIVISOR: usize = 8;
 /// It also takes at most half of the memory that is free.
 const FREE_MEMORY_DIVISOR: usize = 2;
 
+/// `CU_STREAM_PER_THREAD`, the one handle that stands for a different stream on each thread.
+const PER_THREAD_STREAM: usize = 2;
+
 /// A device's scratch memory. It is kept for later calls, whose launches take turns with it.
 #[derive(Default)]
-pub(crate) struct ScratchMemory(Mutex<DeviceMemory>);
+pub(crate) struct ScratchMemory(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    memory: DeviceMemory,
+    /// Whether a launch in the device's own stream may still be using it.
+    is_in_flight: bool,
+}
 
 impl ScratchMemory {
     pub fn is_allocated(&self) -> bool {
-        lock(&self.0).bytes > 0
+        lock(&self.0).memory.bytes > 0
     }
 
-    /// The most thread blocks of this size that there is memory for, and at least one. The context must be current.
-    pub fn most_blocks(&self, context: &Context, thread_bytes: usize, block_threads: usize) -> Result<usize, Error> {
-        if thread_bytes == 0 {
-            return Ok(usize::MAX);
+    /// How many of the `wanted` bytes a launch should take. The context must be current.
+    pub fn allowance(&self, context: &Context, wanted: usize) -> Result<usize, Error> {
+        let held = lock(&self.0).memory.bytes;
+        if wanted <= held {
+            return Ok(wanted);
         }
-        let held = lock(&self.0).bytes;
         let (free, total) = context.check(result::mem_get_info(), "asking for the free memory")?;
         let allowed = (total / TOTAL_MEMORY_DIVISOR).min((held + free) / FREE_MEMORY_DIVISOR);
-        let budget = allowed.max(held);
-        Ok((budget / thread_bytes / block_threads).max(1))
+        Ok(allowed.clamp(held, wanted))
     }
 
-    /// Calls `launch` with the address of memory for the first `threads` of a grid, and waits for its `stream`.
+    /// Calls `launch` with the address of so many bytes, for launches in `stream`.
+    ///
+    /// Those in the device's `own_stream` take turns by its order. Any others are waited for.
     pub fn lend(
         &self,
         context: &Context,
-        thread_bytes: usize,
-        threads: usize,
+        bytes: usize,
         stream: CUstream,
+        own_stream: CUstream,
         launch: impl FnOnce(u64) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut memory = lock(&self.0);
-        memory.reserve(context, threads.next_multiple_of(WARP_THREADS).saturating_mul(thread_bytes))?;
-        launch(memory.address)?;
-        context.wait(stream)
+        let state = &mut *lock(&self.0);
+        let is_ordered = stream == own_stream && stream.addr() != PER_THREAD_STREAM;
+        if state.is_in_flight && (!is_ordered || bytes > state.memory.bytes) {
+            context.wait(own_stream)?;
+        }
+        state.is_in_flight = is_ordered;
+        state.memory.reserve(context, bytes)?;
+        let launched = launch(state.memory.address);
+        if is_ordered { launched } else { launched.and(context.wait(stream)) }
     }
 }

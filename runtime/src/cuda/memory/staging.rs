@@ -6,10 +6,9 @@ use cudarc::driver::result;
 use cudarc::driver::sys::CUstream;
 
 use super::pipeline::OwnedStream;
-use super::{DeviceMemory, KEPT_BYTES, PinnedMemory};
+use super::{DeviceMemory, KEPT_BYTES, PinnedMemory, Status};
 use crate::base::Error;
 use crate::cuda::driver::{Context, lock};
-use crate::kernel::Refusal;
 use crate::reduce::Tree;
 
 /// The chunks in flight: one being packed or unpacked, and two for the bus and the kernel to work on meanwhile.
@@ -23,7 +22,7 @@ pub(crate) struct StagingPool(Mutex<Vec<Staging>>);
 
 impl StagingPool {
     /// Lends `work` staging that no other call is using. The context must be current.
-    pub fn with<R>(&self, work: impl FnOnce(&mut Staging) -> Result<R, Error>) -> Result<R, Error> {
+    pub fn with<R>(&self, work: impl FnOnce(&mut Staging) -> R) -> R {
         let mut staging = self.take();
         let result = work(&mut staging);
         self.put_back(staging);
@@ -83,56 +82,6 @@ impl Slot {
     pub fn reserve(&mut self, context: &Context, bytes: usize) -> Result<(), Error> {
         self.device.reserve(context, bytes)?;
         self.host.reserve(context, bytes)
-    }
-}
-
-/// The two words to which a launch reports: its lowest refusal, and a running count.
-///
-/// The count is never set back to zero: a launch's own is the difference from before. So the words need resetting only
-/// after a refusal or an error, which saves most launches a copy.
-#[derive(Default)]
-pub(crate) struct Status {
-    host: PinnedMemory,
-    device: DeviceMemory,
-    /// The count on the device, if it is known and no refusal is there.
-    count: Option<u64>,
-    /// The count that the launch in flight is adding to.
-    count_before: u64,
-}
-
-impl Status {
-    const BYTES: usize = size_of::<[u64; 2]>();
-
-    /// Arms the words: makes them ready for a launch in `stream`, and gives their address. No launch may be using them.
-    pub fn arm(&mut self, context: &Context, stream: CUstream) -> Result<u64, Error> {
-        if self.count.is_none() {
-            self.device.reserve(context, Self::BYTES)?;
-            self.host.reserve(context, Self::BYTES)?;
-            // SAFETY: both have just been reserved, and nothing else is using them.
-            unsafe {
-                self.host.at(0).cast::<[u64; 2]>().write([Refusal::NONE, 0]);
-                self.host.send(context, Self::BYTES, self.device.address, stream)?;
-            }
-        }
-        self.count_before = self.count.take().unwrap_or(0);
-        Ok(self.device.address)
-    }
-
-    /// Queues the copy of the words to the host, after the launch that they were armed for.
-    pub fn fetch(&self, context: &Context, stream: CUstream) -> Result<(), Error> {
-        // SAFETY: arming has reserved both, and the caller waits for the stream before it reads or arms them again.
-        unsafe { self.host.receive(context, 0..Self::BYTES, self.device.address, stream) }
-    }
-
-    /// What the launch counted, or the lowest row that it refused. The copy must have been waited for.
-    pub fn read(&mut self) -> Result<u64, Refusal> {
-        // SAFETY: arming has reserved and written both words.
-        let [refusal, total] = unsafe { self.host.at(0).cast::<[u64; 2]>().read() };
-        if let Some(refusal) = Refusal::from_word(refusal) {
-            return Err(refusal);
-        }
-        self.count = Some(total);
-        Ok(total.wrapping_sub(self.count_before))
     }
 }
 

@@ -14,7 +14,9 @@ use crate::cuda::Grid;
 use crate::cuda::compile::Function;
 use crate::cuda::job::GridWork;
 use crate::cuda::job::tiling::Tiling as GridTiling;
-use crate::cuda::launch::{Chunk, Launcher, Located, Part, Reduction, Selection, Staged, Transfer, lay_out};
+use crate::cuda::launch::{
+    Attempt, Chunk, Launcher, Located, Part, Reduction, Selection, Staged, Stop, Transfer, lay_out, until_not_short,
+};
 use crate::job::Matrix;
 use crate::model::pass::sums_of;
 use crate::model::{LEAF_ROWS, Source};
@@ -22,7 +24,27 @@ use crate::reduce::Op;
 
 impl PreparedPass<'_> {
     /// Runs the pass and waits for it.
-    pub(super) fn run(self) -> Result<Evaluated<Vec<f64>>, Error> {
+    pub(super) fn run(mut self) -> Result<Evaluated<Vec<f64>>, Error> {
+        let sums = until_not_short(self.partition.pass.kernel, self.capacities.clone(), |attempt| {
+            self.keep_within_scratch(attempt)?;
+            self.run_once(attempt)
+        })?;
+        Ok(evaluated(sums, self.gpu.context().placement(KernelFormat::Cuda)))
+    }
+
+    /// Shortens the chunks until there is scratch memory for all the threads of one, or it is one leaf.
+    fn keep_within_scratch(&mut self, attempt: Attempt<'_>) -> Result<(), Error> {
+        let partition = &mut self.partition;
+        let block_bytes = attempt.capacities.row_bytes().saturating_mul(partition.geometry.threads);
+        let wanted = partition.thread_blocks(partition.rows_of(0).len()).saturating_mul(block_bytes);
+        let bytes = self.gpu.scratch.allowance(self.gpu.context(), wanted)?;
+        if bytes < wanted {
+            partition.keep_within(bytes / block_bytes);
+        }
+        Ok(())
+    }
+
+    fn run_once(&self, attempt: Attempt<'_>) -> Result<Vec<f64>, Stop> {
         let Partition { pass, tiling, .. } = self.partition;
         // The members of each `rj_tile`.
         let tiles = tiling.tiles.iter().flat_map(|tile| [tile.left, tile.right, tile.weight, tile.height]);
@@ -41,6 +63,7 @@ impl PreparedPass<'_> {
             threads: self.threads,
             counts: false,
             reduction: Some(Reduction { partial: pass.partial(self.cpu_path), strict: false }),
+            attempt,
         };
         self.gpu.wait_for_other_streams(pass.arrays().chain(pass.tables()))?;
         let chunk = |index| PassChunk {
@@ -55,7 +78,7 @@ impl PreparedPass<'_> {
             sums = sums_of(total);
             Ok(())
         })?;
-        Ok(evaluated(sums, self.gpu.context().placement(KernelFormat::Cuda)))
+        Ok(sums)
     }
 }
 

@@ -21,6 +21,7 @@ use crate::base::{CpuPath, Error, Evaluated, Settings, Version};
 use crate::cuda::compile::{EntryPoint, Function};
 use crate::cuda::{Gpu, Queue};
 use crate::device::{GpuTask, Workload};
+use crate::kernel::Capacities;
 
 /// The one compute capability whose FP64 tensor cores are known to add in the order of the rows.
 const ORDERED_TENSOR_CORES: Version = Version { major: 9, minor: 0 };
@@ -29,6 +30,8 @@ const ORDERED_TENSOR_CORES: Version = Version { major: 9, minor: 0 };
 pub(crate) struct PreparedPass<'a> {
     gpu: &'a Gpu,
     partition: Partition<'a>,
+    /// Those of the first attempt.
+    capacities: Capacities,
     /// The host's threads, which pack host data.
     threads: usize,
     /// The instructions with which the host merges the chunks.
@@ -78,9 +81,8 @@ impl GpuTask for Pass<'_> {
 
     fn prepare<'p>(&'p self, gpu: &'p Gpu, settings: &Settings) -> Result<PreparedPass<'p>, Error> {
         gpu.enter_for(self.kernel.name, self.arrays().chain(self.tables()))?;
-        let mut partition = Partition::new(self, hardware(gpu, settings), settings.chunk_bytes)?;
-        let scratch_bytes = self.kernel.signature.scratch_bytes;
-        partition.keep_within(gpu.scratch.most_blocks(gpu.context(), scratch_bytes, partition.geometry.threads)?);
+        let partition = Partition::new(self, hardware(gpu, settings), settings.chunk_bytes)?;
+        let capacities = Capacities::first(self.kernel, &self.expected_needs, settings.scratch_limit)?;
         let [sum_rows, sum_leaves] =
             gpu.load_together(&PassEntry::new(&partition), &LeavesEntry::new(self), settings)?;
         Ok(PreparedPass {
@@ -90,6 +92,7 @@ impl GpuTask for Pass<'_> {
             sum_rows,
             sum_leaves,
             partition,
+            capacities,
         })
     }
 

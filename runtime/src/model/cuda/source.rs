@@ -24,8 +24,13 @@ pub(super) struct LeavesEntry {
 }
 
 impl LeavesEntry {
-    const GRID: GridEntry =
-        GridEntry { code: &LEAVES, work: GridWork::Tree(Op::Sum), is_nested: false, has_scratch: false };
+    const GRID: GridEntry = GridEntry {
+        code: &LEAVES,
+        work: GridWork::Tree(Op::Sum),
+        is_nested: false,
+        has_scratch: false,
+        is_wide: false,
+    };
 
     pub fn new(pass: &Pass<'_>) -> Self {
         Self { kernel: pass.kernel.name }
