@@ -20,15 +20,12 @@ struct Variable {
 
 impl Variables {
     pub fn new(kernel: &Kernel, arguments: &[Vec<Number>]) -> Self {
-        let mut differentiated: Vec<usize> = kernel.outputs().iter().flat_map(Output::by).copied().collect();
-        differentiated.sort_by_key(|&argument| (position_in_wrt(kernel, argument), argument));
-        differentiated.dedup();
         let counts: Vec<usize> = arguments.iter().map(Vec::len).collect();
         let entries_of = |argument: usize| {
             let declared = &kernel.arguments()[argument];
             (0..counts[argument]).map(move |position| Variable { argument, position, label: label(declared, position) })
         };
-        Self { entries: differentiated.into_iter().flat_map(entries_of).collect(), counts }
+        Self { entries: kernel.wrt().iter().copied().flat_map(entries_of).collect(), counts }
     }
 
     pub fn len(&self) -> usize {
@@ -56,11 +53,6 @@ impl Variables {
         let for_one_float: usize = variables().map(|variable| self.counts[variable.argument]).product();
         Some(numbers[position..].iter().step_by(for_one_float).copied())
     }
-}
-
-fn position_in_wrt(kernel: &Kernel, argument: usize) -> Option<usize> {
-    let name = kernel.arguments()[argument].field().name();
-    kernel.variables().iter().position(|variable| variable.split('[').next() == Some(name))
 }
 
 /// One number of an argument, as it would be written.

@@ -31,10 +31,18 @@ fn as_json(program: &Program) -> Value {
         "program": program.name(),
         "operations": program.highest_order().operations(),
         "order": program.order(),
-        "wrt": program.highest_order().variables(),
+        "wrt": wrt(program.highest_order()),
         "kernels": program.kernels().iter().map(kernel).collect::<Value>(),
         "warnings": program.warnings(),
     })
+}
+
+/// The name of each variable; or of each argument, if some has any length.
+fn wrt(kernel: &Kernel) -> Vec<&str> {
+    match kernel.variables() {
+        [] => kernel.wrt().iter().map(|&argument| kernel.arguments()[argument].field().name()).collect(),
+        variables => variables.iter().map(String::as_str).collect(),
+    }
 }
 
 fn as_text(program: &Program) -> String {

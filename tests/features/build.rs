@@ -1,12 +1,15 @@
 //! Generates each test target's programs into a file of its own, so that a target compiles no other's.
 
-use rowjet_codegen::{Build, Error};
+use std::path::PathBuf;
+
+use rowjet_codegen::{Build, Declarations, Error, Target};
 
 /// Each of these has its programs in `TARGET/declarations.rs`, and brings them in with `include_programs!("TARGET")`.
 #[rustfmt::skip]
 const TARGETS: &[&str] = &[
     "arrays",
     "costs",
+    "gradients",
     "masks",
     "models",
     "operands",
@@ -24,11 +27,25 @@ fn main() {
     }
 }
 
-fn generate() -> Result<(), Error> {
+fn generate() -> Result<(), Box<dyn std::error::Error>> {
     for &target in TARGETS {
         Build::new().name(target).path(format!("{target}/declarations.rs")).run()?;
     }
-    generate_usage()
+    generate_tables()?;
+    Ok(generate_usage()?)
+}
+
+/// The declarations of `tests/data/tables.json`, as the programs `case0`, `case1` and so on.
+fn generate_tables() -> Result<(), Box<dyn std::error::Error>> {
+    const PATH: &str = "../data/tables.json";
+    println!("cargo::rerun-if-changed={PATH}");
+    let cases: Vec<serde_json::Value> = serde_json::from_str(&std::fs::read_to_string(PATH)?)?;
+    let files = cases.iter().enumerate().map(|(number, case)| {
+        let declaration = case["declaration"].as_str().unwrap_or_default();
+        (format!("case{number}"), declaration.replace("fn f(", &format!("fn case{number}(")))
+    });
+    let path = PathBuf::from(std::env::var("OUT_DIR")?).join("tables.rs");
+    Ok(std::fs::write(path, Declarations::parse(files)?.emit(Target::Rust))?)
 }
 
 /// The sets of `usage`, which come with CUDA of their own: its programs, the example's, and files that Windows saved.

@@ -152,6 +152,7 @@ impl<'a> Assembler<'a> {
             element: request.element,
             variables: variables.map(|variable| variable.label.clone()).collect(),
             is_by_argument,
+            wrt: lowered.differentiated.clone(),
             result: Differentiated::new(lowered.results.iter().map(|(field, _)| field)),
             record: Differentiated::new(lowered.records.iter().flat_map(|records| &records.fields)),
             messages: lowered.messages.clone(),

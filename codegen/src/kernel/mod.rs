@@ -52,6 +52,8 @@ pub struct Shared {
     pub variables: Vec<String>,
     /// Whether derivatives have the shapes of their arguments, because `wrt` names a table or a slice.
     pub is_by_argument: bool,
+    /// The position of each argument that is differentiated by, in the order of `wrt`.
+    pub wrt: Vec<usize>,
     pub result: Differentiated,
     pub record: Differentiated,
     pub messages: Vec<String>,
@@ -130,6 +132,11 @@ impl Kernel {
     /// table or a slice: see [`Output::by`].
     pub fn variables(&self) -> &[String] {
         &self.shared.variables
+    }
+
+    /// The position among the [`arguments`](Self::arguments) of each that is differentiated by, in the order of `wrt`.
+    pub fn wrt(&self) -> &[usize] {
+        &self.shared.wrt
     }
 
     /// Each floating-point number of the result, which is what is differentiated: `value`, `value[1]`.

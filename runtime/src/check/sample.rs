@@ -1,14 +1,12 @@
 //! A copy of the user's sample on the host, from which single rows and larger batches are made.
 
-use std::collections::BTreeMap;
-
-use rowjet_abi::{Access, Axes, ElementType, TaylorArgument};
+use rowjet_abi::{Access, Axes, TaylorArgument};
 
 use super::Check;
 use super::array::HostArray;
 use super::host_call::HostCall;
 use super::kernel::{Place, TestedKernel};
-use super::number::{Bits, filler, magnitude};
+use super::number::{filler, magnitude};
 use crate::array::{Bound, View, element_count};
 use crate::base::Error;
 use crate::call::Call;
@@ -33,8 +31,6 @@ pub(super) struct Sample {
     inputs: Vec<HostArray>,
     tables: Vec<HostArray>,
     uniforms: Vec<u64>,
-    /// The type and the count of each uniform argument's numbers, by the position of the first.
-    uniform_arguments: BTreeMap<usize, (ElementType, usize)>,
     /// How many consecutive elements stand for each of the user's rows, each with another Taylor direction.
     copies: usize,
     /// The largest finite float in any table or slice, or 1.
@@ -71,13 +67,8 @@ impl Sample {
         let tables: Vec<HostArray> = check.tables.iter().map(HostArray::copy_of).collect::<Result<_, _>>()?;
         let slices = first.takes().inputs.iter().zip(&inputs).filter(|(operand, _)| operand.access == Access::Slice);
         let magnitude = magnitude(slices.map(|(_, slice)| slice).chain(&tables).flat_map(HostArray::floats));
-        let mut uniforms = Vec::new();
-        let mut uniform_arguments = BTreeMap::new();
-        for uniform in check.uniforms {
-            uniform_arguments.insert(uniforms.len(), (uniform.ty, uniform.numbers.len()));
-            uniforms.extend(&uniform.numbers);
-        }
-        Ok(Self { size, is_block, inputs, tables, uniforms, uniform_arguments, copies: 1, magnitude })
+        let uniforms = check.uniforms.iter().flat_map(|uniform| uniform.numbers.iter().copied()).collect();
+        Ok(Self { size, is_block, inputs, tables, uniforms, copies: 1, magnitude })
     }
 
     /// The sample with made-up numbers for whatever a kernel takes after the program's own arguments.
@@ -115,12 +106,6 @@ impl Sample {
             sample.tables.push(HostArray::of_floats(table.ty, shape, filler));
         }
         sample.uniforms.resize(signature.uniform_numbers, SEED);
-        for &places in &kernel.direction_places {
-            if let (Place::Uniform(argument), Place::Uniform(direction)) = places {
-                let (ty, count) = self.uniform_arguments[&argument];
-                (0..count).for_each(|number| sample.uniforms[direction + number] = ty.nearest(filler(number)));
-            }
-        }
         sample
     }
 

@@ -30,6 +30,13 @@ const PUSHED: &str = "
     #[row(wrt(x, y), order = 1, contract(hessian))]
     fn f(x: f64, y: f64, out: &mut Vec<(u8, f64)>) { out.push((1, x * x)); out.push((2, x * y)); }";
 
+const TABLES: &str = "
+    #[row(wrt(s, w), order = 2, contract(jacobian, hessian))]
+    fn table(w: &[[f64; 2]], s: f64) -> [f64; 2] { [s * w[0][1] * w[1][0], w[1][1] * w[1][1]] }
+
+    #[row(wrt(s, w), order = 2)]
+    fn array(w: [[f64; 2]; 2], s: f64) -> [f64; 2] { [s * w[0][1] * w[1][0], w[1][1] * w[1][1]] }";
+
 const RUNS: &str = "
 pub struct Run { at: usize, pair: [f64; 2] }
 
@@ -54,6 +61,7 @@ fn command(line: &str) -> (Command, TempDir) {
         ("empty.rs", ""),
         ("runs.rs", RUNS),
         ("pushed.rs", PUSHED),
+        ("tables.rs", TABLES),
     ];
     files.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text)).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_rowjet"));
@@ -224,4 +232,23 @@ fn a_closed_pipe_keeps_the_status() {
         let closed = || Stdio::from(std::io::pipe().unwrap().1);
         assert_eq!(command.stdout(closed()).stderr(closed()).status().unwrap().code(), Some(status), "{line}");
     }
+}
+
+#[test]
+fn eval_lists_the_entries_of_a_table_as_it_does_those_of_an_array() {
+    let by_table = prints("eval tables.rs table w=1,2,3,4 s=5");
+    assert_eq!(by_table, prints("eval tables.rs array w=1,2,3,4 s=5"));
+    assert!(by_table.contains("d/d(s,w[1][0])"), "{by_table}");
+    assert!(prints("check tables.rs").contains("jacobian_w (summed)"));
+}
+
+#[test]
+fn eval_contracts_derivatives_by_a_table() {
+    let pulled_back = prints_json("eval tables.rs table w=1,2,3,4 s=5 u_value=1,10 --kernel vector_jacobian");
+    let by_entry = json!({"s": 6.0, "w[0][0]": 0.0, "w[0][1]": 15.0, "w[1][0]": 10.0, "w[1][1]": 80.0});
+    assert_eq!(pulled_back, json!({"value": [30.0, 16.0], "derivatives": by_entry}));
+
+    let product = prints_json("eval tables.rs table w=1,2,3,4 s=5 u_s=1 u_w=0,0,0,1 --kernel hessian_vector");
+    assert_eq!(product["derivatives"]["w[0][1]"], json!([3.0, 0.0]));
+    assert_eq!(product["derivatives"]["w[1][1]"], json!([0.0, 2.0]));
 }

@@ -1,13 +1,22 @@
-//! The cases of `tests/data/derivatives.json`, whose right values were computed by mpmath at 400 digits.
+//! The cases of `tests/data/derivatives.json` and `tables.json`, whose right values were computed by mpmath.
 
 use serde_json::Value;
 
 /// A declaration of `f`, one row, and what it must give.
 pub struct Case(pub Value);
 
-/// Every case, in the order of the file.
+/// Every case whose arguments are single numbers, in the order of the file.
 pub fn all() -> Vec<Case> {
-    let cases: Vec<Value> = serde_json::from_str(include_str!("../../data/derivatives.json")).expect("a list of cases");
+    parse(include_str!("../../data/derivatives.json"))
+}
+
+/// Every case that differentiates by a table or a slice, in the order of the file.
+pub fn with_tables() -> Vec<Case> {
+    parse(include_str!("../../data/tables.json"))
+}
+
+fn parse(text: &str) -> Vec<Case> {
+    let cases: Vec<Value> = serde_json::from_str(text).expect("a list of cases");
     assert!(!cases.is_empty());
     cases.into_iter().map(Case).collect()
 }
@@ -21,6 +30,14 @@ impl Case {
     /// The argument of this name.
     pub fn input(&self, name: &str) -> f64 {
         number(&self.0["inputs"][name])
+    }
+
+    /// The numbers of the table or the slice of this name, or the one number of any other argument.
+    pub fn numbers(&self, name: &str) -> Vec<f64> {
+        match self.0["inputs"][name].as_str() {
+            Some(list) => list.split(',').map(|item| number(&item.into())).collect(),
+            None => vec![self.input(name)],
+        }
     }
 
     /// Panics unless the value is right, and each derivative, which is asked for by a key such as `x,y`.

@@ -123,21 +123,18 @@ impl Call {
         let mut call = Call { statements: TokenStream::new(), updates: Vec::new(), directions: TokenStream::new() };
         let mut inputs = Vec::new();
         let mut tables = Vec::new();
-        for (position, exposed) in method.arguments.iter().enumerate() {
+        for (position, exposed) in
+            method.arguments.iter().enumerate().filter(|(_, exposed)| exposed.kind != ArgumentKind::Uniform)
+        {
             let name = user_name(&exposed.field.name);
             let ty = &exposed.ty;
-            if exposed.kind == ArgumentKind::Uniform {
-                let value = row_type(exposed);
-                call.directions.extend((!method.is_declared(position)).then(|| quote!(#name: #value,)));
-                continue;
-            }
             let view = if exposed.is_updated() {
                 let pair = format_ident!("updated_{position}");
                 call.statements
                     .extend(quote!(let #pair = rt::vouch!(unsafe { rt::updated::<#ty, _>(&mut self.#name) });));
                 call.updates.push(quote!(#pair.1));
                 quote!(#pair.0)
-            } else if method.is_declared(position) {
+            } else if position < method.kernel.shared.declared_arguments {
                 quote!(rt::view::<#ty, _>(&self.#name))
             } else {
                 call.directions.extend(quote!(#name: impl Input<#ty>,));
@@ -300,14 +297,10 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
     quote!(#stored #reduced #(#reductions)*)
 }
 
-/// The numbers of the uniform arguments in `self`, and then of those that are parameters of the method.
+/// The numbers of the uniform arguments in `self`.
 pub fn uniform_words(method: &Method) -> TokenStream {
-    let uniforms = method.arguments.iter().enumerate().filter(|(_, exposed)| exposed.kind == ArgumentKind::Uniform);
-    let borrowed = uniforms.map(|(position, exposed)| {
-        let name = user_name(&exposed.field.name);
-        (exposed, if method.is_declared(position) { borrowed_uniform(exposed) } else { quote!(&#name) })
-    });
-    words(borrowed.collect())
+    let uniforms = method.arguments.iter().filter(|exposed| exposed.kind == ArgumentKind::Uniform);
+    words(uniforms.map(|exposed| (exposed, borrowed_uniform(exposed))).collect())
 }
 
 /// A reference to the value of a uniform argument in `self`.

@@ -1,7 +1,5 @@
 //! The method `check`, which only describes the program to the runtime.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use rowjet_abi::LengthSource;
@@ -63,8 +61,7 @@ fn tested_kernel(method: &Method) -> TokenStream {
 
 /// For a kernel with derivatives by argument, the call that says what each output is by, and where its directions are.
 fn by_argument(kernel: &Kernel) -> Option<TokenStream> {
-    let differentiated: BTreeSet<usize> = kernel.outputs.iter().flat_map(|output| output.by.iter().copied()).collect();
-    if differentiated.is_empty() {
+    if kernel.outputs.iter().all(|output| output.by.is_empty()) {
         return None;
     }
     let by = kernel.outputs.iter().take_while(|output| output.updates.is_none()).map(|output| {
@@ -79,7 +76,7 @@ fn by_argument(kernel: &Kernel) -> Option<TokenStream> {
         Some(quote!((#(#places),*)))
     };
     let has_directions = matches!(kernel.purpose, Purpose::Contraction(_));
-    let directions = differentiated.iter().filter(|_| has_directions).filter_map(with_direction);
+    let directions = kernel.shared.wrt.iter().filter(|_| has_directions).filter_map(with_direction);
     Some(quote!(.by_argument(&[#(#by),*], &[#(#directions),*])))
 }
 

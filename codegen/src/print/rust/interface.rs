@@ -158,11 +158,6 @@ impl<'p> Method<'p> {
         }
     }
 
-    /// Whether the argument at this position is a field of `Inputs`. The others are parameters of the method.
-    pub fn is_declared(&self, position: usize) -> bool {
-        position < self.kernel.shared.declared_arguments
-    }
-
     fn all(program: &'p Program) -> Option<Vec<Method<'p>>> {
         let first = program.kernels.iter().filter(|kernel| kernel.element() == program.kernels[0].element());
         first.map(|kernel| Method::new(program, kernel)).collect()
