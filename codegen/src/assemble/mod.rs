@@ -145,12 +145,17 @@ struct Expected {
 impl<'a> Assembler<'a> {
     fn new(request: Request<'a>, lowered: &'a Lowered) -> Assembler<'a> {
         let is_by_argument = lowered.is_by_argument();
-        let variables = lowered.variables.iter().filter(|_| !is_by_argument);
+        let variables = match is_by_argument {
+            true => {
+                lowered.differentiated.iter().map(|&position| lowered.arguments[position].field.name.clone()).collect()
+            }
+            false => lowered.variables.iter().map(|variable| variable.label.clone()).collect(),
+        };
         let shared = Arc::new(Shared {
             program: request.program.name.clone(),
             declared_arguments: lowered.arguments.len(),
             element: request.element,
-            variables: variables.map(|variable| variable.label.clone()).collect(),
+            variables,
             is_by_argument,
             wrt: lowered.differentiated.clone(),
             result: Differentiated::new(lowered.results.iter().map(|(field, _)| field)),

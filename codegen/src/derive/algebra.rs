@@ -33,6 +33,10 @@ impl Term {
     pub fn core(&self) -> Id {
         self.core
     }
+
+    pub fn has_guard_of(&self, other: &Term) -> bool {
+        self.guard == other.guard
+    }
 }
 
 #[derive(Clone)]

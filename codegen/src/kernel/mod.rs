@@ -48,7 +48,7 @@ pub struct Shared {
     /// How many of a kernel's arguments are the program's own. Directions and cotangents follow them.
     pub declared_arguments: usize,
     pub element: Option<Scalar>,
-    /// Empty if derivatives are by argument.
+    /// The label of each number; or if derivatives are by argument, the name of each argument.
     pub variables: Vec<String>,
     /// Whether derivatives have the shapes of their arguments, because `wrt` names a table or a slice.
     pub is_by_argument: bool,
@@ -128,8 +128,8 @@ impl Kernel {
         &self.record_outputs
     }
 
-    /// Each number that is differentiated by, in the order of `wrt`: `x`, `beta[2]`. There are none here if `wrt` names a
-    /// table or a slice: see [`Output::by`].
+    /// Each number that is differentiated by, in the order of `wrt`: `x`, `beta[2]`. If `wrt` names a table or a
+    /// slice, these are whole arguments instead: see [`Output::by`].
     pub fn variables(&self) -> &[String] {
         &self.shared.variables
     }

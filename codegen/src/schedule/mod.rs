@@ -214,11 +214,4 @@ impl Schedule {
     pub fn has_loops(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Loop(_)))
     }
-
-    pub fn ty(&self, operand: Operand) -> Scalar {
-        match operand {
-            Operand::Variable(variable) => self.variables[variable].ty,
-            Operand::Constant(number) => number.ty(),
-        }
-    }
 }

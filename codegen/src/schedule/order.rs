@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::computation::Computation;
 use super::{Carried, Loop, Operand, Schedule, Step, Variable};
 use crate::base::number::{Number, Scalar};
-use crate::graph::{Graph, Id, Op, Role, Unary};
+use crate::graph::{Access, Graph, Id, Op, Role, Unary};
 
 /// A sum this long starts as soon as it can. Its first step frees nothing if another sum shares its terms, but until
 /// that step is taken every later term waits.
@@ -185,6 +185,17 @@ impl<'c> Orderer<'c> {
         }
     }
 
+    /// Appends the steps that find where a loop writes its tapes. Each number then goes there as soon as it is computed.
+    fn reach_tape_positions(&mut self, owner: u32, steps: &mut Vec<Step>) {
+        let graph = self.computation.graph;
+        let orders = (Some(owner), AccessOrder::Array(0))..=(Some(owner), AccessOrder::Array(u32::MAX));
+        let nodes = self.last_accesses.range(orders).filter_map(|(_, &item)| self.computation.nodes.get(item));
+        let is_tape = |access: Access| graph.arrays[access.array as usize].role == Role::Tape;
+        let writes = nodes.filter(|node| matches!(node.op, Op::Write(access) if is_tape(access)));
+        let positions: Vec<Id> = writes.map(|write| write.operands()[0]).collect();
+        self.block(&positions, steps);
+    }
+
     /// Appends the steps for every access in one block, as far as they are not there yet.
     fn reach_accesses(&mut self, scope: Option<u32>, steps: &mut Vec<Step>) {
         let orders = (scope, AccessOrder::Locals)..=(scope, AccessOrder::Array(u32::MAX));
@@ -283,6 +294,7 @@ impl<'c> Orderer<'c> {
         let nexts = carries.iter().map(|&carry| graph.carries[carry as usize].next);
         let roots: Vec<Id> = nexts.chain(header.stop).map(|id| self.computation.values[id.index()]).collect();
         let mut body = Vec::new();
+        self.reach_tape_positions(owner, &mut body);
         self.reach_accesses(Some(owner), &mut body);
         self.block(&roots, &mut body);
         // All carried variables advance at once, so one that is the next value of another is copied first.

@@ -115,7 +115,8 @@ fn instances() {
 fn unrolling() {
     let source = |n| {
         let body = format!("let mut s = 0.0; for i in 0..{n} {{ s = a[i % 4096]; }} s");
-        format!("#[row(wrt(a))] fn f(a: [f64; 4096]) -> f64 {{ {body} }}")
+        // Listed partials need each variable to be a node of its own.
+        format!("#[row(wrt(a), partials((a)))] fn f(a: [f64; 4096]) -> f64 {{ {body} }}")
     };
     boundary(limit::UNROLL as usize, limit::UNROLL as usize + 1, "limit of 16384 for unrolling", source);
 }
@@ -144,19 +145,21 @@ fn nested_loops() {
         let heads = each(depth, |i| format!("for i{i} in 0..33 {{"));
         let terms = each(depth, |i| format!("a[i{i}] + "));
         let body = format!("let mut s = 0.0; {heads} s = {terms} 1.0; {} s", "}".repeat(depth));
-        format!("#[row(wrt(a))] fn f(a: [f64; 33]) -> f64 {{ {body} }}")
+        format!("#[row(wrt(a), partials((a)))] fn f(a: [f64; 33]) -> f64 {{ {body} }}")
     };
     boundary(3, 8, "limit of 1000000 expressions", source);
 }
 
 #[test]
 fn many_variables_in_memory() {
-    // Each of the writes would take a derivative by each of the variables.
-    let source = "#[row(wrt(x))] fn f(x: [f64; 4000], steps: usize) -> f64 {
-        let mut u = x;
-        for _ in 0..steps { for i in 1..4000 { u[i] *= u[i - 1]; } }
-        u[3999] }";
-    is_refused(source, "the derivatives of this program are past the limit");
+    let body = "let mut u = x.to_vec(); for _ in 0..steps { for i in 1..4000 { u[i] *= u[i - 1]; } } u[3999]";
+    let source =
+        |options: &str, ty: &str| format!("#[row(wrt(x), {options})] fn f(x: {ty}, steps: usize) -> f64 {{ {body} }}");
+    accepted(&source("order = 1", "[f64; 4000]"));
+    is_refused(&source("order = 2", "[f64; 4000]"), "past the limit of 65536 partials");
+    // Each remedy that the error gives.
+    accepted(&source("contract(hessian)", "[f64; 4000]"));
+    accepted(&source("order = 2, slices(x)", "&[f64]"));
 }
 
 #[test]

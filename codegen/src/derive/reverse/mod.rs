@@ -193,8 +193,18 @@ impl<'s> Sweep<'s> {
     }
 
     /// Summed in the order of the value's own work, so that a long sum need not hold its terms until the last.
+    ///
+    /// In a loop most terms have the guard of some carried adjoint. Those with the same guard are summed first, which takes
+    /// one select for all of them.
     fn total(&mut self, terms: Vec<Term>) -> Option<Term> {
-        terms.into_iter().rev().fold(None, |sum, term| self.deriver.algebra.add(sum, Some(term)))
+        let algebra = &mut self.deriver.algebra;
+        let mut sums: Vec<Term> = Vec::new();
+        for term in terms.into_iter().rev() {
+            let alike = sums.iter().rposition(|sum| self.frames.len() == 1 || sum.has_guard_of(&term));
+            let earlier = alike.map(|position| sums.remove(position));
+            sums.extend(algebra.add(earlier, Some(term)));
+        }
+        sums.into_iter().fold(None, |total, sum| algebra.add(total, Some(sum)))
     }
 
     fn frame(&self) -> &Frame {

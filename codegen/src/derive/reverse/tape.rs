@@ -66,12 +66,11 @@ impl Deriver {
         graph.set_active(graph.arrays[array as usize].node, graph.is_active(id));
 
         let counter = graph.counter(owner);
-        let mut write = Write { position: graph.plus(start, counter), number, reached: graph.constant(true) };
-        if let Some(extent) = size.extent {
-            let capacity = graph.capacity(extent);
-            write.reached = graph.compare(Compare::Lt, write.position, capacity);
-            write.position = graph.within(array, write.position);
+        let mut position = graph.plus(start, counter);
+        if size.extent.is_some() {
+            position = graph.within(array, position);
         }
+        let write = Write { position, number, reached: graph.constant(true) };
         graph.write(Access { array, time: WRITE_TIME }, Some(owner), write);
         self.tapes.arrays.insert(id, array);
         array
@@ -104,7 +103,10 @@ impl Deriver {
                 let refused = self.is_refused();
                 let graph = &mut self.algebra.graph;
                 let zero = graph.constant(0usize);
-                let need = graph.select(refused, zero, total);
+                // A row may run a loop that it has no use for. What does not fit then goes to one spare entry.
+                let spare = graph.constant(1usize);
+                let entries = graph.plus(total, spare);
+                let need = graph.select(refused, zero, entries);
 
                 let extent = graph.extent();
                 graph.require_entries(extent, need, graph.outer(), WRITE_TIME);

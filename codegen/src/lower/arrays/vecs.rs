@@ -198,8 +198,10 @@ impl Lowering<'_> {
     /// Asks for the memory that a backing array needs for these lengths, in the rows that get here.
     fn resize(&mut self, backing: usize, lengths: Vec<Id>) -> Flow<Shape> {
         let entries = self.entries(&lengths);
-        // No capacity is less than one step.
+        // No capacity is less than one step. The need still says how much of the memory is in use.
         if self.is_always_below(entries, Extent::CAPACITY_STEP + 1) {
+            let extent = self.arrays.vecs.memory[&backing].extent;
+            self.graph.require_entries(extent, entries, self.loops.innermost(), self.arrays.time);
             return Ok(Shape { lengths, fits: self.graph.constant(true), is_inner: false });
         }
         let memory = self.arrays.vecs.memory.get_mut(&backing).expect("every stored `Vec` has memory");

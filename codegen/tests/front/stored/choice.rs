@@ -70,12 +70,20 @@ fn a_cholesky_value_keeps_its_loops() {
 }
 
 #[test]
-fn a_gradient_by_a_whole_matrix_stays_unrolled() {
+fn a_gradient_by_a_whole_matrix_keeps_its_loops_and_the_columns_that_unrolling_gives() {
     let source = cholesky(30, "wrt(a)");
     let unrolled = testing::parse_with(&source, Storage::Unrolled).unwrap();
     let declarations = accepted(&source);
-    assert!(!is_in_memory(&declarations, "order1"));
-    assert_eq!(kernel(&declarations, "order1").operations(), kernel(&unrolled, "order1").operations());
+    assert_short(&declarations, 500);
+    let [got, wanted] = [&declarations, &unrolled].map(|it| kernel(it, "order1"));
+    assert_eq!(got.outputs()[1].entries(), wanted.outputs()[1].entries());
+
+    // The inverse of I + 11ᵀ is I − 11ᵀ/31, and a number below the diagonal stands for two.
+    let a: Vec<Number> = (0..900).map(|at| Number::from(if at % 31 == 0 { 2.0 } else { 1.0 })).collect();
+    for (entry, slope) in got.outputs()[1].entries().unwrap().iter().zip(&evaluate(got, &[&a])[1..]) {
+        let exact = if entry.variables()[0] % 31 == 0 { 30.0 / 31.0 } else { -2.0 / 31.0 };
+        assert!((slope - exact).abs() < 1e-14, "{entry:?}");
+    }
 }
 
 #[test]
@@ -145,21 +153,22 @@ fn a_program_too_large_to_unroll_is_kept_in_memory() {
 
 #[test]
 fn kernels_that_store_their_arrays_differently_refuse_alike() {
-    let source = "#[row(wrt(x))] fn f(x: [f64; 20], k: usize) -> f64 {
+    let source = "#[row(wrt(m), uniform(m))] fn f(m: [[f64; 16]; 16], x: [f64; 16], k: usize) -> f64 {
         assert!(x[0] > 0.0, \"not positive\");
-        let mut y = [1.0_f64; 600];
-        for i in 0..600 { y[i] = (x[0] + i as f64).sqrt() * y[(i as i32 - 1).max(0) as usize].sqrt(); }
-        let mut s = y[k];
-        for i in 0..20 { s *= x[i]; }
+        let mut s = x[k];
+        for i in 0..16 {
+            let mut distance = 0.0;
+            for j in 0..16 { distance += (x[j] - m[i][j]) * (x[j] - m[i][j]); }
+            s += distance.sqrt();
+        }
         assert!(s < 1e3, \"too large\");
-        for i in 0..20 { y[i] = s * x[i]; }
-        for i in 1..600 { y[i] += y[i - 1]; }
-        y[599] }";
+        s }";
     let declarations = accepted(source);
-    assert!(is_in_memory(&declarations, "order0") && !is_in_memory(&declarations, "order1"));
-    for (x, k, message) in [(-1.0, 0, "not positive"), (1.0, 600, "for the array `y`"), (9.0, 0_usize, "too large")] {
+    assert!(!is_in_memory(&declarations, "order0") && is_in_memory(&declarations, "order1"));
+    for (x, k, message) in [(-1.0, 0, "not positive"), (1.0, 16, "for the array `x`"), (99.0, 0_usize, "too large")] {
         for name in ["order0", "order1"] {
-            let error = kernel(&declarations, name).evaluate(&[&[Number::from(x); 20][..], &[k.into()]]).unwrap_err();
+            let arguments: [&[Number]; 3] = [&wave(256, 0.3), &[Number::from(x); 16], &[k.into()]];
+            let error = kernel(&declarations, name).evaluate(&arguments).unwrap_err();
             assert!(error.to_string().ends_with(message), "{name}: {error}");
         }
     }
