@@ -1,6 +1,6 @@
 //! The loop over tiles around a kernel's CPU code, compiled once for each instruction set.
 
-use super::vector::{self, OneLane, Simd, VECTOR_LANES};
+use super::vector::{self, OneLane, Simd, Twice, VECTOR_LANES};
 use super::{CpuCode, CpuRows, Kernel, Refusal, Step, Tile};
 
 /// The CPU code of one kernel, as a type, so that it can be inlined into each loop.
@@ -58,10 +58,28 @@ impl CpuCode {
         }
     }
 
+    /// The same with twice the lanes.
+    #[cfg(target_arch = "x86_64")]
+    pub const fn double_vectors<K: Compiled>() -> CpuCode {
+        CpuCode {
+            lanes: 2 * VECTOR_LANES,
+            portable: portable::<K, OneLane, 1>,
+            avx2: avx2::<K, Twice<vector::Avx2>, { 2 * VECTOR_LANES }>,
+            avx512: avx512::<K, Twice<vector::Avx512>, { 2 * VECTOR_LANES }>,
+        }
+    }
+
     /// The loop for vector code.
     #[cfg(not(target_arch = "x86_64"))]
     pub const fn vectors<K: Compiled>() -> CpuCode {
         let only = portable::<K, vector::Baseline, { vector::Baseline::LANES }>;
+        CpuCode { lanes: VECTOR_LANES, portable: only, avx2: only, avx512: only }
+    }
+
+    /// The same with twice the lanes.
+    #[cfg(not(target_arch = "x86_64"))]
+    pub const fn double_vectors<K: Compiled>() -> CpuCode {
+        let only = portable::<K, Twice<vector::Baseline>, { 2 * vector::Baseline::LANES }>;
         CpuCode { lanes: VECTOR_LANES, portable: only, avx2: only, avx512: only }
     }
 

@@ -46,7 +46,7 @@ impl<'a, const N: usize> Tile<'a, N> {
         let CpuTable { address, len } = self.rows.tables[table];
         assert!(self.block_column + N <= self.rows.width, "a tile lies within one row of its block");
         let first = address.cast::<T>().wrapping_add(self.block_column);
-        Columns { first, len, width: self.rows.width, zeros: [T::default(); N], table: PhantomData }
+        Columns { first, len, width: self.rows.width, table: PhantomData }
     }
 
     /// An input that is one number in each row.
@@ -167,11 +167,10 @@ pub struct Columns<'a, T, const N: usize> {
     first: *const T,
     len: usize,
     width: usize,
-    zeros: [T; N],
     table: PhantomData<&'a [T]>,
 }
 
-impl<T: Copy, const N: usize> Columns<'_, T, N> {
+impl<T: Copy + Default, const N: usize> Columns<'_, T, N> {
     /// The entries in each column.
     #[inline(always)]
     #[allow(clippy::len_without_is_empty)]
@@ -181,10 +180,12 @@ impl<T: Copy, const N: usize> Columns<'_, T, N> {
 
     /// One entry of each column, or zeros if there is no such entry.
     #[inline(always)]
-    pub fn entry(&self, entry: usize) -> &[T; N] {
-        let address = self.first.wrapping_add(entry.wrapping_mul(self.width)).cast();
+    pub fn entry(&self, entry: usize) -> [T; N] {
+        if entry >= self.len {
+            return [T::default(); N];
+        }
         // SAFETY: the table has `len` rows of `width`, and these columns lie within a row.
-        unsafe { &*select(entry < self.len, address, &raw const self.zeros) }
+        unsafe { self.first.add(entry * self.width).cast::<[T; N]>().read() }
     }
 }
 

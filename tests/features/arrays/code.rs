@@ -17,7 +17,7 @@ fn every_kernel_has_arrays_in_memory_and_runs_its_lanes_side_by_side() {
         // A program with records runs one lane at a time.
         if program.highest_order().records().is_empty() {
             let rust = program.emit(Target::Rust);
-            assert_eq!(rust.matches("CpuCode::vectors").count(), program.kernels().len(), "{}", program.name());
+            assert_eq!(rust.matches("vectors::<Code>()").count(), program.kernels().len(), "{}", program.name());
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Choosing how a kernel's CPU code takes the rows of a tile.
 
+use crate::base::number::Scalar;
 use crate::base::signature::{Access, Axes};
-use crate::graph::Op;
+use crate::graph::{Binary, Op};
 use crate::kernel::Kernel;
 use crate::kernel::library::Library;
 use crate::schedule::{Schedule, Step, Varying};
@@ -22,6 +23,9 @@ const HEAVY: u64 = 150;
 /// The most steps of vector code in a build without optimisation, where each takes some hundreds of bytes of stack.
 const MOST_UNOPTIMISED_STEPS: usize = 400;
 
+/// The most steps of a row of `f32` that is given twice the lanes. A longer one keeps a processor busy as it is.
+const MOST_DOUBLED_STEPS: usize = 1000;
+
 pub enum Lanes {
     /// Scalar code in a loop over the lanes, for a short row that has no loops and reads only its own columns. The
     /// compiler vectorises that, with up to 64 lanes and with the instructions that each narrow type has.
@@ -38,7 +42,7 @@ pub enum Lanes {
 
 impl Lanes {
     pub fn of(kernel: &Kernel) -> Lanes {
-        if !kernel.records.is_empty() || VECTOR_LANES * result_bytes(kernel) > MOST_TILE_BYTES {
+        if !kernel.records.is_empty() || tile_bytes(kernel) > MOST_TILE_BYTES {
             return Lanes::One;
         }
         if is_plain(kernel) {
@@ -57,7 +61,8 @@ impl Lanes {
         // The schedule shares no slot that lanes write differently. If it did, one lane would still be right.
         let is_consistent = shared_slots_are_uniform(row, &varying, &row.steps, false);
         debug_assert!(is_consistent, "a shared slot varies in `{}`", kernel.path());
-        if is_consistent { Lanes::Vectors(varying) } else { Lanes::One }
+        let work = Work::of(kernel, &varying, &row.steps);
+        if !is_consistent || work.is_sparse_walk() { Lanes::One } else { Lanes::Vectors(varying) }
     }
 
     /// What varies in the kernel's row, as its code is printed.
@@ -73,14 +78,74 @@ impl Lanes {
         match self {
             Lanes::Plain { wide, narrow } => format!("rt::CpuCode::of::<Code, {wide}, {narrow}>()"),
             Lanes::One => "rt::CpuCode::one_lane::<Code>()".into(),
-            Lanes::Vectors(_) if inlined_steps(&kernel.library, &kernel.staged.row) <= MOST_UNOPTIMISED_STEPS => {
-                "rt::CpuCode::vectors::<Code>()".into()
-            }
-            Lanes::Vectors(_) => {
-                "if cfg!(debug_assertions) { rt::CpuCode::one_lane::<Code>() } else { rt::CpuCode::vectors::<Code>() }"
-                    .into()
+            Lanes::Vectors(varying) => {
+                let row = &kernel.staged.row;
+                let steps = inlined_steps(&kernel.library, row);
+                // A block's width must be a multiple of the lanes.
+                let may_double = !kernel.is_block() && steps <= MOST_DOUBLED_STEPS && 2 * tile_bytes(kernel) <= MOST_TILE_BYTES;
+                let doubles = may_double && Work::of(kernel, varying, &row.steps).is_mostly_f32();
+                let vectors = format!("rt::CpuCode::{}vectors::<Code>()", if doubles { "double_" } else { "" });
+                if steps <= MOST_UNOPTIMISED_STEPS {
+                    return vectors;
+                }
+                format!("if cfg!(debug_assertions) {{ rt::CpuCode::one_lane::<Code>() }} else {{ {vectors} }}")
             }
         }
+    }
+}
+
+/// How often a row does each kind of varying step, roughly.
+#[derive(Default)]
+struct Work {
+    f64_arithmetic: f64,
+    f32_arithmetic: f64,
+    /// Reads of a table at a position that varies.
+    gathers: f64,
+    has_divergent_loop: bool,
+}
+
+impl Work {
+    fn of(kernel: &Kernel, varying: &Varying, steps: &[Step]) -> Work {
+        let mut work = Work::default();
+        work.add(kernel, varying, steps, 1.0);
+        work
+    }
+
+    fn add(&mut self, kernel: &Kernel, varying: &Varying, steps: &[Step], times: f64) {
+        const UNKNOWN_LENGTH: u64 = 32;
+        for step in steps {
+            match step {
+                Step::Let { op: Op::Load(_), operands, .. } if varying.operand(operands[0]) => self.gathers += times,
+                &Step::Let { target, op, .. } if varying.variable(target) => {
+                    let operations = match op {
+                        Op::Call(function) => inlined_steps(&kernel.library, &kernel.library.functions[&function].body),
+                        Op::Fma { .. } | Op::Binary(Binary::Div) => 2,
+                        Op::Binary(_) | Op::Unary(_) => 1,
+                        _ => 0,
+                    };
+                    match kernel.staged.row.variables[target].ty {
+                        Scalar::F64 => self.f64_arithmetic += times * operations as f64,
+                        Scalar::F32 => self.f32_arithmetic += times * operations as f64,
+                        _ => {}
+                    }
+                }
+                Step::Loop(inner) => {
+                    self.has_divergent_loop |= varying.is_divergent(inner);
+                    self.add(kernel, varying, &inner.body, times * inner.length.unwrap_or(UNKNOWN_LENGTH) as f64);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether rows walk through tables, each as far as it likes, with less arithmetic than reading: a sparse product, say.
+    /// A gather is no faster than its loads, so lanes would only wait for the longest row.
+    fn is_sparse_walk(&self) -> bool {
+        self.has_divergent_loop && self.gathers > self.f64_arithmetic + self.f32_arithmetic
+    }
+
+    fn is_mostly_f32(&self) -> bool {
+        self.f32_arithmetic > 2.0 * self.f64_arithmetic
     }
 }
 
@@ -94,8 +159,9 @@ fn has_tables(kernel: &Kernel) -> bool {
     kernel.arguments.iter().any(|argument| matches!(argument.access, Access::Gather | Access::Slice))
 }
 
-fn result_bytes(kernel: &Kernel) -> usize {
-    kernel.outputs.iter().map(|output| output.roots() * output.field.ty.size()).sum()
+/// The bytes of the results of a tile of vector code, short of those that are streamed.
+fn tile_bytes(kernel: &Kernel) -> usize {
+    VECTOR_LANES * kernel.outputs.iter().map(|output| output.roots() * output.field.ty.size()).sum::<usize>()
 }
 
 fn is_plain(kernel: &Kernel) -> bool {

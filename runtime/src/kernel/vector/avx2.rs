@@ -49,7 +49,8 @@ impl Simd for Avx2 {
 
     methods! {
         fn mask(_: Avx2, condition: bool) -> Mask {
-            Mask { wide: [_mm256_set1_epi64x(-i64::from(condition)); 2], narrow: [_mm256_set1_epi32(-i32::from(condition))] }
+            let lanes = _mm256_set1_epi64x(-i64::from(condition));
+            Mask { wide: [lanes; 2], narrow: [lanes] }
         }
         fn f64(_: Avx2, number: f64) -> F64 { F64([_mm256_set1_pd(number); 2]) }
         fn f32(_: Avx2, number: f32) -> F32 { F32([_mm256_set1_ps(number)]) }
@@ -71,11 +72,11 @@ impl Simd for Avx2 {
         fn i32_to_u64(_: Avx2, numbers: U32) -> U64 { U64(each!([0 1] _mm256_cvtepi32_epi64, halves(numbers.0[0]))) }
         fn u64_to_u32(_: Avx2, numbers: U64) -> U32 { U32([low_words(numbers.0)]) }
 
-        fn unpack_bytes(_: Avx2, bytes: u64) -> U32 { U32([_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes as i64))]) }
-        fn pack_bytes(_: Avx2, numbers: U32) -> u64 {
+        fn unpack_bytes(_: Avx2, bytes: u128) -> U32 { U32([_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes as i64))]) }
+        fn pack_bytes(_: Avx2, numbers: U32) -> u128 {
             // Bytes 0, 4, 8 and 12 of each half go to its start.
             let [low, high] = halves(_mm256_shuffle_epi8(numbers.0[0], _mm256_set1_epi32(0x0c08_0400)));
-            _mm_cvtsi128_si64(_mm_unpacklo_epi32(low, high)) as u64
+            _mm_cvtsi128_si64(_mm_unpacklo_epi32(low, high)) as u64 as u128
         }
     }
 
@@ -188,6 +189,8 @@ with_features! {
 }
 
 impl super::Mask for Mask {
+    const LANES: usize = 8;
+
     methods! {
         fn bits(mask: Mask) -> u32 {
             let [low, high] = each!([0 1] |half| _mm256_movemask_pd(_mm256_castsi256_pd(half)), mask.wide);
@@ -232,6 +235,8 @@ vector!(F64 [0 1]:
 float!(F64 [0 1]:
     bits = U64(_mm256_castpd_si256),
     mul_add = _mm256_fmadd_pd,
+    lesser = _mm256_min_pd,
+    greater = _mm256_max_pd,
     neg = |a| _mm256_xor_pd(a, _mm256_set1_pd(-0.0)),
     abs = |a| _mm256_andnot_pd(_mm256_set1_pd(-0.0), a),
     sqrt = _mm256_sqrt_pd,
@@ -249,6 +254,8 @@ vector!(F32 [0]:
 float!(F32 [0]:
     bits = U32(_mm256_castps_si256),
     mul_add = _mm256_fmadd_ps,
+    lesser = _mm256_min_ps,
+    greater = _mm256_max_ps,
     neg = |a| _mm256_xor_ps(a, _mm256_set1_ps(-0.0)),
     abs = |a| _mm256_andnot_ps(_mm256_set1_ps(-0.0), a),
     sqrt = _mm256_sqrt_ps,

@@ -56,8 +56,10 @@ impl Simd for Avx512 {
         fn i32_to_u64(_: Avx512, numbers: U32) -> U64 { U64([_mm512_cvtepi32_epi64(numbers.0[0])]) }
         fn u64_to_u32(_: Avx512, numbers: U64) -> U32 { U32([_mm512_cvtepi64_epi32(numbers.0[0])]) }
 
-        fn unpack_bytes(_: Avx512, bytes: u64) -> U32 { U32([_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes as i64))]) }
-        fn pack_bytes(_: Avx512, numbers: U32) -> u64 { _mm_cvtsi128_si64(_mm256_cvtepi32_epi8(numbers.0[0])) as u64 }
+        fn unpack_bytes(_: Avx512, bytes: u128) -> U32 { U32([_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes as i64))]) }
+        fn pack_bytes(_: Avx512, numbers: U32) -> u128 {
+            _mm_cvtsi128_si64(_mm256_cvtepi32_epi8(numbers.0[0])) as u64 as u128
+        }
     }
 
     #[inline(always)]
@@ -81,6 +83,8 @@ fn mask(bits: [__mmask8; 1]) -> Mask {
 }
 
 impl super::Mask for Mask {
+    const LANES: usize = 8;
+
     #[inline]
     fn bits(self) -> u32 {
         self.bits[0].into()
@@ -122,6 +126,8 @@ vector!(F64 [0]:
 float!(F64 [0]:
     bits = U64(_mm512_castpd_si512),
     mul_add = _mm512_fmadd_pd,
+    lesser = _mm512_min_pd,
+    greater = _mm512_max_pd,
     neg = |a| _mm512_xor_pd(a, _mm512_set1_pd(-0.0)),
     abs = _mm512_abs_pd,
     sqrt = _mm512_sqrt_pd,
@@ -139,6 +145,8 @@ vector!(F32 [0]:
 float!(F32 [0]:
     bits = U32(_mm256_castps_si256),
     mul_add = _mm256_fmadd_ps,
+    lesser = _mm256_min_ps,
+    greater = _mm256_max_ps,
     neg = |a| _mm256_xor_ps(a, _mm256_set1_ps(-0.0)),
     abs = |a| _mm256_andnot_ps(_mm256_set1_ps(-0.0), a),
     sqrt = _mm256_sqrt_ps,

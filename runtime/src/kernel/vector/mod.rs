@@ -21,6 +21,7 @@ mod one_lane;
 mod operations;
 #[cfg(test)]
 mod tests;
+mod twice;
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
@@ -31,11 +32,15 @@ pub(crate) use neon::Neon as Baseline;
 pub(crate) use one_lane::OneLane as Baseline;
 pub use one_lane::OneLane;
 pub use operations::Operations;
+pub(crate) use twice::Twice;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx512::Avx512};
 
-/// The most lanes in a vector of any instruction set.
-pub const VECTOR_LANES: usize = 8;
+/// The rows in a tile of vector code. The lanes of every instruction set divide it.
+pub(crate) const VECTOR_LANES: usize = 8;
+
+/// The most lanes in any vector.
+const MOST_LANES: usize = 2 * VECTOR_LANES;
 
 /// An instruction set. A value of it, or of one of its vectors, shows that the processor has those instructions.
 pub trait Simd: Copy {
@@ -87,9 +92,9 @@ pub trait Simd: Copy {
     fn u64_to_u32(self, numbers: Self::U64) -> Self::U32;
 
     /// A lane from each of the low bytes of a word.
-    fn unpack_bytes(self, bytes: u64) -> Self::U32;
-    /// The low byte of each lane, as the low bytes of a word.
-    fn pack_bytes(self, numbers: Self::U32) -> u64;
+    fn unpack_bytes(self, bytes: u128) -> Self::U32;
+    /// The low byte of each lane, as the low bytes of a word whose others are 0.
+    fn pack_bytes(self, numbers: Self::U32) -> u128;
 
     /// `first[position]` in the lanes where `exists` holds, and 0 in the others.
     ///
@@ -110,6 +115,9 @@ pub trait Simd: Copy {
 pub trait Mask:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
 {
+    /// How many lanes it has.
+    const LANES: usize;
+
     /// A bit for each lane, the first lane lowest.
     fn bits(self) -> u32;
 
@@ -160,6 +168,10 @@ pub trait Float: Vector + Div<Output = Self> + Neg<Output = Self> {
 
     /// `self * factor + addend`, rounded once.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// `if self < other { self } else { other }`.
+    fn if_less_than(self, other: Self) -> Self;
+    /// `if self > other { self } else { other }`.
+    fn if_greater_than(self, other: Self) -> Self;
     /// The magnitudes.
     fn abs(self) -> Self;
     /// The square roots.

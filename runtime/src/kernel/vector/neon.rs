@@ -66,10 +66,10 @@ impl Simd for Neon {
         fn i32_to_u64(_: Neon, numbers: U32) -> U64 { U64(extend_sign(numbers.0[0])) }
         fn u64_to_u32(_: Neon, numbers: U64) -> U32 { U32([low_words(numbers.0)]) }
 
-        fn unpack_bytes(_: Neon, bytes: u64) -> U32 { U32([vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))))]) }
-        fn pack_bytes(_: Neon, numbers: U32) -> u64 {
+        fn unpack_bytes(_: Neon, bytes: u128) -> U32 { U32([vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes as u64))))]) }
+        fn pack_bytes(_: Neon, numbers: U32) -> u128 {
             let bytes = vmovn_u16(vcombine_u16(vmovn_u32(numbers.0[0]), vdup_n_u16(0)));
-            vget_lane_u64::<0>(vreinterpret_u64_u8(bytes))
+            vget_lane_u64::<0>(vreinterpret_u64_u8(bytes)).into()
         }
     }
 
@@ -122,6 +122,8 @@ with_features! {
 }
 
 impl super::Mask for Mask {
+    const LANES: usize = 4;
+
     methods! {
         fn bits(mask: Mask) -> u32 {
             let weights = vcombine_u32(vcreate_u32(1 | 2 << 32), vcreate_u32(4 | 8 << 32));
@@ -159,6 +161,8 @@ vector!(F64 [0 1]: lane = f64, mask = wide_mask, wide, select = vbslq_f64, eq = 
 float!(F64 [0 1]:
     bits = U64(vreinterpretq_u64_f64),
     mul_add = |a, b, c| vfmaq_f64(c, a, b),
+    lesser = |a, b| vbslq_f64(vcltq_f64(a, b), a, b),
+    greater = |a, b| vbslq_f64(vcgtq_f64(a, b), a, b),
     neg = vnegq_f64,
     abs = vabsq_f64,
     sqrt = vsqrtq_f64,
@@ -169,6 +173,8 @@ vector!(F32 [0]: lane = f32, mask = narrow_mask, narrow, select = vbslq_f32, eq 
 float!(F32 [0]:
     bits = U32(vreinterpretq_u32_f32),
     mul_add = |a, b, c| vfmaq_f32(c, a, b),
+    lesser = |a, b| vbslq_f32(vcltq_f32(a, b), a, b),
+    greater = |a, b| vbslq_f32(vcgtq_f32(a, b), a, b),
     neg = vnegq_f32,
     abs = vabsq_f32,
     sqrt = vsqrtq_f32,

@@ -43,8 +43,8 @@ impl Simd for OneLane {
         fn i32_to_u64(self, number: Self::U32) -> Self::U64 { Wrapping(number.0 as i32 as u64) }
         fn u64_to_u32(self, number: Self::U64) -> Self::U32 { Wrapping(number.0 as u32) }
 
-        fn unpack_bytes(self, bytes: u64) -> Self::U32 { Wrapping(bytes as u8 as u32) }
-        fn pack_bytes(self, number: Self::U32) -> u64 { number.0 as u8 as u64 }
+        fn unpack_bytes(self, bytes: u128) -> Self::U32 { Wrapping(bytes as u8 as u32) }
+        fn pack_bytes(self, number: Self::U32) -> u128 { number.0 as u8 as u128 }
 
         unsafe fn gather_u64(self, first: *const u64, position: Self::U64, exists: bool) -> Self::U64 {
             // SAFETY: the caller vouches for the number.
@@ -58,6 +58,8 @@ impl Simd for OneLane {
 }
 
 impl Mask for bool {
+    const LANES: usize = 1;
+
     inline! {
         fn bits(self) -> u32 { self as u32 }
         fn any(self) -> bool { self }
@@ -91,6 +93,8 @@ macro_rules! float_and_integer {
 
             inline! {
                 fn mul_add(self, factor: Self, addend: Self) -> Self { $float::mul_add(self, factor, addend) }
+                fn if_less_than(self, other: Self) -> Self { select_unpredictable(self < other, self, other) }
+                fn if_greater_than(self, other: Self) -> Self { select_unpredictable(self > other, self, other) }
                 fn abs(self) -> Self { $float::abs(self) }
                 fn sqrt(self) -> Self { $float::sqrt(self) }
                 fn to_bits(self) -> Self::Bits { Wrapping($float::to_bits(self)) }

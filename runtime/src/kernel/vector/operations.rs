@@ -5,10 +5,7 @@
 
 use std::mem::transmute_copy;
 
-use super::{Element, Mask, Simd, VECTOR_LANES, Vector};
-
-/// The number of each lane.
-const LANE_NUMBERS: [u64; VECTOR_LANES] = [0, 1, 2, 3, 4, 5, 6, 7];
+use super::{Element, Mask, Simd, MOST_LANES, Vector};
 
 impl<S: Simd> Operations for S {}
 
@@ -22,11 +19,11 @@ pub trait Operations: Simd {
             // SAFETY: a vector has the bytes of its lanes, and `self` shows that it may exist.
             unsafe { transmute_copy(numbers) }
         } else if const { size_of::<T>() == 1 && N > 1 } {
-            let mut bytes = [0; VECTOR_LANES];
+            let mut bytes = [0; MOST_LANES];
             // SAFETY: both have room for a byte in each lane, and the vector for bytes is `U32`.
             unsafe {
                 bytes.as_mut_ptr().cast::<[T; N]>().write(*numbers);
-                transmute_copy(&self.unpack_bytes(u64::from_le_bytes(bytes)))
+                transmute_copy(&self.unpack_bytes(u128::from_le_bytes(bytes)))
             }
         } else {
             self.collect(|lane| numbers[lane])
@@ -90,7 +87,7 @@ pub trait Operations: Simd {
     /// Each lane's own number at its position in a slot, or zero if there is none.
     #[inline(always)]
     fn read<T: Element, const N: usize>(self, slot: &[[T; N]], positions: Self::U64) -> T::Vector<Self> {
-        self.gather(slot, positions, self.collect(|lane| LANE_NUMBERS[lane]))
+        self.gather(slot, positions, self.collect(|lane| lane))
     }
 
     /// Writes each lane's own number at its position in a slot, if it has `reached` the write.
@@ -167,7 +164,7 @@ pub trait Operations: Simd {
     /// The vector of what `number` gives for each lane.
     #[inline(always)]
     fn collect<T: Element>(self, number: impl Fn(usize) -> T) -> T::Vector<Self> {
-        let mut lanes = [T::Lane::default(); VECTOR_LANES];
+        let mut lanes = [T::Lane::default(); MOST_LANES];
         // An iterator here would be several more functions for the compiler to inline at every use.
         let mut lane = 0;
         while lane < Self::LANES {
@@ -193,9 +190,9 @@ pub trait Operations: Simd {
 
 /// The lanes of a vector, and then zeros.
 #[inline(always)]
-fn lanes<V: Vector>(vector: V) -> [V::Lane; VECTOR_LANES] {
-    const { assert!(size_of::<V>() <= size_of::<[V::Lane; VECTOR_LANES]>()) };
-    let mut lanes = [V::Lane::default(); VECTOR_LANES];
+fn lanes<V: Vector>(vector: V) -> [V::Lane; MOST_LANES] {
+    const { assert!(size_of::<V>() <= size_of::<[V::Lane; MOST_LANES]>()) };
+    let mut lanes = [V::Lane::default(); MOST_LANES];
     // SAFETY: a vector has the bytes of its lanes, and they fit.
     unsafe { lanes.as_mut_ptr().cast::<V>().write_unaligned(vector) };
     lanes

@@ -47,8 +47,8 @@ macro_rules! operators {
 
 /// [`Float`](super::Float) and negation for such a vector.
 macro_rules! float {
-    ($vector:ident $registers:tt: bits = $bits:ident($to_bits:expr), mul_add = $mul_add:expr, neg = $neg:expr,
-     abs = $abs:expr, sqrt = $sqrt:expr $(,)?) => {
+    ($vector:ident $registers:tt: bits = $bits:ident($to_bits:expr), mul_add = $mul_add:expr, lesser = $lesser:expr,
+     greater = $greater:expr, neg = $neg:expr, abs = $abs:expr, sqrt = $sqrt:expr $(,)?) => {
         impl std::ops::Neg for $vector {
             type Output = $vector;
 
@@ -64,6 +64,8 @@ macro_rules! float {
                 fn mul_add(a: $vector, b: $vector, c: $vector) -> $vector {
                     $vector(each!($registers $mul_add, a.0, b.0, c.0))
                 }
+                fn if_less_than(a: $vector, b: $vector) -> $vector { $vector(each!($registers $lesser, a.0, b.0)) }
+                fn if_greater_than(a: $vector, b: $vector) -> $vector { $vector(each!($registers $greater, a.0, b.0)) }
                 fn abs(a: $vector) -> $vector { $vector(each!($registers $abs, a.0)) }
                 fn sqrt(a: $vector) -> $vector { $vector(each!($registers $sqrt, a.0)) }
                 fn to_bits(a: $vector) -> $bits { $bits(each!($registers $to_bits, a.0)) }

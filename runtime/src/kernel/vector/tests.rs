@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::fmt::Debug;
 
-use super::{Element, Float, Integer, Mask, OneLane, Operations, Simd, Vector};
+use super::{Element, Float, Integer, Mask, OneLane, Operations, Simd, Twice, Vector};
 
 /// Bits that are awkward as integers of either width, or as floats.
 const BITS: [u64; 19] = [
@@ -30,21 +30,27 @@ const BITS: [u64; 19] = [
 
 #[test]
 fn every_instruction_set_agrees_with_scalar_rust() {
-    check::<_, 1>(OneLane);
+    check_both::<OneLane, 1, 2>(OneLane);
     #[cfg(target_arch = "aarch64")]
     // SAFETY: every AArch64 processor has NEON.
-    check::<_, 4>(unsafe { super::Baseline::new() });
+    check_both::<_, 4, 8>(unsafe { super::Baseline::new() });
     #[cfg(target_arch = "x86_64")]
     for path in crate::base::CpuPath::available() {
         use crate::base::CpuPath;
         match path {
             // SAFETY: the processor has this path.
-            CpuPath::Avx2 => check::<_, 8>(unsafe { super::Avx2::new() }),
+            CpuPath::Avx2 => check_both::<_, 8, 16>(unsafe { super::Avx2::new() }),
             // SAFETY: the processor has this path.
-            CpuPath::Avx512 => check::<_, 8>(unsafe { super::Avx512::new() }),
+            CpuPath::Avx512 => check_both::<_, 8, 16>(unsafe { super::Avx512::new() }),
             CpuPath::Portable => {}
         }
     }
+}
+
+fn check_both<S: Simd, const N: usize, const TWICE: usize>(simd: S) {
+    check::<S, N>(simd);
+    // SAFETY: `simd` exists.
+    check::<_, TWICE>(unsafe { Twice::<S>::new() });
 }
 
 fn check<S: Simd, const N: usize>(simd: S) {
@@ -112,6 +118,8 @@ fn arithmetic<S: Simd, const N: usize>(simd: S, first: [u64; N], second: [u64; N
             expect::<S, _, N>(simd, x * y, from_fn(|at| a[at] * b[at]));
             expect::<S, _, N>(simd, x / y, from_fn(|at| a[at] / b[at]));
             expect::<S, _, N>(simd, x.mul_add(y, -(x * y)), from_fn(|at| a[at].mul_add(b[at], -(a[at] * b[at]))));
+            expect::<S, _, N>(simd, x.if_less_than(y), from_fn(|at| if a[at] < b[at] { a[at] } else { b[at] }));
+            expect::<S, _, N>(simd, x.if_greater_than(y), from_fn(|at| if a[at] > b[at] { a[at] } else { b[at] }));
             expect(simd, x.abs(), a.map($float::abs));
             expect(simd, x.sqrt(), a.map($float::sqrt));
             expect_mask::<S, N>(simd, x.eq(y), from_fn(|at| a[at] == b[at]));

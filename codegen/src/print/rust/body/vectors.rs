@@ -8,7 +8,7 @@ use quote::{format_ident, quote};
 use super::Body;
 use super::expressions::{constant, operator};
 use crate::base::number::{Number, Scalar};
-use crate::base::signature::Argument;
+use crate::base::signature::{Access, Argument};
 use crate::graph::{Binary, Compare, Op, Unary};
 use crate::print::listing::{Expr, Form, Spelled, Write};
 use crate::print::rust::{ident, index, storage, value_type};
@@ -101,9 +101,17 @@ impl Body<'_> {
                 };
                 Spelled::tight(quote!(#a.mul_add(#b, #c)))
             }
-            Op::Select => {
-                Spelled::tight(self.choose(first(), ty, self.vector(&operands[1]), self.vector(&operands[2])))
+            // A branch on what all lanes share takes no vector unit, where making a mask of it takes several.
+            Op::Select if !operands[0].varies => {
+                let condition = self.expr(&operands[0]);
+                let a = self.vector(&operands[1]);
+                let b = self.vector(&operands[2]);
+                Spelled::loose(quote!(if #condition { #a } else { #b }))
             }
+            Op::Select => match extreme(operands).filter(|_| ty.is_float()) {
+                Some(extreme) => self.method(extreme, &operands[1..]),
+                None => Spelled::tight(self.choose(first(), ty, self.vector(&operands[1]), self.vector(&operands[2]))),
+            },
             Op::Cast => self.convert(&operands[0], ty),
             Op::Bitcast if ty.is_float() => method("to_float"),
             Op::Bitcast => method("to_bits"),
@@ -245,12 +253,14 @@ impl Body<'_> {
             }
             Op::Load(table) if self.argument(table).is_some_and(Argument::is_own_table) => {
                 let lane = self.lane_of(table);
+                // A slice lends its entries, and a table of columns copies them.
+                let borrow = self.argument(table).filter(|table| table.access == Access::Gather).map(|_| quote!(&));
                 let table = name(table);
                 if is_gathered {
                     return each_lane(quote!(#table.entry(at)[#lane]));
                 }
                 let entry = position();
-                quote!(simd.load(#table.entry(#entry)))
+                quote!(simd.load(#borrow #table.entry(#entry)))
             }
             Op::Load(table) => {
                 let table = name(table);
@@ -328,6 +338,26 @@ impl Body<'_> {
         let ty = storage(write.value.ty);
         let add = quote!(|lane, at, rj_number| #output.add(lane, at, rj_number));
         self.if_all_reach(write, quote!(simd.for_each::<#ty>(#lanes, #positions, #value, #add);))
+    }
+}
+
+/// The method for a select that keeps the lesser or the greater of two numbers, which is one instruction on x86.
+fn extreme(operands: &[Expr]) -> Option<&'static str> {
+    let [Expr { form: Form::Apply(Op::Compare(order), compared), .. }, a, b] = operands else { return None };
+    let is_same = |x: &Expr, y: &Expr| match (&x.form, &y.form) {
+        (Form::Name(x), Form::Name(y)) => x == y,
+        (Form::Constant(x), Form::Constant(y)) => x == y,
+        (Form::Apply(x @ Op::Input { .. }, _), Form::Apply(y, _)) => x == y,
+        _ => false,
+    };
+    let (less, greater) = match (order, &compared[..]) {
+        (Compare::Lt, [less, greater]) | (Compare::Gt, [greater, less]) => (less, greater),
+        _ => return None,
+    };
+    if is_same(a, less) && is_same(b, greater) {
+        Some("if_less_than")
+    } else {
+        (is_same(a, greater) && is_same(b, less)).then_some("if_greater_than")
     }
 }
 
