@@ -82,7 +82,8 @@ impl Lanes {
                 let row = &kernel.staged.row;
                 let steps = inlined_steps(&kernel.library, row);
                 // A block's width must be a multiple of the lanes.
-                let may_double = !kernel.is_block() && steps <= MOST_DOUBLED_STEPS && 2 * tile_bytes(kernel) <= MOST_TILE_BYTES;
+                let may_double =
+                    !kernel.is_block() && steps <= MOST_DOUBLED_STEPS && 2 * tile_bytes(kernel) <= MOST_TILE_BYTES;
                 let doubles = may_double && Work::of(kernel, varying, &row.steps).is_mostly_f32();
                 let vectors = format!("rt::CpuCode::{}vectors::<Code>()", if doubles { "double_" } else { "" });
                 if steps <= MOST_UNOPTIMISED_STEPS {

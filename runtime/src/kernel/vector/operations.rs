@@ -5,7 +5,7 @@
 
 use std::mem::transmute_copy;
 
-use super::{Element, Mask, Simd, MOST_LANES, Vector};
+use super::{Element, MOST_LANES, Mask, Simd, Vector};
 
 impl<S: Simd> Operations for S {}
 

@@ -76,13 +76,17 @@ impl<S: Simd> Simd for Twice<S> {
     #[inline(always)]
     unsafe fn gather_u64(self, first: *const u64, positions: Self::U64, exists: Self::Mask) -> Self::U64 {
         // SAFETY: the caller vouches for the numbers.
-        unsafe { Twice(self.0.gather_u64(first, positions.0, exists.0), self.1.gather_u64(first, positions.1, exists.1)) }
+        unsafe {
+            Twice(self.0.gather_u64(first, positions.0, exists.0), self.1.gather_u64(first, positions.1, exists.1))
+        }
     }
 
     #[inline(always)]
     unsafe fn gather_u32(self, first: *const u32, positions: Self::U64, exists: Self::Mask) -> Self::U32 {
         // SAFETY: the caller vouches for the numbers.
-        unsafe { Twice(self.0.gather_u32(first, positions.0, exists.0), self.1.gather_u32(first, positions.1, exists.1)) }
+        unsafe {
+            Twice(self.0.gather_u32(first, positions.0, exists.0), self.1.gather_u32(first, positions.1, exists.1))
+        }
     }
 }
 

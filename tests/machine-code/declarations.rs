@@ -1,0 +1,72 @@
+//! Rows that a compiler's own vectoriser gives up on. All of their arithmetic differs from row to row.
+
+use rowjet_runtime::prelude::*;
+
+/// Short and straight, which is the one kind that is left to that vectoriser.
+#[row(wrt(x, y), order = 2)]
+pub fn plain(x: f64, y: f64) -> f64 {
+    log_ndtr(x * y) + x.exp()
+}
+
+/// A Jacobian of 64 numbers.
+#[row(wrt(x))]
+pub fn many_outputs(x: [f64; 8]) -> [f64; 8] {
+    let mut square = 0.0;
+    for i in 0..8 {
+        square += x[i] * x[i];
+    }
+    let mut unit = x;
+    for i in 0..8 {
+        unit[i] /= square.sqrt();
+    }
+    unit
+}
+
+/// Reads a table at the row's own index.
+#[row(types(f32, f64), wrt(x))]
+pub fn own_index<T: Real>(x: T, index: u32, table: &[T]) -> T {
+    (table[index as usize] * x).exp()
+}
+
+/// Both loops have the row's own length, and the inner one may stop early.
+#[row]
+pub fn divergent(x: f64, outer: u8, table: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for i in 0..outer as usize {
+        sum += shrink(x, i, outer as usize, table);
+    }
+    sum
+}
+
+fn shrink(x: f64, steps: usize, first: usize, table: &[f64]) -> f64 {
+    let mut term = x;
+    for step in 0..steps {
+        term = term * table[(first + step) % table.len()] / (1.0 + term * term);
+        if term.abs() < 1e-3 {
+            return 0.0;
+        }
+    }
+    term
+}
+
+/// Its gradient keeps a tape of the row's own length, and adds to the entries that the row chose.
+#[row(wrt(weights))]
+pub fn taped(x: f64, steps: u8, weights: &[f64]) -> f64 {
+    let mut state = x;
+    for step in 0..steps as usize {
+        state = (state * weights[(step + steps as usize) % weights.len()] + x).tanh();
+    }
+    state
+}
+
+/// Its gradient keeps a tape of an array in scratch memory.
+#[row(wrt(x), slices(x), uniform(steps))]
+pub fn in_memory(x: &[f64], steps: u8) -> f64 {
+    let mut u = x.to_vec();
+    for _ in 0..steps {
+        for i in 1..u.len() {
+            u[i] += u[i - 1] * u[i] / 4.0;
+        }
+    }
+    u[u.len() - 1]
+}

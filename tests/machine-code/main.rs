@@ -1,0 +1,93 @@
+//! That kernels are vector code on x86-64. This package is always optimised, and disassembles its own executable.
+
+#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
+
+use std::process::Command;
+
+use rowjet_runtime::__private::{Compiled, CpuFn, Kernel};
+
+rowjet_runtime::include_programs!();
+
+/// A function whose address is known both in the file and in memory.
+#[unsafe(no_mangle)]
+extern "C" fn rowjet_landmark() {}
+
+fn kernels() -> [&'static Kernel; 10] {
+    [
+        plain::kernels::order2::Code::kernel(),
+        many_outputs::kernels::order1::Code::kernel(),
+        own_index::kernels::order0_f64::Code::kernel(),
+        own_index::kernels::order1_f64::Code::kernel(),
+        own_index::kernels::order1_f32::Code::kernel(),
+        divergent::kernels::order0::Code::kernel(),
+        taped::kernels::order0::Code::kernel(),
+        taped::kernels::order1::Code::kernel(),
+        in_memory::kernels::order0::Code::kernel(),
+        in_memory::kernels::order1::Code::kernel(),
+    ]
+}
+
+#[test]
+#[ignore = "needs objdump"]
+fn all_arithmetic_is_on_whole_vectors() {
+    for kernel in kernels() {
+        for (path, function) in [("AVX2", kernel.cpu.avx2), ("AVX-512", kernel.cpu.avx512)] {
+            let (vector, scalar): (Vec<_>, Vec<_>) = arithmetic(function).into_iter().partition(|it| is_vector(it));
+            assert!(scalar.is_empty(), "{} has scalar arithmetic for {path}: {scalar:#?}", kernel.name);
+            assert!(!vector.is_empty(), "{} has no arithmetic of its own for {path}", kernel.name);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs objdump"]
+fn one_lane_is_seen_to_be_scalar_and_has_fused_multiply_adds() {
+    let kernel = taped::kernels::order1::Code::kernel();
+    assert!(!kernel.signature.extents.is_empty(), "it keeps a tape");
+    let instructions = arithmetic(kernel.cpu_one_lane.expect("a kernel with loops has code for one lane").avx2);
+    assert!(instructions.iter().any(|instruction| instruction.starts_with("vfmadd") && !is_vector(instruction)));
+}
+
+/// Whether an instruction is packed, in registers of at least 32 bytes.
+fn is_vector(instruction: &str) -> bool {
+    let (mnemonic, operands) = instruction.split_once(' ').unwrap_or_default();
+    (mnemonic.ends_with("pd") || mnemonic.ends_with("ps")) && (operands.contains("ymm") || operands.contains("zmm"))
+}
+
+/// The floating-point arithmetic in a function, with a line for each instruction.
+fn arithmetic(function: CpuFn) -> Vec<String> {
+    const OPERATIONS: [&str; 9] = ["vadd", "vsub", "vmul", "vdiv", "vsqrt", "vfmadd", "vfmsub", "vfnmadd", "vfnmsub"];
+    let symbols = symbols();
+    let landmark = symbols.iter().find(|symbol| symbol.name == "rowjet_landmark").expect("the landmark is linked");
+    let shift = (rowjet_landmark as extern "C" fn() as usize).wrapping_sub(landmark.address);
+    let start = (function as usize).wrapping_sub(shift);
+    let size = symbols.iter().find(|symbol| symbol.address == start).expect("a function has a symbol").size;
+
+    let range = [format!("--start-address={start}"), format!("--stop-address={}", start + size)];
+    let listing = objdump(&["--disassemble", "--no-show-raw-insn", &range[0], &range[1]]);
+    let instructions = listing.lines().filter_map(|line| Some(line.split_once(":\t")?.1.to_owned()));
+    instructions.filter(|instruction| OPERATIONS.iter().any(|operation| instruction.starts_with(operation))).collect()
+}
+
+struct Symbol {
+    name: String,
+    address: usize,
+    size: usize,
+}
+
+/// The functions of this executable. A line reads `ADDRESS FLAGS .text<tab>SIZE NAME`.
+fn symbols() -> Vec<Symbol> {
+    let hexadecimal = |text: &str| usize::from_str_radix(text.split(' ').next()?, 16).ok();
+    let symbol = |line: &str| {
+        let (address, rest) = line.split_once(" F .text\t")?;
+        Some(Symbol { name: rest.rsplit(' ').next()?.into(), address: hexadecimal(address)?, size: hexadecimal(rest)? })
+    };
+    objdump(&["--syms"]).lines().filter_map(symbol).collect()
+}
+
+fn objdump(arguments: &[&str]) -> String {
+    let executable = std::env::current_exe().unwrap();
+    let output = Command::new("objdump").args(arguments).arg(executable).output().expect("objdump is on PATH");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
