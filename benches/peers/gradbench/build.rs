@@ -1,0 +1,5 @@
+//! Generates the programs of every eval.
+
+fn main() {
+    rowjet_codegen::build("programs");
+}
