@@ -1,31 +1,43 @@
-//! A Gaussian mixture's log posterior: a row for each point, and one for the prior.
+//! A Gaussian mixture's log posterior: its likelihood in three stages, and its prior.
 
 use rowjet_runtime::prelude::*;
 
-/// A point's log likelihood, short of the normalising constant. Each table but `alpha` has the numbers of one component
-/// after another. `q` has the logarithms of the diagonal of a precision's factor, and `l` the rest of it, by columns.
-#[row(wrt(alpha, mu, q, l), slices(x))]
-pub fn log_density(x: &[f64], alpha: &[f64], mu: &[f64], q: &[f64], l: &[f64]) -> f64 {
+/// One entry on the diagonal of a precision's triangular factor.
+#[row(wrt(q), order = 0, contract(jacobian))]
+pub fn diagonal_entry(q: f64) -> f64 {
+    q.exp()
+}
+
+/// A point's log density in one component, short of a constant. `l` has the factor below its diagonal, by columns.
+#[row(wrt(mu, q, diagonal, l), slices(x), order = 0, contract(jacobian))]
+pub fn log_component(x: &[f64], mu: &[f64], q: &[f64], diagonal: &[f64], l: &[f64]) -> f64 {
     let d = x.len();
-    let mut terms = vec![0.0; alpha.len()];
-    for k in 0..alpha.len() {
-        let mut scaled = vec![0.0; d];
-        let mut term = alpha[k];
-        for j in 0..d {
-            let centred = x[j] - mu[k * d + j];
-            let entry = scaled[j] + q[k * d + j].exp() * centred;
-            term += q[k * d + j] - 0.5 * entry * entry;
-            let column = k * (d * (d - 1) / 2) + j * (2 * d - j - 1) / 2;
-            for i in 0..d - j - 1 {
-                scaled[j + 1 + i] += l[column + i] * centred;
-            }
+    let mut scaled = vec![0.0; d];
+    let mut sum = 0.0;
+    for j in 0..d {
+        let centred = x[j] - mu[j];
+        let entry = scaled[j] + diagonal[j] * centred;
+        sum += q[j] - 0.5 * entry * entry;
+        let column = j * (2 * d - j - 1) / 2;
+        for i in 0..d - j - 1 {
+            scaled[j + 1 + i] += l[column + i] * centred;
         }
-        terms[k] = term;
+    }
+    sum
+}
+
+/// A point's log likelihood, short of a constant, from its log density in each component.
+#[row(wrt(components, alpha), slices(components))]
+pub fn log_mixture(components: &[f64], alpha: &[f64]) -> f64 {
+    let mut terms = components.to_vec();
+    for k in 0..terms.len() {
+        terms[k] += alpha[k];
     }
     log_sum_exp(&terms)
 }
 
-/// The rest of the log posterior: the normalising constants of the `points`, and the Wishart prior.
+/// The rest of the log posterior: the normalising constants of the `points`, and the Wishart prior. It is one row,
+/// whose tables have the numbers of one component after another.
 #[row(wrt(alpha, q, l))]
 pub fn log_prior(points: f64, m: f64, gamma: f64, alpha: &[f64], q: &[f64], l: &[f64]) -> f64 {
     let dimensions = q.len() / alpha.len();
