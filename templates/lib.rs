@@ -15,7 +15,7 @@ pub mod cuda {
             ("max_rank", &*rowjet_abi::MAX_RANK.to_string()),
             ("block_threads", &rowjet_abi::BLOCK_THREADS.to_string()),
             ("warp_threads", &rowjet_abi::WARP_THREADS.to_string()),
-            ("wide_threads", &rowjet_abi::WIDE_THREADS.to_string()),
+            ("wide_radix", &rowjet_abi::WIDE_RADIX.to_string()),
             ("wide_fan_in", &rowjet_abi::WIDE_FAN_IN.to_string()),
             ("check_bits", &rowjet_abi::CHECK_BITS.to_string()),
         ];

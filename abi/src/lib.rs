@@ -21,10 +21,10 @@ pub const MAX_RANK: usize = 12;
 /// The threads in each thread block of a kernel's entry points. Scratch memory may allow fewer.
 pub const BLOCK_THREADS: u32 = 256;
 
-/// The most threads in a thread block of an entry point that reduces [wide](Signature::is_wide) results.
-pub const WIDE_THREADS: u32 = 128;
+/// The partial results that a warp joins at a time, as it reduces [wide](Signature::is_wide) results.
+pub const WIDE_RADIX: usize = 4;
 
-/// The partial results that such an entry point joins at a time.
+/// The partial results of warps that a later launch joins at a time.
 pub const WIDE_FAN_IN: usize = 32;
 
 /// The threads in a warp. Their scratch memory is interleaved number by number, so that their accesses coalesce.

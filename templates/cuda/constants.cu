@@ -6,8 +6,8 @@ constexpr int RJ_MAX_RANK = /*@max_rank*/;
 // The threads in a thread block, unless scratch memory allows fewer, and in a warp.
 constexpr int RJ_BLOCK_THREADS = /*@block_threads*/;
 constexpr int RJ_WARP = /*@warp_threads*/;
-// In `wide.cu`, the most threads in a thread block, and the partial results that are joined at a time.
-[[maybe_unused]] constexpr int RJ_WIDE_THREADS = /*@wide_threads*/;
+// The partial results that `wide.cu` joins at a time: within a task, and above the tasks.
+[[maybe_unused]] constexpr int RJ_WIDE_RADIX = /*@wide_radix*/;
 [[maybe_unused]] constexpr int RJ_WIDE_FAN_IN = /*@wide_fan_in*/;
 // The mask by which all the threads of a warp take part in a shuffle.
 constexpr unsigned RJ_WHOLE_WARP = ~0u;

@@ -3,6 +3,8 @@
 
 // A row function gives a streamed output to a *sink*, one number at a time. It either calls `emit` once for each position,
 // or calls `start`, then `scatter` for each number to be added, and then `finish`.
+//
+// Before a run of up to 32 calls of `emit`, it calls `reserve` on the first of their sinks. The run then has no branches.
 
 // The sink that stores a row's own array, which has fewer than 2^32 numbers.
 template <class T, int RANK> struct rj_output {
@@ -32,6 +34,8 @@ template <class T, int RANK> struct rj_output {
         output.is_stored = condition;
         return output;
     }
+
+    RJ_INLINE void reserve(rj_u32) const {}
 
     RJ_INLINE void emit(rj_u64 position, T number) const {
         if (is_stored) (*this)[(rj_u32)position] = number;

@@ -6,7 +6,7 @@
 //   cell    one number of a partial result, of any type, in a 64-bit word
 //   group   the RJ_WARP consecutive rows that a warp computes at once
 //   task    a power of two of consecutive groups, which one warp reduces to a partial result
-//   stack   the warp's memory for the subtrees of its task that are not yet joined: a partial result for each level
+//   stack   the warp's memory for the subtrees of its task that are not yet joined, each a partial result
 
 typedef rj_u64 rj_cell;
 
@@ -41,30 +41,30 @@ template <class Kind, class... Rest> struct rj_kinds<Kind, Rest...> {
     }
 };
 
-RJ_INLINE rj_u32 rj_lane() { return threadIdx.x % RJ_WARP; }
+// A thread block is one warp.
+RJ_INLINE rj_u32 rj_lane() { return threadIdx.x; }
 
 // The position of the lowest bit that is set.
 RJ_INLINE rj_u32 rj_lowest_bit(rj_u32 bits) { return __ffs(bits) - 1; }
 
 template <class Kinds, rj_work OP> struct rj_warp_tree {
-    // Emitted numbers wait in shared memory until there are this many, and then two threads reduce each.
-    static constexpr rj_u32 BATCH = RJ_WARP / 2;
+    // Emitted numbers wait in shared memory, in a *line* for each cell, until each thread can reduce one line.
     // With this padding, threads that each load a pair of cells from their own line use different banks.
     static constexpr int PITCH = RJ_WARP + 2;
 
     // What a warp's threads share. Being here, it takes no registers from the row function.
     struct Shared {
-        alignas(16) rj_cell lines[BATCH][PITCH];
+        alignas(16) rj_cell lines[RJ_WARP][PITCH];
         rj_cell* stack;
         // The task's partial result, and the cells in that.
         rj_cell* partial;
         rj_u32 width;
-        // The current group: its number in the task, its rows, and whether it is the task's last.
+        // The current group: its number in the task, its rows, and where its partial result goes.
         rj_u32 group;
         rj_u32 rows;
-        bool is_last;
+        rj_cell* to;
 
-        RJ_INLINE rj_cell* level(rj_u32 level) const { return stack + (rj_u64)level * width; }
+        RJ_INLINE rj_cell* in_stack(rj_u32 position) const { return stack + (rj_u64)position * width; }
     };
 
     // The lines that are in use, and which cell is in the line that this thread will reduce.
@@ -73,8 +73,8 @@ template <class Kinds, rj_work OP> struct rj_warp_tree {
     int own_kind = 0;
 
     static RJ_INLINE Shared& shared() {
-        __shared__ Shared warps[RJ_WIDE_THREADS / RJ_WARP];
-        return warps[threadIdx.x / RJ_WARP];
+        __shared__ Shared warp;
+        return warp;
     }
 
     static RJ_INLINE rj_cell identity(int kind) { return Kinds::template identity<OP>(kind); }
@@ -89,50 +89,49 @@ template <class Kinds, rj_work OP> struct rj_warp_tree {
         }
     }
 
-    // Joins a number with the subtrees before it, which are at the levels whose bits are set.
-    static RJ_INLINE rj_cell join_levels(int kind, const rj_cell* first, rj_u64 pitch, rj_u32 levels, rj_cell number) {
-#pragma unroll 1
-        for (; levels != 0; levels &= levels - 1) number = combine(kind, first[rj_lowest_bit(levels) * pitch], number);
-        return number;
+    // Reduces the first `count` of N neighbours in memory, which are `pitch` apart.
+    template <int N> static RJ_INLINE rj_cell join(int kind, const rj_cell* first, rj_u64 pitch, rj_u32 count) {
+        rj_cell children[N];
+#pragma unroll
+        for (rj_u32 child = 0; child < N; ++child) children[child] = child < count ? first[child * pitch] : identity(kind);
+        return combine_all<N>(kind, children);
+    }
+
+    // Makes room for so many lines. A long run starts from the first, so that the compiler knows all its addresses.
+    RJ_INLINE void reserve(rj_u32 count) {
+        if (count > RJ_WARP / 2 || lines + count > RJ_WARP) flush();
     }
 
     // Takes each row's number for one cell. All the warp's threads call this together, with the same cell.
     RJ_INLINE void emit(int kind, rj_u32 cell, rj_cell number) {
         shared().lines[lines][rj_lane()] = number;
-        if (rj_lane() % BATCH == lines) {
+        if (rj_lane() == lines) {
             own_cell = cell;
             own_kind = kind;
         }
-        if (++lines == BATCH) flush();
+        ++lines;
     }
 
     RJ_INLINE void flush() {
-        if (lines > 0) reduce_lines(lines, own_cell, own_kind);
+        if (lines > 0) reduce_lines(own_cell, own_kind);
         lines = 0;
     }
 
-    // Reduces each line over the group's rows, and joins it with earlier groups. The stack works as a binary counter: it
-    // holds a subtree at each level whose bit is set in the number of groups so far.
-    static __device__ __noinline__ void reduce_lines(rj_u32 lines, rj_u32 cell, int kind) {
+    // Reduces each line over the group's rows.
+    RJ_INLINE void reduce_lines(rj_u32 cell, int kind) const {
         __syncwarp();
         Shared& warp = shared();
-        const rj_u32 first_row = rj_lane() / BATCH * BATCH;
-        rj_cell* const own = &warp.lines[rj_lane() % BATCH][first_row];
-#pragma unroll 1
-        for (rj_u32 row = max(warp.rows, first_row) - first_row; row < BATCH; ++row) own[row] = identity(kind);
-        rj_cell numbers[BATCH];
-#pragma unroll
-        for (rj_u32 row = 0; row < BATCH; row += 2) {
-            const ulonglong2 pair = *(const ulonglong2*)(own + row);
-            numbers[row] = pair.x;
-            numbers[row + 1] = pair.y;
-        }
-        const rj_cell half = combine_all<BATCH>(kind, numbers);
-        const rj_cell whole = combine(kind, half, __shfl_xor_sync(RJ_WHOLE_WARP, half, BATCH));
         if (rj_lane() < lines) {
-            const rj_u32 carries = warp.is_last ? warp.group : warp.group & ~(warp.group + 1);
-            rj_cell* const to = warp.is_last ? warp.partial : warp.level(rj_lowest_bit(~warp.group));
-            to[cell] = join_levels(kind, warp.stack + cell, warp.width, carries, whole);
+            rj_cell* const line = warp.lines[rj_lane()];
+#pragma unroll 1
+            for (rj_u32 row = warp.rows; row < RJ_WARP; ++row) line[row] = identity(kind);
+            rj_cell pairs[RJ_WARP / 2];
+#pragma unroll
+            for (int pair = 0; pair < RJ_WARP / 2; ++pair) {
+                const ulonglong2 both = ((const ulonglong2*)line)[pair];
+                pairs[pair] = combine(kind, both.x, both.y);
+            }
+            warp.to[cell] = combine_all<RJ_WARP / 2>(kind, pairs);
         }
         __syncwarp();
     }
@@ -144,6 +143,8 @@ template <class Tree, class T> struct rj_reducing_sink {
     int kind;
     rj_u32 first_cell;
 
+    RJ_INLINE void reserve(rj_u32 count) const { tree.reserve(count); }
+
     RJ_INLINE void emit(rj_u64 position, T number) const {
         tree.emit(kind, first_cell + (rj_u32)position, rj_to_cell(number));
     }
@@ -152,7 +153,7 @@ template <class Tree, class T> struct rj_reducing_sink {
 // The sums of an output whose rows choose their own positions. Each number costs O(1), however wide the output is.
 //
 // Each cell has a binary counter of its own, over the rows of the task. Its latest row's number is in the partial result.
-// The stack's first level has its `Progress`, and the others have the subtrees before that row.
+// The stack has its `Progress`, and then a subtree of earlier rows for each level of the tree.
 template <class Tree> struct rj_sparse_sums {
     struct Progress {
         rj_u32 latest_row;
@@ -164,8 +165,16 @@ template <class Tree> struct rj_sparse_sums {
     rj_u32 first_cell;
 
     RJ_INLINE rj_cell* latest() const { return Tree::shared().partial + first_cell; }
-    RJ_INLINE rj_cell* progress() const { return Tree::shared().level(0) + first_cell; }
-    RJ_INLINE rj_cell* subtrees() const { return Tree::shared().level(1) + first_cell; }
+    RJ_INLINE rj_cell* progress() const { return Tree::shared().in_stack(0) + first_cell; }
+    RJ_INLINE rj_cell* subtrees() const { return Tree::shared().in_stack(1) + first_cell; }
+
+    // Joins a cell's number with its subtrees at the levels whose bits are set.
+    RJ_INLINE rj_cell join_levels(const rj_cell* subtrees, rj_u32 levels, rj_cell number) const {
+        const rj_u64 pitch = Tree::shared().width;
+#pragma unroll 1
+        for (; levels != 0; levels &= levels - 1) number = Tree::combine(kind, subtrees[rj_lowest_bit(levels) * pitch], number);
+        return number;
+    }
 
     // Starts a task, as if its first row had given zeros.
     RJ_INLINE void clear(rj_u32 count) const {
@@ -182,7 +191,7 @@ template <class Tree> struct rj_sparse_sums {
         for (rj_u64 position = rj_lane(); position < count; position += RJ_WARP) {
             const rj_u32 levels = rj_from_cell<Progress>(progress[position]).levels;
             if (levels == 0) continue;
-            latest[position] = Tree::join_levels(kind, subtrees + position, Tree::shared().width, levels, latest[position]);
+            latest[position] = join_levels(subtrees + position, levels, latest[position]);
         }
     }
 
@@ -244,7 +253,7 @@ template <class Tree> struct rj_sparse_sums {
             // The two rows' paths in the tree part at this level, so all below it is complete.
             const rj_u32 level = RJ_WARP - 1 - __clz(row ^ own.latest_row);
             const rj_u32 below = own.levels & ((1u << level) - 1);
-            subtrees[level * pitch] = Tree::join_levels(kind, subtrees, pitch, below, number);
+            subtrees[level * pitch] = join_levels(subtrees, below, number);
             own = {row, (own.levels - below) | 1u << level};
             number = numbers[entry];
         }

@@ -2,7 +2,8 @@
 #define ROWJET_WIDE
 
 // Entry points that reduce results too wide to hold, and never store them for each row. They take the same `Job` and the
-// same matrix as those of `grid.cu`, but each warp works alone, so a thread block can have any number of them.
+// same matrix as those of `grid.cu`, but each thread block is one warp, which works alone. The compiler can then see that
+// the loops over tasks and groups are the same in all its threads, and reads uniforms once for the warp.
 //
 // The first launch reduces each task to a partial result, as `warp_tree.cu` says. Each later launch joins those
 // RJ_WIDE_FAN_IN at a time, in place of the first, and the last stores the results.
@@ -12,6 +13,8 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
     typedef rj_warp_tree<typename Job::Kinds, WORK == RJ_STORE ? RJ_SUM : WORK> Tree;
     // The first outputs are the ones that are reduced.
     static constexpr int REDUCED = WORK == RJ_STORE ? Job::SUMMED : Job::RESULTS;
+    static constexpr int RADIX_BITS = 2;
+    static_assert(1 << RADIX_BITS == RJ_WIDE_RADIX);
 
     // The launch covers the rows from `first_row` to just before this one.
     rj_u64 end_row;
@@ -20,10 +23,10 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
     Layout<Job::OPERANDS> layout;
     rj_u64 first_row;
     rj_u64 columns;
-    // The groups in a task, the tasks down each column, and the levels of a warp's stack.
+    // The groups in a task, the tasks down each column, and the partial results in a warp's stack.
     rj_u64 groups;
     rj_u64 tasks;
-    rj_u64 levels;
+    rj_u64 stack_len;
     // Where each reduced output starts in a partial result, and then where the last ends.
     rj_u64 first_cells[REDUCED + 1];
     // Each warp's stack, and each task's partial result.
@@ -36,11 +39,10 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
 
     RJ_INLINE void run() const {
         if (span != 0) return each_result(Joining{*this});
-        const rj_u64 warp = rj_thread() / RJ_WARP;
 #pragma unroll 1
-        for (rj_u64 task = warp; task < columns * tasks; task += rj_threads() / RJ_WARP) {
+        for (rj_u64 task = blockIdx.x; task < columns * tasks; task += gridDim.x) {
             if (rj_lane() == 0) {
-                Tree::shared().stack = stacks + warp * levels * width();
+                Tree::shared().stack = stacks + blockIdx.x * stack_len * width();
                 Tree::shared().partial = partials + task * width();
                 Tree::shared().width = width();
             }
@@ -61,11 +63,30 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
             if (rj_lane() == 0) {
                 Tree::shared().group = group;
                 Tree::shared().rows = rows;
-                Tree::shared().is_last = group + 1 == groups || first + RJ_WARP >= end_row;
+                Tree::shared().to = subtree(0, group);
             }
             __syncwarp();
             // A thread past the last row repeats it, so that the whole warp emits together.
             run_row(first + min(rj_lane(), rows - 1), column, rj_lane() < rows);
+            __syncwarp();
+            carry(group, first + RJ_WARP >= end_row);
+        }
+    }
+
+    // Where one of a task's subtrees goes. At each level they have RJ_WIDE_RADIX times the groups of those below.
+    RJ_INLINE rj_cell* subtree(rj_u32 level, rj_u32 number) const {
+        const bool is_whole_task = groups >> (level * RADIX_BITS) <= 1;
+        return is_whole_task ? Tree::shared().partial : Tree::shared().in_stack(level * RJ_WIDE_RADIX + number % RJ_WIDE_RADIX);
+    }
+
+    // Joins the subtrees that a group has completed. The stack works as a counter, with a digit for each level.
+    RJ_INLINE void carry(rj_u32 group, bool ends_the_rows) const {
+        const bool is_last = ends_the_rows || group + 1 == groups;
+#pragma unroll 1
+        for (rj_u32 level = 0; groups >> (level * RADIX_BITS) > 1; ++level, group /= RJ_WIDE_RADIX) {
+            const rj_u32 children = group % RJ_WIDE_RADIX + 1;
+            if (children < RJ_WIDE_RADIX && !is_last) return;
+            each_result(Carrying{*this, subtree(level, 0), children, subtree(level + 1, group / RJ_WIDE_RADIX)});
             __syncwarp();
         }
     }
@@ -112,7 +133,10 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
         RJ_INLINE void operator()(Result result, Output output, const rj_values<Kind, DIMS...>& held) const {
             const auto sink = of(result, output);
 #pragma unroll
-            for (int position = 0; position < held.COUNT; ++position) sink.emit(position, held.numbers[position]);
+            for (int position = 0; position < held.COUNT; ++position) {
+                if (position % RJ_WARP == 0) sink.reserve(min(held.COUNT - position, RJ_WARP));
+                sink.emit(position, held.numbers[position]);
+            }
         }
         template <class Result, class Output, class Streamed> RJ_INLINE void operator()(Result, Output, Streamed) const {}
     };
@@ -125,6 +149,42 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
 
     template <int OUTPUT, int KIND> RJ_INLINE rj_sparse_sums<Tree> sparse_sums(rj_result<OUTPUT, KIND>) const {
         return {KIND, (rj_u32)first_cells[OUTPUT]};
+    }
+
+    // Joins some subtrees in the stack, for the results that are not scattered.
+    struct Carrying {
+        const rj_wide& launch;
+        const rj_cell* first;
+        rj_u32 children;
+        rj_cell* parent;
+        template <int OUTPUT, int KIND, class Output, class Other>
+        RJ_INLINE void operator()(rj_result<OUTPUT, KIND>, Output output, const Other&) const {
+            if constexpr (OUTPUT < REDUCED) {
+                const rj_u64 cell = launch.first_cells[OUTPUT];
+                join_cells(KIND, first + cell, launch.width(), children, parent + cell, output.count());
+            }
+        }
+        template <int OUTPUT, int KIND, class Output>
+        RJ_INLINE void operator()(rj_result<OUTPUT, KIND>, Output, rj_scattered) const {}
+    };
+
+    static __device__ __noinline__ void join_cells(
+        int kind, const rj_cell* first, rj_u64 pitch, rj_u32 children, rj_cell* parent, rj_u32 count) {
+        // The loads of several cells are in flight together.
+        constexpr int AT_ONCE = 4;
+#pragma unroll 1
+        for (rj_u64 start = rj_lane(); start < count; start += AT_ONCE * RJ_WARP) {
+            rj_cell joined[AT_ONCE];
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; ++i) {
+                const rj_u64 cell = start + i * RJ_WARP;
+                joined[i] = Tree::template join<RJ_WIDE_RADIX>(kind, first + cell, pitch, cell < count ? children : 0);
+            }
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; ++i) {
+                if (start + i * RJ_WARP < count) parent[start + i * RJ_WARP] = joined[i];
+            }
+        }
     }
 
     // These two start and end a task, for the results that are scattered.
@@ -187,12 +247,7 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_wide {
     static constexpr int HALF = RJ_WIDE_FAN_IN / 2;
 
     static __device__ __noinline__ rj_cell join_half(int kind, const rj_cell* first, rj_u64 pitch, rj_u32 count) {
-        rj_cell children[HALF];
-#pragma unroll
-        for (rj_u32 child = 0; child < HALF; ++child) {
-            children[child] = child < count ? first[child * pitch] : Tree::identity(kind);
-        }
-        return Tree::template combine_all<HALF>(kind, children);
+        return Tree::template join<HALF>(kind, first, pitch, count);
     }
 };
 

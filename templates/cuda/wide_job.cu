@@ -1,6 +1,8 @@
 
 // What `wide.cu` needs besides: the results that are always summed, all the results, and the operands before them.
 static constexpr int SUMMED = /*@summed*/, RESULTS = /*@results*/, INPUTS = /*@inputs*/;
+// The warps that a multiprocessor must have registers for.
+static constexpr int LEAST_WARPS = /*@least_warps*/;
 typedef rj_kinds</*@kinds*/> Kinds;
 
 template <class At, class Visit>

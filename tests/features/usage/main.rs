@@ -5,6 +5,8 @@ mod check;
 mod check_broken;
 mod check_models;
 #[cfg(feature = "cuda")]
+mod heap;
+#[cfg(feature = "cuda")]
 mod own_kernels;
 mod saved_files;
 mod templates;

@@ -1,5 +1,6 @@
 //! The statements of a CUDA function.
 
+use super::runs::Run;
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::Field;
 use crate::graph::{Binary, Op, Unary};
@@ -17,6 +18,8 @@ pub struct Body<'a> {
     pub kernel: Option<&'a Kernel>,
     pub parameters: &'a Parameters,
     pub results: Results,
+    /// The array inputs that are loaded once, at the start.
+    pub preloaded: Vec<(u32, &'a Field)>,
 }
 
 impl Body<'_> {
@@ -26,6 +29,13 @@ impl Body<'_> {
             op => matches!(op, Op::Len(_) | Op::Capacity(_) | Op::Rehearsal),
         };
         let mut text = String::new();
+        for &(argument, field) in &self.preloaded {
+            let name = &self.parameters.arguments[argument as usize];
+            let numbers: Vec<String> =
+                (0..field.count()).map(|position| element(name, Some(field), position)).collect();
+            text +=
+                &format!("    const {} rj_preloaded_{argument}[] = {{{}}};\n", storage(field.ty), numbers.join(", "));
+        }
         self.block(&listing::list(schedule, self.parameters.names.clone(), is_leaf), 1, &mut text);
         text
     }
@@ -34,42 +44,56 @@ impl Body<'_> {
         self.kernel.map(|kernel| &kernel.arguments[argument as usize].field)
     }
 
-    fn block(&self, statements: &[Statement], depth: usize, text: &mut String) {
+    /// Prints statements that are in no [`Run`] yet.
+    fn block(&self, mut statements: &[Statement], depth: usize, text: &mut String) {
+        while let Some(first) = statements.first() {
+            let mut taken = 1;
+            if Run::of(first).is_some_and(|run| run.numbers > 0) {
+                let run;
+                (run, taken) = Run::starting(statements);
+                let sink = &self.parameters.outputs[run.output];
+                *text += &format!("{}{sink}.reserve({});\n", "    ".repeat(depth), run.numbers);
+            }
+            statements[..taken].iter().for_each(|statement| self.statement(statement, depth, text));
+            statements = &statements[taken..];
+        }
+    }
+
+    fn statement(&self, statement: &Statement, depth: usize, text: &mut String) {
         let indent = "    ".repeat(depth);
-        for statement in statements {
-            let line = match statement {
-                Statement::Let { name, mutable, value } => {
-                    format!(
-                        "{}{} {name} = {};",
-                        if *mutable { "" } else { "const " },
-                        value_type(value.ty),
-                        self.expr(value)
-                    )
-                }
-                Statement::Assign { name, value } | Statement::Carry { name, value } => {
-                    format!("{name} = {};", self.expr(value))
-                }
-                Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
-                Statement::Write(Write { slot, position, value, reached }) => {
-                    let place = self.in_scratch(*slot, position);
-                    format!("{}{place} = {};", self.only_if(reached.as_ref()), self.expr(value))
-                }
-                Statement::Emit(write) => self.give("emit", write),
-                Statement::Scatter(write) => self.give("scatter", write),
-                Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
-                Statement::Loop { counter, count, descending, body } => {
-                    let count = self.operand(count);
-                    let head = match descending {
-                        true => format!("rj_u64 {counter} = {count}; {counter}-- > 0;"),
-                        false => format!("rj_u64 {counter} = 0; {counter} < {count}; ++{counter}"),
-                    };
+        let line = match statement {
+            Statement::Let { name, mutable, value } => {
+                let qualifier = if *mutable { "" } else { "const " };
+                format!("{qualifier}{} {name} = {};", value_type(value.ty), self.expr(value))
+            }
+            Statement::Assign { name, value } | Statement::Carry { name, value } => {
+                format!("{name} = {};", self.expr(value))
+            }
+            Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
+            Statement::Write(Write { slot, position, value, reached }) => {
+                let place = self.in_scratch(*slot, position);
+                format!("{}{place} = {};", self.only_if(reached.as_ref()), self.expr(value))
+            }
+            Statement::Emit(write) => self.give("emit", write),
+            Statement::Scatter(write) => self.give("scatter", write),
+            Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
+            Statement::Loop { counter, count, descending, body } => {
+                let count = self.operand(count);
+                let head = match descending {
+                    true => format!("rj_u64 {counter} = {count}; {counter}-- > 0;"),
+                    false => format!("rj_u64 {counter} = 0; {counter} < {count}; ++{counter}"),
+                };
+                if Run::of(statement).is_some_and(|run| run.numbers > 0) {
+                    *text += &format!("#pragma unroll\n{indent}for ({head}) {{\n");
+                    body.iter().for_each(|inner| self.statement(inner, depth + 1, text));
+                } else {
                     *text += &format!("{indent}for ({head}) {{\n");
                     self.block(body, depth + 1, text);
-                    "}".into()
                 }
-            };
-            text.extend([&indent, &line, "\n"]);
-        }
+                "}".into()
+            }
+        };
+        text.extend([&indent, &line, "\n"]);
     }
 
     /// What comes before a statement that has a condition.
@@ -161,6 +185,9 @@ impl Body<'_> {
         match op {
             Op::Input { argument, element: position } => {
                 loaded(element(name(argument), self.field(argument), position as usize))
+            }
+            Op::InputAt(argument) if self.preloaded.iter().any(|&(preloaded, _)| preloaded == argument) => {
+                loaded(format!("rj_preloaded_{argument}[{}]", self.expr(&operands[0])))
             }
             Op::InputAt(argument) => {
                 let field = self.field(argument).expect("only a kernel has array arguments");

@@ -6,7 +6,7 @@ use rowjet_templates::{cuda as templates, fill};
 
 use super::body::storage;
 use super::parameter::{Named, Parameter};
-use super::row;
+use super::{registers, row};
 use crate::base::number::Scalar;
 use crate::kernel::{Kernel, Output};
 use crate::print::gpu::{self, Grid};
@@ -54,6 +54,7 @@ fn wide_members(parameter: &Parameter, glue: &Glue) -> String {
         ("summed", &*summed.to_string()),
         ("results", &signature.results().len().to_string()),
         ("inputs", &parameter.first_output().to_string()),
+        ("least_warps", &registers::least_warps(parameter.kernel).to_string()),
         ("kinds", &glue.kinds.join(", ")),
         ("visits", &glue.visits),
     ];

@@ -5,7 +5,9 @@ mod grid;
 pub mod header;
 mod map;
 mod parameter;
+mod registers;
 mod row;
+mod runs;
 mod wrapper;
 
 use rowjet_templates::{cuda as templates, fill};
@@ -97,7 +99,8 @@ fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>
             .zip(&parameters.arguments)
             .map(|((_, ty), name)| format!("{} {name}", value_type(*ty)));
         let body =
-            Body { library, kernel: None, parameters: &parameters, results: Results::Return }.print(&function.body);
+            Body { library, kernel: None, parameters: &parameters, results: Results::Return, preloaded: Vec::new() }
+                .print(&function.body);
         let result = value_type(function.result);
         let declared = declared.collect::<Vec<_>>().join(", ");
         format!("RJ_INLINE {result} rj_{}({declared}) {{\n{body}}}\n", function.name)
@@ -111,7 +114,13 @@ fn prepare(kernel: &Kernel) -> String {
         return String::new();
     }
     let parameters = Parameters::default();
-    let body = Body { library: &kernel.library, kernel: None, parameters: &parameters, results: Results::Words };
+    let body = Body {
+        library: &kernel.library,
+        kernel: None,
+        parameters: &parameters,
+        results: Results::Words,
+        preloaded: Vec::new(),
+    };
     format!(
         "// From the bits of each uniform number, in order, to the {} words that the row function takes.\n\
          RJ_INLINE void {}_prepare(const rj_u64* uniforms, rj_u64* words) {{\n{}}}\n",

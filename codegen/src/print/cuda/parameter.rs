@@ -55,7 +55,7 @@ impl<'k> Parameter<'k> {
         for (position, extent) in extents.iter().enumerate() {
             let start = self.extent_start(position);
             let bytes = format!("{} * {}", capacity(owner, position), extent.entry_bytes);
-            lines += &format!("const rj_u64 rj_end_{position} = {start} + {bytes};\n");
+            lines += &format!("[[maybe_unused]] const rj_u64 rj_end_{position} = {start} + {bytes};\n");
         }
         if !extents.is_empty() {
             lines += &format!("rj_u64 rj_needs[{}];\n", extents.len());

@@ -7,6 +7,7 @@ use rowjet_abi::{Access, Axes, Streaming};
 
 use super::body::{Body, constant, storage};
 use super::parameter::{Named, Parameter, pointer};
+use super::registers;
 use crate::base::signature::Field;
 use crate::kernel::Kernel;
 use crate::print::gpu::{self, Staging};
@@ -15,7 +16,9 @@ use crate::print::listing::Results;
 pub fn function(kernel: &Kernel) -> String {
     let parameter = Parameter::new(kernel);
     let results = Results::Columns(kernel.columns());
-    let body = Body { library: &kernel.library, kernel: Some(kernel), parameters: &parameter.names, results };
+    let preloaded = registers::preloaded(kernel);
+    let body =
+        Body { library: &kernel.library, kernel: Some(kernel), parameters: &parameter.names, results, preloaded };
     let check = if kernel.checked { "check".into() } else { constant(0u32.into()) };
     let for_each_scattered = |method: &str| -> String {
         let outputs = kernel.outputs.iter().zip(&parameter.names.outputs);

@@ -1,6 +1,6 @@
 //! Which entry points can run a job, and their source.
 
-use rowjet_abi::{BLOCK_THREADS, WIDE_THREADS};
+use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 use rowjet_templates::{cuda as templates, fill};
 
 use crate::base::{Error, KernelFormat, Settings};
@@ -152,7 +152,7 @@ impl EntryPoint for Entry {
     }
 
     fn block_threads(&self) -> u32 {
-        if self.is_wide() { WIDE_THREADS } else { BLOCK_THREADS }
+        if self.is_wide() { WARP_THREADS as u32 } else { BLOCK_THREADS }
     }
 
     fn shared_bytes(&self) -> u32 {
@@ -197,7 +197,7 @@ impl GridEntry {
     fn launch_bounds(&self) -> String {
         let is_light = matches!(self.work, GridWork::Tree(_)) && !self.is_nested && self.code.steps >= LIGHT_STEPS;
         match self {
-            Self { is_wide: true, .. } => "RJ_WIDE_THREADS, 1".into(),
+            Self { is_wide: true, .. } => format!("RJ_WARP, {}::LEAST_WARPS", self.code.job),
             Self { has_scratch: true, .. } => "RJ_BLOCK_THREADS, 1".into(),
             _ if is_light => format!("RJ_BLOCK_THREADS, {LIGHT_LEAST_BLOCKS}"),
             _ => "RJ_BLOCK_THREADS".into(),

@@ -3,7 +3,7 @@
 //! A *group* is the 32 consecutive rows of one column that a warp computes at once. A *task* is a power of two of groups,
 //! which one warp reduces to a partial result. Further launches then join those. No choice made here changes the bits.
 
-use rowjet_abi::{Operand, WARP_THREADS, WIDE_FAN_IN};
+use rowjet_abi::{Operand, WARP_THREADS, WIDE_FAN_IN, WIDE_RADIX};
 
 use crate::base::Error;
 use crate::cuda::Grid;
@@ -73,7 +73,7 @@ impl<'a> WideTasks<'a> {
     /// The words so far must be the rest of the parameter, and reach only the call's arrays and the chunk's own memory.
     pub unsafe fn launch(&self, launcher: &mut Launcher<'_>, first_row: usize) -> Result<(), Error> {
         let Launcher { gpu, stream, .. } = *launcher;
-        let sizes = [first_row, self.columns, self.groups, self.tasks, self.levels()];
+        let sizes = [first_row, self.columns, self.groups, self.tasks, self.stack_len()];
         launcher.words.extend(sizes.map(|size| size as u64));
         let first_cells = (0..=self.reduced.len()).map(|output| count(&self.reduced[..output]));
         launcher.words.extend(first_cells.map(|cell| cell as u64));
@@ -121,14 +121,16 @@ impl<'a> WideTasks<'a> {
         self.reduced.iter().filter(|output| output.is_scattered()).map(Operand::count).sum()
     }
 
-    /// The levels of a warp's stack. A scattered output also has those within a group, and one for its progress.
-    fn levels(&self) -> usize {
-        let for_scattering = if self.scattered_numbers() > 0 { WARP_THREADS.ilog2() + 1 } else { 0 };
-        (self.groups.ilog2() + for_scattering) as usize
+    /// The partial results in a warp's stack.
+    fn stack_len(&self) -> usize {
+        let for_emitting = self.groups.ilog2().div_ceil(WIDE_RADIX.ilog2()) as usize * WIDE_RADIX;
+        // A scattered number has its progress, and a subtree for each level of the binary tree over the task's rows.
+        let for_scattering = 1 + (self.groups * WARP_THREADS).ilog2() as usize;
+        if self.scattered_numbers() > 0 { for_emitting.max(for_scattering) } else { for_emitting }
     }
 
     fn stack_bytes(&self) -> usize {
-        self.levels() * count(self.reduced) * CELL_BYTES
+        self.stack_len() * count(self.reduced) * CELL_BYTES
     }
 
     /// The memory for the partial results of all the tasks.
