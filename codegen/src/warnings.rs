@@ -10,11 +10,12 @@ use crate::schedule::Step;
 /// The time in rustc from which a program is warned of.
 const SLOW_BUILD_SECONDS: f64 = 60.0;
 
-/// An optimised build of a kernel of `n` steps takes about `(n / STEPS_IN_A_SECOND) ^ GROWTH` seconds.
+/// An optimised build of a kernel of `n` steps takes about `(n / STEPS_IN_A_SECOND) ^ GROWTH` seconds. That is within a factor of 3 of
+/// builds of 1 to 35 s on an EPYC.
 const STEPS_IN_A_SECOND: f64 = 1900.0;
 const GROWTH: f64 = 1.5;
-/// How many steps one counts as if it is in a loop, where rustc works much harder on it.
-const LOOP_WEIGHT: usize = 5;
+/// How many steps one counts as if it is in a loop, where many values are usually alive at once.
+const LOOP_WEIGHT: usize = 2;
 
 /// Every warning for one program.
 pub fn of(program: &Program, declared: &hir::Program, library: &Library) -> Vec<Diagnostic> {
