@@ -7,7 +7,7 @@ use crate::array::Bound;
 use crate::kernel::{Kernel, Needs};
 
 /// One row in so many is sampled, within these limits. So a survey takes a small part of even a tiny call's time.
-const ROWS_PER_SAMPLE: usize = 8;
+const ROWS_PER_SAMPLE: usize = 32;
 const FEWEST_SAMPLES: usize = 2;
 const MOST_SAMPLES: usize = 16;
 
@@ -33,73 +33,76 @@ pub(crate) trait Surveyed {
 impl Forecast {
     #[inline]
     pub fn new(kernel: &Kernel, words: &[u64], arguments: &impl Surveyed, rows: usize) -> Forecast {
-        let usual = Forecast { cost: kernel.cost, needs: Needs::new() };
+        let mut forecast = Forecast { cost: kernel.cost, needs: Needs::new() };
         // The cost of a lone row decides nothing.
         let has_use = rows > 1 || (rows == 1 && !kernel.signature.extents.is_empty());
-        let Some(survey) = kernel.survey.filter(|_| has_use) else { return usual };
+        let Some(survey) = kernel.survey.filter(|_| has_use) else { return forecast };
 
-        let inputs = survey.facts.iter().filter_map(|fact| match *fact {
-            Fact::Input { input, .. } => arguments.input(input),
-            _ => None,
-        });
-        let is_hidden = inputs.clone().any(Bound::is_resident);
-        let varies = !is_hidden && inputs.flat_map(Bound::batch_shape).any(|&extent| extent > 1);
-        let samples = if varies { (rows / ROWS_PER_SAMPLE).clamp(FEWEST_SAMPLES, MOST_SAMPLES) } else { 1 };
+        let mut facts = SmallVec::<[u64; 8]>::new();
+        let mut varying = SmallVec::<[Varying<'_>; 4]>::new();
+        let mut is_hidden = false;
+        for (position, &fact) in survey.facts.iter().enumerate() {
+            facts.push(match fact {
+                Fact::Word(word) => words[word],
+                Fact::Length(LengthSource::Table(table)) => arguments.table_length(table) as u64,
+                Fact::Length(LengthSource::Input(slice)) => arguments.input(slice).map_or(0, Bound::columns) as u64,
+                Fact::Input { input, column } => {
+                    match arguments.input(input).and_then(|input| Varying::new(position, input, column)) {
+                        Some(readable) => varying.push(readable),
+                        None => is_hidden = true,
+                    }
+                    0
+                }
+            });
+        }
 
+        let samples = if varying.is_empty() { 1 } else { (rows / ROWS_PER_SAMPLE).clamp(FEWEST_SAMPLES, MOST_SAMPLES) };
+        let spacing = 1.0 / (samples - 1).max(1) as f64;
         let mut total = 0;
-        let mut needs = Needs::from_elem(0, kernel.signature.extents.len());
-        let mut guesses = SmallVec::<[u64; 16]>::from_elem(0, 1 + needs.len());
-        for number in 0..samples {
-            let sample = Sample { number, of: samples };
-            let facts: SmallVec<[u64; 16]> =
-                survey.facts.iter().map(|&fact| sample.read(fact, words, arguments)).collect();
+        let mut guesses = SmallVec::<[u64; 9]>::from_elem(0, 1 + kernel.signature.extents.len());
+        forecast.needs.resize(kernel.signature.extents.len(), 0);
+        for sample in 0..samples {
+            varying.iter().for_each(|input| facts[input.fact] = input.bits_at(sample as f64 * spacing));
             (survey.guess)(&facts, &mut guesses);
             total += guesses[0].min(GREATEST_COST);
-            for (need, &guess) in needs.iter_mut().zip(&guesses[1..]) {
-                *need = usize::try_from(guess).unwrap_or(usize::MAX).max(*need);
+            for (need, &guess) in forecast.needs.iter_mut().zip(&guesses[1..]) {
+                *need = (guess as usize).max(*need);
             }
         }
         // Inputs on the GPU have been taken as zeros, which leaves their loops out.
-        let least = if is_hidden { usual.cost } else { 1 };
-        Forecast { cost: (total / samples as u64).max(least), needs }
+        let least = if is_hidden { kernel.cost } else { 1 };
+        forecast.cost = (total / samples as u64).max(least);
+        forecast
     }
 }
 
-/// One of some rows that are evenly spread along the batch's diagonal, from its first row to its last.
-#[derive(Clone, Copy)]
-struct Sample {
-    number: usize,
-    of: usize,
+/// A fact that is one column of an input in host memory, which has at least one row.
+struct Varying<'a> {
+    /// Its position among the facts.
+    fact: usize,
+    input: Bound<'a>,
+    first_row: *const u8,
 }
 
-impl Sample {
-    fn read(self, fact: Fact, words: &[u64], arguments: &impl Surveyed) -> u64 {
-        match fact {
-            Fact::Word(word) => words[word],
-            Fact::Length(LengthSource::Table(table)) => arguments.table_length(table) as u64,
-            Fact::Length(LengthSource::Input(slice)) => arguments.input(slice).map_or(0, Bound::columns) as u64,
-            Fact::Input { input, column } => arguments.input(input).and_then(|it| self.bits(it, column)).unwrap_or(0),
-        }
+impl<'a> Varying<'a> {
+    fn new(fact: usize, input: Bound<'a>, column: usize) -> Option<Self> {
+        let is_readable = !input.is_resident() && column < input.columns() && !input.batch_shape().contains(&0);
+        is_readable.then(|| Varying { fact, input, first_row: input.column(column) })
     }
 
-    /// The bits of one number of this row, if the host can read it.
-    fn bits(self, input: Bound<'_>, column: usize) -> Option<u64> {
-        if input.is_resident() || column >= input.columns() {
-            return None;
-        }
-        let mut address = input.column(column);
-        for (axis, &extent) in input.batch_shape().iter().enumerate() {
-            let last = extent.checked_sub(1)?;
-            let index = (last.saturating_mul(self.number) / (self.of - 1).max(1)).min(last);
-            address = address.wrapping_offset(input.view.stride(axis).wrapping_mul(index as isize));
+    /// The number in the row that lies this fraction of the way along every axis.
+    fn bits_at(&self, fraction: f64) -> u64 {
+        let mut address = self.first_row;
+        for (axis, &extent) in self.input.batch_shape().iter().enumerate() {
+            let index = ((fraction * extent as f64) as usize).min(extent - 1);
+            address = address.wrapping_offset(self.input.view.stride(axis).wrapping_mul(index as isize));
         }
         // SAFETY: every index is within the view, which is in host memory and has aligned elements of this size.
         unsafe {
-            match input.view.size() {
-                1 => Some(address.read().into()),
-                4 => Some(address.cast::<u32>().read().into()),
-                8 => Some(address.cast::<u64>().read()),
-                _ => None,
+            match self.input.view.size() {
+                8 => address.cast::<u64>().read(),
+                4 => address.cast::<u32>().read().into(),
+                _ => address.read().into(),
             }
         }
     }
