@@ -70,3 +70,22 @@ pub fn in_memory(x: &[f64], steps: u8) -> f64 {
     }
     u[u.len() - 1]
 }
+
+/// Long enough to be compiled in parts, with a divergent loop around some of them.
+#[row]
+pub fn long(x: f64, steps: u8) -> f64 {
+    let mut state = [x, 0.5, -x];
+    for _ in 0..steps {
+        state = stir(stir(stir(state)));
+    }
+    state[0] + state[1] + state[2]
+}
+
+fn stir(state: [f64; 3]) -> [f64; 3] {
+    let stirred = turn(turn(turn(turn(turn(turn(state))))));
+    [stirred[0] + state[2], stirred[1], stirred[2]]
+}
+
+fn turn([a, b, c]: [f64; 3]) -> [f64; 3] {
+    [(a * b).tanh() + c, (b - c).tanh() + a, (c + a).tanh()]
+}

@@ -4,7 +4,9 @@
 
 use std::process::Command;
 
+use rowjet_codegen::{Declarations, Number, Target};
 use rowjet_runtime::__private::{Compiled, CpuFn, Kernel};
+use rowjet_runtime::{CpuPath, Device, Policy};
 
 rowjet_runtime::include_programs!();
 
@@ -12,7 +14,7 @@ rowjet_runtime::include_programs!();
 #[unsafe(no_mangle)]
 extern "C" fn rowjet_landmark() {}
 
-fn kernels() -> [&'static Kernel; 10] {
+fn kernels() -> [&'static Kernel; 11] {
     [
         plain::kernels::order2::Code::kernel(),
         many_outputs::kernels::order1::Code::kernel(),
@@ -24,6 +26,7 @@ fn kernels() -> [&'static Kernel; 10] {
         taped::kernels::order1::Code::kernel(),
         in_memory::kernels::order0::Code::kernel(),
         in_memory::kernels::order1::Code::kernel(),
+        long::kernels::order0::Code::kernel(),
     ]
 }
 
@@ -48,25 +51,58 @@ fn one_lane_is_seen_to_be_scalar_and_has_fused_multiply_adds() {
     assert!(instructions.iter().any(|instruction| instruction.starts_with("vfmadd") && !is_vector(instruction)));
 }
 
+#[test]
+fn a_row_in_parts_has_the_bits_of_the_interpreter() {
+    let declarations = Declarations::parse([("declarations.rs", include_str!("declarations.rs"))]).unwrap();
+    let program = declarations.programs().iter().find(|program| program.name() == "long").unwrap();
+    assert!(program.emit(Target::Rust).matches(".apart(").count() > 3);
+
+    let x: Vec<f64> = (0..21).map(|row| f64::from(row) / 10.0 - 1.0).collect();
+    let steps: Vec<u8> = (0..21).map(|row| row * 7 % 5).collect();
+    let interpret = |(&x, &steps)| program.highest_order().evaluate(&[[Number::from(x)], [Number::from(steps)]]);
+    let wanted: Vec<Number> = x.iter().zip(&steps).map(|row| interpret(row).unwrap()[0][0]).collect();
+    for &path in CpuPath::available() {
+        let device = Device::builder().policy(Policy::Off).cpu_path(path).threads(1).build().unwrap();
+        let got = long::Inputs { x: &x, steps: &steps }.order0(&device).unwrap().value;
+        assert_eq!(got.iter().map(|&value| Number::from(value)).collect::<Vec<_>>(), wanted, "{path}");
+    }
+}
+
 /// Whether an instruction is packed, in registers of at least 32 bytes.
 fn is_vector(instruction: &str) -> bool {
     let (mnemonic, operands) = instruction.split_once(' ').unwrap_or_default();
     (mnemonic.ends_with("pd") || mnemonic.ends_with("ps")) && (operands.contains("ymm") || operands.contains("zmm"))
 }
 
-/// The floating-point arithmetic in a function, with a line for each instruction.
+/// The floating-point arithmetic in a function and its parts, with a line for each instruction.
 fn arithmetic(function: CpuFn) -> Vec<String> {
     const OPERATIONS: [&str; 9] = ["vadd", "vsub", "vmul", "vdiv", "vsqrt", "vfmadd", "vfmsub", "vfnmadd", "vfnmsub"];
     let symbols = symbols();
     let landmark = symbols.iter().find(|symbol| symbol.name == "rowjet_landmark").expect("the landmark is linked");
     let shift = (rowjet_landmark as extern "C" fn() as usize).wrapping_sub(landmark.address);
-    let start = (function as usize).wrapping_sub(shift);
-    let size = symbols.iter().find(|symbol| symbol.address == start).expect("a function has a symbol").size;
+    let instructions = instructions((function as usize).wrapping_sub(shift), &symbols).into_iter();
+    instructions.filter(|instruction| OPERATIONS.iter().any(|operation| instruction.starts_with(operation))).collect()
+}
 
+/// The instructions of the function at an address of the file, and of each part that it calls.
+fn instructions(start: usize, symbols: &[Symbol]) -> Vec<String> {
+    let size = symbols.iter().find(|symbol| symbol.address == start).expect("a function has a symbol").size;
     let range = [format!("--start-address={start}"), format!("--stop-address={}", start + size)];
     let listing = objdump(&["--disassemble", "--no-show-raw-insn", &range[0], &range[1]]);
-    let instructions = listing.lines().filter_map(|line| Some(line.split_once(":\t")?.1.to_owned()));
-    instructions.filter(|instruction| OPERATIONS.iter().any(|operation| instruction.starts_with(operation))).collect()
+
+    let mut found = Vec::new();
+    for (_, instruction) in listing.lines().filter_map(|line| line.split_once(":\t")) {
+        match instruction.strip_prefix("call").filter(|target| target.contains("apart")) {
+            Some(target) => found.extend(instructions(hexadecimal(target.trim()).expect("a direct call"), symbols)),
+            None => found.push(instruction.to_owned()),
+        }
+    }
+    found
+}
+
+/// The number that a text starts with.
+fn hexadecimal(text: &str) -> Option<usize> {
+    usize::from_str_radix(text.split(' ').next()?, 16).ok()
 }
 
 struct Symbol {
@@ -77,7 +113,6 @@ struct Symbol {
 
 /// The functions of this executable. A line reads `ADDRESS FLAGS .text<tab>SIZE NAME`.
 fn symbols() -> Vec<Symbol> {
-    let hexadecimal = |text: &str| usize::from_str_radix(text.split(' ').next()?, 16).ok();
     let symbol = |line: &str| {
         let (address, rest) = line.split_once(" F .text\t")?;
         Some(Symbol { name: rest.rsplit(' ').next()?.into(), address: hexadecimal(address)?, size: hexadecimal(rest)? })

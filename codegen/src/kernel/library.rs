@@ -70,6 +70,17 @@ impl Library {
         });
     }
 
+    /// The size of a schedule's code, in steps, once its calls are inlined.
+    pub fn inlined_size(&self, schedule: &Schedule) -> usize {
+        let mut size = schedule.size();
+        schedule.for_each_op(&mut |op, _, _| {
+            if let Op::Call(function) = op {
+                size += self.inlined_size(&self.functions[&function].body);
+            }
+        });
+        size
+    }
+
     /// Roughly how many machine operations a schedule takes. A loop of unknown length is taken to be short.
     pub fn cost(&self, schedule: &Schedule) -> u64 {
         cost::of(&schedule.steps, self, cost::USUAL_LENGTH).clamp(1, u32::MAX.into())

@@ -73,6 +73,35 @@ pub enum Form {
     Apply(Op, Vec<Expr>),
 }
 
+impl Statement {
+    /// Calls `visit` with every expression in it, however deep.
+    pub fn for_each_expr<'s>(&'s self, visit: &mut impl FnMut(&'s Expr)) {
+        match self {
+            Statement::Let { value, .. }
+            | Statement::Assign { value, .. }
+            | Statement::Carry { value, .. }
+            | Statement::BreakIf(value) => value.walk(visit),
+            Statement::Store { offset, value, .. } => offset.iter().chain([value]).for_each(|expr| expr.walk(visit)),
+            Statement::Write(write) | Statement::Emit(write) | Statement::Scatter(write) => {
+                write.reached.iter().chain([&write.position, &write.value]).for_each(|expr| expr.walk(visit));
+            }
+            Statement::Loop { count, body, .. } => {
+                count.walk(visit);
+                body.iter().for_each(|statement| statement.for_each_expr(visit));
+            }
+        }
+    }
+}
+
+impl Expr {
+    fn walk<'s>(&'s self, visit: &mut impl FnMut(&'s Expr)) {
+        visit(self);
+        if let Form::Apply(_, operands) = &self.form {
+            operands.iter().for_each(|operand| operand.walk(visit));
+        }
+    }
+}
+
 /// An expression in some language.
 pub struct Spelled<Code> {
     pub code: Code,
@@ -107,20 +136,18 @@ pub fn unsigned(bits: u64) -> String {
 
 /// Lists a schedule. `is_leaf` picks operations that are written out at every use, such as reading a parameter.
 pub fn list(schedule: &Schedule, names: Names, is_leaf: impl Fn(Op) -> bool) -> Vec<Statement> {
-    list_lanes(schedule, names, is_leaf, &Varying::nothing(schedule))
+    let reuses_names = schedule.bindings() > MOST_BINDINGS;
+    Lister::new(schedule, names, is_leaf, &Varying::nothing(schedule), reuses_names).block(&schedule.steps)
 }
 
-/// Lists a schedule in which what varies is a vector. A `Copy` makes a vector of what does not.
+/// Lists a schedule in which what varies is a vector. A `Copy` makes a vector of what does not. Each name is bound once.
 pub fn list_lanes(
     schedule: &Schedule,
     names: Names,
     is_leaf: impl Fn(Op) -> bool,
     varying: &Varying,
 ) -> Vec<Statement> {
-    let variables = schedule.variables.iter().map(|_| State::default()).collect();
-    let mut lister = Lister { schedule, varying, names, is_leaf, variables, spare: Vec::new(), blocks: 0 };
-    lister.count_uses(&schedule.steps, 0);
-    lister.block(&schedule.steps)
+    Lister::new(schedule, names, is_leaf, varying, false).block(&schedule.steps)
 }
 
 /// What is known of one variable.
@@ -168,13 +195,22 @@ struct Lister<'s, F> {
     varying: &'s Varying,
     names: Names,
     is_leaf: F,
+    reuses_names: bool,
     variables: Vec<State>,
     /// Variables of the current block whose values are dead, and whose names are free.
     spare: Vec<usize>,
     blocks: usize,
 }
 
-impl<F: Fn(Op) -> bool> Lister<'_, F> {
+impl<'s, F: Fn(Op) -> bool> Lister<'s, F> {
+    fn new(schedule: &'s Schedule, names: Names, is_leaf: F, varying: &'s Varying, reuses_names: bool) -> Self {
+        let variables = schedule.variables.iter().map(|_| State::default()).collect();
+        let mut lister =
+            Lister { schedule, varying, names, is_leaf, reuses_names, variables, spare: Vec::new(), blocks: 0 };
+        lister.count_uses(&schedule.steps, 0);
+        lister
+    }
+
     fn count_uses(&mut self, steps: &[Step], block: usize) {
         for step in steps {
             match step {
@@ -270,13 +306,10 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
             return None;
         }
         let value = self.apply(target, op, operands);
-        if !self.reuses_names() {
+        if !self.reuses_names {
             return Some(Statement::Let { name: self.name(target), mutable: false, value });
         }
-        let is_alike = |&spare: &usize| {
-            self.schedule.variables[spare].ty == declared.ty && self.varying.variable(spare) == value.varies
-        };
-        if let Some(found) = self.spare.iter().rposition(is_alike) {
+        if let Some(found) = self.spare.iter().rposition(|&spare| self.schedule.variables[spare].ty == declared.ty) {
             let name = self.variables[self.spare.remove(found)].name.clone();
             self.variables[target].name = name.clone();
             return Some(Statement::Assign { name, value });
@@ -291,10 +324,6 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
             Operand::Variable(variable) => self.variables[variable].pending.as_ref().map_or(0, |pending| pending.size),
             Operand::Constant(_) => 0,
         }
-    }
-
-    fn reuses_names(&self) -> bool {
-        self.schedule.bindings() > MOST_BINDINGS
     }
 
     fn name(&mut self, variable: usize) -> String {
@@ -329,7 +358,6 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
             Operand::Constant(number) => return Expr { ty: number.ty(), varies: false, form: Form::Constant(number) },
             Operand::Variable(variable) => variable,
         };
-        let reuses = self.reuses_names();
         let state = &mut self.variables[variable];
         if let Some(op) = state.leaf {
             return self.apply(variable, op, &[]);
@@ -338,7 +366,7 @@ impl<F: Fn(Op) -> bool> Lister<'_, F> {
             return self.apply(variable, pending.op, &pending.operands);
         }
         state.uses -= 1;
-        if reuses && state.uses == 0 && !state.pinned {
+        if self.reuses_names && state.uses == 0 && !state.pinned {
             self.spare.push(variable);
         }
         self.typed_as(variable, Form::Name(self.variables[variable].name.clone()))

@@ -85,9 +85,10 @@ impl CpuCode {
 
     /// The loops for one row at a time. They gain too little from AVX-512 to be compiled for it.
     pub const fn one_lane<K: Compiled>() -> CpuCode {
+        #[cfg(target_arch = "x86_64")]
+        let fused = avx2::<K, vector::OneFusedLane, 1>;
         #[cfg(not(target_arch = "x86_64"))]
-        use portable as avx2;
-        let fused = avx2::<K, OneLane, 1>;
+        let fused = portable::<K, OneLane, 1>;
         CpuCode { lanes: 1, portable: portable::<K, OneLane, 1>, avx2: fused, avx512: fused }
     }
 }

@@ -4,7 +4,6 @@ use crate::base::number::Scalar;
 use crate::base::signature::{Access, Axes};
 use crate::graph::{Binary, Op};
 use crate::kernel::Kernel;
-use crate::kernel::library::Library;
 use crate::schedule::{Schedule, Step, Varying};
 
 /// The rows in a tile of vector code. The runtime has the same number.
@@ -80,7 +79,7 @@ impl Lanes {
             Lanes::One => "rt::CpuCode::one_lane::<Code>()".into(),
             Lanes::Vectors(varying) => {
                 let row = &kernel.staged.row;
-                let steps = inlined_steps(&kernel.library, row);
+                let steps = kernel.library.inlined_size(row);
                 // A block's width must be a multiple of the lanes.
                 let may_double =
                     !kernel.is_block() && steps <= MOST_DOUBLED_STEPS && 2 * tile_bytes(kernel) <= MOST_TILE_BYTES;
@@ -119,7 +118,7 @@ impl Work {
                 Step::Let { op: Op::Load(_), operands, .. } if varying.operand(operands[0]) => self.gathers += times,
                 &Step::Let { target, op, .. } if varying.variable(target) => {
                     let operations = match op {
-                        Op::Call(function) => inlined_steps(&kernel.library, &kernel.library.functions[&function].body),
+                        Op::Call(function) => kernel.library.inlined_size(&kernel.library.functions[&function].body),
                         Op::Fma { .. } | Op::Binary(Binary::Div) => 2,
                         Op::Binary(_) | Op::Unary(_) => 1,
                         _ => 0,
@@ -190,17 +189,6 @@ fn plain(kernel: &Kernel) -> Lanes {
     // around a light row, and then might not vectorise it.
     let narrow = if kernel.library.cost(&kernel.staged.row) >= HEAVY { wide.div_ceil(2) } else { wide };
     Lanes::Plain { wide, narrow }
-}
-
-/// The size of a schedule's code once its calls are inlined.
-fn inlined_steps(library: &Library, schedule: &Schedule) -> usize {
-    let mut steps = schedule.size();
-    schedule.for_each_op(&mut |op, _, _| {
-        if let Op::Call(function) = op {
-            steps += inlined_steps(library, &library.functions[&function].body);
-        }
-    });
-    steps
 }
 
 /// Whether nothing about any write to a slot that the lanes share varies.

@@ -6,7 +6,6 @@ use super::Simd;
 
 macro_rules! with_features {
     ($function:item) => {
-        #[inline]
         #[target_feature(enable = "avx2,fma,f16c")]
         $function
     };
@@ -46,6 +45,8 @@ impl Simd for Avx2 {
     unsafe fn new() -> Self {
         Avx2(())
     }
+
+    apart!();
 
     methods! {
         fn mask(_: Avx2, condition: bool) -> Mask {
@@ -105,6 +106,7 @@ impl Simd for Avx2 {
 }
 
 with_features! {
+    #[inline]
     fn halves(register: __m256i) -> [__m128i; 2] {
         [_mm256_castsi256_si128(register), _mm256_extracti128_si256::<1>(register)]
     }
@@ -112,6 +114,7 @@ with_features! {
 
 with_features! {
     /// The low 32 bits of each lane.
+    #[inline]
     fn low_words([low, high]: [__m256i; 2]) -> __m256i {
         let interleaved = _mm256_shuffle_ps::<0b10_00_10_00>(_mm256_castsi256_ps(low), _mm256_castsi256_ps(high));
         _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_castps_si256(interleaved))
@@ -120,6 +123,7 @@ with_features! {
 
 with_features! {
     /// Converts each half of an integer exactly, so that their sum rounds once. `sign` is its high half's sign bit, or 0.
+    #[inline]
     fn to_f64(numbers: __m256i, sign: u64) -> __m256d {
         let high_bits = HIGH_HALF_EXPONENT | sign;
         let high = _mm256_xor_si256(_mm256_srli_epi64::<32>(numbers), _mm256_set1_epi64x(high_bits as i64));
@@ -130,24 +134,28 @@ with_features! {
 }
 
 with_features! {
+    #[inline]
     fn wide_mask(wide: [__m256i; 2]) -> Mask {
         Mask { wide, narrow: [low_words(wide)] }
     }
 }
 
 with_features! {
+    #[inline]
     fn narrow_mask(narrow: [__m256i; 1]) -> Mask {
         Mask { wide: each!([0 1] _mm256_cvtepi32_epi64, halves(narrow[0])), narrow }
     }
 }
 
 with_features! {
+    #[inline]
     fn not(a: __m256i) -> __m256i {
         _mm256_xor_si256(a, _mm256_set1_epi32(-1))
     }
 }
 
 with_features! {
+    #[inline]
     fn lt_u64(a: __m256i, b: __m256i) -> __m256i {
         let sign = _mm256_set1_epi64x(i64::MIN);
         _mm256_cmpgt_epi64(_mm256_xor_si256(b, sign), _mm256_xor_si256(a, sign))
@@ -155,6 +163,7 @@ with_features! {
 }
 
 with_features! {
+    #[inline]
     fn le_u32(a: __m256i, b: __m256i) -> __m256i {
         _mm256_cmpeq_epi32(_mm256_min_epu32(a, b), a)
     }
@@ -162,6 +171,7 @@ with_features! {
 
 with_features! {
     /// The low 64 bits of a product, from three products of 32-bit halves.
+    #[inline]
     fn mul_u64(a: __m256i, b: __m256i) -> __m256i {
         let high_by_low = _mm256_mul_epu32(_mm256_srli_epi64::<32>(a), b);
         let low_by_high = _mm256_mul_epu32(a, _mm256_srli_epi64::<32>(b));
@@ -170,6 +180,7 @@ with_features! {
 }
 
 with_features! {
+    #[inline]
     fn shr_i64(a: __m256i, amount: __m256i) -> __m256i {
         let sign = _mm256_cmpgt_epi64(_mm256_setzero_si256(), a);
         _mm256_xor_si256(_mm256_srlv_epi64(_mm256_xor_si256(a, sign), amount), sign)
@@ -177,12 +188,14 @@ with_features! {
 }
 
 with_features! {
+    #[inline]
     fn select_f64(mask: __m256i, a: __m256d, b: __m256d) -> __m256d {
         _mm256_blendv_pd(b, a, _mm256_castsi256_pd(mask))
     }
 }
 
 with_features! {
+    #[inline]
     fn select_f32(mask: __m256i, a: __m256, b: __m256) -> __m256 {
         _mm256_blendv_ps(b, a, _mm256_castsi256_ps(mask))
     }

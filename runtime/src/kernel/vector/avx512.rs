@@ -6,7 +6,6 @@ use super::Simd;
 
 macro_rules! with_features {
     ($function:item) => {
-        #[inline]
         #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512dq,avx512vl,avx512bw")]
         $function
     };
@@ -40,6 +39,8 @@ impl Simd for Avx512 {
     unsafe fn new() -> Self {
         Avx512(())
     }
+
+    apart!();
 
     methods! {
         fn mask(_: Avx512, condition: bool) -> Mask { mask([u8::from(condition).wrapping_neg()]) }

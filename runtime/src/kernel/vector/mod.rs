@@ -28,6 +28,8 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 pub use element::Element;
 #[cfg(target_arch = "aarch64")]
 pub(crate) use neon::Neon as Baseline;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use one_lane::OneFusedLane;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) use one_lane::OneLane as Baseline;
 pub use one_lane::OneLane;
@@ -64,6 +66,9 @@ pub trait Simd: Copy {
     ///
     /// The processor must have this instruction set.
     unsafe fn new() -> Self;
+
+    /// Runs an `#[inline(always)]` closure as a function of its own, which is compiled for this instruction set.
+    fn apart(self, part: impl FnOnce());
 
     /// The same condition in every lane.
     fn mask(self, condition: bool) -> Self::Mask;
@@ -133,7 +138,13 @@ pub trait Mask:
         a.where_or(self, b)
     }
 
-    /// The same choice between two masks.
+    /// `a` where it holds, and zero elsewhere. Every guarded derivative is one of these.
+    #[inline]
+    fn keep<V: Vector<Mask = Self>>(self, a: V) -> V {
+        a.where_or_zero(self)
+    }
+
+    /// [`select`](Self::select) between two masks.
     #[inline(always)]
     fn select_mask(self, a: Self, b: Self) -> Self {
         (self & a) | (!self & b)
@@ -153,6 +164,8 @@ pub unsafe trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Ou
 
     /// This vector where `mask` holds, and `otherwise` elsewhere.
     fn where_or(self, mask: Self::Mask, otherwise: Self) -> Self;
+    /// This vector where `mask` holds, and zero elsewhere.
+    fn where_or_zero(self, mask: Self::Mask) -> Self;
     /// `==`.
     fn eq(self, other: Self) -> Self::Mask;
     /// `<`.

@@ -6,7 +6,6 @@ use super::{Operations, Simd};
 
 macro_rules! with_features {
     ($function:item) => {
-        #[inline]
         #[target_feature(enable = "neon")]
         $function
     };
@@ -42,6 +41,8 @@ impl Simd for Neon {
     unsafe fn new() -> Self {
         Neon(())
     }
+
+    apart!();
 
     methods! {
         fn mask(_: Neon, condition: bool) -> Mask { narrow_mask([vdupq_n_u32(u32::from(condition).wrapping_neg())]) }
@@ -88,12 +89,14 @@ impl Simd for Neon {
 
 with_features! {
     /// The low 32 bits of each lane.
+    #[inline]
     fn low_words([low, high]: [uint64x2_t; 2]) -> uint32x4_t {
         vmovn_high_u64(vmovn_u64(low), high)
     }
 }
 
 with_features! {
+    #[inline]
     fn extend_sign(numbers: uint32x4_t) -> [uint64x2_t; 2] {
         let numbers = vreinterpretq_s32_u32(numbers);
         [vreinterpretq_u64_s64(vmovl_s32(vget_low_s32(numbers))), vreinterpretq_u64_s64(vmovl_high_s32(numbers))]
@@ -101,12 +104,14 @@ with_features! {
 }
 
 with_features! {
+    #[inline]
     fn wide_mask(wide: [uint64x2_t; 2]) -> Mask {
         Mask { wide, narrow: [low_words(wide)] }
     }
 }
 
 with_features! {
+    #[inline]
     fn narrow_mask(narrow: [uint32x4_t; 1]) -> Mask {
         Mask { wide: extend_sign(narrow[0]), narrow }
     }
@@ -114,6 +119,7 @@ with_features! {
 
 with_features! {
     /// NEON has no product of 64-bit lanes.
+    #[inline]
     fn mul_u64(a: uint64x2_t, b: uint64x2_t) -> uint64x2_t {
         let low = vgetq_lane_u64::<0>(a).wrapping_mul(vgetq_lane_u64::<0>(b));
         let high = vgetq_lane_u64::<1>(a).wrapping_mul(vgetq_lane_u64::<1>(b));

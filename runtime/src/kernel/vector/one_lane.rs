@@ -5,9 +5,52 @@ use std::num::Wrapping;
 
 use super::{Float, Integer, Mask, Operations, Simd, Vector};
 
-/// The instruction set of a tile of one row.
+/// The instruction set of a tile of one row. `P` is what its code is compiled for.
 #[derive(Clone, Copy, Debug)]
-pub struct OneLane;
+pub struct OneLane<P = Portable>(P);
+
+/// One lane, with fused multiply-adds.
+#[cfg(target_arch = "x86_64")]
+pub(crate) type OneFusedLane = OneLane<super::Avx2>;
+
+/// The compilation target's baseline.
+#[derive(Clone, Copy, Debug)]
+pub struct Portable;
+
+/// The parts of [`Simd`] that even scalar code needs.
+pub trait Processor: Copy {
+    /// # Safety
+    ///
+    /// As for [`Simd::new`].
+    unsafe fn assume() -> Self;
+
+    fn run_apart(self, part: impl FnOnce());
+}
+
+impl Processor for Portable {
+    #[inline(always)]
+    unsafe fn assume() -> Self {
+        Portable
+    }
+
+    #[inline(never)]
+    fn run_apart(self, part: impl FnOnce()) {
+        part()
+    }
+}
+
+impl<S: Simd> Processor for S {
+    #[inline(always)]
+    unsafe fn assume() -> Self {
+        // SAFETY: the caller vouches for the processor.
+        unsafe { S::new() }
+    }
+
+    #[inline(always)]
+    fn run_apart(self, part: impl FnOnce()) {
+        self.apart(part)
+    }
+}
 
 /// Methods that an optimised build inlines before it does anything else.
 macro_rules! inline {
@@ -17,7 +60,7 @@ macro_rules! inline {
     )*};
 }
 
-impl Simd for OneLane {
+impl<P: Processor> Simd for OneLane<P> {
     const LANES: usize = 1;
 
     type Mask = bool;
@@ -27,7 +70,11 @@ impl Simd for OneLane {
     type U32 = Wrapping<u32>;
 
     inline! {
-        unsafe fn new() -> Self { OneLane }
+        unsafe fn new() -> Self {
+            // SAFETY: the caller vouches for the processor.
+            OneLane(unsafe { P::assume() })
+        }
+        fn apart(self, part: impl FnOnce()) { self.0.run_apart(part) }
 
         fn mask(self, condition: bool) -> bool { condition }
         fn f64(self, number: f64) -> f64 { number }
@@ -76,6 +123,7 @@ macro_rules! vector {
 
             inline! {
                 fn where_or(self, mask: bool, otherwise: Self) -> Self { select_unpredictable(mask, self, otherwise) }
+                fn where_or_zero(self, mask: bool) -> Self { select_unpredictable(mask, self, Self::default()) }
                 fn eq(self, other: Self) -> bool { self == other }
                 fn lt(self, other: Self) -> bool { self < other }
                 fn le(self, other: Self) -> bool { self <= other }

@@ -11,12 +11,30 @@ macro_rules! methods {
         #[inline]
         fn $name(self $(, $parameter: $ty)*) -> $result {
             with_features! {
+                #[inline]
                 fn inner($this: $this_ty $(, $parameter: $ty)*) -> $result $body
             }
             // SAFETY: `self` exists, so the processor has its instructions.
             unsafe { inner(self $(, $parameter)*) }
         }
     )*};
+}
+
+/// [`Simd::apart`](super::Simd::apart).
+macro_rules! apart {
+    () => {
+        #[inline(always)]
+        fn apart(self, part: impl FnOnce()) {
+            with_features! {
+                #[inline(never)]
+                fn run(part: impl FnOnce()) {
+                    part()
+                }
+            }
+            // SAFETY: `self` exists, so the processor has its instructions.
+            unsafe { run(part) }
+        }
+    };
 }
 
 /// An array with the result of a function for each of some registers. The operands are arrays of registers.
@@ -86,6 +104,11 @@ macro_rules! vector {
             methods! {
                 fn where_or(a: $vector, mask: Mask, b: $vector) -> $vector {
                     $vector(each!($registers $select, mask.$registers_of, a.0, b.0))
+                }
+                fn where_or_zero(a: $vector, mask: Mask) -> $vector {
+                    // SAFETY: any bits are a vector.
+                    let zeros = unsafe { std::mem::zeroed::<$vector>() };
+                    $vector(each!($registers $select, mask.$registers_of, a.0, zeros.0))
                 }
                 fn eq(a: $vector, b: $vector) -> Mask { $mask(each!($registers $eq, a.0, b.0)) }
                 fn lt(a: $vector, b: $vector) -> Mask { $mask(each!($registers $lt, a.0, b.0)) }

@@ -30,7 +30,8 @@ const BITS: [u64; 19] = [
 
 #[test]
 fn every_instruction_set_agrees_with_scalar_rust() {
-    check_both::<OneLane, 1, 2>(OneLane);
+    // SAFETY: it asks nothing of the processor.
+    check_both::<OneLane, 1, 2>(unsafe { OneLane::new() });
     #[cfg(target_arch = "aarch64")]
     // SAFETY: every AArch64 processor has NEON.
     check_both::<_, 4, 8>(unsafe { super::Baseline::new() });
@@ -75,6 +76,8 @@ fn expect<S: Simd, T: Element + Debug, const N: usize>(simd: S, got: T::Vector<S
 fn expect_mask<S: Simd, const N: usize>(simd: S, got: S::Mask, wanted: [bool; N]) {
     assert_eq!(from_fn(|lane| got.bits() >> lane & 1 != 0), wanted);
     assert_eq!(got.any(), wanted.contains(&true));
+    expect(simd, got.keep(simd.f64(1.0)), wanted.map(f64::from));
+    expect(simd, got.keep(simd.u32(1)), wanted.map(u32::from));
     expect(simd, got.select(simd.u64(1), simd.u64(0)), wanted.map(u64::from));
     expect(simd, got.select(simd.u32(1), simd.u32(0)), wanted.map(u32::from));
     expect(simd, got.select(simd.f64(1.0), simd.f64(0.0)), wanted.map(f64::from));

@@ -45,6 +45,11 @@ impl<S: Simd> Simd for Twice<S> {
         unsafe { Twice(S::new(), S::new()) }
     }
 
+    #[inline(always)]
+    fn apart(self, part: impl FnOnce()) {
+        self.0.apart(part)
+    }
+
     both_halves! {
         fn mask(bool) -> Self::Mask;
         fn f64(f64) -> Self::F64;
@@ -106,6 +111,7 @@ unsafe impl<V: Vector> Vector for Twice<V> {
 
     each_half! {
         fn where_or(mask: Self::Mask, otherwise: Self) -> Self;
+        fn where_or_zero(mask: Self::Mask) -> Self;
         fn eq(other: Self) -> Self::Mask;
         fn lt(other: Self) -> Self::Mask;
         fn le(other: Self) -> Self::Mask;

@@ -1,7 +1,7 @@
 //! The expressions of a Rust function, and how those on single numbers are spelled.
 
 use proc_macro2::{Literal, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 
 use super::Body;
 use crate::base::number::{Number, Scalar};
@@ -39,7 +39,7 @@ impl Body<'_> {
 
     pub(super) fn spell(&self, expr: &Expr) -> Spelled<TokenStream> {
         let (op, operands) = match &expr.form {
-            Form::Name(name) => return Spelled::tight(ident(name).into_token_stream()),
+            Form::Name(name) => return Spelled::tight(self.variable(name)),
             Form::Constant(number) => {
                 return Spelled { code: constant(*number, false), is_tight: !number.to_f64().is_sign_negative() };
             }

@@ -11,16 +11,16 @@ use crate::print::listing::{Expr, Statement};
 use crate::print::rust::ident;
 
 impl Body<'_> {
-    pub(super) fn repeat(&self, counter: &str, count: &Expr, descending: bool, body: &[Statement]) -> TokenStream {
+    pub(super) fn repeat(&self, name: &str, count: &Expr, descending: bool, body: &[Statement]) -> TokenStream {
         let lanes_stop = matches!(body.last(), Some(Statement::BreakIf(stop)) if stop.varies);
-        let counter = ident(counter);
+        let counter = ident(name);
         if !count.varies && !lanes_stop {
             let iterations = range(self.operand(count), descending);
-            let body = self.block(body);
+            let body = Body { divergent_loop: None, ..*self }.block(body);
             return quote!(for #counter in #iterations { #body });
         }
 
-        let counts = format_ident!("rj_counts_{counter}");
+        let counts = counts(name);
         let mut first_counts = self.vector(count);
         if self.is_masked {
             first_counts = quote!(running.select(#first_counts, simd.u64(0)));
@@ -33,30 +33,42 @@ impl Body<'_> {
             },
             false => quote!(let running = simd.running(#counter, #counts);),
         };
-        let masked = Body { is_masked: true, ..*self };
-        let body = body.iter().map(|statement| masked.in_divergent_loop(statement, &counts));
+        let body = Body { is_masked: true, divergent_loop: Some(name), ..*self }.block(body);
         let mutable = lanes_stop.then(|| quote!(mut));
         quote! {
             let #mutable #counts = #first_counts;
-            for #counter in #iterations { #running #(#body)* }
+            for #counter in #iterations { #running #body }
         }
     }
 
-    /// A statement that is directly in a divergent loop. A lane stops by setting its count to 0.
-    fn in_divergent_loop(&self, statement: &Statement, counts: &Ident) -> TokenStream {
-        match statement {
-            Statement::Carry { name, value } => {
-                let name = ident(name);
-                let next = self.choose(quote!(running), value.ty, self.vector(value), quote!(#name));
-                quote!(#name = #next;)
-            }
-            Statement::BreakIf(stop) if stop.varies => {
+    /// Gives a carried variable its next value.
+    pub(super) fn carry(&self, name: &str, value: &Expr) -> TokenStream {
+        let name = ident(name);
+        let next = match self.divergent_loop {
+            Some(_) => self.choose(quote!(running), value.ty, self.vector(value), quote!(#name)),
+            None => self.expr(value),
+        };
+        quote!(#name = #next;)
+    }
+
+    /// Ends the innermost loop if a condition holds. One lane stops by setting its count to 0.
+    pub(super) fn stop(&self, stop: &Expr) -> TokenStream {
+        match self.divergent_loop.filter(|_| stop.varies).map(counts) {
+            Some(counts) => {
                 let stop = self.operand(stop);
                 quote!(#counts = #stop.select(simd.u64(0), #counts);)
             }
-            _ => self.statement(statement),
+            None => {
+                let stop = self.expr(stop);
+                quote!(if #stop { break; })
+            }
         }
     }
+}
+
+/// The vector with each lane's count, for the loop that has this counter.
+fn counts(counter: &str) -> Ident {
+    format_ident!("rj_counts_{counter}")
 }
 
 fn range(count: TokenStream, descending: bool) -> TokenStream {

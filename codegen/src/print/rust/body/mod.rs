@@ -2,7 +2,10 @@
 
 mod expressions;
 mod loops;
+mod parts;
 mod vectors;
+
+use std::cell::RefCell;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -20,7 +23,12 @@ use crate::print::names::Parameters;
 use crate::schedule::{Schedule, Varying};
 pub use expressions::constant;
 use expressions::is_typed;
+use parts::Kept;
 pub use vectors::vector_type;
+
+/// Vector code of more steps than this, with calls inlined, is cut into parts.
+const MOST_STEPS: usize = 3000;
+const MOST_STEPS_WITH_BRANCHES: usize = 1000;
 
 /// Prints one function.
 #[derive(Clone, Copy)]
@@ -34,6 +42,13 @@ pub struct Body<'a> {
     has_vectors: bool,
     /// Whether the statements are in a divergent loop, where the mask `running` has the lanes that they are for.
     is_masked: bool,
+    /// The counter of the innermost loop, if that is divergent.
+    divergent_loop: Option<&'a str>,
+    /// Present if the function is cut into parts.
+    kept: Option<&'a RefCell<Kept>>,
+    is_in_part: bool,
+    /// Whether it may branch freely. The compiler's time grows as the product of a function's branches and its values.
+    is_short: bool,
 }
 
 impl<'a> Body<'a> {
@@ -43,17 +58,31 @@ impl<'a> Body<'a> {
         parameters: &'a Parameters,
         results: &'a Results,
     ) -> Self {
-        Body { library, kernel, parameters, results, has_vectors: false, is_masked: false }
+        Body {
+            library,
+            kernel,
+            parameters,
+            results,
+            has_vectors: false,
+            is_masked: false,
+            divergent_loop: None,
+            kept: None,
+            is_in_part: false,
+            is_short: true,
+        }
     }
 
     /// Scalar code.
     pub fn print(&self, schedule: &Schedule) -> TokenStream {
-        self.print_with(schedule, &Varying::nothing(schedule))
+        self.block(&listing::list(schedule, self.parameters.names.clone(), is_leaf))
     }
 
     /// Code in which what varies is a vector of the instruction set `simd`.
     pub fn print_vectors(&self, schedule: &Schedule, varying: &Varying) -> TokenStream {
-        Body { has_vectors: true, ..*self }.print_with(schedule, varying)
+        let is_long = schedule.bindings() > listing::MOST_BINDINGS || self.library.inlined_size(schedule) > MOST_STEPS;
+        let body = Body { has_vectors: true, is_short: schedule.size() <= MOST_STEPS_WITH_BRANCHES, ..*self };
+        let statements = listing::list_lanes(schedule, self.parameters.names.clone(), is_leaf, varying);
+        if is_long && self.kernel.is_some() { body.function_in_parts(&statements) } else { body.block(&statements) }
     }
 
     /// A kernel's row for every lane.
@@ -63,11 +92,6 @@ impl<'a> Body<'a> {
         }
         let statements = self.print(row);
         quote!(for lane in 0..N { #statements })
-    }
-
-    fn print_with(&self, schedule: &Schedule, varying: &Varying) -> TokenStream {
-        let is_leaf = |op| matches!(op, Op::Input { .. } | Op::Len(_) | Op::Capacity(_) | Op::Rehearsal);
-        self.block(&listing::list_lanes(schedule, self.parameters.names.clone(), is_leaf, varying))
     }
 
     fn argument(&self, position: u32) -> Option<&Argument> {
@@ -87,7 +111,10 @@ impl<'a> Body<'a> {
     }
 
     fn block(&self, statements: &[Statement]) -> TokenStream {
-        statements.iter().map(|statement| self.statement(statement)).collect()
+        match self.kept {
+            Some(kept) if !self.is_in_part => self.in_parts(statements, kept),
+            _ => statements.iter().map(|statement| self.statement(statement)).collect(),
+        }
     }
 
     fn statement(&self, statement: &Statement) -> TokenStream {
@@ -101,7 +128,8 @@ impl<'a> Body<'a> {
                 let value = self.expr(value);
                 quote!(let #mutable #name #annotation = #value;)
             }
-            Statement::Assign { name, value } | Statement::Carry { name, value } => {
+            Statement::Carry { name, value } => self.carry(name, value),
+            Statement::Assign { name, value } => {
                 let name = ident(name);
                 let value = self.expr(value);
                 quote!(#name = #value;)
@@ -127,10 +155,7 @@ impl<'a> Body<'a> {
                 };
                 self.if_reached(write, effect)
             }
-            Statement::BreakIf(condition) => {
-                let condition = self.expr(condition);
-                quote!(if #condition { break; })
-            }
+            Statement::BreakIf(stop) => self.stop(stop),
             Statement::Loop { counter, count, descending, body } => self.repeat(counter, count, *descending, body),
         }
     }
@@ -203,4 +228,9 @@ impl<'a> Body<'a> {
             }
         }
     }
+}
+
+/// Whether an operation is written out at every use.
+fn is_leaf(op: Op) -> bool {
+    matches!(op, Op::Input { .. } | Op::Len(_) | Op::Capacity(_) | Op::Rehearsal)
 }

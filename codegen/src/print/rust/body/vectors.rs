@@ -102,11 +102,16 @@ impl Body<'_> {
                 Spelled::tight(quote!(#a.mul_add(#b, #c)))
             }
             // A branch on what all lanes share takes no vector unit, where making a mask of it takes several.
-            Op::Select if !operands[0].varies => {
+            Op::Select if !operands[0].varies && self.is_short => {
                 let condition = self.expr(&operands[0]);
                 let a = self.vector(&operands[1]);
                 let b = self.vector(&operands[2]);
                 Spelled::loose(quote!(if #condition { #a } else { #b }))
+            }
+            Op::Select if ty != Scalar::Bool && is_zero(&operands[2]) => {
+                let mask = first();
+                let kept = self.vector(&operands[1]);
+                Spelled::tight(quote!(#mask.keep(#kept)))
             }
             Op::Select => match extreme(operands).filter(|_| ty.is_float()) {
                 Some(extreme) => self.method(extreme, &operands[1..]),
@@ -365,6 +370,10 @@ fn extreme(operands: &[Expr]) -> Option<&'static str> {
 fn splat(ty: Scalar, number: TokenStream) -> TokenStream {
     let method = ident(if ty == Scalar::Bool { "mask" } else { lane_type(ty).name() });
     quote!(simd.#method(#number))
+}
+
+fn is_zero(expr: &Expr) -> bool {
+    matches!(expr.form, Form::Constant(number) if number.to_bits() == 0)
 }
 
 fn all_ones(ty: Scalar) -> TokenStream {
