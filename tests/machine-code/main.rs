@@ -63,8 +63,8 @@ fn a_row_in_parts_has_the_bits_of_the_interpreter() {
     let wanted: Vec<Number> = x.iter().zip(&steps).map(|row| interpret(row).unwrap()[0][0]).collect();
     for &path in CpuPath::available() {
         let device = Device::builder().policy(Policy::Off).cpu_path(path).threads(1).build().unwrap();
-        let got = long::Inputs { x: &x, steps: &steps }.order0(&device).unwrap().value;
-        assert_eq!(got.iter().map(|&value| Number::from(value)).collect::<Vec<_>>(), wanted, "{path}");
+        let got = long::Inputs { x: &x, steps: &steps }.order0(&device).unwrap();
+        assert_eq!(got.value.iter().map(|&value| Number::from(value)).collect::<Vec<_>>(), wanted, "{path}");
     }
 }
 

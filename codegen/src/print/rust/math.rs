@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::body::{Body, constant, vector_type};
 use super::lanes::Lanes;
-use super::{ident, index, items, value_type};
+use super::{ident, index, items, storage, value_type};
+use crate::base::number::{Number, Scalar};
 use crate::graph::Op;
 use crate::kernel::library::Library;
 use crate::kernel::{Kernel, Program};
@@ -74,14 +75,19 @@ impl Version {
 fn table(library: &Library, number: u32) -> TokenStream {
     let table = &library.tables[number as usize];
     let name = format_ident!("TABLE_{number}");
-    let ty = value_type(table.numbers[0].ty());
+    let ty = storage(table.numbers[0].ty());
     let len = index(table.numbers.len() / table.width);
     let width = index(table.width);
     let entries = table.numbers.chunks(table.width).map(|entry| {
-        let numbers = entry.iter().map(|&number| constant(number, false));
+        let numbers = entry.iter().map(|&number| constant(stored(number), false));
         quote!([#(#numbers),*])
     });
     quote!(pub static #name: [[#ty; #width]; #len] = [#(#entries),*];)
+}
+
+/// A `bool` in memory is a byte.
+fn stored(number: Number) -> Number {
+    if number.ty() == Scalar::Bool { Number::from_bits(Scalar::U8, number.to_bits()) } else { number }
 }
 
 fn function(library: &Library, version: Version) -> TokenStream {

@@ -139,7 +139,7 @@ impl Body<'_> {
             Op::Lookup(table) => {
                 let table = self.in_math(&format!("TABLE_{table}"));
                 let at = all();
-                Spelled::tight(quote!(rt::look_up(&#table, #(#at),*)))
+                loaded(quote!(rt::look_up(&#table, #(#at),*)))
             }
             Op::Call(function) => {
                 let function = self.in_math(&self.library.functions[&function].name);
