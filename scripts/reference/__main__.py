@@ -7,7 +7,7 @@ one JSON object: the counts, and the disagreements. tests/conformance/random run
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import combinations_with_replacement, product
 from math import prod
@@ -18,7 +18,7 @@ from .boundary import Fields, exactly
 from .directions import direction
 from .jets import FORMATS, Jet, Term, Undecided
 from .machine import Refused
-from .runs import Program, Results
+from .runs import Program, Results, Variables
 
 # The bound charges one rounding to each operation. A derivative takes a few for each, such as 1/b and two products.
 ROUNDINGS = 4
@@ -62,13 +62,14 @@ def judge(program: Program, row: dict[str, Any], counts: Counter[str]) -> Iterat
             yield from (f"in {kernel['name']}, {fault}" for fault in judge_kernel(results, variables, kernel, counts))
 
 
-def judge_kernel(results: Results, variables: int, kernel: Kernel, counts: Counter[str]) -> Iterator[str]:
+def judge_kernel(results: Results, variables: Variables, kernel: Kernel, counts: Counter[str]) -> Iterator[str]:
     """The result and the updates, and then each record. A contraction and `dense` give derivatives but no values."""
-    has_values = kernel["name"].startswith(("order", "partials"))
+    has_values = kernel["name"].startswith(("order", "partials", "vector_jacobian"))
     directions = [list(map(exactly, numbers)) for numbers in kernel["added"].values()]
-    outputs = kernel["outputs"]
+    outputs = [output for output in kernel["outputs"] if not output["by"]]
+    yield from judge_by_argument(kernel, results.value, variables, counts)
     yield from judge_values(outputs, (results.value if has_values else []) + results.updates, counts)
-    yield from judge_partials(outputs, results.value, variables, directions, counts)
+    yield from judge_partials(outputs, results.value, variables.count, directions, counts)
 
     count = len(results.records)
     for output in kernel["records"]:
@@ -79,7 +80,7 @@ def judge_kernel(results: Results, variables: int, kernel: Kernel, counts: Count
         outputs = [it | {"numbers": it["numbers"][number * it["width"] :][: it["width"]]} for it in kernel["records"]]
         counts["records"] += 1
         yield from judge_values(outputs, record if has_values else [], counts)
-        yield from judge_partials(outputs, record, variables, directions, counts)
+        yield from judge_partials(outputs, record, variables.count, directions, counts)
 
 
 def judge_values(outputs: list[Output], fields: Fields, counts: Counter[str]) -> Iterator[str]:
@@ -95,7 +96,7 @@ def judge_partials(
     outputs: list[Output], fields: Fields, variables: int, directions: list[list[Decimal]], counts: Counter[str]
 ) -> Iterator[str]:
     """An entry that is not stored must be zero."""
-    floats = [number for numbers in fields for number in numbers if isinstance(number, Jet)]
+    floats = floats_of(fields)
     for output in outputs:
         if output["entries"] is None:
             continue
@@ -103,6 +104,51 @@ def judge_partials(
         for entry in stored if output["rank"] is None else every_entry(len(floats), variables, output["rank"]):
             want = contracted(floats[entry[0]], entry[1:], directions)
             yield from compare(f"`{output['name']}`{entry}", stored.get(entry, "0"), want, output["type"], counts)
+
+
+def judge_by_argument(kernel: Kernel, fields: Fields, variables: Variables, counts: Counter[str]) -> Iterator[str]:
+    """These are dense, with an axis over the result's floats and then the shape of each argument."""
+    floats = floats_of(fields)
+    outputs = [output for output in kernel["outputs"] if output["by"]]
+    if not outputs:
+        return
+    differentiated = [field for field, numbers in enumerate(variables.of_field) if numbers]
+    if kernel["name"].startswith("order"):
+        ranks = list(range(1, int(kernel["name"].removeprefix("order")) + 1))
+    else:
+        ranks = [1 if kernel["name"] in ("vector_jacobian", "hessian_vector") else 2]
+    wanted = [by for rank in ranks for by in combinations_with_replacement(differentiated, rank)]
+    if sorted(wanted) != sorted(tuple(sorted(output["by"])) for output in outputs):
+        yield f"the derivatives are {[output['name'] for output in outputs]}"
+
+    for output in outputs:
+        entries = list(product(*(variables.of_field[field] for field in output["by"])))
+        if kernel["name"] == "vector_jacobian":
+            cotangent = [exactly(text) for numbers in kernel["added"].values() for text in numbers]
+            terms = [weighted(zip(cotangent, (jet.partial(by) for jet in floats), strict=True)) for by in entries]
+        else:
+            prefixes = dict.fromkeys(name[:2] for name in kernel["added"])
+            directions = [direction_by_argument(kernel, prefix, variables) for prefix in prefixes]
+            terms = [contracted(jet, by, directions) for jet in floats for by in entries]
+        if len(terms) != len(output["numbers"]):
+            yield f"`{output['name']}` has {len(output['numbers'])} numbers, not {len(terms)}"
+            continue
+        counts["by argument"] += len(terms)
+        for position, (text, want) in enumerate(zip(output["numbers"], terms, strict=True)):
+            yield from compare(f"`{output['name']}`[{position}]", text, want, output["type"], counts)
+
+
+def direction_by_argument(kernel: Kernel, prefix: str, variables: Variables) -> list[Decimal]:
+    """The step of each variable, from an argument such as `u_x` for each field `x`."""
+    steps = [Decimal(0)] * variables.count
+    for name, numbers in zip(kernel["fields"], variables.of_field, strict=True):
+        for number, text in zip(numbers, kernel["added"][prefix + name] if numbers else [], strict=True):
+            steps[number] = exactly(text)
+    return steps
+
+
+def floats_of(fields: Fields) -> list[Jet]:
+    return [number for numbers in fields for number in numbers if isinstance(number, Jet)]
 
 
 def judge_taylor(program: Program, arguments: list[list[str]], kernel: Kernel, counts: Counter[str]) -> Iterator[str]:
@@ -130,11 +176,17 @@ def every_entry(outputs: int, variables: int, rank: int) -> list[tuple[int, ...]
 
 
 def contracted(jet: Jet, by: tuple[int, ...], directions: list[list[Decimal]]) -> Term:
+    def term(picks: tuple[tuple[int, Decimal], ...]) -> tuple[Decimal, Term]:
+        weight = prod((weight for _, weight in picks), start=Decimal(1))
+        return weight, jet.partial([*by, *(index for index, _ in picks)])
+
+    return weighted(map(term, product(*map(enumerate, directions))))
+
+
+def weighted(terms: Iterable[tuple[Decimal, Term]]) -> Term:
     value = Decimal(0)
     magnitude = error = 0.0
-    for picks in product(*map(enumerate, directions)):
-        weight = prod((weight for _, weight in picks), start=Decimal(1))
-        term = jet.partial([*by, *(index for index, _ in picks)])
+    for weight, term in terms:
         value += weight * term.value
         magnitude += abs(float(weight)) * term.magnitude
         error += abs(float(weight)) * term.error

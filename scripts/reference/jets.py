@@ -13,7 +13,8 @@ from typing import NamedTuple
 getcontext().prec = 60
 
 # A monomial is a number: three bits for each variable's power, and its degree above them.
-DEGREE = 96
+MOST_VARIABLES = 160
+DEGREE = 3 * MOST_VARIABLES
 
 
 class Term(NamedTuple):
@@ -78,6 +79,7 @@ class Jet:
 
 
 def monomial(variable: int) -> int:
+    assert variable < MOST_VARIABLES
     return (1 << DEGREE) + (1 << 3 * variable)
 
 
@@ -126,16 +128,18 @@ class Arithmetic:
             return a if a.spoiled else b
         terms: dict[int, Term] = {}
         limit = (self.order + 1) << DEGREE
+        by_degree = sorted(b.terms.items())
         for i, x in a.terms.items():
-            for j, y in b.terms.items():
-                if i + j < limit:
-                    total = terms.get(i + j, ZERO)
-                    value = x.value * y.value
-                    terms[i + j] = Term(
-                        total.value + value if i + j else value,
-                        total.magnitude + x.magnitude * y.magnitude,
-                        total.error + x.magnitude * y.error + x.error * (y.magnitude + y.error),
-                    )
+            for j, y in by_degree:
+                if i + j >= limit:
+                    break
+                total = terms.get(i + j, ZERO)
+                value = x.value * y.value
+                terms[i + j] = Term(
+                    total.value + value if i + j else value,
+                    total.magnitude + x.magnitude * y.magnitude,
+                    total.error + x.magnitude * y.error + x.error * (y.magnitude + y.error),
+                )
         return self.rounded(Jet(terms))
 
     def compose(self, series: Sequence[Term], a: Jet) -> Jet:

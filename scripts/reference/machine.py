@@ -43,7 +43,7 @@ class Return(Exception):
 
 @dataclass
 class Frame:
-    """One call. Arrays, tuples, structs, tables and records are tuples, floats are jets, and the rest are integers."""
+    """One call. Arrays, tuples, structs, tables and `Vec`s are tuples, floats are jets, and the rest are integers."""
 
     declared: dict[str, Any]
     order: int
@@ -75,6 +75,11 @@ class Frame:
 
     def on_repeat(self, element: Tree, length: int) -> tuple[Any, ...]:
         return (self.run(element),) * length
+
+    def on_filled(self, element: Tree, length: Tree) -> tuple[Any, ...]:
+        value = self.run(element)
+        count: int = self.run(length)
+        return (value,) * count
 
     def on_push(self, records: Tree, record: Tree) -> None:
         value = self.run(record)

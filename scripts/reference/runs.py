@@ -8,7 +8,7 @@ from typing import Any
 
 from . import boundary
 from .boundary import Fields
-from .jets import FORMATS, Jet, Term, monomial, variable
+from .jets import FORMATS, Jet, Term, constant, monomial, variable
 from .machine import INTEGERS, Frame, Tree
 
 Program = dict[str, Any]
@@ -25,11 +25,34 @@ class Results:
     records: list[Fields]
 
 
-def with_partials(program: Program, arguments: list[list[str]]) -> tuple[Results, int]:
-    """The results as series in the variables of `wrt`, and how many variables there are."""
+@dataclass
+class Variables:
+    """The floats of `wrt`, numbered in its order."""
+
+    count: int
+    # For each field of the parameters, its variables in row-major order. It has none unless it is differentiated by.
+    of_field: list[list[int]]
+
+
+def with_partials(program: Program, arguments: list[list[str]]) -> tuple[Results, Variables]:
+    """The results as series in the variables of `wrt`, and which those are."""
     numbers = count()
     results = run(program, arguments, program["wrt"], lambda value, error: variable(value, next(numbers), error))
-    return results, next(numbers)
+    return results, variables(program, arguments)
+
+
+def variables(program: Program, arguments: list[list[str]]) -> Variables:
+    params = program["functions"][program["name"]]["params"]
+    types = dict(zip(params, program["types"], strict=True))
+    names = boundary.arguments(params, program["types"], arguments)
+    numbers = count()
+    # Each variable is replaced by its number, as a float so that it differs from the integers beside it.
+    numbered = {name: seed(types[name], names[name], lambda *_: constant(next(numbers))) for name in program["wrt"]}
+    of_field: list[list[int]] = []
+    for name in (name for name in params if types[name][0] != "records"):
+        for field in boundary.fields_of(types[name], numbered.get(name, names[name])):
+            of_field.append([int(it.value) for it in field if name in numbered and isinstance(it, Jet)])
+    return Variables(next(numbers), of_field)
 
 
 def along(program: Program, arguments: list[list[str]], direction: Iterator[Decimal | None]) -> Jet:

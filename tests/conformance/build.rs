@@ -1,9 +1,11 @@
 //! Generates the programs under test, and for each set a list that ties its kernels to their compiled code.
 
+#[path = "src/forcing.rs"]
+mod forcing;
+
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
-use rowjet_codegen::testing::{self, Storage};
 use rowjet_codegen::{Declarations, Kernel, Target};
 use rowjet_random_programs as random;
 
@@ -79,13 +81,13 @@ fn random_programs() -> Result<(), Box<dyn Error>> {
     let structs = programs.iter().flat_map(|program| &program.structs);
     let fields = structs.map(|name| format!("rowjet_conformance::fields!({name} {{ a, b }});\n"));
     write("random_written", &programs.iter().map(|program| program.source.clone()).chain(fields).collect::<String>())?;
-    let compiled = |declarations| compiled(&declarations, "rowjet_conformance_optimised", Some("written"));
-    let sources = random::Sources::of(&programs);
-    let chosen = compiled(Declarations::parse([("random.rs", &sources.as_chosen)])?);
-    let in_memory = compiled(testing::parse_with(&sources.in_memory, Storage::Long)?);
-    let chosen = format!(r#"rowjet_conformance::Suite::new(&[("random.rs", {:?})], {chosen})"#, sources.as_chosen);
-    let in_memory = format!("rowjet_conformance::Suite::in_memory({:?}, {in_memory})", sources.in_memory);
-    write("random_suites", &format!("[{chosen}, {in_memory}]"))
+    let mut suites = String::new();
+    for (forcing, source) in random::files(&programs) {
+        let declarations = forcing::parse(&source, forcing)?;
+        let compiled = compiled(&declarations, "rowjet_conformance_optimised", Some("written"));
+        suites += &format!("rowjet_conformance::Suite::forced({source:?}, {forcing:?}, {compiled}),\n");
+    }
+    write("random_suites", &format!("{{ use random::Mode::*; vec![{suites}] }}"))
 }
 
 /// An expression for a `Suite`, given the modules that hold the generated code and the declarations themselves.

@@ -13,9 +13,10 @@ mod reference;
 mod storage;
 
 use rayon::prelude::*;
+use rowjet_abi::{Signature, Streaming};
 use rowjet_codegen::testing;
 use rowjet_conformance::{Compiled, Coverage, Numbers, Suite, cpu_devices, gpu_devices};
-use rowjet_random_programs::{self as random, Feature};
+use rowjet_random_programs::{self as random, Feature, Forcing};
 
 #[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all)]
 mod written {
@@ -24,7 +25,7 @@ mod written {
     include!(concat!(env!("OUT_DIR"), "/random_written.rs"));
 }
 
-fn compiled() -> [Suite; 2] {
+fn compiled() -> Vec<Suite> {
     include!(concat!(env!("OUT_DIR"), "/random_suites.rs"))
 }
 
@@ -37,15 +38,12 @@ fn in_groups<T: Send>(seeds: &[u64], check: impl Fn(&[random::Program], Suite) -
     const GROUP: usize = 20;
     let group = |programs: &[random::Program]| {
         let source: String = programs.iter().map(|program| &*program.source).collect();
-        let suite = match programs[0].in_memory {
-            true => Suite::in_memory(&source, Vec::new()),
-            false => Suite::new(&[("random.rs", source)], Vec::new()),
-        };
-        check(programs, suite)
+        check(programs, Suite::forced(&source, programs[0].forcing, Vec::new()))
     };
-    let programs = seeds.iter().map(|&seed| random::program(seed));
-    let (in_memory, as_chosen): (Vec<_>, Vec<_>) = programs.partition(|program| program.in_memory);
-    in_memory.par_chunks(GROUP).chain(as_chosen.par_chunks(GROUP)).map(group).collect()
+    let programs = || seeds.iter().map(|&seed| random::program(seed));
+    let alike: Vec<Vec<_>> =
+        Forcing::all().map(|forcing| programs().filter(|it| it.forcing == forcing).collect()).collect();
+    alike.par_iter().flat_map(|programs| programs.par_chunks(GROUP)).map(group).collect()
 }
 
 #[test]
@@ -63,8 +61,23 @@ fn the_default_batches_have_every_feature_and_every_pair() {
 
 #[test]
 fn some_compiled_programs_keep_derivatives_in_scratch_memory() {
-    let [_, in_memory] = compiled();
-    assert!(in_memory.kernels().iter().any(|kernel| kernel.name() == "order1" && testing::memory(kernel) > 0));
+    let suites = compiled();
+    let mut kernels = suites.iter().flat_map(Suite::kernels);
+    assert!(kernels.any(|kernel| kernel.name() == "order1" && testing::memory(kernel) > 0));
+}
+
+#[test]
+fn some_compiled_programs_have_tapes_and_each_kind_of_streamed_output() {
+    let suites = compiled();
+    let any = |test: fn(Signature<'_>) -> bool| {
+        suites.iter().flat_map(Suite::kernels).any(|kernel| testing::with_signature(kernel, test))
+    };
+    assert!(any(|signature| !signature.extents.is_empty()));
+    assert!(any(|signature| signature.outputs.iter().any(|it| it.streaming == Some(Streaming::Emit))));
+    assert!(any(|signature| signature
+        .outputs
+        .iter()
+        .any(|it| matches!(it.streaming, Some(Streaming::Scatter { .. })))));
 }
 
 #[test]

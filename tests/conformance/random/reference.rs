@@ -3,6 +3,7 @@
 use std::io::{Seek, Write};
 use std::process::Command;
 
+use rowjet_codegen::testing::{self, Access};
 use rowjet_codegen::{Kernel, Number, Output};
 use rowjet_conformance::{Batch, Numbers, Row, Suite, interpret, without_offsets};
 use rowjet_random_programs as random;
@@ -61,22 +62,36 @@ fn results(kernel: &Kernel, row: &Row, own: usize) -> Value {
     };
     let records = numbers.split_off(kernel.outputs().len());
     let names = kernel.arguments()[own..].iter().map(|argument| argument.field().name());
+    // The reference knows a ragged slice by its entries alone.
+    let fields: Vec<usize> =
+        (0..own).filter(|&at| testing::access(&kernel.arguments()[at]) != Access::Offsets).collect();
     json!({
         "name": kernel.name(),
+        "fields": fields.iter().map(|&at| kernel.arguments()[at].field().name()).collect::<Value>(),
         "added": names.zip(texts(&row[own..])).collect::<Value>(),
-        "outputs": described(kernel.outputs(), numbers),
-        "records": described(kernel.record_outputs(), records),
+        "outputs": described(kernel.outputs(), numbers, &fields),
+        "records": described(kernel.record_outputs(), records, &fields),
     })
 }
 
-/// Each output with its numbers, and if it is a block of derivatives, which they are.
-fn described(outputs: &[Output], numbers: Vec<Vec<String>>) -> Value {
+/// Each output with its numbers, and if it is a block of derivatives, which they are. `fields` has the position of each
+/// argument that the reference knows.
+fn described(outputs: &[Output], numbers: Vec<Vec<String>>, fields: &[usize]) -> Value {
     let describe = |(output, numbers): (&Output, Vec<String>)| {
         let entries = output.entries().map(|entries| {
             entries.iter().map(|entry| [&[entry.output()], entry.variables()].concat()).collect::<Vec<_>>()
         });
         let field = output.field();
-        json!({ "name": field.name(), "type": field.ty().name(), "width": field.count(), "rank": output.rank(), "entries": entries, "numbers": numbers })
+        let by: Value = output.by().iter().map(|argument| fields.iter().position(|at| at == argument)).collect();
+        json!({
+            "name": field.name(),
+            "type": field.ty().name(),
+            "width": field.count(),
+            "rank": output.rank(),
+            "entries": entries,
+            "by": by,
+            "numbers": numbers,
+        })
     };
     outputs.iter().zip(numbers).map(describe).collect()
 }

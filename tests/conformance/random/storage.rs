@@ -42,7 +42,9 @@ fn compare(seed: u64) -> usize {
 
 /// The results that are not derivatives, with the records.
 fn values(kernel: &Kernel, results: &Row) -> Row {
-    let is_value = |position: &usize| kernel.outputs().get(*position).is_none_or(|output| output.entries().is_none());
+    let is_value = |position: &usize| {
+        kernel.outputs().get(*position).is_none_or(|it| it.entries().is_none() && it.by().is_empty())
+    };
     (0..results.len()).filter(is_value).map(|position| results[position].clone()).collect()
 }
 
@@ -54,6 +56,11 @@ fn compare_derivatives((unrolled, wanted): (&Kernel, &Row), (compact, got): (&Ke
     }
     let scale = all_wanted().fold(1.0, |largest, number| number.abs().max(largest));
     for (position, (output, reference)) in compact.outputs().iter().zip(unrolled.outputs()).enumerate() {
+        if !output.by().is_empty() {
+            assert_eq!(got[position].len(), wanted[position].len(), "{context}");
+            let mut pairs = got[position].iter().zip(&wanted[position]);
+            assert!(pairs.all(|(&got, wanted)| is_near(got, wanted.to_f64(), scale)), "{context}: {output:?}");
+        }
         let (Some(entries), Some(stored)) = (output.entries(), reference.entries()) else { continue };
         assert!(
             stored.iter().all(|entry| entries.contains(entry) || is_zero(entry, stored, &wanted[position])),
@@ -62,11 +69,15 @@ fn compare_derivatives((unrolled, wanted): (&Kernel, &Row), (compact, got): (&Ke
         for (entry, got) in entries.iter().zip(&got[position]) {
             let found = stored.iter().position(|other| other == entry);
             let wanted = found.map_or(0.0, |column| wanted[position][column].to_f64());
-            // Any program may compute some of its terms in `f32`.
-            let tolerance = if got.ty() == Scalar::F32 { 1e-3 } else { 1e-4 };
-            assert!((got.to_f64() - wanted).abs() <= tolerance * scale, "{context}: {entry:?} is {got}, not {wanted}");
+            assert!(is_near(*got, wanted, scale), "{context}: {entry:?} is {got}, not {wanted}");
         }
     }
+}
+
+fn is_near(got: Number, wanted: f64, scale: f64) -> bool {
+    // Any program may compute some of its terms in `f32`.
+    let tolerance = if got.ty() == Scalar::F32 { 1e-3 } else { 1e-4 };
+    (got.to_f64() - wanted).abs() <= tolerance * scale
 }
 
 fn is_zero(entry: &rowjet_codegen::Entry, entries: &[rowjet_codegen::Entry], numbers: &[Number]) -> bool {

@@ -53,8 +53,11 @@ impl Batch {
 
     fn of_width(kernel: &Kernel, width: usize, numbers: Numbers, seed: u64) -> Batch {
         const ROWS: usize = 75;
+        // A second derivative by a ragged slice has a number for each pair of entries of all the rows.
+        const ROWS_OF_RAGGED_HESSIANS: usize = 19;
+        let rows = if ragged_axes(kernel) > 1 { ROWS_OF_RAGGED_HESSIANS } else { ROWS };
         let width = if is_block(kernel) { width } else { 1 };
-        Batch::random_block(kernel, ROWS.div_ceil(width), width, numbers, seed)
+        Batch::random_block(kernel, rows.div_ceil(width), width, numbers, seed)
     }
 
     fn random_block(kernel: &Kernel, height: usize, width: usize, numbers: Numbers, seed: u64) -> Batch {
@@ -68,7 +71,10 @@ impl Batch {
             let offsets = offsets_of(kernel, position);
             let common_length = match testing::access(argument) {
                 Access::Gather => needed_length(kernel, argument, &batch.rows[0]).unwrap_or(table_length),
-                Access::Slice => rng.usize(shortest..ENTRIES),
+                Access::Slice => match moved_by(kernel, position) {
+                    Some(slice) => batch.rows[0][slice].len(),
+                    None => rng.usize(shortest..ENTRIES),
+                },
                 _ => 1,
             };
             // The fields of a ragged slice and its offsets all draw the same lengths.
@@ -82,17 +88,12 @@ impl Batch {
                 }
             };
             let mut values: Vec<Vec<Number>> = Vec::new();
-            for (number, row) in batch.rows.iter_mut().enumerate() {
-                let own = match varies_over(kernel, position) {
-                    Axes::None => 0,
-                    Axes::Rows => number / width,
-                    Axes::Columns => number % width,
-                    Axes::All => number,
-                };
+            for number in 0..batch.rows.len() {
+                let own = batch.owner(varies_over(kernel, position), number);
                 if own == values.len() {
                     values.push(draw());
                 }
-                row.push(values[own].clone());
+                batch.rows[number].push(values[own].clone());
             }
         }
         batch
@@ -101,6 +102,40 @@ impl Batch {
     /// The extent of its first axis.
     pub fn height(&self) -> usize {
         self.rows.len() / self.width
+    }
+
+    /// The rows as a call sees them, in which a ragged slice is a part of the one table that all rows share.
+    pub fn with_whole_tables(&self, kernel: &Kernel) -> Vec<Row> {
+        let mut rows = self.rows.clone();
+        for (position, argument) in kernel.arguments().iter().enumerate() {
+            let Some(offsets) = offsets_of(kernel, position) else { continue };
+            let owner = |row: usize| self.owner(varies_over(kernel, position), row);
+            let mut whole = Vec::new();
+            let mut ends = vec![0];
+            for (number, row) in self.rows.iter().enumerate() {
+                if owner(number) + 1 == ends.len() {
+                    whole.extend(&row[position]);
+                    ends.push(ends[ends.len() - 1] + row[offsets][1].to_bits() as usize);
+                }
+            }
+            for (number, row) in rows.iter_mut().enumerate() {
+                row[position] = match testing::access(argument) {
+                    Access::Offsets => vec![ends[owner(number)].into(), ends[owner(number) + 1].into()],
+                    _ => whole.clone(),
+                };
+            }
+        }
+        rows
+    }
+
+    /// Which of the different values of an argument that varies over these axes a row has.
+    fn owner(&self, axes: Axes, row: usize) -> usize {
+        match axes {
+            Axes::None => 0,
+            Axes::Rows => row / self.width,
+            Axes::Columns => row % self.width,
+            Axes::All => row,
+        }
     }
 
     /// The batch at these positions along its first axis and its second.
@@ -116,13 +151,29 @@ pub fn is_block(kernel: &Kernel) -> bool {
     kernel.arguments().iter().any(|argument| matches!(testing::axes(argument), Axes::Rows | Axes::Columns))
 }
 
-/// The position of the offsets, if the argument in this position is a field of a ragged slice or is those offsets.
+/// The position of the offsets, if the argument in this position is a field of a ragged slice, the direction of such a
+/// field, or those offsets.
 pub fn offsets_of(kernel: &Kernel, position: usize) -> Option<usize> {
+    let position = moved_by(kernel, position).unwrap_or(position);
     let from_here = &kernel.arguments()[position..];
     let distance = from_here.iter().position(|argument| testing::access(argument) != Access::Gather)?;
     let next = Some(&from_here[distance]).filter(|&next| testing::access(next) == Access::Offsets)?;
     let slice = next.field().name().strip_suffix("_offsets").expect("offsets are named after their slice");
     is_field_of(from_here[0].field().name(), slice).then_some(position + distance)
+}
+
+/// If the argument in this position is a direction such as `u_x` for a table or a slice, the position of `x`.
+fn moved_by(kernel: &Kernel, position: usize) -> Option<usize> {
+    let direction = &kernel.arguments()[position];
+    let name = direction.field().name().strip_prefix(['u', 'v'])?.strip_prefix('_')?;
+    let is_moved = |argument: &Argument| argument.field().name() == name && argument.kind() == direction.kind();
+    kernel.arguments()[..position].iter().position(is_moved)
+}
+
+/// The most axes that any output has along ragged slices.
+pub fn ragged_axes(kernel: &Kernel) -> usize {
+    let ragged = |by: &[usize]| by.iter().filter(|&&position| offsets_of(kernel, position).is_some()).count();
+    kernel.outputs().iter().map(|output| ragged(output.by())).max().unwrap_or(0)
 }
 
 /// The axes over which rows see different numbers of the argument in this position.

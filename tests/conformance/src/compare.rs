@@ -4,7 +4,8 @@ use std::iter::Sum;
 
 use rowjet_codegen::{EvaluationError, Kernel, Number};
 
-use crate::batch::{Batch, Numbers, Row};
+use crate::batch::{Batch, Numbers, Row, ragged_axes};
+use crate::sums::with_sums;
 
 /// What a target gives for a batch: each row's outputs and then its records, or the lowest refused row.
 pub type Outcome = Result<Vec<Row>, Refusal>;
@@ -22,6 +23,8 @@ pub struct Refusal {
 pub struct Target<'a> {
     /// What a failure calls it.
     pub name: &'a str,
+    /// Whether each row that it gives has the whole batch's total of a summed output, and not its own part.
+    pub sums: bool,
     /// Computes a batch.
     pub run: Box<dyn Fn(&Batch) -> Outcome + 'a>,
 }
@@ -84,16 +87,23 @@ fn check_batch(kernel: &Kernel, batch: &Batch, targets: &[Target<'_>]) -> usize 
     let firsts = repeated(&along_first, batch.height());
     let seconds = repeated(&along_second, batch.width);
     let accepted = batch.select(&firsts, &seconds);
-    for Target { name, run } in targets {
+    let of_each_row: Vec<Row> = if ragged_axes(kernel) > 0 {
+        let rows = accepted.with_whole_tables(kernel);
+        rows.iter().map(|row| interpret(kernel, row).expect("the row is accepted")).collect()
+    } else {
+        let original = |position: usize| firsts[position / batch.width] * batch.width + seconds[position % batch.width];
+        (0..accepted.rows.len()).map(|position| wanted[original(position)].clone().expect("it is accepted")).collect()
+    };
+    let with_sums = with_sums(kernel, &accepted, of_each_row.clone());
+    for Target { name, sums, run } in targets {
+        let wanted = if *sums { &with_sums } else { &of_each_row };
         let got = run(&accepted).unwrap_or_else(|Refusal { row, message }| {
             panic!("{kernel:?} on {name} refuses {} with {message:?}", describe(&accepted.rows[row]))
         });
         assert_eq!(got.len(), accepted.rows.len());
-        for (position, got) in got.iter().enumerate() {
-            let original = firsts[position / batch.width] * batch.width + seconds[position % batch.width];
-            let wanted = wanted[original].as_ref().expect("the row is accepted");
+        for (position, (got, wanted)) in got.iter().zip(wanted).enumerate() {
             assert!(same(got, wanted), "{}", {
-                let [row, got, wanted] = [&batch.rows[original], got, wanted].map(|numbers| describe(numbers));
+                let [row, got, wanted] = [&accepted.rows[position], got, wanted].map(|numbers| describe(numbers));
                 format!(
                     "{kernel:?} on {name}, in row {position} of width {}, at {row}\ngives {got}\nnot   {wanted}",
                     batch.width
@@ -113,7 +123,7 @@ fn check_refusals(kernel: &Kernel, batch: &Batch, wanted: &[Result<Row, String>]
         let Some(row) = rest.iter().position(Result::is_err) else { return };
         let expected = rest[row].clone().err().map(|message| Refusal { row, message });
         let rest = batch.select(&(first..batch.height()).collect::<Vec<_>>(), &every_column);
-        for Target { name, run } in targets {
+        for Target { name, run, .. } in targets {
             assert_eq!(run(&rest).err(), expected, "{kernel:?} on {name} at {}", describe(&rest.rows[row]));
         }
         first += row / batch.width + 1;

@@ -1,6 +1,6 @@
 //! Running a kernel's plan through the runtime, without its typed interface.
 
-use rowjet_abi::{Access, ElementType};
+use rowjet_abi::{Access, Axes, ElementType};
 use rowjet_codegen::Kernel;
 use rowjet_runtime::{__private as rt, CpuPath, Device, Error, KernelFormat};
 use rowjet_test_support::{cpu_paths, gpu_in_chunks, gpu_with_format};
@@ -100,7 +100,11 @@ impl Compiled {
         let call = rt::Call::new(self.plan, &mut input_views, &table_views, &uniforms)?;
 
         let blank = |operand: &rt::Operand, leading: &[usize]| Array::new(operand.ty, &unwritten(operand, leading));
-        let mut results: Vec<Array> = gives.results().iter().map(|operand| blank(operand, call.batch())).collect();
+        let result = |operand: &rt::Operand| {
+            let leading = if operand.axes == Axes::None { &[] } else { call.batch() };
+            Array::new(operand.ty, &operands.unwritten_output(gives, operand, leading))
+        };
+        let mut results: Vec<Array> = gives.results().iter().map(result).collect();
         let mut offsets = Array::new(ElementType::Usize, &Bits::ones(vec![rt::offset_count(call.batch())?]));
         let mut records = Vec::new();
         let mut output_views: Vec<_> = results.iter_mut().map(Array::view_mut).chain(update_views).collect();

@@ -7,10 +7,12 @@ mod array;
 mod batch;
 mod compare;
 mod device;
+mod forcing;
 mod gpu_only;
 mod host;
 mod operands;
 mod suite;
+mod sums;
 mod written;
 
 pub use batch::{Batch, Numbers, Row, without_offsets};

@@ -1,6 +1,6 @@
 //! Between a batch of rows and the arrays of a call. An operand's axes and its access decide the shape of its array.
 
-use rowjet_abi::{Access, Axes, Operand};
+use rowjet_abi::{Access, Axes, LengthSource, Operand, Signature};
 use rowjet_codegen::{ArgumentKind, Kernel, Number, Scalar};
 use rowjet_runtime::ndarray::{ArrayD, Axis};
 
@@ -41,6 +41,19 @@ impl Operands<'_> {
         self.argument(&[ArgumentKind::Table], number, operand)
     }
 
+    /// An array for a kernel to write an output to, with these leading axes.
+    pub fn unwritten_output(&self, signature: Signature<'_>, output: &Operand<'_>, leading: &[usize]) -> Bits {
+        let mut dims = output.dims.to_vec();
+        for length in output.lengths {
+            let (array, source) = match length.source {
+                LengthSource::Table(table) => (self.table(table, &signature.tables[table]), &signature.tables[table]),
+                LengthSource::Input(input) => (self.input(input, &signature.inputs[input]), &signature.inputs[input]),
+            };
+            dims[length.axis] = array.shape()[array.ndim() - source.dims.len() - 1];
+        }
+        unwritten(&Operand { dims: &dims, ..*output }, leading)
+    }
+
     /// Operands keep the order of the arguments of their `kinds`. Names can repeat: a direction is called `u`.
     fn argument(&self, kinds: &[ArgumentKind], number: usize, operand: &Operand<'_>) -> Bits {
         let mut candidates = self.kernel.arguments().iter().enumerate().filter(|(_, it)| kinds.contains(&it.kind()));
@@ -79,14 +92,16 @@ impl Operands<'_> {
     /// Each row's outputs and then its records, as the interpreter gives them.
     ///
     /// A call with no input that varies over an axis computes that axis once, so outputs are broadcast to the batch.
+    /// That gives every row the total of a summed output too.
     pub fn rows(&self, outputs: &[Bits], offsets: &[u64], records: &[Bits]) -> Vec<Row> {
         let mut rows = vec![Row::new(); self.batch.rows.len()];
         for (output, bits) in self.kernel.outputs().iter().zip(outputs) {
             let field = output.field();
-            let shape = [&self.extents(Axes::All), field.dims()].concat();
+            let dims = &bits.shape()[bits.ndim() - field.dims().len()..];
+            let shape = [&self.extents(Axes::All), dims].concat();
             let whole = bits.broadcast(shape).expect("the batch's shape");
             let mut numbers = whole.iter().map(|&bits| stored(field.ty(), bits));
-            rows.iter_mut().for_each(|row| row.push(numbers.by_ref().take(field.count()).collect()));
+            rows.iter_mut().for_each(|row| row.push(numbers.by_ref().take(dims.iter().product()).collect()));
         }
         for (field, bits) in self.kernel.records().iter().zip(records) {
             for (row, own) in rows.iter_mut().zip(offsets.windows(2).cycle()) {

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::slice::from_ref;
 
 use rayon::prelude::*;
-use rowjet_codegen::testing::{self, Storage};
 use rowjet_codegen::{Declarations, Kernel, Number};
+use rowjet_random_programs::Forcing;
 use rowjet_runtime::__private as rt;
 
 use crate::batch::{Batch, Numbers, Row, without_offsets};
 use crate::compare::{Coverage, Target, check, describe, interpret, same};
 use crate::device::{Compiled, TestDevice};
-use crate::gpu_only;
 use crate::host::HostBuild;
 use crate::operands::Operands;
+use crate::{forcing, gpu_only};
 
 /// Declarations, with the compiled code of their kernels if rustc has seen them.
 pub struct Suite {
@@ -35,9 +35,9 @@ impl Suite {
         }
     }
 
-    /// The same, with every long array in memory even where the generator would rather unroll it.
-    pub fn in_memory(source: &str, compiled: Vec<Compiled>) -> Suite {
-        let declarations = testing::parse_with(source, Storage::Long);
+    /// The same for random programs, which the generator is made to compile in a certain way.
+    pub fn forced(source: &str, forcing: Forcing, compiled: Vec<Compiled>) -> Suite {
+        let declarations = forcing::parse(source, forcing);
         Suite {
             declarations: declarations.unwrap_or_else(|error| panic!("{error}")),
             compiled,
@@ -73,7 +73,7 @@ impl Suite {
         let build = HostBuild::new(&self.declarations);
         let check = |kernel| {
             let run = Box::new(|batch: &Batch| build.run(kernel, batch));
-            check(kernel, self.hostile, &[Target { name: "the host build of its CUDA", run }])
+            check(kernel, self.hostile, &[Target { name: "the host build of its CUDA", sums: false, run }])
         };
         self.kernels().into_iter().map(check).sum()
     }
@@ -172,8 +172,11 @@ impl Compiled {
     /// Holds it to the interpreter on each device whose language it has.
     pub fn check(&self, kernel: &Kernel, hostile: Numbers, devices: &[TestDevice]) -> Coverage {
         let devices = devices.iter().filter(|device| self.runs_on(device));
-        let targets = devices
-            .map(|device| Target { name: &device.name, run: Box::new(move |batch| self.run(kernel, device, batch)) });
+        let targets = devices.map(|device| Target {
+            name: &device.name,
+            sums: true,
+            run: Box::new(move |batch| self.run(kernel, device, batch)),
+        });
         check(kernel, hostile, &targets.collect::<Vec<_>>())
     }
 }
@@ -185,7 +188,8 @@ fn agrees_with_order_0(kernel: &Kernel, got: &Row, order_0: &Kernel, wanted: &Ro
         fields.map(|field| if field.name() == "c0" { "value" } else { field.name() }.into()).collect()
     };
     let got: HashMap<String, &Vec<Number>> = names(kernel).into_iter().zip(got).collect();
-    let has_value = ["order", "partials", "taylor"].iter().any(|name| kernel.name().starts_with(name));
+    let has_value =
+        ["order", "partials", "taylor", "vector_jacobian"].iter().any(|name| kernel.name().starts_with(name));
     names(order_0).iter().zip(wanted).all(|(name, wanted)| match got.get(name) {
         Some(&got) => same(from_ref(got), from_ref(wanted)),
         None => !has_value,

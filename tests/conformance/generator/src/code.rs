@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::types::Type;
+
 /// An expression or statement. The text of an expression binds tighter than any operator.
 #[derive(Clone)]
 pub struct Code {
@@ -103,6 +105,16 @@ impl Code {
         Code { rust: format!("[{}; {length}]", self.rust), tree: json!(["repeat", self.tree, length]) }
     }
 
+    /// A `Vec` of `length` copies.
+    pub fn filled(self, length: Code) -> Code {
+        Code { rust: format!("vec![{}; {}]", self.rust, length.rust), tree: json!(["filled", self.tree, length.tree]) }
+    }
+
+    /// The value at a place of this type, which stays there.
+    pub fn copied(self, ty: &Type) -> Code {
+        if matches!(ty, Type::Vec(_)) { Code { rust: format!("{}.clone()", self.rust), ..self } } else { self }
+    }
+
     /// `place = value`, or with an `operator` on numbers of type `ty`, `place += value` and the like.
     pub fn assignment(ty: &str, place: Code, operator: &str, value: Code) -> Code {
         let rust = format!("{} {operator}= {};", place.rust, value.rust);
@@ -123,6 +135,13 @@ impl Code {
         let range = if reversed { format!("({range}).rev()") } else { range };
         let tree = json!(["for", counter, start.tree, end.tree, inclusive, reversed, body.tree]);
         Code { rust: format!("for {counter} in {range} {};", body.rust), tree }
+    }
+
+    /// This statement, after some others in the same scope.
+    pub fn after(self, mut earlier: Vec<Code>) -> Code {
+        earlier.push(self);
+        let (texts, trees) = Code::unzip(earlier);
+        Code { rust: texts.join(" "), tree: json!(["block", trees]) }
     }
 
     pub fn block(statements: Vec<Code>) -> Code {

@@ -45,7 +45,11 @@ impl Writer {
     pub(super) fn arguments(&mut self, helper: &Helper) -> Vec<Code> {
         self.has_sweep |= helper.has_sweep;
         self.spend(helper.cost / 2);
-        helper.params.iter().map(|ty| self.value(ty, 1)).collect()
+        let argument = |ty: &Type| match ty {
+            Type::Table(element) => self.slice_argument(element, helper.updated.is_some()),
+            _ => self.value(ty, 1),
+        };
+        helper.params.iter().map(argument).collect()
     }
 
     /// A `match` on an integer, with arms from `arm`.
@@ -82,7 +86,7 @@ impl Writer {
     }
 
     fn leaf(&mut self, ty: &Type) -> Code {
-        let found = self.chance(88).then(|| self.place(ty, false)).flatten();
+        let found = self.chance(88).then(|| self.place(ty)).flatten().map(|place| place.copied(ty));
         found.unwrap_or_else(|| match ty {
             Type::Scalar(name) if HALVES.contains(name) => self.half(name, 0),
             Type::Scalar("bool") => self.comparison(0),
@@ -94,13 +98,44 @@ impl Writer {
         })
     }
 
-    /// A local of this type, or such a part of one. Recent locals are the likelier, so that work builds on work.
-    pub(super) fn place(&mut self, wanted: &Type, mutable: bool) -> Option<Code> {
+    /// A local of this type, or such a part of one.
+    fn place(&mut self, wanted: &Type) -> Option<Code> {
+        let local = self.local_holding(wanted, false)?;
+        Some(self.part(local.code, &local.ty, wanted))
+    }
+
+    /// The same, for a statement that changes it.
+    ///
+    /// Rust does not let the index of a `Vec` that is being changed read that `Vec`. So the index is bound first, by a
+    /// statement that is added to `earlier`.
+    pub(super) fn mutable_place(&mut self, wanted: &Type, earlier: &mut Vec<Code>) -> Option<Code> {
+        let Local { code, ty, .. } = self.local_holding(wanted, true)?;
+        match &ty {
+            Type::Vec(element) if ty != *wanted => {
+                let index = self.unsized_index(&code);
+                earlier.push(self.bind(index, Type::Scalar("usize"), false));
+                let index = self.locals.pop().expect("it was just bound").code;
+                Some(self.part(code.index(index), element, wanted))
+            }
+            _ => Some(self.part(code, &ty, wanted)),
+        }
+    }
+
+    /// Recent locals are the likelier, so that work builds on work.
+    fn local_holding(&mut self, wanted: &Type, mutable: bool) -> Option<Local> {
         let fits = |local: &&Local| local.ty.holds(wanted) && (local.mutable || !mutable);
         let locals: Vec<&Local> = self.locals.iter().filter(fits).collect();
         let last = locals.len().checked_sub(1)?;
-        let local = locals[self.rng.usize(..=last).max(self.rng.usize(..=last))].clone();
-        Some(self.part(local.code, &local.ty, wanted))
+        Some(locals[self.rng.usize(..=last).max(self.rng.usize(..=last))].clone())
+    }
+
+    /// An index into a table or a `Vec`, which is in range unless the program has checks.
+    fn unsized_index(&mut self, whole: &Code) -> Code {
+        let counter = self.counter();
+        match self.choices.checks && self.chance(12) {
+            true => counter.below(4),
+            false => Code::binary("usize", counter.cast("usize"), "%", whole.clone().len()),
+        }
     }
 
     pub(super) fn part(&mut self, whole: Code, ty: &Type, wanted: &Type) -> Code {
@@ -114,12 +149,8 @@ impl Writer {
                 };
                 self.part(whole.index(index), element, wanted)
             }
-            Type::Table(entry) => {
-                let counter = self.counter();
-                let index = match self.choices.checks && self.chance(30) {
-                    true => counter.below(4),
-                    false => Code::binary("usize", counter.cast("usize"), "%", whole.clone().len()),
-                };
+            Type::Table(entry) | Type::Vec(entry) => {
+                let index = self.unsized_index(&whole);
                 self.part(whole.index(index), entry, wanted)
             }
             Type::Tuple(parts) | Type::Struct(_, parts) => {

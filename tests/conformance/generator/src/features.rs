@@ -21,17 +21,47 @@ pub enum Feature {
     Taylor,
     /// Local arrays of more than 32 elements.
     LongArrays,
+    /// Local `Vec`s, and helpers that take slices.
+    Vecs,
+    /// Nests of loops with triangular bounds, whose state depends smoothly on the variables.
+    Nests,
+    /// A table, a slice or a ragged slice in `wrt`.
+    TableDerivatives,
+    /// `contract(jacobian)`.
+    Cotangents,
 }
 
 use Feature::*;
 
 /// The pairs that the language refuses.
-const REFUSED: &[[Feature; 2]] =
-    &[[Taylor, Derivatives], [Taylor, Block], [Taylor, Records], [Taylor, Updates], [Records, Block]];
+const REFUSED: &[[Feature; 2]] = &[
+    [Taylor, Derivatives],
+    [Taylor, Block],
+    [Taylor, Records],
+    [Taylor, Updates],
+    [Records, Block],
+    [Taylor, TableDerivatives],
+    [Taylor, Cotangents],
+    [Records, TableDerivatives],
+    [Records, Cotangents],
+];
 
 impl Feature {
     /// Every feature.
-    pub const ALL: &[Feature] = &[Derivatives, Block, Slices, Ragged, Records, Updates, Taylor, LongArrays];
+    pub const ALL: &[Feature] = &[
+        Derivatives,
+        Block,
+        Slices,
+        Ragged,
+        Records,
+        Updates,
+        Taylor,
+        LongArrays,
+        Vecs,
+        Nests,
+        TableDerivatives,
+        Cotangents,
+    ];
 
     /// Whether one program can have both.
     pub fn goes_with(self, other: Feature) -> bool {
@@ -43,6 +73,8 @@ impl Feature {
         match self {
             Derivatives => 90,
             Taylor => 10,
+            Nests => 50,
+            Vecs | TableDerivatives => 35,
             _ => 20,
         }
     }
@@ -74,6 +106,10 @@ impl Choices {
             if is_wanted && features.iter().all(|chosen| chosen.goes_with(other)) {
                 features.push(other);
             }
+        }
+        let needs_derivatives = features.contains(&TableDerivatives) || features.contains(&Cotangents);
+        if needs_derivatives && !features.contains(&Derivatives) {
+            features.push(Derivatives);
         }
         // Every other round of turns is exact, so that rustc checks each feature to the bit.
         let exact = (seed / Feature::ALL.len() as u64).is_multiple_of(2);

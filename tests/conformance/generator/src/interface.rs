@@ -10,7 +10,9 @@ use crate::{Code, Local, Writer};
 const FUEL: [i32; 5] = [120, 90, 60, 45, 30];
 /// The most variables, by the same.
 const VARIABLES: [usize; 5] = [8, 8, 5, 3, 3];
-/// An array of this many variables forces reverse accumulation.
+/// How many more a program has if tables are among them, by the same.
+const TABLE_VARIABLES: [usize; 5] = [0, 24, 12, 4, 4];
+/// An array of this many variables makes reverse mode the cheaper.
 const WIDE: usize = 13;
 /// The order of a Taylor program's coefficients.
 const TAYLOR_ORDER: usize = 2;
@@ -54,15 +56,15 @@ impl Writer {
     pub(super) fn row(&mut self, name: &str) -> Value {
         let differentiates = self.has(Feature::Derivatives);
         let order = match (differentiates, self.has(Feature::Taylor)) {
+            (true, _) if self.has(Feature::TableDerivatives) => self.pick(&[1, 1, 1, 1, 2, 2, 2, 2, 3, 4]),
             (true, _) => self.pick(&[1, 1, 2, 2, 2, 3, 4]),
             (_, true) => TAYLOR_ORDER,
             _ => 0,
         };
-        let is_wide = differentiates && !self.choices.loops && order <= 2 && self.chance(40);
-        let parameters = self.row_parameters(is_wide);
+        let is_wide = differentiates && order <= 2 && self.chance(25);
+        let parameters = self.row_parameters(order, is_wide);
         let result = self.result_type();
-        let most = if is_wide { WIDE + 7 } else { VARIABLES[order] };
-        let wrt = if differentiates { self.variables(&parameters, most) } else { Vec::new() };
+        let wrt = if differentiates { self.variables(&parameters, order, is_wide) } else { Vec::new() };
         let mut options = if differentiates { self.derivative_options(&wrt, order) } else { Vec::new() };
         for (role, option) in OPTIONS {
             let listed = names_with(&parameters, role);
@@ -93,7 +95,7 @@ impl Writer {
     }
 
     /// Every program has a float and an `i32`. Each feature adds its own, and all come in any order.
-    fn row_parameters(&mut self, is_wide: bool) -> Vec<Parameter> {
+    fn row_parameters(&mut self, order: usize, is_wide: bool) -> Vec<Parameter> {
         let mut values = vec![Type::Scalar(self.float_type()), Type::Scalar("i32")];
         values.extend((0..self.rng.u8(1..5)).map(|_| self.value_type()));
         values.extend(is_wide.then(|| Type::array(Type::Scalar("f64"), WIDE)));
@@ -101,7 +103,10 @@ impl Writer {
         let mut drawn: Vec<(Type, Role)> =
             values.into_iter().map(|ty| (ty, if shares_all { Role::Uniform } else { self.value_role() })).collect();
         if self.chance(50) {
-            drawn.push((Type::table(self.entry_type()), Role::Plain));
+            drawn.push((Type::table(self.vec_element_type()), Role::Plain));
+        }
+        if self.has(Feature::TableDerivatives) {
+            drawn.push(self.differentiated_table(order));
         }
         if self.has(Feature::Block) {
             drawn[1].1 = self.pick(&[Role::PerRow, Role::PerRow, Role::PerColumn]);
@@ -136,6 +141,17 @@ impl Writer {
             Parameter { name: self.fresh_name(), ty, role, second_role }
         };
         drawn.into_iter().map(parameter).collect()
+    }
+
+    /// A table, a slice or a ragged slice that can be differentiated by to this order.
+    fn differentiated_table(&mut self, order: usize) -> (Type, Role) {
+        let float = Type::Scalar(self.float_type());
+        let entry = Some(self.vec_element_type()).filter(|entry| entry.floats() > 0 && order <= 2);
+        match self.rng.u8(..100) {
+            0..40 if self.has(Feature::Slices) => (Type::table(float), Role::Slice),
+            0..70 if self.has(Feature::Ragged) && order <= 2 => (Type::table(entry.unwrap_or(float)), Role::Ragged),
+            _ => (Type::table(entry.unwrap_or(float)), Role::Plain),
+        }
     }
 
     fn value_role(&mut self) -> Role {
@@ -183,13 +199,27 @@ impl Writer {
         }
     }
 
-    /// The parameters of `wrt`, in any order, with at most `most` floats among them.
-    fn variables(&mut self, parameters: &[Parameter], mut most: usize) -> Vec<String> {
+    /// The parameters of `wrt`, in any order. The higher the order of derivatives, the fewer floats they hold.
+    fn variables(&mut self, parameters: &[Parameter], order: usize, is_wide: bool) -> Vec<String> {
+        let mut left = match self.long_array.clone() {
+            Some(long) if order == 1 && self.rng.bool() => long.floats() + VARIABLES[order],
+            _ if is_wide => WIDE + 7,
+            _ => VARIABLES[order],
+        };
+        let mut left_in_tables = if self.has(Feature::TableDerivatives) { TABLE_VARIABLES[order] } else { 0 };
         let mut wrt = Vec::new();
+        let mut has_table = false;
         for (position, parameter) in parameters.iter().enumerate() {
+            let is_table = matches!(parameter.ty, Type::Table(_));
+            // The whole of a ragged slice is long, and a derivative has an axis of that length for each order.
+            let is_too_large = parameter.role == Role::Ragged && order > 2;
+            let is_refused = is_table && parameter.role == Role::PerColumn;
+            let is_needed = if is_table { !has_table } else { position == 0 && !self.has(Feature::TableDerivatives) };
+            let left = if is_table { &mut left_in_tables } else { &mut left };
             let floats = parameter.ty.floats();
-            if (1..=most).contains(&floats) && (position == 0 || self.chance(85)) {
-                most -= floats;
+            if (1..=*left).contains(&floats) && !is_too_large && !is_refused && (is_needed || self.chance(80)) {
+                *left -= floats;
+                has_table |= is_table;
                 wrt.insert(self.rng.usize(..=wrt.len()), parameter.name.clone());
             }
         }
@@ -198,11 +228,14 @@ impl Writer {
 
     /// The options that ask for derivatives of at most this order.
     fn derivative_options(&mut self, wrt: &[String], highest: usize) -> Vec<String> {
+        let is_by_argument = self.has(Feature::TableDerivatives);
         let contracts = highest >= 2 && self.chance(40);
         let order = if contracts { highest / 2 } else { highest };
         let mut options = vec![format!("wrt({}), order = {order}", wrt.join(", "))];
-        options.extend(contracts.then(|| format!("contract({})", ["hessian", "third", "fourth"][highest - 2])));
-        if self.chance(30) {
+        let mut contractions = Vec::from_iter(self.has(Feature::Cotangents).then_some("jacobian"));
+        contractions.extend(contracts.then(|| ["hessian", "third", "fourth"][highest - 2]));
+        options.extend((!contractions.is_empty()).then(|| format!("contract({})", contractions.join(", "))));
+        if !is_by_argument && self.chance(30) {
             let chosen: Vec<String> = (0..highest).map(|_| self.pick(wrt)).collect();
             options.push(format!("{}(({}))", self.pick(&["partials", "partials", "dense"]), chosen.join(", ")));
         }
@@ -232,13 +265,16 @@ impl Writer {
         let first_local = self.locals.len();
         let mut statements = Vec::new();
         for Parameter { name, ty, role, .. } in parameters {
-            let is_own_table = matches!(ty, Type::Table(_)) && *role != Role::Plain;
-            if (*role == Role::Vector || is_own_table) && self.chance(80) {
+            let is_featured = *role != Role::Plain || self.has(Feature::TableDerivatives);
+            if (*role == Role::Vector || (matches!(ty, Type::Table(_)) && is_featured)) && self.chance(70) {
                 statements.extend(self.fold(&self.local(name)));
             }
         }
-        if self.has(Feature::LongArrays) {
-            statements.extend(self.filled_array());
+        for ty in [self.long_array.clone(), self.vec.clone()].into_iter().flatten() {
+            statements.extend(self.filled_array(ty));
+        }
+        if self.has(Feature::Nests) {
+            statements.extend(self.nest());
         }
         statements.extend(self.statements_while_fuel_lasts(first_local));
         for Parameter { name, ty, .. } in parameters.iter().filter(|parameter| parameter.role == Role::Borrowed) {

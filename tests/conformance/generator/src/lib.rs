@@ -8,9 +8,11 @@ mod expressions;
 mod features;
 mod floats;
 mod interface;
+mod nests;
 mod statements;
 mod sweeps;
 mod types;
+mod vecs;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -32,26 +34,47 @@ pub struct Program {
     pub exact: bool,
     /// What it uses.
     pub features: Vec<Feature>,
-    /// Whether to keep its long arrays in memory even where the generator would rather unroll them.
-    pub in_memory: bool,
+    /// How it is to be compiled.
+    pub forcing: Forcing,
     /// The names of its structs, whose fields are `a` and `b`.
     pub structs: Vec<String>,
 }
 
-/// The declarations of some programs, in a file for each way of storing arrays.
-pub struct Sources {
-    /// Those whose arrays the generator stores as it chooses.
-    pub as_chosen: String,
-    /// Those that are [`Program::in_memory`].
-    pub in_memory: String,
+/// What the generator is made to do, since it would seldom choose it for programs as small as these.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Forcing {
+    /// To keep long arrays in memory.
+    pub in_memory: bool,
+    /// How to differentiate.
+    pub mode: Mode,
+    /// To skip every side of a branch that can be skipped, however cheap it is.
+    pub branches: bool,
 }
 
-impl Sources {
-    /// Each file has its programs in the order given.
-    pub fn of(programs: &[Program]) -> Sources {
-        let file = |in_memory| programs.iter().filter(|it| it.in_memory == in_memory).map(|it| &*it.source).collect();
-        Sources { as_chosen: file(false), in_memory: file(true) }
+/// A way to differentiate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// The generator's own choice, which for few variables is mostly forward mode.
+    AsChosen,
+    /// Reverse mode, with code of its own for each higher partial.
+    Reverse,
+    /// Reverse mode, in a loop over outputs and directions.
+    Looped,
+}
+
+impl Forcing {
+    /// Every combination.
+    pub fn all() -> impl Iterator<Item = Forcing> {
+        let with_mode =
+            |mode| (0..4).map(move |bits| Forcing { in_memory: bits & 1 != 0, mode, branches: bits & 2 != 0 });
+        [Mode::AsChosen, Mode::Reverse, Mode::Looped].into_iter().flat_map(with_mode)
     }
+}
+
+/// The declarations of some programs, in a file for each way of compiling them. Each keeps the order given.
+pub fn files(programs: &[Program]) -> Vec<(Forcing, String)> {
+    let file = |forcing| (forcing, programs.iter().filter(|it| it.forcing == forcing).map(|it| &*it.source).collect());
+    Forcing::all().map(file).filter(|(_, source): &(_, String)| !source.is_empty()).collect()
 }
 
 /// The seeds of a batch: as many as the environment variable `count` says, from `ROWJET_FIRST_SEED`.
@@ -73,16 +96,18 @@ pub fn program(seed: u64) -> Program {
     let mut writer = Writer { rng, seed, choices, ..Writer::default() };
     writer.long_array = writer.has(Feature::LongArrays).then(|| writer.long_array_type());
     writer.records = writer.has(Feature::Records).then(|| Type::Records(Box::new(writer.short_type())));
+    writer.vec = writer.has(Feature::Vecs).then(|| Type::vec(writer.vec_element_type()));
     writer.constant();
     for _ in 0..writer.rng.u8(..3) {
         if writer.chance(35) { writer.helper_with_rule() } else { writer.helper() }
     }
     let name = format!("program{seed}");
     let tree = writer.row(&name);
-    // Left to itself, the generator would unroll most arrays as small as these.
     let in_memory = writer.has(Feature::LongArrays) && writer.chance(75);
+    let mode = writer.pick(&[Mode::AsChosen, Mode::Reverse, Mode::Looped]);
+    let forcing = Forcing { in_memory, mode, branches: writer.chance(30) };
     let Choices { exact, features, .. } = writer.choices;
-    Program { name, source: writer.source, tree, exact, features, in_memory, structs: writer.structs }
+    Program { name, source: writer.source, tree, exact, features, forcing, structs: writer.structs }
 }
 
 #[derive(Clone)]
@@ -96,12 +121,13 @@ struct Local {
 struct Helper {
     name: String,
     params: Vec<Type>,
-    /// The type of a last, `&mut` parameter.
+    /// The type of what is passed for a last, `&mut` parameter. A `Vec` arrives as a slice.
     updated: Option<Type>,
     result: Type,
     cost: i32,
     /// Whether it loops over a long array. It is then not called from a loop, which would make the reference slow.
     has_sweep: bool,
+    has_rule: bool,
 }
 
 #[derive(Default)]
@@ -113,6 +139,8 @@ struct Writer {
     long_array: Option<Type>,
     /// The type of the `Vec` that the program pushes to.
     records: Option<Type>,
+    /// The one type of all local `Vec`s.
+    vec: Option<Type>,
     source: String,
     structs: Vec<String>,
     functions: serde_json::Map<String, Value>,
@@ -143,23 +171,38 @@ impl Writer {
     fn helper(&mut self) {
         let name = self.item("helper");
         let mut params = vec![Type::Scalar(self.float_type())];
-        params.extend((0..self.rng.u8(..3)).map(|_| self.value_type()));
+        params.extend((0..self.rng.u8(..3)).map(|_| self.local_type()));
+        if let Some(Type::Vec(element)) = self.vec.clone().filter(|_| self.rng.bool()) {
+            params.push(Type::Table(element));
+        }
         let updated = match self.records.clone() {
             Some(records) if self.chance(50) => Some(records),
-            _ => self.chance(35).then(|| self.value_type()),
+            _ => self.chance(35).then(|| self.local_type()),
         };
-        let result = self.value_type();
+        let result = self.local_type();
         self.begin(30, Some(result.clone()));
         let (mut declared, mut names) = self.parameters(&params);
         if let Some(ty) = &updated {
-            declared.push(format!("updated: &mut {ty}"));
+            let (written, ty) = match ty {
+                Type::Vec(element) => (format!("[{element}]"), Type::Table(element.clone())),
+                _ => (ty.to_string(), ty.clone()),
+            };
+            declared.push(format!("updated: &mut {written}"));
             names.push("updated".into());
-            self.locals.push(Local { code: Code::referent("updated"), ty: ty.clone(), mutable: true });
+            self.locals.push(Local { code: Code::referent("updated"), ty, mutable: true });
         }
         let body = self.body(&result);
         self.source += &format!("fn {name}({}) -> {result} {}\n", declared.join(", "), body.rust);
         self.functions.insert(name.clone(), json!({ "params": names, "body": body.tree }));
-        self.helpers.push(Helper { name, params, updated, result, cost: 30 - self.fuel, has_sweep: self.has_sweep });
+        self.helpers.push(Helper {
+            name,
+            params,
+            updated,
+            result,
+            cost: 30 - self.fuel,
+            has_sweep: self.has_sweep,
+            has_rule: false,
+        });
     }
 
     /// The rule has nothing to do with the body, so a derivative that ignores it is wrong. It may call its function.
@@ -180,6 +223,7 @@ impl Writer {
             result: result.clone(),
             cost,
             has_sweep,
+            has_rule: true,
         });
         self.result = None;
         self.fuel = 8;
@@ -213,6 +257,11 @@ impl Writer {
         let name = self.fresh_name();
         self.locals.push(Local { code: Code::local(&name), ty, mutable });
         name
+    }
+
+    /// The local that was declared last.
+    fn latest(&self) -> Code {
+        self.locals.last().expect("a local has been declared").code.clone()
     }
 
     fn fresh_name(&mut self) -> String {

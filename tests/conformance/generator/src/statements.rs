@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::code::Range;
 use crate::types::{FLOATS, INTEGERS, Type};
-use crate::{Code, Local, Writer};
+use crate::{Code, Feature, Local, Writer};
 
 impl Writer {
     /// The body of a helper: random statements, and a value that most of their work goes into.
@@ -16,15 +16,18 @@ impl Writer {
         Code::block(statements)
     }
 
-    /// They end by adding up the long arrays from `first_local` on, so that most elements bear on a summary.
+    /// They end by adding up the long arrays and `Vec`s from `first_local` on, so that most elements bear on a summary.
     pub(super) fn statements_while_fuel_lasts(&mut self, first_local: usize) -> Vec<Code> {
         let float = Type::Scalar(self.float_type());
         let mut statements = vec![self.binding(float, true)];
         while self.fuel > 0 {
             statements.push(self.statement(3));
+            if self.has(Feature::Nests) && self.loops == 0 && self.chance(8) {
+                statements.extend(self.nest());
+            }
         }
         let arrays: Vec<Local> =
-            self.locals[first_local..].iter().filter(|local| local.ty.is_long()).cloned().collect();
+            self.locals[first_local..].iter().filter(|local| local.ty.is_swept()).cloned().collect();
         for array in &arrays {
             if self.chance(70) {
                 statements.extend(self.fold(array));
@@ -88,17 +91,18 @@ impl Writer {
             _ => None,
         };
         drawn.unwrap_or_else(|| {
-            let ty = self.value_type();
+            let ty = self.local_type();
             let mutable = self.chance(70);
             self.binding(ty, mutable)
         })
     }
 
-    /// Now and then a push or a sweep, where there is something to push to or to sweep.
+    /// Now and then a push, a sweep or a swap of `Vec`s, where there is something to do it with.
     fn feature_statement(&mut self, depth: u32) -> Option<Code> {
         match self.rng.u8(..100) {
             0..25 => self.push(),
             25..35 if depth > 0 && self.loops == 0 => self.sweep(),
+            35..42 => self.swap_vecs(),
             _ => None,
         }
     }
@@ -106,7 +110,7 @@ impl Writer {
     fn push(&mut self) -> Option<Code> {
         let ty = self.records.clone()?;
         let Type::Records(record) = &ty else { unreachable!("it is the type of the `Vec`") };
-        Some(self.place(&ty, true)?.push(self.value(record, 2)))
+        Some(self.mutable_place(&ty, &mut Vec::new())?.push(self.value(record, 2)))
     }
 
     pub(super) fn binding(&mut self, ty: Type, mutable: bool) -> Code {
@@ -125,9 +129,9 @@ impl Writer {
         let is_assignable = |local: &&Local| local.mutable && !matches!(local.ty, Type::Records(_));
         let types: Vec<Type> = self.locals.iter().filter(is_assignable).map(|local| local.ty.clone()).collect();
         let mut ty = (!types.is_empty()).then(|| self.pick(&types))?;
-        while self.chance(80) {
+        while matches!(ty, Type::Table(_)) || self.chance(80) {
             ty = match ty {
-                Type::Array(element, _) => *element,
+                Type::Array(element, _) | Type::Table(element) | Type::Vec(element) => *element,
                 Type::Tuple(parts) | Type::Struct(_, parts) => self.pick(&parts),
                 _ => break,
             };
@@ -137,7 +141,8 @@ impl Writer {
 
     fn assignment(&mut self) -> Option<Code> {
         let ty = self.mutable_type()?;
-        let place = self.place(&ty, true)?;
+        let mut earlier = Vec::new();
+        let place = self.mutable_place(&ty, &mut earlier)?;
         let mut value = self.value(&ty, 2);
         let (name, operators): (_, &[&str]) = match ty {
             Type::Scalar(name) if FLOATS.contains(&name) => (name, &["+", "+", "-", "*"]),
@@ -149,23 +154,25 @@ impl Writer {
             value = Code::method(name, "clamp", vec![value, Code::float(name, -2.0), Code::float(name, 1.5)]);
         }
         let operator = if operators.is_empty() || self.chance(35) { "" } else { self.pick(operators) };
-        Some(Code::assignment(name, place, operator, value))
+        Some(Code::assignment(name, place, operator, value).after(earlier))
     }
 
     fn swap(&mut self) -> Option<Code> {
         let ty = self.mutable_type()?;
-        let a = self.place(&ty, true)?;
-        let b = self.place(&ty, true)?;
-        let other = if self.rng.bool() { a.clone() } else { self.value(&ty, 1) };
-        let rust = format!("({}, {}) = ({}, {});", a.rust, b.rust, b.rust, other.rust);
-        Some(Code { rust, tree: json!(["unpack", [a.tree, b.tree], [b.tree, other.tree]]) })
+        let mut earlier = Vec::new();
+        let a = self.mutable_place(&ty, &mut earlier)?;
+        let b = self.mutable_place(&ty, &mut earlier)?;
+        let other = if self.rng.bool() { a.clone().copied(&ty) } else { self.value(&ty, 1) };
+        let rust = format!("({}, {}) = ({}, {});", a.rust, b.rust, b.clone().copied(&ty).rust, other.rust);
+        Some(Code { rust, tree: json!(["unpack", [a.tree, b.tree], [b.tree, other.tree]]) }.after(earlier))
     }
 
     /// A call of any helper, with or without a `&mut` parameter.
     fn update(&mut self) -> Option<Code> {
         let helpers = self.callable_helpers();
         let helper = (!helpers.is_empty() && self.fuel > 0).then(|| self.pick(&helpers))?;
-        let place = helper.updated.as_ref().map(|ty| self.place(ty, true).ok_or(ty));
+        let mut earlier = Vec::new();
+        let place = helper.updated.as_ref().map(|ty| self.mutable_place(ty, &mut earlier).ok_or(ty));
         let mut arguments = self.arguments(&helper);
         match place {
             Some(Err(Type::Records(_))) => return None,
@@ -173,7 +180,7 @@ impl Writer {
             Some(Ok(place)) => arguments.push(Code { rust: format!("&mut {}", place.rust), ..place }),
             None => {}
         }
-        Some(self.bind(Code::call(&helper.name, arguments), helper.result, false))
+        Some(self.bind(Code::call(&helper.name, arguments), helper.result, false).after(earlier))
     }
 
     fn branch(&mut self, depth: u32) -> Code {
@@ -185,7 +192,7 @@ impl Writer {
         Code { rust, tree: json!(["if", condition.tree, then.tree, otherwise.tree]) }
     }
 
-    fn exit(&mut self) -> Option<Code> {
+    pub(super) fn exit(&mut self) -> Option<Code> {
         let result = self.result.clone()?;
         let value = self.value(&result, 2);
         let condition = Code::binary("bool", self.scalar("bool", 2), "&&", self.rarely());

@@ -1,4 +1,4 @@
-//! Sweeps: loops over all of a long array or a table, which write its elements or add them up.
+//! Sweeps: loops over all of a long array, a `Vec` or a table, which write its elements or add them up.
 
 use crate::code::Range;
 use crate::types::{FLOATS, INTEGERS, Type};
@@ -8,17 +8,16 @@ use crate::{Code, Local, Writer};
 const BODY_FUEL: i32 = 12;
 
 impl Writer {
-    /// A new long array, and a sweep that gives its elements different values.
-    pub(super) fn filled_array(&mut self) -> [Code; 2] {
-        let ty = self.long_array.clone().expect("the program has long arrays");
+    /// A new long array or `Vec`, and a sweep that gives its elements different values.
+    pub(super) fn filled_array(&mut self, ty: Type) -> [Code; 2] {
         let binding = self.binding(ty, true);
         let array = self.locals.last().expect("it was just bound").clone();
         [binding, self.sweep_over(&array)]
     }
 
-    /// A sweep that writes one of the long arrays in scope, if there is any. It may be repeated.
+    /// A sweep that writes one of the long arrays or `Vec`s in scope, if there is any. It may be repeated.
     pub(super) fn sweep(&mut self) -> Option<Code> {
-        let arrays: Vec<Local> = self.locals.iter().filter(|it| it.mutable && it.ty.is_long()).cloned().collect();
+        let arrays: Vec<Local> = self.locals.iter().filter(|it| it.mutable && it.ty.is_swept()).cloned().collect();
         let array = (!arrays.is_empty()).then(|| self.pick(&arrays))?;
         if self.chance(75) {
             return Some(self.sweep_over(&array));
@@ -30,20 +29,22 @@ impl Writer {
 
     /// Writes each element, or some, from its position and often from an element that the sweep has already changed.
     fn sweep_over(&mut self, array: &Local) -> Code {
-        let Type::Array(element, length) = &array.ty else { unreachable!("only an array is swept") };
-        let start = self.rng.usize(..2);
-        let end = Code::integer("usize", (length - self.rng.usize(..2)) as i128);
-        let range = Range { reversed: self.chance(25), ..Range::upward(Code::integer("usize", start as i128), end) };
-        self.sweep_with(range, |writer, counter| {
-            let mut statements = vec![writer.position_as_float(counter)];
-            if writer.chance(60) {
-                let step = writer.pick(&[1, 1, length - 1, length - 1, 7]);
-                let neighbour = Code::binary("usize", counter.clone(), "+", Code::integer("usize", step as i128));
-                statements.push(writer.bind(
-                    array.code.clone().index(neighbour.below(*length)),
-                    (**element).clone(),
-                    false,
-                ));
+        let element = array.ty.element().expect("only a sequence is swept");
+        let counter = Code::local(&self.fresh_name());
+        let (range, neighbour) = match array.ty {
+            Type::Array(_, length) => {
+                let start = Code::integer("usize", self.rng.i128(0..2));
+                let end = Code::integer("usize", (length - self.rng.usize(..2)) as i128);
+                let step = Code::integer("usize", self.pick(&[1, 1, length - 1, length - 1, 7]) as i128);
+                (Range::upward(start, end), Code::binary("usize", counter.clone(), "+", step).below(length))
+            }
+            _ => self.range_and_neighbour(&array.code, &counter),
+        };
+        let range = Range { reversed: self.chance(25), ..range };
+        self.sweep_with(&counter, range, |writer| {
+            let mut statements = vec![writer.position_as_float(&counter)];
+            if array.ty.is_unsized() || writer.chance(60) {
+                statements.push(writer.bind(array.code.clone().index(neighbour), element.clone(), false));
             }
             if writer.chance(25) {
                 statements.push(writer.statement(1));
@@ -57,20 +58,20 @@ impl Writer {
 
     /// A new float, and a sweep that adds to it a term for each element of an array or a table.
     pub(super) fn fold(&mut self, whole: &Local) -> [Code; 2] {
-        let (Type::Array(element, _) | Type::Table(element)) = &whole.ty else { unreachable!("it has elements") };
+        let element = whole.ty.element().expect("only a sequence is swept");
         let ty = self.float_type();
         let binding = self.bind(Code::float(ty, 0.0), Type::Scalar(ty), true);
-        let total = self.locals.last().expect("it was just bound").code.clone();
+        let total = self.latest();
         // The total is out of the sweep's sight, since a term that used it could square it in every iteration.
         let hidden = self.locals.pop().expect("it was just bound");
         let range = Range::upward(Code::integer("usize", 0), whole.code.clone().len());
-        let sweep = self.sweep_with(range, |writer, counter| {
-            let position = writer.position_as_float(counter);
-            let entry =
-                Local { code: whole.code.clone().index(counter.clone()), ty: (**element).clone(), mutable: false };
+        let counter = Code::local(&self.fresh_name());
+        let sweep = self.sweep_with(&counter, range, |writer| {
+            let position = writer.position_as_float(&counter);
+            let entry = Local { code: whole.code.clone().index(counter.clone()), ty: element.clone(), mutable: false };
             let number = writer.number_from(&entry, ty).expect("an element holds a number");
             let bound = writer.bind(number, Type::Scalar(ty), false);
-            let number = writer.locals.last().expect("it was just bound").code.clone();
+            let number = writer.latest();
             let term = Code::binary(ty, number, "*", writer.scalar(ty, 1));
             vec![position, bound, Code::assignment(ty, total, "+", term)]
         });
@@ -78,19 +79,19 @@ impl Writer {
         [binding, sweep]
     }
 
-    /// A loop over `range`, whose statements `body` draws from its counter.
-    fn sweep_with(&mut self, range: Range, body: impl FnOnce(&mut Self, &Code) -> Vec<Code>) -> Code {
+    /// A loop over `range`, whose statements `body` draws with `counter` in scope.
+    fn sweep_with(&mut self, counter: &Code, range: Range, body: impl FnOnce(&mut Self) -> Vec<Code>) -> Code {
         let outer_locals = self.locals.len();
         let outer_fuel = self.fuel;
-        let counter = self.declare(Type::Scalar("usize"), false);
+        self.locals.push(Local { code: counter.clone(), ty: Type::Scalar("usize"), mutable: false });
         self.fuel = self.fuel.max(BODY_FUEL);
         self.loops += 1;
-        let statements = body(self, &Code::local(&counter));
+        let statements = body(self);
         self.loops -= 1;
         self.fuel = outer_fuel - BODY_FUEL / 2;
         self.locals.truncate(outer_locals);
         self.has_sweep = true;
-        Code::repetition(&counter, range, Code::block(statements))
+        Code::repetition(&counter.rust, range, Code::block(statements))
     }
 
     /// Binds a float of ordinary size that differs between iterations.

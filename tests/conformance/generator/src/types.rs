@@ -16,13 +16,18 @@ pub enum Type {
     Array(Box<Type>, usize),
     Tuple(Vec<Type>),
     Struct(String, Vec<Type>),
+    /// `&[T]`, or as a helper's last parameter `&mut [T]`.
     Table(Box<Type>),
+    /// A local `Vec`.
+    Vec(Box<Type>),
     /// The `Vec` that records are pushed to.
     Records(Box<Type>),
 }
 
 /// An array of more elements than this is long, and the generator keeps it in memory.
 const LONGEST_SHORT: usize = 32;
+/// The most entries that the tests give a table or a slice.
+const LONGEST_TABLE: usize = 4;
 
 impl Type {
     pub fn unit() -> Type {
@@ -37,6 +42,28 @@ impl Type {
         Type::Table(Box::new(entry))
     }
 
+    pub fn vec(element: Type) -> Type {
+        Type::Vec(Box::new(element))
+    }
+
+    /// The type of what an index gives.
+    pub fn element(&self) -> Option<&Type> {
+        match self {
+            Type::Array(element, _) | Type::Table(element) | Type::Vec(element) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// Whether its length is known only at run time.
+    pub fn is_unsized(&self) -> bool {
+        matches!(self, Type::Table(_) | Type::Vec(_))
+    }
+
+    /// Whether it takes a loop to change or to use all of it.
+    pub fn is_swept(&self) -> bool {
+        self.is_long() || self.is_unsized()
+    }
+
     pub fn is_long(&self) -> bool {
         matches!(self, Type::Array(_, length) if *length > LONGEST_SHORT)
     }
@@ -47,13 +74,14 @@ impl Type {
         FLOATS.iter().any(|&float| **element == Type::Scalar(float)) || element.is_array_of_floats()
     }
 
-    /// How many numbers in it can be differentiated by.
+    /// How many numbers in it can be differentiated by, at most.
     pub fn floats(&self) -> usize {
         match self {
             Type::Scalar(name) => usize::from(name.contains('f')),
             Type::Array(element, length) => length * element.floats(),
             Type::Tuple(parts) | Type::Struct(_, parts) => parts.iter().map(Type::floats).sum(),
-            Type::Table(_) | Type::Records(_) => 0,
+            Type::Table(entry) => LONGEST_TABLE * entry.floats(),
+            Type::Vec(_) | Type::Records(_) => 0,
         }
     }
 
@@ -62,7 +90,7 @@ impl Type {
         self == wanted
             || match self {
                 Type::Scalar(_) | Type::Records(_) => false,
-                Type::Array(element, _) | Type::Table(element) => element.holds(wanted),
+                Type::Array(element, _) | Type::Table(element) | Type::Vec(element) => element.holds(wanted),
                 Type::Tuple(parts) | Type::Struct(_, parts) => parts.iter().any(|part| part.holds(wanted)),
             }
     }
@@ -74,7 +102,7 @@ impl Type {
             Type::Tuple(parts) | Type::Struct(_, parts) => {
                 json!(["parts", parts.iter().map(Type::tree).collect::<Value>()])
             }
-            Type::Table(entry) => json!(["table", entry.tree()]),
+            Type::Table(entry) | Type::Vec(entry) => json!(["table", entry.tree()]),
             Type::Records(record) => json!(["records", record.tree()]),
         }
     }
@@ -88,13 +116,30 @@ impl fmt::Display for Type {
             Type::Tuple(parts) => write!(f, "({})", parts.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")),
             Type::Struct(name, _) => f.write_str(name),
             Type::Table(entry) => write!(f, "&[{entry}]"),
-            Type::Records(record) => write!(f, "Vec<{record}>"),
+            Type::Vec(element) | Type::Records(element) => write!(f, "Vec<{element}>"),
         }
     }
 }
 
 impl Writer {
-    /// The type of a local or of a parameter.
+    /// The type of a local, or of a helper's parameter or result.
+    pub(super) fn local_type(&mut self) -> Type {
+        match self.vec.clone() {
+            Some(vec) if self.chance(25) => vec,
+            _ => self.value_type(),
+        }
+    }
+
+    /// The element type of the program's `Vec`s, which is often that of its tables too.
+    pub(super) fn vec_element_type(&mut self) -> Type {
+        match self.vec.clone() {
+            Some(Type::Vec(element)) if self.chance(70) => *element,
+            _ if self.chance(60) => Type::Scalar(self.float_type()),
+            _ => self.entry_type(),
+        }
+    }
+
+    /// The type of a program's parameter.
     pub(super) fn value_type(&mut self) -> Type {
         match self.long_array.clone() {
             Some(long) if self.chance(15) => long,
@@ -153,6 +198,7 @@ impl Writer {
             Type::Array(element, length) if ty.is_long() => return self.build(element, number).repeated(*length),
             Type::Array(element, length) => vec![(**element).clone(); *length],
             Type::Tuple(parts) | Type::Struct(_, parts) => parts.clone(),
+            Type::Vec(element) => return self.new_vec(element, number),
             Type::Table(_) | Type::Records(_) => unreachable!("it is only ever an argument"),
         };
         let (texts, trees) = Code::unzip(types.iter().map(|part| self.build(part, number)).collect());

@@ -51,7 +51,9 @@ impl<'a> Launch<'a> {
             };
             Buffer::new(operand.ty, &bits, bits.ndim())
         };
-        let result = |operand: &Operand<'_>| Buffer::new(operand.ty, &unwritten(operand, &batch), batch.len());
+        let result = |operand: &Operand<'_>| {
+            Buffer::new(operand.ty, &operands.unwritten_output(signature, operand, &batch), batch.len())
+        };
         Launch {
             signature,
             operands,
