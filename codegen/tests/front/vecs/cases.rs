@@ -172,6 +172,14 @@ cases! {
             s
         }
     }
+    short_enough_for_any_capacity {
+        pub fn f(x: f64, t: &[f64], n: usize, m: usize) -> f64 {
+            let mut u = vec![x; 3];
+            let mut v = vec![x; n % 7 + 1];
+            for i in 0..m { u[i % 3] *= v[i % (n % 7 + 1)]; v[0] = u[1] + x; u[2] = 0.5 * x; u[1] *= 0.5; }
+            u[1] + v[0]
+        }
+    }
     made_in_some_iterations {
         pub fn f(x: f64, t: &[f64], n: usize, m: usize) -> f64 {
             let mut v = vec![x; 2];

@@ -5,7 +5,7 @@ mod checks;
 
 use std::panic::catch_unwind;
 
-use rowjet_codegen::testing::{self, Storage};
+use rowjet_codegen::testing::{self, Choices, Method, Storage};
 use rowjet_codegen::{EvaluationError, Number};
 
 use crate::{accepted, refused};
@@ -25,8 +25,10 @@ fn values_and_slopes_are_those_of_rustc() {
     for case in cases::CASES {
         let program = "#[row(wrt(x))] fn g(x: f64, t: &[f64], n: usize, m: usize) -> f64 { f(x, t, n, m) }";
         let mut computed = 0;
-        for storage in [Storage::Unrolled, Storage::Long, Storage::Compact] {
-            let parsed = testing::parse_with(&format!("{program} {}", case.source), storage);
+        let storages = [Storage::Unrolled, Storage::Long, Storage::Compact];
+        for (storage, method) in storages.into_iter().flat_map(|it| [(it, None), (it, Some(Method::Looped))]) {
+            let choices = Choices { storage: Some(storage), method };
+            let parsed = testing::parse_choosing(&format!("{program} {}", case.source), choices);
             let declarations = parsed.unwrap_or_else(|error| panic!("{}: {error}", case.name));
             for (n, m) in SIZES {
                 let x = 0.4;
@@ -35,7 +37,7 @@ fn values_and_slopes_are_those_of_rustc() {
                 let arguments = [vec![x.into()], numbers, vec![n.into()], vec![m.into()]];
                 let got = declarations.programs()[0].highest_order().evaluate(&arguments);
                 let at = |x: f64| (case.compiled)(x, &table, n, m);
-                let context = format!("{}, {storage:?}, n = {n}, m = {m}", case.name);
+                let context = format!("{}, {storage:?}, {method:?}, n = {n}, m = {m}", case.name);
                 let Ok(value) = catch_unwind(|| at(x)) else {
                     assert!(matches!(&got, Err(EvaluationError::Refused(why)) if !why.contains("memory")), "{context}");
                     continue;
@@ -48,7 +50,7 @@ fn values_and_slopes_are_those_of_rustc() {
                 computed += 1;
             }
         }
-        assert!(computed >= 6, "{} refuses nearly every row", case.name);
+        assert!(computed >= 12, "{} refuses nearly every row", case.name);
     }
 }
 
