@@ -36,9 +36,26 @@ class Variables:
 
 def with_partials(program: Program, arguments: list[list[str]]) -> tuple[Results, Variables]:
     """The results as series in the variables of `wrt`, and which those are."""
-    numbers = count()
-    results = run(program, arguments, program["wrt"], lambda value, error: variable(value, next(numbers), error))
+    errors: list[float] = []
+
+    def seeder(value: Jet, error: float) -> Jet:
+        errors.append(error)
+        return variable(value, len(errors) - 1, error)
+
+    results = run(program, arguments, program["wrt"], seeder)
+    if any(errors):
+        for fields in (results.value, *results.records):
+            fields[:] = [[may_underflow(number) for number in numbers] for numbers in fields]
     return results, variables(program, arguments)
+
+
+def may_underflow(number: Any) -> Any:
+    """A derivative that is rounded to f32 may also be too small for it."""
+    if not isinstance(number, Jet):
+        return number
+    tiny = FORMATS["f32"].tiny
+    terms = {key: term._replace(error=term.error + tiny) if key else term for key, term in number.terms.items()}
+    return Jet(terms, number.spoiled)
 
 
 def variables(program: Program, arguments: list[list[str]]) -> Variables:

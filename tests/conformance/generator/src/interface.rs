@@ -56,6 +56,7 @@ impl Writer {
     pub(super) fn row(&mut self, name: &str) -> Value {
         let differentiates = self.has(Feature::Derivatives);
         let order = match (differentiates, self.has(Feature::Taylor)) {
+            (true, _) if self.has(Feature::Nests) => self.pick(&[1, 1, 1, 1, 2, 2, 2, 2, 3]),
             (true, _) if self.has(Feature::TableDerivatives) => self.pick(&[1, 1, 1, 1, 2, 2, 2, 2, 3, 4]),
             (true, _) => self.pick(&[1, 1, 2, 2, 2, 3, 4]),
             (_, true) => TAYLOR_ORDER,
