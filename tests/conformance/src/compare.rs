@@ -23,10 +23,21 @@ pub struct Refusal {
 pub struct Target<'a> {
     /// What a failure calls it.
     pub name: &'a str,
-    /// Whether each row that it gives has the whole batch's total of a summed output, and not its own part.
-    pub sums: bool,
+    /// What its rows hold for a summed output.
+    pub sums: Sums,
     /// Computes a batch.
     pub run: Box<dyn Fn(&Batch) -> Outcome + 'a>,
+}
+
+/// What a target gives each row for an output that is summed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sums {
+    /// The total of the whole batch.
+    Totals,
+    /// The row's own part of that.
+    Parts,
+    /// Nothing that can be compared.
+    Missing,
 }
 
 /// How many of a batch's refusals are each made the lowest in turn.
@@ -96,12 +107,16 @@ fn check_batch(kernel: &Kernel, batch: &Batch, targets: &[Target<'_>]) -> usize 
     };
     let with_sums = with_sums(kernel, &accepted, of_each_row.clone());
     for Target { name, sums, run } in targets {
-        let wanted = if *sums { &with_sums } else { &of_each_row };
-        let got = run(&accepted).unwrap_or_else(|Refusal { row, message }| {
+        let wanted = if *sums == Sums::Totals { &with_sums } else { &of_each_row };
+        let mut got = run(&accepted).unwrap_or_else(|Refusal { row, message }| {
             panic!("{kernel:?} on {name} refuses {} with {message:?}", describe(&accepted.rows[row]))
         });
         assert_eq!(got.len(), accepted.rows.len());
-        for (position, (got, wanted)) in got.iter().zip(wanted).enumerate() {
+        for (position, (got, wanted)) in got.iter_mut().zip(wanted).enumerate() {
+            let outputs = kernel.outputs().iter().enumerate();
+            for (output, _) in outputs.filter(|(_, output)| *sums == Sums::Missing && output.is_summed()) {
+                got[output].clone_from(&wanted[output]);
+            }
             assert!(same(got, wanted), "{}", {
                 let [row, got, wanted] = [&accepted.rows[position], got, wanted].map(|numbers| describe(numbers));
                 format!(

@@ -8,8 +8,8 @@ use rowjet_codegen::{Declarations, Kernel, Number};
 use rowjet_random_programs::Forcing;
 use rowjet_runtime::__private as rt;
 
-use crate::batch::{Batch, Numbers, Row, without_offsets};
-use crate::compare::{Coverage, Target, check, describe, interpret, same};
+use crate::batch::{Batch, Numbers, Row, is_block, without_offsets};
+use crate::compare::{Coverage, Sums, Target, check, describe, interpret, same};
 use crate::device::{Compiled, TestDevice};
 use crate::host::HostBuild;
 use crate::operands::Operands;
@@ -73,7 +73,9 @@ impl Suite {
         let build = HostBuild::new(&self.declarations);
         let check = |kernel| {
             let run = Box::new(|batch: &Batch| build.run(kernel, batch));
-            check(kernel, self.hostile, &[Target { name: "the host build of its CUDA", sums: false, run }])
+            // A block is summed only by code that needs real warps.
+            let sums = if is_block(kernel) { Sums::Missing } else { Sums::Parts };
+            check(kernel, self.hostile, &[Target { name: "the host build of its CUDA", sums, run }])
         };
         self.kernels().into_iter().map(check).sum()
     }
@@ -174,7 +176,7 @@ impl Compiled {
         let devices = devices.iter().filter(|device| self.runs_on(device));
         let targets = devices.map(|device| Target {
             name: &device.name,
-            sums: true,
+            sums: Sums::Totals,
             run: Box::new(move |batch| self.run(kernel, device, batch)),
         });
         check(kernel, hostile, &targets.collect::<Vec<_>>())

@@ -42,9 +42,9 @@ impl Writer {
 
         let sequences: Vec<Local> = self.locals.iter().filter(|it| it.ty.element().is_some()).cloned().collect();
         let sequence = self.chance(75).then(|| self.pick(&sequences));
-        // A nest of constant size is unrolled, which makes much code.
+        // A nest of constant size would be unrolled, into a great deal of code.
         let size = match &sequence {
-            Some(sequence) if sequence.ty.is_unsized() || self.chance(20) => sequence.code.clone().len(),
+            Some(sequence) if sequence.ty.is_unsized() => sequence.code.clone().len(),
             Some(sequence) => Code::method("usize", "min", vec![self.counter().below(7), sequence.code.clone().len()]),
             None => Code::binary("usize", self.counter().below(4), "+", usize_of(2)),
         };
