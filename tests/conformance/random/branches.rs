@@ -2,9 +2,8 @@
 
 use rayon::prelude::*;
 use rowjet_codegen::Target;
-use rowjet_codegen::testing::{self, Storage};
-use rowjet_conformance::{Batch, Numbers, describe, interpret, same};
-use rowjet_random_programs as random;
+use rowjet_conformance::{Batch, Numbers, Suite, describe, interpret, same};
+use rowjet_random_programs::{self as random, Forcing};
 
 #[test]
 fn every_possible_branch_keeps_the_bits() {
@@ -15,9 +14,8 @@ fn every_possible_branch_keeps_the_bits() {
 /// Gives whether the program gained a branch.
 fn compare(seed: u64) -> bool {
     let program = random::program(seed);
-    let storage = if program.in_memory { Storage::Compact } else { Storage::Unrolled };
-    let [usual, mut eager] = [(); 2].map(|()| testing::parse_with(&program.source, storage).unwrap());
-    testing::branch_eagerly(&mut eager);
+    let compile = |branches| Suite::forced(&program.source, Forcing { branches, ..program.forcing }, Vec::new());
+    let [usual, eager] = [false, true].map(|branches| compile(branches).declarations);
     for (usual, eager) in usual.programs()[0].kernels().iter().zip(eager.programs()[0].kernels()) {
         for numbers in [Numbers::Ordinary, Numbers::Hostile] {
             for row in Batch::random(usual, 12, numbers, seed).rows {
