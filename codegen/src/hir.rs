@@ -49,6 +49,31 @@ pub struct Options {
     pub dense: Vec<Vec<usize>>,
     /// The parameter that Taylor directions move.
     pub taylor: Option<usize>,
+    /// What `max_iterations` says, if it is given.
+    pub max_iterations: Option<usize>,
+    /// The warnings that `allow(..)` lists.
+    pub allowed: Vec<Warning>,
+}
+
+/// A warning about derivatives, which a program can allow.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Warning {
+    Iteration,
+    Equality,
+    ComparisonOnly,
+}
+
+impl Warning {
+    pub const ALL: [Warning; 3] = [Warning::Iteration, Warning::Equality, Warning::ComparisonOnly];
+
+    /// How `allow(..)` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Warning::Iteration => "iteration",
+            Warning::Equality => "equality",
+            Warning::ComparisonOnly => "comparison_only",
+        }
+    }
 }
 
 impl Options {
@@ -61,6 +86,8 @@ impl Options {
 
 /// A function, or a constant as a function of nothing.
 pub struct Function {
+    /// Its position in [`Module::functions`].
+    pub number: usize,
     pub name: Rc<str>,
     pub span: Span,
     pub role: Role,
@@ -75,6 +102,24 @@ pub struct Function {
     pub changing: Vec<Option<Type>>,
     pub literals: Vec<Number>,
     pub callees: Vec<Callee>,
+    pub closures: Vec<Closure>,
+    /// The types that its expressions refer to.
+    pub types: Vec<Type>,
+}
+
+/// The code of a closure. It numbers its locals among those of the function that it is written in.
+pub struct Closure {
+    pub params: Vec<Pattern>,
+    pub body: Expr,
+    pub captures: Vec<Capture>,
+}
+
+/// A local from outside that a closure uses.
+#[derive(Clone, Copy)]
+pub struct Capture {
+    pub local: usize,
+    /// Whether the closure changes it, and so holds a `&mut` to it in place of its value.
+    pub is_changed: bool,
 }
 
 impl Function {
@@ -91,6 +136,15 @@ pub enum Role {
     Library,
     /// Part of the math library, printed as a function.
     Named,
+    /// A method of Rust's standard library. It is lowered as if the user had written it where it is called.
+    Standard,
+}
+
+impl Role {
+    /// Whether its loops may be kept, and its long arrays may be in memory.
+    pub fn is_like_users(self) -> bool {
+        matches!(self, Role::User | Role::Standard)
+    }
 }
 
 pub struct Param {
@@ -111,7 +165,7 @@ pub struct Callee {
     pub widen: bool,
 }
 
-/// References are erased: `&T` is `T`, and `&[T]` is a slice.
+/// Shared references are erased: `&T` is `T`, and `&[T]` is a slice.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Scalar(Scalar),
@@ -122,7 +176,14 @@ pub enum Type {
     /// A `&mut Vec` of these, which can only be pushed to. It holds no numbers of its own.
     Records(Rc<Type>),
     Tuple(Rc<[Type]>),
+    /// A struct or an enum.
     Struct(Rc<Struct>),
+    /// Any closure or function with this signature. Lowering knows which one a value is.
+    Function(Rc<Signature>),
+    /// Any iterator over these items.
+    Iterator(Rc<Type>),
+    /// A `&mut` that is a value, as the items of `iter_mut` are. A `&mut` parameter is [`Param::updated`] instead.
+    Mutable(Rc<Type>),
     /// Not yet inferred. This and the next two never leave the checker.
     Unknown(usize),
     /// The type of `return`.
@@ -132,11 +193,56 @@ pub enum Type {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub result: Type,
+}
+
+/// A struct, or an enum. The fields of an enum are its discriminant, and then those of every variant in turn.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Struct {
     pub name: String,
     /// Which item declares it. This tells apart structs of one name in different files.
     pub item: usize,
+    pub arguments: Vec<Generic>,
     pub fields: Vec<(String, Type)>,
+    /// Empty unless it is an enum.
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub name: String,
+    pub discriminant: i32,
+    /// The position of its first field among the fields of the enum.
+    pub first_field: usize,
+    /// The names or numbers of its fields.
+    pub fields: Vec<String>,
+}
+
+/// What a generic parameter or a local constant stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Generic {
+    Type(Type),
+    Integer(i128),
+    /// A local constant that cannot be a length or a pattern.
+    Opaque,
+}
+
+impl Struct {
+    /// The position of an enum's discriminant among its fields. That of `Option` is a `bool`, and any other an `i32`.
+    pub const DISCRIMINANT: usize = 0;
+
+    pub fn is_enum(&self) -> bool {
+        !self.variants.is_empty()
+    }
+}
+
+impl Variant {
+    /// The positions of its fields among those of the enum.
+    pub fn positions(&self) -> std::ops::Range<usize> {
+        self.first_field..self.first_field + self.fields.len()
+    }
 }
 
 impl Type {
@@ -154,6 +260,15 @@ impl Type {
             Type::Struct(item) => Some(item.fields.clone()),
             _ => None,
         }
+    }
+
+    /// Whether it is a closure, an iterator or a `&mut`, which exist only while a program is lowered.
+    pub fn is_object(&self) -> bool {
+        matches!(self, Type::Function(_) | Type::Iterator(_) | Type::Mutable(_))
+    }
+
+    pub fn is_enum(&self) -> bool {
+        matches!(self, Type::Struct(item) if item.is_enum())
     }
 
     /// Whether `test` holds for this type or one inside it.
@@ -191,7 +306,15 @@ pub enum Kind {
     Local(usize),
     /// A position in [`Function::callees`]. The argument of a `&mut` parameter is a place.
     Call(usize, Vec<Expr>),
+    /// A position in [`Function::closures`], and an expression for each of its captures.
+    Closure(usize, Vec<Expr>),
+    /// A call of a closure.
+    Apply(Box<Expr>, Vec<Expr>),
     Primitive(Primitive, Vec<Expr>),
+    /// The zero of a type in [`Function::types`], which fills the fields of an enum's other variants.
+    Zero(usize),
+    /// `==` of two arrays, tuples, structs or enums, of a type in [`Function::types`].
+    Equal(usize, Box<[Expr; 2]>),
     Unary(Unary, Box<Expr>),
     /// Operators applied from left to right, kept flat so that a long sum needs no recursion.
     Chain(Box<Expr>, Vec<(Operator, Expr)>),
@@ -202,9 +325,17 @@ pub enum Kind {
     Repeat(Box<Expr>, usize),
     Field(Box<Expr>, usize),
     Index(Box<Expr>, Box<Expr>),
+    Subslice(Box<Subslice>),
+    /// `&mut place`, as a value of [`Type::Mutable`].
+    Borrow(Box<Expr>),
+    /// The place that such a value refers to.
+    Deref(Box<Expr>),
     /// Has the value of its last expression.
     Block(Vec<Expr>),
+    /// The pattern is sure to match.
     Let(Pattern, Option<Box<Expr>>),
+    /// Whether a value matches a pattern. It binds the pattern's locals too.
+    Matches(Pattern, Box<Expr>),
     /// `target = value`, or with an operator `target += value`. The target is a place: a local, or a field or element
     /// of a place.
     Assign(Box<Expr>, Option<Operator>, Box<Expr>),
@@ -212,7 +343,14 @@ pub enum Kind {
     Swap(Box<[Expr; 2]>),
     If(Box<If>),
     For(Box<For>),
+    /// `loop`. It has no value: a `break` leaves the labelled block around it.
+    Loop(Box<Loop>),
+    Labelled(Box<Labelled>),
+    /// Leaves the block with this label, and gives it a value.
+    Break(usize, Box<Expr>),
     Return(Box<Expr>),
+    /// Refuses the row with this message.
+    Panic(String),
     /// The condition, and the message for a row that fails it.
     Assert(Box<Expr>, String),
 }
@@ -231,12 +369,32 @@ pub struct If {
     pub assigned: Vec<usize>,
 }
 
+/// `base[start..end]`.
+pub struct Subslice {
+    pub base: Expr,
+    pub start: Option<Expr>,
+    pub end: Option<Expr>,
+    pub inclusive: bool,
+}
+
 pub struct For {
     pub pattern: Pattern,
-    pub start: Expr,
-    pub end: Expr,
-    pub inclusive: bool,
-    pub reversed: bool,
+    pub iterator: Expr,
+    pub body: Expr,
+    /// Locals from outside that the body assigns.
+    pub assigned: Vec<usize>,
+}
+
+pub struct Loop {
+    pub body: Expr,
+    /// Locals from outside that the body assigns.
+    pub assigned: Vec<usize>,
+}
+
+/// A block that `break` can leave. One around a loop serves its `break`, and one around its body its `continue`.
+pub struct Labelled {
+    /// A number that no other block of the function has.
+    pub label: usize,
     pub body: Expr,
     /// Locals from outside that the body assigns.
     pub assigned: Vec<usize>,
@@ -269,10 +427,58 @@ pub enum Primitive {
     /// `push` and `len` of the program's `Vec`, which is their first operand.
     Push,
     Pushed,
+    /// An element of an array, a slice or a `Vec`, with no check of its index.
+    Element,
+    /// Makes an iterator of this kind from its parts.
+    Iterator(Adaptor),
+    /// How many items an iterator has.
+    Items,
+    /// The same, or a greater number if only running it can tell.
+    MostItems,
+    /// Whether those two are the same.
+    HasLength,
     /// These three are for integers.
     Min,
     Max,
     Signum,
+}
+
+/// A kind of iterator. Each comment lists its parts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Adaptor {
+    /// The start and the end.
+    Range {
+        inclusive: bool,
+        reversed: bool,
+    },
+    /// The start.
+    RangeFrom,
+    /// An array, a slice or a `Vec`, or a `&mut` to one.
+    Elements,
+    /// An `Option`.
+    Optional,
+    /// These three have the same as `Elements`, and a size.
+    Windows,
+    Chunks,
+    ChunksExact,
+    /// These two have an iterator.
+    Rev,
+    Enumerate,
+    /// These two have two iterators.
+    Zip,
+    Chain,
+    /// These three have an iterator and a number.
+    Skip,
+    Take,
+    StepBy,
+    /// These have an iterator and a closure. The closure of `FilterMap` and of `MapWhile` gives an `Option`.
+    Map,
+    FilterMap,
+    MapWhile,
+    SkipWhile,
+    FlatMap,
+    /// An iterator, a closure and its first state.
+    Scan,
 }
 
 pub enum Pattern {
@@ -280,4 +486,29 @@ pub enum Pattern {
     Bind(usize),
     /// Parts of an array, tuple or struct, by position.
     Parts(Vec<(usize, Pattern)>),
+    /// An enum with this discriminant, and patterns for its fields by position.
+    Variant(i32, Vec<(usize, Pattern)>),
+    /// A number or a `bool` that passes each comparison with a literal of [`Function::literals`].
+    Compared(Vec<(Compare, usize)>),
+    /// `a | b`. Each binds the same locals.
+    Any(Vec<Pattern>),
+    /// `name @ pattern`.
+    Named(usize, Box<Pattern>),
+}
+
+impl Pattern {
+    /// The locals that it binds, in order.
+    pub fn locals(&self) -> Vec<usize> {
+        let mut locals = match self {
+            Pattern::Ignore | Pattern::Compared(_) => Vec::new(),
+            Pattern::Bind(local) => vec![*local],
+            Pattern::Named(local, inner) => [vec![*local], inner.locals()].concat(),
+            Pattern::Parts(parts) | Pattern::Variant(_, parts) => {
+                parts.iter().flat_map(|(_, part)| part.locals()).collect()
+            }
+            Pattern::Any(cases) => cases[0].locals(),
+        };
+        locals.sort_unstable();
+        locals
+    }
 }

@@ -16,6 +16,7 @@ pub fn compile(mut sources: Vec<Source>, choices: Choices) -> Result<Vec<Program
     let user_files = sources.len();
     let library = rowjet_math::SOURCES.iter();
     sources.extend(library.map(|(name, text)| Source::new(format!("<rowjet-math>/{name}"), text)));
+    sources.extend(front::standard::sources());
     on_a_large_stack(|| {
         stages(&sources, user_files, choices)
             .map_err(|errors| Error::Declarations(diagnostic::render(errors, &sources)))

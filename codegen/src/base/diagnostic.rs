@@ -114,6 +114,14 @@ impl Diagnostic {
         if self.help.is_some() { self } else { self.help(text) }
     }
 
+    /// Points at `span` instead, if it points into `file`.
+    pub fn moved_out_of(mut self, file: usize, span: Span) -> Diagnostic {
+        if self.primary.file == file {
+            self.primary = Label { file: span.file, bytes: span.bytes(), ..self.primary };
+        }
+        self
+    }
+
     pub fn render_as_warning(&self, sources: &[Source]) -> String {
         self.render(Level::WARNING, sources)
     }

@@ -32,6 +32,10 @@ pub const UNIFORM_NUMBERS: usize = 2048;
 pub const OPERANDS: usize = 96;
 /// Distinct `assert!` messages in one program: a check's number must fit in 16 bits.
 pub const CHECKS: usize = 65_535;
+/// Iterations of a `while` or `loop` in one row, with those inside it, unless `max_iterations` says otherwise.
+pub const ITERATIONS: usize = 100_000;
+/// Patterns looked at to decide whether one `match` covers every value.
+pub const COVERAGE_STEPS: usize = 10_000_000;
 /// The highest derivative.
 pub const ORDER: usize = 4;
 /// Stack for the generator's thread, enough for the limits above in an unoptimised build. Only address space is set

@@ -2,10 +2,12 @@
 //!
 //! Each folder uses only those listed before it:
 //! - `syntax` parses a file, and refuses Rust that is not in the declaration language;
+//! - `standard` has the parts of Rust's standard library that declarations can use;
 //! - `typeck` resolves names and infers types;
 //! - `program` reads `#[row(..)]`, and checks that a function can be called on batches.
 
 mod program;
+pub mod standard;
 mod syntax;
 mod typeck;
 

@@ -34,6 +34,9 @@ pub struct Carry {
 }
 
 impl Loop {
+    /// The count of a `while` or `loop`, which only its `stop` ends. It says nothing of how long the loop runs.
+    pub const OPEN_ENDED: usize = usize::MAX;
+
     /// One that every row runs to its end.
     pub fn new(parent: Option<u32>, count: Id) -> Loop {
         Loop {

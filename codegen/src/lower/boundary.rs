@@ -61,7 +61,9 @@ impl Layout {
             }
             _ => {
                 let part = |(name, ty): &(String, Type)| {
-                    let name = if field.name.is_empty() { name.clone() } else { format!("{}_{name}", field.name) };
+                    // The discriminant of an enum and the value of an `Option` have no name of their own.
+                    let separator = if field.name.is_empty() || name.is_empty() { "" } else { "_" };
+                    let name = format!("{}{separator}{name}", field.name);
                     Layout::new(ty, Field { name, ..field.clone() }, kind, fields)
                 };
                 Layout::Parts(ty.fields().unwrap_or_default().iter().map(part).collect())
@@ -231,14 +233,14 @@ fn with_tables(ty: &Type, is_vector: bool) -> Type {
         Type::Tuple(types) => Type::Tuple(types.iter().map(|ty| with_tables(ty, false)).collect()),
         Type::Struct(declared) => {
             let fields = declared.fields.iter().map(|(name, ty)| (name.clone(), with_tables(ty, false))).collect();
-            Type::Struct(Rc::new(Struct { name: declared.name.clone(), item: declared.item, fields }))
+            Type::Struct(Rc::new(Struct { fields, ..Struct::clone(declared) }))
         }
         _ => ty.clone(),
     }
 }
 
 pub fn results(function: &Function, options: &Options, value: &Value) -> Result<Vec<(Field, Vec<Id>)>, Diagnostic> {
-    let numbered = |(name, _): &(String, Type)| name == "0";
+    let numbered = |(name, _): &(String, Type)| name == "0" || name.is_empty();
     let named = function.result.fields().is_some_and(|fields| !fields.iter().any(numbered));
     let mut fields = Vec::new();
     let layout = Layout::new(&function.result, blank(if named { "" } else { "value" }), ArgumentKind::Row, &mut fields);

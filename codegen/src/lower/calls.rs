@@ -1,6 +1,8 @@
 //! Lowering calls, by expanding the function in place.
 
 use super::budget::COPIED_PER_STEP;
+use super::exits::Target;
+use super::references::as_reference;
 use super::value::Value;
 use super::{Flow, Frame, Lowering, Stop, scalar};
 use crate::base::diagnostic::{Diagnostic, Span};
@@ -26,6 +28,11 @@ impl<'m> Lowering<'m> {
         for (argument, param) in written.iter().zip(&function.params) {
             if param.updated {
                 let place = self.place(argument)?;
+                // A subslice cannot be written back as a whole, so the helper changes it where it is.
+                if place.window.is_some() {
+                    arguments.push(self.reference(&place));
+                    continue;
+                }
                 arguments.push(self.read(&place)?);
                 updated_places.push(place);
             } else {
@@ -41,7 +48,10 @@ impl<'m> Lowering<'m> {
         } else if function.has_rules {
             self.call_with_rules(callee.function, &arguments, span)?
         } else {
-            let returned = self.expand(function, &arguments)?;
+            let returned = match self.expand(function, &arguments) {
+                Err(stop) if function.role == Role::Standard => return Err(stop.moved_out_of(function, span)),
+                outcome => outcome?,
+            };
             for (place, update) in updated_places.iter().zip(returned.updates) {
                 self.write(place, update)?;
             }
@@ -79,34 +89,61 @@ impl<'m> Lowering<'m> {
 
     /// Runs `code`, which is a function's body or one of its derivative rules, in a new frame of that function.
     pub(super) fn enter(&mut self, function: &'m Function, arguments: &[Value], code: &'m Expr) -> Flow<Returned> {
+        self.in_new_frame(function, arguments, |this| {
+            function.params.iter().zip(arguments).try_for_each(|(param, argument)| this.pass(param, argument))?;
+            this.expr(code)
+        })
+    }
+
+    /// Runs `code` in a new frame of a function. It can change what the values that it is `given` refer to.
+    pub(super) fn in_new_frame(
+        &mut self,
+        function: &'m Function,
+        given: &[Value],
+        code: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow<Returned> {
         self.spend(function.locals.len() / COPIED_PER_STEP)?;
         let reached = self.live();
-        let caller = std::mem::replace(&mut self.frame, Frame::new(&mut self.graph, function, reached));
-        let bound = function.params.iter().zip(arguments).try_for_each(|(param, argument)| self.pass(param, argument));
+        self.frames += 1;
+        let mut frame = Frame::new(&mut self.graph, self.frames, function, reached);
+        for cell in given.iter().flat_map(|value| self.cells(value)) {
+            frame.borrow_from(&self.frame, cell);
+        }
+        frame.labels.push((Target::Caller, frame.shared.clone()));
+        let caller = std::mem::replace(&mut self.frame, frame);
         // The value of the last expression leaves as if by `return`.
-        let stop = match bound.and_then(|()| self.expr(code)) {
+        let stop = match code(self) {
             Ok(value) => self.exit(value),
             Err(stop) => stop,
         };
         let exit = match stop {
-            Stop::Returned => self.take_exits(0, function.span),
+            Stop::Returned => self.take_exits(0, Target::Caller, function.span),
             stop => Err(stop),
         };
-        self.frame = caller;
+        let callee = std::mem::replace(&mut self.frame, caller);
         let exit = exit?.ok_or(Stop::Returned)?;
-        let mut values = self.parts(&exit.values)?;
+        for ((cell, _), (_, value)) in callee.borrowed.into_iter().zip(exit.locals) {
+            let local = self.frame.local_of(cell).expect("the callee borrowed it from here");
+            self.frame.locals[local] = value;
+        }
+        let mut values = self.parts(&exit.value)?;
         let value = values.remove(0);
         Ok(Returned { value, updates: values })
     }
 
     /// Binds a parameter. One that is `&mut` writes straight to its argument's backing arrays.
     fn pass(&mut self, param: &Param, argument: &Value) -> Flow<()> {
-        match param.pattern {
-            Pattern::Bind(local) if param.updated && self.arrays.use_memory() => {
-                self.frame.backing.insert(local, argument.clone());
-                self.set(local, argument)
-            }
-            _ => self.bind(&param.pattern, Some(argument)),
+        let (true, &Pattern::Bind(local)) = (param.updated, &param.pattern) else {
+            return self.bind(&param.pattern, Some(argument));
+        };
+        if as_reference(argument).is_some() {
+            self.frame.aliases.insert(local, argument.clone());
+            return Ok(());
         }
+        self.frame.updated.push(local);
+        if self.arrays.use_memory() {
+            self.frame.backing.insert(local, argument.clone());
+        }
+        self.set(local, argument)
     }
 }

@@ -1,11 +1,11 @@
-//! Lowering branches and `return` to selects.
+//! Lowering branches to selects.
 
 use super::budget::MERGED_PER_STEP;
 use super::value::{LongLists, Value};
-use super::{Exit, Flow, Lowering, Stop};
+use super::{Flow, Lowering, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::graph::Id;
-use crate::hir::{If, Pattern};
+use crate::hir::If;
 
 impl<'m> Lowering<'m> {
     pub(super) fn conditional(&mut self, branch: &'m If, span: Span) -> Flow {
@@ -33,6 +33,7 @@ impl<'m> Lowering<'m> {
             Some(false) => return otherwise(self),
             None => {}
         }
+        let assigned = &self.frame.changed_by(assigned);
         self.spend(assigned.len())?;
         let before: Vec<Option<Value>> = assigned.iter().map(|&local| self.frame.locals[local].clone()).collect();
         let then_value = self.side(condition, then)?;
@@ -87,7 +88,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// `if condition { a } else { b }` for a value that is only read.
-    fn merge_value(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
+    pub(super) fn merge_value(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
         require_alike(a, b, span)?;
         let long_lists = if self.arrays.use_memory() { LongLists::Defer } else { LongLists::Merge };
         self.select(condition, a, b, long_lists)
@@ -99,41 +100,18 @@ impl<'m> Lowering<'m> {
         self.spend(visited / MERGED_PER_STEP)?;
         Ok(merged)
     }
-
-    /// Notes a `return` of this value.
-    pub(super) fn exit(&mut self, value: Value) -> Stop {
-        let updated = self.frame.function.params.iter().filter_map(|param| match param.pattern {
-            Pattern::Bind(local) if param.updated => self.frame.locals[local].clone(),
-            _ => None,
-        });
-        let values = Value::list([value].into_iter().chain(updated).collect());
-        self.push_exit(Exit { condition: self.frame.branch, values });
-        Stop::Returned
-    }
-
-    pub(super) fn push_exit(&mut self, exit: Exit) {
-        self.frame.returned = self.graph.or(self.frame.returned, exit.condition);
-        self.frame.exits.push(exit);
-    }
-
-    /// Removes the exits from position `first` on, and merges them into one with the values of the earliest to be taken.
-    pub(super) fn take_exits(&mut self, first: usize, span: Span) -> Flow<Option<Exit>> {
-        let mut exits = self.frame.exits.split_off(first);
-        let Some(mut merged) = exits.pop() else { return Ok(None) };
-        for exit in exits.into_iter().rev() {
-            merged = Exit {
-                condition: self.graph.or(exit.condition, merged.condition),
-                values: self.merge_value(exit.condition, &exit.values, &merged.values, span)?,
-            };
-        }
-        Ok(Some(merged))
-    }
 }
 
 /// Refuses a choice at run time between values that cannot be merged.
 pub fn require_alike(a: &Value, b: &Value, span: Span) -> Result<(), Diagnostic> {
     if a.is_like(b) {
         return Ok(());
+    }
+    let mut has_objects = false;
+    a.walk(&mut |part| has_objects |= matches!(part, Value::Object(_)));
+    if has_objects {
+        let error = Diagnostic::new(span, "cannot choose between closures, iterators or `&mut`s at run time");
+        return Err(error.help("use each on its own side of the `if`, and choose between the results"));
     }
     let error = Diagnostic::new(span, "cannot choose between tables at run time");
     Err(error.help("index each table, and choose between the numbers"))

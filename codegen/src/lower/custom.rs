@@ -8,7 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::value::Value;
-use super::{Flow, Lowering};
+use super::{Flow, Lowering, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::graph::{Id, Op, Rule, RuleParameter, Slope};
 use crate::hir::{Expr, Function, Role};
@@ -64,10 +64,16 @@ impl<'m> Lowering<'m> {
     pub(super) fn rule(&mut self, function: &'m Function, arguments: &[Value], rule: &'m Expr) -> Flow {
         let were_dropped = std::mem::replace(&mut self.checks.are_dropped, true);
         self.rules.depth -= 1;
+        // A loop around the call must count the same iterations at every order.
+        let spent = self.iterations.spent.take();
         let returned = self.enter(function, arguments, rule);
+        self.iterations.spent = spent;
         self.rules.depth += 1;
         self.checks.are_dropped = were_dropped;
-        Ok(returned?.value)
+        match returned {
+            Err(Stop::Returned) => Err(Diagnostic::new(rule.span, "this derivative rule never gives a value").into()),
+            outcome => Ok(outcome?.value),
+        }
     }
 
     /// Expands a function that has rules, and marks its results as differentiated by them.
@@ -79,7 +85,7 @@ impl<'m> Lowering<'m> {
         self.rules.depth = depth;
         let value = returned?.value;
 
-        let lengths: Vec<Id> = arguments.iter().flat_map(table_lengths).collect();
+        let lengths: Vec<Id> = arguments.iter().flat_map(Value::tables).map(|table| table.len).collect();
         let is_vector = |&length: &Id| Some(self.graph.node(length).op) == self.vector.map(Op::Len);
         if lengths.iter().any(is_vector) {
             let title = format!("`{}` has derivative rules, so it cannot take the table of `taylor`", function.name);
@@ -157,13 +163,5 @@ impl<'m> Lowering<'m> {
         }
         attach(self, slopes);
         Ok(())
-    }
-}
-
-fn table_lengths(value: &Value) -> Vec<Id> {
-    match value {
-        Value::Table(table) => vec![table.len],
-        Value::List(parts) => parts.iter().flat_map(table_lengths).collect(),
-        _ => Vec::new(),
     }
 }

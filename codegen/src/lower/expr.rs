@@ -1,15 +1,15 @@
 //! Lowering expressions, operators and bindings.
 
-use super::arrays::UnwrittenVec;
+use super::arrays::{UnwrittenVec, Wanted};
 use super::budget::COPIED_PER_STEP;
+use super::exits::Target;
 use super::places::root;
 use super::value::Value;
-use super::{Flow, Lowering};
-use crate::base::diagnostic::Diagnostic;
-
+use super::{Flow, Lowering, Stop};
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Id, Op, Unary};
-use crate::hir::{Expr, Kind, Operator, Pattern, Primitive, Role};
+use crate::hir::{Expr, Kind, Operator, Primitive, Role};
 
 impl<'m> Lowering<'m> {
     pub(super) fn expr(&mut self, expr: &'m Expr) -> Flow {
@@ -19,7 +19,10 @@ impl<'m> Lowering<'m> {
         }
         let value = self.load(value)?;
         let is_stored_element = matches!((&expr.kind, &value), (Kind::Index(..), Value::Stored(_)));
-        let has_backing = root(expr).is_some_and(|local| self.frame.backing.contains_key(&local));
+        let has_backing = root(expr).is_some_and(|root| match root {
+            Kind::Local(local) => self.frame.backing.contains_key(local) || self.frame.aliases.contains_key(local),
+            _ => true,
+        });
         if is_stored_element || has_backing { self.view(&value, expr) } else { Ok(value) }
     }
 
@@ -35,7 +38,42 @@ impl<'m> Lowering<'m> {
     fn dispatch(&mut self, expr: &'m Expr) -> Flow {
         Ok(match &expr.kind {
             Kind::Literal(literal) => Value::Scalar(self.graph.constant(self.frame.function.literals[*literal])),
-            Kind::Local(local) => self.frame.locals[*local].clone().ok_or_else(|| self.unset(*local, expr))?,
+            Kind::Local(local) if !self.frame.aliases.contains_key(local) => {
+                self.frame.locals[*local].clone().ok_or_else(|| self.unset(*local, expr.span))?
+            }
+            Kind::Local(_) | Kind::Deref(_) => {
+                let place = self.place(expr)?;
+                self.find(&place)?
+            }
+            Kind::Borrow(place) => {
+                let place = self.place(place)?;
+                // Rust checks the indices here, even if the reference is never used.
+                self.find(&place)?;
+                self.reference(&place)
+            }
+            Kind::Closure(number, captures) => self.closure(*number, captures)?,
+            Kind::Apply(closure, arguments) => {
+                let closure = self.expr(closure)?;
+                let arguments = self.exprs(arguments)?;
+                self.apply(&closure, &arguments, expr.span)?
+            }
+            Kind::Zero(ty) => self.zero(&self.frame.function.types[*ty])?,
+            Kind::Equal(ty, sides) => {
+                let sides = self.exprs(sides.as_slice())?;
+                Value::Scalar(self.equal(&self.frame.function.types[*ty], &sides[0], &sides[1], expr.span)?)
+            }
+            Kind::Primitive(Primitive::Element, operands) => {
+                let operands = self.exprs(operands)?;
+                self.vec_element(&operands[0], operands[1].id(), Wanted::Perhaps)?
+            }
+            Kind::Primitive(Primitive::Iterator(adaptor), parts) => {
+                let parts = self.exprs(parts)?;
+                self.iterator(*adaptor, parts, expr.span)?
+            }
+            Kind::Primitive(asked @ (Primitive::Items | Primitive::MostItems | Primitive::HasLength), operands) => {
+                let iterator = self.expr(&operands[0])?;
+                Value::Scalar(self.measure(*asked, &iterator, expr.span)?)
+            }
             Kind::Call(callee, arguments) => self.call(self.frame.function.callees[*callee], arguments, expr.span)?,
             Kind::Primitive(Primitive::Len, operands) => {
                 let sequence = self.locate(&operands[0])?;
@@ -70,7 +108,11 @@ impl<'m> Lowering<'m> {
             Kind::Chain(first, links) => {
                 let mut left = self.scalar(first)?;
                 for (operator, right) in links {
-                    left = self.link(left, *operator, right)?;
+                    let linked = self.link(left, *operator, right)?;
+                    if matches!(operator, Operator::Compare(Compare::Eq | Compare::Ne)) {
+                        self.note_equality(linked, left, first.span.to(right.span));
+                    }
+                    left = linked;
                 }
                 Value::Scalar(left)
             }
@@ -103,10 +145,23 @@ impl<'m> Lowering<'m> {
             Kind::Index(base, index) => {
                 let value = self.locate(base)?;
                 let index = self.scalar(index)?;
-                self.element(&value, index, base, expr.span)?
+                self.element(&value, index, self.name_of(base), expr.span)?
+            }
+            Kind::Subslice(written) => {
+                let whole = self.expr(&written.base)?;
+                let window = self.window(written, &whole)?;
+                self.subslice(&whole, window)
             }
             Kind::Block(statements) => {
-                statements.iter().try_fold(Value::unit(), |_, statement| self.expr(statement))?
+                self.in_block(|this| statements.iter().try_fold(Value::unit(), |_, statement| this.expr(statement)))?
+            }
+            Kind::Matches(pattern, value) => {
+                let value = self.expr(value)?;
+                let matches = self.test(pattern, &value)?;
+                if self.graph.as_bool(matches) != Some(false) {
+                    self.bind(pattern, Some(&value))?;
+                }
+                Value::Scalar(matches)
             }
             Kind::Let(pattern, value) => {
                 let value = value.as_ref().map(|value| self.expr(value)).transpose()?;
@@ -117,6 +172,19 @@ impl<'m> Lowering<'m> {
             Kind::Swap(targets) => self.swap(targets)?,
             Kind::If(branch) => self.conditional(branch, expr.span)?,
             Kind::For(written) => self.for_loop(written, expr.span)?,
+            Kind::Loop(written) => self.open_ended_loop(written, expr.span)?,
+            Kind::Labelled(block) => {
+                self.labelled(Target::Label(block.label), &block.assigned, expr.span, |this| this.expr(&block.body))?
+            }
+            Kind::Break(label, value) => {
+                let value = self.expr(value)?;
+                return Err(self.leave(Target::Label(*label), value));
+            }
+            Kind::Panic(message) => {
+                let never = self.graph.constant(false);
+                self.require(never, |_| message.clone())?;
+                return Err(Stop::Returned);
+            }
             Kind::Return(value) => {
                 let value = self.expr(value)?;
                 return Err(self.exit(value));
@@ -130,32 +198,13 @@ impl<'m> Lowering<'m> {
         })
     }
 
-    pub(super) fn unset(&self, local: usize, expr: &Expr) -> Diagnostic {
-        let name = &self.frame.function.locals[local];
-        Diagnostic::new(expr.span, format!("`{name}` may have no value here")).help("give it one on every path")
+    fn exprs(&mut self, exprs: &'m [Expr]) -> Flow<Vec<Value>> {
+        exprs.iter().map(|expr| self.expr(expr)).collect()
     }
 
-    /// Declares the locals of a pattern.
-    pub(super) fn bind(&mut self, pattern: &Pattern, value: Option<&Value>) -> Flow<()> {
-        match pattern {
-            Pattern::Ignore => Ok(()),
-            Pattern::Bind(local) => {
-                let function = self.frame.function;
-                if let Some(ty) = &function.changing[*local]
-                    && self.arrays.use_memory()
-                    && function.role == Role::User
-                {
-                    let backing = self.allocate_for(ty, &function.locals[*local], value);
-                    self.frame.backing.insert(*local, backing);
-                }
-                self.frame.locals[*local] = None;
-                value.map_or(Ok(()), |value| self.set(*local, value))
-            }
-            Pattern::Parts(patterns) => patterns.iter().try_for_each(|(at, pattern)| {
-                let part = value.map(|value| self.part(value, *at).and_then(|part| self.load(part))).transpose()?;
-                self.bind(pattern, part.as_ref())
-            }),
-        }
+    pub(super) fn unset(&self, local: usize, span: Span) -> Diagnostic {
+        let name = self.frame.name_of(local);
+        Diagnostic::new(span, format!("`{name}` may have no value here")).help("give it one on every path")
     }
 
     /// Gives the whole of a local a value.
@@ -176,9 +225,9 @@ impl<'m> Lowering<'m> {
 
     /// Lets generated code call a node by a local's name.
     pub(super) fn name(&mut self, id: Id, local: usize) {
-        let name = &self.frame.function.locals[local];
+        let name = self.frame.name_of(local);
         if !name.is_empty() && (self.keeps_library_names || self.frame.function.role == Role::User) {
-            self.graph.suggest_name(id, || name.clone());
+            self.graph.suggest_name(id, || name.into());
         }
     }
 
@@ -283,9 +332,7 @@ impl<'m> Lowering<'m> {
                 graph.compare(Compare::Lt, magnitude, infinity)
             }
             Primitive::Bitcast(to) => graph.add(Op::Bitcast, to, &[a]),
-            Primitive::Len | Primitive::Filled | Primitive::ToVec | Primitive::Push | Primitive::Pushed => {
-                unreachable!("these do not take scalars")
-            }
+            _ => unreachable!("the other primitives do not take scalars"),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Moving the checks of indices, and the clamps that keep them safe, out of a loop.
 //!
 //! In `for j in 0..d { s += w[k * d + j] }` the index moves by a constant step, so the iteration in which it would
-//! leave the table is known before the loop. If all of a loop's checks are of that kind and it has no `return`, they
+//! leave the table is known before the loop. If all of a loop's checks are of that kind and it has no `break` or `return`, they
 //! become one check before it, which refuses the same rows with the same messages.
 //!
 //! A position in a `Vec` must be in range even in a row that is refused or short. Such a row skips the loop instead:
@@ -14,7 +14,7 @@ use super::ranges::Rows;
 use super::{Flow, Lowering};
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Id, Op};
-use crate::hir::For;
+use crate::hir::Expr;
 
 /// How many operations deep an index is taken apart.
 const DEEPEST_INDEX: usize = 8;
@@ -58,8 +58,8 @@ struct Progression {
 
 impl Lowering<'_> {
     /// Starts to collect the checks of the loop that has just been opened.
-    pub(super) fn open_hoisting(&mut self, written: &For, owner: u32, count: Id) {
-        if !self.arrays.exceptions.checked_inside.contains(&std::ptr::from_ref(written)) {
+    pub(super) fn open_hoisting(&mut self, body: &Expr, owner: u32, count: Id) {
+        if !self.arrays.exceptions.checked_inside.contains(&std::ptr::from_ref(body)) {
             let candidate = Candidate { count, live: self.live(), checks: Vec::new(), is_relied_on: false };
             self.hoisting.loops.insert(owner, candidate);
         }
@@ -130,17 +130,11 @@ impl Lowering<'_> {
 
     /// After a loop's body, replaces its failures, which are those from position `first` on, by one that is known
     /// before the loop. `None` if they must stay inside it, or there are none.
-    pub(super) fn hoist_checks(
-        &mut self,
-        written: &For,
-        owner: u32,
-        first: usize,
-        can_return: bool,
-    ) -> Option<Failure> {
+    pub(super) fn hoist_checks(&mut self, body: &Expr, owner: u32, first: usize, can_leave: bool) -> Option<Failure> {
         let Candidate { count, live, checks, is_relied_on } = self.hoisting.loops.remove(&owner)?;
-        if checks.is_empty() || can_return || self.checks.failures.len() != first + checks.len() {
+        if checks.is_empty() || can_leave || self.checks.failures.len() != first + checks.len() {
             if is_relied_on {
-                self.arrays.new_exceptions.checked_inside.insert(written);
+                self.arrays.new_exceptions.checked_inside.insert(body);
             }
             return None;
         }

@@ -1,30 +1,32 @@
 //! Lowering reads of array elements and of tables.
 
-use super::arrays::Wanted;
+use std::rc::Rc;
+
+use super::arrays::{UnwrittenVec, Wanted};
 use super::budget::MERGED_PER_STEP;
 use super::control::require_alike;
 use super::ranges::Rows;
-use super::value::{LongLists, Value};
+use super::value::{LongLists, Value, Window};
 use super::{ConstantTable, Flow, Lowering};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Number;
 use crate::graph::{Binary, Compare, Id, Op};
-use crate::hir::{Expr, Kind};
 
 /// The operands of a load from a table.
 const ENTRY: usize = 0;
 const COLUMN: usize = 1;
 
 impl Lowering<'_> {
-    /// `value[index]`, where `value` is what `base` gave.
-    pub(super) fn element(&mut self, value: &Value, index: Id, base: &Expr, span: Span) -> Flow {
+    /// `value[index]`. `base` is the name of the local that holds `value`, or empty.
+    pub(super) fn element(&mut self, value: &Value, index: Id, base: &str, span: Span) -> Flow {
         if let Value::Table(table) = value {
             self.in_bounds(index, table.len, |_| format!("index out of range for the table `{}`", table.name))?;
             return self.pick(value, index);
         }
         if value.is_vec() {
             let length = self.length(value);
-            self.in_bounds(index, length, |this| this.out_of_range("`Vec`", base))?;
+            let is_part = matches!(value, Value::Unwritten(vec) if matches!(**vec, UnwrittenVec::Part { .. }));
+            self.in_bounds(index, length, |_| out_of_range(if is_part { "slice" } else { "`Vec`" }, base))?;
             return self.pick(value, index);
         }
         let is_in_memory = !matches!(value, Value::List(_));
@@ -36,6 +38,20 @@ impl Lowering<'_> {
             parts.iter().try_for_each(|part| require_alike(&parts[0], part, span))?;
         }
         self.pick(value, index)
+    }
+
+    /// The elements of `value` in a window. Any window is safe, even one that reaches past the end.
+    pub(super) fn subslice(&mut self, value: &Value, window: Window) -> Value {
+        let known = |id: Id| self.graph.as_constant(id).map(|number| number.to_bits() as usize);
+        if let (Value::List(parts), Some(start), Some(length)) = (value, known(window.start), known(window.length))
+            && let Some(part) = parts.get(start..start.saturating_add(length))
+        {
+            return Value::list(part.to_vec());
+        }
+        if known(window.start) == Some(0) && window.length == self.length(value) {
+            return value.clone();
+        }
+        Value::Unwritten(Rc::new(UnwrittenVec::Part { source: value.clone(), window }))
     }
 
     /// A field, or an element at a known position.
@@ -79,7 +95,9 @@ impl Lowering<'_> {
         if let Some(known) = self.graph.as_constant(index) {
             return Ok(parts[known.to_bits() as usize].clone());
         }
-        if value.is_indirect() {
+        let mut has_absent_parts = false;
+        value.walk(&mut |part| has_absent_parts |= matches!(part, Value::Absent));
+        if value.is_indirect() || has_absent_parts {
             return parts.iter().enumerate().skip(1).try_fold(parts[0].clone(), |others, (position, part)| {
                 let here = self.is_at(index, position);
                 self.spend(1)?;
@@ -107,7 +125,7 @@ impl Lowering<'_> {
     }
 
     /// Checks an index into an array, and gives one that is in range even in a refused row.
-    pub(super) fn array_index(&mut self, index: Id, length: usize, base: &Expr, span: Span) -> Flow<Id> {
+    pub(super) fn array_index(&mut self, index: Id, length: usize, base: &str, span: Span) -> Flow<Id> {
         let known = self.graph.as_constant(index).map(Number::to_bits);
         if known.is_some_and(|known| known < length as u64) {
             return Ok(index);
@@ -119,21 +137,12 @@ impl Lowering<'_> {
         }
         let length = self.graph.constant(length);
         let zero = self.graph.constant(0usize);
-        let inside = self.in_bounds(index, length, |this| this.out_of_range("array", base))?;
+        let inside = self.in_bounds(index, length, |_| out_of_range("array", base))?;
         Ok(self.graph.select(inside, index, zero))
     }
 
-    /// The message for a bad index into `base`, which is an array or a `Vec` as `noun` says.
-    fn out_of_range(&self, noun: &str, base: &Expr) -> String {
-        match base.kind {
-            Kind::Local(local) => format!("index out of range for the {noun} `{}`", self.frame.function.locals[local]),
-            _ if noun == "array" => "index out of range for an array".into(),
-            _ => format!("index out of range for a {noun}"),
-        }
-    }
-
     /// Refuses the rows in which `index` is not below `length`, and gives the condition that it is.
-    fn in_bounds(&mut self, index: Id, length: Id, message: impl FnOnce(&Self) -> String) -> Flow<Id> {
+    pub(super) fn in_bounds(&mut self, index: Id, length: Id, message: impl FnOnce(&Self) -> String) -> Flow<Id> {
         if self.is_below(index, length, Rows::All) {
             return Ok(self.graph.constant(true));
         }
@@ -208,5 +217,14 @@ impl Lowering<'_> {
         let offset = self.graph.binary(Binary::Mul, index, step);
         load.operands_mut()[varying] = self.graph.binary(Binary::Add, load.operands()[varying], offset);
         Some(self.graph.add(load.op, load.ty, load.operands()))
+    }
+}
+
+/// The message for a bad index into what `noun` says. `name` may be empty.
+pub fn out_of_range(noun: &str, name: &str) -> String {
+    match name {
+        "" | "self" if noun == "array" => "index out of range for an array".into(),
+        "" | "self" => format!("index out of range for a {noun}"),
+        _ => format!("index out of range for the {noun} `{name}`"),
     }
 }

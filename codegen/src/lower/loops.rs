@@ -1,4 +1,4 @@
-//! Lowering `for`. Short loops and those that walk an array held in registers are unrolled, and the rest are kept.
+//! Lowering loops. Short loops and those that walk an array held in registers are unrolled, and the rest are kept.
 //!
 //! Whether a loop walks such an array shows only in its body. So lowering first tries to keep it, and starts again if
 //! the body stops with [`Stop::Unroll`].
@@ -9,14 +9,15 @@ use super::arrays::{LoopStart, Threshold};
 use super::budget::COPIED_PER_STEP;
 use super::checks::Failure;
 use super::control::require_alike;
-use super::ranges::Bounds;
+use super::exits::Exit;
+use super::ranges::{Bounds, Rows};
 use super::value::Value;
-use super::{Exit, Flow, Lowering, Records, Stop};
+use super::{Flow, Lowering, Records, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::{Number, Scalar};
-use crate::graph::{Binary, Compare, Id, Op};
-use crate::hir::{For, Role};
+use crate::graph::{Compare, Id, Op};
+use crate::hir::Expr;
 
 /// A loop of at most this many iterations is short.
 const SHORT: u64 = 16;
@@ -35,11 +36,13 @@ pub struct Loops {
     pub open: Vec<u32>,
     /// The product of the lengths of those that are unrolled.
     copies: u64,
+    /// For each kept loop, by its number, its [`Repetition::most`].
+    most: FxHashMap<u32, u64>,
 }
 
 impl Default for Loops {
     fn default() -> Loops {
-        Loops { open: Vec::new(), copies: 1 }
+        Loops { open: Vec::new(), copies: 1, most: FxHashMap::default() }
     }
 }
 
@@ -50,14 +53,24 @@ impl Loops {
     }
 }
 
-/// The values of a loop's variable.
-struct Range {
-    bounds: Bounds,
-    first: Id,
-    /// Adds or subtracts.
-    step: Binary,
-    count: Id,
+/// A loop that is about to be lowered.
+pub struct Repetition<'m> {
+    /// The body as it is written, which tells this loop from others.
+    pub body: &'m Expr,
+    pub span: Span,
+    /// The locals that it may change, in order.
+    pub changed: Vec<usize>,
+    pub count: Id,
+    /// A constant that `count` does not exceed, as when an array is zipped with a table.
+    pub most: Option<u64>,
+    /// The values of its variable.
+    pub bounds: Bounds,
+    /// Whether it is a `while` or a `loop`.
+    pub is_open_ended: bool,
 }
+
+/// Lowers the iteration with a given number, from 0. It is also told in which rows that number is below the count.
+pub type Iteration<'a, 'm> = dyn FnMut(&mut Lowering<'m>, Id, Rows) -> Flow<()> + 'a;
 
 /// A local that a kept loop assigns to.
 struct CarriedLocal {
@@ -68,26 +81,26 @@ struct CarriedLocal {
 }
 
 impl<'m> Lowering<'m> {
-    pub(super) fn for_loop(&mut self, written: &'m For, span: Span) -> Flow {
-        let range = self.range(written)?;
-        let length = self.graph.as_constant(range.count).map(Number::to_bits);
+    pub(super) fn repeat(&mut self, written: &Repetition, iteration: &mut Iteration<'_, 'm>) -> Flow<()> {
+        let known = self.graph.as_constant(written.count).map(Number::to_bits).filter(|_| !written.is_open_ended);
+        let length = known.or(written.most);
         if !length.is_some_and(|length| self.is_always_unrolled(length)) {
-            let is_kept = self.try_to_keep(written, &range, span)?;
+            let is_kept = self.try_to_keep(written, iteration)?;
             if is_kept {
-                return Ok(Value::unit());
+                return Ok(());
             }
         }
-        self.unroll(written, &range, length.unwrap_or(0), span)?;
-        Ok(Value::unit())
+        self.unroll(written, length.unwrap_or(0), iteration)
     }
 
     fn is_always_unrolled(&self, length: u64) -> bool {
         let most_copies = if self.arrays.are_compact() { MOST_COMPACT_COPIES } else { MOST_COPIES };
         let is_short = length <= 1 || (length <= SHORT && self.loops.copies * length <= most_copies);
-        is_short || (self.frame.function.role != Role::User && length <= limits::UNROLL)
+        is_short || (!self.frame.function.role.is_like_users() && length <= limits::UNROLL)
     }
 
-    fn unroll(&mut self, written: &'m For, range: &Range, length: u64, span: Span) -> Flow<()> {
+    fn unroll(&mut self, written: &Repetition, length: u64, iteration: &mut Iteration<'_, 'm>) -> Flow<()> {
+        let span = written.span;
         if length > limits::UNROLL {
             let title =
                 format!("this loop indexes an array, and is past the limit of {} for unrolling", limits::UNROLL);
@@ -95,122 +108,124 @@ impl<'m> Lowering<'m> {
         }
         let outside = self.loops.copies;
         self.loops.copies = outside.saturating_mul(length).min(MOST_COPIES);
-        let outcome = (0..length).try_for_each(|iteration| {
-            let iteration = self.graph.constant(iteration as usize);
-            self.iterate(written, range, iteration).map(drop)
+        let first_exit = self.frame.exits.len();
+        let outcome = (0..length).try_for_each(|number| {
+            let number = self.graph.constant(number as usize);
+            let runs = self.graph.compare(Compare::Lt, number, written.count);
+            let rows = if self.graph.as_bool(runs).is_some() { Rows::All } else { Rows::NotRefused };
+            let run = |this: &mut Self| iteration(this, number, rows).map(|()| Value::unit());
+            self.branch(runs, &written.changed, span, run, |_| Ok(Value::unit())).map(drop)
         });
+        self.note_loop(span, None, first_exit);
         self.loops.copies = outside;
         outcome
     }
 
-    fn range(&mut self, written: &'m For) -> Flow<Range> {
-        let start = self.scalar(&written.start)?;
-        let end = self.scalar(&written.end)?;
-        let graph = &mut self.graph;
-        let ty = graph.ty(start);
-        let wide_start = graph.cast(start, Scalar::Usize);
-        let wide_end = graph.cast(end, Scalar::Usize);
-        let distance = graph.binary(Binary::Sub, wide_end, wide_start);
-        let extra = graph.constant(usize::from(written.inclusive));
-        let mut count = graph.binary(Binary::Add, distance, extra);
-        if ty.is_signed() || graph.as_constant(start) != Some(Number::zero(ty)) {
-            let ordered = graph.compare(Compare::Le, start, end);
-            let zero = graph.constant(0usize);
-            count = graph.select(ordered, count, zero);
-        }
-        let bounds = Bounds { start, end, inclusive: written.inclusive };
-        let excluded = graph.integer(ty, i128::from(!written.inclusive));
-        Ok(if written.reversed {
-            Range { bounds, first: graph.binary(Binary::Sub, end, excluded), step: Binary::Sub, count }
-        } else {
-            Range { bounds, first: start, step: Binary::Add, count }
-        })
-    }
-
-    /// Lowers the body for the iteration of this number, from 0.
-    fn iterate(&mut self, written: &'m For, range: &Range, iteration: Id) -> Flow {
-        let offset = self.graph.cast(iteration, self.graph.ty(range.first));
-        let variable = self.graph.binary(range.step, range.first, offset);
-        if self.graph.as_constant(variable).is_none() {
-            self.ranges.variables.insert(variable, range.bounds);
-        }
-        self.bind(&written.pattern, Some(&Value::Scalar(variable)))?;
-        self.expr(&written.body)
-    }
-
     /// Keeps a loop and gives true; or, if its body asks to be unrolled, undoes the attempt and gives false.
-    fn try_to_keep(&mut self, written: &'m For, range: &Range, span: Span) -> Flow<bool> {
+    fn try_to_keep(&mut self, written: &Repetition, iteration: &mut Iteration<'_, 'm>) -> Flow<bool> {
         let frame = self.frame.clone();
         let failures = self.checks.failures.len();
         let failed = self.checks.failed;
         let records = self.records.as_ref().map(Records::checkpoint);
+        let spent = self.iterations.spent;
         let start = self.loop_start();
         self.spend((frame.locals.len() + frame.exits.len()) / COPIED_PER_STEP)?;
-        match self.keep(written, range, start, span) {
+        match self.keep(written, start, iteration) {
             Err(Stop::Unroll(wanted)) if wanted == start.number => {}
             outcome => return outcome.map(|()| true),
         }
         self.frame = frame;
         self.checks.failures.truncate(failures);
         self.checks.failed = failed;
+        self.iterations.spent = spent;
         self.restore_records(records);
         self.abandon_loop(start);
         Ok(false)
     }
 
-    fn keep(&mut self, written: &'m For, range: &Range, start: LoopStart, span: Span) -> Flow<()> {
+    fn keep(&mut self, written: &Repetition, start: LoopStart, iteration: &mut Iteration<'_, 'm>) -> Flow<()> {
         let owner = start.number;
-        self.open_loop(range.count);
-        self.open_hoisting(written, owner, range.count);
-        let carried = self.carry_locals(owner, &written.assigned)?;
+        self.open_loop(written.count);
+        self.loops.most.extend(written.most.map(|most| (owner, most)));
+        self.open_hoisting(written.body, owner, written.count);
+        let carried = self.carry_locals(owner, &written.changed)?;
         self.assume_lengths_stay(written);
-        let exits = self.frame.exits.len();
+        let first_exit = self.frame.exits.len();
         let returned = self.frame.returned;
         let failures = self.checks.failures.len();
         let failed = self.checks.failed;
         let counter = self.graph.add(Op::Counter(owner), Scalar::Usize, &[]);
         let always = self.graph.constant(true);
         let record_count = self.carry_record_count(owner);
-        let completes = self.side(always, |this| this.iterate(written, range, counter))?.is_some();
+        let iterations = self.carry_iterations(owner, written.is_open_ended);
+        let exhausted = written.is_open_ended.then(|| self.count_iteration()).transpose()?;
+        let body = |this: &mut Self| iteration(this, counter, Rows::All).map(|()| Value::unit());
+        let completes = self.side(always, body)?.is_some();
+        self.note_loop(written.span, Some(owner), first_exit);
         self.close_loop(start);
         self.close_record_count(record_count);
-        self.close_locals(&written.assigned, carried, completes, span)?;
+        let exits = self.take_all_exits(first_exit, written.span)?;
+        self.close_locals(written, &carried, completes, &exits)?;
         self.confirm_lengths_stayed(written);
         self.frame.returned = returned;
         self.checks.failed = failed;
-
-        let can_return = self.frame.exits.len() > exits;
-        let hoisted = self.hoist_checks(written, owner, failures, can_return);
-        let inside = self.take_failures(failures);
-        hoisted.into_iter().for_each(|failure| self.fail(failure));
-        self.guard_loop(owner, range);
-        self.apply_guard(owner);
-        if let Some(failure) = inside {
-            self.pass_on_refusal(owner, failure.condition);
-            let number = self.first_nonzero(owner, failure.number);
-            let none = self.graph.constant(0u32);
-
-            // Where it is harmless, a failed row goes on, so that the loop has no exit and a compiler can unroll it.
-            let is_asserted = range.bounds.exclusive_end().is_some_and(|end| self.ranges.is_within_a_table(end));
-            let is_innermost = self.graph.loops.len() == owner as usize + 1;
-            if !(is_innermost && (self.is_bounded(range) || is_asserted))
-                && let Op::Final(carry) = self.graph.node(number).op
-            {
-                let so_far = self.graph.carries[carry as usize].next;
-                self.graph.loops[owner as usize].failing = Some(self.graph.compare(Compare::Ne, so_far, none));
-            }
-
-            let condition = self.graph.compare(Compare::Ne, number, none);
-            self.fail(Failure { condition, number });
-        }
-        if let Some(exit) = self.take_exits(exits, span)? {
-            let can_stop = self.graph.as_bool(exit.condition) != Some(false);
-            self.graph.loops[owner as usize].stop = can_stop.then_some(exit.condition);
-            let condition = self.graph.last_value(owner, exit.condition);
-            let values = self.last_values(owner, &exit.values);
-            self.push_exit(Exit { condition, values });
-        }
+        self.close_iterations(iterations);
+        self.close_checks(written, owner, failures, !exits.is_empty());
+        self.close_exits(owner, exits, &carried, exhausted);
         Ok(())
+    }
+
+    /// Turns the checks in the body of the loop `owner`, which are those from position `first` on, into checks of the loop.
+    fn close_checks(&mut self, written: &Repetition, owner: u32, first: usize, has_exits: bool) {
+        let hoisted = self.hoist_checks(written.body, owner, first, has_exits || written.is_open_ended);
+        let inside = self.take_failures(first);
+        hoisted.into_iter().for_each(|failure| self.fail(failure));
+        self.guard_loop(owner, written);
+        self.apply_guard(owner);
+        let Some(failure) = inside else { return };
+        self.pass_on_refusal(owner, failure.condition);
+        let number = self.first_nonzero(owner, failure.number);
+        let none = self.graph.constant(0u32);
+
+        // Where it is harmless, a failed row goes on, so that the loop has no exit and a compiler can unroll it.
+        let is_asserted = written.bounds.exclusive_end().is_some_and(|end| self.ranges.is_within_a_table(end));
+        let is_innermost = self.graph.loops.len() == owner as usize + 1;
+        if !(is_innermost && (self.is_bounded(written) || is_asserted))
+            && let Op::Final(carry) = self.graph.node(number).op
+        {
+            let so_far = self.graph.carries[carry as usize].next;
+            self.graph.loops[owner as usize].failing = Some(self.graph.compare(Compare::Ne, so_far, none));
+        }
+
+        let condition = self.graph.compare(Compare::Ne, number, none);
+        self.fail(Failure { condition, number });
+    }
+
+    /// Stops the loop `owner` at any exit from its body, or once it is `exhausted`, and takes those exits after it.
+    fn close_exits(&mut self, owner: u32, exits: Vec<Exit>, carried: &[CarriedLocal], exhausted: Option<Id>) {
+        let conditions = exits.iter().map(|exit| exit.condition).chain(exhausted);
+        let stop = conditions.reduce(|stop, condition| self.graph.or(stop, condition));
+        self.graph.loops[owner as usize].stop = stop.filter(|&stop| self.graph.as_bool(stop) != Some(false));
+        let void = exhausted.filter(|_| self.checks.are_dropped).map(|id| self.graph.last_value(owner, id));
+        for mut exit in exits {
+            exit.condition = self.graph.last_value(owner, exit.condition);
+            exit.value = self.last_values(owner, &exit.value);
+            for (local, value) in &mut exit.locals {
+                if carried.iter().any(|carried| carried.local == *local) {
+                    value.clone_from(&self.frame.locals[*local]);
+                } else if let Some(value) = value
+                    && value.leaves().into_iter().any(|id| self.graph.scope(id) >= Some(owner))
+                {
+                    *value = self.last_values(owner, value);
+                }
+            }
+            if let Some(void) = void {
+                exit.condition = self.graph.or(exit.condition, void);
+                let locals = exit.locals.iter_mut().filter_map(|(_, value)| value.as_mut());
+                locals.chain([&mut exit.value]).for_each(|value| *value = self.void_if(void, value));
+            }
+            self.push_exit(exit);
+        }
     }
 
     /// Replaces each number in the `assigned` locals by a carried variable of the loop `owner`.
@@ -232,21 +247,33 @@ impl<'m> Lowering<'m> {
         Ok(carried)
     }
 
-    /// Gives the `assigned` locals their values after a loop. Unless its body `completes`, they keep their first ones.
+    /// Gives the carried locals their values after a loop. A row that takes one of the `exits` ends with the values that
+    /// it had there. The others keep their first ones unless the body `completes`.
     fn close_locals(
         &mut self,
-        assigned: &[usize],
-        carried: Vec<CarriedLocal>,
+        written: &Repetition,
+        carried: &[CarriedLocal],
         completes: bool,
-        span: Span,
+        exits: &[Exit],
     ) -> Flow<()> {
-        let nexts = self.swap_locals(assigned, vec![None; assigned.len()]);
-        for CarriedLocal { local, first_carry, before } in carried {
-            let position = assigned.binary_search(&local).unwrap_or_default();
-            let next = nexts[position].as_ref().filter(|_| completes).unwrap_or(&before);
-            require_alike(&before, next, span)?;
+        let span = written.span;
+        let nexts = self.swap_locals(&written.changed, vec![None; written.changed.len()]);
+        for &CarriedLocal { local, first_carry, ref before } in carried {
+            let position = written.changed.binary_search(&local).unwrap_or_default();
+            let mut next = nexts[position].as_ref().filter(|_| completes).unwrap_or(before).clone();
+            for exit in exits.iter().rev() {
+                if let Some((_, Some(value))) = exit.locals.iter().find(|(known, _)| *known == local) {
+                    next = self.merge_local(exit.condition, value, &next, span)?;
+                }
+            }
+            require_alike(before, &next, span)?;
+            if absent_parts(before) != absent_parts(&next) {
+                let name = self.frame.name_of(local);
+                let error = Diagnostic::new(span, format!("this loop changes whether `{name}` holds a slice"));
+                return Err(error.help("keep its position instead, as an `Option<usize>`").into());
+            }
             if before.borrows_long_arrays() || next.borrows_long_arrays() {
-                let name = &self.frame.function.locals[local];
+                let name = self.frame.name_of(local);
                 let error =
                     Diagnostic::new(span, format!("this loop changes which long array the slice `{name}` is of"));
                 return Err(error.help("give it the type of the array, or choose inside the loop with a `let`").into());
@@ -258,7 +285,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// Whether a loop ends soon even in a row that does not reach it, or has been refused.
-    fn is_bounded(&self, range: &Range) -> bool {
+    fn is_bounded(&self, range: &Repetition) -> bool {
         match self.graph.as_constant(range.count) {
             Some(count) => count.to_bits() <= HARMLESS,
             None => {
@@ -272,7 +299,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// Keeps the rows that should not run a loop from doing so, since it is costly, and there its bound may be anything.
-    fn guard_loop(&mut self, owner: u32, range: &Range) {
+    fn guard_loop(&mut self, owner: u32, range: &Repetition) {
         let is_bounded = self.is_bounded(range);
         let live = self.live();
         self.graph.loops[owner as usize].reached = self.unless_always(live);
@@ -318,7 +345,7 @@ impl<'m> Lowering<'m> {
         let mut scope = self.graph.scope(index);
         while let Some(owner) = scope {
             let count = self.graph.loops[owner as usize].count;
-            match self.graph.as_constant(count).map(Number::to_bits) {
+            match self.graph.as_constant(count).map(Number::to_bits).or(self.loops.most.get(&owner).copied()) {
                 Some(count) if count <= ITERATIONS_PER_ELEMENT * length as u64 => return Err(Stop::Unroll(owner)),
                 Some(_) => break,
                 // Unrolling the loop that gives this one its count may make that a constant.
@@ -327,4 +354,10 @@ impl<'m> Lowering<'m> {
         }
         Ok(())
     }
+}
+
+fn absent_parts(value: &Value) -> usize {
+    let mut count = 0;
+    value.walk(&mut |part| count += usize::from(matches!(part, Value::Absent)));
+    count
 }

@@ -8,15 +8,22 @@ mod boundary;
 mod budget;
 mod calls;
 mod checks;
+mod closures;
 mod control;
 mod custom;
+mod exits;
 mod expr;
 mod hoisting;
 mod indexing;
+mod iterators;
 mod loops;
+mod open_ended;
+mod origins;
+mod patterns;
 mod places;
 mod ranges;
 mod records;
+mod references;
 mod value;
 
 use rustc_hash::FxHashMap;
@@ -28,7 +35,10 @@ use crate::graph::{self, Graph, Id, Op};
 use crate::hir::{self, Function, Module, Type};
 pub use arrays::Storage;
 use arrays::{Arrays, Threshold};
+use exits::{Exit, Target};
+pub use origins::Origins;
 pub use records::Records;
+use references::Cell;
 use value::Value;
 
 /// With [`Storage::Long`], a program whose value takes more operations is lowered again with the compact threshold,
@@ -55,6 +65,8 @@ pub struct Lowered {
     pub messages: Vec<String>,
     /// `None` unless the program has a `Vec`.
     pub records: Option<Records>,
+    #[allow(dead_code, reason = "the warnings about derivatives will read it")]
+    pub origins: Origins,
 }
 
 /// The new value of an argument that is updated in place.
@@ -137,6 +149,7 @@ fn until_settled(
         let mut lowering = Lowering::new(instance.module, instance.function, tables);
         lowering.arrays = arrays;
         lowering.rules.depth = instance.program.options.depth();
+        lowering.iterations = open_ended::Iterations::new(instance.program.options.max_iterations);
         lowering.checks.reserve(instance.messages);
         lowering.indexes_variables = instance.indexes_variables;
         let lowered = lowering.program(instance.function, &instance.program.options)?;
@@ -203,11 +216,17 @@ struct Lowering<'m> {
     keeps_library_names: bool,
     indexes_variables: bool,
     vector: Option<u32>,
+    /// How many frames have been made.
+    frames: usize,
     frame: Frame<'m>,
     budget: budget::Budget,
     checks: checks::Checks,
     rules: custom::Rules,
     loops: loops::Loops,
+    iterations: open_ended::Iterations,
+    origins: Origins,
+    /// Whether any `&mut` has been made as a value. Until then no value needs searching for one.
+    has_references: bool,
     ranges: ranges::Ranges,
     hoisting: hoisting::Hoisting,
     arrays: Arrays,
@@ -217,8 +236,21 @@ struct Lowering<'m> {
 /// One call in progress.
 #[derive(Clone)]
 struct Frame<'m> {
+    /// No other frame has this number.
+    number: usize,
     function: &'m Function,
+    /// The function's own locals, and then any that lowering adds.
     locals: Vec<Option<Value>>,
+    /// The locals that are other names for a place, each with the `&mut` to it.
+    aliases: FxHashMap<usize, Value>,
+    /// The locals of callers that this call can change through a `&mut`, each with the local that stands for it here.
+    borrowed: Vec<(Cell, usize)>,
+    /// The locals that any code may change just now, whatever it is seen to assign.
+    shared: Vec<usize>,
+    /// The `&mut` parameters whose last values go back to the caller.
+    updated: Vec<usize>,
+    /// The labelled blocks around the code being lowered, each with the locals that it may change.
+    labels: Vec<(Target, Vec<usize>)>,
     /// For each local that changes, a value of its shape with a backing array in place of each long array. It is
     /// empty when all arrays are unrolled.
     backing: FxHashMap<usize, Value>,
@@ -226,23 +258,21 @@ struct Frame<'m> {
     reached: Id,
     /// Whether the enclosing branches of this function are taken.
     branch: Id,
-    /// Each `return` so far. The first whose condition holds decides the result.
+    /// Each `return` so far, and each `break` whose block has not ended. A row takes the first whose condition holds.
     exits: Vec<Exit>,
     /// Whether the condition of any of `exits` holds.
     returned: Id,
 }
 
-/// A way out of a function.
-#[derive(Clone)]
-struct Exit {
-    condition: Id,
-    /// A list of the function's result and then the last value of each `&mut` parameter.
-    values: Value,
-}
-
 impl<'m> Frame<'m> {
-    fn new(graph: &mut Graph, function: &'m Function, reached: Id) -> Self {
+    fn new(graph: &mut Graph, number: usize, function: &'m Function, reached: Id) -> Self {
         Frame {
+            number,
+            aliases: FxHashMap::default(),
+            borrowed: Vec::new(),
+            shared: Vec::new(),
+            updated: Vec::new(),
+            labels: Vec::new(),
             function,
             locals: vec![None; function.locals.len()],
             backing: FxHashMap::default(),
@@ -252,11 +282,30 @@ impl<'m> Frame<'m> {
             returned: graph.constant(false),
         }
     }
+
+    /// Adds a local that the source does not have.
+    fn add_local(&mut self, value: Option<Value>) -> usize {
+        self.locals.push(value);
+        self.locals.len() - 1
+    }
+
+    /// What the source calls a local; nothing if it does not have it.
+    fn name_of(&self, local: usize) -> &'m str {
+        self.function.locals.get(local).map_or("", |name| name)
+    }
+
+    /// The locals that code may change, if it is seen to change those that are `assigned`. They are in order.
+    fn changed_by(&self, assigned: &[usize]) -> Vec<usize> {
+        let mut changed = [assigned, &self.shared].concat();
+        changed.sort_unstable();
+        changed.dedup();
+        changed
+    }
 }
 
 /// Why an expression has no value.
 enum Stop {
-    /// It returned from its function.
+    /// No row gets past it: each has returned, left by `break` or been refused.
     Returned,
     /// It indexes an array by the counter of this loop, which must be unrolled after all.
     Unroll(u32),
@@ -272,10 +321,19 @@ impl From<Diagnostic> for Stop {
 }
 
 impl Stop {
+    /// Makes an error inside a method of the standard library point at the call of it.
+    fn moved_out_of(self, method: &Function, call: Span) -> Stop {
+        match self {
+            Stop::Error(error) => error.moved_out_of(method.span.file, call).into(),
+            other => other,
+        }
+    }
+
     fn into_error(self, span: Span) -> Diagnostic {
         match self {
             Stop::Error(error) => *error,
-            Stop::Returned | Stop::Unroll(_) => Diagnostic::new(span, "this function has no result"),
+            Stop::Returned | Stop::Unroll(_) => Diagnostic::new(span, "this function never returns")
+                .help("every row would be refused, so give it a way to end"),
         }
     }
 }
@@ -291,11 +349,15 @@ impl<'m> Lowering<'m> {
             keeps_library_names: false,
             indexes_variables: false,
             vector: None,
-            frame: Frame::new(&mut graph, function, always),
+            frames: 0,
+            frame: Frame::new(&mut graph, 0, function, always),
             budget: budget::Budget::new(function.span),
             checks: checks::Checks::new(&mut graph),
             rules: custom::Rules::default(),
             loops: loops::Loops::default(),
+            iterations: open_ended::Iterations::new(None),
+            origins: Origins::default(),
+            has_references: false,
             ranges: ranges::Ranges::default(),
             hoisting: hoisting::Hoisting::default(),
             arrays: Arrays::new(None),
@@ -324,6 +386,7 @@ impl<'m> Lowering<'m> {
             check,
             messages: std::mem::take(&mut self.checks.messages),
             records,
+            origins: std::mem::take(&mut self.origins),
         })
     }
 
@@ -331,6 +394,7 @@ impl<'m> Lowering<'m> {
     fn run(&mut self, function: &'m Function, inputs: &[Value]) -> Flow<calls::Returned> {
         let mut arguments = Vec::new();
         for (param, input) in function.params.iter().zip(inputs) {
+            self.check_discriminants(input, &param.ty, &function.name_of(param))?;
             arguments.push(self.program_argument(function, param, input)?);
         }
         let returned = self.expand(function, &arguments)?;

@@ -3,33 +3,38 @@
 use std::rc::Rc;
 
 use super::budget::COPIED_PER_STEP;
-use super::value::Value;
+use super::indexing::out_of_range;
+use super::value::{Value, Window};
 use super::{Flow, Lowering};
 use crate::base::diagnostic::{Diagnostic, Span};
-use crate::graph::Id;
-use crate::hir::{Expr, Kind, Operator};
+use crate::graph::{Binary, Compare, Id};
+use crate::hir::{Expr, Kind, Operator, Subslice};
 
 /// A local, and the way from it to one of its parts.
+#[derive(Clone)]
 pub struct Place<'m> {
-    local: usize,
-    root: &'m Expr,
-    path: Vec<Projection<'m>>,
+    pub local: usize,
+    pub span: Span,
+    pub path: Vec<Projection<'m>>,
+    /// If the place is a subslice, its window in what `path` leads to.
+    pub window: Option<Window>,
 }
 
 /// One step of a place's path: a field's number, or an element's index.
 #[derive(Clone, Copy)]
-struct Projection<'m> {
-    index: Id,
-    /// The expression that it is applied to, for messages.
-    base: &'m Expr,
+pub struct Projection<'m> {
+    pub index: Id,
+    /// The name of what it is applied to, or nothing. This and the next are for messages.
+    pub base: &'m str,
+    pub span: Span,
 }
 
-/// The local that an expression names, or names a part of.
-pub fn root(mut expr: &Expr) -> Option<usize> {
+/// The local or the `*reference` that an expression names, or names a part of.
+pub fn root(mut expr: &Expr) -> Option<&Kind> {
     while let Kind::Field(base, _) | Kind::Index(base, _) = &expr.kind {
         expr = base;
     }
-    if let Kind::Local(local) = expr.kind { Some(local) } else { None }
+    matches!(expr.kind, Kind::Local(_) | Kind::Deref(_)).then_some(&expr.kind)
 }
 
 impl<'m> Lowering<'m> {
@@ -39,6 +44,10 @@ impl<'m> Lowering<'m> {
         if let Some(operator) = operator {
             let old = self.read(&place)?.id();
             value = Value::Scalar(self.operate(old, operator, value.id())?);
+        }
+        if !self.cells(&value).is_empty() {
+            let error = Diagnostic::new(target.span, "cannot assign a `&mut`, or a closure that changes a variable");
+            return Err(error.help("give it a name of its own with `let`").into());
         }
         self.write(&place, value)?;
         Ok(Value::unit())
@@ -57,14 +66,81 @@ impl<'m> Lowering<'m> {
 
     /// Evaluates the indices in a place.
     pub(super) fn place(&mut self, expr: &'m Expr) -> Flow<Place<'m>> {
-        let (mut place, index, base) = match &expr.kind {
-            Kind::Local(local) => return Ok(Place { local: *local, root: expr, path: Vec::new() }),
+        let (place, index, base) = match &expr.kind {
+            Kind::Local(local) => {
+                return match self.frame.aliases.get(local).cloned() {
+                    Some(reference) => self.referent(&reference, expr.span),
+                    None => Ok(Place { local: *local, span: expr.span, path: Vec::new(), window: None }),
+                };
+            }
+            Kind::Deref(reference) => {
+                let reference = self.expr(reference)?;
+                return self.referent(&reference, expr.span);
+            }
+            Kind::Subslice(written) => {
+                let place = self.place(&written.base)?;
+                let whole = self.find(&place)?;
+                let window = self.window(written, &whole)?;
+                return Ok(self.narrowed(place, window));
+            }
             Kind::Field(base, position) => (self.place(base)?, self.graph.constant(*position), base),
             Kind::Index(base, index) => (self.place(base)?, self.scalar(index)?, base),
             _ => return Err(Diagnostic::new(expr.span, "cannot assign to this expression").into()),
         };
-        place.path.push(Projection { index, base });
-        Ok(place)
+        let name = self.name_of(base);
+        if let Some(window) = place.window {
+            self.in_bounds(index, window.length, |_| out_of_range("slice", name))?;
+        }
+        Ok(self.projected(place, Projection { index, base: name, span: base.span }))
+    }
+
+    /// The name of a local that an expression is, or nothing.
+    pub(super) fn name_of(&self, expr: &Expr) -> &'m str {
+        if let Kind::Local(local) = expr.kind { self.frame.name_of(local) } else { "" }
+    }
+
+    /// A field or an element of a place.
+    pub(super) fn projected(&mut self, mut place: Place<'m>, mut projection: Projection<'m>) -> Place<'m> {
+        if let Some(window) = place.window.take() {
+            projection.index = self.graph.binary(Binary::Add, window.start, projection.index);
+        }
+        place.path.push(projection);
+        place
+    }
+
+    /// A subslice of a place.
+    pub(super) fn narrowed(&mut self, place: Place<'m>, mut window: Window) -> Place<'m> {
+        if let Some(outer) = place.window {
+            window.start = self.graph.binary(Binary::Add, outer.start, window.start);
+        }
+        Place { window: Some(window), ..place }
+    }
+
+    /// Checks the bounds of a subslice of `whole`. In a row that they refuse, the window is empty.
+    pub(super) fn window(&mut self, written: &'m Subslice, whole: &Value) -> Flow<Window> {
+        let zero = self.graph.constant(0usize);
+        let length = self.length(whole);
+        let start = written.start.as_ref().map_or(Ok(zero), |start| self.scalar(start))?;
+        let mut end = written.end.as_ref().map_or(Ok(length), |end| self.scalar(end))?;
+        let mut is_valid = self.graph.constant(true);
+        if written.inclusive {
+            is_valid = self.graph.compare(Compare::Lt, end, length);
+            let one = self.graph.constant(1usize);
+            end = self.graph.binary(Binary::Add, end, one);
+        } else if end != length {
+            is_valid = self.graph.compare(Compare::Le, end, length);
+        }
+        if start != zero {
+            let rises = self.graph.compare(Compare::Le, start, end);
+            is_valid = self.graph.and(is_valid, rises);
+        }
+        let message = match self.name_of(&written.base) {
+            "" | "self" => "a range is out of bounds for its slice".to_owned(),
+            name => format!("a range is out of bounds for `{name}`"),
+        };
+        self.require(is_valid, |_| message)?;
+        let length = self.graph.binary(Binary::Sub, end, start);
+        Ok(Window { start, length: self.graph.select(is_valid, length, zero) })
     }
 
     pub(super) fn read(&mut self, place: &Place) -> Flow {
@@ -73,8 +149,9 @@ impl<'m> Lowering<'m> {
 
     /// What is at a place. If it is in memory it is not yet read.
     pub(super) fn find(&mut self, place: &Place) -> Flow {
-        let whole = self.frame.locals[place.local].clone().ok_or_else(|| self.unset(place.local, place.root))?;
-        self.follow(whole, &place.path)
+        let whole = self.frame.locals[place.local].clone().ok_or_else(|| self.unset(place.local, place.span))?;
+        let part = self.follow(whole, &place.path)?;
+        Ok(place.window.map_or(part.clone(), |window| self.subslice(&part, window)))
     }
 
     /// False only if an expression is sure to change no local.
@@ -90,24 +167,26 @@ impl<'m> Lowering<'m> {
             Kind::Primitive(_, operands) => any(operands),
             Kind::Call(callee, arguments) => {
                 let callee = &self.module.functions[self.frame.function.callees[*callee].function];
-                callee.params.iter().any(|param| param.updated) || any(arguments)
+                self.has_references || callee.params.iter().any(|param| param.updated) || any(arguments)
             }
-            Kind::If(branch) => !branch.assigned.is_empty() || self.may_assign(&branch.condition),
+            Kind::If(branch) => {
+                self.has_references || !branch.assigned.is_empty() || self.may_assign(&branch.condition)
+            }
             _ => true,
         }
     }
 
     fn follow(&mut self, whole: Value, path: &[Projection]) -> Flow {
-        path.iter().try_fold(whole, |value, &Projection { index, base }| self.element(&value, index, base, base.span))
+        path.iter().try_fold(whole, |value, &Projection { index, base, span }| self.element(&value, index, base, span))
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
         if place.path.is_empty() {
             return self.set(place.local, &value);
         }
-        let mut whole = self.frame.locals[place.local].take().ok_or_else(|| self.unset(place.local, place.root))?;
+        let mut whole = self.frame.locals[place.local].take().ok_or_else(|| self.unset(place.local, place.span))?;
         let always = self.graph.constant(true);
-        self.store(&mut whole, &place.path, always, &value, place.root.span)?;
+        self.store(&mut whole, &place.path, always, &value, place.span)?;
         self.frame.locals[place.local] = Some(whole);
         Ok(())
     }
@@ -124,7 +203,7 @@ impl<'m> Lowering<'m> {
             }
             return Ok(());
         }
-        let Some((&Projection { index, base }, rest)) = path.split_first() else {
+        let Some((&Projection { index, base, span: base_span }, rest)) = path.split_first() else {
             let value = if self.arrays.use_memory() { self.overwrite(whole, value)? } else { value.clone() };
             *whole = self.merge_local(condition, &value, whole, span)?;
             return Ok(());
@@ -133,7 +212,7 @@ impl<'m> Lowering<'m> {
             let error = Diagnostic::new(span, "cannot assign to a table");
             return Err(error.help("a table is shared by all rows: copy what you need into a `let mut`").into());
         };
-        let index = self.array_index(index, parts.len(), base, base.span)?;
+        let index = self.array_index(index, parts.len(), base, base_span)?;
         // A list that something else shares is copied before it is changed.
         self.spend(if Rc::strong_count(parts) > 1 { parts.len() / COPIED_PER_STEP } else { 0 })?;
         let parts = Rc::make_mut(parts);

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use super::arrays::{InputArray, Stored, Threshold, UnwrittenVec};
 use super::boundary::Layout;
+use super::references::Reference;
 use crate::graph::{Graph, Id};
+use crate::hir::Adaptor;
 
 /// What an expression gives. `Input` and `Stored` occur only where arrays are in memory.
 #[derive(Clone)]
@@ -21,6 +23,28 @@ pub enum Value {
     Unwritten(Rc<UnwrittenVec>),
     /// `if condition { a } else { b }` of long arrays or `Vec`s. The choice is made for each part that is read.
     Either(Id, Rc<[Value; 2]>),
+    /// A closure, an iterator or a `&mut`.
+    Object(Rc<Object>),
+    /// A field of an enum's other variant that has no zero, such as a slice. No row reads it.
+    Absent,
+}
+
+/// A value that is used up while lowering, and leaves nothing of its own in the graph.
+pub struct Object {
+    pub kind: ObjectKind,
+    pub parts: Vec<Value>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum ObjectKind {
+    /// One of the closures of a function. The parts are what it has captured.
+    Closure {
+        function: usize,
+        closure: usize,
+    },
+    Iterator(Adaptor),
+    /// The parts are the indices that are known only at run time.
+    Reference(Reference),
 }
 
 /// A table, or the part of one that is a row's ragged slice.
@@ -30,6 +54,13 @@ pub struct Table {
     pub start: Option<Id>,
     pub len: Id,
     pub entry: Layout,
+}
+
+/// Consecutive elements of an array, a slice or a `Vec`.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub start: Id,
+    pub length: Id,
 }
 
 /// What a choice between two long lists becomes.
@@ -44,6 +75,10 @@ pub enum LongLists {
 impl Value {
     pub fn list(parts: Vec<Value>) -> Value {
         Value::List(Rc::new(parts))
+    }
+
+    pub fn object(kind: ObjectKind, parts: Vec<Value>) -> Value {
+        Value::Object(Rc::new(Object { kind, parts }))
     }
 
     pub fn unit() -> Value {
@@ -86,6 +121,7 @@ impl Value {
     pub fn is_indirect(&self) -> bool {
         match self {
             Value::List(parts) => parts.iter().any(Value::is_indirect),
+            Value::Object(object) => object.parts.iter().any(Value::is_indirect),
             _ => matches!(self, Value::Input(_) | Value::Stored(_) | Value::Unwritten(_) | Value::Either(..)),
         }
     }
@@ -94,9 +130,37 @@ impl Value {
     pub fn borrows_long_arrays(&self) -> bool {
         match self {
             Value::List(parts) => parts.iter().any(Value::borrows_long_arrays),
+            Value::Object(object) => object.parts.iter().any(Value::borrows_long_arrays),
             Value::Stored(stored) => stored.view.is_some(),
             _ => matches!(self, Value::Input(_) | Value::Unwritten(_) | Value::Either(..)),
         }
+    }
+
+    /// Calls `visit` with this value and with each that it is made of.
+    pub fn walk(&self, visit: &mut impl FnMut(&Value)) {
+        visit(self);
+        let parts = match self {
+            Value::List(parts) => parts.as_slice(),
+            Value::Object(object) => &object.parts,
+            Value::Either(_, sides) => sides.as_slice(),
+            Value::Unwritten(vec) => std::slice::from_ref(match &**vec {
+                UnwrittenVec::Filled { element, .. } => element,
+                UnwrittenVec::CopyOf(source) | UnwrittenVec::Part { source, .. } => source,
+            }),
+            _ => &[],
+        };
+        parts.iter().for_each(|part| part.walk(visit));
+    }
+
+    /// The tables that it has, or has a part of.
+    pub fn tables(&self) -> Vec<Rc<Table>> {
+        let mut tables = Vec::new();
+        self.walk(&mut |part| {
+            if let Value::Table(table) = part {
+                tables.push(table.clone());
+            }
+        });
+        tables
     }
 
     /// The nodes in the value, depth first. For a borrowed long array they say where it is. A local's own backing array
@@ -106,7 +170,8 @@ impl Value {
             match value {
                 Value::Scalar(id) => leaves.push(*id),
                 Value::List(parts) => parts.iter().for_each(|part| collect(part, leaves)),
-                Value::Table(_) => {}
+                Value::Object(object) => object.parts.iter().for_each(|part| collect(part, leaves)),
+                Value::Table(_) | Value::Absent => {}
                 Value::Input(array) => leaves.extend(array.origin.nodes()),
                 Value::Stored(stored) => {
                     leaves.extend(stored.view.map(|_| stored.position));
@@ -118,6 +183,10 @@ impl Value {
                         leaves.push(*length);
                     }
                     UnwrittenVec::CopyOf(source) => collect(source, leaves),
+                    UnwrittenVec::Part { source, window } => {
+                        collect(source, leaves);
+                        leaves.extend([window.start, window.length]);
+                    }
                 },
                 Value::Either(condition, sides) => {
                     leaves.push(*condition);
@@ -145,11 +214,18 @@ impl Value {
                     UnwrittenVec::Filled { element: element.map(replace), length: replace(*length) }
                 }
                 UnwrittenVec::CopyOf(source) => UnwrittenVec::CopyOf(source.map(replace)),
+                UnwrittenVec::Part { source, window } => UnwrittenVec::Part {
+                    source: source.map(replace),
+                    window: Window { start: replace(window.start), length: replace(window.length) },
+                },
             })),
             Value::Input(array) => {
                 Value::Input(Rc::new(InputArray { origin: array.origin.map(replace), ..InputArray::clone(array) }))
             }
-            Value::Table(_) => self.clone(),
+            Value::Object(object) => {
+                Value::object(object.kind.clone(), object.parts.iter().map(|part| part.map(replace)).collect())
+            }
+            Value::Table(_) | Value::Absent => self.clone(),
             Value::Either(condition, sides) => {
                 Value::Either(replace(*condition), Rc::new(sides.each_ref().map(|side| side.map(replace))))
             }
@@ -165,7 +241,10 @@ impl Value {
     /// Whether two values of one type can be merged. Slices of different lengths, and different tables, cannot.
     pub fn is_like(&self, other: &Value) -> bool {
         match (self, other) {
-            (Value::Scalar(_), Value::Scalar(_)) => true,
+            (Value::Scalar(_), Value::Scalar(_)) | (Value::Absent, _) | (_, Value::Absent) => true,
+            (Value::Object(a), Value::Object(b)) => {
+                a.kind == b.kind && a.parts.iter().zip(&b.parts).all(|(a, b)| a.is_like(b))
+            }
             (Value::List(a), Value::List(b)) => {
                 Rc::ptr_eq(a, b) || (a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.is_like(b)))
             }
@@ -188,6 +267,11 @@ impl Value {
     ) -> Value {
         *visited += 1;
         match (self, other) {
+            (Value::Absent, present) | (present, Value::Absent) => present.clone(),
+            (Value::Object(a), Value::Object(b)) => {
+                let select = |(a, b): (&Value, &Value)| a.select(graph, condition, b, long_lists, visited);
+                Value::object(a.kind.clone(), a.parts.iter().zip(&b.parts).map(select).collect())
+            }
             (Value::Scalar(a), Value::Scalar(b)) if a != b => Value::Scalar(graph.select(condition, *a, *b)),
             (Value::Scalar(_), _) | (Value::Table(_), Value::Table(_)) => self.clone(),
             (Value::Unwritten(a), Value::Unwritten(b)) if Rc::ptr_eq(a, b) => self.clone(),

@@ -70,7 +70,9 @@ impl Estimator<'_> {
 
     fn repeat(&mut self, inner: &Loop) -> f64 {
         let length = inner.length.filter(|&length| length > 0);
-        let count = self.value(inner.count).map(Number::to_bits).or(length).unwrap_or(UNKNOWN_COUNT) as f64;
+        let is_known = |&count: &u64| count != crate::graph::Loop::OPEN_ENDED as u64;
+        let count =
+            self.value(inner.count).map(Number::to_bits).filter(is_known).or(length).unwrap_or(UNKNOWN_COUNT) as f64;
         let holds_loops = inner.body.iter().any(|step| matches!(step, Step::Loop(_)));
         let samples: &[f64] = if holds_loops && self.depth < DEEPEST_SAMPLING { &GAUSS_POINTS } else { &[0.5] };
         self.depth += 1;

@@ -325,7 +325,9 @@ impl<'c> Orderer<'c> {
 /// A loop's count, if it is a constant in the rows that reach the loop. In the others a select makes it 0.
 fn constant_length(graph: &Graph, count: Id) -> Option<u64> {
     let node = graph.node(count);
-    let constant = |id: Id| graph.as_constant(id).map(Number::to_bits);
+    let constant = |id: Id| {
+        graph.as_constant(id).map(Number::to_bits).filter(|&count| count != crate::graph::Loop::OPEN_ENDED as u64)
+    };
     match (node.op, node.operands()) {
         (Op::Select, &[_, a, b]) => Some(constant(a)?.max(constant(b)?)).filter(|&length| length > 0),
         _ => constant(count),

@@ -117,6 +117,9 @@ impl<F: Functions> Surveyor<'_, F> {
     fn repeat(&mut self, inner: &Loop, scope: Option<u32>) -> Id {
         let usual = self.graph.constant(inner.length.unwrap_or(cost::USUAL_LENGTH) as usize);
         let count = self.integer(inner.count).unwrap_or(usual);
+        let open_ended = self.graph.constant(graph::Loop::OPEN_ENDED);
+        let is_open_ended = self.graph.compare(Compare::Eq, count, open_ended);
+        let count = self.graph.select(is_open_ended, usual, count);
         let most = self.graph.constant(SAMPLES);
         let samples = self.graph.lesser(count, most);
         let owner = self.graph.add_loop(graph::Loop::new(scope, samples));

@@ -24,6 +24,9 @@ pub fn mistakes() -> Vec<(String, String)> {
 fn each_mistake_has_its_message() {
     let mistakes = mistakes();
     assert!(mistakes.len() > 100);
+    let is_accepted = |(_, source): &&(String, String)| Declarations::parse([("a.rs", source)]).is_ok();
+    let accepted: Vec<&String> = mistakes.iter().filter(is_accepted).map(|(name, _)| name).collect();
+    assert!(accepted.is_empty(), "these are no mistakes: {accepted:?}");
     insta::with_settings!({ snapshot_path => folder(), prepend_module_to_snapshot => false, omit_expression => true }, {
         for (name, source) in mistakes {
             insta::assert_snapshot!(name, refused(&source));

@@ -6,6 +6,7 @@ mod errors;
 mod fuzz;
 mod limits;
 mod mutations;
+mod ordinary;
 mod reverse;
 mod stored;
 mod text;

@@ -8,10 +8,9 @@ use rustc_hash::FxHashMap;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::front::syntax::{attributes, name_of, span_of};
-use crate::front::typeck::items::{Syntax, defined_twice};
-use crate::front::typeck::types::{Generic, generic_names};
+use crate::front::typeck::items::{FunctionSyntax, Syntax, defined_twice};
 use crate::front::typeck::{Checker, Instance, ParamType};
-use crate::hir::{Options, Program, Type};
+use crate::hir::{Generic, Options, Program, Type};
 use options::Written;
 use rules::{Listed, Parameter, Signature};
 
@@ -22,16 +21,17 @@ pub fn declare(checker: &mut Checker, user_files: usize) -> Vec<Program> {
         if checker.items.list[item].span.file >= user_files || checker.has_enough_errors() {
             break;
         }
+        let is_generic = !checker.items.list[item].generic_params().is_empty();
         match checker.items.list[item].syntax {
-            Syntax::Struct(_) | Syntax::Alias(_) => drop(checker.named_type(item)),
-            Syntax::Function(function) if attributes::find(&function.attrs, "row").next().is_some() => {
+            Syntax::Function(function) if attributes::find(function.attrs, "row").next().is_some() => {
                 match program(checker, item, function) {
                     Ok(program) => programs.push(program),
                     Err(error) => checker.errors.push(error),
                 }
             }
-            // A generic helper is checked for the types that it is called with.
-            Syntax::Function(function) if generic_names(&function.sig).next().is_some() => {}
+            // A generic item is checked for the types that it is used with.
+            _ if is_generic => {}
+            Syntax::Struct(_) | Syntax::Enum(_) | Syntax::Alias(_) => drop(checker.named_type(item, Vec::new())),
             Syntax::Function(_) | Syntax::Constant(_) => drop(checker.instance(item, Vec::new())),
         }
     }
@@ -47,7 +47,7 @@ pub fn declare(checker: &mut Checker, user_files: usize) -> Vec<Program> {
 }
 
 /// Checks one program's options and signature, for each element type that it is declared with.
-fn program(checker: &mut Checker, item: usize, function: &syn::ItemFn) -> Result<Program, Diagnostic> {
+fn program(checker: &mut Checker, item: usize, function: FunctionSyntax) -> Result<Program, Diagnostic> {
     let name = checker.items.list[item].name.clone();
     let span = checker.items.list[item].span;
     if matches!(&*name, "rowjet" | "rowjet_runtime") {
@@ -55,16 +55,16 @@ fn program(checker: &mut Checker, item: usize, function: &syn::ItemFn) -> Result
         return Err(error.help("its module would hide the crate that `include_programs!` comes from, so rename it"));
     }
     let written = read_attribute(span.file, function)?;
-    let result_span = match &function.sig.output {
+    let result_span = match &function.signature.output {
         syn::ReturnType::Type(_, ty) => span_of(span.file, ty),
         syn::ReturnType::Default => span,
     };
-    let docs = attributes::docs(&function.attrs);
+    let docs = attributes::docs(function.attrs);
     let mut program = Program { name, span, docs, options: Options::default(), instances: Vec::new() };
-    for Variant { element, generics } in variants(&program, &function.sig, &written.types)? {
+    for Variant { element, generics } in variants(&program, function.signature, &written)? {
         let Some(number) = checker.instance(item, generics) else { continue };
         let instance = &checker.instances[number];
-        let mut params = parameters(span.file, &function.sig, instance)?;
+        let mut params = parameters(span.file, function.signature, instance)?;
         program.options = written.resolve(&params, &mut checker.errors);
         for (position, param) in params.iter_mut().enumerate() {
             param.listed = Listed::new(&program.options, position);
@@ -83,9 +83,9 @@ fn program(checker: &mut Checker, item: usize, function: &syn::ItemFn) -> Result
 }
 
 /// Reads a function's one `#[row(..)]`.
-fn read_attribute(file: usize, function: &syn::ItemFn) -> Result<Written, Diagnostic> {
+fn read_attribute(file: usize, function: FunctionSyntax) -> Result<Written, Diagnostic> {
     let mut written = Written::default();
-    for (index, attribute) in attributes::find(&function.attrs, "row").enumerate() {
+    for (index, attribute) in attributes::find(function.attrs, "row").enumerate() {
         if index > 0 {
             let error = Diagnostic::new(span_of(file, attribute), "a function takes one `#[row]`");
             return Err(error.help("put all the options in the first"));
@@ -98,18 +98,19 @@ fn read_attribute(file: usize, function: &syn::ItemFn) -> Result<Written, Diagno
 /// One of the types in a generic program's `types(..)`, or the only form of a program that is not generic.
 struct Variant {
     element: Option<Scalar>,
-    /// The program's type parameter, if it has one, bound to `element`.
+    /// The program's type parameter, if it has one, bound to `element`; and its const parameters.
     generics: Vec<(String, Generic)>,
 }
 
-fn variants(program: &Program, signature: &syn::Signature, types: &[Scalar]) -> Result<Vec<Variant>, Diagnostic> {
-    let generics: Vec<String> = generic_names(signature).collect();
-    match (&*generics, types) {
-        ([], []) => Ok(vec![Variant { element: None, generics: Vec::new() }]),
-        ([parameter], [_, ..]) if signature.generics.type_params().count() == 1 => {
+fn variants(program: &Program, signature: &syn::Signature, written: &Written) -> Result<Vec<Variant>, Diagnostic> {
+    let constants = written.constants(signature)?;
+    let parameters: Vec<String> = signature.generics.type_params().map(|param| name_of(&param.ident)).collect();
+    match (&*parameters, &*written.types) {
+        ([], []) => Ok(vec![Variant { element: None, generics: constants }]),
+        ([parameter], types @ [_, ..]) => {
             let variant = |&element: &Scalar| Variant {
                 element: Some(element),
-                generics: vec![(parameter.clone(), Generic::Type(Type::Scalar(element)))],
+                generics: [&[(parameter.clone(), Generic::Type(Type::Scalar(element)))], &*constants].concat(),
             };
             Ok(types.iter().map(variant).collect())
         }

@@ -9,9 +9,9 @@ use crate::base::limits;
 use crate::base::number::Scalar;
 use crate::front::syntax::name_of;
 use crate::front::syntax::parse::syntax_error;
-use crate::hir::Options;
+use crate::hir::{Generic, Options, Warning};
 
-const OPTIONS: [&str; 12] = [
+const OPTIONS: [&str; 15] = [
     "wrt",
     "uniform",
     "per_row",
@@ -24,6 +24,9 @@ const OPTIONS: [&str; 12] = [
     "ragged",
     "taylor",
     "types",
+    "constants",
+    "max_iterations",
+    "allow",
 ];
 /// What `contract(..)` may list, by rising order of the derivative.
 const CONTRACTIONS: [&str; 4] = ["jacobian", "hessian", "third", "fourth"];
@@ -46,6 +49,9 @@ pub struct Written {
     dense: Vec<Vec<Ident>>,
     pub taylor: Vec<Ident>,
     pub types: Vec<Scalar>,
+    constants: Vec<(Ident, i128)>,
+    max_iterations: Option<syn::LitInt>,
+    allow: Vec<Ident>,
 }
 
 impl Written {
@@ -69,6 +75,11 @@ impl Written {
                     "contract" => written.contract = names(input)?,
                     "taylor" => written.taylor = names(input)?,
                     "types" => types = names(input)?,
+                    "allow" => written.allow = names(input)?,
+                    "constants" => written.constants = named_integers(input)?,
+                    "max_iterations" => {
+                        written.max_iterations = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?);
+                    }
                     "order" => written.order = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?),
                     "partials" | "dense" => {
                         let list;
@@ -95,7 +106,8 @@ impl Written {
         // An argument has one choice of axes, and one way to be sliced. A uniform can have neither.
         let axes = [&written.uniform[..], &written.per_row, &written.per_column].concat();
         let sliced = [&written.uniform[..], &written.slices, &written.ragged].concat();
-        for list in [&written.keys, &written.wrt, &axes, &sliced, &written.contract, &types] {
+        let constants = written.constants.iter().map(|(name, _)| name.clone()).collect();
+        for list in [&constants, &written.keys, &written.wrt, &axes, &sliced, &written.contract, &types] {
             written.distinct(list)?;
         }
         for name in &types {
@@ -163,7 +175,42 @@ impl Written {
             0
         });
         errors.extend(rules::derivatives_need_wrt(self, options.order).err());
+        for name in &self.allow {
+            match Warning::ALL.into_iter().find(|warning| name == warning.name()) {
+                Some(warning) => options.allowed.push(warning),
+                None => errors.push(
+                    self.error(name, format!("unknown warning `{name}`"))
+                        .help("the warnings are `iteration`, `equality` and `comparison_only`"),
+                ),
+            }
+        }
+        options.max_iterations = self.max_iterations().map_err(|error| errors.push(error)).unwrap_or_default();
         options
+    }
+
+    /// The value that `constants(..)` gives each of a program's const parameters.
+    pub fn constants(&self, signature: &syn::Signature) -> Result<Vec<(String, Generic)>, Diagnostic> {
+        let declared = || signature.generics.const_params().map(|param| &param.ident);
+        if let Some((name, _)) = self.constants.iter().find(|(name, _)| !declared().any(|param| param == name)) {
+            let error = self.error(name, format!("there is no const parameter named `{name}`"));
+            return Err(error.suggest(&name_of(name), declared().map(name_of)));
+        }
+        let value = |param: &Ident| match self.constants.iter().find(|(name, _)| name == param) {
+            Some(&(_, value)) => Ok((name_of(param), Generic::Integer(value))),
+            None => Err(self
+                .error(param, format!("the const parameter `{param}` of a program needs a value"))
+                .help(format!("give it one: `#[row(constants({param} = 3))]`"))),
+        };
+        declared().map(value).collect()
+    }
+
+    fn max_iterations(&self) -> Result<Option<usize>, Diagnostic> {
+        let Some(literal) = &self.max_iterations else { return Ok(None) };
+        let limit = literal.base10_parse::<isize>().ok().filter(|&limit| limit > 0).ok_or_else(|| {
+            let title = format!("`max_iterations` must be 1 to {}", isize::MAX);
+            Diagnostic::new(Span::new(self.file, literal.span()), title)
+        })?;
+        Ok(Some(limit.unsigned_abs()))
     }
 
     fn order(&self) -> Result<usize, Diagnostic> {
@@ -206,6 +253,18 @@ fn names(input: ParseStream) -> syn::Result<Vec<Ident>> {
     syn::parenthesized!(list in input);
     let names = listed_names(&list)?;
     if names.is_empty() { Err(list.error("expected a name")) } else { Ok(names) }
+}
+
+/// `(A = 1, B = 2)`.
+fn named_integers(input: ParseStream) -> syn::Result<Vec<(Ident, i128)>> {
+    let list;
+    syn::parenthesized!(list in input);
+    let pair = |input: ParseStream| {
+        let name = input.parse()?;
+        input.parse::<Token![=]>()?;
+        Ok((name, input.parse::<syn::LitInt>()?.base10_parse()?))
+    };
+    Ok(list.parse_terminated(pair, Token![,])?.into_iter().collect())
 }
 
 /// `(a, b)` or `()`.

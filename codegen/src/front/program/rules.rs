@@ -8,13 +8,15 @@
 use super::options::Written;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
-use crate::hir::{Options, Type};
+use crate::hir::{Options, Struct, Type};
 
 type Verdict = Result<(), Diagnostic>;
 
 /// The rules for the type of any parameter. They are tried before the options are known.
 pub fn check_type(param: &Parameter) -> Verdict {
+    argument_is_data(param)?;
     argument_has_no_vec(param)?;
+    table_has_no_enum(param)?;
     updated_argument_has_no_table(param)?;
     table_is_not_nested(param)?;
     table_holds_numbers(param)
@@ -61,6 +63,7 @@ pub fn check_arguments(signature: &Signature) -> Verdict {
 
 /// The rules for the result.
 pub fn check_result(signature: &Signature) -> Verdict {
+    result_is_data(signature)?;
     result_has_no_table(signature)?;
     result_has_no_vec(signature)?;
     program_has_an_effect(signature)?;
@@ -454,4 +457,31 @@ fn is_real_or_array_of_reals(ty: &Type) -> bool {
         Type::Array(element, _) => is_real_or_array_of_reals(element),
         _ => is_real(ty),
     }
+}
+
+/// Closures, iterators and references are used up while the program is generated.
+fn argument_is_data(param: &Parameter) -> Verdict {
+    let is_object =
+        |ty: &Type| ty.is_object() || matches!(ty, Type::Records(record) if record.contains(&Type::is_object));
+    if !param.ty.contains(&is_object) {
+        return Ok(());
+    }
+    param.refuse("holds a closure, an iterator or a `&mut`", "take it in a helper, and call that from the program")
+}
+
+fn result_is_data(signature: &Signature) -> Verdict {
+    if !signature.result.contains(&Type::is_object) {
+        return Ok(());
+    }
+    refuse(signature.result_span, "a program cannot return a closure, an iterator or a `&mut`", "return numbers")
+}
+
+/// A discriminant is checked where it enters the program, and a row reads only some entries of a table. Any `bool` is a
+/// discriminant of `Option`.
+fn table_has_no_enum(param: &Parameter) -> Verdict {
+    let needs_a_check = |ty: &Type| matches!(ty, Type::Struct(item) if item.is_enum() && item.fields[Struct::DISCRIMINANT].1 != Type::BOOL);
+    if !param.ty.contains(&|ty| matches!(ty, Type::Slice(entry) if entry.contains(&needs_a_check))) {
+        return Ok(());
+    }
+    param.refuse("is a table of enums", "pass a table of integers, and `match` on them")
 }

@@ -46,8 +46,8 @@ pub fn of_item(item: &syn::Item) -> &[Attribute] {
 /// The attributes of an expression. Those of an unsupported expression do not matter, because it is refused anyway.
 pub fn of_expression(expr: &syn::Expr) -> &[Attribute] {
     attributes_of!(expr: Expr::{
-        Array Assign Binary Block Call Cast Field ForLoop If Index Lit Macro Match MethodCall Paren Path Reference
-        Repeat Return Struct Tuple Unary
+        Array Assign Binary Block Break Call Cast Closure Continue Field ForLoop If Index Let Lit Loop Macro Match
+        MethodCall Paren Path Range Reference Repeat Return Struct Try Tuple Unary While
     })
 }
 

@@ -144,6 +144,10 @@ impl Statement {
             Keyword::If => block && previous.is_else,
             Keyword::Match => block && arms && previous.operand,
         };
+        // Braces among generic arguments never follow an operand, so each `<` before these was a comparison.
+        if block && previous.operand {
+            self.open.angled = 0;
+        }
         let ended = self.conditionals.pop_if(ends_here);
         if let Some(conditional) = ended {
             self.open = conditional.before;

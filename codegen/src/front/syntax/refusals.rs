@@ -7,27 +7,14 @@ use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
 
-pub const TYPES: &str =
-    "the types are f64 f32 f16 bf16 i32 i64 u8 u32 u64 usize bool, arrays, tuples and structs of them, and `&[T]`";
+pub const TYPES: &str = "the types are f64 f32 f16 bf16 i32 i64 u8 u32 u64 usize bool, arrays, tuples, structs and enums of them, and `&[T]`";
 pub const POWERS: &str = "a power is written `x.powi(2)` or `x.powf(y)`";
 
 /// The error for a kind of expression that the language does not have.
 pub fn expression(file: usize, written: &Expr) -> Diagnostic {
     let (what, help) = match written {
-        Expr::Closure(_) => ("closures are", "write a helper function"),
-        Expr::While(_) => ("`while` is", "write `for _ in 0..limit`, in a helper that can `return` when it is done"),
-        Expr::Loop(_) => ("`loop` is", "write `for _ in 0..limit`, in a helper that can `return` when it is done"),
-        Expr::Break(_) => ("`break` is", "move the loop into a helper, and `return` from it"),
-        Expr::Continue(_) => ("`continue` is", "put the rest of the loop's body in an `if`"),
-        Expr::Let(_) => ("`if let` is", "use `match`, or compare with `==`"),
-        Expr::Range(_) => ("a range outside `for` is", "write `for i in a..b`, or compare: `a <= x && x < b`"),
-        Expr::Reference(_) => ("`&mut` outside a call is", "assign to the variable itself"),
-        Expr::Try(_) => ("`?` is", "refuse a bad row with `assert!`"),
         Expr::Unsafe(_) => ("`unsafe` is", "remove it: indexing is always checked"),
-        Expr::Block(_) => ("a labelled block is", "move it into a helper, and `return` from it"),
-        _ => {
-            ("this expression is", "declarations hold arithmetic, `let`, `if`, `match`, `for`, `return` and `assert!`")
-        }
+        _ => ("this expression is", "declarations hold arithmetic, calls, closures, branches and loops"),
     };
     Diagnostic::new(locate(file, written), format!("{what} not supported in declarations")).help(help)
 }
@@ -83,14 +70,8 @@ pub fn inner_item(file: usize, item: &syn::Item) -> Diagnostic {
 
 pub fn other_macro(name: &str, span: Span) -> Diagnostic {
     Diagnostic::new(span, format!("`{name}!` is not supported in declarations")).help(match name {
-        "assert_eq" | "debug_assert_eq" => "write `assert!(a == b, \"message\")`",
-        "assert_ne" | "debug_assert_ne" => "write `assert!(a != b, \"message\")`",
-        "debug_assert" | "panic" | "unreachable" | "todo" | "unimplemented" => {
-            "refuse a bad row with `assert!(condition, \"message\")`"
-        }
         "println" | "print" | "eprintln" | "eprint" | "dbg" => "to see one row's numbers, use `rowjet eval`",
-        "matches" => "use `match`, or compare with `==`",
-        _ => "the only macros are `assert!` and `vec!`",
+        _ => "the macros are `vec!`, `matches!`, `panic!`, `assert!` and their kin",
     })
 }
 
@@ -100,7 +81,6 @@ pub fn unknown_type<'n>(name: &str, span: Span, declared: impl Iterator<Item = &
     let missing = || Diagnostic::new(span, format!("cannot find type `{name}` in this scope"));
     match name {
         "Vec" => Diagnostic::new(span, "`Vec` needs the type of its elements").help("write `Vec<f64>`"),
-        "Option" => unsupported("pass a `bool` beside the value"),
         "Result" => unsupported("return the value, and refuse a bad row with `assert!`"),
         "i8" | "i16" | "i128" | "isize" | "u16" | "u128" | "char" | "str" | "String" | "Box" => unsupported(TYPES),
         "double" | "float" | "real" => missing().help("did you mean `f64`?"),

@@ -6,15 +6,16 @@ use rustc_hash::FxHashMap;
 
 use super::finish::{Conversion, Literal, Negation, PendingCall, PendingLiteral, Target};
 use super::imports::Imports;
-use super::infer::Inference;
-use super::items::Syntax;
+use super::infer::{Family, Inference};
+use super::items::{FunctionSyntax, Passing, Syntax};
+use super::loops::Breakable;
 use super::types::Scope;
 use super::{CallEdge, Checker, ParamType};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Number;
 use crate::front::syntax::{attributes, name_of, span_of};
 use crate::graph::Node;
-use crate::hir::{Expr, Function, Kind, Param, Pattern, Role, Type, partial_type};
+use crate::hir::{Closure, Expr, Function, Kind, Param, Pattern, Role, Type, partial_type};
 
 /// An expression and its type.
 pub struct Typed {
@@ -46,6 +47,23 @@ pub struct Body<'c, 'a> {
     by_name: FxHashMap<Rc<str>, Vec<usize>>,
     /// The local of every assignment so far, in order.
     assignments: Vec<usize>,
+    /// The local of every use of a name so far, in order.
+    pub reads: Vec<usize>,
+    /// Whether a type may be inferred from a later use, as rustc would not. That begins at a generic call or a closure.
+    pub infers_late: bool,
+    pub closures: Vec<Closure>,
+    /// Each call of an `Index::index`, by its position in `calls`, with the types of its operands.
+    pub indexed: Vec<(usize, [Type; 2])>,
+    /// The types that expressions refer to.
+    pub types: Vec<Type>,
+    /// The loops and labelled blocks around the expression being checked, innermost last.
+    pub breakables: Vec<Breakable>,
+    /// How many labels have been given out.
+    pub labels: usize,
+    /// How many errors there were before this function.
+    pub errors: usize,
+    /// In the standard library, the call outside it that led here.
+    pub used_at: Option<Span>,
     /// The type that `return` must be given.
     pub result: Type,
     /// How many expressions enclose the one being checked.
@@ -85,6 +103,8 @@ pub struct Local {
 #[derive(Clone, Copy, PartialEq)]
 pub enum BindingMode {
     Value,
+    /// A value or a `&`, as the parameter of a closure or the variable of a `for` loop may be.
+    ValueOrRef,
     Ref,
     RefMut,
 }
@@ -116,7 +136,10 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
     let span = item.span;
     let syntax = item.syntax;
     let library = checker.items.is_library(span.file);
+    let is_standard = checker.items.is_standard(span.file);
+    let generics = item.generics();
     let mut body = Body {
+        errors: checker.errors.len(),
         checker,
         scope: instance.scope,
         infer: Inference::default(),
@@ -124,6 +147,14 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
         visible: Vec::new(),
         by_name: FxHashMap::default(),
         assignments: Vec::new(),
+        reads: Vec::new(),
+        infers_late: false,
+        closures: Vec::new(),
+        indexed: Vec::new(),
+        types: Vec::new(),
+        breakables: Vec::new(),
+        labels: 0,
+        used_at: instance.used_at,
         result: instance.result.clone(),
         depth: 0,
         literals: Vec::new(),
@@ -136,6 +167,9 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
         initialized: Vec::new(),
         discarded: Vec::new(),
     };
+    for param in generics.into_iter().flat_map(syn::Generics::const_params) {
+        body.const_params.push((name_of(&param.ident), body.checker.resolve(&param.ty, &body.scope)));
+    }
     let mut params = Vec::new();
     let mut has_rules = false;
     let mut role = Role::Constant;
@@ -143,21 +177,25 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
     let mut own_calls = 0;
     let expr = match syntax {
         Syntax::Function(function) => {
-            params = body.params(&function.sig, &instance.params);
-            let block = body.block(&function.block);
-            let expr = body.returned(block, &function.sig);
+            params = body.params(function, &instance.params);
+            let block = body.block(function.block, Some(instance.result.clone()));
+            let expr = body.returned(block, function.signature);
             own_calls = body.calls.len();
-            has_rules = body.rules(&function.attrs, &mut params);
-            role = if library { library_role(function, &params, &instance.result) } else { Role::User };
+            has_rules = body.rules(function.attrs, &mut params);
+            role = match library {
+                _ if is_standard => Role::Standard,
+                true => library_role(function, &params, &instance.result),
+                false => Role::User,
+            };
             expr
         }
         Syntax::Constant(constant) => {
             body.constant_from = Some(0);
-            let expr = body.expect(&constant.expr, &instance.result);
+            let expr = body.expect(constant.expr, &instance.result);
             own_calls = body.calls.len();
             expr
         }
-        Syntax::Struct(_) | Syntax::Alias(_) => Expr::unit(span),
+        Syntax::Struct(_) | Syntax::Enum(_) | Syntax::Alias(_) => Expr::unit(span),
     };
     body.check_conversions();
     body.check_negations();
@@ -173,18 +211,34 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
         }
     }
     let changing = body.locals.iter().map(|local| local.changes.then(|| body.infer.resolve_fully(&local.ty))).collect();
+    let types = body.types.iter().map(|ty| body.infer.resolve_fully(ty)).collect();
+    let closures = body.closures;
     let locals = body.locals.into_iter().map(|local| local.name).collect();
     let result = instance.result;
-    let function =
-        Function { name, span, role, params, result, body: expr, has_rules, locals, changing, literals, callees };
+    let function = Function {
+        number,
+        name,
+        span,
+        role,
+        params,
+        result,
+        body: expr,
+        has_rules,
+        locals,
+        changing,
+        literals,
+        callees,
+        closures,
+        types,
+    };
     CheckedFunction { function, calls }
 }
 
 /// A public function of the math library that maps numbers to a number is printed as a function of its own.
-fn library_role(function: &syn::ItemFn, params: &[Param], result: &Type) -> Role {
+fn library_role(function: FunctionSyntax, params: &[Param], result: &Type) -> Role {
     let is_scalar = |ty: &Type| matches!(ty, Type::Scalar(_));
-    let is_named = matches!(function.vis, syn::Visibility::Public(_))
-        && !attributes::is_inline_always(&function.attrs)
+    let is_named = function.is_public
+        && !attributes::is_inline_always(function.attrs)
         && params.len() <= Node::MAX_OPERANDS
         && params.iter().all(|param| is_scalar(&param.ty) && !param.updated)
         && is_scalar(result);
@@ -193,25 +247,31 @@ fn library_role(function: &syn::ItemFn, params: &[Param], result: &Type) -> Role
 
 impl Body<'_, '_> {
     /// Declares a function's parameters as its first locals.
-    fn params(&mut self, signature: &syn::Signature, types: &[ParamType]) -> Vec<Param> {
-        for param in signature.generics.const_params() {
-            self.const_params.push((name_of(&param.ident), self.checker.resolve(&param.ty, &self.scope)));
-        }
+    fn params(&mut self, function: FunctionSyntax, types: &[ParamType]) -> Vec<Param> {
         let mut params = Vec::new();
-        for (input, ParamType { ty, updated }) in signature.inputs.iter().zip(types) {
-            let span = span_of(self.scope.file, input);
-            let mut pattern = Pattern::Ignore;
-            if let syn::FnArg::Typed(param) = input {
-                self.checker.validate_attributes(self.scope.file, &param.attrs);
-                let mode = match *param.ty {
-                    syn::Type::Reference(_) if *updated => BindingMode::RefMut,
-                    syn::Type::Reference(_) => BindingMode::Ref,
-                    _ => BindingMode::Value,
-                };
-                pattern = self.pattern_with_mode(&param.pat, ty, mode);
-                if *updated && !matches!(pattern, Pattern::Bind(_)) {
-                    self.report(Diagnostic::new(span, "a `&mut` parameter needs a name"));
+        let inputs = function.signature.inputs.iter().zip(function.inputs());
+        for ((written, input), ParamType { ty, updated }) in inputs.zip(types) {
+            let span = span_of(self.scope.file, written);
+            let mode = match input.passing {
+                _ if *updated => BindingMode::RefMut,
+                // A type parameter may stand for a reference.
+                Passing::Value if !self.scope.generics.is_empty() => BindingMode::ValueOrRef,
+                Passing::Value => BindingMode::Value,
+                _ => BindingMode::Ref,
+            };
+            let pattern = match written {
+                syn::FnArg::Typed(param) => {
+                    self.checker.validate_attributes(self.scope.file, &param.attrs);
+                    self.pattern(&param.pat, ty, mode)
                 }
+                syn::FnArg::Receiver(receiver) => {
+                    let local = self.declare("self", ty.clone(), span, receiver.mutability.is_some());
+                    self.locals[local].mode = mode;
+                    Pattern::Bind(local)
+                }
+            };
+            if *updated && !matches!(pattern, Pattern::Bind(_)) {
+                self.report(Diagnostic::new(span, "a `&mut` parameter needs a name"));
             }
             params.push(Param { pattern, ty: ty.clone(), span, updated: *updated, rule: None });
         }
@@ -237,13 +297,18 @@ impl Body<'_, '_> {
         let mut has_rules = false;
         for attribute in attributes::find(written, "derivative") {
             has_rules = true;
-            if let Some(param) = params.iter().find(|param| param.updated) {
+            if let Some(param) = params.iter().find(|param| param.updated || matches!(param.ty, Type::Mutable(_))) {
                 self.report(Diagnostic::new(param.span, "a helper with a derivative rule cannot take `&mut`"));
             }
             if self.holds_a_vec(&self.result) {
                 let span = span_of(self.scope.file, attribute);
                 let error = Diagnostic::new(span, "a helper with a derivative rule cannot return a `Vec`");
                 self.report(error.help("give the rule to a helper that computes one element"));
+                continue;
+            }
+            if self.result.contains(&Type::is_object) {
+                let title = "a helper with a derivative rule cannot return a closure or an iterator";
+                self.report(Diagnostic::new(span_of(self.scope.file, attribute), title));
                 continue;
             }
             let rules = attributes::rules(self.scope.file, attribute).map_err(|error| self.report(error));
@@ -273,8 +338,9 @@ impl Body<'_, '_> {
             let error = Diagnostic::new(span, format!("`{name}` cannot have a rule, because its length is not fixed"));
             return Err(error.help("give the rule to a helper that takes the elements that it needs"));
         }
-        let has_no_derivative =
-            |ty: &Type| matches!(ty, Type::Slice(_)) || matches!(ty, Type::Scalar(ty) if !ty.is_float());
+        let has_no_derivative = |ty: &Type| {
+            matches!(ty, Type::Slice(_)) || ty.is_object() || matches!(ty, Type::Scalar(ty) if !ty.is_float())
+        };
         if param.ty.contains(&has_no_derivative) || self.result.contains(&has_no_derivative) {
             return Err(Diagnostic::new(span, "a rule needs a floating-point argument and result"));
         }
@@ -308,6 +374,28 @@ impl Body<'_, '_> {
     pub fn call(&mut self, target: Target, arguments: Vec<Expr>, span: Span) -> Expr {
         self.calls.push(PendingCall { target, span });
         Expr { kind: Kind::Call(self.calls.len() - 1, arguments), span }
+    }
+
+    /// The meaning of a type that is written in the function's body, where `_` is a type to be inferred.
+    pub fn resolve(&mut self, written: &syn::Type) -> Type {
+        self.with_holes(|checker, scope| checker.resolve(written, scope))
+    }
+
+    /// Runs `inner`, which resolves types, and makes a type variable for each `_` that it meets.
+    pub fn with_holes<T>(&mut self, inner: impl FnOnce(&mut Checker, &Scope) -> T) -> T {
+        self.checker.next_hole = Some(self.infer.count());
+        let result = inner(self.checker, &self.scope);
+        let count = self.checker.next_hole.take().unwrap_or_default();
+        while self.infer.count() < count {
+            self.infer.fresh(Family::Any);
+        }
+        result
+    }
+
+    /// The number by which an expression refers to a type.
+    pub fn type_number(&mut self, ty: &Type) -> usize {
+        self.types.push(ty.clone());
+        self.types.len() - 1
     }
 
     /// Brings a new local into scope, and returns its number.

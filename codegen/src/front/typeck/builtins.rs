@@ -80,6 +80,9 @@ pub const FREE_FUNCTIONS: [Builtin; 11] = [
     builtin("xlogy", 2),
 ];
 
+/// Generic functions of the math library. A call of one is checked against its signature, as a call of a helper is.
+pub const GENERIC_FUNCTIONS: [&str; 0] = [];
+
 /// The methods of a scalar type.
 pub fn methods(ty: Scalar) -> impl Iterator<Item = Builtin> {
     let tables: [&[_]; 2] = match ty {
@@ -92,6 +95,11 @@ pub fn methods(ty: Scalar) -> impl Iterator<Item = Builtin> {
     tables.into_iter().flatten().copied()
 }
 
+/// Whether `ty::name(..)` is a call that the checker knows by itself.
+pub fn is_function_of(ty: Scalar, name: &str) -> bool {
+    matches!(name, "from" | "of" | "from_f32" | "from_bits") || methods(ty).any(|method| method.name == name)
+}
+
 /// A method of `f64`.
 pub fn method(name: &str) -> Option<Builtin> {
     methods(Scalar::F64).find(|known| known.name == name)
@@ -99,6 +107,23 @@ pub fn method(name: &str) -> Option<Builtin> {
 
 pub fn free_function(name: &str) -> Option<Builtin> {
     FREE_FUNCTIONS.into_iter().find(|known| known.name == name)
+}
+
+pub fn is_free_function(name: &str) -> bool {
+    free_function(name).is_some() || GENERIC_FUNCTIONS.contains(&name)
+}
+
+/// The builtin that `name` is a slip of the fingers for: it has the same letters, but for their order, their case or a
+/// doubled one. A name that is merely near, as `asinh` is to `sinh`, is likely to mean another function.
+pub fn misspelled(name: &str) -> Option<Builtin> {
+    let letters = |name: &str| {
+        let mut letters: Vec<char> = name.to_lowercase().chars().filter(|&letter| letter != '_').collect();
+        letters.dedup();
+        letters.sort_unstable();
+        letters
+    };
+    let wanted = letters(name);
+    methods(Scalar::F64).chain(FREE_FUNCTIONS).find(|builtin| letters(builtin.name) == wanted)
 }
 
 /// How to write a call of the function `name`, which may also be what C, NumPy or R calls it. It is for help messages,

@@ -6,19 +6,19 @@ use rustc_hash::FxHashMap;
 
 use super::Checker;
 use super::body::Body;
-use super::items::{Syntax, defined_twice};
-use super::types::{Generic, Scope, too_large};
+use super::items::{ConstantSyntax, Syntax, defined_twice};
+use super::types::{Scope, too_large};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
 use crate::base::number::Number;
 use crate::front::syntax::{name_of, refusals, span_of};
-use crate::hir::{Expr, Kind, Pattern, Type};
+use crate::hir::{Expr, Generic, Kind, Pattern, Type};
 
 /// A top-level constant.
 pub(super) struct Constant<'a> {
     /// Its position among the items.
     item: usize,
-    syntax: &'a syn::ItemConst,
+    syntax: ConstantSyntax<'a>,
 }
 
 impl<'a> Checker<'a> {
@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
                 let syn::Expr::Path(array) = &*call.receiver else { return Err(not_constant()) };
                 let Constant { item, syntax: constant } =
                     self.constant(&array.path, scope)?.ok_or_else(not_constant)?;
-                match self.resolve(&constant.ty, &self.scope_of(item)) {
+                match self.resolve(constant.ty, &self.scope_of(item)) {
                     Type::Array(_, length) => Ok(length as i128),
                     _ => Err(not_constant()),
                 }
@@ -106,7 +106,8 @@ impl<'a> Checker<'a> {
                     return known.ok_or_else(not_constant);
                 }
                 self.integers.insert(item, None);
-                let value = self.integer(&constant.expr, &self.scope_of(item))?;
+                let scope = self.with_self(item, self.scope_of(item));
+                let value = self.integer(constant.expr, &scope)?;
                 self.integers.insert(item, Some(value));
                 Ok(value)
             }
@@ -117,11 +118,34 @@ impl<'a> Checker<'a> {
     /// The top-level constant that a path names.
     pub(super) fn constant(&mut self, path: &syn::Path, scope: &Scope) -> Result<Option<Constant<'a>>, Diagnostic> {
         let segments = self.items.expand(scope.file, path);
-        let item = self.items.find(&segments, span_of(scope.file, path))?;
+        let item = match self.associated_constant(&segments, scope)? {
+            None => self.items.find(&segments, span_of(scope.file, path))?,
+            found => found,
+        };
         Ok(item.and_then(|item| match self.items.list[item].syntax {
             Syntax::Constant(syntax) => Some(Constant { item, syntax }),
             _ => None,
         }))
+    }
+
+    /// The item that a path such as `Self::N` names, in an `impl` block that is not generic.
+    fn associated_constant(&mut self, segments: &[String], scope: &Scope) -> Result<Option<usize>, Diagnostic> {
+        let [.., owner, name] = segments else { return Ok(None) };
+        let owner = match scope.generic(owner) {
+            Some(Generic::Type(Type::Struct(declared))) => &declared.name,
+            _ => owner,
+        };
+        let mut candidates = self.items.associated(name)?.into_iter();
+        Ok(candidates
+            .find(|&item| self.items.list[item].generic_params().is_empty() && self.is_in_impl_of(item, owner)))
+    }
+
+    /// Whether an item is in an `impl` block for the type of this name.
+    pub(super) fn is_in_impl_of(&self, item: usize, name: &str) -> bool {
+        let Some(syn::Type::Path(owner)) = self.items.list[item].owner.map(|owner| &*owner.self_ty) else {
+            return false;
+        };
+        owner.path.segments.last().is_some_and(|last| name_of(&last.ident) == name)
     }
 
     /// The scope in which a top-level item is written.

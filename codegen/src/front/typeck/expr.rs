@@ -32,6 +32,17 @@ pub struct Member {
 impl Body<'_, '_> {
     /// Checks an expression; an error is recorded, and gives [`Type::Error`].
     pub fn expr(&mut self, written: &syn::Expr) -> Typed {
+        self.hinted(written, None)
+    }
+
+    /// The same, and if it is a `&mut`, what that refers to.
+    pub fn value(&mut self, written: &syn::Expr) -> Typed {
+        let typed = self.expr(written);
+        self.dereferenced(typed)
+    }
+
+    /// Checks an expression that is likely to need the type `hint`, which guides inference and requires nothing.
+    pub fn hinted(&mut self, written: &syn::Expr, hint: Option<Type>) -> Typed {
         let file = self.scope.file;
         let failed = || Typed::error(refusals::locate(file, written));
         if self.checker.has_enough_errors() {
@@ -42,7 +53,7 @@ impl Body<'_, '_> {
         let checked = if self.depth > limits::NESTING {
             Err(refusals::too_deep(refusals::locate(file, written)))
         } else {
-            self.dispatch(written)
+            self.dispatch(written, hint.map(|hint| self.infer.resolve_shallow(&hint)))
         };
         self.depth -= 1;
         checked.unwrap_or_else(|error| {
@@ -51,35 +62,40 @@ impl Body<'_, '_> {
         })
     }
 
-    fn dispatch(&mut self, written: &syn::Expr) -> Checked {
+    fn dispatch(&mut self, written: &syn::Expr, hint: Option<Type>) -> Checked {
         match written {
             syn::Expr::Lit(literal) => self.written_literal(&literal.lit, None),
-            syn::Expr::Path(path) => self.value_path(path),
+            syn::Expr::Path(path) => self.value_path(path, hint),
             syn::Expr::Paren(inner) => {
-                let Typed { expr, ty } = self.expr(&inner.expr);
+                let Typed { expr, ty } = self.hinted(&inner.expr, hint);
                 Ok(Typed { expr: Expr { span: self.at(inner.paren_token.span.join()), ..expr }, ty })
             }
-            syn::Expr::Reference(reference) if reference.mutability.is_none() => Ok(self.expr(&reference.expr)),
+            syn::Expr::Reference(reference) if reference.mutability.is_none() => Ok(self.hinted(&reference.expr, hint)),
+            syn::Expr::Reference(reference) => self.mutable_reference(reference, hint),
+            syn::Expr::Closure(closure) => self.closure(closure, hint),
+            syn::Expr::Range(range) => self.range(range),
             syn::Expr::Unary(unary) => self.unary(unary),
             syn::Expr::Binary(binary) => self.binary(binary),
             syn::Expr::Assign(assign) => self.assign(assign),
             syn::Expr::Cast(cast) => self.cast(cast),
-            syn::Expr::Call(call) => self.function_call(call),
-            syn::Expr::MethodCall(call) => self.method_call(call),
-            syn::Expr::Array(array) => self.array(&array.elems, self.at(array.bracket_token.span.join())),
+            syn::Expr::Call(call) => self.function_call(call, hint),
+            syn::Expr::MethodCall(call) => self.method_call(call, hint),
+            syn::Expr::Array(array) => self.array(&array.elems, self.at(array.bracket_token.span.join()), hint),
             syn::Expr::Repeat(repeat) => self.repeat(repeat),
-            syn::Expr::Tuple(tuple) => {
-                let (parts, types): (Vec<_>, Vec<_>) =
-                    tuple.elems.iter().map(|part| self.expr(part)).map(|part| (part.expr, part.ty)).unzip();
-                self.compound(list(parts), Type::Tuple(types.into()), self.at(tuple.paren_token.span.join()))
-            }
-            syn::Expr::Struct(literal) => self.struct_literal(literal),
+            syn::Expr::Tuple(tuple) => self.tuple(tuple, hint),
+            syn::Expr::Struct(literal) => self.struct_literal(literal, hint),
             syn::Expr::Field(field) => self.field(field),
             syn::Expr::Index(index) => self.index(index),
-            syn::Expr::Block(block) if block.label.is_none() => Ok(self.block(&block.block)),
-            syn::Expr::If(written) => Ok(self.if_expression(written)),
-            syn::Expr::Match(written) => self.match_expression(written),
-            syn::Expr::ForLoop(written) => self.for_loop(written),
+            syn::Expr::Block(block) => Ok(self.labelled_block(block, hint)),
+            syn::Expr::If(written) => Ok(self.if_expression(written, hint)),
+            syn::Expr::Let(written) => Ok(self.let_condition(written)),
+            syn::Expr::Match(written) => self.match_expression(written, hint),
+            syn::Expr::Try(written) => self.question_mark(written),
+            syn::Expr::ForLoop(written) => Ok(self.for_loop(written)),
+            syn::Expr::While(written) => Ok(self.while_loop(written)),
+            syn::Expr::Loop(written) => Ok(self.endless_loop(written, hint)),
+            syn::Expr::Break(written) => self.break_expression(written),
+            syn::Expr::Continue(written) => self.continue_expression(written),
             syn::Expr::Return(written) => self.return_expression(written),
             syn::Expr::Macro(call) => self.macro_call(&call.mac),
             other => Err(refusals::expression(self.scope.file, other)),
@@ -134,9 +150,31 @@ impl Body<'_, '_> {
         Ok(Typed::new(kind, span, ty))
     }
 
-    pub(super) fn array(&mut self, elements: &Punctuated<syn::Expr, syn::Token![,]>, span: Span) -> Checked {
+    fn tuple(&mut self, tuple: &syn::ExprTuple, hint: Option<Type>) -> Checked {
+        let hints = if let Some(Type::Tuple(hints)) = &hint { &**hints } else { &[] };
+        let mut parts = Vec::new();
+        let mut types = Vec::new();
+        for (position, part) in tuple.elems.iter().enumerate() {
+            let Typed { expr, ty } = self.hinted(part, hints.get(position).cloned());
+            parts.push(expr);
+            types.push(ty);
+        }
+        self.compound(list(parts), Type::Tuple(types.into()), self.at(tuple.paren_token.span.join()))
+    }
+
+    pub(super) fn array(
+        &mut self,
+        elements: &Punctuated<syn::Expr, syn::Token![,]>,
+        span: Span,
+        hint: Option<Type>,
+    ) -> Checked {
+        let hint = if let Some(Type::Array(hint, _)) = hint { Some((*hint).clone()) } else { None };
         let element = self.infer.fresh(Family::Any);
-        let parts: Vec<Expr> = elements.iter().map(|part| self.expect(part, &element)).collect();
+        let mut parts = Vec::new();
+        for part in elements {
+            let part = self.hinted(part, Some(hint.clone().unwrap_or(element.clone())));
+            parts.push(self.coerce(part, &element));
+        }
         let ty = Type::Array(Rc::new(element), parts.len());
         self.compound(list(parts), ty, span)
     }
@@ -148,38 +186,6 @@ impl Body<'_, '_> {
         self.compound(Kind::Repeat(Box::new(element), length), Type::Array(Rc::new(ty), length), span)
     }
 
-    fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Checked {
-        let ty = self.checker.type_path(&literal.path, &self.scope)?;
-        let name = span_of(self.scope.file, &literal.path);
-        let span = name.to(self.at(literal.brace_token.span.close()));
-        let Type::Struct(item) = &ty else {
-            return self.refuse(&ty, |ty| Diagnostic::new(name, format!("`{ty}` is not a struct")));
-        };
-        let mut missing = vec![true; item.fields.len()];
-        let mut parts = Vec::new();
-        for field in &literal.fields {
-            self.checker.validate_attributes(self.scope.file, &field.attrs);
-            let Member { position, ty: expected } = self.member(&ty, &field.member)?;
-            if !missing[position] {
-                let title = format!("field `{}` specified more than once", item.fields[position].0);
-                return Err(Diagnostic::new(span_of(self.scope.file, &field.member), title));
-            }
-            missing[position] = false;
-            parts.push((position, self.expect(&field.expr, &expected)));
-        }
-        let mut missing = (0..missing.len()).filter(|&position| missing[position]);
-        let Some(rest) = &literal.rest else {
-            let Some(position) = missing.next() else { return Ok(Typed::new(Kind::List(parts), span, ty)) };
-            let title = format!("missing field `{}` in initializer of `{}`", item.fields[position].0, item.name);
-            return Err(Diagnostic::new(name, title));
-        };
-        let rest = self.expect(rest, &ty);
-        let Temporary { binding, local } = self.temporary(rest, &ty);
-        let base = || Box::new(Expr { kind: Kind::Local(local), span });
-        parts.extend(missing.map(|position| (position, Expr { kind: Kind::Field(base(), position), span })));
-        Ok(Typed::new(Kind::Block(vec![binding, Expr { kind: Kind::List(parts), span }]), span, ty))
-    }
-
     pub fn temporary(&mut self, value: Expr, ty: &Type) -> Temporary {
         let span = value.span;
         let local = self.declare("", ty.clone(), span, false);
@@ -188,11 +194,13 @@ impl Body<'_, '_> {
 
     /// Finds the field that `.name` or `.0` means in a type.
     pub fn member(&mut self, ty: &Type, member: &syn::Member) -> Result<Member, Diagnostic> {
-        let name = match member {
-            syn::Member::Named(ident) => name_of(ident),
-            syn::Member::Unnamed(index) => index.index.to_string(),
-        };
+        let name = member_name(member);
         let ty = self.infer.resolve_shallow(ty);
+        if ty.is_enum() {
+            let title = format!("no field `{name}` on type `{}`", self.infer.describe(&ty));
+            let error = Diagnostic::new(span_of(self.scope.file, member), title);
+            return Err(error.help("take an enum apart with `match` or `if let`"));
+        }
         if let Type::Struct(item) = &ty
             && let Some(position) = item.fields.iter().position(|(field, _)| *field == name)
         {
@@ -220,6 +228,7 @@ impl Body<'_, '_> {
             (Type::Unknown(_), _) if name.starts_with(['e', 'E']) => {
                 error.help("an exponent follows a digit: `1e-3` or `1.0e-3`")
             }
+            _ if self.infer.is_open(&ty) => error.help("its type is not known yet: write it, as in `|p: Point|`"),
             _ if fields.is_empty() => error,
             (Type::Tuple(_), _) => error.help(format!("it has {}, numbered from 0", counted(fields.len(), "field"))),
             _ => {
@@ -230,7 +239,7 @@ impl Body<'_, '_> {
     }
 
     fn field(&mut self, field: &syn::ExprField) -> Checked {
-        let Typed { expr: base, ty } = self.expr(&field.base);
+        let Typed { expr: base, ty } = self.value(&field.base);
         if self.infer.is_error_or_never(&ty) {
             return Ok(Typed { expr: base, ty });
         }
@@ -240,17 +249,15 @@ impl Body<'_, '_> {
     }
 
     fn index(&mut self, index: &syn::ExprIndex) -> Checked {
-        let Typed { expr: base, ty } = self.expr(&index.expr);
-        let span = base.span.to(self.at(index.bracket_token.span.close()));
+        let base = self.value(&index.expr);
+        let span = base.expr.span.to(self.at(index.bracket_token.span.close()));
         if let syn::Expr::Range(range) = &*index.index {
-            return match (self.infer.resolve_shallow(&ty), &range.start, &range.end) {
-                (Type::Array(..) | Type::Slice(_) | Type::Vec(_), None, None) => {
-                    Ok(Typed { expr: Expr { span, ..base }, ty })
-                }
-                _ => Err(Diagnostic::new(span, "slicing is not supported in declarations")
-                    .help("pass the whole array or table, with the bounds as arguments")),
-            };
+            return self.subslice(base, range, span);
         }
+        if matches!(self.infer.resolve_shallow(&base.ty), Type::Struct(_)) {
+            return self.overloaded_index(base, &index.index, span);
+        }
+        let Typed { expr: base, ty } = base;
         if let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), .. }) = &*index.index {
             return Err(
                 Diagnostic::new(span, "an index cannot be negative").help("the last element is `x[x.len() - 1]`")
@@ -285,4 +292,11 @@ impl Body<'_, '_> {
 /// An array, tuple or struct whose parts are written in order.
 pub fn list(parts: Vec<Expr>) -> Kind {
     Kind::List(parts.into_iter().enumerate().collect())
+}
+
+pub fn member_name(member: &syn::Member) -> String {
+    match member {
+        syn::Member::Named(ident) => name_of(ident),
+        syn::Member::Unnamed(index) => index.index.to_string(),
+    }
 }

@@ -6,7 +6,7 @@
 use super::body::Body;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::{Number, Scalar};
-use crate::hir::{Callee, Type};
+use crate::hir::{Callee, Generic, Type};
 
 /// A literal whose type may still be unknown.
 pub struct PendingLiteral {
@@ -30,6 +30,8 @@ pub struct PendingCall {
 pub enum Target {
     /// The instance with this number.
     Function(usize),
+    /// This item, for whichever types its generic arguments turn out to be.
+    Generic(usize, Vec<(String, Generic)>),
     /// A function of the math library, for whichever float type this turns out to be.
     Builtin(&'static str, Type),
 }
@@ -94,6 +96,7 @@ impl Body<'_, '_> {
     pub fn finish_call(&mut self, call: &PendingCall) -> Option<Callee> {
         let (name, ty) = match &call.target {
             Target::Function(function) => return Some(Callee { function: *function, widen: false }),
+            Target::Generic(item, generics) => return self.finish_generic_call(*item, generics, call.span),
             Target::Builtin(name, ty) => (name, ty),
         };
         // For `f32` the library may have a function of its own. If not, the one for `f64` is used.
@@ -106,6 +109,28 @@ impl Body<'_, '_> {
             self.report(Diagnostic::new(call.span, format!("the math library has no `{name}`")));
         }
         function.map(|function| Callee { function, widen })
+    }
+
+    fn finish_generic_call(&mut self, item: usize, generics: &[(String, Generic)], span: Span) -> Option<Callee> {
+        let mut bound = Vec::new();
+        for (name, generic) in generics {
+            if matches!(generic, Generic::Type(ty) if self.infer.is_open(ty))
+                && self.checker.errors.len() == self.errors
+            {
+                let error = Diagnostic::new(span, format!("cannot infer `{name}` for this call"));
+                self.report(error.help(format!("give it: `{}::<..>(..)`", self.checker.items.list[item].name)));
+            }
+            bound.push((name.clone(), self.infer.resolve_generic(generic)));
+        }
+        // After an error the types may be defaults that the user never meant, which the callee would be blamed for.
+        if self.checker.errors.len() > self.errors {
+            return None;
+        }
+        let function = self.checker.instance(item, bound)?;
+        if self.checker.items.is_standard(self.checker.items.list[item].span.file) {
+            self.checker.instances[function].used_at.get_or_insert(self.used_at.unwrap_or(span));
+        }
+        Some(Callee { function, widen: false })
     }
 
     fn library_item(&mut self, name: &str) -> Option<usize> {

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::builtins;
 use super::imports::Imports;
 use crate::base::diagnostic::{Diagnostic, Source, Span};
+use crate::front::standard;
 use crate::front::syntax::{attributes, name_of, span_of};
 
 pub struct Items<'a> {
@@ -19,6 +20,8 @@ pub struct Items<'a> {
     user_items: FxHashMap<String, Vec<usize>>,
     /// The same for the items of the math library that have been loaded.
     library_items: FxHashMap<String, Vec<usize>>,
+    /// The functions and constants in `impl` blocks that have each name.
+    associated: FxHashMap<String, Vec<usize>>,
     sources: &'a [Source],
     /// Parsing the whole library would be most of the time that a small build takes, so a file waits for its first use.
     library: &'a [OnceCell<syn::File>],
@@ -30,20 +33,131 @@ pub struct Item<'a> {
     pub name: String,
     pub span: Span,
     pub syntax: Syntax<'a>,
+    /// The `impl` block that it is in.
+    pub owner: Option<&'a syn::ItemImpl>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Syntax<'a> {
-    Function(&'a syn::ItemFn),
-    Constant(&'a syn::ItemConst),
+    Function(FunctionSyntax<'a>),
+    Constant(ConstantSyntax<'a>),
     Struct(&'a syn::ItemStruct),
+    Enum(&'a syn::ItemEnum),
     Alias(&'a syn::ItemType),
+}
+
+/// A free function, or one in an `impl` block.
+#[derive(Clone, Copy)]
+pub struct FunctionSyntax<'a> {
+    pub attrs: &'a [syn::Attribute],
+    pub is_public: bool,
+    pub signature: &'a syn::Signature,
+    pub block: &'a syn::Block,
+    /// The type of its `impl` block.
+    self_type: Option<&'a syn::Type>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ConstantSyntax<'a> {
+    pub ty: &'a syn::Type,
+    pub expr: &'a syn::Expr,
+}
+
+/// A parameter as it is declared.
+pub struct Input<'a> {
+    /// Without its `&` or `&mut`. `None` for a `self` outside any `impl` block.
+    pub ty: Option<&'a syn::Type>,
+    pub passing: Passing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passing {
+    Value,
+    Shared,
+    Mutable,
+}
+
+impl<'a> Item<'a> {
+    /// The generics of its `impl` block, and then its own.
+    pub fn generics(&self) -> Vec<&'a syn::Generics> {
+        let own = match self.syntax {
+            Syntax::Function(function) => Some(&function.signature.generics),
+            Syntax::Struct(item) => Some(&item.generics),
+            Syntax::Enum(item) => Some(&item.generics),
+            Syntax::Alias(item) => Some(&item.generics),
+            Syntax::Constant(_) => None,
+        };
+        self.owner.map(|owner| &owner.generics).into_iter().chain(own).collect()
+    }
+
+    /// The type and const parameters among those.
+    pub fn generic_params(&self) -> Vec<GenericParam> {
+        let params = self.generics().into_iter().flat_map(|generics| &generics.params);
+        let param = |param: &syn::GenericParam| match param {
+            syn::GenericParam::Type(param) => Some(GenericParam { name: name_of(&param.ident), is_const: false }),
+            syn::GenericParam::Const(param) => Some(GenericParam { name: name_of(&param.ident), is_const: true }),
+            syn::GenericParam::Lifetime(_) => None,
+        };
+        params.filter_map(param).collect()
+    }
+
+    /// The name of the trait that its `impl` block is for.
+    pub fn trait_name(&self) -> Option<String> {
+        self.owner.and_then(trait_of)
+    }
+}
+
+pub struct GenericParam {
+    pub name: String,
+    pub is_const: bool,
+}
+
+impl Syntax<'_> {
+    pub fn is_type(self) -> bool {
+        matches!(self, Syntax::Struct(_) | Syntax::Enum(_) | Syntax::Alias(_))
+    }
+}
+
+impl<'a> FunctionSyntax<'a> {
+    pub fn inputs(self) -> Vec<Input<'a>> {
+        let passing = |is_mutable: bool| if is_mutable { Passing::Mutable } else { Passing::Shared };
+        let typed = |ty: &'a syn::Type| match ty {
+            syn::Type::Reference(inner) => {
+                Input { ty: Some(&inner.elem), passing: passing(inner.mutability.is_some()) }
+            }
+            _ => Input { ty: Some(ty), passing: Passing::Value },
+        };
+        let input = |input: &'a syn::FnArg| match input {
+            syn::FnArg::Typed(param) => typed(&param.ty),
+            syn::FnArg::Receiver(receiver) => match &receiver.kind {
+                syn::ReceiverKind::Typed(_, ty) => typed(ty),
+                syn::ReceiverKind::Reference(_, _, mutability) => {
+                    Input { ty: self.self_type, passing: passing(mutability.is_some()) }
+                }
+                _ => Input { ty: self.self_type, passing: Passing::Value },
+            },
+        };
+        self.signature.inputs.iter().map(input).collect()
+    }
+
+    pub fn takes_self(self) -> bool {
+        matches!(self.signature.inputs.first(), Some(syn::FnArg::Receiver(_)))
+    }
+
+    /// Whether its result is a `&mut`, or a closure or an iterator that may hold one.
+    pub fn may_return_a_borrow(self) -> bool {
+        let syn::ReturnType::Type(_, result) = &self.signature.output else { return false };
+        matches!(
+            &**result,
+            syn::Type::ImplTrait(_) | syn::Type::Reference(syn::TypeReference { mutability: Some(_), .. })
+        )
+    }
 }
 
 struct File {
     /// The file's name without `.rs`, by which a path can name it as a module.
     stem: String,
-    /// Whether it is part of the math library.
+    /// Whether it is part of the math library or of the standard library.
     library: bool,
     imports: Imports,
 }
@@ -70,6 +184,7 @@ impl<'a> Items<'a> {
             files: sources.iter().enumerate().map(file).collect(),
             user_items: FxHashMap::default(),
             library_items: FxHashMap::default(),
+            associated: FxHashMap::default(),
             sources,
             library,
             library_index,
@@ -85,7 +200,10 @@ impl<'a> Items<'a> {
 
     /// Adds the items of the library file that defines a name, unless they are there already.
     fn load(&mut self, name: &str) -> Result<(), Diagnostic> {
-        let Some(&position) = self.library_index.get(name) else { return Ok(()) };
+        self.library_index.get(name).copied().map_or(Ok(()), |position| self.load_file(position))
+    }
+
+    fn load_file(&mut self, position: usize) -> Result<(), Diagnostic> {
         if self.library[position].get().is_some() {
             return Ok(());
         }
@@ -106,8 +224,21 @@ impl<'a> Items<'a> {
             .iter()
             .try_for_each(|attribute| attributes::validate(file, attribute, matches!(item, syn::Item::Fn(_))))?;
         let (ident, syntax) = match item {
-            syn::Item::Fn(item) => (&item.sig.ident, Syntax::Function(item)),
-            syn::Item::Const(item) => (&item.ident, Syntax::Constant(item)),
+            syn::Item::Fn(item) => {
+                let is_public = matches!(item.vis, syn::Visibility::Public(_));
+                let function = FunctionSyntax {
+                    attrs: &item.attrs,
+                    is_public,
+                    signature: &item.sig,
+                    block: &item.block,
+                    self_type: None,
+                };
+                (&item.sig.ident, Syntax::Function(function))
+            }
+            syn::Item::Const(item) => {
+                (&item.ident, Syntax::Constant(ConstantSyntax { ty: &item.ty, expr: &item.expr }))
+            }
+            syn::Item::Enum(item) => (&item.ident, Syntax::Enum(item)),
             syn::Item::Struct(item) => (&item.ident, Syntax::Struct(item)),
             syn::Item::Type(item) => (&item.ident, Syntax::Alias(item)),
             syn::Item::Use(item) => {
@@ -118,18 +249,24 @@ impl<'a> Items<'a> {
             syn::Item::Mod(item) => {
                 return refuse(item.mod_token.span, "inline modules", "move its items out, or to a file of their own");
             }
-            syn::Item::Enum(item) => {
-                return refuse(item.enum_token.span, "enums", "use integer constants, and `match` on them");
+            syn::Item::Impl(item) => return self.add_impl(file, item),
+            // A method is found from the type of its receiver, so a trait that only lists methods has nothing to add.
+            syn::Item::Trait(item) => {
+                let default = item.items.iter().find_map(|member| match member {
+                    syn::TraitItem::Fn(function) if function.default.is_some() => Some(function.sig.ident.span()),
+                    syn::TraitItem::Const(constant) if constant.default.is_some() => Some(constant.ident.span()),
+                    _ => None,
+                });
+                let help = "write it in each `impl`, or as a generic helper";
+                return default.map_or(Ok(()), |name| refuse(name, "defaults in a trait", help));
             }
-            syn::Item::Impl(item) => {
-                return refuse(item.impl_token.span, "`impl` blocks", "write a free function that takes the struct");
-            }
-            syn::Item::Trait(item) => return refuse(item.trait_token.span, "traits", "write free functions"),
             syn::Item::Static(item) => return refuse(item.static_token.span, "statics", "use `const`"),
             syn::Item::Macro(item) => return refuse(item.mac.bang_token.span, "macros", "write a helper function"),
             other => {
                 let error = Diagnostic::new(span_of(file, other), "this item is not supported in declarations");
-                return Err(error.help("a file holds `fn`, `const`, `struct`, `type` and `use` items"));
+                return Err(
+                    error.help("a file holds `fn`, `const`, `struct`, `enum`, `type`, `trait`, `impl` and `use` items")
+                );
             }
         };
         let library = self.files[file].library;
@@ -141,8 +278,84 @@ impl<'a> Items<'a> {
             return Err(defined_twice(&name, span, self.list[first].span));
         }
         namesakes.push(self.list.len());
-        self.list.push(Item { name, span, syntax });
+        self.list.push(Item { name, span, syntax, owner: None });
         Ok(())
+    }
+
+    fn add_impl(&mut self, file: usize, owner: &'a syn::ItemImpl) -> Result<(), Diagnostic> {
+        match trait_of(owner).as_deref() {
+            // No declaration can print.
+            Some("Debug" | "Display") => return Ok(()),
+            Some(name @ ("Drop" | "Deref" | "DerefMut" | "Iterator" | "IntoIterator")) => {
+                let title = format!("`{name}` cannot be implemented in declarations");
+                let error = Diagnostic::new(Span::new(file, owner.impl_token.span), title);
+                return Err(error.help("write a method of your own, which may return `impl Iterator`"));
+            }
+            _ => {}
+        }
+        for member in &owner.items {
+            let (attrs, ident, syntax) = match member {
+                syn::ImplItem::Fn(syn::ImplItemFn { attrs, sig: signature, block, .. }) => {
+                    let self_type = Some(&*owner.self_ty);
+                    let function = FunctionSyntax { attrs, is_public: false, signature, block, self_type };
+                    (attrs, &signature.ident, Syntax::Function(function))
+                }
+                syn::ImplItem::Const(syn::ImplItemConst { attrs, ident, ty, expr, .. }) => {
+                    (attrs, ident, Syntax::Constant(ConstantSyntax { ty, expr }))
+                }
+                syn::ImplItem::Type(_) => continue,
+                other => {
+                    return Err(Diagnostic::new(span_of(file, other), "this item is not supported in declarations"));
+                }
+            };
+            if attrs.iter().any(is_for_tests) {
+                continue;
+            }
+            let is_function = matches!(syntax, Syntax::Function(_));
+            attrs.iter().try_for_each(|attribute| attributes::validate(file, attribute, is_function))?;
+            if let Some(row) = attributes::find(attrs, "row").next() {
+                let error = Diagnostic::new(span_of(file, row), "a program cannot be in an `impl` block");
+                return Err(error.help("write a free function that calls this one"));
+            }
+            let name = name_of(ident);
+            self.associated.entry(name.clone()).or_default().push(self.list.len());
+            self.list.push(Item { name, span: Span::new(file, ident.span()), syntax, owner: Some(owner) });
+        }
+        Ok(())
+    }
+
+    /// Whether a file is part of the standard library.
+    pub fn is_standard(&self, file: usize) -> bool {
+        file >= self.sources.len() - standard::FILE_COUNT
+    }
+
+    /// The functions and constants of this name in any `impl` block, the user's first.
+    pub fn associated(&mut self, name: &str) -> Result<Vec<usize>, Diagnostic> {
+        (self.library.len() - standard::FILE_COUNT..self.library.len()).try_for_each(|file| self.load_file(file))?;
+        Ok(self.associated.get(name).cloned().unwrap_or_default())
+    }
+
+    /// The items in `impl` blocks, in order.
+    pub fn all_associated(&self) -> impl Iterator<Item = usize> {
+        (0..self.list.len()).filter(|&item| self.list[item].owner.is_some())
+    }
+
+    /// The type or function of the standard library that an expanded path means, if it is one that declarations have.
+    pub fn standard(&mut self, path: &[String]) -> Result<Option<usize>, Diagnostic> {
+        let path: Vec<&str> = path.iter().map(String::as_str).collect();
+        match *path {
+            [.., name @ "Option"]
+            | [.., "cmp", name @ "Ordering"]
+            | [.., "array", name @ "from_fn"]
+            | [.., "mem", name @ "replace"]
+            | [.., "iter", name @ ("once" | "repeat" | "repeat_n" | "zip")] => self.builtin(name),
+            _ => Ok(None),
+        }
+    }
+
+    /// The user's item or the standard library's that an expanded path means in a file.
+    pub fn find_any(&mut self, path: &[String], span: Span) -> Result<Option<usize>, Diagnostic> {
+        self.find(path, span)?.map_or_else(|| self.standard(path), |item| Ok(Some(item)))
     }
 
     pub fn is_library(&self, file: usize) -> bool {
@@ -183,7 +396,8 @@ impl<'a> Items<'a> {
         let own = || namesakes.iter().copied().find(|&item| file_of(item) == span.file);
         let globbed = || file.imports.globs.iter().find_map(|glob| within(glob));
         // Another file's `sigmoid` or `E` must not capture a name that means something here without it.
-        let predefined = || builtins::free_function(name).is_some() || file.imports.standard_constant(path).is_some();
+        let predefined =
+            || builtins::is_free_function(name) || name == "Option" || file.imports.standard_constant(path).is_some();
         match (within(modules).or_else(own).or_else(globbed), &**namesakes) {
             (None, _) if !file.library && modules.is_empty() && predefined() => Ok(None),
             (Some(item), _) | (None, &[item]) => Ok(Some(item)),
@@ -203,15 +417,22 @@ impl<'a> Items<'a> {
 
     /// The names of the user's items of some kinds.
     pub fn user_names(&self, wanted: impl Fn(Syntax) -> bool) -> impl Iterator<Item = &str> {
-        self.list.iter().filter(move |item| !self.is_library(item.span.file) && wanted(item.syntax)).map(|i| &*i.name)
+        let is_listed =
+            move |item: &&Item| !self.is_library(item.span.file) && item.owner.is_none() && wanted(item.syntax);
+        self.list.iter().filter(is_listed).map(|item| &*item.name)
     }
 }
 
 /// The name of the item that starts on a line of formatted Rust.
 fn defines(line: &str) -> Option<&str> {
     let mut words = line.starts_with(char::is_alphabetic).then(|| line.split([' ', '(', ':', '<', ';']))?;
-    words.find(|word| matches!(*word, "fn" | "const" | "struct" | "type"))?;
+    words.find(|word| matches!(*word, "fn" | "const" | "struct" | "enum" | "type"))?;
     words.find(|word| *word != "fn")
+}
+
+fn trait_of(block: &syn::ItemImpl) -> Option<String> {
+    let (path, _) = block.trait_.as_ref()?;
+    path.segments.last().map(|last| name_of(&last.ident))
 }
 
 pub fn defined_twice(name: &str, second: Span, first: Span) -> Diagnostic {

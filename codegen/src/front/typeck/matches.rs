@@ -1,210 +1,168 @@
-//! Checking `match`, which takes an integer or a `bool`, and becomes a chain of `if`.
+//! Checking `match`, `if let`, `let .. else`, `?` and `unwrap`. Each becomes `if`s whose conditions test patterns.
 
 use super::body::{Body, Initialization, Typed};
+use super::calls::{Arguments, WrittenCall};
+use super::constructors::Shape;
 use super::expr::{Checked, Temporary};
-use super::finish::Literal;
+use super::infer::Family;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
-use crate::base::number::{Number, Scalar};
-use crate::front::syntax::{name_of, refusals, span_of};
-use crate::graph::Compare;
-use crate::hir::{Expr, If, Kind, Operator, Pattern, Type};
+use crate::front::syntax::{refusals, span_of};
+use crate::hir::{Expr, If, Kind, Operator, Pattern, Struct, Type};
 
-/// The values from `low` to `high`, both included.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Interval {
-    low: i128,
-    high: i128,
-}
-
-impl Interval {
-    /// What `_` matches. It stops one short of the greatest `i128`, so that `high + 1` never overflows.
-    const ALL: Interval = Interval { low: i128::MIN, high: i128::MAX - 1 };
-    /// A bound of at least this magnitude stands for an open end. No type of the language comes near it.
-    const OPEN_END: u128 = 1 << 126;
-
-    fn point(value: i128) -> Interval {
-        Interval { low: value, high: value }
-    }
-}
+/// The position of `None` among the variants of `Option`.
+const NONE: usize = 0;
 
 /// What the arms of a `match` have shown so far.
 struct Match {
-    /// The local that holds the value being matched.
-    subject: usize,
-    /// The values that some arm without an `if` matches.
-    covered: Vec<Interval>,
+    subject: Type,
     /// The type of the arms' values.
     ty: Type,
+    hint: Option<Type>,
     /// The locals to which some arm gives their first value.
     initialized: Vec<Initialization>,
+    /// Whether a pattern is in error, so that nothing can be said of what the arms cover.
+    has_bad_pattern: bool,
 }
 
 struct Arm {
-    condition: Expr,
+    pattern: Pattern,
+    span: Span,
+    guard: Option<Expr>,
     value: Expr,
 }
 
 impl Body<'_, '_> {
-    pub fn match_expression(&mut self, written: &syn::ExprMatch) -> Checked {
-        let Typed { expr: subject, ty } = self.expr(&written.expr);
+    pub fn match_expression(&mut self, written: &syn::ExprMatch, hint: Option<Type>) -> Checked {
+        let Typed { expr: subject, ty } = self.value(&written.expr);
         let subject_span = subject.span;
-        let Some(scalar) = self.infer.scalar(&ty).filter(|scalar| !scalar.is_float()) else {
-            let error = |ty| Diagnostic::new(subject_span, format!("cannot `match` on `{ty}`"));
-            return self.refuse(&ty, |ty| error(ty).help("`match` takes an integer or a `bool`: use `if`"));
-        };
         if written.arms.len() > limits::NESTING {
             return Err(refusals::too_deep(self.at(written.match_token.span)));
         }
         let Temporary { binding, local } = self.temporary(subject, &ty);
-        let mut state = Match { subject: local, covered: Vec::new(), ty: Type::Never, initialized: Vec::new() };
-        let (arms, assigned) = self.assigning(|body| {
-            let arm = |arm| body.scoped(|body| body.arm(arm, &mut state));
-            written.arms.iter().map(arm).collect::<Result<Vec<Arm>, _>>()
+        let mut state = Match { subject: ty, ty: Type::Never, hint, initialized: Vec::new(), has_bad_pattern: false };
+        let (mut arms, assigned) = self.assigning(|body| {
+            written.arms.iter().map(|arm| body.scoped(|body| body.arm(arm, &mut state))).collect::<Vec<Arm>>()
         });
         self.initialized.extend(state.initialized);
-        let mut arms = arms?;
-        let (least, greatest) = scalar.range();
-        let uncovered = first_uncovered(state.covered, least);
-        let Some(last) = arms.pop().filter(|_| uncovered > greatest) else {
-            let title = format!("non-exhaustive patterns: `{}` is not covered", Number::integer(scalar, uncovered));
-            return Err(Diagnostic::new(subject_span, title).help("end with an arm `_ => ..`"));
-        };
         let span = self.at(written.match_token.span).to(subject_span);
-        // The arms cover every value, so the last needs no condition.
-        let mut chain = last.value;
-        for Arm { condition, value } in arms.into_iter().rev() {
-            let branch = If { condition, then: value, otherwise: chain, assigned: assigned.clone() };
+        let unguarded: Vec<&Pattern> = arms.iter().filter(|arm| arm.guard.is_none()).map(|arm| &arm.pattern).collect();
+        if !state.has_bad_pattern
+            && let Some(value) = self.uncovered(&unguarded, &state.subject, span)?
+        {
+            let error = Diagnostic::new(subject_span, format!("non-exhaustive patterns: `{value}` is not covered"));
+            return Err(error.help("end with an arm `_ => ..`"));
+        }
+        // No value gets past the last arm without a guard, so that arm needs no test.
+        arms.truncate(arms.iter().rposition(|arm| arm.guard.is_none()).map_or(0, |last| last + 1));
+        let Some(last) = arms.pop() else { return Ok(Typed::error(span)) };
+        let read = |span| Box::new(Expr { kind: Kind::Local(local), span });
+        let bind = Expr { kind: Kind::Let(last.pattern, Some(read(last.span))), span: last.span };
+        let mut chain = Expr { span: last.value.span, kind: Kind::Block(vec![bind, last.value]) };
+        for arm in arms.into_iter().rev() {
+            let condition = guarded(Kind::Matches(arm.pattern, read(arm.span)), arm.guard, arm.span);
+            let branch = If { condition, then: arm.value, otherwise: chain, assigned: assigned.clone() };
             chain = Expr { kind: Kind::If(Box::new(branch)), span };
         }
         Ok(Typed::new(Kind::Block(vec![binding, chain]), span, state.ty))
     }
 
-    fn arm(&mut self, arm: &syn::Arm, state: &mut Match) -> Result<Arm, Diagnostic> {
+    fn arm(&mut self, arm: &syn::Arm, state: &mut Match) -> Arm {
         self.checker.validate_attributes(self.scope.file, &arm.attrs);
-        let (pattern, extra_condition) = match &arm.pat {
-            syn::Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
+        let (written, guard) = match &arm.pat {
+            syn::Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
             pattern => (pattern, None),
         };
-        let span = span_of(self.scope.file, pattern);
-        let subject = state.subject;
-        let ty = self.locals[subject].ty.clone();
-        let mut intervals = Vec::new();
-        // The local that the pattern declares, as `n` and `n @ 1..=3` do.
-        let mut declared = None;
-        match pattern {
-            syn::Pat::Ident(binding) if !self.is_constant(&binding.ident) => {
-                match &binding.subpat {
-                    Some((_, values)) => self.add_intervals(values, &ty, &mut intervals)?,
-                    None => intervals.push(Interval::ALL),
-                }
-                let name_span = self.at(binding.ident.span());
-                declared = Some(self.declare(&name_of(&binding.ident), ty, name_span, binding.mutability.is_some()));
-            }
-            _ => self.add_intervals(pattern, &ty, &mut intervals)?,
-        }
-        // Makes `value` into `{ let n = subject; value }`.
-        let bind = |value: Expr| {
-            let Some(local) = declared else { return value };
-            let subject = Some(Box::new(Expr { kind: Kind::Local(subject), span }));
-            let binding = Expr { kind: Kind::Let(Pattern::Bind(local), subject), span };
-            Expr { span: value.span, kind: Kind::Block(vec![binding, value]) }
-        };
-        // The condition is `(false || in one interval || in the next ..) && the arm's own condition`.
-        let start = self.exact(false.into(), span).expr;
-        let mut links: Vec<_> =
-            intervals.iter().map(|&interval| (Operator::Either, self.within(subject, interval, span))).collect();
-        match extra_condition {
-            Some(written) => {
-                let checked = self.conditional(written);
-                links.push((Operator::Both, bind(self.coerce(checked, &Type::BOOL))));
-            }
-            None => state.covered.extend(intervals),
-        }
-        let condition = Expr { kind: Kind::Chain(Box::new(start), links), span };
-        let value = self.alternative(&mut state.initialized, |body| body.expr(&arm.body));
-        Ok(Arm { condition, value: bind(self.join(&mut state.ty, value)) })
+        let errors = self.checker.errors.len();
+        let pattern = self.refutable_pattern(written, &state.subject);
+        state.has_bad_pattern |= self.checker.errors.len() > errors;
+        let guard = guard.map(|guard| self.guard(guard));
+        let hint = state.hint.clone().or(Some(state.ty.clone()));
+        let value = self.alternative(&mut state.initialized, |body| body.hinted(&arm.body, hint));
+        Arm { pattern, span: span_of(self.scope.file, written), guard, value: self.join(&mut state.ty, value) }
     }
 
-    /// Whether a name in a pattern means a constant, and does not declare a local.
-    ///
-    /// A name in capitals always counts as a constant. Otherwise a misspelled one would silently match every value.
-    fn is_constant(&mut self, ident: &syn::Ident) -> bool {
-        let name = name_of(ident);
-        (name.len() > 1 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase))
-            || self.scope.generic(&name).is_some()
-            || !matches!(self.checker.constant(&ident.clone().into(), &self.scope), Ok(None))
+    fn guard(&mut self, written: &syn::Expr) -> Expr {
+        let checked = self.conditional(written);
+        self.coerce(checked, &Type::BOOL)
     }
 
-    /// Adds the values that a pattern matches to `intervals`.
-    fn add_intervals(
-        &mut self,
-        written: &syn::Pat,
-        ty: &Type,
-        intervals: &mut Vec<Interval>,
-    ) -> Result<(), Diagnostic> {
-        let span = span_of(self.scope.file, written);
-        let is_bool = self.infer.scalar(ty) == Some(Scalar::Bool);
-        let mut integer = |written: &syn::Expr| self.checker.integer(written, &self.scope);
-        let interval = match written {
-            syn::Pat::Wild(_) => Interval::ALL,
-            syn::Pat::Paren(inner) => return self.add_intervals(&inner.pat, ty, intervals),
-            syn::Pat::Or(or) => return or.cases.iter().try_for_each(|case| self.add_intervals(case, ty, intervals)),
-            syn::Pat::Lit(syn::PatLit { lit: syn::Lit::Bool(value), .. }) if is_bool => {
-                Interval::point(value.value.into())
-            }
-            _ if is_bool => return Err(Diagnostic::new(span, "mismatched types").label("expected `true` or `false`")),
-            syn::Pat::Lit(literal) => Interval::point(integer(&syn::parse_quote!(#literal))?),
-            syn::Pat::Path(path) => Interval::point(integer(&syn::parse_quote!(#path))?),
-            syn::Pat::Ident(syn::PatIdent { ident, subpat: None, .. }) => {
-                Interval::point(integer(&syn::parse_quote!(#ident))?)
-            }
-            syn::Pat::Range(range) => {
-                let mut interval = Interval::ALL;
-                if let Some(start) = &range.start {
-                    interval.low = integer(start)?;
-                }
-                if let Some(end) = &range.end {
-                    let excludes_end = matches!(range.limits, syn::RangeLimits::HalfOpen(_));
-                    interval.high = integer(end)?.saturating_sub(excludes_end.into());
-                }
-                interval
-            }
-            _ => {
-                let error = Diagnostic::new(span, "this pattern is not supported in `match`");
-                return Err(error.help("use an integer, a constant, a range such as `1..=3`, `a | b`, a name or `_`"));
-            }
-        };
-        if interval.low > interval.high || interval.high > Interval::ALL.high {
-            return Err(Diagnostic::new(span, "this pattern matches nothing"));
-        }
-        intervals.push(interval);
-        Ok(())
+    /// The condition that `subject` matches a pattern, and that its `guard` holds.
+    pub fn guarded_test(&mut self, pattern: Pattern, subject: Expr, guard: Option<&syn::Expr>, span: Span) -> Expr {
+        guarded(Kind::Matches(pattern, Box::new(subject)), guard.map(|guard| self.guard(guard)), span)
     }
 
-    /// The condition `true && subject >= low && subject <= high`, without the test for an end that is open.
-    fn within(&mut self, subject: usize, interval: Interval, span: Span) -> Expr {
-        let Interval { low, high } = interval;
-        let bounds = if low == high {
-            vec![(Compare::Eq, low)]
-        } else {
-            let ends = [(Compare::Ge, low), (Compare::Le, high)];
-            ends.into_iter().filter(|(_, bound)| bound.unsigned_abs() < Interval::OPEN_END).collect()
-        };
-        let ty = self.locals[subject].ty.clone();
-        let mut tests = Vec::new();
-        for (comparison, bound) in bounds {
-            let bound = self.literal(Literal::Integer(bound), ty.clone(), span).expr;
-            let subject = Box::new(Expr { kind: Kind::Local(subject), span });
-            let test = Expr { kind: Kind::Chain(subject, vec![(Operator::Compare(comparison), bound)]), span };
-            tests.push((Operator::Both, test));
+    /// `let pattern = value` in the condition of an `if` or a `while`.
+    pub fn let_condition(&mut self, written: &syn::ExprLet) -> Typed {
+        let subject = self.value(&written.expr);
+        let span = self.at(written.let_token.span).to(subject.expr.span);
+        let pattern = self.refutable_pattern(&written.pat, &subject.ty);
+        Typed::new(Kind::Matches(pattern, Box::new(subject.expr)), span, Type::BOOL)
+    }
+
+    /// `let pattern = subject else { otherwise };`.
+    pub fn let_else(&mut self, pattern: &syn::Pat, subject: Typed, otherwise: &syn::Expr, span: Span) -> Typed {
+        let subject = self.dereferenced(subject);
+        let (otherwise, assigned) =
+            self.assigning(|body| body.alternative(&mut Vec::new(), |body| body.expr(otherwise)));
+        if !self.infer.is_error_or_never(&otherwise.ty) {
+            let error = Diagnostic::new(otherwise.expr.span, "the `else` of a `let` must not reach its end");
+            self.report(error.help("end it with `return`, `break`, `continue` or `panic!`"));
         }
-        Expr { kind: Kind::Chain(Box::new(self.exact(true.into(), span).expr), tests), span }
+        let pattern = self.refutable_pattern(pattern, &subject.ty);
+        let condition = Expr { kind: Kind::Matches(pattern, Box::new(subject.expr)), span };
+        let branch = If { condition, then: Expr::unit(span), otherwise: otherwise.expr, assigned };
+        Typed::new(Kind::If(Box::new(branch)), span, Type::unit())
+    }
+
+    /// `option?`.
+    pub fn question_mark(&mut self, written: &syn::ExprTry) -> Checked {
+        let option = self.value(&written.expr);
+        let mark = self.at(written.question_token.span);
+        let span = option.expr.span.to(mark);
+        if self.checker.inside_option(&self.infer.resolve_shallow(&option.ty)).is_none() {
+            return self.refuse(&option.ty, |ty| {
+                Diagnostic::new(mark, format!("`?` takes an `Option`, and not `{ty}`"))
+                    .help("refuse a bad row with `assert!`")
+            });
+        }
+        let value = self.infer.fresh(Family::Any);
+        let result = self.checker.option(value);
+        let (true, Type::Struct(declared)) = (self.infer.unify(&self.result, &result), result) else {
+            let error = Diagnostic::new(mark, "`?` needs a function or a closure that returns an `Option`");
+            return Err(error.help("refuse the row with `unwrap()`, or say what `None` gives with `unwrap_or(..)`"));
+        };
+        let none = self.construct(&Shape { declared, variant: Some(NONE) }, Vec::new(), span)?.expr;
+        Ok(self.value_or(option, Kind::Return(Box::new(none)), span))
+    }
+
+    /// `option.unwrap()` or `option.expect("message")`, which refuse the row for a `None`.
+    pub fn unwrap(&mut self, option: Typed, arguments: &Arguments, call: WrittenCall) -> Checked {
+        call.check_arity(usize::from(call.name == "expect"), arguments.len())?;
+        let message = match arguments.first() {
+            Some(message) => self.string(message)?,
+            None => format!("`{}` is `None`", self.text(option.expr.span)),
+        };
+        Ok(self.value_or(option, Kind::Panic(message), call.span))
+    }
+
+    /// The value in an `Option`. For a `None` it runs `leave`, which does not come back.
+    fn value_or(&mut self, option: Typed, leave: Kind, span: Span) -> Typed {
+        let ty = self.checker.inside_option(&self.infer.resolve_shallow(&option.ty)).unwrap_or(Type::Error);
+        let local = self.declare("", ty.clone(), span, false);
+        let some = Pattern::Variant(true.into(), vec![(Struct::DISCRIMINANT + 1, Pattern::Bind(local))]);
+        let at = |kind| Expr { kind, span };
+        let condition = at(Kind::Matches(some, Box::new(option.expr)));
+        let branch = If { condition, then: at(Kind::Local(local)), otherwise: at(leave), assigned: Vec::new() };
+        Typed::new(Kind::If(Box::new(branch)), span, ty)
     }
 }
 
-/// The first value from `least` on that is in none of the intervals.
-fn first_uncovered(mut covered: Vec<Interval>, least: i128) -> i128 {
-    covered.sort_unstable();
-    covered.iter().fold(least, |next, interval| if interval.low <= next { next.max(interval.high + 1) } else { next })
+/// `test && guard`.
+fn guarded(test: Kind, guard: Option<Expr>, span: Span) -> Expr {
+    let test = Expr { kind: test, span };
+    match guard {
+        Some(guard) => Expr { kind: Kind::Chain(Box::new(test), vec![(Operator::Both, guard)]), span },
+        None => test,
+    }
 }

@@ -6,11 +6,15 @@ use super::calls::WrittenCall;
 use super::expr::Checked;
 use super::finish::{Conversion, Target};
 use super::items::Syntax;
-use crate::base::diagnostic::{Diagnostic, Span, nearest};
+use super::places::is_place;
+use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::front::syntax::name_of;
 use crate::graph::{Binary, Compare, Unary};
 use crate::hir::{Expr, Kind, Operator, Primitive, Type};
+
+/// The methods that take an iterator by `&mut`, and leave the rest of its items in it.
+const ADVANCING: [&str; 7] = ["next", "nth", "any", "all", "find", "find_map", "position"];
 
 impl Body<'_, '_> {
     /// `f64::from(x)`, `f16::from_f32(x)`, `f64::max(a, b)` and the like.
@@ -43,15 +47,48 @@ impl Body<'_, '_> {
         Ok(Typed::new(kind, call.span, ty))
     }
 
-    pub fn method_call(&mut self, written: &syn::ExprMethodCall) -> Checked {
-        let receiver = self.expr(&written.receiver);
+    pub fn method_call(&mut self, written: &syn::ExprMethodCall, hint: Option<Type>) -> Checked {
+        let name = &*name_of(&written.method);
         let name_span = self.at(written.method.span());
-        let span = receiver.expr.span.to(self.at(written.paren_token.span.close()));
-        if self.infer.is_error_or_never(&receiver.ty) {
-            return Ok(Typed::new(receiver.expr.kind, span, receiver.ty));
+        let end = self.at(written.paren_token.span.close());
+        if let (syn::Expr::Paren(inner), "contains", 1) = (&*written.receiver, name, written.args.len())
+            && let syn::Expr::Range(range) = &*inner.expr
+        {
+            return Ok(self.range_contains(range, &written.args[0], self.at(inner.paren_token.span.open()).to(end)));
         }
-        let arguments = written.args.iter().map(|argument| self.expr(argument)).collect();
-        self.method(receiver, arguments, WrittenCall { name: &name_of(&written.method), name_span, span })
+        let mut receiver = self.value(&written.receiver);
+        let call = WrittenCall { name, name_span, span: receiver.expr.span.to(end) };
+        let ty = self.infer.resolve_shallow(&receiver.ty);
+        let is_builtin = match &ty {
+            Type::Error | Type::Never => return Ok(Typed::new(receiver.expr.kind, call.span, ty)),
+            _ if self.infer.is_open(&ty) => {
+                self.infer.give_up_on(&ty);
+                let error = Diagnostic::new(name_span, format!("the type must be known before `{name}` is called"));
+                return Err(error.help("write it, as in `|x: f64|` or `sum::<f64>()`"));
+            }
+            Type::Struct(_) if matches!(name, "unwrap" | "expect") && self.checker.inside_option(&ty).is_some() => {
+                return self.unwrap(receiver, &written.args, call);
+            }
+            Type::Iterator(_) if ADVANCING.contains(&name) && is_place(&receiver.expr) && !self.in_library() => {
+                let error = Diagnostic::new(name_span, format!("`{name}` cannot advance an iterator that has a name"));
+                return Err(error.help("call it at the end of the chain, and start again with `skip` for the rest"));
+            }
+            Type::Records(_) => true,
+            Type::Array(..) | Type::Slice(_) | Type::Vec(_) => Self::is_sequence_method(name),
+            _ => self.infer.scalar(&ty).is_some_and(|scalar| builtins::methods(scalar).any(|known| known.name == name)),
+        };
+        if !is_builtin {
+            match self.declared_method(receiver, written, call, hint)? {
+                Ok(checked) => return Ok(checked),
+                Err(unused) => receiver = unused,
+            }
+        }
+        // The arguments of a method that does not exist may be closures, of whose parameters nothing is known.
+        if !is_builtin && name != "clone" {
+            return Err(self.no_method(&ty, written.args.len(), call));
+        }
+        let arguments = written.args.iter().map(|argument| self.value(argument)).collect();
+        self.method(receiver, arguments, call)
     }
 
     fn method(&mut self, receiver: Typed, arguments: Vec<Typed>, call: WrittenCall) -> Checked {
@@ -59,7 +96,7 @@ impl Body<'_, '_> {
         match self.infer.resolve_shallow(&receiver.ty) {
             Type::Records(record) => return self.records_method(receiver.expr, &record, arguments, call),
             // Every value is copied anyway. The block keeps the copy from being assigned to.
-            ty if call.name == "clone" && self.holds_a_vec(&ty) => {
+            ty if call.name == "clone" => {
                 call.check_arity(0, arguments.len())?;
                 return Ok(Typed::new(Kind::Block(vec![receiver.expr]), span, ty));
             }
@@ -79,7 +116,7 @@ impl Body<'_, '_> {
         call.check_arity(arity, arguments.len())?;
         // Integers get `min`, `max` and `clamp` from a trait, which rustc finds before it knows their type.
         let from_trait = scalar.is_integer() && matches!(name, "min" | "max" | "clamp");
-        if matches!(self.infer.resolve_shallow(&ty), Type::Unknown(_)) && !from_trait {
+        if matches!(self.infer.resolve_shallow(&ty), Type::Unknown(_)) && !from_trait && !self.infers_late {
             let title = format!("can't call method `{name}` on ambiguous numeric type `{}`", self.infer.describe(&ty));
             let example = if scalar.is_float() { "2.0" } else { "2" };
             let help = format!("give the number a type, as in `{example}_{scalar}` or `let a: {scalar} = {example};`");
@@ -150,29 +187,27 @@ impl Body<'_, '_> {
         Expr { kind: Kind::Block(statements), span }
     }
 
-    pub(super) fn no_method(&self, ty: &Type, arguments: usize, call: WrittenCall) -> Diagnostic {
+    pub(super) fn no_method(&mut self, ty: &Type, arguments: usize, call: WrittenCall) -> Diagnostic {
         let name = call.name;
         let error =
             Diagnostic::new(call.name_span, format!("no method named `{name}` for type `{}`", self.infer.describe(ty)));
+        let declared = self.method_names(ty);
         let is_function = |syntax: Syntax| matches!(syntax, Syntax::Function(_));
+        let is_helper = self.checker.items.user_names(is_function).any(|helper| helper == name);
+        let of_iterators = self.method_names(&Type::Iterator(Type::Error.into()));
         match self.infer.scalar(ty) {
-            _ if self.checker.items.user_names(is_function).any(|helper| helper == name) => {
-                error.help(format!("call the helper as a function: `{name}(x)`"))
-            }
+            _ if is_helper => error.help(format!("call the helper as a function: `{name}(x)`")),
             _ if name == "to_owned" && matches!(self.infer.resolve_shallow(ty), Type::Slice(_) | Type::Vec(_)) => {
                 error.help("write `.to_vec()`")
             }
-            _ if matches!(name, "clone" | "copied" | "to_owned") => {
-                error.help("every value is copied, so leave it out")
-            }
+            _ if matches!(name, "copied" | "to_owned") => error.help("every value is copied, so leave it out"),
             Some(_) if matches!(name, "into" | "try_into") => error.help("convert with `as`"),
             _ if name == "log" && arguments == 1 => error.help("write `x.ln() / base.ln()`"),
             _ if name == "to_bits" => error.help("bits are hidden, because those of a NaN differ between devices"),
             Some(ty) if ty.is_half() => error.help("halves are for storage: compute with `.to_f32()`"),
+            _ if name == "total_cmp" => error.help("the sign of a NaN differs between devices: use `partial_cmp`"),
             Some(ty) if ty.is_float() => {
-                let near =
-                    || nearest(name, builtins::methods(ty).chain(builtins::FREE_FUNCTIONS).map(|builtin| builtin.name));
-                match builtins::spelling(name).or_else(|| builtins::spelling(near()?)) {
+                match builtins::spelling(name).or_else(|| builtins::spelling(builtins::misspelled(name)?.name)) {
                     Some(spelling) => error.help(format!("write `{spelling}`")),
                     None => error,
                 }
@@ -183,12 +218,20 @@ impl Body<'_, '_> {
                 let spelling = builtins::spelling(name).unwrap_or_default();
                 error.help(format!("convert it with `let x = n as f64`, and write `{spelling}`"))
             }
-            Some(ty) => error.suggest(name, builtins::methods(ty).map(|builtin| builtin.name)),
-            None if matches!(self.infer.resolve_shallow(ty), Type::Array(..) | Type::Slice(_) | Type::Vec(_)) => error
-                .help(
-                    "the methods here are `len`, `is_empty` and `to_vec`: write `for i in 0..x.len()` and use `x[i]`",
-                ),
-            None => error.help("write a helper function that takes it"),
+            None if matches!(self.infer.resolve_shallow(ty), Type::Array(..) | Type::Slice(_) | Type::Vec(_))
+                && of_iterators.iter().any(|known| known == name) =>
+            {
+                error.help(format!("it is a method of iterators: write `.iter().{name}(..)`"))
+            }
+            None if matches!(self.infer.resolve_shallow(ty), Type::Struct(item) if item.arguments.is_empty()) => {
+                error.suggest(name, declared).or_help("write it in an `impl` block")
+            }
+            Some(ty) => {
+                let builtin = builtins::methods(ty).map(|builtin| builtin.name);
+                error.help(listed(builtin.chain(declared.iter().map(String::as_str))))
+            }
+            None if declared.is_empty() => error,
+            None => error.help(listed(declared.iter().map(String::as_str))),
         }
     }
 
@@ -200,4 +243,11 @@ impl Body<'_, '_> {
 /// The integer type that holds the bits of `f32` or `f64`.
 fn bits_type(float: Scalar) -> Scalar {
     if float == Scalar::F32 { Scalar::U32 } else { Scalar::U64 }
+}
+
+/// A help message that lists methods. It picks none of them, since one with a similar name does something else.
+fn listed<'n>(names: impl Iterator<Item = &'n str>) -> String {
+    let mut names: Vec<&str> = names.collect();
+    names.sort_unstable();
+    format!("its methods in declarations include {}", names.join(" "))
 }

@@ -9,17 +9,19 @@ use crate::hir::{Expr, Kind, Type};
 impl Body<'_, '_> {
     /// Checks an expression that must have a given type.
     pub fn expect(&mut self, written: &syn::Expr, expected: &Type) -> Expr {
-        let typed = self.expr(written);
+        let typed = self.hinted(written, Some(expected.clone()));
         self.coerce(typed, expected)
     }
 
-    /// Requires a checked expression to have a given type. The one coercion is from an array or a `Vec` to a slice.
+    /// Requires a checked expression to have a given type, or one that converts to it.
     pub fn coerce(&mut self, typed: Typed, expected: &Type) -> Expr {
-        let Typed { expr, ty: found } = typed;
-        let fits = match (self.infer.resolve_shallow(expected), self.infer.resolve_shallow(&found)) {
-            (Type::Slice(expected), Type::Array(found, _) | Type::Vec(found)) => self.infer.unify(&expected, &found),
-            _ => self.infer.unify(expected, &found),
+        let Typed { expr, ty: found } = match self.infer.resolve_shallow(expected) {
+            Type::Iterator(_) => self.iterated(typed),
+            Type::Mutable(_) => self.reborrowed(typed),
+            Type::Unknown(_) if self.infer.is_open(expected) => typed,
+            _ => self.dereferenced(typed),
         };
+        let fits = self.fits(&found, expected);
         if !fits {
             let error = if found == Type::unit() {
                 self.no_value(&expr, expected)
@@ -29,6 +31,15 @@ impl Body<'_, '_> {
             self.report(error);
         }
         expr
+    }
+
+    /// Makes `found` the `expected` type if it can be, or an array or a `Vec` where a slice is expected.
+    pub fn fits(&mut self, found: &Type, expected: &Type) -> bool {
+        match (self.infer.resolve_shallow(expected), self.infer.resolve_shallow(found)) {
+            (Type::Slice(expected), Type::Array(found, _) | Type::Vec(found)) => self.infer.unify(&expected, &found),
+            (Type::Mutable(expected), Type::Mutable(found)) => self.fits(&found, &expected),
+            _ => self.infer.unify(expected, found),
+        }
     }
 
     /// The error for an expression of type `()`, where a value is needed.
@@ -74,6 +85,13 @@ impl Body<'_, '_> {
                     .help("keep what you need in a local `vec![0.0; n]` as well");
             }
             (Type::Vec(_), Type::Array(..) | Type::Slice(_)) => return error.help("convert it with `.to_vec()`"),
+            (Type::Mutable(_), _) => return error.help("it may be changed, so pass it with `&mut`"),
+            (Type::Array(..) | Type::Slice(_) | Type::Vec(_), Type::Iterator(_)) => {
+                return error.help("`collect` it into a `Vec`, or make an array with `std::array::from_fn`");
+            }
+            (Type::Scalar(_), found) if self.checker.inside_option(&found).is_some() => {
+                return error.help("say what `None` gives with `unwrap_or(..)`, or refuse the row with `unwrap()`");
+            }
             _ => {}
         }
         let (Some(to), Some(from)) = (self.infer.scalar(expected), self.infer.scalar(found)) else {

@@ -5,35 +5,49 @@
 //! syntax. After an error, checking goes on with `Type::Error`, which agrees with every type, so that one run reports
 //! all the mistakes and each only once.
 
+mod associated;
 mod body;
 mod builtins;
 mod calls;
+mod closures;
 mod constants;
+mod constructors;
 mod control;
+mod coverage;
+mod declared_types;
 mod expr;
 mod finish;
+mod generics;
 mod imports;
 mod infer;
+mod intrinsics;
+mod item_calls;
 pub mod items;
+mod loops;
+mod macros;
 mod matches;
 mod methods;
 mod mismatch;
 mod operators;
+mod overloads;
 mod paths;
 mod patterns;
 mod places;
+mod ranges;
 mod records;
-pub mod types;
+mod types;
 mod vecs;
 
-use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::diagnostic::{self, Diagnostic, Source, Span};
 use crate::base::limits;
-use crate::front::syntax::attributes;
-use crate::hir::{Function, Role, Type};
-use items::{Items, Syntax};
-use types::{Generic, Scope};
+use crate::front::syntax::{attributes, name_of};
+use crate::hir::{Function, Generic, Role, Type};
+use items::{FunctionSyntax, Input, Items, Passing, Syntax};
+use types::Scope;
 
 /// What is shared while the functions are checked one at a time.
 pub struct Checker<'a> {
@@ -44,8 +58,12 @@ pub struct Checker<'a> {
     pub instances: Vec<Instance>,
     /// The number of each instance, by its item and its generic arguments.
     numbers: FxHashMap<(usize, Scope), usize>,
-    /// The type that each struct or alias declares, by item. It is `None` while being resolved, which shows up a cycle.
-    types: FxHashMap<usize, Option<Type>>,
+    /// The type that each struct, enum or alias declares, by its item and its generic arguments.
+    types: FxHashMap<(usize, Vec<Generic>), Type>,
+    /// The items of those that are being resolved, which shows up a cycle.
+    resolving: FxHashSet<usize>,
+    /// While a type inside a function is resolved, the type variable that the next `_` stands for.
+    next_hole: Option<usize>,
     /// The value of each constant that is used as a length or a pattern, by item. It is `None` while being computed.
     integers: FxHashMap<usize, Option<i128>>,
     /// How deep the resolution of a type or length is.
@@ -60,6 +78,8 @@ pub struct Instance {
     scope: Scope,
     pub params: Vec<ParamType>,
     pub result: Type,
+    /// For a function of the standard library, the first call outside it that led here. Its errors are shown there.
+    used_at: Option<Span>,
 }
 
 #[derive(Clone)]
@@ -85,6 +105,8 @@ impl<'a> Checker<'a> {
             instances: Vec::new(),
             numbers: FxHashMap::default(),
             types: FxHashMap::default(),
+            resolving: FxHashSet::default(),
+            next_hole: None,
             integers: FxHashMap::default(),
             depth: 0,
         }
@@ -96,12 +118,22 @@ impl<'a> Checker<'a> {
         let mut calls = Vec::new();
         // Checking a body may queue more instances.
         while functions.len() < self.instances.len() {
+            let errors = self.errors.len();
             let checked = body::check(&mut self, functions.len());
+            if let Some(call) = self.instances[functions.len()].used_at {
+                self.move_errors(errors, checked.function.span.file, call);
+            }
             functions.push(checked.function);
             calls.push(checked.calls);
         }
         self.errors.extend(recursion(&functions, &calls));
         if self.errors.is_empty() { Ok(functions) } else { Err(self.errors) }
+    }
+
+    /// Makes the errors from position `first` on that are in `file` point at `span`.
+    fn move_errors(&mut self, first: usize, file: usize, span: Span) {
+        let moved = self.errors.split_off(first);
+        self.errors.extend(moved.into_iter().map(|error| error.moved_out_of(file, span)));
     }
 
     /// Whether no further error would be shown. Finding a suggestion for each would take quadratic time.
@@ -129,38 +161,58 @@ impl<'a> Checker<'a> {
             self.errors.push(Diagnostic::new(span, title));
             return None;
         }
+        let scope = self.with_self(item, scope);
         let (params, result) = match syntax {
-            Syntax::Function(function) => self.signature(&function.sig, &scope),
-            Syntax::Constant(constant) => (Vec::new(), self.resolve(&constant.ty, &scope)),
-            Syntax::Struct(_) | Syntax::Alias(_) => return None,
+            Syntax::Function(function) => self.signature(function, &scope),
+            Syntax::Constant(constant) => (Vec::new(), self.resolve(constant.ty, &scope)),
+            Syntax::Struct(_) | Syntax::Enum(_) | Syntax::Alias(_) => return None,
         };
         self.numbers.insert(key, self.instances.len());
-        self.instances.push(Instance { item, scope, params, result });
+        self.instances.push(Instance { item, scope, params, result, used_at: None });
         Some(self.instances.len() - 1)
     }
 
+    /// Adds `Self` and the associated types, such as `Self::Output`, to the scope of an item in an `impl` block.
+    fn with_self(&mut self, item: usize, mut scope: Scope) -> Scope {
+        let Some(owner) = self.items.list[item].owner else { return scope };
+        let ty = self.resolve(&owner.self_ty, &scope);
+        scope.generics.push(("Self".into(), Generic::Type(ty)));
+        for member in &owner.items {
+            if let syn::ImplItem::Type(associated) = member {
+                let ty = self.resolve(&associated.ty, &scope);
+                scope.generics.push((format!("Self::{}", name_of(&associated.ident)), Generic::Type(ty)));
+            }
+        }
+        scope
+    }
+
     /// The types of a function's parameters, and that of its result.
-    fn signature(&mut self, signature: &syn::Signature, scope: &Scope) -> (Vec<ParamType>, Type) {
+    fn signature(&mut self, function: FunctionSyntax, scope: &Scope) -> (Vec<ParamType>, Type) {
+        let signature = function.signature;
         let at = |token| Span::new(scope.file, token);
         if signature.asyncness.is_some() || signature.abi.is_some() || !matches!(signature.safety, syn::Safety::Default)
         {
             let title = "a declaration cannot be `async`, `unsafe` or `extern`";
             self.errors.push(Diagnostic::new(at(signature.ident.span()), title));
         }
+        // A `&mut` that outlives the call must be a value. Any other is simpler as a copy that goes back afterwards.
+        let lends = self.items.is_standard(scope.file) || function.may_return_a_borrow();
         let mut params = Vec::new();
-        for input in &signature.inputs {
-            params.push(match input {
-                syn::FnArg::Typed(param) => match &*param.ty {
-                    syn::Type::Reference(reference) if reference.mutability.is_some() => {
-                        ParamType { ty: self.resolve_borrowed(&reference.elem, scope), updated: true }
-                    }
-                    ty => ParamType { ty: self.resolve(ty, scope), updated: false },
-                },
-                syn::FnArg::Receiver(receiver) => {
-                    let error = Diagnostic::new(at(receiver.self_token.span), "a declaration cannot take `self`");
-                    self.errors.push(error.help("give the parameter a name and a type"));
-                    ParamType { ty: Type::Error, updated: false }
+        for Input { ty, passing } in function.inputs() {
+            let ty = match ty {
+                Some(ty) if passing == Passing::Mutable => self.resolve_borrowed(ty, scope),
+                Some(ty) => self.resolve(ty, scope),
+                None => {
+                    let error = Diagnostic::new(at(signature.ident.span()), "only a method can take `self`");
+                    self.errors.push(error.help("put it in an `impl` block, or give the parameter a name and a type"));
+                    Type::Error
                 }
+            };
+            params.push(match ty {
+                _ if passing != Passing::Mutable => ParamType { ty, updated: false },
+                Type::Function(_) => ParamType { ty, updated: false },
+                _ if lends => ParamType { ty: Type::Mutable(Rc::new(ty)), updated: false },
+                _ => ParamType { ty, updated: true },
             });
         }
         let result = match &signature.output {
@@ -200,7 +252,7 @@ fn recursion(functions: &[Function], calls: &[Vec<CallEdge>]) -> Vec<Diagnostic>
                     .also(functions[callee].span, "while this is being computed");
                 errors.push(match functions[callee].role {
                     Role::Constant => error,
-                    _ => error.help("recursion is not supported: write a `for` loop"),
+                    _ => error.help("recursion is not supported: write a loop"),
                 });
             } else if !visited[callee] {
                 stack.push(Frame { caller: callee, followed: 0 });

@@ -5,12 +5,14 @@ use syn::BinOp;
 use super::body::{BindingMode, Body, Typed};
 use super::expr::Checked;
 use super::finish::Negation;
+use super::infer::Family;
+use super::overloads::method_of;
 use super::places::{Change, assignment};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::front::syntax::{refusals, span_of};
 use crate::graph::{Binary, Compare, Unary};
-use crate::hir::{Kind, Operator, Type};
+use crate::hir::{Expr, Kind, Operator, Struct, Type};
 
 /// What is known of the left operand of an operator, which may be a long chain of other operators.
 #[derive(Clone, Copy)]
@@ -30,10 +32,19 @@ impl Body<'_, '_> {
             (syn::UnOp::Not(_), _) => Unary::Not,
             _ => return self.dereference(&unary.expr, symbol),
         };
-        let Typed { expr: operand, ty } = self.expr(&unary.expr);
+        let Typed { expr: operand, ty } = self.value(&unary.expr);
         let span = symbol.to(operand.span);
+        if let Some(item) = self.overload(if op == Unary::Neg { "neg" } else { "not" }, &[&ty]) {
+            return Ok(self.call_overload(item, vec![Typed { expr: operand, ty }], span));
+        }
+        if self.infer.is_open(&ty) && op == Unary::Not {
+            self.infer.unify(&ty, &Type::BOOL);
+        }
         match self.infer.scalar(&ty) {
             Some(_) if op == Unary::Neg => self.negations.push(Negation { ty: ty.clone(), span }),
+            None if self.infer.is_open(&ty) && self.infer.restrict(&ty, Family::Number) => {
+                self.negations.push(Negation { ty: ty.clone(), span });
+            }
             Some(scalar) if !scalar.is_float() => {}
             _ if self.infer.is_error_or_never(&ty) => {}
             _ => {
@@ -49,7 +60,12 @@ impl Body<'_, '_> {
         if is_assignment(&binary.op) {
             let operator = operator(&binary.op);
             let target = self.place(&binary.left, Change::Update)?;
-            let value = self.expr(&binary.right);
+            let value = self.value(&binary.right);
+            let method = format!("{}_assign", method_of(operator).unwrap_or_default());
+            if let Some(item) = self.overload(&method, &[&target.ty, &value.ty]) {
+                let span = target.expr.span.to(value.expr.span);
+                return Ok(self.call_overload(item, vec![target, value], span));
+            }
             self.operate(operator, &binary.op, Left { span: target.expr.span, ty: &target.ty }, &value);
             return Ok(assignment(target.expr, Some(operator), value.expr));
         }
@@ -63,25 +79,45 @@ impl Body<'_, '_> {
             links.push(inner);
             leftmost = &inner.left;
         }
-        let Typed { expr: first, mut ty } = self.expr(leftmost);
-        let mut span = first.span;
-        let mut rest = Vec::new();
+        let mut left = self.value(leftmost);
+        let mut is_chain = false;
         for link in links.into_iter().rev() {
-            let operator = operator(&link.op);
-            let right = match operator {
+            let right = match operator(&link.op) {
                 Operator::Binary(Binary::Mul) if self.is_power(link) => {
                     let stars = span_of(self.scope.file, &link.op).to(refusals::locate(self.scope.file, &link.right));
                     self.report(Diagnostic::new(stars, "there is no `**` operator").help(refusals::POWERS));
                     Typed::error(stars)
                 }
                 Operator::Both | Operator::Either => self.conditional(&link.right),
+                Operator::Compare(_) => self.hinted(&link.right, Some(left.ty.clone())),
                 _ => self.expr(&link.right),
             };
-            ty = self.operate(operator, &link.op, Left { span, ty: &ty }, &right);
-            span = span.to(right.expr.span);
-            rest.push((operator, right.expr));
+            left = self.extend_chain(left, is_chain, &link.op, right);
+            is_chain = true;
         }
-        Ok(Typed::new(Kind::Chain(Box::new(first), rest), span, ty))
+        Ok(left)
+    }
+
+    /// `left operator right`, for operands that have been checked.
+    pub fn applied(&mut self, left: Typed, written: &BinOp, right: Typed) -> Typed {
+        self.extend_chain(left, false, written, right)
+    }
+
+    /// The same. If `left` is a chain that `may_extend` lets it, the operator becomes one more link of it.
+    fn extend_chain(&mut self, left: Typed, may_extend: bool, written: &BinOp, right: Typed) -> Typed {
+        let operator = operator(written);
+        let right = self.dereferenced(right);
+        if self.is_compound_operation(operator, &left.ty, &right.ty) {
+            return self.compound_operation(left, operator, right);
+        }
+        let ty = self.operate(operator, written, Left { span: left.expr.span, ty: &left.ty }, &right);
+        let span = left.expr.span.to(right.expr.span);
+        let (first, mut links) = match left.expr.kind {
+            Kind::Chain(first, links) if may_extend => (first, links),
+            kind => (Box::new(Expr { kind, span: left.expr.span }), Vec::new()),
+        };
+        links.push((operator, right.expr));
+        Typed::new(Kind::Chain(first, links), span, ty)
     }
 
     /// Whether a product is really `x ** y`, which parses as `x * *y`.
@@ -90,7 +126,7 @@ impl Body<'_, '_> {
             return false;
         };
         let touching = span_of(self.scope.file, &product.op).bytes().end == self.at(star.span).bytes().start;
-        touching && self.binding_mode(expr) == BindingMode::Value
+        touching && matches!(self.binding_mode(expr), BindingMode::Value | BindingMode::ValueOrRef)
     }
 
     /// Checks a condition that may be skipped: the right operand of `&&` or `||`, or the `if` of a `match` arm.
@@ -118,6 +154,9 @@ impl Body<'_, '_> {
         if self.infer.is_error_or_never(ty) {
             return result;
         }
+        if self.infer.is_open(ty) && self.infer_operand(operator, ty, &right.ty) {
+            return result;
+        }
         let scalar = self.infer.scalar(ty);
         let (symbol, applies) = match operator {
             Operator::Binary(op @ (Binary::And | Binary::Or | Binary::Xor)) => {
@@ -135,7 +174,16 @@ impl Body<'_, '_> {
             let error = Diagnostic::new(span_of(self.scope.file, written), title);
             self.report(match (symbol, scalar) {
                 (_, None) => match self.infer.resolve_shallow(ty) {
-                    Type::Array(..) | Type::Slice(_) => error.help("work on one element at a time, in a `for` loop"),
+                    Type::Array(..) | Type::Slice(_) => {
+                        error.help("work on one element at a time, with `map` or `iter`")
+                    }
+                    Type::Struct(_) if self.checker.inside_option(&self.infer.resolve_shallow(ty)).is_some() => {
+                        error.help("say what `None` gives with `unwrap_or(..)`, or refuse the row with `unwrap()`")
+                    }
+                    Type::Struct(_) if method_of(operator).is_some() => error.help(format!(
+                        "implement its trait from `std::ops`, for a right operand of type `{}`",
+                        self.infer.describe(&right.ty)
+                    )),
                     unit if unit == Type::unit() => error.also(left.span, "this has no value"),
                     _ => error.help("work on one field at a time"),
                 },
@@ -166,10 +214,41 @@ impl Body<'_, '_> {
         result
     }
 
+    /// Learns what it can of a left operand whose type is not known yet, such as the parameter of `|x| x * x`. Says whether
+    /// that leaves nothing more to check.
+    fn infer_operand(&mut self, operator: Operator, left: &Type, right: &Type) -> bool {
+        if self.infer.is_error_or_never(right) {
+            return true;
+        }
+        if !matches!(operator, Operator::Binary(Binary::Shl | Binary::Shr)) {
+            self.infer.unify(left, right);
+        }
+        if !self.infer.is_open(left) {
+            return false;
+        }
+        let is_for_any_number = matches!(
+            operator,
+            Operator::Compare(_) | Operator::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div)
+        );
+        self.infer.restrict(left, if is_for_any_number { Family::Number } else { Family::Integer });
+        is_for_any_number
+    }
+
     pub fn cast(&mut self, cast: &syn::ExprCast) -> Checked {
-        let Typed { expr: operand, ty: from } = self.expr(&cast.expr);
+        let Typed { expr: mut operand, ty: mut from } = self.value(&cast.expr);
         let to = self.checker.resolve(&cast.ty, &self.scope);
         let span = operand.span.to(span_of(self.scope.file, &cast.ty));
+        if let Type::Struct(declared) = self.infer.resolve_shallow(&from)
+            && let (true, [(_, discriminant)]) = (declared.is_enum(), &*declared.fields)
+            && self.infer.scalar(&to).is_some_and(Scalar::is_integer)
+        {
+            operand = Expr { span: operand.span, kind: Kind::Field(Box::new(operand), Struct::DISCRIMINANT) };
+            from = discriminant.clone();
+        }
+        if let (true, Type::Scalar(scalar)) = (self.infer.is_open(&from), &to) {
+            self.infer.restrict(&from, Family::Number);
+            return Ok(Typed::new(Kind::Cast(Box::new(operand), *scalar), span, to));
+        }
         // As in Rust, `3_000_000_000 as u64` is a `u64` literal.
         let unsigned = if let Kind::Unary(_, inner) = &operand.kind { inner } else { &operand };
         if matches!(unsigned.kind, Kind::Literal(_)) {

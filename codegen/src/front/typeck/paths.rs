@@ -1,17 +1,19 @@
-//! Names used as values: locals, constants, and the constants of `std`.
+//! Names used as values: locals, constants, variants and functions.
 
+use super::associated::Owner;
 use super::body::{Body, Typed};
+use super::builtins;
+use super::calls::{Arguments, WrittenCall, may_be_builtin};
 use super::expr::Checked;
 use super::finish::{Literal, Target};
 use super::items::Syntax;
-use super::types::Generic;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::{Number, Scalar};
 use crate::front::syntax::{name_of, span_of};
-use crate::hir::{Kind, Type};
+use crate::hir::{Generic, Kind, Type};
 
 impl Body<'_, '_> {
-    pub fn value_path(&mut self, written: &syn::ExprPath) -> Checked {
+    pub fn value_path(&mut self, written: &syn::ExprPath, hint: Option<Type>) -> Checked {
         if written.qself.is_some() {
             let error = Diagnostic::new(span_of(self.scope.file, written), "qualified paths are not supported");
             return Err(error.help("leave out the angle brackets: `f64::MAX`"));
@@ -34,15 +36,27 @@ impl Body<'_, '_> {
         if let Some(number) = self.imports.iter().rev().find_map(|imports| imports.standard_constant(&segments)) {
             return Ok(self.exact(number, span));
         }
-        if let Some(item) = self.checker.items.find(&segments, span)? {
-            let is_constant = matches!(self.checker.items.list[item].syntax, Syntax::Constant(_));
-            let Some(constant) = is_constant.then(|| self.checker.instance(item, Vec::new())).flatten() else {
-                let error = Diagnostic::new(span, format!("`{name}` is not a value"));
-                return Err(error.help(match self.checker.items.list[item].syntax {
-                    Syntax::Function(_) => "a function can be called, but not stored or passed".into(),
-                    _ => format!("it is a type: make a value with `{name} {{ .. }}`"),
-                }));
+        if let Some(constructor) = self.constructor(&written.path, &segments, span)? {
+            return match self.written_fields(&constructor) {
+                Some(syn::Fields::Unnamed(fields)) => self.function_value(written, fields.unnamed.len(), hint),
+                _ => self.constructor_call(
+                    constructor,
+                    &Arguments::new(),
+                    WrittenCall { name: &name, name_span: span, span },
+                    hint,
+                ),
             };
+        }
+        if let Some(owner) = self.path_owner(&written.path, &segments, span)?
+            && standard_constant(&segments).is_none()
+        {
+            return self.value_of_type(&owner, written, &name, hint);
+        }
+        if let Some(item) = self.free_function(&segments, span)? {
+            if let Syntax::Function(function) = self.checker.items.list[item].syntax {
+                return self.function_value(written, function.signature.inputs.len(), hint);
+            }
+            let Some(constant) = self.checker.instance(item, Vec::new()) else { return Ok(Typed::error(span)) };
             let ty = self.checker.instances[constant].result.clone();
             return Ok(Typed { expr: self.call(Target::Function(constant), Vec::new(), span), ty });
         }
@@ -50,7 +64,31 @@ impl Body<'_, '_> {
         if let Some(number) = standard_constant(&segments).or_else(globbed) {
             return Ok(self.exact(number, span));
         }
-        Err(self.unknown_value(&name, span))
+        match builtins::free_function(&name).filter(|_| may_be_builtin(&segments)) {
+            Some(builtin) => self.function_value(written, builtin.arity, hint),
+            None => Err(self.unknown_value(&name, span)),
+        }
+    }
+
+    /// `Type::name`: an associated constant, or a function such as `f64::exp`.
+    fn value_of_type(&mut self, owner: &Owner, written: &syn::ExprPath, name: &str, hint: Option<Type>) -> Checked {
+        let span = span_of(self.scope.file, &written.path);
+        if let Owner::Type(Type::Scalar(scalar)) = owner
+            && builtins::is_function_of(*scalar, name)
+        {
+            let arity = builtins::methods(*scalar).find(|method| method.name == name).map_or(0, |method| method.arity);
+            return self.function_value(written, 1 + arity, hint);
+        }
+        let Some(&item) = self.associated_items(owner, name)?.first() else {
+            return match owner {
+                Owner::Type(Type::Scalar(_)) => Err(self.unknown_value(name, span)),
+                _ => self.no_associated_item(owner, name, span),
+            };
+        };
+        match self.checker.items.list[item].syntax {
+            Syntax::Function(function) => self.function_value(written, function.signature.inputs.len(), hint),
+            _ => self.associated_constant(item, owner, span),
+        }
     }
 
     fn unknown_value(&self, name: &str, span: Span) -> Diagnostic {
@@ -80,12 +118,13 @@ impl Body<'_, '_> {
             let error = Diagnostic::new(span, format!("a constant cannot use the variable `{}`", local.name));
             return Err(error.help("write `let` instead of `const`"));
         }
-        if matches!(self.infer.resolve_shallow(&local.ty), Type::Unknown(_)) && self.infer.scalar(&local.ty).is_none() {
+        if local.deferred && self.infer.is_open(&local.ty) {
             let error = Diagnostic::new(span, format!("`{}` is used before it has a value", local.name));
             let error = error.also(local.span, "declared here");
             self.locals[number].ty = Type::Error;
             return Err(error);
         }
+        self.reads.push(number);
         Ok(Typed::new(Kind::Local(number), span, local.ty.clone()))
     }
 
@@ -109,7 +148,7 @@ impl Body<'_, '_> {
     fn names_a_type(&mut self, ident: &syn::Ident) -> bool {
         let path = self.checker.items.expand(self.scope.file, &ident.clone().into());
         self.scope.generic(&name_of(ident)).is_some()
-            || matches!(self.checker.items.find(&path, Span::new(self.scope.file, ident.span())), Ok(Some(_)))
+            || matches!(self.checker.items.find(&path, Span::new(self.scope.file, ident.span())), Ok(Some(item)) if self.checker.items.list[item].syntax.is_type())
     }
 }
 

@@ -1,98 +1,383 @@
-//! Checking the patterns that always match: those of `let`, `for` and parameters.
+//! Checking patterns.
+
+use std::ops::Range;
 
 use super::body::{BindingMode, Body};
+use super::constructors::Shape;
 use super::counted;
 use super::expr::Member;
-use crate::base::diagnostic::Diagnostic;
+use super::finish::Literal;
+use super::infer::Family;
+use crate::base::diagnostic::{Diagnostic, Span};
+use crate::base::number::Scalar;
 use crate::front::syntax::{name_of, span_of};
+use crate::graph::Compare;
 use crate::hir::{Pattern, Type};
 
-impl Body<'_, '_> {
-    /// Declares the names of a pattern that always matches.
-    pub fn pattern(&mut self, written: &syn::Pat, ty: &Type) -> Pattern {
-        self.try_pattern(written, ty).unwrap_or_else(|error| {
-            self.report(error);
-            Pattern::Ignore
-        })
-    }
+type Patterns = syn::punctuated::Punctuated<syn::Pat, syn::Token![,]>;
 
-    /// The same for a value that may be a reference, whose parts are references too unless the pattern has a `&`.
-    pub fn pattern_with_mode(&mut self, written: &syn::Pat, ty: &Type, mode: BindingMode) -> Pattern {
-        let first = self.locals.len();
-        let pattern = self.pattern(written, ty);
-        if !matches!(written, syn::Pat::Reference(_)) {
-            self.locals[first..].iter_mut().for_each(|local| local.mode = mode);
+/// Where a pattern stands.
+#[derive(Clone)]
+struct Context {
+    /// Whether it may fail to match. Only then can a name in it mean a constant.
+    is_refutable: bool,
+    /// What the names that it binds are.
+    mode: BindingMode,
+    /// In a later case of `a | b`, the locals that the first has declared.
+    declared: Option<Range<usize>>,
+}
+
+impl Body<'_, '_> {
+    /// Declares the names of a pattern that must always match. `mode` says whether the value is a reference, whose parts
+    /// are references too unless the pattern has a `&`.
+    pub fn pattern(&mut self, written: &syn::Pat, ty: &Type, mode: BindingMode) -> Pattern {
+        let errors = self.checker.errors.len();
+        let pattern = self.part_pattern(written, ty, &Context { is_refutable: false, mode, declared: None });
+        if self.checker.errors.len() == errors && !matches!(pattern, Pattern::Bind(_)) {
+            let span = span_of(self.scope.file, written);
+            match self.uncovered(&[&pattern], ty, span) {
+                Ok(None) => {}
+                Ok(Some(value)) => self.report(
+                    Diagnostic::new(span, format!("this pattern does not match `{value}`"))
+                        .help("use `if let`, `let .. else` or `match`"),
+                ),
+                Err(error) => self.report(error),
+            }
         }
         pattern
     }
 
-    fn try_pattern(&mut self, written: &syn::Pat, ty: &Type) -> Result<Pattern, Diagnostic> {
-        let file = self.scope.file;
-        let known = self.infer.resolve_shallow(ty);
-        let (parts, types) = match (written, &known) {
-            (syn::Pat::Wild(_), _) => return Ok(Pattern::Ignore),
-            (syn::Pat::Paren(inner), _) => return self.try_pattern(&inner.pat, ty),
-            (syn::Pat::Reference(inner), _) if inner.mutability.is_none() => return self.try_pattern(&inner.pat, ty),
-            (syn::Pat::Ident(binding), _) if binding.by_ref.is_none() && binding.subpat.is_none() => {
-                let name = name_of(&binding.ident);
-                let span = self.at(binding.ident.span());
-                return Ok(Pattern::Bind(self.declare(&name, ty.clone(), span, binding.mutability.is_some())));
+    /// Declares the names of a pattern that may fail to match.
+    pub fn refutable_pattern(&mut self, written: &syn::Pat, ty: &Type) -> Pattern {
+        let first = self.locals.len();
+        let context = Context { is_refutable: true, mode: BindingMode::ValueOrRef, declared: None };
+        let pattern = self.part_pattern(written, ty, &context);
+        self.refuse_repeated_names(first);
+        pattern
+    }
+
+    fn part_pattern(&mut self, written: &syn::Pat, ty: &Type, context: &Context) -> Pattern {
+        self.try_pattern(written, ty, context).unwrap_or_else(|error| {
+            self.report(error);
+            self.declare_after_error(written, context);
+            Pattern::Ignore
+        })
+    }
+
+    /// Declares the names inside a pattern that is in error, so that their uses are not errors too.
+    fn declare_after_error(&mut self, written: &syn::Pat, context: &Context) {
+        let parts: Vec<&syn::Pat> = match written {
+            syn::Pat::Tuple(syn::PatTuple { elems, .. })
+            | syn::Pat::Slice(syn::PatSlice { elems, .. })
+            | syn::Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => elems.iter().collect(),
+            syn::Pat::Struct(fields) => fields.fields.iter().map(|field| &*field.pat).collect(),
+            syn::Pat::Reference(inner) => vec![&inner.pat],
+            syn::Pat::Ident(binding) if binding.subpat.is_some() || binding.by_ref.is_some() => {
+                return drop(self.bound_name(binding, &Type::Error, context));
             }
-            (syn::Pat::Struct(fields), _) => return self.struct_pattern(fields, ty),
-            (syn::Pat::Tuple(tuple), Type::Tuple(types)) => (&tuple.elems, Some(types.to_vec())),
-            (syn::Pat::Slice(array), Type::Array(element, n)) => (&array.elems, Some(vec![(**element).clone(); *n])),
-            (syn::Pat::TupleStruct(tuple), Type::Struct(item)) => {
-                let named = self.checker.type_path(&tuple.path, &self.scope)?;
-                if !self.infer.unify(ty, &named) {
-                    self.report(self.mismatch(span_of(file, &tuple.path), ty, &named));
-                }
-                (&tuple.elems, Some(item.fields.iter().map(|(_, ty)| ty.clone()).collect()))
-            }
-            (syn::Pat::Tuple(syn::PatTuple { elems, .. }), _)
-            | (syn::Pat::Slice(syn::PatSlice { elems, .. }), _)
-            | (syn::Pat::TupleStruct(syn::PatTupleStruct { elems, .. }), _) => (elems, None),
-            _ => {
-                let error = Diagnostic::new(span_of(file, written), "this pattern is not supported here");
-                return Err(error.help("use a name, `_`, or a tuple, array or struct of these"));
-            }
+            _ => Vec::new(),
         };
-        let rest = parts.iter().position(|part| matches!(part, syn::Pat::Rest(_)));
-        let named = parts.len() - usize::from(rest.is_some());
-        let types = types.filter(|types| types.len() == named || (rest.is_some() && types.len() > named));
-        if types.is_none() && !self.infer.is_error_or_never(ty) {
-            let label =
-                format!("expected `{}`, found a pattern of {}", self.infer.describe(ty), counted(named, "part"));
-            self.report(Diagnostic::new(span_of(file, written), "mismatched types").label(label));
+        for part in parts.into_iter().filter(|part| !matches!(part, syn::Pat::Rest(_))) {
+            self.part_pattern(part, &Type::Error, context);
         }
-        let types = types.unwrap_or(vec![if known == Type::Never { known } else { Type::Error }; named]);
+    }
+
+    fn try_pattern(&mut self, written: &syn::Pat, ty: &Type, context: &Context) -> Result<Pattern, Diagnostic> {
+        let file = self.scope.file;
+        let span = || span_of(file, written);
+        match written {
+            syn::Pat::Wild(_) => Ok(Pattern::Ignore),
+            syn::Pat::Paren(inner) => Ok(self.part_pattern(&inner.pat, ty, context)),
+            syn::Pat::Reference(inner) if inner.mutability.is_none() => {
+                let mode = if context.mode == BindingMode::ValueOrRef { context.mode } else { BindingMode::Value };
+                Ok(self.part_pattern(&inner.pat, ty, &Context { mode, ..context.clone() }))
+            }
+            syn::Pat::Ident(binding) if binding.by_ref.is_some() && binding.mutability.is_some() => {
+                Err(Diagnostic::new(span(), "`ref mut` is not supported in declarations").help("build the value anew"))
+            }
+            syn::Pat::Ident(binding) if !self.names_a_value(binding, context) => {
+                let local = self.bound_name(binding, ty, context)?;
+                Ok(match &binding.subpat {
+                    Some((_, inner)) => Pattern::Named(local, Box::new(self.part_pattern(inner, ty, context))),
+                    None => Pattern::Bind(local),
+                })
+            }
+            _ if matches!(self.infer.resolve_shallow(ty), Type::Mutable(_)) => {
+                let error = Diagnostic::new(span(), "a pattern cannot take apart a `&mut`");
+                Err(error.help("give it a name, and use its fields"))
+            }
+            syn::Pat::Or(or) => Ok(self.alternatives(or, ty, context)),
+            syn::Pat::Ident(binding) => self.path_pattern(&binding.ident.clone().into(), ty),
+            syn::Pat::Path(path) if path.qself.is_none() => self.path_pattern(&path.path, ty),
+            syn::Pat::Lit(syn::PatLit { lit: syn::Lit::Bool(value), .. }) => {
+                self.require_pattern_type(ty, &Type::BOOL, span())?;
+                self.exact(value.value.into(), span());
+                Ok(Pattern::Compared(vec![(Compare::Eq, self.literals.len() - 1)]))
+            }
+            syn::Pat::Lit(literal) => self.constant_pattern(&syn::parse_quote!(#literal), ty, span()),
+            syn::Pat::Range(range) => self.range_pattern(range, ty, span()),
+            syn::Pat::Tuple(tuple) => self.tuple_pattern(&tuple.elems, ty, context, span()),
+            syn::Pat::Slice(array) => self.array_pattern(&array.elems, ty, context, span()),
+            syn::Pat::TupleStruct(tuple) => {
+                let Some(shape) = self.pattern_shape(&tuple.path, ty)? else {
+                    self.declare_after_error(written, context);
+                    return Ok(Pattern::Ignore);
+                };
+                let members = shape.members().into_iter().map(|(_, member)| member).collect();
+                Ok(of_shape(&shape, self.listed_parts(&tuple.elems, members, ty, context, span())?))
+            }
+            syn::Pat::Struct(fields) => {
+                let Some(shape) = self.pattern_shape(&fields.path, ty)? else {
+                    self.declare_after_error(written, context);
+                    return Ok(Pattern::Ignore);
+                };
+                Ok(of_shape(&shape, self.named_parts(fields, &shape, context)))
+            }
+            _ => Err(Diagnostic::new(span(), "this pattern is not supported in declarations")
+                .help("use a name, `_`, a constant, a range, a variant, or a tuple, array or struct of these")),
+        }
+    }
+
+    /// Whether a name in a pattern means a constant or a variant, and does not declare a local.
+    ///
+    /// A name in capitals always does. Otherwise a misspelled one would silently match every value.
+    fn names_a_value(&mut self, binding: &syn::PatIdent, context: &Context) -> bool {
+        let name = name_of(&binding.ident);
+        if name == "None" || !context.is_refutable || binding.subpat.is_some() {
+            return name == "None";
+        }
+        let path = binding.ident.clone().into();
+        let segments = self.segments(&path);
+        (name.len() > 1 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase))
+            || self.scope.generic(&name).is_some()
+            || !matches!(self.checker.constant(&path, &self.scope), Ok(None))
+            || matches!(self.constructor(&path, &segments, self.at(binding.ident.span())), Ok(Some(_)))
+    }
+
+    fn bound_name(&mut self, binding: &syn::PatIdent, ty: &Type, context: &Context) -> Result<usize, Diagnostic> {
+        let name = name_of(&binding.ident);
+        let span = self.at(binding.ident.span());
+        let Some(mut declared) = context.declared.clone() else {
+            let local = self.declare(&name, ty.clone(), span, binding.mutability.is_some());
+            self.locals[local].mode = if binding.by_ref.is_some() { BindingMode::Ref } else { context.mode };
+            return Ok(local);
+        };
+        let local = declared.find(|&local| *self.locals[local].name == name);
+        let local = local.ok_or_else(|| Diagnostic::new(span, format!("`{name}` is not bound in every case")))?;
+        self.require_pattern_type(&self.locals[local].ty.clone(), ty, span).map(|()| local)
+    }
+
+    /// `a | b`.
+    fn alternatives(&mut self, written: &syn::PatOr, ty: &Type, context: &Context) -> Pattern {
+        let first = self.locals.len();
+        let errors = self.checker.errors.len();
+        let mut context = context.clone();
+        let mut cases: Vec<Pattern> = Vec::new();
+        for case in &written.cases {
+            let pattern = self.part_pattern(case, ty, &context);
+            context.declared.get_or_insert(first..self.locals.len());
+            if cases.first().is_some_and(|first| first.locals() != pattern.locals())
+                && self.checker.errors.len() == errors
+            {
+                self.report(Diagnostic::new(span_of(self.scope.file, case), "every case must bind the same names"));
+            }
+            cases.push(pattern);
+        }
+        Pattern::Any(cases)
+    }
+
+    fn require_pattern_type(&mut self, ty: &Type, pattern: &Type, span: Span) -> Result<(), Diagnostic> {
+        if self.infer.unify(ty, pattern) {
+            return Ok(());
+        }
+        let label = match self.infer.scalar(ty) {
+            Some(Scalar::Bool) => "expected `true` or `false`".to_owned(),
+            _ => format!("expected `{}`, found `{}`", self.infer.describe(ty), self.infer.describe(pattern)),
+        };
+        Err(Diagnostic::new(span, "mismatched types").label(label))
+    }
+
+    /// A variant without fields, or a constant.
+    fn path_pattern(&mut self, path: &syn::Path, ty: &Type) -> Result<Pattern, Diagnostic> {
+        let span = span_of(self.scope.file, path);
+        let segments = self.segments(path);
+        let is_enum = self.infer.resolve_shallow(ty).is_enum() && segments.len() > 1;
+        if !is_enum && self.constructor(path, &segments, span)?.is_none() {
+            return self.constant_pattern(&syn::parse_quote!(#path), ty, span);
+        }
+        let Some(shape) = self.pattern_shape(path, ty)? else { return Ok(Pattern::Ignore) };
+        if !shape.members().is_empty() {
+            let error = Diagnostic::new(span, format!("`{}` has fields", shape.name()));
+            return Err(error.help(format!("pass over them: `{} {{ .. }}`", self.text(span))));
+        }
+        Ok(of_shape(&shape, Vec::new()))
+    }
+
+    /// The struct or variant that a pattern names, which must be of the type `ty`.
+    fn pattern_shape(&mut self, path: &syn::Path, ty: &Type) -> Result<Option<Shape>, Diagnostic> {
+        let span = span_of(self.scope.file, path);
+        let constructor = self.required_constructor(path)?;
+        let known = self.infer.resolve_shallow(ty);
+        let shape = self.shape(&constructor, Some(&known), &mut [], span)?.filter(|_| known != Type::Error);
+        if let Some(shape) = &shape {
+            self.require_pattern_type(ty, &shape.ty(), span)?;
+        }
+        Ok(shape)
+    }
+
+    fn constant_pattern(&mut self, written: &syn::Expr, ty: &Type, span: Span) -> Result<Pattern, Diagnostic> {
+        self.require_integer(ty, span)?;
+        let value = self.checker.integer(written, &self.scope)?;
+        Ok(self.compared(&[(Compare::Eq, value)], ty, span))
+    }
+
+    fn range_pattern(&mut self, range: &syn::PatRange, ty: &Type, span: Span) -> Result<Pattern, Diagnostic> {
+        self.require_integer(ty, span)?;
+        let mut bound = |written: &Option<Box<syn::Expr>>| {
+            written.as_ref().map(|written| self.checker.integer(written, &self.scope)).transpose()
+        };
+        let low = bound(&range.start)?;
+        let excludes_end = matches!(range.limits, syn::RangeLimits::HalfOpen(_));
+        let high = bound(&range.end)?.map(|end| end.saturating_sub(excludes_end.into()));
+        let bounds = match (low, high) {
+            (Some(low), Some(high)) if low > high => return Err(Diagnostic::new(span, "this pattern matches nothing")),
+            (Some(low), Some(high)) if low == high => vec![(Compare::Eq, low)],
+            _ => [low.map(|low| (Compare::Ge, low)), high.map(|high| (Compare::Le, high))]
+                .into_iter()
+                .flatten()
+                .collect(),
+        };
+        Ok(self.compared(&bounds, ty, span))
+    }
+
+    fn require_integer(&mut self, ty: &Type, span: Span) -> Result<(), Diagnostic> {
+        if self.infer.scalar(ty).is_some_and(Scalar::is_float) {
+            let error = Diagnostic::new(span, format!("cannot `match` on `{}`", self.infer.describe(ty)));
+            return Err(error.help("compare floats with `if`, or in a guard: `x if x < 1.0`"));
+        }
+        let integer = self.infer.fresh(Family::Integer);
+        self.require_pattern_type(ty, &integer, span)
+    }
+
+    fn compared(&mut self, bounds: &[(Compare, i128)], ty: &Type, span: Span) -> Pattern {
+        if self.infer.is_error_or_never(ty) {
+            return Pattern::Ignore;
+        }
+        let test = |&(comparison, bound): &(Compare, i128)| {
+            self.literal(Literal::Integer(bound), ty.clone(), span);
+            (comparison, self.literals.len() - 1)
+        };
+        Pattern::Compared(bounds.iter().map(test).collect())
+    }
+
+    fn tuple_pattern(
+        &mut self,
+        parts: &Patterns,
+        ty: &Type,
+        context: &Context,
+        span: Span,
+    ) -> Result<Pattern, Diagnostic> {
+        if self.infer.is_open(ty) && !parts.iter().any(is_rest) {
+            let tuple = Type::Tuple(parts.iter().map(|_| self.infer.fresh(Family::Any)).collect());
+            self.infer.unify(ty, &tuple);
+        }
+        let types = if let Type::Tuple(types) = self.infer.resolve_shallow(ty) { Some(types.to_vec()) } else { None };
+        self.positional_parts(parts, types, ty, context, span)
+    }
+
+    fn array_pattern(
+        &mut self,
+        parts: &Patterns,
+        ty: &Type,
+        context: &Context,
+        span: Span,
+    ) -> Result<Pattern, Diagnostic> {
+        if self.infer.is_open(ty) && !parts.iter().any(is_rest) {
+            let array = Type::Array(self.infer.fresh(Family::Any).into(), parts.len());
+            self.infer.unify(ty, &array);
+        }
+        let types = match self.infer.resolve_shallow(ty) {
+            Type::Array(element, length) => Some(vec![(*element).clone(); length]),
+            Type::Slice(_) | Type::Vec(_) => {
+                let error = Diagnostic::new(span, "a pattern cannot take apart a slice, whose length is not fixed");
+                return Err(error.help("index it, or use `first`, `last` or `split_first`"));
+            }
+            _ => None,
+        };
+        self.positional_parts(parts, types, ty, context, span)
+    }
+
+    /// The pattern of a tuple or an array. `types` are those of its parts, if `ty` is of the right kind.
+    fn positional_parts(
+        &mut self,
+        parts: &Patterns,
+        types: Option<Vec<Type>>,
+        ty: &Type,
+        context: &Context,
+        span: Span,
+    ) -> Result<Pattern, Diagnostic> {
+        let failed = self.infer.is_error_or_never(ty).then(|| vec![self.infer.resolve_shallow(ty); parts.len()]);
+        let types = types.or(failed).ok_or_else(|| self.wrong_parts(parts, ty, span))?;
+        let members = types.into_iter().enumerate().map(|(position, ty)| Member { position, ty }).collect();
+        self.listed_parts(parts, members, ty, context, span).map(Pattern::Parts)
+    }
+
+    fn listed_parts(
+        &mut self,
+        parts: &Patterns,
+        members: Vec<Member>,
+        ty: &Type,
+        context: &Context,
+        span: Span,
+    ) -> Result<Vec<(usize, Pattern)>, Diagnostic> {
+        let rest = parts.iter().position(is_rest);
+        let named = parts.len() - usize::from(rest.is_some());
+        if members.len() < named || (rest.is_none() && members.len() > named) {
+            return Err(self.wrong_parts(parts, ty, span));
+        }
         let mut patterns = Vec::new();
         for (index, part) in parts.iter().enumerate().filter(|(index, _)| Some(*index) != rest) {
             // The parts after a `..` are counted from the end.
-            let position =
-                if rest.is_some_and(|rest| index > rest) { types.len() + index - parts.len() } else { index };
-            patterns.push((position, self.pattern(part, &types[position])));
+            let index = if rest.is_some_and(|rest| index > rest) { members.len() + index - parts.len() } else { index };
+            patterns.push((members[index].position, self.part_pattern(part, &members[index].ty, context)));
         }
-        Ok(Pattern::Parts(patterns))
+        Ok(patterns)
     }
 
-    fn struct_pattern(&mut self, written: &syn::PatStruct, ty: &Type) -> Result<Pattern, Diagnostic> {
-        let named = self.checker.type_path(&written.path, &self.scope)?;
-        if !self.infer.unify(ty, &named) {
-            self.report(self.mismatch(span_of(self.scope.file, &written.path), ty, &named));
-        }
+    fn wrong_parts(&self, parts: &Patterns, ty: &Type, span: Span) -> Diagnostic {
+        let named = counted(parts.iter().filter(|part| !is_rest(part)).count(), "part");
+        let label = format!("expected `{}`, found a pattern of {named}", self.infer.describe(ty));
+        Diagnostic::new(span, "mismatched types").label(label)
+    }
+
+    fn named_parts(&mut self, written: &syn::PatStruct, shape: &Shape, context: &Context) -> Vec<(usize, Pattern)> {
         let mut patterns = Vec::new();
         for field in &written.fields {
             self.checker.validate_attributes(self.scope.file, &field.attrs);
-            let member =
-                (named != Type::Error).then(|| self.member(&named, &field.member).map_err(|error| self.report(error)));
-            let Member { position, ty } =
-                member.and_then(Result::ok).unwrap_or(Member { position: 0, ty: Type::Error });
-            patterns.push((position, self.pattern(&field.pat, &ty)));
+            let Member { position, ty } = self.member_of(shape, &field.member).unwrap_or_else(|error| {
+                self.report(error);
+                Member { position: 0, ty: Type::Error }
+            });
+            if ty != Type::Error && patterns.iter().any(|(earlier, _)| *earlier == position) {
+                self.report(Diagnostic::new(span_of(self.scope.file, &field.member), "this field is mentioned twice"));
+            }
+            patterns.push((position, self.part_pattern(&field.pat, &ty, context)));
         }
-        if written.rest.is_none() && named.fields().is_some_and(|fields| fields.len() > patterns.len()) {
+        if written.rest.is_none() && shape.members().len() > patterns.len() {
             let error = Diagnostic::new(span_of(self.scope.file, written), "this pattern does not mention every field");
             self.report(error.help("end it with `..`"));
         }
-        Ok(Pattern::Parts(patterns))
+        patterns
+    }
+}
+
+fn is_rest(pattern: &syn::Pat) -> bool {
+    matches!(pattern, syn::Pat::Rest(_))
+}
+
+fn of_shape(shape: &Shape, parts: Vec<(usize, Pattern)>) -> Pattern {
+    match shape.variant {
+        Some(variant) => Pattern::Variant(shape.declared.variants[variant].discriminant, parts),
+        None => Pattern::Parts(parts),
     }
 }

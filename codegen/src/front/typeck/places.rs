@@ -1,7 +1,7 @@
 //! Checking assignments and references.
 //!
-//! A *place* is what Rust lets one assign to: a local, or a field or element of a place. References are erased from
-//! types, so whether an expression is one is worked out here from how it is written.
+//! A *place* is what Rust lets one assign to: a local, or a field or element of a place. Shared references are
+//! erased from types, so whether an expression is one is worked out here from how it is written.
 
 use super::body::{BindingMode, Body, Initialization, Typed};
 use super::expr::{Checked, Temporary};
@@ -29,8 +29,23 @@ pub struct Borrow<'e> {
 
 impl Body<'_, '_> {
     pub fn assign(&mut self, assign: &syn::ExprAssign) -> Checked {
-        let Typed { expr: value, ty } = self.expr(&assign.right);
+        let hint = self.type_of_place(&assign.left);
+        let Typed { expr: value, ty } = self.hinted(&assign.right, hint);
         self.store(&assign.left, value, ty)
+    }
+
+    /// The type of a simple place, found without checking it.
+    fn type_of_place(&mut self, written: &syn::Expr) -> Option<Type> {
+        let ty = match written {
+            syn::Expr::Unary(unary) => self.type_of_place(&unary.expr)?,
+            syn::Expr::Index(index) => self.type_of_place(&index.expr).and_then(|base| self.item_type(&base))?,
+            syn::Expr::Field(field) => {
+                let base = self.type_of_place(&field.base)?;
+                self.member(&base, &field.member).ok()?.ty
+            }
+            _ => self.locals[self.lookup(&self.bare_name(written)?.0)?].ty.clone(),
+        };
+        Some(if let Type::Mutable(referent) = self.infer.resolve_shallow(&ty) { (*referent).clone() } else { ty })
     }
 
     /// Assigns a value to a place, or takes it apart into a tuple or array of places.
@@ -52,10 +67,13 @@ impl Body<'_, '_> {
                 let through_reference = self.bare_name(target).is_none();
                 let Typed { expr: target, ty: expected } = self.place(target, Change::Store)?;
                 if through_reference
-                    && matches!((&target.kind, self.infer.resolve_shallow(&expected)), (Kind::Local(_), Type::Slice(_)))
+                    && matches!(
+                        (&target.kind, self.infer.resolve_shallow(&expected)),
+                        (Kind::Local(_) | Kind::Deref(_) | Kind::Subslice(_), Type::Slice(_))
+                    )
                 {
                     let error = Diagnostic::new(target.span, "cannot assign to a whole slice, whose length is unknown");
-                    return Err(error.help("assign one element at a time, in a `for` loop"));
+                    return Err(error.help("write `copy_from_slice`"));
                 }
                 // A local that waits for its type must not be reported as still without a value.
                 if let (Kind::Local(local), Type::Error) = (&target.kind, &ty) {
@@ -90,7 +108,17 @@ impl Body<'_, '_> {
                 _ => {}
             }
         }
-        let Typed { expr: place, ty } = self.expr(written);
+        let place = self.expr(written);
+        self.mutable(place, Some(written), change)
+    }
+
+    /// Requires a checked expression to be a place that may change. `written` is its syntax, if that is at hand.
+    pub fn mutable(&mut self, place: Typed, written: Option<&syn::Expr>, change: Change) -> Checked {
+        let Typed { expr: mut place, ty } = place;
+        self.use_index_mut(&mut place)?;
+        if matches!(root(&place).kind, Kind::Deref(_)) {
+            return Ok(Typed { expr: place, ty });
+        }
         let Some(number) = PlacePath::of(&place).map(|path| path.local).filter(|&local| !self.locals[local].constant)
         else {
             return self.refuse(&ty, |_| {
@@ -98,7 +126,7 @@ impl Body<'_, '_> {
             });
         };
         let local = &self.locals[number];
-        let whole = self.bare_name(written).is_some();
+        let whole = written.is_some_and(|written| self.bare_name(written).is_some());
         let name = &local.name;
         let help = match local.mode {
             BindingMode::RefMut if whole && change != Change::Borrow => {
@@ -108,7 +136,10 @@ impl Body<'_, '_> {
             BindingMode::Ref if !(whole && local.mutable) => {
                 "what is behind a `&` cannot change: copy what you need into a `let mut`".into()
             }
-            BindingMode::Value if !local.mutable => format!("declare it as `mut {name}`"),
+            BindingMode::ValueOrRef if !local.mutable && matches!(written, Some(syn::Expr::Unary(_))) => {
+                "only a `&mut` can be written through, such as an item of `iter_mut()`; build an enum anew".into()
+            }
+            BindingMode::Value | BindingMode::ValueOrRef if !local.mutable => format!("declare it as `mut {name}`"),
             _ => {
                 self.note_assignment(number);
                 return Ok(Typed { expr: place, ty });
@@ -159,12 +190,70 @@ impl Body<'_, '_> {
     pub fn dereference(&mut self, written: &syn::Expr, star: Span) -> Checked {
         let Typed { expr: operand, ty } = self.expr(written);
         let span = star.to(operand.span);
+        if let Type::Mutable(referent) = self.infer.resolve_shallow(&ty) {
+            return Ok(Typed::new(Kind::Deref(Box::new(operand)), span, (*referent).clone()));
+        }
         match self.binding_mode(written) {
             BindingMode::Value => self.refuse(&ty, |ty| {
                 Diagnostic::new(span, format!("type `{ty}` cannot be dereferenced")).help("remove the `*`")
             }),
             _ => Ok(Typed { expr: Expr { span, ..operand }, ty }),
         }
+    }
+
+    /// What a `&mut` refers to. Any other value is left as it is.
+    pub fn dereferenced(&mut self, typed: Typed) -> Typed {
+        let Type::Mutable(referent) = self.infer.resolve_shallow(&typed.ty) else { return typed };
+        let span = typed.expr.span;
+        self.dereferenced(Typed::new(Kind::Deref(Box::new(typed.expr)), span, (*referent).clone()))
+    }
+
+    /// A `&mut` parameter as a value of [`Type::Mutable`]. Any other value is left as it is.
+    pub fn reborrowed(&mut self, typed: Typed) -> Typed {
+        let Typed { expr, ty } = typed;
+        // `*x` is checked to the same expression as `x`, but is written otherwise.
+        let is_bare = |local: usize| *self.text(expr.span) == *self.locals[local].name;
+        match expr.kind {
+            Kind::Local(local) if self.locals[local].mode == BindingMode::RefMut && is_bare(local) => {
+                self.note_assignment(local);
+                let span = expr.span;
+                Typed::new(Kind::Borrow(Box::new(expr)), span, Type::Mutable(ty.into()))
+            }
+            _ => Typed { expr, ty },
+        }
+    }
+
+    /// `&mut place`, as a value.
+    pub fn mutable_reference(&mut self, written: &syn::ExprReference, hint: Option<Type>) -> Checked {
+        let operand = self.hinted(&written.expr, hint);
+        if matches!(self.infer.resolve_shallow(&operand.ty), Type::Function(_) | Type::Error) {
+            return Ok(operand);
+        }
+        let Typed { expr: place, ty } = self.mutable(operand, Some(&written.expr), Change::Borrow)?;
+        let span = self.at(written.and_token.span).to(place.span);
+        Ok(Typed::new(Kind::Borrow(Box::new(place)), span, Type::Mutable(ty.into())))
+    }
+
+    /// The place that is the argument of a `&mut` parameter.
+    pub fn borrowed(&mut self, written: &syn::Expr) -> Checked {
+        if let syn::Expr::Reference(reference) = written
+            && reference.mutability.is_some()
+        {
+            let place = self.value(&reference.expr);
+            return self.mutable(place, Some(&reference.expr), Change::Borrow);
+        }
+        let mode = self.binding_mode(written);
+        let given = self.expr(written);
+        if mode == BindingMode::RefMut || matches!(self.infer.resolve_shallow(&given.ty), Type::Mutable(_)) {
+            let place = self.dereferenced(given);
+            return self.mutable(place, Some(written), Change::Borrow);
+        }
+        let shared = if mode == BindingMode::Ref { "&" } else { "" };
+        self.refuse(&given.ty, |ty| {
+            Diagnostic::new(given.expr.span, "mismatched types")
+                .label(format!("expected `&mut {ty}`, found `{shared}{ty}`"))
+                .help("the helper changes it, so pass it with `&mut`")
+        })
     }
 
     /// Whether an expression is a reference, as far as its spelling shows.
@@ -182,6 +271,11 @@ impl Body<'_, '_> {
                 choice.arms.first().map_or(BindingMode::Value, |arm| self.binding_mode(&arm.body))
             }
             syn::Expr::Call(call) if self.returns_reference(&call.func) => BindingMode::Ref,
+            syn::Expr::MethodCall(_) | syn::Expr::Field(_) | syn::Expr::Try(_) => BindingMode::ValueOrRef,
+            syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => match self.binding_mode(expr) {
+                BindingMode::ValueOrRef => BindingMode::ValueOrRef,
+                _ => BindingMode::Value,
+            },
             _ => {
                 let local = self.bare_name(written).and_then(|(name, _)| self.lookup(&name));
                 local.map_or(BindingMode::Value, |local| self.locals[local].mode)
@@ -197,7 +291,7 @@ impl Body<'_, '_> {
         let Some(Syntax::Function(function)) = item.map(|item| self.checker.items.list[item].syntax) else {
             return false;
         };
-        matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Reference(_)))
+        matches!(&function.signature.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Reference(_)))
     }
 
     /// The name and span of an expression that is only a name.
@@ -258,6 +352,11 @@ impl PlacePath {
                     steps.push(Projection::Element);
                     place = base;
                 }
+                Kind::Subslice(subslice) => {
+                    steps.clear();
+                    steps.push(Projection::Element);
+                    place = &subslice.base;
+                }
                 _ => return None,
             }
         }
@@ -267,6 +366,19 @@ impl PlacePath {
     fn overlaps(&self, other: &PlacePath) -> bool {
         self.local == other.local && self.steps.iter().zip(&other.steps).all(|(a, b)| a == b)
     }
+}
+
+/// What an expression is a field, an element or a subslice of, at any depth.
+fn root(expr: &Expr) -> &Expr {
+    match &expr.kind {
+        Kind::Field(base, _) | Kind::Index(base, _) => root(base),
+        Kind::Subslice(subslice) => root(&subslice.base),
+        _ => expr,
+    }
+}
+
+pub fn is_place(expr: &Expr) -> bool {
+    matches!(root(expr).kind, Kind::Local(_) | Kind::Deref(_))
 }
 
 pub fn assignment(target: Expr, operator: Option<Operator>, value: Expr) -> Typed {

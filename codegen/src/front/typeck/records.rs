@@ -27,7 +27,7 @@ impl Checker<'_> {
     pub(super) fn resolve_borrowed(&mut self, written: &syn::Type, scope: &Scope) -> Type {
         let Some(record) = element_of_vec(written) else { return self.resolve(written, scope) };
         let ty = self.resolve(record, scope);
-        let has_numbers = ty.contains(&|ty| matches!(ty, Type::Scalar(_) | Type::Error));
+        let has_numbers = ty.contains(&|ty| matches!(ty, Type::Scalar(_) | Type::Unknown(_) | Type::Error));
         if has_numbers && !ty.contains(&|ty| matches!(ty, Type::Slice(_) | Type::Vec(_) | Type::Records(_))) {
             return Type::Records(Rc::new(ty));
         }

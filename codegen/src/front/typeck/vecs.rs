@@ -15,6 +15,8 @@ use crate::graph::Compare;
 use crate::hir::{Expr, Kind, Operator, Primitive, Type};
 
 const GIVE_A_LENGTH: &str = "give it its greatest length with `vec![0.0; n]`, and count the elements that are in use";
+/// The methods that would change the length of a `Vec`.
+const RESIZING: [&str; 8] = ["push", "pop", "insert", "remove", "resize", "truncate", "clear", "extend"];
 
 /// What stands between the brackets of `vec!`.
 enum Contents {
@@ -33,6 +35,9 @@ pub fn check_elements(ty: &Type, known: &dyn Fn(&Type) -> Type, span: impl Fn() 
         }
         Type::Vec(element) if holds(element, known, &is_borrowed) => {
             ("a `Vec` cannot hold a slice", "keep where each part starts, as a `usize`")
+        }
+        Type::Vec(element) if holds(element, known, &Type::is_object) => {
+            ("a `Vec` cannot hold a closure, an iterator or a `&mut`", "keep the numbers that it is made from")
         }
         Type::Vec(element) if !is_vec(&known(element)) && holds(element, known, &is_vec) => {
             ("the elements of a `Vec` cannot have a `Vec` as a field", "use a `Vec` for each field")
@@ -77,11 +82,16 @@ impl Body<'_, '_> {
                 Err(Diagnostic::new(span, "a local `Vec` cannot grow, so it cannot start empty").help(GIVE_A_LENGTH))
             }
             Contents::Listed(elements) => {
-                let Typed { expr: array, ty } = self.array(&elements, span)?;
+                let Typed { expr: array, ty } = self.array(&elements, span, None)?;
                 let Type::Array(element, _) = ty else { return Ok(Typed { expr: array, ty }) };
                 self.compound(Kind::Primitive(Primitive::ToVec, vec![array]), Type::Vec(element), span)
             }
         }
+    }
+
+    /// Whether a method of an array, a slice or a `Vec` is for [`Body::sequence_method`].
+    pub(super) fn is_sequence_method(name: &str) -> bool {
+        matches!(name, "len" | "is_empty" | "to_vec") || RESIZING.contains(&name)
     }
 
     /// A method of an array, a slice or a `Vec` of `element`.
@@ -105,7 +115,7 @@ impl Body<'_, '_> {
             "to_vec" => {
                 self.compound(Kind::Primitive(Primitive::ToVec, vec![receiver.expr]), Type::Vec(element), span)?
             }
-            "push" | "pop" | "insert" | "remove" | "resize" | "truncate" | "clear" | "extend" if is_vec => {
+            name if is_vec && RESIZING.contains(&name) => {
                 let title = format!("`{}` cannot change the length of a local `Vec`", call.name);
                 return Err(Diagnostic::new(call.name_span, title).help(GIVE_A_LENGTH));
             }

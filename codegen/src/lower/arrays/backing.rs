@@ -10,7 +10,7 @@
 use std::rc::Rc;
 
 use super::Arrays;
-use super::vecs::Shape;
+use super::vecs::{Shape, UnwrittenVec};
 use crate::base::number::Scalar;
 use crate::graph::{Access, Compare, Id, Role, Size, Write};
 use crate::hir::{Expr, Kind, Type};
@@ -201,6 +201,11 @@ impl Lowering<'_> {
             Value::Stored(stored) if stored.view.is_none() || matches!(expr.kind, Kind::Index(..)) => stored,
             Value::List(parts) => {
                 return parts.iter().map(|part| self.view(part, expr)).collect::<Flow<_>>().map(Value::list);
+            }
+            Value::Unwritten(vec) => {
+                let UnwrittenVec::Part { source, window } = &**vec else { return Ok(value.clone()) };
+                let part = UnwrittenVec::Part { source: self.view(source, expr)?, window: *window };
+                return Ok(Value::Unwritten(Rc::new(part)));
             }
             _ => return Ok(value.clone()),
         };

@@ -16,7 +16,7 @@ mod vecs;
 use rustc_hash::FxHashSet;
 
 use super::boundary::Layout;
-use crate::hir::{Expr, For, Type};
+use crate::hir::{Expr, Type};
 pub use backing::Stored;
 use backing::ViewRead;
 pub use element_loops::LoopStart;
@@ -47,10 +47,10 @@ pub struct Arrays {
 pub struct Exceptions {
     /// The expressions that must give a copy of a long array, because a view of it is read when it is stale.
     copying: FxHashSet<*const Expr>,
-    /// Each loop that changes the length of a `Vec`, with the local that holds it.
-    resizing: FxHashSet<(*const For, usize)>,
-    /// The loops whose checks of indices cannot be made before them.
-    pub checked_inside: FxHashSet<*const For>,
+    /// The body of each loop that changes the length of a `Vec`, with the local that holds it.
+    resizing: FxHashSet<(*const Expr, usize)>,
+    /// The bodies of the loops whose checks of indices cannot be made before them.
+    pub checked_inside: FxHashSet<*const Expr>,
 }
 
 impl Arrays {

@@ -5,13 +5,13 @@
 //! assumes that the shape stays, and is done again for a loop in which it does not.
 
 use crate::graph::{Carry, Graph, Id, Op};
-use crate::hir::For;
 use crate::lower::Lowering;
+use crate::lower::loops::Repetition;
 use crate::lower::value::Value;
 
 impl Lowering<'_> {
     /// At the start of a loop's body, gives its `Vec`s the shapes that they had before the loop.
-    pub fn assume_lengths_stay(&mut self, written: &For) {
+    pub fn assume_lengths_stay(&mut self, written: &Repetition) {
         self.map_assumed_shapes(written, |graph, id| match graph.node(id).op {
             Op::Carried(carry) => Some(graph.carries[carry as usize].init),
             _ => Some(id),
@@ -19,7 +19,7 @@ impl Lowering<'_> {
     }
 
     /// After the loop, does the same where the assumption held, and notes an exception where it did not.
-    pub fn confirm_lengths_stayed(&mut self, written: &For) {
+    pub fn confirm_lengths_stayed(&mut self, written: &Repetition) {
         self.map_assumed_shapes(written, |graph, id| match graph.node(id).op {
             Op::Final(carry) => {
                 let Carry { init, next, .. } = graph.carries[carry as usize];
@@ -30,9 +30,9 @@ impl Lowering<'_> {
     }
 
     /// Replaces each node in the shapes that are assumed to stay. `None` says that one did not.
-    fn map_assumed_shapes(&mut self, written: &For, replace: impl Fn(&Graph, Id) -> Option<Id>) {
-        for &local in &written.assigned {
-            let key = (std::ptr::from_ref(written), local);
+    fn map_assumed_shapes(&mut self, written: &Repetition, replace: impl Fn(&Graph, Id) -> Option<Id>) {
+        for &local in &written.changed {
+            let key = (std::ptr::from_ref(written.body), local);
             let Some(value) = &mut self.frame.locals[local] else { continue };
             if self.arrays.exceptions.resizing.contains(&key) {
                 continue;

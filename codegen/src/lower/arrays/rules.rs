@@ -65,13 +65,8 @@ impl<'m> Lowering<'m> {
 
     /// Whether a value holds a table that is differentiated by. Its numbers are not among the value's leaves.
     pub fn has_active_table(&self, value: &Value) -> bool {
-        match value {
-            Value::List(parts) => parts.iter().any(|part| self.has_active_table(part)),
-            Value::Table(table) => {
-                table.entry.owners().into_iter().any(|field| self.graph.active_arguments.contains(&(field as u32)))
-            }
-            _ => false,
-        }
+        let mut fields = value.tables().into_iter().flat_map(|table| table.entry.owners());
+        fields.any(|field| self.graph.active_arguments.contains(&(field as u32)))
     }
 
     /// Marks a part of the result, of type `ty`. `partials` has the same part of each parameter's rule.

@@ -75,7 +75,7 @@ impl Threshold {
 
     /// The layout of a type, if it is a long array.
     pub fn long_layout(self, ty: &Type) -> Option<Layout> {
-        let is_unsized = |ty: &Type| matches!(ty, Type::Slice(_) | Type::Records(_));
+        let is_unsized = |ty: &Type| matches!(ty, Type::Slice(_) | Type::Records(_)) || ty.is_object();
         if !matches!(ty, Type::Array(..)) || ty.contains(&is_unsized) {
             return None;
         }

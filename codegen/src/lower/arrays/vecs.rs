@@ -18,8 +18,8 @@ use crate::base::signature::ArgumentKind;
 use crate::graph::{Binary, Compare, Id};
 use crate::hir::Type;
 use crate::lower::boundary::{self, Layout};
-use crate::lower::value::{LongLists, Value};
-use crate::lower::{Flow, Lowering};
+use crate::lower::value::{LongLists, Value, Window};
+use crate::lower::{Flow, Lowering, Stop};
 
 /// The `Vec`s that have memory, in one attempt at lowering.
 #[derive(Default)]
@@ -57,6 +57,11 @@ pub enum UnwrittenVec {
     },
     /// Of a table or an array.
     CopyOf(Value),
+    /// A subslice of an array, a table or a `Vec`.
+    Part {
+        source: Value,
+        window: Window,
+    },
 }
 
 /// Whether the rows that compute an element use it.
@@ -114,6 +119,7 @@ impl Lowering<'_> {
                 }
                 UnwrittenVec::Filled { length, .. } => vec![*length],
                 UnwrittenVec::CopyOf(source) => self.lengths(source),
+                UnwrittenVec::Part { source, window } => [&[window.length], &self.lengths(source)[1..]].concat(),
             },
             Value::Either(condition, sides) if value.is_vec() => {
                 let [a, b] = sides.each_ref().map(|side| self.lengths(side));
@@ -255,6 +261,10 @@ impl Lowering<'_> {
             Value::Unwritten(vec) => match &**vec {
                 UnwrittenVec::Filled { element, .. } => Ok(element.clone()),
                 UnwrittenVec::CopyOf(source) => self.vec_element(source, index, wanted),
+                UnwrittenVec::Part { source, window } => {
+                    let index = self.graph.binary(Binary::Add, window.start, index);
+                    self.vec_element(source, index, wanted)
+                }
             },
             Value::Either(condition, sides) if value.is_vec() => {
                 self.spend(1)?;
@@ -263,6 +273,8 @@ impl Lowering<'_> {
                 self.select(*condition, &a?, &b?, LongLists::Defer)
             }
             Value::Table(_) => self.pick(value, index),
+            // An empty array has no element, so no row that asks for one gets here.
+            _ if value.len() == 0 => Err(Stop::Returned),
             _ if self.is_always_below(index, value.len()) => self.pick(value, index),
             _ => {
                 let length = self.graph.constant(value.len());

@@ -1,0 +1,45 @@
+//! Closures. One holds the values that it has captured, and a call of it is expanded like any other.
+//!
+//! A copy serves for a capture by `&`, because Rust lets nothing change the variable while the closure is in use.
+
+use super::value::{ObjectKind, Value};
+use super::{Flow, Lowering};
+use crate::base::diagnostic::Span;
+use crate::hir::{Expr, Role};
+
+impl<'m> Lowering<'m> {
+    /// Makes the closure with this number in the current function.
+    pub(super) fn closure(&mut self, closure: usize, captures: &'m [Expr]) -> Flow {
+        let captured = captures.iter().map(|capture| self.expr(capture)).collect::<Flow<_>>()?;
+        Ok(Value::object(ObjectKind::Closure { function: self.frame.function.number, closure }, captured))
+    }
+
+    /// Calls a closure. A helper's name that is used as a value is a closure too.
+    pub(super) fn apply(&mut self, closure: &Value, arguments: &[Value], span: Span) -> Flow {
+        let Value::Object(object) = closure else { unreachable!("the checker found a closure here") };
+        let ObjectKind::Closure { function, closure: number } = object.kind else {
+            unreachable!("the checker found a closure here")
+        };
+        let function = &self.module.functions[function];
+        let code = &function.closures[number];
+        let given = [arguments, &object.parts].concat();
+        let returned = self.in_new_frame(function, &given, |this| {
+            for (capture, value) in code.captures.iter().zip(&object.parts) {
+                if capture.is_changed {
+                    this.frame.aliases.insert(capture.local, value.clone());
+                } else {
+                    this.frame.locals[capture.local] = Some(value.clone());
+                }
+            }
+            for (pattern, argument) in code.params.iter().zip(arguments) {
+                this.bind(pattern, Some(argument))?;
+            }
+            this.expr(&code.body)
+        });
+        match function.role {
+            Role::Standard => returned.map_err(|stop| stop.moved_out_of(function, span)),
+            _ => returned,
+        }
+        .map(|returned| returned.value)
+    }
+}

@@ -1,0 +1,41 @@
+//! Where the user wrote the things that warnings are about.
+
+use super::Lowering;
+use crate::base::diagnostic::Span;
+use crate::graph::Id;
+use crate::hir::Role;
+
+/// What the user's own code has given rise to. The math library adds nothing here.
+#[derive(Default)]
+pub struct Origins {
+    pub loops: Vec<LoopOrigin>,
+    /// Each `==` or `!=` between floats, with the node that compares them.
+    pub equalities: Vec<(Id, Span)>,
+}
+
+/// One loop, once calls are expanded.
+#[allow(dead_code, reason = "the warnings about derivatives will read it")]
+pub struct LoopOrigin {
+    pub span: Span,
+    /// Its number in the graph; `None` if it is unrolled.
+    pub number: Option<u32>,
+    /// The conditions under which a row leaves it by `break` or `return`. In a kept loop they belong to its body.
+    pub exits: Vec<Id>,
+}
+
+impl Lowering<'_> {
+    /// Notes a loop whose body has just been lowered. Its exits are those from position `first_exit` on.
+    pub(super) fn note_loop(&mut self, span: Span, number: Option<u32>, first_exit: usize) {
+        if self.frame.function.role == Role::User {
+            let exits = self.frame.exits[first_exit..].iter().map(|exit| exit.condition).collect();
+            self.origins.loops.push(LoopOrigin { span, number, exits });
+        }
+    }
+
+    /// Notes `==` or `!=`, of which `operand` is one side.
+    pub(super) fn note_equality(&mut self, comparison: Id, operand: Id, span: Span) {
+        if self.frame.function.role == Role::User && self.graph.ty(operand).is_float() {
+            self.origins.equalities.push((comparison, span));
+        }
+    }
+}

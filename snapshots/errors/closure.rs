@@ -1,5 +1,0 @@
-#[row]
-pub fn f(x: f64) -> f64 {
-    let square = |t: f64| t * t;
-    square(x)
-}

@@ -1,6 +1,0 @@
-#[row]
-pub fn f(x: f64) -> f64 {
-    loop {
-        return x;
-    }
-}

@@ -1,4 +1,0 @@
-#[row]
-pub fn f(x: [f64; 3]) -> f64 {
-    x.iter().sum()
-}
