@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::Bound;
+use super::host::prefetch;
 use super::walk::{self, Walk};
 
 /// With fewer columns than this, each is copied on its own.
@@ -12,6 +13,9 @@ const MANY_COLUMNS: usize = 8;
 
 /// The rows that are copied together across the columns. In a buffer of `f64` they are one cache line.
 const BLOCK_ROWS: usize = 8;
+
+/// How many rows ahead a row-major array is prefetched. A processor cannot foresee reads that go down a block of rows.
+const PREFETCHED_ROWS: usize = 2 * BLOCK_ROWS;
 
 /// Columns that are each contiguous, and evenly spaced.
 #[derive(Clone, Copy)]
@@ -176,9 +180,12 @@ unsafe fn copy_matrix(size: usize, from: Strided, to: Strided, rows: usize, colu
 ///
 /// As for [`copy_matrix`], and `T` must have the size of an element.
 unsafe fn copy_blocks<T: Copy>(from: Strided, to: Strided, rows: usize, columns: usize) {
+    let array = if to.down == size_of::<T>() as isize { from } else { to };
     let whole_rows = rows - rows % BLOCK_ROWS;
     for first in (0..whole_rows).step_by(BLOCK_ROWS) {
         for column in 0..columns {
+            // One column of a block is as many elements as this passes over.
+            prefetch(array.at(first + PREFETCHED_ROWS, column * BLOCK_ROWS));
             // SAFETY: these elements are in both matrices.
             unsafe {
                 let block: [T; BLOCK_ROWS] = std::array::from_fn(|row| from.at::<T>(first + row, column).read());

@@ -44,6 +44,17 @@ pub(crate) fn cache_friendly_pitch(bytes: usize) -> usize {
     (bytes.div_ceil(CACHE_LINE) | 1) * CACHE_LINE
 }
 
+/// Asks for the cache line at an address to be brought near.
+#[inline(always)]
+#[allow(unused_variables, reason = "Rust can ask for this only on x86")]
+pub(crate) fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch reads nothing, and any address will do.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+}
+
 /// Makes an ndarray with this layout. The first of `elements` must be the lowest that the layout reaches.
 pub(crate) fn assemble<T>(layout: &Layout, elements: Vec<T>) -> Result<ArrayD<T>, Error> {
     let array = match layout.len() {

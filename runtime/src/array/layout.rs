@@ -213,6 +213,20 @@ impl Layout {
     }
 }
 
+/// Whether two shapes are the same.
+///
+/// `==` would call `memcmp`. Given an empty slice, that reads through its dangling address with every byte masked off,
+/// which takes some processors as long as all the rest of a small call.
+pub(crate) fn same_shape(a: &[usize], b: &[usize]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+}
+
+/// What comes before `dims` in a shape that ends with them.
+pub(crate) fn before_dims<'a>(shape: &'a [usize], dims: &[usize]) -> Option<&'a [usize]> {
+    let (batch, own) = shape.split_at(shape.len().checked_sub(dims.len())?);
+    same_shape(own, dims).then_some(batch)
+}
+
 /// The elements in a shape. As in ndarray, its non-zero extents must have a product that fits an `isize`.
 pub(crate) fn element_count(shape: &[usize]) -> Result<usize, Error> {
     let times = |product: isize, &extent: &usize| product.checked_mul(extent.max(1).try_into().ok()?);

@@ -18,20 +18,25 @@ type Block = Vec<u64>;
 
 thread_local! {
     // Taken and put back, not borrowed: a rayon worker that waits within one call may start another.
-    static OWN: [Cell<Block>; 2] = const { [Cell::new(Vec::new()), Cell::new(Vec::new())] };
+    static OWN: [Cell<Block>; USES] = const { [const { Cell::new(Vec::new()) }; USES] };
 }
 
 /// The large blocks that are not in use, the least recently used first.
 static POOL: Mutex<Vec<Block>> = Mutex::new(Vec::new());
 
 /// What a block is for. A thread keeps one small block for each use.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Use {
     Buffers,
     Scratch,
+    PartialResults,
+    ScatteredSums,
 }
 
+const USES: usize = Use::ScatteredSums as usize + 1;
+
 /// Bytes that start at a cache line. They are initialised, but may hold anything.
+#[derive(Debug)]
 pub(crate) struct WorkMemory {
     block: Block,
     purpose: Use,
@@ -55,6 +60,18 @@ impl WorkMemory {
             false => take_from_pool(words),
         };
         Ok(Self { block: kept.map_or_else(|| zeroed(words), Ok)?, purpose })
+    }
+
+    /// The bytes that it holds on to.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.block[..])
+    }
+
+    /// Its start as so many words. It panics if it was not asked to hold them.
+    pub fn words(&mut self, words: usize) -> &mut [u64] {
+        let skipped =
+            if words == 0 { 0 } else { (self.address().addr() - self.block.as_ptr().addr()) / size_of::<u64>() };
+        &mut self.block[skipped..][..words]
     }
 
     pub fn address(&mut self) -> *mut u8 {

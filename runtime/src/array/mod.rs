@@ -20,7 +20,7 @@ pub use element::Element;
 pub(crate) use element::Sealed;
 pub use input::{Input, Output, view, view_mut};
 pub use layout::Shape;
-pub(crate) use layout::{Layout, element_count};
+pub(crate) use layout::{Layout, before_dims, element_count, same_shape};
 pub use sparsity::Sparsity;
 pub(crate) use view::{Residence, Stream};
 pub use view::{View, ViewMut};

@@ -123,6 +123,7 @@ impl Walk {
     /// # Safety
     ///
     /// Those rows must be writable by this thread alone, `packed` must hold them, and both must be aligned and apart.
+    #[cfg(feature = "cuda")]
     pub unsafe fn scatter(&self, packed: *const u8, column: *mut u8, rows: Range<usize>) {
         self.for_each_run(rows, |run| {
             // SAFETY: each run lies within `rows`, for which the caller vouches.

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use crate::array::host::zeroed;
+use crate::array::memory::{Use, WorkMemory};
 use crate::base::Error;
 use crate::base::threads::{self, Tasks};
 use crate::kernel::Failure;
@@ -20,7 +20,6 @@ pub(super) const KEPT_BYTES: usize = 64 << 20;
 thread_local! {
     // Taken and put back, not borrowed: a rayon worker that waits within one call may start another.
     static TREE: Cell<Tree> = Cell::default();
-    static SUBTREES: Cell<Vec<u64>> = Cell::default();
 }
 
 /// The threads that are worth using, up to `most`, for work that takes one core so many nanoseconds.
@@ -86,27 +85,22 @@ impl Subtrees {
         finish: impl FnOnce(&[u64]) -> Result<R, Error>,
     ) -> Result<R, Error> {
         let words = partial.words();
-        let mut memory = SUBTREES.try_with(Cell::take).unwrap_or_default();
-        if memory.len() < count.saturating_mul(words) {
-            memory = zeroed(count.saturating_mul(words))?;
-        }
+        let bytes = count.saturating_mul(words).saturating_mul(size_of::<u64>());
+        let mut memory = WorkMemory::new(Use::PartialResults, bytes)?;
+        let memory = memory.words(count * words);
         if count > 0 {
             fill(&Subtrees { start: memory.as_mut_ptr().expose_provenance(), words })?;
         }
-        let result = with_tree(|tree| {
-            if count == 1 {
-                return finish(&memory[..words]);
-            }
+        if count == 1 {
+            return finish(memory);
+        }
+        with_tree(|tree| {
             for subtree in 0..count {
                 tree.next(partial)?.copy_from_slice(&memory[subtree * words..][..words]);
                 tree.push(partial, 0);
             }
             finish(tree.finish(partial)?)
-        });
-        if size_of_val(&memory[..]) <= KEPT_BYTES {
-            let _ = SUBTREES.try_with(|cell| cell.set(memory));
-        }
-        result
+        })
     }
 
     /// Where one subtree's partial result goes. Threads must write different parts of it, if they share one.

@@ -22,6 +22,9 @@ const MAX_BUFFERED_ROWS: usize = 2048;
 /// Columns that are no longer than this lie side by side in their buffer, without padding.
 const SHORT_COLUMN_BYTES: usize = 2 * CACHE_LINE;
 
+/// So do those of a reduced output with no more rows than this, which lets them all be folded as one.
+const FLAT_ROWS: usize = 64;
+
 /// The axis of a block's rows, counting its last axis as 0.
 const ROW_AXIS: usize = 1;
 
@@ -99,7 +102,7 @@ pub(super) fn row_bytes(job: &Job<'_>) -> usize {
 pub(super) fn buffered_rows(job: &Job<'_>, lanes: usize) -> usize {
     let rows = (BUFFERED_BYTES / row_bytes(job).max(1)).clamp(1, MAX_BUFFERED_ROWS);
     // A reduction takes a power of two at a time, and is fastest if short columns then have nothing between them.
-    let rows = if rows * size_of::<u64>() < 2 * SHORT_COLUMN_BYTES { 1 << rows.ilog2() } else { rows };
+    let rows = if rows < 2 * FLAT_ROWS { 1 << rows.ilog2() } else { rows };
     rows.next_multiple_of(lanes)
 }
 
@@ -159,7 +162,8 @@ impl Presented {
             _ => buffered_rows,
         };
         let bytes = rows * self.walk.size;
-        if bytes <= SHORT_COLUMN_BYTES { bytes } else { cache_friendly_pitch(bytes) }
+        let is_flat = bytes <= SHORT_COLUMN_BYTES || (self.role == Role::Unstored && rows <= FLAT_ROWS);
+        if is_flat { bytes } else { cache_friendly_pitch(bytes) }
     }
 
     /// The bytes from the start of its buffer to the start of the next. It saturates.

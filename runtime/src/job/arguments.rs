@@ -3,7 +3,7 @@
 use rowjet_abi::{Access, Axes, LengthSource};
 
 use super::Surveyed;
-use crate::array::{Bound, Shape, View};
+use crate::array::{Bound, Shape, View, before_dims, same_shape};
 use crate::base::Error;
 use crate::kernel::{Kernel, Operand};
 
@@ -76,7 +76,7 @@ impl<'a> Arguments<'a> {
     fn validate_input(&self, operand: &Operand, view: &'a View<'a>) -> Result<Bound<'a>, Error> {
         let kernel = self.kernel.name;
         let argument = operand.name;
-        if !view.shape().ends_with(operand.dims) {
+        if before_dims(view.shape(), operand.dims).is_none() {
             return Err(Error::InputShape { kernel, argument, shape: view.shape().to_vec(), dims: operand.dims });
         }
         if operand.access == Access::Slice && view.shape().is_empty() {
@@ -161,7 +161,7 @@ pub(crate) fn validate_table(kernel: &Kernel, operand: &Operand, view: &View<'_>
     if operand.axes == Axes::Columns && entry_shape != Some(&[columns]) {
         return Err(Error::GatherShape { kernel, table, shape: view.shape().to_vec(), columns });
     }
-    if operand.axes != Axes::Columns && entry_shape != Some(operand.dims) {
+    if operand.axes != Axes::Columns && !entry_shape.is_some_and(|shape| same_shape(shape, operand.dims)) {
         return Err(Error::TableShape { kernel, table, shape: view.shape().to_vec(), dims: operand.dims });
     }
     if view.is_resident() && !view.layout.is_row_major() {

@@ -8,7 +8,7 @@ pub(crate) use survey::{Forecast, GREATEST_COST, Surveyed};
 
 use rowjet_abi::Operand;
 
-use crate::array::{Batch, Bound, ViewMut};
+use crate::array::{Batch, Bound, ViewMut, before_dims, same_shape};
 use crate::base::{CpuPath, Error};
 use crate::kernel::{Kernel, Needs};
 use crate::reduce::{Partial, Reduce};
@@ -27,6 +27,8 @@ pub(crate) struct Job<'a> {
     pub expected_needs: Needs,
     /// One for each of the kernel's outputs, or none when counting.
     outputs: &'a [ViewMut<'a>],
+    /// How many of those outputs are not stored.
+    unstored: usize,
     /// The kernel's outputs with their dimensions filled in. It is empty if they are all known before the call.
     resolved: Vec<Operand<'a>>,
 }
@@ -66,11 +68,12 @@ impl<'a> Job<'a> {
             return Err(Error::SummedOutput { kernel: kernel.name, output: summed.name });
         }
         validate_outputs(arguments, work, outputs)?;
-        let stored = bind(kernel, outputs).skip(unstored(kernel, work));
+        let unstored = unstored(kernel, work);
+        let stored = bind(kernel, outputs).skip(unstored);
         let batch = Batch::new(&arguments.shape, arguments.bound_inputs().chain(stored))?;
         let resolved = resolve(kernel, outputs);
         let Forecast { cost, needs: expected_needs } = Forecast::new(kernel, uniforms, arguments, batch.rows);
-        Ok(Self { kernel, arguments, uniforms, batch, work, cost, expected_needs, outputs, resolved })
+        Ok(Self { kernel, arguments, uniforms, batch, work, cost, expected_needs, outputs, unstored, resolved })
     }
 
     pub fn is_counting(&self) -> bool {
@@ -81,7 +84,7 @@ impl<'a> Job<'a> {
     pub fn reduce(&self) -> Option<Reduce> {
         match self.work {
             Work::Reduce(reduce) => Some(reduce),
-            Work::Store if !self.kernel.signature.summed().is_empty() => Some(Reduce::SUM),
+            Work::Store if self.unstored > 0 => Some(Reduce::SUM),
             Work::Store | Work::Count => None,
         }
     }
@@ -115,7 +118,7 @@ impl<'a> Job<'a> {
 
     /// The [`outputs`](Self::outputs) that are counted or reduced. They come before those that are stored.
     pub fn unstored(&self) -> &[Operand<'a>] {
-        &self.outputs()[..unstored(self.kernel, self.work)]
+        &self.outputs()[..self.unstored]
     }
 
     /// Where the reduced outputs go.
@@ -182,7 +185,7 @@ fn validate_outputs(arguments: &Arguments<'_>, work: Work, outputs: &[ViewMut<'_
             Work::Store | Work::Count => &[],
         };
         let dims = arguments.output_dims(operand);
-        if output.0.shape().strip_suffix(&dims[..]) != Some(batch) {
+        if !before_dims(output.0.shape(), &dims).is_some_and(|own| same_shape(own, batch)) {
             return Err(Error::OutputShape {
                 kernel: kernel.name,
                 output: operand.name,

@@ -27,7 +27,7 @@ impl Capacities {
     pub fn first(kernel: &'static Kernel, expected: &[usize], limit: usize) -> Result<Self, Error> {
         let extents = kernel.signature.extents.len();
         let least = Self { kernel, limit, entries: Needs::from_elem(STEP, extents) }.within_limit()?;
-        if expected.len() != extents {
+        if extents == 0 || expected.len() != extents {
             return Ok(least);
         }
         Ok(least.holding(expected.iter().copied()).within_limit().unwrap_or(least))

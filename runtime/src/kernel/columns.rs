@@ -96,7 +96,7 @@ impl<T: Copy, const N: usize> Slices<'_, T, N> {
     }
 }
 
-/// A streamed output of `N` consecutive rows, as a column for each of its numbers.
+/// A streamed or wide output of `N` consecutive rows, as a column for each of its numbers.
 #[derive(Debug)]
 pub struct Emitted<'a, T, const N: usize> {
     first: *mut T,

@@ -1,5 +1,6 @@
-//! A row that failed a check, and how threads agree on the lowest such row.
+//! A row that failed a check, and the word in which a GPU reports the lowest such row.
 
+#[cfg(feature = "cuda")]
 use rowjet_abi::CHECK_BITS;
 
 use super::Kernel;
@@ -19,9 +20,11 @@ pub struct Refusal {
 
 impl Refusal {
     /// The status word while no row has been refused.
+    #[cfg(feature = "cuda")]
     pub(crate) const NONE: u64 = u64::MAX;
 
     /// From a status word. The least of several words is that of the lowest row.
+    #[cfg(feature = "cuda")]
     pub(crate) fn from_word(word: u64) -> Option<Self> {
         let row = (word >> CHECK_BITS) as usize;
         let check = (word % (1 << CHECK_BITS)) as u32;
@@ -36,6 +39,7 @@ impl Refusal {
 
 impl Kernel {
     /// The error for a status word whose rows count from `first_row`, if it holds a refusal.
+    #[cfg(feature = "cuda")]
     pub(crate) fn check_status(&self, word: u64, first_row: usize) -> Result<(), Error> {
         match Refusal::from_word(word) {
             Some(refusal) => Err(self.refused(Refusal { row: first_row + refusal.row, ..refusal })),

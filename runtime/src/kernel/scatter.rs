@@ -51,8 +51,10 @@ impl<'a, const N: usize> Tile<'a, N> {
     /// Hands on the logs of an output.
     #[inline(always)]
     pub fn commit<T>(&self, output: usize, scatters: &Scatters<'_, T, N>) {
-        let logs: [_; N] =
-            std::array::from_fn(|lane| &scatters.entries[lane * scatters.capacity..][..scatters.lens[lane]]);
+        let mut logs = [&[][..]; N];
+        for (lane, log) in logs.iter_mut().enumerate() {
+            *log = &scatters.entries[lane * scatters.capacity..][..scatters.lens[lane]];
+        }
         self.rows.sink.expect("a call of a kernel that scatters has a sink").add(output, self.first, &logs);
     }
 }
@@ -63,8 +65,11 @@ impl<T: Copy, const N: usize> Scatters<'_, T, N> {
     pub fn add(&mut self, lane: usize, position: usize, number: T) {
         let len = self.lens[lane];
         if len < self.capacity {
-            // SAFETY: `Tile::scatters` was promised that `T` is a number.
-            self.entries[lane * self.capacity + len] = Scattered { position, bits: unsafe { bits(&number) } };
+            // SAFETY: the lane exists and its log has room, and `Tile::scatters` was promised that `T` is a number.
+            unsafe {
+                *self.entries.get_unchecked_mut(lane * self.capacity + len) =
+                    Scattered { position, bits: bits(&number) };
+            }
             self.lens[lane] = len + 1;
         }
     }

@@ -149,6 +149,14 @@ impl<'a, const N: usize> Tile<'a, N> {
         unsafe { Emitted::new(self.lanes_of(array), array) }
     }
 
+    /// The same for an output of `COUNT` numbers, against which the compiler can then check constant positions.
+    #[inline(always)]
+    pub unsafe fn wide_output<T: Copy, const COUNT: usize>(&self, output: usize) -> Emitted<'a, T, N> {
+        let array = CpuArray { columns: COUNT, ..self.rows.outputs[output] };
+        // SAFETY: as for `emitted`.
+        unsafe { Emitted::new(self.lanes_of(&array), &array) }
+    }
+
     /// Writes every column of an output.
     #[inline(always)]
     pub unsafe fn store<T: Copy + Default>(&self, output: usize, columns: &[[T; N]]) {

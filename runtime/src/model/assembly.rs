@@ -84,10 +84,6 @@ impl<'a> Assembly<'a> {
     /// An argument that varies by row, whose numbers are these variables.
     pub fn bound(mut self, variables: &'static [usize], bindings: impl IntoIterator<Item = Binding<'a>>) -> Self {
         self.next_input(ElementType::F64, Some(variables.len()));
-        // The CPU gives the kernel an argument's variables as evenly spaced columns.
-        if !variables.is_sorted_by(|earlier, later| earlier + 1 == *later) {
-            self.error.get_or_insert(self.model.program.orders[0].kernel.mismatch());
-        }
         for (&variable, binding) in variables.iter().zip(bindings) {
             match self.variable(self.model.program.variables[variable], binding) {
                 Ok(bound) => self.model.variables[variable] = bound,

@@ -6,6 +6,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use rowjet_abi::ElementType;
 
 use super::Op;
+use super::eights::{self, EIGHT, SumNeighbours};
 use crate::array::{Buffer, walk};
 use crate::base::CpuPath;
 use crate::kernel::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
@@ -22,12 +23,17 @@ pub(crate) struct Fold {
     accumulate: unsafe fn(into: *mut u8, values: *const u8, rows: usize, width: usize),
     collapse: unsafe fn(values: *mut u8, spare: *mut u8, rows: usize, width: usize) -> *const u8,
     collapse_columns: unsafe fn(values: Buffer, spare: *mut u8, rows: usize, columns: usize) -> *const u8,
+    /// A faster start to that, for a sum of `f64`.
+    sum_neighbours: Option<SumNeighbours>,
 }
 
 impl Fold {
     /// The processor must have `path`.
     pub fn new(ty: ElementType, op: Op, path: CpuPath) -> Self {
         match ty {
+            ElementType::F64 if op == Op::Sum => {
+                Self { sum_neighbours: eights::sum_neighbours(path), ..Self::of::<Sum<f64>>(path) }
+            }
             ElementType::F64 => Self::of_kind::<f64>(op, path),
             ElementType::F32 => Self::of_kind::<f32>(op, path),
             ElementType::F16 => Self::of_kind::<F16>(op, path),
@@ -78,8 +84,28 @@ impl Fold {
     ///
     /// There must be a row and a column, and each column must have room for the next power of two of rows. The memory
     /// must be aligned and initialised, and `spare` must be as large as `values` and apart from it.
-    pub unsafe fn collapse_columns(self, values: Buffer, spare: *mut u8, rows: usize, columns: usize) -> *const u8 {
-        // SAFETY: as the caller promises.
+    pub unsafe fn collapse_columns(
+        self,
+        mut values: Buffer,
+        mut spare: *mut u8,
+        mut rows: usize,
+        columns: usize,
+    ) -> *const u8 {
+        while let Some(sum_neighbours) = self.sum_neighbours.filter(|_| rows >= EIGHT && rows.is_power_of_two()) {
+            // Columns that follow each other without a gap are taken as one.
+            let (runs, run) = if values.pitch == rows * self.size { (1, columns * rows) } else { (columns, rows) };
+            for number in 0..runs {
+                // SAFETY: these are that run's values, and its own part of the spare memory. `new` was promised the path.
+                unsafe {
+                    let sums = from_raw_parts_mut(spare.cast::<f64>().add(number * run / EIGHT), run / EIGHT);
+                    sum_neighbours(from_raw_parts(values.column(number).cast(), run), sums);
+                }
+            }
+            rows /= EIGHT;
+            let sums = Buffer { address: spare, pitch: rows * self.size };
+            spare = std::mem::replace(&mut values, sums).address;
+        }
+        // SAFETY: as the caller promises, and then by the rounds above.
         unsafe { (self.collapse_columns)(values, spare, rows, columns) }
     }
 
@@ -102,6 +128,7 @@ impl Fold {
                 accumulate: accumulate_avx2::<C>,
                 collapse: collapse_avx2::<C>,
                 collapse_columns: collapse_columns_avx2::<C>,
+                sum_neighbours: None,
             },
             _ => Self {
                 size,
@@ -109,6 +136,7 @@ impl Fold {
                 accumulate: accumulate::<C>,
                 collapse: collapse::<C>,
                 collapse_columns: collapse_columns::<C>,
+                sum_neighbours: None,
             },
         }
     }

@@ -1,5 +1,6 @@
 //! Reductions: what can be asked for, and the parts of the fixed tree that every device shares.
 
+mod eights;
 mod fold;
 mod merge;
 mod partial;

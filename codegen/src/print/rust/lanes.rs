@@ -3,14 +3,16 @@
 use crate::base::number::Scalar;
 use crate::base::signature::{Access, Axes};
 use crate::graph::{Binary, Op};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Output};
 use crate::schedule::{Schedule, Step, Varying};
 
 /// The rows in a tile of vector code. The runtime has the same number.
 const VECTOR_LANES: usize = 8;
 const CACHE_LINE: usize = 64;
-/// A tile's results wait on the stack until it is done.
+/// The most that a tile's results may take on the stack.
 const MOST_TILE_BYTES: usize = 64 << 10;
+/// The most results of a row that is not rolled into loops, for it to be worth compiling as vector code too.
+const MOST_UNROLLED_OUTPUTS: usize = 1024;
 
 /// The most columns, and the greatest cost, of a row in a plain loop. LLVM stops vectorising at about 30 outputs.
 const MOST_PLAIN_OUTPUTS: usize = 16;
@@ -41,7 +43,7 @@ pub enum Lanes {
 
 impl Lanes {
     pub fn of(kernel: &Kernel) -> Lanes {
-        if !kernel.records.is_empty() || tile_bytes(kernel) > MOST_TILE_BYTES {
+        if !kernel.records.is_empty() || tile_bytes(kernel) > MOST_TILE_BYTES || is_vast(kernel) {
             return Lanes::One;
         }
         if is_plain(kernel) {
@@ -159,9 +161,24 @@ fn has_tables(kernel: &Kernel) -> bool {
     kernel.arguments.iter().any(|argument| matches!(argument.access, Access::Gather | Access::Slice))
 }
 
-/// The bytes of the results of a tile of vector code, short of those that are streamed.
+/// Whether a tile keeps an output in an array of its own until it is done.
+///
+/// A plain loop is vectorised only if it does, and the new value of an argument must not replace the old too soon. Any
+/// other output of many numbers is written where it belongs, which saves zeroing it and copying it.
+pub fn waits_on_the_stack(output: &Output) -> bool {
+    output.streaming.is_none() && (output.field.count() <= MOST_PLAIN_OUTPUTS || output.updates.is_some())
+}
+
+/// The bytes that the results of a tile of vector code take on the stack.
 fn tile_bytes(kernel: &Kernel) -> usize {
-    VECTOR_LANES * kernel.outputs.iter().map(|output| output.roots() * output.field.ty.size()).sum::<usize>()
+    let on_the_stack = kernel.outputs.iter().filter(|output| waits_on_the_stack(output));
+    VECTOR_LANES * on_the_stack.map(|output| output.field.count() * output.field.ty.size()).sum::<usize>()
+}
+
+/// Whether a row has very many results, and code of its own for each.
+fn is_vast(kernel: &Kernel) -> bool {
+    let columns = kernel.columns().len();
+    columns > MOST_UNROLLED_OUTPUTS && kernel.library.inlined_size(&kernel.staged.row) > columns
 }
 
 fn is_plain(kernel: &Kernel) -> bool {

@@ -5,7 +5,7 @@ use quote::quote;
 use rowjet_abi::Streaming;
 
 use super::body::Body;
-use super::lanes::{Lanes, tiles_keep_to_a_row};
+use super::lanes::{Lanes, tiles_keep_to_a_row, waits_on_the_stack};
 use super::{ident, index, items, storage, value_type};
 use crate::base::signature::{Access, Argument, Axes};
 use crate::kernel::{Kernel, Operands};
@@ -148,9 +148,13 @@ impl CpuCode {
     fn pass_outputs(&mut self, kernel: &Kernel, parameters: &Parameters) {
         for (position, (output, name)) in kernel.outputs.iter().zip(&parameters.outputs).enumerate() {
             let ty = storage(output.field.ty);
+            let count = index(output.field.count());
             match output.streaming {
+                None if !waits_on_the_stack(output) => {
+                    let passed = format!("&mut tile.wide_output::<_, {count}>({position})");
+                    self.pass(name, quote!(&mut rt::Emitted<'_, #ty, N>), passed);
+                }
                 None => {
-                    let count = index(output.field.count());
                     self.buffers += &format!("let mut {name} = [[{ty}::default(); N]; {count}];\n");
                     self.pass(name, quote!(&mut [[#ty; N]; #count]), format!("&mut {name}"));
                     self.stores += &format!("tile.store({position}, &{name});\n");

@@ -3,6 +3,7 @@
 //! A processor does not do that by itself, because a step reads all of its rows at once and then nothing for a while.
 
 use super::panels::STEP_ROWS;
+use crate::array::host::prefetch;
 use crate::model::pass::Pass;
 
 const CACHE_LINE_BYTES: usize = 64;
@@ -52,14 +53,4 @@ impl CacheLines {
 /// How many elements at this stride share a cache line, and at least one.
 fn elements_per_line(stride: isize) -> usize {
     (CACHE_LINE_BYTES / stride.unsigned_abs().max(1)).max(1)
-}
-
-#[inline(always)]
-#[allow(unused_variables, reason = "Rust can ask for this only on x86")]
-fn prefetch(address: *const u8) {
-    // SAFETY: a prefetch reads nothing, and any address will do.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
 }

@@ -37,7 +37,7 @@ pub(super) struct Worker<'a> {
     tangents: Vec<Column>,
     /// Each of the kernel's inputs.
     inputs: Vec<CpuArray>,
-    /// One for each column of data, which is copied here if the kernel cannot read it where it is.
+    /// One for each input column, which is copied here if the kernel cannot read it where it is.
     gathered: Vec<Column>,
     /// The kernel's output columns, and those of each output.
     outputs: Vec<Column>,
@@ -48,8 +48,10 @@ impl<'a> Worker<'a> {
     pub fn new(pass: &'a Pass<'a>, setup: &'a Setup, tables: &'a Tables) -> Result<Self, Error> {
         let tiling = pass.plan.tiling(PANEL);
         let columns = |count: usize| vec![[0.0; STEP_ROWS]; count];
-        let data_columns =
-            |source: &Source| if let Source::Array(array) = *source { pass.array(array).columns() } else { 0 };
+        let input_columns = |source: &Source| match *source {
+            Source::Array(array) => pass.array(array).columns(),
+            Source::Variables(variables) => variables.len(),
+        };
         Ok(Self {
             pass,
             path: setup.path,
@@ -62,7 +64,7 @@ impl<'a> Worker<'a> {
             values: columns(pass.model.variables.len()),
             tangents: columns(pass.model.variables.len()),
             inputs: Vec::new(),
-            gathered: columns(pass.model.inputs.iter().map(data_columns).sum()),
+            gathered: columns(pass.model.inputs.iter().map(input_columns).sum()),
             outputs: columns(pass.outputs()),
             output_arrays: Vec::new(),
         })
@@ -192,17 +194,15 @@ impl<'a> Worker<'a> {
         for source in &pass.model.inputs {
             self.inputs.push(match *source {
                 Source::Variables(variables) => {
-                    let first = variables.first().copied().unwrap_or(0);
-                    let address = self.values[first..first + variables.len()].as_ptr().cast_mut().cast();
-                    CpuArray::of_buffer(
-                        Buffer { address, pitch: size_of::<Column>() },
-                        variables.len(),
-                        size_of::<f64>(),
-                    )
+                    let copy = gathered.split_off_mut(..variables.len()).expect("each input column has room");
+                    side_by_side(&self.values, variables).unwrap_or_else(|| {
+                        copy.iter_mut().zip(variables).for_each(|(copy, &variable)| *copy = self.values[variable]);
+                        as_array(copy, size_of::<f64>())
+                    })
                 }
                 Source::Array(array) => {
                     let array = pass.array(array);
-                    let copy = gathered.split_off_mut(..array.columns()).expect("each column of data has room");
+                    let copy = gathered.split_off_mut(..array.columns()).expect("each input column has room");
                     in_place(array, step).unwrap_or_else(|| {
                         gather(array, step, copy);
                         as_array(copy, array.view.size())
@@ -251,6 +251,14 @@ impl<'a> Worker<'a> {
             }
         }
     }
+}
+
+/// The values of an argument's variables, if they follow each other. Those of a field in an array of structs do not.
+fn side_by_side(values: &[Column], variables: &[usize]) -> Option<CpuArray> {
+    let first = *variables.first()?;
+    let buffer = Buffer { address: values[first..].as_ptr().cast_mut().cast(), pitch: size_of::<Column>() };
+    let is_consecutive = variables.iter().copied().eq(first..first + variables.len());
+    is_consecutive.then(|| CpuArray::of_buffer(buffer, variables.len(), size_of::<f64>()))
 }
 
 /// A whole step's rows of an array, if the kernel can read them where they are.
