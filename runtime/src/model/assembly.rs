@@ -47,6 +47,7 @@ impl<'a> Assembly<'a> {
             tables: Vec::new(),
             uniforms: Vec::new(),
             free_uniforms: Vec::new(),
+            least_cost: 0,
             plans: Default::default(),
         };
         Self { model, error }

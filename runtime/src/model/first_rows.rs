@@ -3,6 +3,7 @@
 use super::{Array, Data, Model};
 use crate::array::View;
 use crate::base::Error;
+use crate::job::GREATEST_COST;
 
 impl Model<'_> {
     /// The same bindings over the first `rows` rows. `copy` makes the new model's data from each part of this one's.
@@ -37,6 +38,8 @@ impl Model<'_> {
             tables: self.tables.iter().map(|table| copy(&table.view())).collect::<Result<_, _>>()?,
             uniforms: self.uniforms.clone(),
             free_uniforms: self.free_uniforms.clone(),
+            // Only costly rows are divided between threads, whose bits are to be compared.
+            least_cost: GREATEST_COST,
             plans: Default::default(),
         })
     }

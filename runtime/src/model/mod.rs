@@ -82,6 +82,8 @@ pub struct Model<'a> {
     /// The bits of each uniform number.
     uniforms: Vec<u64>,
     free_uniforms: Vec<FreeUniform>,
+    /// The least that a row is taken to cost, whatever its kernels say.
+    least_cost: u64,
     /// What each kind of pass sums, in the order of [`Purpose`]. Each is worked out on first use.
     plans: [OnceLock<SumPlan>; 4],
 }

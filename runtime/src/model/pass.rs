@@ -60,7 +60,7 @@ impl<'a> Pass<'a> {
             tables,
         };
         let Forecast { cost, needs } = Forecast::new(kernel, &pass.uniforms, &pass, model.rows());
-        Ok(Self { cost, expected_needs: needs, ..pass })
+        Ok(Self { cost: cost.max(model.least_cost), expected_needs: needs, ..pass })
     }
 
     /// One of the model's arrays. Its batch has at most one axis.
