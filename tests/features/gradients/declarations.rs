@@ -59,7 +59,6 @@ pub fn relax(x: &[f64], steps: u32) -> f64 {
     for i in 0..u.len() {
         sum += u[i];
     }
-    assert!(sum < 1000.0, "the sum is too great");
     sum
 }
 

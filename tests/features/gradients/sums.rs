@@ -3,7 +3,7 @@
 use std::ops::Add;
 
 use rowjet_runtime::ndarray::{Array1, ArrayD};
-use rowjet_runtime::{Device, Reduce};
+use rowjet_runtime::{Device, Placement, Reduce};
 use rowjet_test_support::{assert_same_bits, is_gpu};
 
 use crate::{chosen, distance, log_sum, logistic, numbers, offsets, outer, positions};
@@ -11,6 +11,7 @@ use crate::{chosen, distance, log_sum, logistic, numbers, offsets, outer, positi
 across_devices!(
     where_every_row_reads_every_entry,
     where_rows_choose_their_entries,
+    split_between_threads,
     of_a_hessian_whose_entries_rows_choose,
     in_single_precision,
     of_a_ragged_slice,
@@ -73,6 +74,35 @@ fn where_rows_choose_their_entries(devices: &[Device]) {
                 assert_same_bits(&out.to_host().unwrap().gradient_w, &expected);
             }
         }
+    }
+}
+
+fn split_between_threads(devices: &[Device]) {
+    const ROWS: usize = 20_001;
+    let assert_split = |device: &Device, placement: Placement| {
+        assert!(device.threads() == 1 || !matches!(placement, Placement::Cpu { threads: 1, .. }), "{placement}");
+    };
+    let scale = numbers(ROWS, 3);
+    // The CPU sums the first of these densely, and the second entry by entry.
+    for entries in [9, 400] {
+        let w = (numbers(entries, 1) / 4.0).to_vec();
+        let k = positions((ROWS, 4), entries, 2);
+        let of_row = |row: usize| chosen::row::order1(&w, k.row(row).as_slice().unwrap(), scale[row]).unwrap();
+        let expected = tree(ROWS, |row| of_row(row).gradient_w);
+        for device in devices {
+            let out = chosen::Inputs { w: &w, k: &k, scale: &scale }.order1(device).unwrap();
+            assert_same_bits(&out.gradient_w, &expected);
+            assert_split(device, out.placement());
+        }
+    }
+    let w = numbers(11, 1).to_vec();
+    let x = numbers((ROWS, 11), 2);
+    let of_row = |row: usize| logistic::row::order1(&w, 0.5, x.row(row).as_slice().unwrap(), 1.0).unwrap();
+    let expected = tree(ROWS, |row| of_row(row).gradient_w);
+    for device in devices {
+        let out = logistic::Inputs { w: &w, bias: 0.5, x: &x, y: 1.0 }.order1(device).unwrap();
+        assert_same_bits(&out.gradient_w, &expected);
+        assert_split(device, out.placement());
     }
 }
 
