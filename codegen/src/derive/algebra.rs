@@ -5,10 +5,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::forward::Zeros;
 use super::guard::Guard;
 use super::stored::StoredGuard;
 use crate::base::number::Scalar;
-use crate::graph::{Binary, Graph, Id, Op, Unary};
+use crate::graph::{Binary, Compare, Graph, Id, Op, Unary};
 
 /// The largest scale, and the reciprocal of the smallest. Applying a scale late is exact, and moves the edges of the
 /// range by no more than this.
@@ -168,16 +169,40 @@ impl Algebra {
         Term { core: self.graph.cast(term.core, to), ..term }
     }
 
+    /// The same number, with its guard applied to its core.
+    pub fn gated(&mut self, term: &Term) -> Term {
+        Term { guard: Guard::default(), scale: term.scale, core: self.gate(&term.guard, term.core) }
+    }
+
+    /// A derivative of `node`, with the guard outside which that is zero.
+    pub fn within_guard_of(&mut self, node: Id, term: Term) -> Term {
+        let guard = self.guard(node);
+        Term { guard: term.guard.and(&mut self.graph, &guard), ..term }
+    }
+
+    /// The term where its core is not 0.
+    pub fn unless_zero(&mut self, term: Term) -> Option<Term> {
+        let zero = self.graph.float(self.graph.ty(term.core), 0.0);
+        let is_not_zero = self.graph.compare(Compare::Ne, term.core, zero);
+        self.when(is_not_zero, term)
+    }
+
     pub fn multiply(&mut self, a: &Term, b: &Term) -> Option<Term> {
+        self.product(a, b, Zeros::Guarded)
+    }
+
+    /// A derivative times a slope. Unless its `zeros` are guarded, the guard that its core implies is left out.
+    pub fn product(&mut self, a: &Term, b: &Term, zeros: Zeros) -> Option<Term> {
         if self.graph.ty(a.core) != self.graph.ty(b.core) {
             // A rule may lead from one type of float to the other.
             let [a, b] = [a, b].map(|term| self.convert(term.clone(), Scalar::F64));
-            return self.multiply(&a, &b);
+            return self.product(&a, &b, zeros);
         }
         self.products += 1;
         let mut guard = a.guard.and(&mut self.graph, &b.guard);
         let constants = [self.value(a.core), self.value(b.core)];
-        for (factor, other) in [(a.core, constants[1]), (b.core, constants[0])] {
+        let factors = [(a.core, constants[1]), (b.core, constants[0])];
+        for (factor, other) in factors.into_iter().skip(usize::from(zeros == Zeros::Compared)) {
             // A zero times a finite constant needs no help.
             if !other.is_some_and(f64::is_finite) {
                 let implied = self.guard(factor);

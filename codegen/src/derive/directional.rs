@@ -4,7 +4,7 @@
 //! stays a loop. A gradient is a list of the places in the code at which it is added to.
 
 use super::algebra::Term;
-use super::forward::Forward;
+use super::forward::{Forward, Zeros};
 use super::reverse::Future;
 use super::{Derivatives, Deriver, Partial};
 use crate::base::diagnostic::Diagnostic;
@@ -66,7 +66,7 @@ impl Derivatives {
         value: Id,
         mut direction: impl FnMut(&mut Graph, Site) -> Id,
     ) -> Result<[Id; 2], Diagnostic> {
-        let mut forward = Forward::new([], vec!["v".into()]);
+        let mut forward = Forward::unseeded(vec!["v".into()], Zeros::Guarded);
         let deriver = &mut self.deriver;
         let mut differentiate = |root: Id| {
             deriver.extend_along(&mut forward, &[root], &mut direction)?;
@@ -105,7 +105,8 @@ impl Derivatives {
         mut direction: impl FnMut(&mut Graph, Site) -> Id,
     ) -> Result<Vec<Part>, Diagnostic> {
         let roots: Vec<Id> = parts.iter().map(|part| self.deriver.algebra.node(&part.term)).collect();
-        let mut forward = Forward::new([], vec![label.into()]);
+        let zeros = if self.depth == 2 { Zeros::Compared } else { Zeros::Guarded };
+        let mut forward = Forward::unseeded(vec![label.into()], zeros);
         self.deriver.extend_along(&mut forward, &roots, &mut direction)?;
         let derivative = |(part, root): (&Part, Id)| {
             forward.tangent(root).first().map(|(_, term)| Part { term: term.clone(), ..*part })

@@ -30,6 +30,19 @@ pub struct Forward {
     arrays: FxHashMap<u32, Vec<Derived>>,
     /// The name of each direction.
     labels: Vec<String>,
+    zeros: Zeros,
+}
+
+/// How a derivative that is zero keeps an infinite slope from making it NaN.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zeros {
+    /// It has a guard, which goes with it through products, loops and memory.
+    Guarded,
+    /// It is compared with 0 before the slope of a quotient, a root or a function multiplies it. That takes half the work.
+    ///
+    /// It serves only for the last derivative of a gradient. A product with an infinite factor, or an infinite first slope
+    /// behind a number that only happens to be 0, then shows in the gradient itself.
+    Compared,
 }
 
 /// The loop variable or the array that holds another's derivative along one direction.
@@ -42,11 +55,15 @@ struct Derived {
 impl Forward {
     /// `seeds` gives each variable's derivative along one of the directions that `labels` name.
     pub fn new(seeds: impl IntoIterator<Item = (Id, u32, Term)>, labels: Vec<String>) -> Forward {
-        let mut forward = Forward { tangents: Vec::new(), carries: Vec::new(), arrays: FxHashMap::default(), labels };
+        let mut forward = Forward::unseeded(labels, Zeros::Guarded);
         for (variable, direction, term) in seeds {
             forward.seed(variable, Some((direction, term)));
         }
         forward
+    }
+
+    pub fn unseeded(labels: Vec<String>, zeros: Zeros) -> Forward {
+        Forward { tangents: Vec::new(), carries: Vec::new(), arrays: FxHashMap::default(), labels, zeros }
     }
 
     /// Gives a variable its derivative along one direction, or none.
@@ -108,7 +125,10 @@ impl Forward {
                     sum.push(entry);
                 }
                 let before = earlier.next_if(|(other, _)| other == direction).map(|(_, term)| term);
-                let term = deriver.follow(edge, term, node.ty);
+                let term = match self.zeros {
+                    Zeros::Guarded => deriver.follow(edge, term, node.ty),
+                    Zeros::Compared => deriver.follow_compared(edge, term, id),
+                };
                 sum.extend(deriver.algebra.add(before, term).map(|term| (*direction, term)));
             }
             sum.extend(earlier);
@@ -165,7 +185,7 @@ impl Forward {
         }
     }
 
-    /// Opens the loop variables among `nodes`, and lists them. Each derivative has a second variable, for its guard.
+    /// Opens the loop variables among `nodes`, and lists them. A derivative may have a second variable, for its guard.
     fn open_carries(
         &mut self,
         deriver: &mut Deriver,
@@ -184,9 +204,11 @@ impl Forward {
             let never = algebra.graph.constant(false);
             let derive = |&direction: &u32| {
                 let number = algebra.graph.carry(owner, zero);
-                let guard = algebra.graph.carry(owner, never);
-                algebra.graph.add(Op::Carried(guard), Scalar::Bool, &[]);
-                algebra.carried_guards.insert(number, guard);
+                if self.zeros == Zeros::Guarded {
+                    let guard = algebra.graph.carry(owner, never);
+                    algebra.graph.add(Op::Carried(guard), Scalar::Bool, &[]);
+                    algebra.carried_guards.insert(number, guard);
+                }
                 Derived { direction, number }
             };
             self.carries[carry as usize] = Some(directions[id.index()].iter().map(derive).collect());
@@ -207,7 +229,7 @@ impl Forward {
         for &id in nodes {
             let Op::Stored(array) = deriver.algebra.graph.node(id).op else { continue };
             let derive = |&direction: &u32| {
-                let number = deriver.algebra.derivative_array(array, &self.labels[direction as usize]);
+                let number = deriver.algebra.derivative_array(array, &self.labels[direction as usize], self.zeros);
                 Derived { direction, number }
             };
             self.arrays.insert(array, directions[id.index()].iter().map(derive).collect());
@@ -223,14 +245,18 @@ impl Forward {
         let value = algebra.graph.carries[carry as usize];
         for &Derived { direction, number } in self.carries[carry as usize].iter().flatten() {
             let derivative = number as usize;
-            let guard = algebra.carried_guards[&number] as usize;
+            let guard = algebra.carried_guards.get(&number).map(|&guard| guard as usize);
             if let Some(term) = self.along(value.init, direction) {
                 algebra.graph.carries[derivative].init = algebra.node(term);
-                algebra.graph.carries[guard].init = algebra.guard_of(term);
+                if let Some(guard) = guard {
+                    algebra.graph.carries[guard].init = algebra.guard_of(term);
+                }
             }
             if let Some(term) = self.along(value.next, direction) {
                 algebra.graph.carries[derivative].next = algebra.node(term);
-                algebra.graph.carries[guard].next = algebra.guard_of(term);
+                if let Some(guard) = guard {
+                    algebra.graph.carries[guard].next = algebra.guard_of(term);
+                }
             }
         }
     }

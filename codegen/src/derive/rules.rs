@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Deriver;
 use super::algebra::Term;
+use super::forward::Zeros;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Id, Op, RuleParameter, Slope, Unary};
@@ -97,6 +98,32 @@ impl Deriver {
             term = self.algebra.multiply(&term, factor)?;
         }
         Some(self.algebra.convert(term, to.computed()))
+    }
+
+    /// Carries a derivative whose zeros are [compared](Zeros::Compared) forwards along an edge of the node `to`.
+    pub(super) fn follow_compared(&mut self, edge: &Edge, term: &Term, to: Id) -> Option<Term> {
+        let graph = &self.algebra.graph;
+        let node = graph.node(to);
+        let is_variable = |factor: &Term| graph.as_constant(factor.core()).is_none();
+        let may_be_infinite = edge.factors.iter().any(is_variable);
+        let is_product = matches!(node.op, Op::Binary(Binary::Mul) | Op::Fma { .. });
+        // One select before a loop serves all the products in it.
+        let enters_a_loop = graph.block(edge.source).is_none() && graph.block(to).is_some();
+
+        let mut term = term.clone();
+        if may_be_infinite && !is_product {
+            term = self.algebra.unless_zero(term)?;
+        } else if is_product && enters_a_loop {
+            term = self.algebra.gated(&term);
+        }
+        if is_product {
+            // Both halves of a product's derivative then have the product's own guard, which is applied only once.
+            term = self.algebra.within_guard_of(edge.source, term);
+        }
+        for factor in &edge.factors {
+            term = self.algebra.product(&term, factor, Zeros::Compared)?;
+        }
+        Some(self.algebra.convert(term, node.ty.computed()))
     }
 
     fn differentiate(&mut self, id: Id) -> Result<Vec<Edge>, Diagnostic> {

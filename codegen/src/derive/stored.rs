@@ -7,6 +7,7 @@
 //! guard of each.
 
 use super::algebra::{Algebra, Term};
+use super::forward::Zeros;
 use super::guard::Guard;
 use crate::base::number::{Number, Scalar};
 use crate::graph::{Access, Binary, Compare, Id, Op, Write};
@@ -81,9 +82,12 @@ impl Algebra {
     }
 
     /// Adds an array for the derivatives of another along the direction `label`.
-    pub fn derivative_array(&mut self, array: u32, label: &str) -> u32 {
+    pub fn derivative_array(&mut self, array: u32, label: &str, zeros: Zeros) -> u32 {
         let name = format!("{}_d_{label}", self.array_name(array));
-        self.array_of_derivatives(array, &name)
+        match zeros {
+            Zeros::Guarded => self.array_of_derivatives(array, &name),
+            Zeros::Compared => self.graph.array_like(array, self.graph.array_type(array).computed(), &name),
+        }
     }
 
     /// Adds an array for the adjoints of another.
@@ -181,8 +185,14 @@ impl Algebra {
 
     /// Beside a write in the loop `scope`, writes its number's derivative. `access` names the array of derivatives.
     pub fn write_derivative(&mut self, access: Access, scope: Option<u32>, write: Write, derivative: Option<&Term>) {
-        let absent = self.absent(self.graph.array_type(access.array));
-        let number = derivative.map_or(absent, |term| self.add_to_stored(absent, term));
+        let ty = self.graph.array_type(access.array);
+        let number = if self.stored_guards.contains_key(&access.array) {
+            let absent = self.absent(ty);
+            derivative.map_or(absent, |term| self.add_to_stored(absent, term))
+        } else {
+            let zero = self.graph.float(ty, 0.0);
+            derivative.map_or(zero, |term| self.node(term))
+        };
         self.graph.write(access, scope, Write { number, ..write });
     }
 }
