@@ -10,10 +10,10 @@ use crate::schedule::Step;
 /// The time in rustc from which a program is warned of.
 const SLOW_BUILD_SECONDS: f64 = 60.0;
 
-/// An optimised build of a kernel of `n` steps takes about `(n / STEPS_IN_A_SECOND) ^ GROWTH` seconds. That is within a factor of 3 of
-/// builds of 1 to 35 s on an EPYC.
+/// How fast rustc optimises a kernel, as measured on builds of 1 to 20 s on an EPYC.
 const STEPS_IN_A_SECOND: f64 = 1900.0;
-const GROWTH: f64 = 1.5;
+/// Vector code is compiled in parts. The scalar code that pushes records is not, so its time grows as this power of its size.
+const SCALAR_GROWTH: f64 = 1.5;
 /// How many steps one counts as if it is in a loop, where many values are usually alive at once.
 const LOOP_WEIGHT: usize = 2;
 
@@ -44,7 +44,8 @@ fn slow_build(program: &Program, declared: &hir::Program, library: &Library) -> 
 
 fn build_seconds(kernel: &Kernel, library: &Library) -> f64 {
     let steps = weight(&kernel.staged.prepare.steps, library, 1) + weight(&kernel.staged.row.steps, library, 1);
-    (steps as f64 / STEPS_IN_A_SECOND).powf(GROWTH)
+    let in_parts = steps as f64 / STEPS_IN_A_SECOND;
+    if kernel.records.is_empty() { in_parts } else { in_parts.powf(SCALAR_GROWTH) }
 }
 
 /// The number of steps once calls are inlined, with each outside a loop counted `factor` times.

@@ -16,9 +16,11 @@ fn refusal(source: &str, arguments: &[Number]) -> String {
 
 #[test]
 fn an_endless_loop_refuses_its_row() {
-    for body in
-        ["loop { if x < 0.0 { break x; } }", "let mut y = x; while y > 0.0 { y *= 1.0 + x; } y", "for _ in 0.. { if x < 0.0 { break; } } x"]
-    {
+    for body in [
+        "loop { if x < 0.0 { break x; } }",
+        "let mut y = x; while y > 0.0 { y *= 1.0 + x; } y",
+        "for _ in 0.. { if x < 0.0 { break; } } x",
+    ] {
         let message = refusal(&format!("#[row(wrt(x))] fn f(x: f64) -> f64 {{ {body} }}"), &[1.0.into()]);
         assert!(message.contains("100000 iterations") && message.contains("max_iterations"), "{body}: {message}");
     }
