@@ -31,6 +31,7 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     for &target in TARGETS {
         Build::new().name(target).path(format!("{target}/declarations.rs")).run()?;
     }
+    Build::new().name("benchmark").path("benchmark/workloads").run()?;
     generate_tables()?;
     Ok(generate_usage()?)
 }
@@ -48,7 +49,8 @@ fn generate_tables() -> Result<(), Box<dyn std::error::Error>> {
     Ok(std::fs::write(path, Declarations::parse(files)?.emit(Target::Rust))?)
 }
 
-/// The sets of `usage`, which come with CUDA of their own: its programs, the example's, those that need the heap, and files that Windows saved.
+/// The sets of `usage`, which come with CUDA of their own: its programs, the example's, those that need the heap,
+/// and files that Windows saved.
 fn generate_usage() -> Result<(), Error> {
     let own = Build::new().name("usage").path("usage/declarations");
     own.cuda_template("usage/cuda/kernels.cu").cuda_header("kinds.cuh").run()?;
