@@ -188,10 +188,22 @@ template <class Tree> struct rj_sparse_sums {
         rj_cell* const latest = this->latest();
         const rj_cell* const progress = this->progress();
         const rj_cell* const subtrees = this->subtrees();
-        for (rj_u64 position = rj_lane(); position < count; position += RJ_WARP) {
-            const rj_u32 levels = rj_from_cell<Progress>(progress[position]).levels;
-            if (levels == 0) continue;
-            latest[position] = join_levels(subtrees + position, levels, latest[position]);
+        // Few cells may have subtrees, so a thread looks at many at once, and then visits only those.
+        constexpr rj_u32 AT_ONCE = 16;
+#pragma unroll 1
+        for (rj_u64 start = rj_lane(); start < count; start += AT_ONCE * RJ_WARP) {
+            rj_u32 unfolded = 0;
+#pragma unroll
+            for (rj_u32 i = 0; i < AT_ONCE; ++i) {
+                const rj_u64 position = start + i * RJ_WARP;
+                const rj_cell own = position < count ? progress[position] : 0;
+                unfolded |= (rj_u32)(rj_from_cell<Progress>(own).levels != 0) << i;
+            }
+            for (; unfolded != 0; unfolded &= unfolded - 1) {
+                const rj_u64 position = start + rj_lowest_bit(unfolded) * RJ_WARP;
+                const rj_u32 levels = rj_from_cell<Progress>(progress[position]).levels;
+                latest[position] = join_levels(subtrees + position, levels, latest[position]);
+            }
         }
     }
 
@@ -246,6 +258,8 @@ template <class Tree> struct rj_sparse_sums {
         for (; entries != 0; entries &= entries - 1) {
             const rj_u32 entry = rj_lowest_bit(entries);
             const rj_u32 row = (rj_u32)rows[entry];
+            // Zeros add nothing, so a cell's first number needs no subtree before it.
+            if (own.levels == 0 && number == 0) own.latest_row = row;
             if (row == own.latest_row) {
                 number = Tree::combine(kind, number, numbers[entry]);
                 continue;
