@@ -12,6 +12,7 @@ mod programs {
     rowjet_runtime::include_programs!("benchmark");
 }
 
+use std::process::Command;
 use std::time::Instant;
 
 use cases::{Case, Total};
@@ -21,7 +22,26 @@ use support::{median, medians, report, wanted};
 /// Each case's name, and then its value and the sum of the absolute values of its highest derivatives.
 const SUMS: &str = include_str!("../../../benches/peers/gradients_sums.txt");
 
+/// A case with one of its sizes multiplied by a factor.
+type Scaled = fn(usize) -> Case;
+
+/// The sizes that grow.
+const GROWING: [(&str, Scaled); 3] = [
+    ("parameters", |factor| cases::long_logistic(cases::series(128, 10_000 * factor))),
+    ("steps", |factor| cases::filter(cases::series(4096, 100 * factor))),
+    ("rows", |factor| cases::filter(cases::series(4096 * factor, 100))),
+];
+
+/// A process keeps memory from one call to the next, so each peak is measured in a new one. This variable tells it which,
+/// as in `steps 10`.
+const PEAK_OF: &str = "GRADIENTS_PEAK_OF";
+
 fn main() -> Result<(), Error> {
+    let one_thread = Device::builder().policy(Policy::Off).threads(1).build()?;
+    if let Ok(which) = std::env::var(PEAK_OF) {
+        print_peak_bytes(&one_thread, &which);
+        return Ok(());
+    }
     if wanted("gpu") {
         match Device::new(Policy::Required) {
             Ok(gpu) => on_the_gpu(&gpu)?,
@@ -38,9 +58,7 @@ fn main() -> Result<(), Error> {
         }
     }
     if wanted("growth") {
-        growth("parameters", [10_000, 100_000].map(|weights| cases::long_logistic(cases::series(128, weights))))?;
-        growth("steps", [100, 1000].map(|steps| cases::filter(cases::series(4096, steps))))?;
-        growth("rows", [4096, 40_960].map(|rows| cases::filter(cases::series(rows, 100))))?;
+        GROWING.into_iter().for_each(|(size, case)| growth(&one_thread, size, case));
     }
     Ok(())
 }
@@ -96,21 +114,26 @@ fn measure(device: &Device, case: &Case) -> Total {
     total
 }
 
-/// Reports how a gradient's time and memory grow on one thread, when one size is ten times as great.
-fn growth(size: &str, cases: [Case; 2]) -> Result<(), Error> {
-    let cpu = Device::builder().policy(Policy::Off).threads(1).build()?;
-    let time = |case: &Case| median(|| drop(case.derivatives(&cpu)));
-    // A new thread has kept no memory from earlier calls.
-    let memory = |case: &Case| {
-        let peak = || allocation_counter::measure(|| drop(case.derivatives(&cpu))).bytes_max as f64;
-        std::thread::scope(|scope| scope.spawn(peak).join().unwrap())
+/// Reports how a gradient's time and memory grow when one size is ten times as great.
+fn growth(device: &Device, size: &str, case: Scaled) {
+    let peak_bytes = |factor: usize| -> f64 {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        let output = child.env(PEAK_OF, format!("{size} {factor}")).output().unwrap();
+        String::from_utf8_lossy(&output.stdout).trim().parse().expect("the child prints its peak")
     };
-    let [small, large] = &cases;
+    let time = |case: &Case| median(|| drop(case.derivatives(device)));
+    let small = case(1);
     let name = format!("{}, with ten times the {size}", small.name);
-    let small_memory = memory(small);
-    report(format_args!("{name}, memory"), memory(large) / small_memory, "times");
-    report(format_args!("{name}, time"), time(large) / time(small), "times");
-    Ok(())
+    report(format_args!("{name}, memory"), peak_bytes(10) / peak_bytes(1), "times");
+    report(format_args!("{name}, time"), time(&case(10)) / time(&small), "times");
+}
+
+/// Prints the most memory that one gradient allocates.
+fn print_peak_bytes(device: &Device, which: &str) {
+    let (size, factor) = which.split_once(' ').expect("a size and a factor");
+    let (_, case) = GROWING.into_iter().find(|&(name, _)| name == size).expect("a size that grows");
+    let case = case(factor.parse().expect("a factor"));
+    println!("{}", allocation_counter::measure(|| drop(case.derivatives(device))).bytes_max);
 }
 
 fn check_against_the_peer(case: &Case, total: &Total) {
