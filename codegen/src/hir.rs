@@ -481,11 +481,17 @@ pub enum Adaptor {
     Scan,
 }
 
+/// The parts of a `&mut` are `&mut`s too.
 pub enum Pattern {
     Ignore,
     Bind(usize),
     /// Parts of an array, tuple or struct, by position.
     Parts(Vec<(usize, Pattern)>),
+    /// A slice that starts with these elements, and has no others if it `is_whole`.
+    Slice {
+        elements: Vec<Pattern>,
+        is_whole: bool,
+    },
     /// An enum with this discriminant, and patterns for its fields by position.
     Variant(i32, Vec<(usize, Pattern)>),
     /// A number or a `bool` that passes each comparison with a literal of [`Function::literals`].
@@ -506,6 +512,7 @@ impl Pattern {
             Pattern::Parts(parts) | Pattern::Variant(_, parts) => {
                 parts.iter().flat_map(|(_, part)| part.locals()).collect()
             }
+            Pattern::Slice { elements, .. } => elements.iter().flat_map(Pattern::locals).collect(),
             Pattern::Any(cases) => cases[0].locals(),
         };
         locals.sort_unstable();

@@ -64,10 +64,7 @@ fn program(
     choices: Choices,
     library: &mut Library,
 ) -> Result<Program, Diagnostic> {
-    let mut kernels = Vec::new();
-    for &instance in &declared.instances {
-        kernels.extend(assemble::kernels(module, declared, instance, choices, library)?);
-    }
+    let mut kernels = assemble::kernels(module, declared, choices, library)?;
     kernels.iter_mut().for_each(|kernel| kernel.add_branches(library, branches::LEAST_COST));
     let name = declared.name.clone();
     let docs = declared.docs.clone();
@@ -75,8 +72,13 @@ fn program(
     let program = Program { name, docs, order, kernels, warnings: Vec::new() };
     match print::has_one_interface(&program) {
         true => Ok(program),
-        false => Err(Diagnostic::new(declared.span, "the listed types do not give this program one interface")
-            .help("derivatives of halves are `f32`: declare the program once for halves and once for wider types")),
+        false => Err(Diagnostic::new(declared.span, "the listed types do not give this program one interface").help(
+            if declared.instances.iter().any(|(element, _)| element.is_some_and(|ty| ty.is_half())) {
+                "derivatives of halves are `f32`: declare the program once for halves and once for wider types"
+            } else {
+                "its results or their derivatives differ by more than that type: declare it once for each"
+            },
+        )),
     }
 }
 

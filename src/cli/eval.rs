@@ -73,7 +73,13 @@ pub fn run(program: &Program, options: &Options) -> Outcome {
     let fields: Vec<&Field> =
         program.kernels()[0].outputs().iter().filter(|output| output.updates().is_none()).map(Output::field).collect();
     let mut report = Map::new();
-    if !values.is_empty() {
+    // The kernels of `taylor` have outputs of their own, such as `c0` and `c1`, in place of the result.
+    let is_result = values.iter().map(|value| value.output.field().name()).eq(fields.iter().map(|field| field.name()));
+    if !is_result {
+        for Computed { output, numbers } in values {
+            report.insert(output.field().name().into(), shaped(&[output.field()], 1, &mut numbers.iter().copied()));
+        }
+    } else if !values.is_empty() {
         let mut numbers = values.iter().flat_map(|value| value.numbers.iter().copied());
         report.insert("value".into(), shaped(&fields, fields.len(), &mut numbers));
     }

@@ -13,6 +13,7 @@ const TARGETS: &[&str] = &[
     "masks",
     "models",
     "operands",
+    "ordinary",
     "records",
     "reductions",
     "taylor",
@@ -32,20 +33,21 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
         Build::new().name(target).path(format!("{target}/declarations.rs")).run()?;
     }
     Build::new().name("benchmark").path("benchmark/workloads").run()?;
-    generate_tables()?;
+    generate_cases("tables", "tables.rs")?;
+    generate_cases("ordinary", "ordinary_cases.rs")?;
     Ok(generate_usage()?)
 }
 
-/// The declarations of `tests/data/tables.json`, as the programs `case0`, `case1` and so on.
-fn generate_tables() -> Result<(), Box<dyn std::error::Error>> {
-    const PATH: &str = "../data/tables.json";
-    println!("cargo::rerun-if-changed={PATH}");
-    let cases: Vec<serde_json::Value> = serde_json::from_str(&std::fs::read_to_string(PATH)?)?;
+/// The declarations of `tests/data/NAME.json`, as the programs `case0`, `case1` and so on.
+fn generate_cases(name: &str, output: &str) -> Result<(), Box<dyn std::error::Error>> {
+    let source = format!("../data/{name}.json");
+    println!("cargo::rerun-if-changed={source}");
+    let cases: Vec<serde_json::Value> = serde_json::from_str(&std::fs::read_to_string(source)?)?;
     let files = cases.iter().enumerate().map(|(number, case)| {
         let declaration = case["declaration"].as_str().unwrap_or_default();
         (format!("case{number}"), declaration.replace("fn f(", &format!("fn case{number}(")))
     });
-    let path = PathBuf::from(std::env::var("OUT_DIR")?).join("tables.rs");
+    let path = PathBuf::from(std::env::var("OUT_DIR")?).join(output);
     Ok(std::fs::write(path, Declarations::parse(files)?.emit(Target::Rust))?)
 }
 

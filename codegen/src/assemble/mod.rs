@@ -1,5 +1,6 @@
 //! Deciding which kernels a program has, and building each by the cheapest method of differentiation.
 
+mod instances;
 mod looped;
 mod method;
 mod outputs;
@@ -34,19 +35,27 @@ pub struct Choices {
     pub method: Option<Method>,
 }
 
-/// The kernels of one instance of a program.
+/// The kernels of a program, for each of its instances in turn.
 pub fn kernels(
     module: &hir::Module,
     program: &hir::Program,
-    (element, function): (Option<Scalar>, usize),
     choices: Choices,
     library: &mut Library,
 ) -> Result<Vec<Kernel>, Diagnostic> {
-    let request = Request { module, program, function: &module.functions[function], element, method: choices.method };
-    match choices.storage {
-        Some(storage) => request.kernels(storage, library),
-        None => storage::best_kernels(request, library),
-    }
+    let mut build = |earlier: &[Kernel]| -> Result<Vec<Kernel>, Diagnostic> {
+        let mut kernels = Vec::new();
+        for &(element, function) in &program.instances {
+            let function = &module.functions[function];
+            let request = Request { module, program, function, element, method: choices.method, earlier };
+            kernels.extend(match choices.storage {
+                Some(storage) => request.kernels(storage, library),
+                None => storage::best_kernels(request, library),
+            }?);
+        }
+        Ok(kernels)
+    };
+    let kernels = build(&[])?;
+    if instances::differ(&kernels) { build(&kernels) } else { Ok(kernels) }
 }
 
 /// One instance of a program, whose kernels are wanted.
@@ -57,6 +66,8 @@ struct Request<'a> {
     function: &'a hir::Function,
     element: Option<Scalar>,
     method: Option<Method>,
+    /// The kernels of every instance, if they were built before and did not store the same derivatives.
+    earlier: &'a [Kernel],
 }
 
 impl Request<'_> {
@@ -134,6 +145,7 @@ struct Assembler<'a> {
     /// The type of derivatives and directions.
     ty: Scalar,
     method: Option<Method>,
+    earlier: &'a [Kernel],
 }
 
 /// The outputs that a kernel must have, however it is built.
@@ -178,11 +190,13 @@ impl<'a> Assembler<'a> {
             differentiated,
             ty,
             method: request.method,
+            earlier: request.earlier,
         }
     }
 
     /// The kernel of a draft, with the steps that count and fill in any records.
     fn finish(&self, purpose: Purpose, mut draft: Draft, graph: &mut Graph) -> Result<Kernel, Diagnostic> {
+        instances::widen(&mut draft, purpose, self.earlier, graph);
         // A kernel that gives only derivatives has nothing to store of records that have no floats.
         let Some(pushed) = self.lowered.records.as_ref().filter(|_| !draft.records.is_empty()) else {
             return Ok(self.scheduled(purpose, draft, graph));

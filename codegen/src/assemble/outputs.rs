@@ -262,6 +262,6 @@ fn entry(partial: &Partial) -> Entry {
     Entry { output: partial.output, variables: partial.variables.clone() }
 }
 
-fn key(entry: &Entry) -> (usize, &[usize]) {
+pub(super) fn key(entry: &Entry) -> (usize, &[usize]) {
     (entry.output, &entry.variables)
 }

@@ -2,6 +2,7 @@
 //!
 //! The unit is one expression. Cheaper work, such as copying a list, counts for a fraction of its length.
 
+use super::value::{ObjectKind, Value};
 use super::{Flow, Lowering, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
@@ -57,6 +58,15 @@ impl Lowering<'_> {
         let value = lower(self);
         self.budget.depth -= 1;
         value
+    }
+
+    /// Makes a closure or an iterator. It may hold another twice over, so its whole size is accounted for.
+    pub(super) fn counted_object(&mut self, kind: ObjectKind, parts: Vec<Value>) -> Flow {
+        let object = Value::object(kind, parts);
+        let mut size = 0;
+        object.walk(&mut |part| size += if matches!(part, Value::Object(_)) { COPIED_PER_STEP } else { 1 });
+        self.spend(size / COPIED_PER_STEP)?;
+        Ok(object)
     }
 
     pub(super) fn too_large(&self, limit: usize, what: &str) -> Stop {

@@ -11,7 +11,7 @@ impl<'m> Lowering<'m> {
     /// Makes the closure with this number in the current function.
     pub(super) fn closure(&mut self, closure: usize, captures: &'m [Expr]) -> Flow {
         let captured = captures.iter().map(|capture| self.expr(capture)).collect::<Flow<_>>()?;
-        Ok(Value::object(ObjectKind::Closure { function: self.frame.function.number, closure }, captured))
+        self.counted_object(ObjectKind::Closure { function: self.frame.function.number, closure }, captured)
     }
 
     /// Calls a closure. A helper's name that is used as a value is a closure too.

@@ -79,6 +79,11 @@ impl<'m> Lowering<'m> {
     /// Expands a function that has rules, and marks its results as differentiated by them.
     pub(super) fn call_with_rules(&mut self, number: usize, arguments: &[Value], span: Span) -> Flow {
         let function = &self.module.functions[number];
+        if arguments.iter().any(|argument| !self.cells(argument).is_empty()) {
+            let title =
+                format!("`{}` has derivative rules, so what it is given cannot change a variable", function.name);
+            return Err(Diagnostic::new(span, title).help("return the new value instead").into());
+        }
         // The body gives only the value, so calls inside it need no rules.
         let depth = std::mem::take(&mut self.rules.depth);
         let returned = self.expand(function, arguments);

@@ -1,8 +1,8 @@
 //! Moving the checks of indices, and the clamps that keep them safe, out of a loop.
 //!
 //! In `for j in 0..d { s += w[k * d + j] }` the index moves by a constant step, so the iteration in which it would
-//! leave the table is known before the loop. If all of a loop's checks are of that kind and it has no `break` or `return`, they
-//! become one check before it, which refuses the same rows with the same messages.
+//! leave the table is known before the loop. If all of a loop's checks are of that kind and it has no `break` or
+//! `return`, they become one check before it, which refuses the same rows with the same messages.
 //!
 //! A position in a `Vec` must be in range even in a row that is refused or short. Such a row skips the loop instead:
 //! the loop gets a *guard*, without which its count is 0.

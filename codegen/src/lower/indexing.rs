@@ -48,7 +48,8 @@ impl Lowering<'_> {
         {
             return Value::list(part.to_vec());
         }
-        if known(window.start) == Some(0) && window.length == self.length(value) {
+        let is_empty = matches!(value, Value::List(parts) if parts.is_empty());
+        if is_empty || (known(window.start) == Some(0) && window.length == self.length(value)) {
             return value.clone();
         }
         Value::Unwritten(Rc::new(UnwrittenVec::Part { source: value.clone(), window }))
@@ -95,12 +96,18 @@ impl Lowering<'_> {
         if let Some(known) = self.graph.as_constant(index) {
             return Ok(parts[known.to_bits() as usize].clone());
         }
+        let span = self.frame.function.span;
+        if let Some(unlike) = parts.iter().find(|part| !parts[0].is_like(part)) {
+            self.prefer_unrolled(index, parts.len())?;
+            require_alike(&parts[0], unlike, span)?;
+        }
         let mut has_absent_parts = false;
         value.walk(&mut |part| has_absent_parts |= matches!(part, Value::Absent));
         if value.is_indirect() || has_absent_parts {
             return parts.iter().enumerate().skip(1).try_fold(parts[0].clone(), |others, (position, part)| {
                 let here = self.is_at(index, position);
                 self.spend(1)?;
+                require_alike(part, &others, span)?;
                 self.select(here, part, &others, LongLists::Defer)
             });
         }

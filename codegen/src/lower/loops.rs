@@ -175,7 +175,8 @@ impl<'m> Lowering<'m> {
         Ok(())
     }
 
-    /// Turns the checks in the body of the loop `owner`, which are those from position `first` on, into checks of the loop.
+    /// Turns the checks in the body of the loop `owner`, which are those from position `first` on, into checks of the
+    /// loop.
     fn close_checks(&mut self, written: &Repetition, owner: u32, first: usize, has_exits: bool) {
         let hoisted = self.hoist_checks(written.body, owner, first, has_exits || written.is_open_ended);
         let inside = self.take_failures(first);
@@ -247,8 +248,8 @@ impl<'m> Lowering<'m> {
         Ok(carried)
     }
 
-    /// Gives the carried locals their values after a loop. A row that takes one of the `exits` ends with the values that
-    /// it had there. The others keep their first ones unless the body `completes`.
+    /// Gives the carried locals their values after a loop. A row that takes one of the `exits` ends with the values
+    /// that it had there. The others keep their first ones unless the body `completes`.
     fn close_locals(
         &mut self,
         written: &Repetition,
@@ -268,15 +269,20 @@ impl<'m> Lowering<'m> {
             }
             require_alike(before, &next, span)?;
             if absent_parts(before) != absent_parts(&next) {
-                let name = self.frame.name_of(local);
-                let error = Diagnostic::new(span, format!("this loop changes whether `{name}` holds a slice"));
+                let error = Diagnostic::new(span, "a loop cannot pass on an `Option` of a slice or of a closure");
                 return Err(error.help("keep its position instead, as an `Option<usize>`").into());
             }
             if before.borrows_long_arrays() || next.borrows_long_arrays() {
                 let name = self.frame.name_of(local);
                 let error =
                     Diagnostic::new(span, format!("this loop changes which long array the slice `{name}` is of"));
-                return Err(error.help("give it the type of the array, or choose inside the loop with a `let`").into());
+                let help = match before {
+                    Value::Table(_) | Value::Unwritten(_) => {
+                        "keep the position where it starts, and slice inside the loop"
+                    }
+                    _ => "give it the type of the array, or choose inside the loop with a `let`",
+                };
+                return Err(error.help(help).into());
             }
             let after = next.leaves().into_iter().zip(first_carry..).map(|(next, carry)| self.graph.close(carry, next));
             self.frame.locals[local] = Some(before.with_leaves(after));
@@ -298,7 +304,8 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    /// Keeps the rows that should not run a loop from doing so, since it is costly, and there its bound may be anything.
+    /// Keeps the rows that should not run a loop from doing so, since it is costly, and there its bound may be
+    /// anything.
     fn guard_loop(&mut self, owner: u32, range: &Repetition) {
         let is_bounded = self.is_bounded(range);
         let live = self.live();

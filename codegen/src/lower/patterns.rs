@@ -3,8 +3,10 @@
 //! An enum has its discriminant and the fields of every variant side by side. Those of the other variants are zeros,
 //! and code that reads them is on a side not taken.
 
-use super::arrays::UnwrittenVec;
+use super::arrays::{UnwrittenVec, Wanted};
 use super::budget::COPIED_PER_STEP;
+use super::places::Projection;
+use super::references::as_reference;
 use super::value::Value;
 use super::{Flow, Lowering, Stop};
 use crate::base::diagnostic::Span;
@@ -22,6 +24,12 @@ impl Lowering<'_> {
         let parts = match pattern {
             _ if matches!(value, Value::Absent) => return Ok(matches),
             Pattern::Ignore | Pattern::Bind(_) => return Ok(matches),
+            _ if as_reference(value).is_some() => {
+                let place = self.referent(value, self.frame.function.span)?;
+                let referent = self.read(&place)?;
+                return self.test(pattern, &referent);
+            }
+            Pattern::Slice { elements, is_whole } => return self.test_slice(elements, *is_whole, value),
             Pattern::Named(_, inner) => return self.test(inner, value),
             Pattern::Any(cases) => {
                 let never = self.graph.constant(false);
@@ -54,20 +62,54 @@ impl Lowering<'_> {
         Ok(matches)
     }
 
+    fn test_slice(&mut self, elements: &[Pattern], is_whole: bool, slice: &Value) -> Flow<Id> {
+        let length = self.length(slice);
+        let count = self.graph.constant(elements.len());
+        let mut matches = self.graph.compare(if is_whole { Compare::Eq } else { Compare::Ge }, length, count);
+        for (position, pattern) in elements.iter().enumerate() {
+            if self.graph.as_bool(matches) != Some(false) {
+                let element = self.part_to_bind(slice, position, true)?;
+                let element_matches = self.test(pattern, &element)?;
+                matches = self.graph.and(matches, element_matches);
+            }
+        }
+        Ok(matches)
+    }
+
+    /// A field or an element, or a `&mut` to it if `value` is a `&mut`. A slice may be too short to have it.
+    fn part_to_bind(&mut self, value: &Value, position: usize, is_slice: bool) -> Flow {
+        let span = self.frame.function.span;
+        if as_reference(value).is_none() && !is_slice {
+            return self.field(value, position);
+        }
+        let index = self.graph.constant(position);
+        if as_reference(value).is_none() {
+            return self.vec_element(value, index, Wanted::Perhaps).and_then(|element| self.load(element));
+        }
+        let whole = self.referent(value, span)?;
+        let part = self.projected(whole, Projection { index, base: "", span });
+        Ok(self.reference(&part))
+    }
+
     /// Declares the locals of a pattern. Their values matter only in the rows that match it.
     pub(super) fn bind(&mut self, pattern: &Pattern, value: Option<&Value>) -> Flow<()> {
         match (pattern, value) {
+            (Pattern::Ignore, _) => Ok(()),
             // No row has this variant.
             (_, Some(Value::Absent)) => Err(Stop::Returned),
-            (Pattern::Ignore | Pattern::Compared(_), _) | (Pattern::Any(_), None) => Ok(()),
+            (Pattern::Compared(_), _) | (Pattern::Any(_), None) => Ok(()),
             (Pattern::Bind(local), _) => self.declare_local(*local, value),
             (Pattern::Named(local, inner), _) => {
                 self.declare_local(*local, value)?;
                 self.bind(inner, value)
             }
             (Pattern::Parts(parts) | Pattern::Variant(_, parts), _) => parts.iter().try_for_each(|(at, pattern)| {
-                let part = value.map(|value| self.field(value, *at)).transpose()?;
+                let part = value.map(|value| self.part_to_bind(value, *at, false)).transpose()?;
                 self.bind(pattern, part.as_ref())
+            }),
+            (Pattern::Slice { elements, .. }, _) => elements.iter().enumerate().try_for_each(|(at, pattern)| {
+                let element = value.map(|value| self.part_to_bind(value, at, true)).transpose()?;
+                self.bind(pattern, element.as_ref())
             }),
             (Pattern::Any(cases), Some(value)) => self.bind_first_match(cases, value),
         }

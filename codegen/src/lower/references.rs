@@ -6,7 +6,7 @@
 
 use super::places::{Place, Projection};
 use super::value::{ObjectKind, Value, Window};
-use super::{Flow, Frame, Lowering};
+use super::{Flow, Frame, Lowering, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 
 /// A local of one frame.
@@ -64,6 +64,9 @@ impl<'m> Lowering<'m> {
 
     /// The place that a `&mut` refers to.
     pub(super) fn referent(&mut self, value: &Value, span: Span) -> Flow<Place<'m>> {
+        if matches!(value, Value::Absent) {
+            return Err(Stop::Returned);
+        }
         let reference = as_reference(value).expect("the checker found a `&mut` here");
         let Some(local) = self.frame.local_of(reference.cell) else {
             let error = Diagnostic::new(span, "this variable is changed after its function has returned");

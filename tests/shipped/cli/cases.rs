@@ -1,4 +1,4 @@
-//! The cases of `tests/data/derivatives.json` and `tables.json`, through `rowjet eval --json`.
+//! The cases of `tests/data/derivatives.json`, `tables.json` and `ordinary.json`, through `rowjet eval --json`.
 
 use std::process::Command;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 fn every_case_passes() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("case.rs");
-    for case in cases::all().into_iter().chain(cases::with_tables()) {
+    for case in cases::all().into_iter().chain(cases::with_tables()).chain(cases::in_ordinary_rust()) {
         std::fs::write(&file, case.0["declaration"].as_str().unwrap()).unwrap();
         let inputs = case.0["inputs"].as_object().unwrap().keys().map(|name| {
             let numbers: Vec<String> = case.numbers(name).iter().map(f64::to_string).collect();
@@ -23,4 +23,17 @@ fn every_case_passes() {
             cases::number(&report["derivatives"][key])
         });
     }
+}
+
+#[test]
+fn a_taylor_kernel_gives_every_coefficient() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("case.rs");
+    std::fs::write(&file, "#[row(taylor(x))] fn f(x: &[f64]) -> f64 { x[0] * x[0] * x[1] }").unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rowjet"));
+    let arguments = ["f", "--json", "--kernel", "taylor", "x=2,3", "direction=0", "directions=1,0"];
+    let output = command.arg("eval").arg(&file).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(["c0", "c1", "c2"].map(|name| cases::number(&report[name])), [12.0, 12.0, 3.0]);
 }

@@ -1,4 +1,5 @@
-//! The cases of `tests/data/derivatives.json` and `tables.json`, whose right values were computed by mpmath.
+//! The cases of `tests/data/derivatives.json`, `tables.json` and `ordinary.json`, whose right values were computed by
+//! mpmath.
 
 use serde_json::Value;
 
@@ -13,6 +14,11 @@ pub fn all() -> Vec<Case> {
 /// Every case that differentiates by a table or a slice, in the order of the file.
 pub fn with_tables() -> Vec<Case> {
     parse(include_str!("../../data/tables.json"))
+}
+
+/// Every case that is written with loops, closures, iterators or enums, in the order of the file.
+pub fn in_ordinary_rust() -> Vec<Case> {
+    parse(include_str!("../../data/ordinary.json"))
 }
 
 fn parse(text: &str) -> Vec<Case> {

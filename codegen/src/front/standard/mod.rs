@@ -1,7 +1,7 @@
 //! The parts of Rust's standard library that declarations can use, written in the declaration language.
 //!
-//! rustc never compiles the other files here. The generator checks a function of theirs for each set of types that it is
-//! called with, and expands it like a helper. They may use four things that users cannot:
+//! rustc never compiles the other files here. The generator checks a function of theirs for each set of types that it
+//! is called with, and expands it like a helper. They may use four things that users cannot:
 //! - `impl` blocks for slices, arrays, integers and iterators, which are written `dyn Iterator<Item = T>`;
 //! - `intrinsic!(name, operands..)` as a function's whole body (`typeck/intrinsics.rs`);
 //! - the bounds `Integer`, `Number`, `Is<T>` and `Yields<T>` (`typeck/generics.rs`);

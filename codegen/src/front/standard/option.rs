@@ -102,6 +102,10 @@ impl<T> Option<T> {
         self
     }
 
+    fn as_mut(&mut self) -> Option<&mut T> {
+        if let Some(value) = self { Some(value) } else { None }
+    }
+
     fn as_ref(self) -> Option<T> {
         self
     }

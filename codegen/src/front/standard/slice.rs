@@ -41,6 +41,10 @@ impl<T> [T] {
         if index < self.len() { Some(element(self, index)) } else { None }
     }
 
+    fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        if index < self.len() { Some(&mut self[index]) } else { None }
+    }
+
     fn first(&self) -> Option<T> {
         self.get(0)
     }

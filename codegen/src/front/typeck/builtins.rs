@@ -14,6 +14,9 @@ const fn builtin(name: &'static str, arity: usize) -> Builtin {
     Builtin { name, arity }
 }
 
+/// Shorter names of functions often differ by one letter, as `exp_m1` and `exp_1` would.
+const LONG_NAME: usize = 7;
+
 /// Methods of `f32` and `f64`.
 const FLOAT_METHODS: [Builtin; 32] = [
     builtin("abs", 0),
@@ -113,8 +116,9 @@ pub fn is_free_function(name: &str) -> bool {
     free_function(name).is_some() || GENERIC_FUNCTIONS.contains(&name)
 }
 
-/// The builtin that `name` is a slip of the fingers for: it has the same letters, but for their order, their case or a
-/// doubled one. A name that is merely near, as `asinh` is to `sinh`, is likely to mean another function.
+/// The builtin that `name` is a slip of the fingers for. It has the same letters but for their order, their case or a
+/// doubled one, or a long name has lost one from its middle. A name that is merely near, as `asinh` is to `sinh`, is
+/// likely to mean another function.
 pub fn misspelled(name: &str) -> Option<Builtin> {
     let letters = |name: &str| {
         let mut letters: Vec<char> = name.to_lowercase().chars().filter(|&letter| letter != '_').collect();
@@ -123,7 +127,12 @@ pub fn misspelled(name: &str) -> Option<Builtin> {
         letters
     };
     let wanted = letters(name);
-    methods(Scalar::F64).chain(FREE_FUNCTIONS).find(|builtin| letters(builtin.name) == wanted)
+    let has_lost_one = |full: &str| {
+        full.len() >= LONG_NAME && (1..full.len() - 1).any(|lost| name == [&full[..lost], &full[lost + 1..]].concat())
+    };
+    methods(Scalar::F64)
+        .chain(FREE_FUNCTIONS)
+        .find(|builtin| letters(builtin.name) == wanted || has_lost_one(builtin.name))
 }
 
 /// How to write a call of the function `name`, which may also be what C, NumPy or R calls it. It is for help messages,

@@ -15,7 +15,7 @@ use super::{builtins, counted, vecs};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::front::syntax::{attributes, refusals, span_of};
-use crate::hir::{Generic, Type};
+use crate::hir::{Generic, Kind, Type};
 
 pub type Arguments = Punctuated<syn::Expr, syn::Token![,]>;
 
@@ -58,7 +58,8 @@ impl Body<'_, '_> {
         if let Some(constructor) = self.constructor(path, &segments, name_span)? {
             return self.constructor_call(constructor, &written.args, call, hint);
         }
-        if let Some(owner) = self.path_owner(path, &segments, name_span)? {
+        let by_hint = hint.clone().filter(|_| segments.ends_with(&["Default".into(), "default".into()]));
+        if let Some(owner) = self.path_owner(path, &segments, name_span)?.or(by_hint.map(Owner::Type)) {
             return self.function_of_type(owner, path, &written.args, call, hint);
         }
         if let Some(item) = self.free_function(&segments, name_span)? {
@@ -117,11 +118,28 @@ impl Body<'_, '_> {
             let call = ItemCall { owner: ty, ..ItemCall::of_path(first, path, written, call, hint) };
             return self.call_one_of(&candidates, call);
         }
+        if let Some(ty) = ty.filter(|ty| call.name == "default" && written.is_empty() && self.is_zero_by_default(ty)) {
+            return Ok(Typed::new(Kind::Zero(self.type_number(&ty)), call.span, ty));
+        }
         if let (Some(scalar), false) = (scalar, written.is_empty()) {
             let mut arguments: Vec<Typed> = written.iter().map(|argument| self.value(argument)).collect();
             return self.associated_call(scalar, arguments.remove(0), arguments, call);
         }
         self.no_associated_item(&owner, call.name, call.name_span)
+    }
+
+    /// Whether `#[derive(Default)]` would fill a type with zeros and `None`s.
+    fn is_zero_by_default(&mut self, ty: &Type) -> bool {
+        let ty = self.infer.resolve_shallow(ty);
+        let has_its_own =
+            self.associated_items(&Owner::Type(ty.clone()), "default").is_ok_and(|found| !found.is_empty());
+        match (&ty, ty.fields()) {
+            _ if has_its_own => false,
+            _ if ty.is_enum() => self.checker.inside_option(&ty).is_some(),
+            (Type::Array(element, _), _) => self.is_zero_by_default(element),
+            (_, Some(fields)) => fields.iter().all(|(_, field)| self.is_zero_by_default(field)),
+            _ => self.infer.scalar(&ty).is_some(),
+        }
     }
 
     pub fn no_associated_item(&mut self, owner: &Owner, name: &str, span: Span) -> Checked {
@@ -177,6 +195,9 @@ impl Body<'_, '_> {
             Some(spelling) => error.help(format!("write `{spelling}`")),
             None if Scalar::named(name).is_some() => error.help(format!("convert with `x as {name}`")),
             None if matches!(name, "float" | "double") => error.help("convert with `x as f64`"),
+            None if segments.iter().any(|name| matches!(&**name, "Box" | "String" | "Rc" | "HashMap")) => {
+                error.help("declarations have no heap, except for `vec![x; n]`")
+            }
             None if name == "len" => error.help("write `x.len()`"),
             None if name == "sum" => error.help("write `x.iter().sum::<f64>()`"),
             None => error
@@ -186,7 +207,8 @@ impl Body<'_, '_> {
     }
 }
 
-/// Whether a path can lead to a free function of the math library. Another crate's `erf` would give other bits under rustc.
+/// Whether a path can lead to a free function of the math library. Another crate's `erf` would give other bits under
+/// rustc.
 pub fn may_be_builtin(segments: &[String]) -> bool {
     let is_ours = |module: &String| matches!(&**module, "prelude" | "special" | "crate" | "super" | "self");
     segments.iter().rev().nth(1).is_none_or(is_ours)

@@ -79,6 +79,7 @@ impl Body<'_, '_> {
             Some(Type::Function(expected)) => {
                 Ok(Signature { params: expected.params.clone(), result: expected.result.clone() })
             }
+            Some(Type::Error) => Ok(Signature { params: vec![Type::Error; arity], result: Type::Error }),
             _ => Ok(Signature {
                 params: (0..arity).map(|_| self.infer.fresh(Family::Any)).collect(),
                 result: self.infer.fresh(Family::Any),

@@ -74,9 +74,11 @@ impl Body<'_, '_> {
                 syn::Item::Use(item) => imports.add(item),
                 _ => self.report(refusals::inner_item(file, item)),
             }
-            // An inner function was refused above. Declaring its name keeps each call from being one more error.
-            if let syn::Item::Fn(function) = item {
-                self.declare(&name_of(&function.sig.ident), Type::Error, self.at(function.sig.ident.span()), false);
+            // An inner item was refused above. Declaring its name keeps each call from being one more error.
+            if let syn::Item::Fn(syn::ItemFn { sig: syn::Signature { ident, .. }, .. })
+            | syn::Item::Struct(syn::ItemStruct { ident, .. }) = item
+            {
+                self.declare(&name_of(ident), Type::Error, self.at(ident.span()), false);
             }
         }
         self.imports.push(imports);

@@ -44,7 +44,7 @@ impl Search<'_, '_, '_> {
         if rows.iter().any(|row| row.iter().all(|pattern| matches_anything(pattern))) {
             return Ok(None);
         }
-        let (false, Some(ty)) = (rows.is_empty(), types.last().map(|ty| self.body.infer.resolve_shallow(ty))) else {
+        let (false, Some(ty)) = (rows.is_empty(), types.last().map(|ty| self.body.infer.referent(ty))) else {
             return Ok(Some(vec!["_".into(); types.len()]));
         };
         self.steps += rows.len() * types.len();
@@ -67,6 +67,9 @@ impl Search<'_, '_, '_> {
     fn split_column(&mut self, rows: &[(&Pattern, Row)], ty: &Type, rest: Vec<Type>) -> Result<Witness, TooComplex> {
         match (ty, self.body.infer.scalar(ty)) {
             (Type::Error | Type::Never, _) => Ok(None),
+            (Type::Slice(_) | Type::Vec(_), _) if !rows.iter().all(|(head, _)| matches_anything(head)) => {
+                self.split_lengths(rows, ty, &rest)
+            }
             _ if rows.iter().all(|(head, _)| matches_anything(head)) => {
                 let witness = self.witness(rows.iter().map(|(_, row)| row.clone()).collect(), rest)?;
                 Ok(witness.map(|values| [values, vec!["_".into()]].concat()))
@@ -144,6 +147,24 @@ impl Search<'_, '_, '_> {
         Ok(None)
     }
 
+    /// Tries a slice at each length, up to one that is longer than any pattern.
+    fn split_lengths(&mut self, rows: &[(&Pattern, Row)], slice: &Type, rest: &[Type]) -> Result<Witness, TooComplex> {
+        let element = self.body.item_type(slice).unwrap_or(Type::Error);
+        let count = |head: &Pattern| if let Pattern::Slice { elements, .. } = head { elements.len() } else { 0 };
+        for length in 0..=rows.iter().map(|(head, _)| count(head) + 1).max().unwrap_or(0) {
+            let fits = |head: &Pattern| match head {
+                Pattern::Slice { is_whole: true, .. } => count(head) == length,
+                _ => count(head) <= length,
+            };
+            let matching: Vec<_> = rows.iter().filter(|(head, _)| fits(head)).cloned().collect();
+            let parts = (0..length).map(|position| (position, element.clone())).collect();
+            if let Some(witness) = self.split_parts(&matching, parts, rest, |values| format!("[{values}]"))? {
+                return Ok(Some(witness));
+            }
+        }
+        Ok(None)
+    }
+
     /// Replaces the first column by one for each of its `parts`. `describe` writes a value, given those of the parts.
     fn split_parts(
         &mut self,
@@ -153,11 +174,7 @@ impl Search<'_, '_, '_> {
         describe: impl FnOnce(String) -> String,
     ) -> Result<Witness, TooComplex> {
         let widened = rows.iter().map(|(head, row)| {
-            let listed =
-                if let Pattern::Parts(listed) | Pattern::Variant(_, listed) = head { listed.as_slice() } else { &[] };
-            let part = |(position, _): &(usize, Type)| {
-                listed.iter().find(|(known, _)| known == position).map_or(&Pattern::Ignore, |(_, pattern)| pattern)
-            };
+            let part = |(position, _): &(usize, Type)| part_of(head, *position).unwrap_or(&Pattern::Ignore);
             row.iter().copied().chain(parts.iter().rev().map(part)).collect()
         });
         let types = rest.iter().chain(parts.iter().rev().map(|(_, ty)| ty)).cloned().collect();
@@ -176,6 +193,17 @@ fn matches_anything(pattern: &Pattern) -> bool {
         Pattern::Named(_, inner) => matches_anything(inner),
         Pattern::Parts(parts) => parts.iter().all(|(_, part)| matches_anything(part)),
         _ => false,
+    }
+}
+
+/// What a pattern asks of the part at a position.
+fn part_of(pattern: &Pattern, position: usize) -> Option<&Pattern> {
+    match pattern {
+        Pattern::Slice { elements, .. } => elements.get(position),
+        Pattern::Parts(parts) | Pattern::Variant(_, parts) => {
+            parts.iter().find(|(known, _)| *known == position).map(|(_, part)| part)
+        }
+        _ => None,
     }
 }
 

@@ -263,7 +263,12 @@ impl Body<'_, '_> {
                 Diagnostic::new(span, "an index cannot be negative").help("the last element is `x[x.len() - 1]`")
             );
         }
-        let position = self.expect(&index.index, &Type::USIZE);
+        let position = self.value(&index.index);
+        if matches!(self.infer.resolve_shallow(&position.ty), Type::Iterator(_)) {
+            let error = Diagnostic::new(position.expr.span, "a range must be written where it slices");
+            return Err(error.help("write `x[start..end]`"));
+        }
+        let position = self.coerce(position, &Type::USIZE);
         match self.infer.resolve_shallow(&ty) {
             Type::Array(element, _) | Type::Slice(element) | Type::Vec(element) => {
                 Ok(Typed::new(Kind::Index(Box::new(base), Box::new(position)), span, (*element).clone()))

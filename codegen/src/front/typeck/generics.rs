@@ -1,7 +1,7 @@
 //! Inferring the generic arguments of a call or of a constructor.
 //!
-//! A type parameter is a type variable, which may be solved anywhere in the function. A const parameter must be known at
-//! once, since the lengths of arrays are part of their types, and is read off the types of the arguments.
+//! A type parameter is a type variable, which may be solved anywhere in the function. A const parameter must be known
+//! at once, since the lengths of arrays are part of their types, and is read off the types of the arguments.
 
 use super::body::Body;
 use super::counted;

@@ -75,6 +75,14 @@ impl Inference {
         self.unify(ty, &member)
     }
 
+    /// What a `&mut` refers to; any other type as it is.
+    pub fn referent(&self, ty: &Type) -> Type {
+        match self.resolve_shallow(ty) {
+            Type::Mutable(referent) => self.referent(&referent),
+            other => other,
+        }
+    }
+
     /// Whether too little is known of a type even to give it a default.
     pub fn is_open(&self, ty: &Type) -> bool {
         matches!(self.resolve_shallow(ty), Type::Unknown(_)) && self.scalar(ty).is_none()

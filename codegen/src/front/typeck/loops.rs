@@ -1,7 +1,7 @@
 //! Checking loops, labelled blocks, `break` and `continue`.
 //!
-//! `break` leaves a labelled block around its loop, and `continue` one around the loop's body. A `while` is a `loop` that
-//! breaks when its condition fails.
+//! `break` leaves a labelled block around its loop, and `continue` one around the loop's body. A `while` is a `loop`
+//! that breaks when its condition fails.
 
 use super::body::{BindingMode, Body, Typed};
 use super::expr::Checked;

@@ -65,8 +65,8 @@ impl Body<'_, '_> {
         Ok(Typed::new(Kind::Assert(Box::new(condition), message), span, Type::unit()))
     }
 
-    /// The message that a format string and its arguments give. A message is fixed, so in place of each value it has the
-    /// expression for it, between braces.
+    /// The message that a format string and its arguments give. A message is fixed, so in place of each value it has
+    /// the expression for it, between braces.
     pub fn message(&self, arguments: &[syn::Expr]) -> Result<Option<String>, Diagnostic> {
         let Some((format, values)) = arguments.split_first() else { return Ok(None) };
         let format = self.string(format)?;

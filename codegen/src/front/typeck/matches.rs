@@ -34,7 +34,7 @@ struct Arm {
 
 impl Body<'_, '_> {
     pub fn match_expression(&mut self, written: &syn::ExprMatch, hint: Option<Type>) -> Checked {
-        let Typed { expr: subject, ty } = self.value(&written.expr);
+        let Typed { expr: subject, ty } = self.subject(&written.expr);
         let subject_span = subject.span;
         if written.arms.len() > limits::NESTING {
             return Err(refusals::too_deep(self.at(written.match_token.span)));
@@ -67,6 +67,12 @@ impl Body<'_, '_> {
         Ok(Typed::new(Kind::Block(vec![binding, chain]), span, state.ty))
     }
 
+    /// Checks what patterns are matched against. Those for a `&mut` parameter can change its parts.
+    fn subject(&mut self, written: &syn::Expr) -> Typed {
+        let subject = self.expr(written);
+        if self.infer.scalar(&subject.ty).is_some() { subject } else { self.reborrowed(subject) }
+    }
+
     fn arm(&mut self, arm: &syn::Arm, state: &mut Match) -> Arm {
         self.checker.validate_attributes(self.scope.file, &arm.attrs);
         let (written, guard) = match &arm.pat {
@@ -94,7 +100,7 @@ impl Body<'_, '_> {
 
     /// `let pattern = value` in the condition of an `if` or a `while`.
     pub fn let_condition(&mut self, written: &syn::ExprLet) -> Typed {
-        let subject = self.value(&written.expr);
+        let subject = self.subject(&written.expr);
         let span = self.at(written.let_token.span).to(subject.expr.span);
         let pattern = self.refutable_pattern(&written.pat, &subject.ty);
         Typed::new(Kind::Matches(pattern, Box::new(subject.expr)), span, Type::BOOL)
@@ -102,7 +108,6 @@ impl Body<'_, '_> {
 
     /// `let pattern = subject else { otherwise };`.
     pub fn let_else(&mut self, pattern: &syn::Pat, subject: Typed, otherwise: &syn::Expr, span: Span) -> Typed {
-        let subject = self.dereferenced(subject);
         let (otherwise, assigned) =
             self.assigning(|body| body.alternative(&mut Vec::new(), |body| body.expr(otherwise)));
         if !self.infer.is_error_or_never(&otherwise.ty) {

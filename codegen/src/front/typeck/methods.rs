@@ -73,6 +73,10 @@ impl Body<'_, '_> {
                 let error = Diagnostic::new(name_span, format!("`{name}` cannot advance an iterator that has a name"));
                 return Err(error.help("call it at the end of the chain, and start again with `skip` for the rest"));
             }
+            _ if name == "get" && matches!(written.args.first(), Some(syn::Expr::Range(_))) => {
+                let error = Diagnostic::new(name_span, "`get` does not take a range in declarations");
+                return Err(error.help("compare the end with `len()`, and write `&x[start..end]`"));
+            }
             Type::Records(_) => true,
             Type::Array(..) | Type::Slice(_) | Type::Vec(_) => Self::is_sequence_method(name),
             _ => self.infer.scalar(&ty).is_some_and(|scalar| builtins::methods(scalar).any(|known| known.name == name)),
@@ -221,7 +225,7 @@ impl Body<'_, '_> {
             None if matches!(self.infer.resolve_shallow(ty), Type::Array(..) | Type::Slice(_) | Type::Vec(_))
                 && of_iterators.iter().any(|known| known == name) =>
             {
-                error.help(format!("it is a method of iterators: write `.iter().{name}(..)`"))
+                error.help(format!("call `.iter()` before `{name}`"))
             }
             None if matches!(self.infer.resolve_shallow(ty), Type::Struct(item) if item.arguments.is_empty()) => {
                 error.suggest(name, declared).or_help("write it in an `impl` block")

@@ -214,8 +214,8 @@ impl Body<'_, '_> {
         result
     }
 
-    /// Learns what it can of a left operand whose type is not known yet, such as the parameter of `|x| x * x`. Says whether
-    /// that leaves nothing more to check.
+    /// Learns what it can of a left operand whose type is not known yet, such as the parameter of `|x| x * x`. Says
+    /// whether that leaves nothing more to check.
     fn infer_operand(&mut self, operator: Operator, left: &Type, right: &Type) -> bool {
         if self.infer.is_error_or_never(right) {
             return true;

@@ -147,8 +147,9 @@ impl Body<'_, '_> {
     /// search of every item for a suggestion.
     fn names_a_type(&mut self, ident: &syn::Ident) -> bool {
         let path = self.checker.items.expand(self.scope.file, &ident.clone().into());
+        let item = self.checker.items.find(&path, Span::new(self.scope.file, ident.span()));
         self.scope.generic(&name_of(ident)).is_some()
-            || matches!(self.checker.items.find(&path, Span::new(self.scope.file, ident.span())), Ok(Some(item)) if self.checker.items.list[item].syntax.is_type())
+            || matches!(item, Ok(Some(item)) if self.checker.items.list[item].syntax.is_type())
     }
 }
 

@@ -23,16 +23,22 @@ struct Context {
     is_refutable: bool,
     /// What the names that it binds are.
     mode: BindingMode,
+    /// Whether it is for a part of a `&mut`, so that what it binds is a `&mut` too.
+    is_in_mutable: bool,
     /// In a later case of `a | b`, the locals that the first has declared.
     declared: Option<Range<usize>>,
 }
 
 impl Body<'_, '_> {
-    /// Declares the names of a pattern that must always match. `mode` says whether the value is a reference, whose parts
-    /// are references too unless the pattern has a `&`.
+    /// Declares the names of a pattern that must always match. `mode` says whether the value is a reference, whose
+    /// parts are references too unless the pattern has a `&`.
     pub fn pattern(&mut self, written: &syn::Pat, ty: &Type, mode: BindingMode) -> Pattern {
         let errors = self.checker.errors.len();
-        let pattern = self.part_pattern(written, ty, &Context { is_refutable: false, mode, declared: None });
+        let pattern = self.part_pattern(
+            written,
+            ty,
+            &Context { is_refutable: false, mode, is_in_mutable: false, declared: None },
+        );
         if self.checker.errors.len() == errors && !matches!(pattern, Pattern::Bind(_)) {
             let span = span_of(self.scope.file, written);
             match self.uncovered(&[&pattern], ty, span) {
@@ -50,7 +56,8 @@ impl Body<'_, '_> {
     /// Declares the names of a pattern that may fail to match.
     pub fn refutable_pattern(&mut self, written: &syn::Pat, ty: &Type) -> Pattern {
         let first = self.locals.len();
-        let context = Context { is_refutable: true, mode: BindingMode::ValueOrRef, declared: None };
+        let context =
+            Context { is_refutable: true, mode: BindingMode::ValueOrRef, is_in_mutable: false, declared: None };
         let pattern = self.part_pattern(written, ty, &context);
         self.refuse_repeated_names(first);
         pattern
@@ -93,9 +100,10 @@ impl Body<'_, '_> {
                 Ok(self.part_pattern(&inner.pat, ty, &Context { mode, ..context.clone() }))
             }
             syn::Pat::Ident(binding) if binding.by_ref.is_some() && binding.mutability.is_some() => {
-                Err(Diagnostic::new(span(), "`ref mut` is not supported in declarations").help("build the value anew"))
+                Err(Diagnostic::new(span(), "`ref mut` is not supported in declarations")
+                    .help("match on `&mut x` instead"))
             }
-            syn::Pat::Ident(binding) if !self.names_a_value(binding, context) => {
+            syn::Pat::Ident(binding) if !self.names_a_value(binding, ty, context) => {
                 let local = self.bound_name(binding, ty, context)?;
                 Ok(match &binding.subpat {
                     Some((_, inner)) => Pattern::Named(local, Box::new(self.part_pattern(inner, ty, context))),
@@ -103,8 +111,8 @@ impl Body<'_, '_> {
                 })
             }
             _ if matches!(self.infer.resolve_shallow(ty), Type::Mutable(_)) => {
-                let error = Diagnostic::new(span(), "a pattern cannot take apart a `&mut`");
-                Err(error.help("give it a name, and use its fields"))
+                let referent = self.infer.referent(ty);
+                self.try_pattern(written, &referent, &Context { is_in_mutable: true, ..context.clone() })
             }
             syn::Pat::Or(or) => Ok(self.alternatives(or, ty, context)),
             syn::Pat::Ident(binding) => self.path_pattern(&binding.ident.clone().into(), ty),
@@ -140,8 +148,9 @@ impl Body<'_, '_> {
 
     /// Whether a name in a pattern means a constant or a variant, and does not declare a local.
     ///
-    /// A name in capitals always does. Otherwise a misspelled one would silently match every value.
-    fn names_a_value(&mut self, binding: &syn::PatIdent, context: &Context) -> bool {
+    /// A name in capitals always does, and for an enum so does one that starts with a capital. Otherwise a misspelled
+    /// one would silently match every value.
+    fn names_a_value(&mut self, binding: &syn::PatIdent, ty: &Type, context: &Context) -> bool {
         let name = name_of(&binding.ident);
         if name == "None" || !context.is_refutable || binding.subpat.is_some() {
             return name == "None";
@@ -149,6 +158,7 @@ impl Body<'_, '_> {
         let path = binding.ident.clone().into();
         let segments = self.segments(&path);
         (name.len() > 1 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase))
+            || (name.starts_with(char::is_uppercase) && self.infer.referent(ty).is_enum())
             || self.scope.generic(&name).is_some()
             || !matches!(self.checker.constant(&path, &self.scope), Ok(None))
             || matches!(self.constructor(&path, &segments, self.at(binding.ident.span())), Ok(Some(_)))
@@ -157,6 +167,8 @@ impl Body<'_, '_> {
     fn bound_name(&mut self, binding: &syn::PatIdent, ty: &Type, context: &Context) -> Result<usize, Diagnostic> {
         let name = name_of(&binding.ident);
         let span = self.at(binding.ident.span());
+        let is_borrowed = context.is_in_mutable && *ty != Type::Error;
+        let ty = &if is_borrowed { Type::Mutable(ty.clone().into()) } else { ty.clone() };
         let Some(mut declared) = context.declared.clone() else {
             let local = self.declare(&name, ty.clone(), span, binding.mutability.is_some());
             self.locals[local].mode = if binding.by_ref.is_some() { BindingMode::Ref } else { context.mode };
@@ -201,9 +213,20 @@ impl Body<'_, '_> {
     fn path_pattern(&mut self, path: &syn::Path, ty: &Type) -> Result<Pattern, Diagnostic> {
         let span = span_of(self.scope.file, path);
         let segments = self.segments(path);
-        let is_enum = self.infer.resolve_shallow(ty).is_enum() && segments.len() > 1;
-        if !is_enum && self.constructor(path, &segments, span)?.is_none() {
-            return self.constant_pattern(&syn::parse_quote!(#path), ty, span);
+        if self.constructor(path, &segments, span)?.is_none() {
+            return match self.infer.resolve_shallow(ty) {
+                Type::Error => Ok(Pattern::Ignore),
+                Type::Struct(declared) if declared.is_enum() => {
+                    let title = format!("`{}` is not a variant of `{}` here", self.text(span), declared.name);
+                    let paths: Vec<String> = declared
+                        .variants
+                        .iter()
+                        .map(|variant| format!("{}::{}", declared.name, variant.name))
+                        .collect();
+                    Err(Diagnostic::new(span, title).help(format!("the variants are `{}`", paths.join("`, `"))))
+                }
+                _ => self.constant_pattern(&syn::parse_quote!(#path), ty, span),
+            };
         }
         let Some(shape) = self.pattern_shape(path, ty)? else { return Ok(Pattern::Ignore) };
         if !shape.members().is_empty() {
@@ -298,9 +321,15 @@ impl Body<'_, '_> {
         }
         let types = match self.infer.resolve_shallow(ty) {
             Type::Array(element, length) => Some(vec![(*element).clone(); length]),
-            Type::Slice(_) | Type::Vec(_) => {
-                let error = Diagnostic::new(span, "a pattern cannot take apart a slice, whose length is not fixed");
-                return Err(error.help("index it, or use `first`, `last` or `split_first`"));
+            Type::Slice(element) | Type::Vec(element) => {
+                let count = parts.iter().take_while(|part| !is_rest(part)).count();
+                if count + 1 < parts.len() {
+                    let error = Diagnostic::new(span, "in a pattern for a slice, `..` must come last");
+                    return Err(error.help("use `last` or `split_last`"));
+                }
+                let elements =
+                    parts.iter().take(count).map(|part| self.part_pattern(part, &element, context)).collect();
+                return Ok(Pattern::Slice { elements, is_whole: count == parts.len() });
             }
             _ => None,
         };

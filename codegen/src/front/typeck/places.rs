@@ -116,7 +116,7 @@ impl Body<'_, '_> {
     pub fn mutable(&mut self, place: Typed, written: Option<&syn::Expr>, change: Change) -> Checked {
         let Typed { expr: mut place, ty } = place;
         self.use_index_mut(&mut place)?;
-        if matches!(root(&place).kind, Kind::Deref(_)) {
+        if ty == Type::Error || matches!(root(&place).kind, Kind::Deref(_)) {
             return Ok(Typed { expr: place, ty });
         }
         let Some(number) = PlacePath::of(&place).map(|path| path.local).filter(|&local| !self.locals[local].constant)
@@ -137,7 +137,7 @@ impl Body<'_, '_> {
                 "what is behind a `&` cannot change: copy what you need into a `let mut`".into()
             }
             BindingMode::ValueOrRef if !local.mutable && matches!(written, Some(syn::Expr::Unary(_))) => {
-                "only a `&mut` can be written through, such as an item of `iter_mut()`; build an enum anew".into()
+                "only a `&mut` can be written through, such as an item of `iter_mut()` or a part of `&mut x`".into()
             }
             BindingMode::Value | BindingMode::ValueOrRef if !local.mutable => format!("declare it as `mut {name}`"),
             _ => {

@@ -191,7 +191,8 @@ pub fn without_lifetimes(given: &syn::AngleBracketedGenericArguments) -> Vec<&sy
     given.args.iter().filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_))).collect()
 }
 
-/// Refuses a type that is too large or too deep, or has elements that it cannot hold. `known` gives what has been inferred about a part.
+/// Refuses a type that is too large or too deep, or has elements that it cannot hold. `known` gives what has been
+/// inferred about a part.
 pub fn within_limits(ty: &Type, known: &dyn Fn(&Type) -> Type, span: impl Fn() -> Span) -> Result<(), Diagnostic> {
     size(ty, known, 0, &mut FxHashMap::default()).ok_or_else(|| too_large(span()))?;
     vecs::check_elements(ty, known, span)

@@ -193,7 +193,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// The value of `expr`, with a view in place of each backing array, or a copy if an earlier attempt found it needed.
+    /// The value of `expr`, with a view in place of each backing array, or a copy if an earlier attempt found it
+    /// needed.
     ///
     /// An element of a view becomes a view of its own. If it goes stale, only that element is copied.
     pub fn view(&mut self, value: &Value, expr: &Expr) -> Flow {

@@ -29,7 +29,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Passes a number through `step` with each index below `length`. The loop is unrolled only if `step` asks for that.
+    /// Passes a number through `step` with each index below `length`. The loop is unrolled only if `step` asks for
+    /// that.
     pub(super) fn fold_indices(
         &mut self,
         length: Id,

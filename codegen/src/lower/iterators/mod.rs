@@ -59,7 +59,7 @@ impl<'m> Lowering<'m> {
             }
             _ => {}
         }
-        Ok(make(adaptor, parts))
+        self.counted_object(ObjectKind::Iterator(adaptor), parts)
     }
 
     fn reversed(&mut self, iterator: &Value, span: Span) -> Flow {

@@ -133,3 +133,9 @@ pub fn references(x: f64, _: &[f64], n: usize, m: usize) -> f64 {
     let old = std::mem::replace(&mut a[0], 3.0);
     a[0] + a[1] + 2.0 * a[2] + a[3] * old
 }
+
+pub fn listed(x: f64, t: &[f64], n: usize, _: usize) -> f64 {
+    let functions: [fn(f64) -> f64; 3] = [f64::sqrt, cube, |y| y + 1.0];
+    let parts = [t, &t[n / 2..]];
+    functions.iter().take(n).map(|f| f(x)).sum::<f64>() + parts.iter().map(|part| part.len() as f64).sum::<f64>()
+}

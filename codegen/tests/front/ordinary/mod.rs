@@ -1,7 +1,14 @@
 //! Closures, loops, enums and iterators mean what rustc makes of the same source.
 
+mod closures;
 mod costs;
+#[allow(clippy::filter_map_bool_then, reason = "each spelling is a case")]
+mod iterators;
+#[allow(clippy::needless_range_loop, reason = "each spelling is a case")]
+mod loops;
 mod programs;
+#[allow(clippy::unnecessary_lazy_evaluations, reason = "each spelling is a case")]
+mod types;
 
 use std::panic::catch_unwind;
 
@@ -11,12 +18,9 @@ use rowjet_codegen::{EvaluationError, Number};
 /// A function of `x`, a table and two sizes, as rustc compiled it.
 type Compiled = fn(f64, &[f64], usize, usize) -> f64;
 
-/// Declares each module, and a test of the listed functions in it.
+/// Makes a test of the listed functions of each module.
 macro_rules! cases {
     ($($module:ident: $($name:ident)*;)*) => {$(
-        #[allow(clippy::needless_range_loop, reason = "each spelling is a case")]
-        mod $module;
-
         #[test]
         fn $module() {
             let source = include_str!(concat!(stringify!($module), ".rs"));
@@ -28,10 +32,14 @@ macro_rules! cases {
 }
 
 cases! {
-    closures: captures moved inferred inferred_late returned nested changing changing_in_a_helper changing_a_parameter references;
-    loops: counted with_a_value returning skipping unrolled labels block given_in_a_loop nested with_memory endless_range refusing;
-    types: methods operators generic variants fieldless options tested unwrapped optional_slice integers;
-    iterators: dot long_array empty_sum indexed filtered stopping chained windows flattened scanned collected searched extremes in_place copied partitioned counting_calls nested_rows;
+    closures: captures moved inferred inferred_late returned nested changing changing_in_a_helper changing_a_parameter
+        references listed;
+    loops: counted with_a_value returning skipping unrolled labels block given_in_a_loop nested with_memory
+        endless_range refusing;
+    types: methods operators generic variants fieldless options tested unwrapped optional_slice changed_in_place
+        slice_patterns integers;
+    iterators: dot long_array empty_sum indexed filtered stopping chained windows flattened scanned collected searched
+        extremes in_place copied partitioned counting_calls nested_rows;
 }
 
 /// Lengths on both sides of the first capacity, so that some rows are short at first.

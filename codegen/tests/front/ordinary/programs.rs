@@ -96,3 +96,24 @@ fn a_long_chain_of_else_if_is_within_the_limit() {
     let links: String = (0..1000).map(|k| format!("if x < {k}.0 {{ {k}.0 }} else ")).collect();
     assert_eq!(evaluate(&accepted(&crate::program(&format!("{links} {{ x }}"))), 519.5), [520.0]);
 }
+
+#[test]
+fn a_constant_may_underflow_in_one_type_only() {
+    let source = "#[row(types(f32, f64), wrt(x, y), order = 2)]
+        fn f<T: Real>(x: T, y: T) -> T { x * x * T::of(1e-60) + y * y }";
+    let declarations = accepted(source);
+    let hessian = |x: Number, y: Number| {
+        let mut kernels = declarations.programs()[0].kernels().iter();
+        let kernel = kernels.find(|kernel| kernel.name() == "order2" && kernel.element() == Some(x.ty())).unwrap();
+        kernel.evaluate(&[[x], [y]]).unwrap()[2].iter().map(|number| number.to_f64()).collect::<Vec<_>>()
+    };
+    assert_eq!(hessian(1.0f32.into(), 1.0f32.into()), [0.0, 2.0]);
+    assert_eq!(hessian(1.0.into(), 1.0.into()), [2e-60, 2.0]);
+}
+
+#[test]
+fn closures_that_hold_each_other_twice_over_are_refused_in_good_time() {
+    let doubled = "let (f, g) = (|y: f64| f(y) + g(y), |y: f64| f(y) - g(y));".repeat(60);
+    let body = format!("let (f, g) = (f64::sin, f64::cos); {doubled} if x > 0.0 {{ f(x) }} else {{ x }}");
+    assert!(crate::refused(&crate::program(&body)).contains("past the limit"));
+}

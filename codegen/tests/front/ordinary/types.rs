@@ -251,3 +251,57 @@ pub fn integers(x: f64, _: &[f64], n: usize, m: usize) -> f64 {
         + words.iter().fold(0.0, |sum, &word| 3.0 * sum + word as f64);
     sum + x * n.div_ceil(4) as f64
 }
+
+impl Shape {
+    fn grow(&mut self, by: f64) {
+        match self {
+            Shape::Disc(radius) => *radius *= by,
+            Shape::Ring(inner, outer) if *inner < 1.0 => *outer += *inner,
+            Shape::Frame { corner, .. } => corner.turn(),
+            _ => *self = Shape::Disc(by),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    sum: f64,
+    counts: [u32; 2],
+    last: Option<f64>,
+}
+
+pub fn changed_in_place(x: f64, t: &[f64], n: usize, m: usize) -> f64 {
+    let mut figure = shape(x, n);
+    for _ in 0..m {
+        figure.grow(1.0 + x);
+    }
+    let mut pairs = [(x, 1.0), (2.0, x)];
+    for (a, b) in pairs.iter_mut() {
+        *a *= *b + x;
+    }
+    let mut totals = Totals { sum: x, ..Default::default() };
+    for &y in t {
+        if let Some(last) = &mut totals.last {
+            *last += y * x;
+        } else {
+            totals.last = Some(x);
+        }
+        if let Some(count) = totals.counts.get_mut(m) {
+            *count += 1;
+        }
+    }
+    if let Some(last) = totals.last.as_mut() {
+        *last *= x;
+    }
+    figure.area() + pairs[0].0 * pairs[1].0 + totals.sum + totals.last.unwrap_or(0.0) + totals.counts[1] as f64
+}
+
+pub fn slice_patterns(x: f64, t: &[f64], _: usize, _: usize) -> f64 {
+    let rises = t.windows(2).map(|pair| if let [a, b] = pair { b * x - a } else { unreachable!() });
+    rises.sum::<f64>()
+        + match t {
+            [] => x,
+            [only] => only + x * x,
+            [_, second, ..] => second * x,
+        }
+}

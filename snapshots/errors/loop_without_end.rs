@@ -1,0 +1,4 @@
+#[row]
+pub fn f(x: f64, t: &[f64]) -> f64 {
+    loop {}
+}

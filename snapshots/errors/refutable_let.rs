@@ -1,0 +1,5 @@
+#[row]
+pub fn f(x: f64, t: &[f64]) -> f64 {
+    let Some(first) = t.first();
+    first * x
+}

@@ -1,0 +1,9 @@
+pub enum Link {
+    Log,
+    Logit,
+}
+
+#[row]
+pub fn f(links: &[Link]) -> usize {
+    links.len()
+}
