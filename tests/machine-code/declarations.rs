@@ -89,3 +89,38 @@ fn stir(state: [f64; 3]) -> [f64; 3] {
 fn turn([a, b, c]: [f64; 3]) -> [f64; 3] {
     [(a * b).tanh() + c, (b - c).tanh() + a, (c + a).tanh()]
 }
+
+/// One row, with loops that take strips and some that must not. `shift` sets how near two accesses come.
+#[row(wrt(x), uniform(shift))]
+pub fn along(x: &[f64], shift: usize) -> f64 {
+    let n = x.len();
+    let mut u = x.to_vec();
+    let mut pairs = vec![[0.0; 2]; n];
+    // A stencil, whose adjoints overlap.
+    let v = u.clone();
+    for i in 2..n {
+        u[i - 1] = v[i - 2] * v[i] - 0.5 * v[i - 1] + i as f64 / 64.0;
+    }
+    // Each iteration reads what the next overwrites.
+    for i in 1..n {
+        u[i - 1] = u[i - 1] * 0.25 + u[i] * x[i];
+    }
+    // A recurrence.
+    for i in 1..n {
+        u[i] += u[i - 1] * x[i] / 2.0;
+    }
+    // A recurrence whose distance is known only at run time.
+    for i in shift..n {
+        u[i] -= u[i - shift] * x[i] / 3.0;
+    }
+    for i in 0..n {
+        if u[i] > 0.0 {
+            pairs[i] = [u[i].tanh(), u[i] * x[n - 1 - i]];
+        }
+    }
+    let mut sum = 0.0;
+    for i in 0..n {
+        sum = if x[i] < 0.9 { sum + pairs[i][0].exp() * pairs[i][1] } else { 0.5 * sum };
+    }
+    sum
+}

@@ -52,20 +52,55 @@ fn one_lane_is_seen_to_be_scalar_and_has_fused_multiply_adds() {
 }
 
 #[test]
+#[ignore = "needs objdump"]
+fn one_row_has_vectors_along_its_loops() {
+    let instructions = arithmetic(along::kernels::order1::Code::kernel().cpu.avx2);
+    // Only the loop with `tanh` and the one with `exp` have a polynomial.
+    let fused = instructions.iter().filter(|instruction| instruction.starts_with("vfmadd") && is_vector(instruction));
+    assert!(fused.count() >= 40);
+}
+
+#[test]
+fn strips_have_the_bits_of_the_interpreter() {
+    let declarations = declarations();
+    let kernel = declarations.program("along").unwrap().highest_order();
+    for (len, shift) in (0..=41).flat_map(|len| [0, 1, 3, 7, 8, 9, 20].map(|shift| (len, shift))) {
+        let x: Vec<f64> = (0..len).map(|at| f64::from(at * at + len).sin()).collect();
+        let wanted = kernel.evaluate(&[numbers(&x), vec![Number::from(shift)]]).unwrap();
+        for (path, device) in devices() {
+            let got = along::Inputs { x: &x, shift }.order1(&device).unwrap();
+            assert_eq!([numbers(&got.gradient_x), numbers(&got.value)], wanted[..], "{len}, {shift}, {path}");
+        }
+    }
+}
+
+#[test]
 fn a_row_in_parts_has_the_bits_of_the_interpreter() {
-    let declarations = Declarations::parse([("declarations.rs", include_str!("declarations.rs"))]).unwrap();
-    let program = declarations.programs().iter().find(|program| program.name() == "long").unwrap();
+    let declarations = declarations();
+    let program = declarations.program("long").unwrap();
     assert!(program.emit(Target::Rust).matches(".apart(").count() > 3);
 
     let x: Vec<f64> = (0..21).map(|row| f64::from(row) / 10.0 - 1.0).collect();
     let steps: Vec<u8> = (0..21).map(|row| row * 7 % 5).collect();
     let interpret = |(&x, &steps)| program.highest_order().evaluate(&[[Number::from(x)], [Number::from(steps)]]);
     let wanted: Vec<Number> = x.iter().zip(&steps).map(|row| interpret(row).unwrap()[0][0]).collect();
-    for &path in CpuPath::available() {
-        let device = Device::builder().policy(Policy::Off).cpu_path(path).threads(1).build().unwrap();
+    for (path, device) in devices() {
         let got = long::Inputs { x: &x, steps: &steps }.order0(&device).unwrap();
-        assert_eq!(got.value.iter().map(|&value| Number::from(value)).collect::<Vec<_>>(), wanted, "{path}");
+        assert_eq!(numbers(&got.value), wanted, "{path}");
     }
+}
+
+fn declarations() -> Declarations {
+    Declarations::parse([("declarations.rs", include_str!("declarations.rs"))]).unwrap()
+}
+
+fn devices() -> impl Iterator<Item = (CpuPath, Device)> {
+    let device = |path| Device::builder().policy(Policy::Off).cpu_path(path).threads(1).build().unwrap();
+    CpuPath::available().iter().map(move |&path| (path, device(path)))
+}
+
+fn numbers<'a>(floats: impl IntoIterator<Item = &'a f64>) -> Vec<Number> {
+    floats.into_iter().map(|&float| Number::from(float)).collect()
 }
 
 /// Whether an instruction is packed, in registers of at least 32 bytes.

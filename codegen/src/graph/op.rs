@@ -73,6 +73,12 @@ pub enum Op {
         /// Whether it must be the same in all rows that sum their streamed outputs together.
         is_exact: bool,
     },
+    /// How many iterations of a loop a CPU computes at once. Appears only in schedules with strips, as do the next two.
+    StripLanes,
+    /// Its first operand in a strip's first lane, and this much more in each further one. The second is the lanes in use.
+    Strided(u32),
+    /// The number that its first operand has in one lane of a strip.
+    Lane,
     /// All that is ever written to an array. Never in schedules.
     Stored(u32),
     /// The iteration of a loop, from 0. Never a step of a schedule, nor are the next two.

@@ -301,7 +301,9 @@ impl<'s, F: Fn(Op) -> bool> Lister<'s, F> {
         let state = &mut self.variables[target];
         let declared = &self.schedule.variables[target];
         let is_simple = size <= OPERAND_SIZE && !needs_own_statement(op) && !must_stay;
-        if is_simple && state.uses == 1 && !state.pinned && !state.is_side_of_select && declared.name.is_none() {
+        let fits = is_simple && !state.is_side_of_select && declared.name.is_none();
+        // An access must see that its positions are evenly spaced.
+        if (fits || matches!(op, Op::Strided(_))) && state.uses == 1 && !state.pinned {
             state.pending = Some(Pending { op, operands: operands.to_vec(), size });
             return None;
         }

@@ -42,7 +42,7 @@ impl Varying {
         let mut found = false;
         for step in steps {
             match step {
-                Step::Let { op: Op::Any { .. }, .. } | Step::Store { .. } => {}
+                Step::Let { op: Op::Any { .. } | Op::Lane, .. } | Step::Store { .. } => {}
                 Step::Let { target, op, operands } => {
                     self.0[*target] = is_source(*op) || operands.iter().any(|&operand| self.operand(operand));
                 }

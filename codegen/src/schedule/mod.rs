@@ -12,6 +12,7 @@ mod needs;
 mod order;
 mod scratch;
 mod stores;
+pub mod strips;
 pub mod survey;
 mod uniforms;
 
@@ -41,12 +42,14 @@ pub struct Schedule {
     pub rolled_operations: usize,
 }
 
+#[derive(Clone)]
 pub struct Variable {
     pub ty: Scalar,
     /// What the user called it, or a name made from theirs.
     pub name: Option<String>,
 }
 
+#[derive(Clone)]
 pub enum Step {
     Let {
         target: usize,
@@ -70,6 +73,7 @@ pub enum Operand {
 
 /// Runs `body` with `counter` from 0 to `count`. After each iteration the carried variables take their next values,
 /// and the loop ends if `stop` holds. Neither those values nor `stop` is itself a carried variable of this loop.
+#[derive(Clone)]
 pub struct Loop {
     pub counter: usize,
     pub count: Operand,
@@ -83,6 +87,7 @@ pub struct Loop {
 }
 
 /// A variable that keeps its last value after the loop.
+#[derive(Clone, Copy)]
 pub struct Carried {
     pub variable: usize,
     pub init: Operand,

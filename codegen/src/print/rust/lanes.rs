@@ -4,6 +4,7 @@ use crate::base::number::Scalar;
 use crate::base::signature::{Access, Axes};
 use crate::graph::{Binary, Op};
 use crate::kernel::{Kernel, Output};
+use crate::schedule::strips::{self, Stripped};
 use crate::schedule::{Schedule, Step, Varying};
 
 /// The rows in a tile of vector code. The runtime has the same number.
@@ -26,6 +27,9 @@ const MOST_UNOPTIMISED_STEPS: usize = 400;
 
 /// The most steps of a row of `f32` that is given twice the lanes. A longer one keeps a processor busy as it is.
 const MOST_DOUBLED_STEPS: usize = 1000;
+
+/// A longer row is not printed a second time for the sake of strips.
+const MOST_STRIPPED_BINDINGS: usize = 1000;
 
 pub enum Lanes {
     /// Scalar code in a loop over the lanes, for a short row that has no loops and reads only its own columns. The
@@ -63,7 +67,9 @@ impl Lanes {
         let is_consistent = shared_slots_are_uniform(row, &varying, &row.steps, false);
         debug_assert!(is_consistent, "a shared slot varies in `{}`", kernel.path());
         let work = Work::of(kernel, &varying, &row.steps);
-        if !is_consistent || work.is_sparse_walk() { Lanes::One } else { Lanes::Vectors(varying) }
+        // A row that reads only tables and uniforms is the only one of its batch.
+        let reads_rows = kernel.arguments.iter().any(|argument| argument.axes != Axes::None);
+        if !is_consistent || !reads_rows || work.is_sparse_walk() { Lanes::One } else { Lanes::Vectors(varying) }
     }
 
     /// What varies in the kernel's row, as its code is printed.
@@ -94,6 +100,17 @@ impl Lanes {
             }
         }
     }
+}
+
+/// The kernel's row for a tile of one lane, if some of its loops can take strips there.
+pub fn strips(kernel: &Kernel) -> Option<Stripped> {
+    let library = &kernel.library;
+    let size = |op| match op {
+        Op::Call(function) => library.inlined_size(&library.functions[&function].body),
+        _ => 1,
+    };
+    let row = &kernel.staged.row;
+    (row.has_loops() && row.bindings() <= MOST_STRIPPED_BINDINGS).then(|| strips::mine(row, size)).flatten()
 }
 
 /// How often a row does each kind of varying step, roughly.

@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use rustc_hash::FxHashMap;
 
 use super::body::{Body, constant, vector_type};
-use super::lanes::Lanes;
+use super::lanes::{self, Lanes};
 use super::{ident, index, items, storage, value_type};
 use crate::base::number::{Number, Scalar};
 use crate::graph::Op;
@@ -40,6 +40,9 @@ impl Math {
             let prepare = &kernel.staged.prepare;
             collect(library, &prepare.steps, &Varying::nothing(prepare), &mut versions);
             collect(library, &kernel.staged.row.steps, &Lanes::of(kernel).varying(kernel), &mut versions);
+            if let Some(stripped) = lanes::strips(kernel) {
+                collect(library, &stripped.schedule.steps, &stripped.varying, &mut versions);
+            }
         }
         for version in versions {
             parts.push(self.printed.entry(version).or_insert_with(|| items(function(library, version))).clone());

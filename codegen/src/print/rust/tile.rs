@@ -42,7 +42,7 @@ impl CpuCode {
 
         let results = Results::Columns(kernel.columns());
         let lanes = Lanes::of(kernel);
-        let row = Body::new(library, Some(kernel), &parameters, &results).print_tile(&kernel.staged.row, &lanes);
+        let row = Body::new(library, Some(kernel), &parameters, &results).print_tile(kernel, &lanes);
         let prepare = Body::new(library, None, &Parameters::default(), &Results::Words).print(&kernel.staged.prepare);
         let declared = &code.declared;
         let functions = [

@@ -46,7 +46,7 @@ impl Simd for Avx2 {
         Avx2(())
     }
 
-    apart!();
+    common_items!();
 
     methods! {
         fn mask(_: Avx2, condition: bool) -> Mask {

@@ -40,7 +40,7 @@ impl Simd for Avx512 {
         Avx512(())
     }
 
-    apart!();
+    common_items!();
 
     methods! {
         fn mask(_: Avx512, condition: bool) -> Mask { mask([u8::from(condition).wrapping_neg()]) }

@@ -19,6 +19,7 @@ mod element;
 mod neon;
 mod one_lane;
 mod operations;
+mod strips;
 #[cfg(test)]
 mod tests;
 mod twice;
@@ -26,17 +27,20 @@ mod twice;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 pub use element::Element;
-#[cfg(target_arch = "aarch64")]
-pub(crate) use neon::Neon as Baseline;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use one_lane::OneFusedLane;
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-pub(crate) use one_lane::OneLane as Baseline;
 pub use one_lane::OneLane;
 pub use operations::Operations;
+pub use strips::Strips;
 pub(crate) use twice::Twice;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx512::Avx512};
+
+/// The vectors that every processor of the target has. Those of x86-64 lack fused multiply-adds, and so are of no use.
+#[cfg(target_arch = "aarch64")]
+pub(crate) type Baseline = neon::Neon;
+#[cfg(not(target_arch = "aarch64"))]
+pub(crate) type Baseline = OneLane;
 
 /// The rows in a tile of vector code. The lanes of every instruction set divide it.
 pub(crate) const VECTOR_LANES: usize = 8;
@@ -60,12 +64,18 @@ pub trait Simd: Copy {
     /// An integer of up to 32 bits for each lane.
     type U32: Integer<Lane = u32, Mask = Self::Mask, Float = Self::F32>;
 
+    /// The vectors that a tile of one row may use along its loops.
+    type Along: Simd;
+
     /// The value that stands for it.
     ///
     /// # Safety
     ///
     /// The processor must have this instruction set.
     unsafe fn new() -> Self;
+
+    /// The value that stands for [`Along`](Self::Along).
+    fn along(self) -> Self::Along;
 
     /// Runs an `#[inline(always)]` closure as a function of its own, which is compiled for this instruction set.
     fn apart(self, part: impl FnOnce());
@@ -130,6 +140,12 @@ pub trait Mask:
     #[inline]
     fn any(self) -> bool {
         self.bits() != 0
+    }
+
+    /// Whether it holds in one lane.
+    #[inline]
+    fn holds_in(self, lane: usize) -> bool {
+        self.bits() >> lane & 1 != 0
     }
 
     /// `a` where it holds, and `b` elsewhere.

@@ -42,7 +42,7 @@ impl Simd for Neon {
         Neon(())
     }
 
-    apart!();
+    common_items!();
 
     methods! {
         fn mask(_: Neon, condition: bool) -> Mask { narrow_mask([vdupq_n_u32(u32::from(condition).wrapping_neg())]) }

@@ -19,6 +19,11 @@ pub struct Portable;
 
 /// The parts of [`Simd`] that even scalar code needs.
 pub trait Processor: Copy {
+    /// Its vectors.
+    type Vectors: Simd;
+
+    fn vectors(self) -> Self::Vectors;
+
     /// # Safety
     ///
     /// As for [`Simd::new`].
@@ -28,6 +33,14 @@ pub trait Processor: Copy {
 }
 
 impl Processor for Portable {
+    type Vectors = super::Baseline;
+
+    #[inline(always)]
+    fn vectors(self) -> Self::Vectors {
+        // SAFETY: every processor of the target has its baseline.
+        unsafe { super::Baseline::new() }
+    }
+
     #[inline(always)]
     unsafe fn assume() -> Self {
         Portable
@@ -40,6 +53,13 @@ impl Processor for Portable {
 }
 
 impl<S: Simd> Processor for S {
+    type Vectors = S;
+
+    #[inline(always)]
+    fn vectors(self) -> S {
+        self
+    }
+
     #[inline(always)]
     unsafe fn assume() -> Self {
         // SAFETY: the caller vouches for the processor.
@@ -68,12 +88,14 @@ impl<P: Processor> Simd for OneLane<P> {
     type F32 = f32;
     type U64 = Wrapping<u64>;
     type U32 = Wrapping<u32>;
+    type Along = P::Vectors;
 
     inline! {
         unsafe fn new() -> Self {
             // SAFETY: the caller vouches for the processor.
             OneLane(unsafe { P::assume() })
         }
+        fn along(self) -> Self::Along { self.0.vectors() }
         fn apart(self, part: impl FnOnce()) { self.0.run_apart(part) }
 
         fn mask(self, condition: bool) -> bool { condition }

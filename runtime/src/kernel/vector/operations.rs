@@ -190,7 +190,7 @@ pub trait Operations: Simd {
 
 /// The lanes of a vector, and then zeros.
 #[inline(always)]
-fn lanes<V: Vector>(vector: V) -> [V::Lane; MOST_LANES] {
+pub(super) fn lanes<V: Vector>(vector: V) -> [V::Lane; MOST_LANES] {
     const { assert!(size_of::<V>() <= size_of::<[V::Lane; MOST_LANES]>()) };
     let mut lanes = [V::Lane::default(); MOST_LANES];
     // SAFETY: a vector has the bytes of its lanes, and they fit.

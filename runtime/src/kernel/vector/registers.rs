@@ -20,9 +20,16 @@ macro_rules! methods {
     )*};
 }
 
-/// [`Simd::apart`](super::Simd::apart).
-macro_rules! apart {
+/// The items of [`Simd`](super::Simd) that are the same for every instruction set.
+macro_rules! common_items {
     () => {
+        type Along = Self;
+
+        #[inline(always)]
+        fn along(self) -> Self {
+            self
+        }
+
         #[inline(always)]
         fn apart(self, part: impl FnOnce()) {
             with_features! {

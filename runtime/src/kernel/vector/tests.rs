@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::fmt::Debug;
 
-use super::{Element, Float, Integer, Mask, OneLane, Operations, Simd, Twice, Vector};
+use super::{Element, Float, Integer, Mask, OneLane, Operations, Simd, Strips, Twice, Vector};
 
 /// Bits that are awkward as integers of either width, or as floats.
 const BITS: [u64; 19] = [
@@ -163,6 +163,21 @@ fn memory<S: Simd, const N: usize>(simd: S, positions: [u64; N], columns: [u64; 
             expect::<S, _, N>(simd, simd.gather(&table, at, simd.load(&columns)), from_fn(|lane| cell(lane).unwrap_or_default()));
             let shared = positions.map(|position| table[1].get(position as usize).copied().unwrap_or_default());
             expect(simd, simd.read_shared(&table[1], at), shared);
+
+            let long: [[$ty; 2]; 40] = from_fn(|entry| [entry as $ty, (100 + entry) as $ty]);
+            let first = positions[0] as usize;
+            for stride in [1, 2, 3] {
+                let entry = |lane: usize| long.get(first.wrapping_add(lane * stride)).map_or(0 as $ty, |entry| entry[1]);
+                expect::<S, _, N>(simd, simd.load_entries(&long, first, stride, 1), from_fn(entry));
+
+                let numbers: [$ty; N] = from_fn(|lane| (1 + lane) as $ty);
+                let used = if first % 2 == 0 { N } else { N / 2 };
+                let mut written = [0 as $ty; 50];
+                simd.store_strip(&mut written, 2, stride, used, simd.load(&numbers));
+                assert_eq!(written.iter().filter(|&&number| number != 0 as $ty).count(), used);
+                let wanted = numbers.map(|number| if number as usize <= used { number } else { 0 as $ty });
+                expect(simd, simd.load_strip(&written, 2, stride), wanted);
+            }
 
             let mut slot: [[$ty; N]; 3] = from_fn(|position| from_fn(|lane| (1 + position * N + lane) as $ty));
             let own = |lane: usize| slot.get(positions[lane] as usize).map_or(0 as $ty, |numbers| numbers[lane]);

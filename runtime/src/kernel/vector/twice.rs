@@ -38,11 +38,17 @@ impl<S: Simd> Simd for Twice<S> {
     type F32 = Twice<S::F32>;
     type U64 = Twice<S::U64>;
     type U32 = Twice<S::U32>;
+    type Along = Self;
 
     #[inline(always)]
     unsafe fn new() -> Self {
         // SAFETY: the caller vouches for the processor.
         unsafe { Twice(S::new(), S::new()) }
+    }
+
+    #[inline(always)]
+    fn along(self) -> Self {
+        self
     }
 
     #[inline(always)]

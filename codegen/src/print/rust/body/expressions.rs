@@ -127,6 +127,8 @@ impl Body<'_> {
                 let extent = index(extent as usize);
                 Spelled::tight(quote!(capacities[#extent]))
             }
+            Op::StripLanes => Spelled::tight(quote!(simd.strip_lanes())),
+            Op::Lane if operands[0].varies => Spelled::tight(self.lane(&operands[0], &operands[1])),
             Op::Rehearsal => Spelled::tight(quote!(false)),
             Op::Any { .. } if operands[0].varies => {
                 let condition = self.operand(&operands[0]);

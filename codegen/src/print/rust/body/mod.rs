@@ -3,6 +3,7 @@
 mod expressions;
 mod loops;
 mod parts;
+mod strips;
 mod vectors;
 
 use std::cell::RefCell;
@@ -10,7 +11,7 @@ use std::cell::RefCell;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::lanes::Lanes;
+use super::lanes::{self, Lanes};
 use super::tile::is_shared_by_tile;
 use super::{ident, index, value_type};
 use crate::base::number::Scalar;
@@ -20,6 +21,7 @@ use crate::kernel::Kernel;
 use crate::kernel::library::Library;
 use crate::print::listing::{self, Expr, Results, Statement, Write};
 use crate::print::names::Parameters;
+use crate::schedule::strips::Stripped;
 use crate::schedule::{Schedule, Varying};
 pub use expressions::constant;
 use expressions::is_typed;
@@ -38,7 +40,7 @@ pub struct Body<'a> {
     kernel: Option<&'a Kernel>,
     parameters: &'a Parameters,
     results: &'a Results,
-    /// Whether it computes all lanes at once. If not, a kernel reads and writes its columns at `lane`.
+    /// Whether it computes all the rows of a tile at once. If not, a kernel reads and writes its columns at `lane`.
     has_vectors: bool,
     /// Whether the statements are in a divergent loop, where the mask `running` has the lanes that they are for.
     is_masked: bool,
@@ -86,12 +88,25 @@ impl<'a> Body<'a> {
     }
 
     /// A kernel's row for every lane.
-    pub fn print_tile(&self, row: &Schedule, lanes: &Lanes) -> TokenStream {
-        if let Lanes::Vectors(varying) = lanes {
-            return self.print_vectors(row, varying);
+    pub fn print_tile(&self, kernel: &Kernel, lanes: &Lanes) -> TokenStream {
+        let row = &kernel.staged.row;
+        let in_strips = lanes::strips(kernel).map(|Stripped { schedule, varying }| {
+            let statements = listing::list_lanes(&schedule, self.parameters.names.clone(), is_leaf, &varying);
+            let statements = self.block(&statements);
+            quote!(let lane = 0; let simd = simd.along(); #statements)
+        });
+        match (lanes, in_strips) {
+            (Lanes::Vectors(varying), Some(in_strips)) => {
+                let side_by_side = self.print_vectors(row, varying);
+                quote!(if const { N == 1 } { #in_strips } else { #side_by_side })
+            }
+            (Lanes::Vectors(varying), None) => self.print_vectors(row, varying),
+            (Lanes::One, Some(in_strips)) => in_strips,
+            _ => {
+                let statements = self.print(row);
+                quote!(for lane in 0..N { #statements })
+            }
         }
-        let statements = self.print(row);
-        quote!(for lane in 0..N { #statements })
     }
 
     fn argument(&self, position: u32) -> Option<&Argument> {
@@ -138,6 +153,7 @@ impl<'a> Body<'a> {
             Statement::Write(write) if self.has_vectors && self.differs(write.slot) => {
                 self.write_vector(&self.parameters.slots[write.slot], write)
             }
+            Statement::Write(write) if write.position.varies => self.write_strip(write),
             Statement::Write(write) => {
                 let place = self.in_scratch(write.slot, &write.position);
                 let value = self.stored(&write.value);
@@ -232,5 +248,5 @@ impl<'a> Body<'a> {
 
 /// Whether an operation is written out at every use.
 fn is_leaf(op: Op) -> bool {
-    matches!(op, Op::Input { .. } | Op::Len(_) | Op::Capacity(_) | Op::Rehearsal)
+    matches!(op, Op::Input { .. } | Op::Len(_) | Op::Capacity(_) | Op::Rehearsal | Op::StripLanes)
 }

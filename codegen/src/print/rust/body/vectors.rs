@@ -69,7 +69,8 @@ impl Body<'_> {
                 Spelled::tight(quote!(#name))
             }
             Op::Input { .. } | Op::InputAt(_) | Op::Load(_) | Op::Lookup(_) | Op::Read(_) => {
-                let numbers = self.read_vector(op, operands);
+                let of_strip = if self.has_vectors { None } else { self.read_strip(op, operands) };
+                let numbers = of_strip.unwrap_or_else(|| self.read_vector(op, operands));
                 // A `bool` in memory is any byte.
                 Spelled::tight(if ty == Scalar::Bool { quote!(simd.u32(0).lt(#numbers)) } else { numbers })
             }
@@ -77,6 +78,11 @@ impl Body<'_> {
                 let words = [first, first + len].map(|word| index(word as usize));
                 let positions = self.vector(&operands[0]);
                 from_words(quote!(simd.read_shared(&uniforms[#(#words)..*], #positions)), ty)
+            }
+            Op::Strided(stride) => {
+                let first = self.expr(&operands[0]);
+                let stride = index(stride as usize);
+                Spelled::tight(quote!(simd.strided(#first, #stride)))
             }
             Op::Call(function) => {
                 let function = self.in_math(&format!("simd_{}", self.library.functions[&function].name));
@@ -228,7 +234,9 @@ impl Body<'_> {
         let positions = || self.vector(&operands[0]);
         let each_lane = |number: TokenStream| {
             let positions = positions();
-            quote!(simd.read_each(#positions, |lane, at| #number))
+            // The lanes of a strip are all in the one row of their tile.
+            let lane = if self.has_vectors { quote!(lane) } else { quote!(_) };
+            quote!(simd.read_each(#positions, |#lane, at| #number))
         };
         let gather = |table: TokenStream| {
             let entries = positions();
