@@ -61,10 +61,11 @@ pub enum Warning {
     Iteration,
     Equality,
     ComparisonOnly,
+    MovingKink,
 }
 
 impl Warning {
-    pub const ALL: [Warning; 3] = [Warning::Iteration, Warning::Equality, Warning::ComparisonOnly];
+    pub const ALL: [Warning; 4] = [Warning::Iteration, Warning::Equality, Warning::ComparisonOnly, Warning::MovingKink];
 
     /// How `allow(..)` spells it.
     pub fn name(self) -> &'static str {
@@ -72,6 +73,7 @@ impl Warning {
             Warning::Iteration => "iteration",
             Warning::Equality => "equality",
             Warning::ComparisonOnly => "comparison_only",
+            Warning::MovingKink => "moving_kink",
         }
     }
 }
@@ -96,6 +98,8 @@ pub struct Function {
     pub body: Expr,
     /// Whether it has custom derivatives, given by `#[derivative]`.
     pub has_rules: bool,
+    /// The local by which those name its result, if they can.
+    pub result_local: Option<usize>,
     /// The name of each local.
     pub locals: Vec<Rc<str>>,
     /// For each local, its type if it is assigned to after it is declared.
@@ -122,6 +126,24 @@ pub struct Capture {
     pub is_changed: bool,
 }
 
+impl Module {
+    /// A function, and all those that it or its rules may call.
+    pub fn reachable_from<'m>(&'m self, function: &'m Function) -> Vec<&'m Function> {
+        let mut seen = vec![false; self.functions.len()];
+        let mut found = vec![function];
+        let mut searched = 0;
+        while let Some(&caller) = found.get(searched) {
+            searched += 1;
+            for callee in &caller.callees {
+                if !std::mem::replace(&mut seen[callee.function], true) {
+                    found.push(&self.functions[callee.function]);
+                }
+            }
+        }
+        found
+    }
+}
+
 impl Function {
     pub fn name_of(&self, param: &Param) -> Rc<str> {
         if let Pattern::Bind(local) = param.pattern { self.locals[local].clone() } else { "_".into() }
@@ -136,6 +158,8 @@ pub enum Role {
     Library,
     /// Part of the math library, printed as a function.
     Named,
+    /// Part of `grad`, a root or an integral. It is lowered as the user's code is, but its loops are known to end.
+    Solver,
     /// A method of Rust's standard library. It is lowered as if the user had written it where it is called.
     Standard,
 }
@@ -143,7 +167,12 @@ pub enum Role {
 impl Role {
     /// Whether its loops may be kept, and its long arrays may be in memory.
     pub fn is_like_users(self) -> bool {
-        matches!(self, Role::User | Role::Standard)
+        matches!(self, Role::User | Role::Solver | Role::Standard)
+    }
+
+    /// Whether an error in it is reported at the user's call of it.
+    pub fn hides_its_source(self) -> bool {
+        matches!(self, Role::Solver | Role::Standard)
     }
 }
 
@@ -437,10 +466,25 @@ pub enum Primitive {
     MostItems,
     /// Whether those two are the same.
     HasLength,
+    Inner(Intrinsic),
     /// These three are for integers.
     Min,
     Max,
     Signum,
+}
+
+/// What `grad`, roots and integrals are built from. `math/src/solvers/inner.rs` describes each.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intrinsic {
+    Linearise,
+    DerivativeOrder,
+    Varies,
+    Held,
+    ForDerivatives,
+    Steered,
+    Probe,
+    IntegrandAt,
+    Opaque,
 }
 
 /// A kind of iterator. Each comment lists its parts.

@@ -2,9 +2,10 @@
 
 use crate::base::diagnostic::Diagnostic;
 use crate::graph::Op;
-use crate::hir;
+use crate::hir::{self, Warning};
 use crate::kernel::library::Library;
 use crate::kernel::{Kernel, Program};
+use crate::lower::Doubt;
 use crate::schedule::Step;
 
 /// The time in rustc from which a program is warned of.
@@ -19,7 +20,41 @@ const LOOP_WEIGHT: usize = 2;
 
 /// Every warning for one program.
 pub fn of(program: &Program, declared: &hir::Program, library: &Library) -> Vec<Diagnostic> {
-    slow_build(program, declared, library).into_iter().collect()
+    let mut doubts: Vec<&Doubt> = Vec::new();
+    for doubt in program.kernels.iter().flat_map(|kernel| &kernel.shared.doubts) {
+        if !declared.options.allowed.contains(&doubt.warning) && !doubts.contains(&doubt) {
+            doubts.push(doubt);
+        }
+    }
+    let derivatives = doubts.into_iter().map(|doubt| doubtful_derivative(doubt, &declared.name));
+    derivatives.chain(slow_build(program, declared, library)).collect()
+}
+
+fn doubtful_derivative(Doubt { warning, file, bytes }: &Doubt, program: &str) -> Diagnostic {
+    let (title, label, remedy) = match warning {
+        Warning::Iteration => (
+            "this loop stops on a value that is differentiated",
+            "the value may converge before its derivatives do",
+            "solve with `find_root`, use a builtin, or move the loop to a helper with a `#[derivative]` rule",
+        ),
+        Warning::Equality => (
+            "a branch is chosen by equality with a value that is differentiated",
+            "where they are equal, the derivatives are those of that branch alone",
+            "leave out the shortcut, branch on a small range with a series inside it, or give a helper a `#[derivative]` rule",
+        ),
+        Warning::ComparisonOnly => (
+            "the result depends on this variable only through comparisons",
+            "its derivative is zero",
+            "in place of bisection, use `find_root_between`; or take it out of `wrt`",
+        ),
+        Warning::MovingKink => (
+            "an integrand has a jump or a kink that moves with a variable",
+            "the derivatives leave out that movement",
+            "split the integral there, so that the point is a limit of both parts",
+        ),
+    };
+    let allow = format!("if it is meant, add `allow({})` to the `#[row]` of `{program}`", warning.name());
+    Diagnostic::at_bytes(*file, bytes.clone(), title).label(label).help(format!("{remedy}\n{allow}"))
 }
 
 fn slow_build(program: &Program, declared: &hir::Program, library: &Library) -> Option<Diagnostic> {

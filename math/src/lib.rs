@@ -12,14 +12,26 @@
 //!   would then cancel or overflow calls a function with a rule of its own (`log_ndtr_d1`, `log_ndtr_d2`, ...);
 //! - `name_f32` is the single-precision `name`. Without one, the argument is widened and the result rounded;
 //! - the sign and payload of a NaN, on which machines disagree, never reach a result that is not NaN.
+//!
+//! The files under `solvers/` share that namespace. They are lowered as a user's code is: their loops stay loops, and
+//! their checks refuse rows.
 
+mod real;
 pub mod special;
+mod stand_ins;
 
 pub use library::*;
 
+/// The body of a function that the generator carries out itself.
+macro_rules! intrinsic {
+    ($name:ident $(, $argument:ident)*) => {
+        crate::stand_ins::$name($($argument),*)
+    };
+}
+
 /// Declares each file of the library once, for both of its readers.
 macro_rules! library {
-    (public: $($public:ident)*; private: $($private:ident)*;) => {
+    (public: $($public:ident)*; private: $($private:ident)*; solvers: $($solver:ident)*;) => {
         // The spellings that these lints prefer are not in the declaration language.
         #[allow(clippy::approx_constant, clippy::manual_range_contains, clippy::needless_range_loop)]
         mod library {
@@ -27,15 +39,25 @@ macro_rules! library {
             $(mod $private; use $private::*;)*
         }
 
+        #[allow(clippy::needless_range_loop, clippy::neg_cmp_op_on_partial_ord)]
+        mod solvers {
+            use crate::library::*;
+            pub(crate) use crate::real::Real;
+            $(mod $solver; pub(crate) use $solver::*;)*
+        }
+
         /// The name and text of each file of the library.
-        pub const SOURCES: &[(&str, &str)] = &[$(library!($public),)* $(library!($private),)*];
+        pub const SOURCES: &[(&str, &str)] = &[
+            $(library!("library/", $public),)* $(library!("library/", $private),)* $(library!("solvers/", $solver),)*
+        ];
     };
-    ($file:ident) => {
-        (concat!(stringify!($file), ".rs"), include_str!(concat!("library/", stringify!($file), ".rs")))
+    ($folder:literal, $file:ident) => {
+        (concat!($folder, stringify!($file), ".rs"), include_str!(concat!($folder, stringify!($file), ".rs")))
     };
 }
 
 library! {
     public: erf exact exact_f32 exp gamma hyperbolic ln logistic normal polar pow single trig;
     private: extended fitted_elementary fitted_gamma fitted_normal;
+    solvers: bracket inner integral matrix newton nodes panels;
 }

@@ -1,6 +1,9 @@
 //! The free functions of the declaration language, for declarations compiled by rustc.
 //!
-//! Each takes `f64` or `f32`, and gives the same bits as generated code.
+//! Each takes `f64` or `f32`, and gives the same bits as generated code. The exceptions are those that need a derivative,
+//! which here comes from differences: [`grad`] has about 12 digits, and a root may differ in its last bits.
+
+use crate::solvers;
 
 /// `f32` or `f64`.
 pub trait Float: Copy + sealed::Functions {}
@@ -20,20 +23,40 @@ macro_rules! functions {
 
         mod sealed {
             pub trait Functions {
+                const MACHINE_EPSILON: Self;
+
+                fn rounded_from_double(value: f64) -> Self;
+                fn widened_to_double(self) -> f64;
                 $(fn $name($($argument: Self),*) -> Self;)*
             }
 
             impl Functions for f64 {
+                conversions!(f64);
                 $(fn $name($($argument: f64),*) -> f64 {
                     crate::$name($($argument),*)
                 })*
             }
 
             impl Functions for f32 {
+                conversions!(f32);
                 $(fn $name($($argument: f32),*) -> f32 {
                     single!($name($($argument),*) $($single)?)
                 })*
             }
+        }
+    };
+}
+
+macro_rules! conversions {
+    ($float:ident) => {
+        const MACHINE_EPSILON: $float = $float::EPSILON;
+
+        fn rounded_from_double(value: f64) -> $float {
+            value as $float
+        }
+
+        fn widened_to_double(self) -> f64 {
+            self.into()
         }
     };
 }
@@ -66,4 +89,79 @@ functions! {
     fn log_add_exp(a, b);
     /// x·ln y, and zero where x is zero and y is not NaN.
     fn xlogy(x, y);
+}
+
+/// A float, or an array of floats.
+pub trait Point: Copy + points::Solvers {}
+
+impl<T: Float> Point for T {}
+impl<T: Float, const N: usize> Point for [T; N] {}
+
+/// A root of `f` near `guess`, by damped Newton steps.
+///
+/// # Panics
+/// Where generated code refuses the row: if there is no convergence, or the Jacobian is singular.
+pub fn find_root<X: Point>(f: impl Fn(X) -> X, guess: X) -> X {
+    X::root_near(f, guess)
+}
+
+/// The root of `f`, which changes sign between `lo` and `hi`.
+///
+/// # Panics
+/// Where generated code refuses the row: if the sign does not change, or does so at a jump or a pole.
+pub fn find_root_between<T: Float>(f: impl Fn(T) -> T, lo: T, hi: T) -> T {
+    solvers::find_root_between(f, lo, hi)
+}
+
+/// The integral of `f` from `a` to `b`, either of which may be infinite.
+///
+/// # Panics
+/// Where generated code refuses the row: if the integral diverges or does not converge.
+pub fn integrate<T: Float>(f: impl Fn(T) -> T, a: T, b: T) -> T {
+    solvers::integrate(f, a, b)
+}
+
+/// The derivative or the gradient of `f` at `x`.
+pub fn grad<X: Point>(f: impl Fn(X) -> X::Element, x: X) -> X {
+    X::gradient_at(f, x)
+}
+
+/// `f(x)` and [`grad`], which generated code finds together.
+pub fn value_and_grad<X: Point>(f: impl Fn(X) -> X::Element, x: X) -> (X::Element, X) {
+    (f(x), X::gradient_at(f, x))
+}
+
+mod points {
+    use super::{Float, solvers};
+
+    pub trait Solvers: Sized {
+        type Element;
+
+        fn root_near(f: impl Fn(Self) -> Self, guess: Self) -> Self;
+        fn gradient_at(f: impl Fn(Self) -> Self::Element, x: Self) -> Self;
+    }
+
+    impl<T: Float> Solvers for T {
+        type Element = T;
+
+        fn root_near(f: impl Fn(T) -> T, guess: T) -> T {
+            solvers::find_root(f, guess)
+        }
+
+        fn gradient_at(f: impl Fn(T) -> T, x: T) -> T {
+            solvers::grad(f, x)
+        }
+    }
+
+    impl<T: Float, const N: usize> Solvers for [T; N] {
+        type Element = T;
+
+        fn root_near(f: impl Fn([T; N]) -> [T; N], guess: [T; N]) -> [T; N] {
+            solvers::find_root_of_array(f, guess)
+        }
+
+        fn gradient_at(f: impl Fn([T; N]) -> T, x: [T; N]) -> [T; N] {
+            solvers::grad_of_array(f, x)
+        }
+    }
 }

@@ -99,11 +99,11 @@ impl Assembler<'_> {
         if self.method.is_some() && derive::can_sweep(&self.lowered.graph, &self.differentiated) {
             return vec![Mode::Reverse];
         }
-        derive::modes(self.lowered, &self.differentiated)
+        derive::modes(self.lowered.subject(), &self.differentiated)
     }
 
     pub(super) fn derivatives(&self, mode: Mode) -> Derivatives {
-        Derivatives::new(self.lowered, &self.differentiated, mode, self.program.options.depth(), self.program.span)
+        Derivatives::new(self.lowered.subject(), &self.differentiated, mode, self.depth, self.program.span)
     }
 
     /// Builds a kernel in the cheapest mode.

@@ -1,5 +1,6 @@
 //! Deciding which kernels a program has, and building each by the cheapest method of differentiation.
 
+mod by_order;
 mod instances;
 mod looped;
 mod method;
@@ -20,7 +21,7 @@ use crate::base::number::Scalar;
 use crate::base::signature::{Argument, Field};
 use crate::derive::{self, DIRECTIONS};
 use crate::graph::{Binary, Graph, Id, Op, operations};
-use crate::hir::{self, Type};
+use crate::hir::{self, Role, Type};
 use crate::kernel::library::Library;
 use crate::kernel::{Differentiated, Kernel, Output, Purpose, Shared, Taylor};
 use crate::lower::{self, Instance, Lowered, Storage};
@@ -46,8 +47,11 @@ pub fn kernels(
         let mut kernels = Vec::new();
         for &(element, function) in &program.instances {
             let function = &module.functions[function];
-            let request = Request { module, program, function, element, method: choices.method, earlier };
+            let depth = program.options.depth();
+            let request = Request { module, program, function, element, depth, method: choices.method, earlier };
+            let solves = module.reachable_from(function).iter().any(|callee| callee.role == Role::Solver);
             kernels.extend(match choices.storage {
+                storage if solves => by_order::kernels(request, storage, library),
                 Some(storage) => request.kernels(storage, library),
                 None => storage::best_kernels(request, library),
             }?);
@@ -65,6 +69,8 @@ struct Request<'a> {
     program: &'a hir::Program,
     function: &'a hir::Function,
     element: Option<Scalar>,
+    /// The highest derivative in any of them.
+    depth: usize,
     method: Option<Method>,
     /// The kernels of every instance, if they were built before and did not store the same derivatives.
     earlier: &'a [Kernel],
@@ -99,12 +105,24 @@ impl Request<'_> {
             .collect()
     }
 
+    /// The highest derivative in a kernel.
+    fn depth_of(self, purpose: Purpose) -> usize {
+        let options = &self.program.options;
+        match purpose {
+            Purpose::Chosen => options.partials.iter().map(Vec::len).max().unwrap_or(0),
+            Purpose::Dense => options.dense.iter().map(Vec::len).max().unwrap_or(0),
+            Purpose::Taylor(_) => 2,
+            _ => purpose.order(),
+        }
+    }
+
     /// Its graph. The first checks have these `messages`.
     fn lower(self, storage: Storage, messages: &[String], library: &mut Library) -> Result<Lowered, Diagnostic> {
-        let Request { module, program, function, .. } = self;
-        let instance = Instance { module, program, function, messages, indexes_variables: self.can_index_variables() };
+        let Request { module, program, function, depth, .. } = self;
+        let instance =
+            Instance { module, program, function, depth, messages, indexes_variables: self.can_index_variables() };
         let mut lowered = lower::program(instance, storage, &mut library.tables)?;
-        derive::refine_activity(&mut lowered);
+        derive::refine_activity(&mut lowered.graph, lowered.variables.iter().map(|variable| variable.id));
 
         let has_directions = !program.options.contractions.is_empty();
         for argument in lowered.differentiated.iter().map(|&position| &lowered.arguments[position]) {
@@ -144,6 +162,7 @@ struct Assembler<'a> {
     differentiated: Vec<Id>,
     /// The type of derivatives and directions.
     ty: Scalar,
+    depth: usize,
     method: Option<Method>,
     earlier: &'a [Kernel],
 }
@@ -175,6 +194,7 @@ impl<'a> Assembler<'a> {
             messages: lowered.messages.clone(),
             vector: lowered.vector.map(|table| table as usize),
             rounds: rounds(&lowered.graph),
+            doubts: lowered.doubts(request.function, &request.program.options),
         });
         let results = lowered.results.iter().map(|(_, numbers)| numbers);
         let pushes = lowered.records.iter().flat_map(|records| &records.pushes);
@@ -189,6 +209,7 @@ impl<'a> Assembler<'a> {
             span: request.function.span,
             differentiated,
             ty,
+            depth: request.depth,
             method: request.method,
             earlier: request.earlier,
         }

@@ -9,7 +9,7 @@ use super::forward::Zeros;
 use super::guard::Guard;
 use super::stored::StoredGuard;
 use crate::base::number::Scalar;
-use crate::graph::{Binary, Compare, Graph, Id, Op, Unary};
+use crate::graph::{Binary, Compare, Graph, Id, Mark, Op, Unary};
 
 /// The largest scale, and the reciprocal of the smallest. Applying a scale late is exact, and moves the edges of the
 /// range by no more than this.
@@ -43,7 +43,9 @@ impl Term {
 #[derive(Clone)]
 pub struct Algebra {
     pub graph: Graph,
-    /// For each node so far, the guard outside which it is zero because of a branch.
+    /// What was in the graph before this is not searched for guards.
+    pub(super) start: Mark,
+    /// For each node so far from `start` on, the guard outside which it is zero because of a branch.
     pub(super) guards: Vec<Guard>,
     /// For a loop variable, the `bool` loop variable that carries its guard.
     pub carried_guards: FxHashMap<u32, u32>,
@@ -55,9 +57,10 @@ pub struct Algebra {
 
 impl Algebra {
     /// With `guards_stored_values`, a zero that a branch has made is still known for one after it has been in memory.
-    pub fn new(graph: Graph, guards_stored_values: bool) -> Algebra {
+    pub fn new(graph: Graph, start: Mark, guards_stored_values: bool) -> Algebra {
         let mut algebra = Algebra {
             graph,
+            start,
             guards: Vec::new(),
             carried_guards: FxHashMap::default(),
             stored_guards: FxHashMap::default(),

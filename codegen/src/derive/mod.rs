@@ -1,10 +1,12 @@
 //! Symbolic differentiation. It only adds nodes, so the value keeps the bits that the user wrote.
 
+mod activity;
 mod algebra;
 mod dense;
 mod directional;
 mod forward;
 mod guard;
+mod inner;
 mod pattern;
 mod reverse;
 mod rules;
@@ -19,12 +21,33 @@ use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::Scalar;
 use crate::base::signature::Argument;
-use crate::graph::{self, Binary, Graph, Id, Op, Unary};
-use crate::lower::Lowered;
+use crate::graph::{Binary, Graph, Id, Mark, Op, Unary};
+pub use activity::{reached_from, refine_activity};
 use algebra::{Algebra, Term};
 pub use directional::{Part, Site};
 use forward::Forward;
+pub use inner::{Inner, may_vary_with};
 use reverse::{Future, Tapes};
+
+/// A program that is to be differentiated.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub graph: &'a Graph,
+    pub variables: &'a [Variable],
+    pub arguments: &'a [Argument],
+    /// The number of the check that fails.
+    pub check: Option<Id>,
+    /// Whether a zero that a branch has made is still known for one after it has been in memory.
+    pub guards_stored_values: bool,
+}
+
+/// A number that is differentiated by.
+pub struct Variable {
+    pub label: String,
+    pub id: Id,
+    /// Its argument's position in `wrt`.
+    pub group: usize,
+}
 
 /// How the first derivatives are accumulated. Higher ones are always forward derivatives of those.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +89,10 @@ struct Deriver {
     algebra: Algebra,
     /// The edges of each node, once they have been asked for.
     edges: Vec<Option<Rc<[rules::Edge]>>>,
+    /// For the nodes that were there at the start, whether each is held fixed although it is active.
+    fixed: Vec<bool>,
+    /// Whether a slope that has no rule is taken as zero, and not refused.
+    ignores_missing_rules: bool,
     /// The position of each variable.
     directions: FxHashMap<Id, u32>,
     arguments: Rc<[Argument]>,
@@ -84,18 +111,18 @@ struct Deriver {
 ///
 /// Forward accumulation goes through the graph once for each variable, and reverse once for each output. For a few of
 /// each, shared work decides, so both are tried. Within a sweep, a loop that few numbers enter is still taken forwards.
-pub fn modes(lowered: &Lowered, outputs: &[Id]) -> Vec<Mode> {
+pub fn modes(subject: Subject, outputs: &[Id]) -> Vec<Mode> {
     /// Variables for each output.
     const FEW: usize = 12;
     const TOO_FEW_FOR_A_TAPE: usize = 3;
     /// Nodes in the graph.
     const QUICK_TO_TRY: usize = 4096;
 
-    let variables = lowered.variables.len();
-    let forward_up_to = if may_need_tape(&lowered.graph) { TOO_FEW_FOR_A_TAPE } else { 1 };
-    if !can_sweep(&lowered.graph, outputs) || variables <= forward_up_to * outputs.len() {
+    let variables = subject.variables.len();
+    let forward_up_to = if may_need_tape(subject.graph) { TOO_FEW_FOR_A_TAPE } else { 1 };
+    if !can_sweep(subject.graph, outputs) || variables <= forward_up_to * outputs.len() {
         vec![Mode::Forward]
-    } else if variables <= FEW * outputs.len() && lowered.graph.len() <= QUICK_TO_TRY {
+    } else if variables <= FEW * outputs.len() && subject.graph.len() <= QUICK_TO_TRY {
         vec![Mode::Forward, Mode::Reverse]
     } else {
         vec![Mode::Reverse]
@@ -114,52 +141,19 @@ pub fn can_sweep(graph: &Graph, outputs: &[Id]) -> bool {
     outputs.iter().all(|&output| graph.scope(output).is_none())
 }
 
-/// Lowering takes every floating-point loop variable and array in memory as active. This leaves active only the nodes that
-/// a variable really reaches.
-pub fn refine_activity(lowered: &mut Lowered) {
-    let graph = &mut lowered.graph;
-    if graph.carries.is_empty() && graph.arrays.is_empty() {
-        return;
-    }
-    let mut users = vec![Vec::new(); graph.len()];
-    for id in (0..graph.len()).map(Id::new).filter(|&id| graph.is_active(id)) {
-        let sources = graph.indirect_sources(id).unwrap_or_else(|| match graph.rules.get(&id) {
-            Some(rule) => rule.slopes.iter().map(|slope| slope.source).collect(),
-            None => graph.node(id).operands().to_vec(),
-        });
-        sources.into_iter().for_each(|source| users[source.index()].push(id));
-    }
-    let variables = lowered.variables.iter().map(|variable| variable.id);
-    let loads = (0..graph.len())
-        .map(Id::new)
-        .filter(|&id| graph.is_active(id) && matches!(graph.node(id).op, Op::Load(_) | Op::InputAt(_)));
-    let reached = graph::reachable(graph.len(), variables.chain(loads), |id, next| next.extend(&users[id.index()]));
-    (0..graph.len()).for_each(|id| graph.set_active(Id::new(id), false));
-    reached.into_iter().for_each(|id| graph.set_active(id, true));
-}
-
 impl Derivatives {
     /// No order past `depth` may be asked for.
-    pub fn new(lowered: &Lowered, outputs: &[Id], mode: Mode, depth: usize, origin: Span) -> Derivatives {
-        // The arrays of a program with `taylor` keep no guards for their values: the manual says so, and it is faster.
-        let guards_stored_values = lowered.vector.is_none();
-        let mut algebra = Algebra::new(lowered.graph.clone(), guards_stored_values);
-        let variables: Vec<Id> = lowered.variables.iter().map(|variable| variable.id).collect();
-        let seed = |(&id, direction)| (id, direction, algebra.one(lowered.graph.ty(id).computed()));
-        let labels = lowered.variables.iter().map(|variable| variable.label.clone()).collect();
+    pub fn new(subject: Subject, outputs: &[Id], mode: Mode, depth: usize, origin: Span) -> Derivatives {
+        let mut algebra = Algebra::new(subject.graph.clone(), Mark::default(), subject.guards_stored_values);
+        let variables: Vec<Id> = subject.variables.iter().map(|variable| variable.id).collect();
+        let seed = |(&id, direction)| (id, direction, algebra.one(subject.graph.ty(id).computed()));
+        let labels = subject.variables.iter().map(|variable| variable.label.clone()).collect();
         let partial = Forward::new(variables.iter().zip(0..).map(seed), labels);
-        let directions = variables.iter().copied().zip(0..).collect();
         let deriver = Deriver {
-            algebra,
-            edges: Vec::new(),
-            directions,
-            arguments: lowered.arguments.as_slice().into(),
-            check: lowered.check,
-            tapes: Tapes::default(),
-            first_derived: lowered.graph.len(),
-            origin,
-            most_nodes: limits::NODES,
-            most_products: limits::DERIVATIVE_STEPS,
+            directions: variables.iter().copied().zip(0..).collect(),
+            arguments: subject.arguments.into(),
+            check: subject.check,
+            ..Deriver::new(algebra, origin)
         };
         let values = outputs.iter().enumerate().map(|(output, &id)| Partial { output, variables: Vec::new(), id });
         Derivatives {
@@ -310,13 +304,35 @@ impl Derivatives {
 pub const DIRECTIONS: [&str; 2] = ["u", "v"];
 
 impl Deriver {
+    fn new(algebra: Algebra, origin: Span) -> Deriver {
+        Deriver {
+            first_derived: algebra.graph.len(),
+            algebra,
+            edges: Vec::new(),
+            fixed: Vec::new(),
+            ignores_missing_rules: false,
+            directions: FxHashMap::default(),
+            arguments: Rc::default(),
+            check: None,
+            tapes: Tapes::default(),
+            origin,
+            most_nodes: limits::NODES,
+            most_products: limits::DERIVATIVE_STEPS,
+        }
+    }
+
+    /// Whether a node may have a derivative.
+    fn varies(&self, id: Id) -> bool {
+        self.algebra.graph.is_active(id) && self.fixed.get(id.index()) != Some(&true)
+    }
+
     /// The active nodes that `roots` depend on, in ascending order. The search stops at nodes that are `done`.
     fn active_sources(&mut self, roots: &[Id], done: impl Fn(Id) -> bool) -> Result<Vec<Id>, Diagnostic> {
         let mut found = Vec::new();
         let mut seen = vec![false; self.algebra.graph.len()];
         let mut pending = roots.to_vec();
         while let Some(id) = pending.pop() {
-            if self.algebra.graph.is_active(id) && !done(id) && !seen[id.index()] {
+            if self.varies(id) && !done(id) && !seen[id.index()] {
                 seen[id.index()] = true;
                 found.push(id);
                 pending.extend(self.sources(id)?);

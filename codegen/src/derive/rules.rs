@@ -163,7 +163,7 @@ impl Deriver {
 
     /// `None` if the source is not active, or a factor is zero.
     fn edge(&mut self, source: Id, factors: &[Id]) -> Option<Edge> {
-        if !self.algebra.graph.is_active(source) {
+        if !self.varies(source) {
             return None;
         }
         Some(Edge { source, factors: factors.iter().map(|&factor| self.algebra.term(factor)).collect::<Option<_>>()? })
@@ -171,14 +171,14 @@ impl Deriver {
 
     /// Each active source of a call, with the partial that its rule gives as the only factor.
     fn declared(&mut self, id: Id) -> Result<Vec<(Id, Vec<Id>)>, Diagnostic> {
-        let graph = &mut self.algebra.graph;
-        let rule = graph.rules[&id].clone();
-        let ty = graph.ty(id).computed();
+        let rule = self.algebra.graph.rules[&id].clone();
+        let ty = self.algebra.graph.ty(id).computed();
         let mut table = Vec::new();
         for (position, &Slope { source, partial }) in rule.slopes.iter().enumerate() {
             match partial {
-                _ if !graph.is_active(source) => {}
-                Some(partial) => table.push((source, vec![graph.cast(partial, ty)])),
+                _ if !self.varies(source) => {}
+                Some(partial) => table.push((source, vec![self.algebra.graph.cast(partial, ty)])),
+                None if self.ignores_missing_rules => {}
                 None => {
                     let later = rule.parameters.partition_point(|parameter| parameter.first <= position);
                     let RuleParameter { name, span: declared, .. } = &rule.parameters[later - 1];

@@ -31,7 +31,7 @@ impl Algebra {
     /// Gives guards to each of the user's arrays that may hold a constant zero or one made by a branch, and lists those
     /// arrays. Such a zero then absorbs an infinite slope, as it would if the array were unrolled.
     pub(super) fn open_stored_guards(&mut self) -> Vec<u32> {
-        let mut unguarded: Vec<u32> = (0..self.graph.arrays.len() as u32).collect();
+        let mut unguarded: Vec<u32> = (self.start.arrays..self.graph.arrays.len() as u32).collect();
         unguarded.retain(|&array| self.graph.array_type(array).is_float());
         let mut guarded = Vec::new();
         for round in 0..=MOST_ROUNDS {

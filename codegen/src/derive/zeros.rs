@@ -14,11 +14,12 @@ const DEEPEST_RULE: usize = 5;
 impl Algebra {
     /// The guard of a node. Guards are found in the order of the nodes, so that this never recurses far.
     pub(super) fn guard(&mut self, id: Id) -> Guard {
-        while self.guards.len() <= id.index() {
-            let guard = self.find_guard(Id::new(self.guards.len()), DEEPEST_RULE);
+        let Some(position) = id.index().checked_sub(self.start.nodes) else { return Guard::default() };
+        while self.guards.len() <= position {
+            let guard = self.find_guard(Id::new(self.start.nodes + self.guards.len()), DEEPEST_RULE);
             self.guards.push(guard);
         }
-        self.guards[id.index()].clone()
+        self.guards[position].clone()
     }
 
     /// Adds a carried guard to each of the user's loop variables that may start as zero, and lists those variables.
@@ -30,7 +31,8 @@ impl Algebra {
             let is_computed = !matches!(self.graph.node(init).op, Op::Const(_) | Op::Input { .. });
             self.graph.ty(init).is_float() && (self.is_zero(init) || is_computed)
         };
-        let carries: Vec<u32> = (0..self.graph.carries.len() as u32).filter(may_start_as_zero).collect();
+        let carries: Vec<u32> =
+            (self.start.carries..self.graph.carries.len() as u32).filter(may_start_as_zero).collect();
         let always = self.graph.constant(true);
         for &carry in &carries {
             let guard = self.graph.carry(self.graph.carries[carry as usize].owner, always);
@@ -77,7 +79,8 @@ impl Algebra {
     /// The guard of a node that may come after those whose guards are known, as the nodes of a rule come after its call.
     /// Such a node is searched only to this depth.
     fn read_guard(&mut self, id: Id, depth: usize) -> Guard {
-        match self.guards.get(id.index()) {
+        let Some(position) = id.index().checked_sub(self.start.nodes) else { return Guard::default() };
+        match self.guards.get(position) {
             Some(known) => known.clone(),
             None if depth == 0 => Guard::default(),
             None => self.find_guard(id, depth - 1),

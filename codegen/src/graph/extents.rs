@@ -3,7 +3,7 @@
 //! The runtime gives each *extent* a capacity, and the row reports its *need*. If that is more, the row is run again with
 //! enough. Until then it must keep its positions below the capacity, and its results are void.
 
-use super::{Graph, Id, Op};
+use super::{Graph, Id, Node, Op};
 use crate::base::number::Scalar;
 
 #[derive(Clone, Default)]
@@ -51,6 +51,12 @@ impl Graph {
         }
         self.require_entries(extent, need, outer, 0);
         need
+    }
+
+    /// The counter of each loop in which entries are required.
+    pub(super) fn demanding_counters(&self) -> impl Iterator<Item = Id> {
+        let scopes = self.extents.iter().flat_map(|extent| &extent.demands).filter_map(|demand| demand.scope);
+        scopes.filter_map(|owner| self.interned.get(&Node::new(Op::Counter(owner), Scalar::Usize, &[])).copied())
     }
 
     pub(super) fn enclose_demands(&mut self) {

@@ -57,47 +57,7 @@ impl Loop {
     }
 }
 
-/// The loop that [`Graph::enclose`] puts a program inside. Its number must be below those of all others.
-const OUTER: u32 = 0;
-
 impl Graph {
-    /// An empty graph for a program, which can later be put inside a loop.
-    pub fn for_program() -> Graph {
-        let mut graph = Graph::default();
-        let once = graph.constant(1usize);
-        graph.add_loop(Loop::new(None, once));
-        graph
-    }
-
-    /// Puts every loop and every access to memory inside a new loop, and returns the number of that.
-    pub fn enclose(&mut self, count: Id) -> u32 {
-        self.outer = Some(OUTER);
-        self.loops[OUTER as usize].count = count;
-        for header in &mut self.loops[OUTER as usize + 1..] {
-            header.parent = header.parent.or(self.outer);
-        }
-        self.enclose_demands();
-
-        for id in (0..self.len()).map(Id::new) {
-            let node = self.node(id);
-            let arguments = self.rules.get(&id).into_iter().flat_map(|rule| &rule.slopes).map(|slope| slope.source);
-            let inherited = node.operands().iter().copied().chain(arguments).map(|it| self.scope(it)).max().flatten();
-            let own = if matches!(node.op, Op::Final(_) | Op::Read(_) | Op::Write(_)) { self.outer } else { None };
-            self.entries[id.index()].scope = self.scope(id).max(inherited).max(own);
-        }
-        OUTER
-    }
-
-    /// The scope of the program's outermost code.
-    pub fn outer(&self) -> Option<u32> {
-        self.outer
-    }
-
-    /// A node's scope within the program, which leaves out a loop that encloses the program.
-    pub fn block(&self, id: Id) -> Option<u32> {
-        self.scope(id).filter(|&owner| Some(owner) != self.outer)
-    }
-
     /// The node for a carried variable after its loop, if there is one.
     pub fn find_final(&self, carry: u32) -> Option<Id> {
         let ty = self.ty(self.carries[carry as usize].init);

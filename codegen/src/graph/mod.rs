@@ -5,6 +5,7 @@
 
 mod count;
 mod differing;
+mod enclosing;
 mod extents;
 mod fold;
 mod loops;
@@ -36,6 +37,8 @@ pub struct Graph {
     pub rules: FxHashMap<Id, Rc<Rule>>,
     /// The arguments that are differentiated by, wherever they are read.
     pub active_arguments: Vec<u32>,
+    /// Whether lowering has differentiated a part of it. Its nodes are then not numbered in the order of the program.
+    pub has_inner_derivatives: bool,
     /// The loop that the whole program has been put inside, if it has.
     outer: Option<u32>,
 }
@@ -43,6 +46,14 @@ pub struct Graph {
 /// The number of a node. Its operands have lower ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(u32);
+
+/// How much a graph held at some moment. All that has been added since has these numbers or higher ones.
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    pub nodes: usize,
+    pub carries: u32,
+    pub arrays: u32,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node {
@@ -136,6 +147,10 @@ impl Graph {
         self.entries.len()
     }
 
+    pub fn mark(&self) -> Mark {
+        Mark { nodes: self.len(), carries: self.carries.len() as u32, arrays: self.arrays.len() as u32 }
+    }
+
     pub fn node(&self, id: Id) -> Node {
         self.entries[id.index()].node
     }
@@ -204,6 +219,18 @@ impl Graph {
         id
     }
 
+    /// A node with the same value and no derivative, of which nothing else is known: it is not a constant.
+    pub fn opaque(&mut self, value: Id) -> Id {
+        /// No call has this number, and the node has no rule.
+        const NO_CALL: u32 = u32::MAX;
+        self.custom_derivative(NO_CALL, value, &[])
+    }
+
+    /// A node with the same value and no derivative.
+    pub fn hold(&mut self, value: Id) -> Id {
+        if self.is_active(value) { self.opaque(value) } else { value }
+    }
+
     /// The number at a row-major position of an array argument.
     pub fn input_at(&mut self, argument: u32, ty: Scalar, position: Id) -> Id {
         match self.as_constant(position) {
@@ -266,6 +293,14 @@ impl Graph {
     /// What the value of `id` depends on: its operands, what drives its loop, and what it may read.
     pub fn sources(&self, id: Id, visit: impl FnMut(Id)) {
         self.dependencies(id, false, visit);
+    }
+
+    /// The nodes that a derivative can reach this one from.
+    pub fn varies_with(&self, id: Id) -> Vec<Id> {
+        self.indirect_sources(id).unwrap_or_else(|| match self.rules.get(&id) {
+            Some(rule) => rule.slopes.iter().map(|slope| slope.source).collect(),
+            None => self.node(id).operands().to_vec(),
+        })
     }
 
     fn dependencies(&self, id: Id, with_exits: bool, mut visit: impl FnMut(Id)) {

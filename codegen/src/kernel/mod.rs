@@ -61,6 +61,7 @@ pub struct Shared {
     pub vector: Option<usize>,
     /// Whether the program rounds to whole numbers, so that its value may be a staircase.
     pub rounds: bool,
+    pub doubts: Vec<crate::lower::Doubt>,
 }
 
 /// The floating-point numbers of the result or of one record, which are what has derivatives.

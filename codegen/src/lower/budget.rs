@@ -17,7 +17,7 @@ const LIBRARY_EXPRESSIONS_PER_STEP: usize = 3;
 /// The work so far.
 pub struct Budget {
     /// The program's name, where a limit is reported.
-    origin: Span,
+    pub origin: Span,
     steps: usize,
     library_expressions: usize,
     /// How many expressions enclose the current one, through calls.

@@ -43,13 +43,13 @@ impl<'m> Lowering<'m> {
         let value = if function.role == Role::Named {
             let operands: Vec<Id> = arguments.iter().map(Value::id).collect();
             let id = self.graph.add(Op::Call(callee.function as u32), scalar(&function.result), &operands);
-            self.attach_rules(function, &arguments, &[id], span)?;
+            self.attach_rules(function, &arguments, &Value::Scalar(id), span)?;
             Value::Scalar(id)
         } else if function.has_rules {
             self.call_with_rules(callee.function, &arguments, span)?
         } else {
             let returned = match self.expand(function, &arguments) {
-                Err(stop) if function.role == Role::Standard => return Err(stop.moved_out_of(function, span)),
+                Err(stop) if function.role.hides_its_source() => return Err(stop.moved_out_of(function, span)),
                 outcome => outcome?,
             };
             for (place, update) in updated_places.iter().zip(returned.updates) {
@@ -84,13 +84,23 @@ impl<'m> Lowering<'m> {
 
     /// Runs a function's body in place.
     pub(super) fn expand(&mut self, function: &'m Function, arguments: &[Value]) -> Flow<Returned> {
-        self.enter(function, arguments, &function.body)
+        self.enter(function, arguments, None, &function.body)
     }
 
-    /// Runs `code`, which is a function's body or one of its derivative rules, in a new frame of that function.
-    pub(super) fn enter(&mut self, function: &'m Function, arguments: &[Value], code: &'m Expr) -> Flow<Returned> {
+    /// Runs `code`, which is a function's body or one of its derivative rules, in a new frame of that function. A rule
+    /// is given the `result` of the body.
+    pub(super) fn enter(
+        &mut self,
+        function: &'m Function,
+        arguments: &[Value],
+        result: Option<&Value>,
+        code: &'m Expr,
+    ) -> Flow<Returned> {
         self.in_new_frame(function, arguments, |this| {
             function.params.iter().zip(arguments).try_for_each(|(param, argument)| this.pass(param, argument))?;
+            if let Some(local) = function.result_local {
+                this.frame.locals[local] = result.cloned();
+            }
             this.expr(code)
         })
     }

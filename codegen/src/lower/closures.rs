@@ -5,7 +5,7 @@
 use super::value::{ObjectKind, Value};
 use super::{Flow, Lowering};
 use crate::base::diagnostic::Span;
-use crate::hir::{Expr, Role};
+use crate::hir::Expr;
 
 impl<'m> Lowering<'m> {
     /// Makes the closure with this number in the current function.
@@ -36,9 +36,9 @@ impl<'m> Lowering<'m> {
             }
             this.expr(&code.body)
         });
-        match function.role {
-            Role::Standard => returned.map_err(|stop| stop.moved_out_of(function, span)),
-            _ => returned,
+        match function.role.hides_its_source() {
+            true => returned.map_err(|stop| stop.moved_out_of(function, span)),
+            false => returned,
         }
         .map(|returned| returned.value)
     }

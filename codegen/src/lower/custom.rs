@@ -16,8 +16,6 @@ use crate::hir::{Expr, Function, Role};
 /// The calls so far of functions with rules.
 #[derive(Default)]
 pub struct Rules {
-    /// How many orders of rules a call must bring along.
-    pub depth: usize,
     /// The number in the `CustomDerivative` node of each call's first result.
     calls: FxHashMap<CallKey, u32>,
     /// How many such numbers are taken.
@@ -60,16 +58,11 @@ impl Rules {
 }
 
 impl<'m> Lowering<'m> {
-    /// The partials that a rule gives for these arguments.
-    pub(super) fn rule(&mut self, function: &'m Function, arguments: &[Value], rule: &'m Expr) -> Flow {
-        let were_dropped = std::mem::replace(&mut self.checks.are_dropped, true);
-        self.rules.depth -= 1;
-        // A loop around the call must count the same iterations at every order.
-        let spent = self.iterations.spent.take();
-        let returned = self.enter(function, arguments, rule);
-        self.iterations.spent = spent;
-        self.rules.depth += 1;
-        self.checks.are_dropped = were_dropped;
+    /// The partials that a rule gives for these arguments. It may use the function's `result`.
+    pub(super) fn rule(&mut self, function: &'m Function, arguments: &[Value], result: &Value, rule: &'m Expr) -> Flow {
+        self.differentiation.depth -= 1;
+        let returned = self.for_derivatives(|this| this.enter(function, arguments, Some(result), rule));
+        self.differentiation.depth += 1;
         match returned {
             Err(Stop::Returned) => Err(Diagnostic::new(rule.span, "this derivative rule never gives a value").into()),
             outcome => Ok(outcome?.value),
@@ -85,10 +78,7 @@ impl<'m> Lowering<'m> {
             return Err(Diagnostic::new(span, title).help("return the new value instead").into());
         }
         // The body gives only the value, so calls inside it need no rules.
-        let depth = std::mem::take(&mut self.rules.depth);
-        let returned = self.expand(function, arguments);
-        self.rules.depth = depth;
-        let value = returned?.value;
+        let value = self.for_value(|this| this.expand(function, arguments))?.value;
 
         let lengths: Vec<Id> = arguments.iter().flat_map(Value::tables).map(|table| table.len).collect();
         let is_vector = |&length: &Id| Some(self.graph.node(length).op) == self.vector.map(Op::Len);
@@ -116,10 +106,17 @@ impl<'m> Lowering<'m> {
         });
         let key = CallKey { function: number, arguments: [sources.clone(), lengths].concat(), context };
         let first = self.rules.first_number(key, results.len());
-        let mark = |(&id, number)| self.graph.custom_derivative(number, id, &sources);
+        let anchors: Vec<Id> = sources.iter().copied().chain(self.anchor().filter(|_| !builtin)).collect();
+        let mark = |(&id, number)| self.graph.custom_derivative(number, id, &anchors);
         let marked: Vec<Id> = results.iter().zip(first..).map(mark).collect();
-        self.attach_rules(function, arguments, &marked, span)?;
-        Ok(value.with_leaves(marked))
+        let value = value.with_leaves(marked);
+        self.attach_rules(function, arguments, &value, span)?;
+        Ok(value)
+    }
+
+    /// A node that keeps a call in the current loop. A user's rule may hold a loop or read memory, and is then there too.
+    pub(super) fn anchor(&mut self) -> Option<Id> {
+        self.loops.innermost().map(|owner| self.graph.counter(owner))
     }
 
     /// Lowers the rules that a call needs, and records them in the graph for each of its results.
@@ -127,10 +124,11 @@ impl<'m> Lowering<'m> {
         &mut self,
         function: &'m Function,
         arguments: &[Value],
-        results: &[Id],
+        result: &Value,
         span: Span,
     ) -> Flow<()> {
-        let depth = self.rules.depth;
+        let depth = self.differentiation.depth;
+        let results = &result.leaves();
         if results.iter().all(|id| self.graph.rules.get(id).is_some_and(|rule| rule.depth >= depth)) {
             return Ok(());
         }
@@ -156,7 +154,7 @@ impl<'m> Lowering<'m> {
         for ((param, sources), parameter) in function.params.iter().zip(&sources).zip(parameters.iter()) {
             let is_needed = depth > 0 && sources.iter().any(|&id| self.graph.is_active(id));
             let Some(rule) = param.rule.as_ref().filter(|_| is_needed) else { continue };
-            let partials = self.rule(function, arguments, rule).inspect_err(|_| {
+            let partials = self.rule(function, arguments, result, rule).inspect_err(|_| {
                 for id in results {
                     self.graph.rules.remove(id);
                 }

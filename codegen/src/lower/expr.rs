@@ -62,6 +62,9 @@ impl<'m> Lowering<'m> {
                 let sides = self.exprs(sides.as_slice())?;
                 Value::Scalar(self.equal(&self.frame.function.types[*ty], &sides[0], &sides[1], expr.span)?)
             }
+            Kind::Primitive(Primitive::Inner(intrinsic), operands) => {
+                self.intrinsic(*intrinsic, operands, expr.span)?
+            }
             Kind::Primitive(Primitive::Element, operands) => {
                 let operands = self.exprs(operands)?;
                 self.vec_element(&operands[0], operands[1].id(), Wanted::Perhaps)?
@@ -198,7 +201,7 @@ impl<'m> Lowering<'m> {
         })
     }
 
-    fn exprs(&mut self, exprs: &'m [Expr]) -> Flow<Vec<Value>> {
+    pub(super) fn exprs(&mut self, exprs: &'m [Expr]) -> Flow<Vec<Value>> {
         exprs.iter().map(|expr| self.expr(expr)).collect()
     }
 
@@ -262,7 +265,11 @@ impl<'m> Lowering<'m> {
                 let b = self.graph.cast(b, Scalar::U32);
                 return Ok(self.graph.compare(op, a, b));
             }
-            Operator::Compare(op) => return Ok(self.graph.compare(op, a, b)),
+            Operator::Compare(op) => {
+                let comparison = self.graph.compare(op, a, b);
+                self.note_comparison(comparison, a);
+                return Ok(comparison);
+            }
             Operator::Binary(op) => op,
             Operator::Both => Binary::And,
             Operator::Either => Binary::Or,

@@ -17,7 +17,7 @@ use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::limits;
 use crate::base::number::{Number, Scalar};
 use crate::graph::{Compare, Id, Op};
-use crate::hir::Expr;
+use crate::hir::{Expr, Role};
 
 /// A loop of at most this many iterations is short.
 const SHORT: u64 = 16;
@@ -109,6 +109,7 @@ impl<'m> Lowering<'m> {
         let outside = self.loops.copies;
         self.loops.copies = outside.saturating_mul(length).min(MOST_COPIES);
         let first_exit = self.frame.exits.len();
+        let first_node = self.graph.len();
         let outcome = (0..length).try_for_each(|number| {
             let number = self.graph.constant(number as usize);
             let runs = self.graph.compare(Compare::Lt, number, written.count);
@@ -116,7 +117,7 @@ impl<'m> Lowering<'m> {
             let run = |this: &mut Self| iteration(this, number, rows).map(|()| Value::unit());
             self.branch(runs, &written.changed, span, run, |_| Ok(Value::unit())).map(drop)
         });
-        self.note_loop(span, None, first_exit);
+        self.note_loop(span, None, first_node, first_exit);
         self.loops.copies = outside;
         outcome
     }
@@ -145,6 +146,7 @@ impl<'m> Lowering<'m> {
 
     fn keep(&mut self, written: &Repetition, start: LoopStart, iteration: &mut Iteration<'_, 'm>) -> Flow<()> {
         let owner = start.number;
+        let first_node = self.graph.len();
         self.open_loop(written.count);
         self.loops.most.extend(written.most.map(|most| (owner, most)));
         self.open_hoisting(written.body, owner, written.count);
@@ -157,11 +159,12 @@ impl<'m> Lowering<'m> {
         let counter = self.graph.add(Op::Counter(owner), Scalar::Usize, &[]);
         let always = self.graph.constant(true);
         let record_count = self.carry_record_count(owner);
-        let iterations = self.carry_iterations(owner, written.is_open_ended);
-        let exhausted = written.is_open_ended.then(|| self.count_iteration()).transpose()?;
+        let may_not_end = written.is_open_ended && self.frame.function.role != Role::Solver;
+        let iterations = self.carry_iterations(owner, may_not_end);
+        let exhausted = may_not_end.then(|| self.count_iteration()).transpose()?;
         let body = |this: &mut Self| iteration(this, counter, Rows::All).map(|()| Value::unit());
         let completes = self.side(always, body)?.is_some();
-        self.note_loop(written.span, Some(owner), first_exit);
+        self.note_loop(written.span, Some(owner), first_node, first_exit);
         self.close_loop(start);
         self.close_record_count(record_count);
         let exits = self.take_all_exits(first_exit, written.span)?;

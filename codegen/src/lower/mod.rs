@@ -11,10 +11,12 @@ mod checks;
 mod closures;
 mod control;
 mod custom;
+mod doubts;
 mod exits;
 mod expr;
 mod hoisting;
 mod indexing;
+mod inner;
 mod iterators;
 mod loops;
 mod open_ended;
@@ -31,12 +33,14 @@ use rustc_hash::FxHashMap;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::{Argument, Field};
+use crate::derive::{Subject, Variable};
 use crate::graph::{self, Graph, Id, Op};
 use crate::hir::{self, Function, Module, Type};
 pub use arrays::Storage;
 use arrays::{Arrays, Threshold};
+pub use doubts::Doubt;
 use exits::{Exit, Target};
-pub use origins::Origins;
+use origins::Origins;
 pub use records::Records;
 use references::Cell;
 use value::Value;
@@ -57,6 +61,8 @@ pub struct Lowered {
     pub variables: Vec<Variable>,
     /// The position of each argument that is differentiated by, in the order of `wrt`.
     pub differentiated: Vec<usize>,
+    /// The same, each after the position in `wrt` of the parameter that it is a field of.
+    wrt_groups: Vec<(usize, usize)>,
     /// The argument that Taylor directions move.
     pub vector: Option<u32>,
     /// The number of the first check that fails, or 0; `None` if none can.
@@ -65,8 +71,7 @@ pub struct Lowered {
     pub messages: Vec<String>,
     /// `None` unless the program has a `Vec`.
     pub records: Option<Records>,
-    #[allow(dead_code, reason = "the warnings about derivatives will read it")]
-    pub origins: Origins,
+    origins: Origins,
 }
 
 /// The new value of an argument that is updated in place.
@@ -75,14 +80,6 @@ pub struct Update {
     pub argument: usize,
     /// Row-major.
     pub numbers: Vec<Id>,
-}
-
-/// A number that is differentiated by.
-pub struct Variable {
-    pub label: String,
-    pub id: Id,
-    /// Its argument's position in `wrt`.
-    pub group: usize,
 }
 
 /// A constant array that is indexed at run time.
@@ -109,6 +106,8 @@ pub struct Instance<'m> {
     pub module: &'m Module,
     pub program: &'m hir::Program,
     pub function: &'m Function,
+    /// The highest derivative that will be taken.
+    pub depth: usize,
     /// Messages that have their check numbers already, from another lowering of this instance.
     pub messages: &'m [String],
     /// Whether a long array in `wrt` may be read at computed positions, as any other argument is.
@@ -148,7 +147,7 @@ fn until_settled(
     loop {
         let mut lowering = Lowering::new(instance.module, instance.function, tables);
         lowering.arrays = arrays;
-        lowering.rules.depth = instance.program.options.depth();
+        lowering.differentiation = inner::Differentiation::of_program(instance.depth);
         lowering.iterations = open_ended::Iterations::new(instance.program.options.max_iterations);
         lowering.checks.reserve(instance.messages);
         lowering.indexes_variables = instance.indexes_variables;
@@ -183,6 +182,18 @@ pub fn scalar(ty: &Type) -> Scalar {
 }
 
 impl Lowered {
+    /// What differentiation needs of it.
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            graph: &self.graph,
+            variables: &self.variables,
+            arguments: &self.arguments,
+            check: self.check,
+            // The manual says that the arrays of a program with `taylor` keep no guards, which is faster.
+            guards_stored_values: self.vector.is_none(),
+        }
+    }
+
     /// Whether derivatives have the shapes of their arguments, because those are known only at run time.
     pub fn is_by_argument(&self) -> bool {
         self.differentiated.iter().any(|&argument| self.arguments[argument].has_length())
@@ -222,6 +233,8 @@ struct Lowering<'m> {
     budget: budget::Budget,
     checks: checks::Checks,
     rules: custom::Rules,
+    differentiation: inner::Differentiation,
+    solves: inner::Solves,
     loops: loops::Loops,
     iterations: open_ended::Iterations,
     origins: Origins,
@@ -354,6 +367,8 @@ impl<'m> Lowering<'m> {
             budget: budget::Budget::new(function.span),
             checks: checks::Checks::new(&mut graph),
             rules: custom::Rules::default(),
+            differentiation: inner::Differentiation::default(),
+            solves: inner::Solves::default(),
             loops: loops::Loops::default(),
             iterations: open_ended::Iterations::new(None),
             origins: Origins::default(),
@@ -382,6 +397,7 @@ impl<'m> Lowering<'m> {
             updates,
             variables: inputs.variables,
             differentiated: inputs.differentiated.iter().map(|&(_, argument)| argument).collect(),
+            wrt_groups: inputs.differentiated,
             vector: self.vector,
             check,
             messages: std::mem::take(&mut self.checks.messages),

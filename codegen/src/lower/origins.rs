@@ -1,6 +1,8 @@
 //! Where the user wrote the things that warnings are about.
 
-use super::Lowering;
+use rustc_hash::FxHashSet;
+
+use super::{Doubt, Lowering};
 use crate::base::diagnostic::Span;
 use crate::graph::Id;
 use crate::hir::Role;
@@ -11,24 +13,45 @@ pub struct Origins {
     pub loops: Vec<LoopOrigin>,
     /// Each `==` or `!=` between floats, with the node that compares them.
     pub equalities: Vec<(Id, Span)>,
+    /// Every comparison of floats.
+    pub comparisons: FxHashSet<Id>,
+    pub integrands: Vec<IntegrandOrigin>,
+    /// What has been found in the closures that inner derivatives are taken of.
+    pub inner_doubts: Vec<Doubt>,
+}
+
+/// One call of an integrand whose derivatives are wanted.
+pub struct IntegrandOrigin {
+    pub span: Span,
+    pub point: Id,
+    pub value: Id,
 }
 
 /// One loop, once calls are expanded.
-#[allow(dead_code, reason = "the warnings about derivatives will read it")]
+
 pub struct LoopOrigin {
     pub span: Span,
     /// Its number in the graph; `None` if it is unrolled.
     pub number: Option<u32>,
+    /// The nodes from this number on were made in it, or after it.
+    pub first_node: usize,
     /// The conditions under which a row leaves it by `break` or `return`. In a kept loop they belong to its body.
     pub exits: Vec<Id>,
 }
 
 impl Lowering<'_> {
     /// Notes a loop whose body has just been lowered. Its exits are those from position `first_exit` on.
-    pub(super) fn note_loop(&mut self, span: Span, number: Option<u32>, first_exit: usize) {
+    pub(super) fn note_loop(&mut self, span: Span, number: Option<u32>, first_node: usize, first_exit: usize) {
         if self.frame.function.role == Role::User {
             let exits = self.frame.exits[first_exit..].iter().map(|exit| exit.condition).collect();
-            self.origins.loops.push(LoopOrigin { span, number, exits });
+            self.origins.loops.push(LoopOrigin { span, number, first_node, exits });
+        }
+    }
+
+    /// Notes any comparison, of which `operand` is one side. One in a method of the standard library counts too.
+    pub(super) fn note_comparison(&mut self, comparison: Id, operand: Id) {
+        if matches!(self.frame.function.role, Role::User | Role::Standard) && self.graph.ty(operand).is_float() {
+            self.origins.comparisons.insert(comparison);
         }
     }
 

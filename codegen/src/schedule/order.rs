@@ -45,6 +45,8 @@ struct Item {
     height: usize,
     /// How many steps follow that each take the one before as their tallest operand, and are its only user.
     followers: usize,
+    /// Whether the walk has gone on to its needs.
+    is_expanded: bool,
     done: bool,
     /// The roots that it is the value of.
     stores: Vec<usize>,
@@ -222,7 +224,9 @@ impl<'c> Orderer<'c> {
         while let Some(&top) = pending.last() {
             let item = &self.items[top];
             if !item.done && item.waiting > 0 {
+                assert!(!item.is_expanded, "the steps of a schedule depend on one another in a cycle");
                 pending.extend(&item.needs);
+                self.items[top].is_expanded = true;
                 continue;
             }
             pending.pop();

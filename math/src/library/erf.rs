@@ -35,7 +35,8 @@ pub fn erf_d3(x: f64) -> f64 {
     times_bell(4.0 * ERF_SLOPE * t.mul_add(t, -0.5), x)
 }
 
-/// The fourth derivative of [`erf`].
+/// The fourth derivative of [`erf`]. Its rule serves a `grad` or a root that is differentiated to order 4.
+#[derivative(x = -2.0 * (clamp(x, -BELL_LIMIT, BELL_LIMIT) * erf_d4(x) + 3.0 * erf_d3(x)))]
 pub fn erf_d4(x: f64) -> f64 {
     let t = clamp(x, -BELL_LIMIT, BELL_LIMIT);
     times_bell(8.0 * ERF_SLOPE * t * t.mul_add(-t, 1.5), x)
@@ -74,6 +75,7 @@ pub fn erfcx_d3(x: f64) -> f64 {
 }
 
 /// The fourth derivative of [`erfcx`].
+#[derivative(x = 2.0 * x * erfcx_d4(x) + 8.0 * erfcx_d3(x))]
 pub fn erfcx_d4(x: f64) -> f64 {
     let (y, s) = tail_variables(x.abs(), TAIL_CENTRE);
     if x < 0.0 { 2.0 * x.mul_add(erfcx_d3(x), 3.0 * erfcx_d2(x)) } else { erfcx_d4_tail(s) * y * (y * y) * (y * y) }

@@ -39,6 +39,7 @@ pub fn log_ndtr_d3(x: f64) -> f64 {
 }
 
 /// The fourth derivative of [`log_ndtr`].
+#[derivative(x = -((x + 2.0 * log_ndtr_d1(x)) * log_ndtr_d4(x) + (3.0 + 6.0 * log_ndtr_d2(x)) * log_ndtr_d3(x)))]
 pub fn log_ndtr_d4(x: f64) -> f64 {
     let (y, s) = tail_variables(x.abs(), TAIL_CENTRE);
     let slope = log_ndtr_right_slope(x);
@@ -75,6 +76,7 @@ pub fn ndtr_d3(x: f64) -> f64 {
 }
 
 /// The fourth derivative of [`ndtr`].
+#[derivative(x = -(clamp(x, -DENSITY_LIMIT, DENSITY_LIMIT) * ndtr_d4(x) + 3.0 * ndtr_d3(x)))]
 pub fn ndtr_d4(x: f64) -> f64 {
     let t = clamp(x, -DENSITY_LIMIT, DENSITY_LIMIT);
     times_density(t * t.mul_add(-t, 3.0), x)

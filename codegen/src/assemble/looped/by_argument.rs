@@ -108,7 +108,7 @@ impl Layout for ByArgument<'_> {
             let output_count = graph.constant(outputs);
             let count = (0..directions).fold(output_count, |count, _| graph.times(count, total));
 
-            let outer = graph.enclose(count);
+            let outer = graph.enclose(count, &self.assembler.differentiated);
             let mut rest = graph.counter(outer);
             for earlier in (0..directions).rev() {
                 let is_slowest = earlier == 0 && outputs == 1;

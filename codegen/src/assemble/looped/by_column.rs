@@ -164,7 +164,7 @@ impl Layout for ByColumn<'_> {
             graph.constant(0usize)
         } else {
             let count = graph.constant(turns);
-            let outer = graph.enclose(count);
+            let outer = graph.enclose(count, &self.assembler.differentiated);
             graph.counter(outer)
         });
         let (output, _) = self.of_turn(graph, 0);

@@ -112,7 +112,7 @@ impl Assembler<'_> {
 
         let depth = ranks.highest + ranks.given;
         let mut derivatives =
-            Derivatives::new(self.lowered, &self.differentiated, Mode::Reverse, depth, self.program.span);
+            Derivatives::new(self.lowered.subject(), &self.differentiated, Mode::Reverse, depth, self.program.span);
         let variables = variables(derivatives.graph(), self.lowered);
         let turn = layout.open(derivatives.graph(), &variables);
         let weights = self.weights(derivatives.graph(), turn.output);

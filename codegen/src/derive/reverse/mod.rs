@@ -5,6 +5,7 @@
 
 mod loops;
 mod memory;
+mod order;
 mod plan;
 mod recall;
 mod tape;
@@ -17,7 +18,8 @@ use crate::base::diagnostic::Diagnostic;
 use crate::graph::{Id, Op};
 use loops::GuardClasses;
 use memory::AdjointArrays;
-use plan::{Item, Plan};
+use order::Item;
+use plan::Plan;
 pub use tape::Tapes;
 
 /// Each sweep searches the whole graph, which counts towards the limit on products at this rate.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Future;
+use super::order::{self, Item};
 use crate::base::diagnostic::Diagnostic;
 use crate::derive::Deriver;
 use crate::derive::forward::Forward;
@@ -18,14 +19,6 @@ const FEW_INPUTS: usize = 2;
 const TYPICAL_COUNT: f64 = 16.0;
 /// Undoing a write takes twice the accesses that taping a read does.
 const UNDO_WEIGHT: f64 = 2.0;
-
-/// One step of a block, in forward order.
-#[derive(Clone, Copy)]
-pub enum Item {
-    Node(Id),
-    Write(Id),
-    Loop(u32),
-}
 
 /// A carried variable that derivatives pass through.
 #[derive(Clone, Copy)]
@@ -41,7 +34,7 @@ pub struct Plan {
     blocks: FxHashMap<Option<u32>, Vec<Item>>,
     edges: FxHashMap<Id, Rc<[Edge]>>,
     /// The results of the loops that are differentiated forwards.
-    forward_results: FxHashSet<Id>,
+    pub forward_results: FxHashSet<Id>,
     carries: BTreeMap<u32, Vec<ActiveCarry>>,
     /// The arrays that derivatives pass through.
     pub active_arrays: Vec<u32>,
@@ -77,7 +70,7 @@ impl Plan {
         plan.end_of_time = graph.latest_time() + 1;
         plan.find_carries(graph, &nodes, roots);
         plan.choose_writes(graph, &nodes, future);
-        plan.order(graph, &nodes);
+        plan.blocks = order::blocks(graph, &plan, &nodes);
 
         if plan.blocks.keys().any(Option::is_some) {
             let live = graph.live(roots.iter().copied());
@@ -205,44 +198,6 @@ impl Plan {
                 self.undone_arrays.insert(array);
                 self.undone_writes.extend(overwrites);
             }
-        }
-    }
-
-    /// Lowering numbers the nodes in the order of the program. So a loop goes where the last of its nodes is.
-    fn order(&mut self, graph: &Graph, nodes: &[Id]) {
-        let mut placed: FxHashMap<Option<u32>, Vec<(Id, Item)>> = FxHashMap::default();
-        let mut ends: BTreeMap<u32, Id> = BTreeMap::new();
-        let mut extend_loops = |innermost: Option<u32>, id: Id| {
-            for owner in graph.loops_from(innermost).filter(|&owner| Some(owner) != graph.outer()) {
-                let end = ends.entry(owner).or_insert(id);
-                *end = id.max(*end);
-            }
-        };
-
-        for &id in nodes {
-            match graph.node(id).op {
-                Op::Stored(_) | Op::Write(_) => continue,
-                Op::Carried(_) => {}
-                Op::Final(carry) if !self.forward_results.contains(&id) => {
-                    extend_loops(Some(graph.carries[carry as usize].owner), id);
-                }
-                _ => placed.entry(graph.block(id)).or_default().push((id, Item::Node(id))),
-            }
-            extend_loops(graph.block(id), id);
-        }
-        for &id in self.resets.union(&self.undone_writes) {
-            placed.entry(graph.block(id)).or_default().push((id, Item::Write(id)));
-            extend_loops(graph.block(id), id);
-        }
-        for (owner, end) in ends {
-            let parent = graph.loops[owner as usize].parent.filter(|&parent| Some(parent) != graph.outer());
-            placed.entry(parent).or_default().push((end, Item::Loop(owner)));
-            placed.entry(Some(owner)).or_default();
-        }
-
-        for (block, mut items) in placed {
-            items.sort_unstable_by_key(|&(position, _)| position);
-            self.blocks.insert(block, items.into_iter().map(|(_, item)| item).collect());
         }
     }
 }

@@ -172,6 +172,7 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
     }
     let mut params = Vec::new();
     let mut has_rules = false;
+    let mut result_local = None;
     let mut role = Role::Constant;
     // The calls before this count are the body's own. The rest are made by custom derivatives.
     let mut own_calls = 0;
@@ -181,9 +182,11 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
             let block = body.block(function.block, Some(instance.result.clone()));
             let expr = body.returned(block, function.signature);
             own_calls = body.calls.len();
+            result_local = body.declare_result(function.attrs, span);
             has_rules = body.rules(function.attrs, &mut params);
             role = match library {
                 _ if is_standard => Role::Standard,
+                _ if body.checker.items.is_solver(span.file) => Role::Solver,
                 true => library_role(function, &params, &instance.result),
                 false => Role::User,
             };
@@ -224,6 +227,7 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
         result,
         body: expr,
         has_rules,
+        result_local,
         locals,
         changing,
         literals,
@@ -289,6 +293,18 @@ impl Body<'_, '_> {
             return block.expr;
         }
         self.coerce(block, &expected)
+    }
+
+    /// Lets a function's rules call its value `result`, unless the user has something of that name.
+    fn declare_result(&mut self, written: &[syn::Attribute], span: Span) -> Option<usize> {
+        const NAME: &str = "result";
+        let is_named = |attribute: &syn::Attribute| self.text(span_of(self.scope.file, attribute)).contains(NAME);
+        if !attributes::find(written, "derivative").any(is_named) {
+            return None;
+        }
+        let is_taken =
+            self.lookup(NAME).is_some() || !matches!(self.checker.items.find(&[NAME.into()], span), Ok(None));
+        (!is_taken).then(|| self.declare(NAME, self.result.clone(), span, false))
     }
 
     /// Checks the custom derivatives in `#[derivative(..)]`, and stores each in its parameter. Says whether the

@@ -84,7 +84,9 @@ pub const FREE_FUNCTIONS: [Builtin; 11] = [
 ];
 
 /// Generic functions of the math library. A call of one is checked against its signature, as a call of a helper is.
-pub const GENERIC_FUNCTIONS: [&str; 0] = [];
+///
+/// Where the library has `name_of_array` too, that is the one for a last argument that is an array.
+pub const GENERIC_FUNCTIONS: [&str; 5] = ["find_root", "find_root_between", "integrate", "grad", "value_and_grad"];
 
 /// The methods of a scalar type.
 pub fn methods(ty: Scalar) -> impl Iterator<Item = Builtin> {

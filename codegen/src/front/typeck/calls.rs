@@ -8,7 +8,7 @@ use super::builtins::Builtin;
 use super::expr::Checked;
 use super::finish::Target;
 use super::infer::Family;
-use super::item_calls::ItemCall;
+use super::item_calls::{Argument, ItemCall};
 use super::items::Syntax;
 use super::types::generic_arguments;
 use super::{builtins, counted, vecs};
@@ -63,7 +63,8 @@ impl Body<'_, '_> {
             return self.function_of_type(owner, path, &written.args, call, hint);
         }
         if let Some(item) = self.free_function(&segments, name_span)? {
-            return self.item_call(ItemCall::of_path(item, path, &written.args, call, hint));
+            let call = self.array_form(ItemCall::of_path(item, path, &written.args, call, hint))?;
+            return self.item_call(call);
         }
         match segments.iter().rev().nth(1).map(String::as_str) {
             Some("mem") if name == "swap" => return self.swap(&written.args, call),
@@ -84,6 +85,37 @@ impl Body<'_, '_> {
             }
             (found, _) => Ok(found),
         }
+    }
+
+    /// Makes a call of a generic builtin one of its form for arrays, if it has one and its last argument is an array.
+    fn array_form<'w>(&mut self, mut call: ItemCall<'w>) -> Result<ItemCall<'w>, Diagnostic> {
+        let item = &self.checker.items.list[call.item];
+        if !self.checker.items.is_solver(item.span.file) || self.checker.items.is_library(self.scope.file) {
+            return Ok(call);
+        }
+        let name = format!("{}_of_array", item.name);
+        let (Some(of_array), [_, last]) = (self.checker.items.builtin(&name)?, &mut call.arguments[..]) else {
+            return Ok(call);
+        };
+        let Argument::Written(written) = *last else { return Ok(call) };
+        let point = self.expr(written);
+        if let Type::Array(_, length) = self.infer.resolve_shallow(&point.ty) {
+            if length == 0 {
+                return Err(Diagnostic::new(
+                    point.expr.span,
+                    format!("`{}` needs at least one number", call.written.name),
+                ));
+            }
+            call.item = of_array;
+        } else if matches!(
+            self.infer.resolve_shallow(&point.ty),
+            Type::Vec(_) | Type::Slice(_) | Type::Tuple(_) | Type::Struct(_)
+        ) {
+            let title = format!("`{}` takes a float or an array of floats", call.written.name);
+            return Err(Diagnostic::new(point.expr.span, title).help("pass `[f64; N]`, with a constant N"));
+        }
+        *last = Argument::Checked(point);
+        Ok(call)
     }
 
     /// `(expression)(arguments)`.

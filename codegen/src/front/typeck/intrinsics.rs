@@ -8,7 +8,7 @@ use super::finish::Literal;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::front::syntax::span_of;
-use crate::hir::{Adaptor, Kind, Primitive};
+use crate::hir::{Adaptor, Intrinsic, Kind, Primitive};
 
 const PRIMITIVES: &[(&str, Primitive)] = &[
     ("element", Primitive::Element),
@@ -31,6 +31,15 @@ const PRIMITIVES: &[(&str, Primitive)] = &[
     ("skip_while", Primitive::Iterator(Adaptor::SkipWhile)),
     ("flat_map", Primitive::Iterator(Adaptor::FlatMap)),
     ("scan", Primitive::Iterator(Adaptor::Scan)),
+    ("linearise", Primitive::Inner(Intrinsic::Linearise)),
+    ("derivative_order", Primitive::Inner(Intrinsic::DerivativeOrder)),
+    ("varies", Primitive::Inner(Intrinsic::Varies)),
+    ("held", Primitive::Inner(Intrinsic::Held)),
+    ("for_derivatives", Primitive::Inner(Intrinsic::ForDerivatives)),
+    ("steered", Primitive::Inner(Intrinsic::Steered)),
+    ("probe", Primitive::Inner(Intrinsic::Probe)),
+    ("integrand_at", Primitive::Inner(Intrinsic::IntegrandAt)),
+    ("opaque", Primitive::Inner(Intrinsic::Opaque)),
 ];
 
 impl Body<'_, '_> {

@@ -358,6 +358,11 @@ impl<'a> Items<'a> {
         self.find(path, span)?.map_or_else(|| self.standard(path), |item| Ok(Some(item)))
     }
 
+    /// Whether a file is one of those in the math library that hold `grad`, roots and integrals.
+    pub fn is_solver(&self, file: usize) -> bool {
+        self.is_library(file) && self.sources[file].name.contains("/solvers/")
+    }
+
     pub fn is_library(&self, file: usize) -> bool {
         self.files[file].library
     }

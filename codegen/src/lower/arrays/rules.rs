@@ -55,10 +55,19 @@ impl<'m> Lowering<'m> {
         result: Value,
         span: Span,
     ) -> Flow {
-        if self.rules.depth == 0 {
+        if self.differentiation.depth == 0 {
             return Ok(result);
         }
-        let lower = |param: &'m Param| param.rule.as_ref().map(|rule| self.rule(function, arguments, rule)).transpose();
+        // A rule that names the result needs it with derivatives of one order less.
+        let mut named = result.clone();
+        if function.result_local.is_some() {
+            self.differentiation.depth -= 1;
+            let marked = self.apply_rules_in_loops(function, arguments, named, span);
+            self.differentiation.depth += 1;
+            named = marked?;
+        }
+        let lower =
+            |param: &'m Param| param.rule.as_ref().map(|rule| self.rule(function, arguments, &named, rule)).transpose();
         let partials: Vec<Option<Value>> = function.params.iter().map(lower).collect::<Flow<_>>()?;
         self.mark(Call { function, arguments, span }, &function.result, result, &partials)
     }
@@ -153,14 +162,15 @@ impl<'m> Lowering<'m> {
 
     /// A node with this value and this one slope. `param` is named in the error if the slope has no partial.
     fn with_slope(&mut self, call: Call, value: Id, slope: Slope, param: Option<&Param>) -> Id {
-        let marked = self.graph.custom_derivative(self.rules.fresh_number(), value, &[slope.source]);
+        let anchors: Vec<Id> = [slope.source].into_iter().chain(self.anchor()).collect();
+        let marked = self.graph.custom_derivative(self.rules.fresh_number(), value, &anchors);
         let parameter =
             |param: &Param| RuleParameter { name: call.function.name_of(param), span: param.span, first: 0 };
         let rule = Rule {
             function: call.function.name.clone(),
             builtin: false,
             span: call.span,
-            depth: self.rules.depth,
+            depth: self.differentiation.depth,
             slopes: vec![slope],
             parameters: param.into_iter().map(parameter).collect(),
         };

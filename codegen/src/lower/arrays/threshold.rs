@@ -42,20 +42,10 @@ impl Storage {
 
 /// The types of the parameters and the changing locals, in a function and in all that it calls.
 fn indexed_types<'m>(module: &'m Module, function: &'m Function) -> Vec<&'m Type> {
-    let mut types = Vec::new();
-    let mut seen = vec![false; module.functions.len()];
-    let mut pending = vec![function];
-    while let Some(function) = pending.pop() {
-        types.extend(function.params.iter().map(|param| &param.ty));
-        types.extend(function.changing.iter().flatten());
-        for callee in &function.callees {
-            if !seen[callee.function] {
-                seen[callee.function] = true;
-                pending.push(&module.functions[callee.function]);
-            }
-        }
-    }
-    types
+    let types = |function: &'m Function| {
+        function.params.iter().map(|param| &param.ty).chain(function.changing.iter().flatten())
+    };
+    module.reachable_from(function).into_iter().flat_map(types).collect()
 }
 
 impl Threshold {
