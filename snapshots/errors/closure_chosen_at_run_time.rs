@@ -1,5 +1,5 @@
 #[row]
 pub fn f(x: f64, t: &[f64]) -> f64 {
-    let link = if x > 0.0 { f64::exp } else { f64::ln };
+    let link = [f64::exp, f64::ln][x as usize];
     link(t[0])
 }

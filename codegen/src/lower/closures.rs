@@ -18,7 +18,7 @@ impl<'m> Lowering<'m> {
     pub(super) fn apply(&mut self, closure: &Value, arguments: &[Value], span: Span) -> Flow {
         let Value::Object(object) = closure else { unreachable!("the checker found a closure here") };
         let ObjectKind::Closure { function, closure: number } = object.kind else {
-            unreachable!("the checker found a closure here")
+            return self.apply_chosen(closure, &object.parts, arguments, span);
         };
         let function = &self.module.functions[function];
         let code = &function.closures[number];
@@ -41,5 +41,15 @@ impl<'m> Lowering<'m> {
             false => returned,
         }
         .map(|returned| returned.value)
+    }
+
+    /// Calls each of the two closures of a choice, on its own side of a branch.
+    fn apply_chosen(&mut self, choice: &Value, parts: &[Value], arguments: &[Value], span: Span) -> Flow {
+        let [condition, a, b] = parts else { unreachable!("the checker found a closure here") };
+        self.in_block(|this| {
+            arguments.iter().chain([choice]).for_each(|value| this.share(value));
+            let then = |this: &mut Self| this.apply(a, arguments, span);
+            this.branch(condition.id(), &[], span, then, |this| this.apply(b, arguments, span))
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Lowering branches to selects.
 
 use super::budget::MERGED_PER_STEP;
-use super::value::{LongLists, Value};
+use super::value::{LongLists, ObjectKind, Value};
 use super::{Flow, Lowering, Stop};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::graph::Id;
@@ -89,6 +89,10 @@ impl<'m> Lowering<'m> {
 
     /// `if condition { a } else { b }` for a value that is only read.
     pub(super) fn merge_value(&mut self, condition: Id, a: &Value, b: &Value, span: Span) -> Flow {
+        if a.is_closure() && b.is_closure() && !a.is_like(b) {
+            return self
+                .counted_object(ObjectKind::ChosenClosure, vec![Value::Scalar(condition), a.clone(), b.clone()]);
+        }
         require_alike(a, b, span)?;
         let long_lists = if self.arrays.use_memory() { LongLists::Defer } else { LongLists::Merge };
         self.select(condition, a, b, long_lists)
@@ -110,8 +114,8 @@ pub fn require_alike(a: &Value, b: &Value, span: Span) -> Result<(), Diagnostic>
     let mut has_objects = false;
     a.walk(&mut |part| has_objects |= matches!(part, Value::Object(_)));
     if has_objects {
-        let error = Diagnostic::new(span, "cannot choose between closures, iterators or `&mut`s at run time");
-        return Err(error.help("use each on its own side of the `if`, and choose between the results"));
+        let error = Diagnostic::new(span, "cannot choose between these closures, iterators or `&mut`s at run time");
+        return Err(error.help("use each on its own side of an `if`, and choose between the results"));
     }
     let error = Diagnostic::new(span, "cannot choose between tables at run time");
     Err(error.help("index each table, and choose between the numbers"))

@@ -42,6 +42,8 @@ pub enum ObjectKind {
         function: usize,
         closure: usize,
     },
+    /// `if condition { a } else { b }` of two different closures. The parts are those three.
+    ChosenClosure,
     Iterator(Adaptor),
     /// The parts are the indices that are known only at run time.
     Reference(Reference),
@@ -105,6 +107,11 @@ impl Value {
             Value::Either(_, sides) => sides[0].len(),
             _ => 0,
         }
+    }
+
+    pub fn is_closure(&self) -> bool {
+        let Value::Object(object) = self else { return false };
+        matches!(object.kind, ObjectKind::Closure { .. } | ObjectKind::ChosenClosure)
     }
 
     /// Whether it is a `Vec`, or a slice that may be of one.

@@ -318,6 +318,10 @@ impl<'a> Items<'a> {
                 return Err(error.help("write a free function that calls this one"));
             }
             let name = name_of(ident);
+            let is_in_this_block = |&&other: &&usize| self.list[other].owner.is_some_and(|it| std::ptr::eq(it, owner));
+            if let Some(&earlier) = self.associated.get(&name).and_then(|all| all.last().filter(is_in_this_block)) {
+                return Err(defined_twice(&name, Span::new(file, ident.span()), self.list[earlier].span));
+            }
             self.associated.entry(name.clone()).or_default().push(self.list.len());
             self.list.push(Item { name, span: Span::new(file, ident.span()), syntax, owner: Some(owner) });
         }

@@ -139,3 +139,13 @@ pub fn listed(x: f64, t: &[f64], n: usize, _: usize) -> f64 {
     let parts = [t, &t[n / 2..]];
     functions.iter().take(n).map(|f| f(x)).sum::<f64>() + parts.iter().map(|part| part.len() as f64).sum::<f64>()
 }
+
+pub fn chosen(x: f64, t: &[f64], n: usize, m: usize) -> f64 {
+    let link: fn(f64) -> f64 = match m {
+        0 => cube,
+        1 => |y| (y - 0.1).sqrt(),
+        _ => f64::abs,
+    };
+    let y = if m == 1 { x } else { -x };
+    t.iter().take(n).fold(link(y), |sum, entry| sum + entry * twice(link, y))
+}

@@ -33,11 +33,11 @@ macro_rules! cases {
 
 cases! {
     closures: captures moved inferred inferred_late returned nested changing changing_in_a_helper changing_a_parameter
-        references listed;
+        references listed chosen;
     loops: counted with_a_value returning skipping unrolled labels block given_in_a_loop nested with_memory
         endless_range refusing;
     types: methods operators generic variants fieldless options tested unwrapped optional_slice changed_in_place
-        slice_patterns integers;
+        slice_patterns optional_vec integers;
     iterators: dot long_array empty_sum indexed filtered stopping chained windows flattened scanned collected searched
         extremes in_place copied partitioned counting_calls nested_rows;
 }

@@ -305,3 +305,16 @@ pub fn slice_patterns(x: f64, t: &[f64], _: usize, _: usize) -> f64 {
             [_, second, ..] => second * x,
         }
 }
+
+pub fn optional_vec(x: f64, t: &[f64], _: usize, m: usize) -> f64 {
+    let mut latest: Option<Vec<f64>> = None;
+    for (i, &y) in t.iter().enumerate().take(m + 2) {
+        if y > 0.0 {
+            latest = Some(t[..i].iter().map(|entry| entry * x).collect());
+        }
+    }
+    if let Some(entries) = &mut latest {
+        entries.iter_mut().for_each(|entry| *entry += x * x);
+    }
+    latest.map_or(x, |entries| entries.iter().sum())
+}
