@@ -29,6 +29,8 @@
 pub mod cells;
 pub mod cg;
 
+pub use cells::programs::flexible_survival;
+
 /// ```
 /// use rowjet::fit::Solver;
 /// use rowjet::{Binding, Device, Policy, poisson};

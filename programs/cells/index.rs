@@ -33,7 +33,7 @@ pub struct Pieces<'a> {
 }
 
 /// The four coefficients of η in powers of z, where h and w are these spans.
-fn cell_coefficients(a: f64, b: f64, scale: f64, h: Span, w: Span) -> Cubic {
+pub fn cell_coefficients(a: f64, b: f64, scale: f64, h: Span, w: Span) -> Cubic {
     let warp = warp_term(b, h);
     let link = link_term(a, b, w);
     [
@@ -152,7 +152,7 @@ fn cell_record(left: f64, right: f64, eta: Cubic, h: Span, w: Span) -> [f64; 18]
 }
 
 /// One piece of h or of w. The same loop serves both, so that rows at either can run side by side.
-fn span_of(pieces: Pieces, piece: u32, h: &[f64], w: &[f64], of_h: bool) -> Span {
+pub fn span_of(pieces: Pieces, piece: u32, h: &[f64], w: &[f64], of_h: bool) -> Span {
     let [left, right] = entry_or(pieces.ends, piece, [0.0; 2]);
     let [first, count, start] = entry_or(pieces.bands, piece, [0; 3]);
     let mut cubic = [0.0; 4];
@@ -172,7 +172,7 @@ fn entry_or<T: Copy>(table: &[T], index: u32, zero: T) -> T {
 }
 
 /// The piece that holds x, of the spline whose pieces start at `first`. A knot belongs to the piece on its right.
-fn piece_at(x: f64, ends: &[[f64; 2]], first: u32, knots: u32) -> u32 {
+pub fn piece_at(x: f64, ends: &[[f64; 2]], first: u32, knots: u32) -> u32 {
     let mut low = first;
     let mut high = first + knots;
     for _ in 0..knots {

@@ -107,6 +107,15 @@ impl Index {
         Ok(self.inputs(rows)?.order0_into(device, &mut cell_partition::Order0 { cells, offsets, value: status })?)
     }
 
+    pub(super) fn validate_coefficients(&self, h: &impl Input<f64>, w: &impl Input<f64>) -> Result<(), Error> {
+        for (spline, shape, functions) in [("h", shape_of(h), self.h.functions), ("w", shape_of(w), self.w.functions)] {
+            if shape.len() > 2 || shape.last() != Some(&functions) {
+                return Err(Error::CoefficientShape { spline, shape, functions });
+            }
+        }
+        Ok(())
+    }
+
     fn inputs<'a, A: Input<f64>, B: Input<f64>, H: Input<f64>, W: Input<f64>>(
         &'a self,
         Rows { a, b, h, w }: &'a Rows<A, B, H, W>,
@@ -116,11 +125,7 @@ impl Index {
                 return Err(Error::RowShape { name, shape });
             }
         }
-        for (spline, shape, functions) in [("h", shape_of(h), self.h.functions), ("w", shape_of(w), self.w.functions)] {
-            if shape.len() > 2 || shape.last() != Some(&functions) {
-                return Err(Error::CoefficientShape { spline, shape, functions });
-            }
-        }
+        self.validate_coefficients(h, w)?;
         Ok(cell_partition::Inputs {
             a,
             b,

@@ -31,8 +31,9 @@ mod partials;
 mod partition;
 mod slots;
 mod spline;
+mod survival;
 
-mod programs {
+pub(crate) mod programs {
     rowjet_runtime::include_programs!("cells");
 }
 
@@ -42,3 +43,4 @@ pub use index::{Index, Rows};
 pub use partition::{Cell, Partition, Span, Status};
 pub use slots::Slots;
 pub use spline::Spline;
+pub use survival::Subjects;
