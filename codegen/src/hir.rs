@@ -145,6 +145,11 @@ impl Module {
 }
 
 impl Function {
+    /// Whether it is one of the builtins that search for a root or an integral.
+    pub fn searches(&self) -> bool {
+        self.role == Role::Solver && (self.name.starts_with("find_root") || &*self.name == "integrate")
+    }
+
     pub fn name_of(&self, param: &Param) -> Rc<str> {
         if let Pattern::Bind(local) = param.pattern { self.locals[local].clone() } else { "_".into() }
     }

@@ -97,15 +97,16 @@ impl Derivatives {
         Ok(gradient.elements)
     }
 
-    /// The derivative of each part along a direction, if that is not zero. `label` names the direction.
+    /// The derivative of each part along a direction, if that is not zero. That is of this `order`, and `label` names the direction.
     pub fn parts_along(
         &mut self,
         parts: &[Part],
+        order: usize,
         label: &str,
         mut direction: impl FnMut(&mut Graph, Site) -> Id,
     ) -> Result<Vec<Part>, Diagnostic> {
         let roots: Vec<Id> = parts.iter().map(|part| self.deriver.algebra.node(&part.term)).collect();
-        let zeros = if self.depth == 2 { Zeros::Compared } else { Zeros::Guarded };
+        let zeros = if order == self.depth { Zeros::Compared } else { Zeros::Guarded };
         let mut forward = Forward::unseeded(vec![label.into()], zeros);
         self.deriver.extend_along(&mut forward, &roots, &mut direction)?;
         let derivative = |(part, root): (&Part, Id)| {

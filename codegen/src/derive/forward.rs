@@ -40,8 +40,8 @@ pub enum Zeros {
     Guarded,
     /// It is compared with 0 before the slope of a quotient, a root or a function multiplies it. That takes half the work.
     ///
-    /// It serves only for the last derivative of a gradient. A product with an infinite factor, or an infinite first slope
-    /// behind a number that only happens to be 0, then shows in the gradient itself.
+    /// It serves only for the last of several derivatives. A product with an infinite factor, or an infinite slope behind a
+    /// number that only happens to be 0, has then made an earlier one NaN.
     Compared,
 }
 

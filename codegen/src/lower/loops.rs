@@ -38,11 +38,24 @@ pub struct Loops {
     copies: u64,
     /// For each kept loop, by its number, its [`Repetition::most`].
     most: FxHashMap<u32, u64>,
+    /// Whether the program has any root or integral.
+    pub may_solve: bool,
+    /// How many open-ended loops of those have been lowered.
+    searches: usize,
+    /// The kept loops that are being searched for one.
+    on_trial: Vec<u32>,
 }
 
 impl Default for Loops {
     fn default() -> Loops {
-        Loops { open: Vec::new(), copies: 1, most: FxHashMap::default() }
+        Loops {
+            open: Vec::new(),
+            copies: 1,
+            most: FxHashMap::default(),
+            may_solve: false,
+            searches: 0,
+            on_trial: Vec::new(),
+        }
     }
 }
 
@@ -84,6 +97,9 @@ impl<'m> Lowering<'m> {
     pub(super) fn repeat(&mut self, written: &Repetition, iteration: &mut Iteration<'_, 'm>) -> Flow<()> {
         let known = self.graph.as_constant(written.count).map(Number::to_bits).filter(|_| !written.is_open_ended);
         let length = known.or(written.most);
+        if length.is_some_and(|length| length > 1) && self.keep_if_it_solves(written, iteration)? {
+            return Ok(());
+        }
         if !length.is_some_and(|length| self.is_always_unrolled(length)) {
             let is_kept = self.try_to_keep(written, iteration)?;
             if is_kept {
@@ -91,6 +107,24 @@ impl<'m> Lowering<'m> {
             }
         }
         self.unroll(written, length.unwrap_or(0), iteration)
+    }
+
+    /// Keeps a loop that has a root or an integral in its body, whose code is far too long to copy. False for any other.
+    fn keep_if_it_solves(&mut self, written: &Repetition, iteration: &mut Iteration<'_, 'm>) -> Flow<bool> {
+        let may_solve = self.loops.may_solve && matches!(self.frame.function.role, Role::User | Role::Standard);
+        if !may_solve {
+            return Ok(false);
+        }
+        let number = self.loop_start().number;
+        let searches = self.loops.searches;
+        self.loops.on_trial.push(number);
+        let is_kept = self.try_to_keep(written, &mut |this, counter, rows| {
+            let outcome = iteration(this, counter, rows);
+            let is_error = matches!(outcome, Err(Stop::Error(_)));
+            if this.loops.searches == searches || is_error { Err(Stop::Unroll(number)) } else { outcome }
+        });
+        self.loops.on_trial.pop();
+        is_kept
     }
 
     fn is_always_unrolled(&self, length: u64) -> bool {
@@ -160,6 +194,7 @@ impl<'m> Lowering<'m> {
         let always = self.graph.constant(true);
         let record_count = self.carry_record_count(owner);
         let may_not_end = written.is_open_ended && self.frame.function.role != Role::Solver;
+        self.loops.searches += usize::from(written.is_open_ended && !may_not_end);
         let iterations = self.carry_iterations(owner, may_not_end);
         let exhausted = may_not_end.then(|| self.count_iteration()).transpose()?;
         let body = |this: &mut Self| iteration(this, counter, Rows::All).map(|()| Value::unit());
@@ -353,7 +388,7 @@ impl<'m> Lowering<'m> {
             return Ok(());
         }
         let mut scope = self.graph.scope(index);
-        while let Some(owner) = scope {
+        while let Some(owner) = scope.filter(|owner| !self.loops.on_trial.contains(owner)) {
             let count = self.graph.loops[owner as usize].count;
             match self.graph.as_constant(count).map(Number::to_bits).or(self.loops.most.get(&owner).copied()) {
                 Some(count) if count <= ITERATIONS_PER_ELEMENT * length as u64 => return Err(Stop::Unroll(owner)),

@@ -149,6 +149,7 @@ fn until_settled(
         lowering.arrays = arrays;
         lowering.differentiation = inner::Differentiation::of_program(instance.depth);
         lowering.iterations = open_ended::Iterations::new(instance.program.options.max_iterations);
+        lowering.loops.may_solve = instance.module.reachable_from(instance.function).iter().any(|it| it.searches());
         lowering.checks.reserve(instance.messages);
         lowering.indexes_variables = instance.indexes_variables;
         let lowered = lowering.program(instance.function, &instance.program.options)?;

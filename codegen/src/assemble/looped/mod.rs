@@ -118,7 +118,8 @@ impl Assembler<'_> {
         let weights = self.weights(derivatives.graph(), turn.output);
         let mut parts = derivatives.weighted_gradient(&weights)?;
         for (direction, label) in DIRECTIONS.into_iter().enumerate().take(ranks.given) {
-            parts = derivatives.parts_along(&parts, label, |graph, site| layout.given(graph, direction, site))?;
+            parts = derivatives
+                .parts_along(&parts, direction + 2, label, |graph, site| layout.given(graph, direction, site))?;
         }
 
         let empty = |output| Filled { output, numbers: Vec::new(), streams: Vec::new() };
@@ -127,7 +128,7 @@ impl Assembler<'_> {
             if rank > 1 {
                 let direction = turn.directions[rank - 2];
                 let basis = |graph: &mut Graph, site| basis_vector(graph, &variables, direction, site);
-                parts = derivatives.parts_along(&parts, ["i", "j", "k"][rank - 2], basis)?;
+                parts = derivatives.parts_along(&parts, ranks.given + rank, ["i", "j", "k"][rank - 2], basis)?;
             }
             for (last, &own) in variables.iter().enumerate().filter(|_| rank >= ranks.lowest) {
                 let targets = layout.targets(derivatives.graph(), &variables, rank, last);
