@@ -33,7 +33,7 @@ pub struct Pieces<'a> {
 }
 
 /// The four coefficients of η in powers of z, where h and w are these spans.
-pub fn cell_coefficients(a: f64, b: f64, scale: f64, h: Span, w: Span) -> Cubic {
+fn cell_coefficients(a: f64, b: f64, scale: f64, h: Span, w: Span) -> Cubic {
     let warp = warp_term(b, h);
     let link = link_term(a, b, w);
     [

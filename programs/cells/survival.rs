@@ -2,7 +2,7 @@
 
 use rowjet_runtime::prelude::*;
 
-use super::index::{Cubic, Pieces, Span, cell_coefficients, piece_at, span_of};
+use super::index::{Pieces, Span, piece_at, span_of};
 
 /// ln(2π)/2.
 const HALF_LN_2PI: f64 = 0.918_938_533_204_672_8;
@@ -15,13 +15,7 @@ const REACH: f64 = 9.0;
 /// intercept is calibrated so that the marginal survival is the baseline's: ∫ Φ(−η(z; a))·φ(z) dz = Φ(−q).
 ///
 /// The other arguments and the refusals are those of `marginal_slope`, which this equals if there are no splines.
-#[row(
-    wrt(q0, q1, qd, b, h, w),
-    slices(h, w),
-    uniform(scale, h_knots, w_knots),
-    order = 2,
-    contract(third, fourth)
-)]
+#[row(wrt(q0, q1, qd, b, h, w), slices(h, w), uniform(scale, h_knots, w_knots), order = 2, contract(third, fourth))]
 #[allow(clippy::too_many_arguments)]
 pub fn flexible_survival(
     q0: f64,
@@ -47,8 +41,7 @@ pub fn flexible_survival(
 
     let index = Index { b, scale, h, w, h_knots, w_knots, pieces };
     let calibrated = |q: f64| if q.is_finite() { index.at(z, index.intercept(q)) } else { q };
-    let e0 = calibrated(q0);
-    let (e1, e1_slope) = value_and_grad(calibrated, q1);
+    let [(e0, _), (e1, e1_slope)] = [q0, q1].map(|q| value_and_grad(calibrated, q));
     assert!(event == 0.0 || e1_slope > 0.0, "an event needs an index that rises with q1");
 
     let entry = if q0 == f64::NEG_INFINITY { 0.0 } else { log_ndtr(-e0) };
@@ -93,8 +86,7 @@ impl Index<'_> {
             let cut = if passes_h { h_cut } else { w_cut };
             if left < reach && cut > -reach {
                 let right = if cut < reach { cut } else { reach };
-                let eta = cell_coefficients(a, self.b, self.scale, h, w);
-                sum += integrate(|z| f(z, evaluated(eta, z)), left, right);
+                sum += integrate(|z| f(z, self.within(h, w, z, a)), left, right);
                 left = right;
             }
             if passes_h {
@@ -111,7 +103,13 @@ impl Index<'_> {
         let w_first = self.h_knots + 1;
         let h = self.h_span(piece_at(z, self.pieces.ends, 0, self.h_knots));
         let w = self.w_span(piece_at(a + self.b * z, self.pieces.ends, w_first, self.w_knots) - w_first);
-        evaluated(cell_coefficients(a, self.b, self.scale, h, w), z)
+        self.within(h, w, z, a)
+    }
+
+    /// η(z; a) in the cell where h and w are these spans.
+    fn within(&self, h: Span, w: Span, z: f64, a: f64) -> f64 {
+        let link = a + self.b * z;
+        self.scale * (link + self.b * evaluated(h, z) + evaluated(w, link))
     }
 
     fn h_span(&self, piece: u32) -> Span {
@@ -123,6 +121,7 @@ impl Index<'_> {
     }
 }
 
-fn evaluated(p: Cubic, x: f64) -> f64 {
-    p[3].mul_add(x, p[2]).mul_add(x, p[1]).mul_add(x, p[0])
+fn evaluated(Span { left, cubic, .. }: Span, x: f64) -> f64 {
+    let t = x - left;
+    cubic[3].mul_add(t, cubic[2]).mul_add(t, cubic[1]).mul_add(t, cubic[0])
 }
