@@ -4,9 +4,10 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import ROUND_DOWN, Decimal
+from functools import reduce
 from typing import Any
 
-from . import functions
+from . import functions, iterators
 from .jets import FORMATS, ZERO, Arithmetic, Jet, Term, Undecided, constant, monomial, nearest, variable
 
 Tree = list[Any]
@@ -39,6 +40,13 @@ class Refused(Exception):
 @dataclass
 class Return(Exception):
     value: Any
+
+
+@dataclass
+class Jump(Exception):
+    """A `break` or a `continue`, which leaves the block with this label."""
+
+    label: str
 
 
 @dataclass
@@ -134,6 +142,46 @@ class Frame:
         for value in range(self.run(start), self.run(end) + inclusive)[:: -1 if backwards else 1]:
             self.names[name] = value
             self.run(body)
+
+    def on_each(self, name: str, items: Tree, body: Tree) -> None:
+        for item in self.run(items):
+            self.names[name] = item
+            self.run(body)
+
+    def on_positions(self, sequence: Tree) -> range:
+        return range(len(self.run(sequence)))
+
+    def on_labelled(self, label: str, block: Tree) -> None:
+        try:
+            self.run(block)
+        except Jump as jump:
+            if jump.label != label:
+                raise
+
+    def on_leave(self, label: str) -> None:
+        raise Jump(label)
+
+    def on_closure(self, params: list[str], body: Tree) -> Callable[..., Any]:
+        """No two locals of a function share a name, so a closure can run in its function's frame."""
+
+        def call(*arguments: Any) -> Any:
+            self.names.update(zip(params, arguments, strict=True))
+            return self.enter(body)
+
+        return call
+
+    def on_invoke(self, closure: Tree, argument: Tree) -> Any:
+        return self.run(closure)(self.run(argument))
+
+    def on_chain(self, sequence: Tree, methods: list[Tree]) -> Any:
+        value = self.run(sequence)
+        for name, arguments in methods:
+            if name.startswith("sum"):
+                add = Arithmetic(FORMATS[name.removeprefix("sum::<").removesuffix(">")], self.order).add
+                value = reduce(add, value, constant(-0.0))
+            else:
+                value = iterators.METHODS[name](value, *self.on_list(arguments))
+        return value
 
     def on_return(self, value: Tree) -> None:
         raise Return(self.run(value))

@@ -14,6 +14,8 @@ from .machine import INTEGERS, Frame, Tree
 Program = dict[str, Any]
 # Makes a variable of a float, given the error that a derivative in it starts with.
 Seeder = Callable[[Jet, float], Jet]
+# Reverse mode adds up the uses of a variable in its own type, and rounds after each. These many allow for a long loop.
+NARROW_ROUNDINGS = 4
 
 
 @dataclass
@@ -109,4 +111,4 @@ def seed(ty: Tree, value: Any, seeder: Seeder) -> Any:
     if ty[1] in INTEGERS:
         return value
     # A derivative in a variable narrower than f64 may be rounded to f32, however wide the arithmetic after it.
-    return seeder(value, 0.0 if ty[1] == "f64" else FORMATS["f32"].unit)
+    return seeder(value, 0.0 if ty[1] == "f64" else NARROW_ROUNDINGS * FORMATS["f32"].unit)

@@ -74,6 +74,11 @@ impl Code {
         Code { rust: format!("{name}({})", texts.join(", ")), tree: json!(["call", name, trees]) }
     }
 
+    /// A call of this closure.
+    pub fn invoke(self, argument: Code) -> Code {
+        Code { rust: format!("{}({})", self.rust, argument.rust), tree: json!(["invoke", self.tree, argument.tree]) }
+    }
+
     pub fn cast(self, to: &str) -> Code {
         Code { rust: format!("({} as {to})", self.rust), tree: json!(["cast", to, self.tree]) }
     }

@@ -123,7 +123,9 @@ impl Writer {
 
     /// Recent locals are the likelier, so that work builds on work.
     fn local_holding(&mut self, wanted: &Type, mutable: bool) -> Option<Local> {
-        let fits = |local: &&Local| local.ty.holds(wanted) && (local.mutable || !mutable);
+        let can_change =
+            |local: &Local| local.mutable && (local.ty == *wanted || !matches!(local.ty, Type::Optional { .. }));
+        let fits = |local: &&Local| local.ty.holds(wanted) && (!mutable || can_change(local));
         let locals: Vec<&Local> = self.locals.iter().filter(fits).collect();
         let last = locals.len().checked_sub(1)?;
         Some(locals[self.rng.usize(..=last).max(self.rng.usize(..=last))].clone())
@@ -158,6 +160,7 @@ impl Writer {
                 let names = if matches!(ty, Type::Tuple(_)) { ["0", "1"] } else { ["a", "b"] };
                 self.part(whole.field(names[position], position), &parts[position], wanted)
             }
+            Type::Optional { float, name } => self.unwrapped(whole, float, name.is_none()),
             Type::Scalar(_) | Type::Records(_) => unreachable!("the type holds the one that is wanted"),
         }
     }

@@ -29,6 +29,10 @@ pub enum Feature {
     TableDerivatives,
     /// `contract(jacobian)`.
     Cotangents,
+    /// `while`, `loop`, `break` and `continue`.
+    Jumps,
+    /// Closures, iterators, `Option`, and an enum with a method and an operator.
+    Idioms,
 }
 
 use Feature::*;
@@ -61,6 +65,8 @@ impl Feature {
         Nests,
         TableDerivatives,
         Cotangents,
+        Jumps,
+        Idioms,
     ];
 
     /// Whether one program can have both.
@@ -74,7 +80,7 @@ impl Feature {
             Derivatives => 90,
             Taylor => 10,
             Nests => 50,
-            Vecs | TableDerivatives => 35,
+            Vecs | TableDerivatives | Jumps | Idioms => 35,
             _ => 20,
         }
     }

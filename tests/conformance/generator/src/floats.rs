@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::types::{HALVES, INTEGERS};
-use crate::{Code, Writer};
+use crate::{Code, Feature, Writer};
 
 /// Where a function's argument should lie for it to have an ordinary value.
 #[derive(Clone, Copy)]
@@ -58,6 +58,11 @@ const FREE: [(&str, Domain); 9] = [
 
 impl Writer {
     pub(super) fn float(&mut self, ty: &'static str, depth: u32) -> Code {
+        if self.has(Feature::Idioms) && self.loops < 2 && self.chance(20) {
+            self.spend(2);
+            let chain = self.chance(70).then(|| self.consumed_chain(ty)).flatten();
+            return chain.unwrap_or_else(|| self.closure_calls(ty, depth));
+        }
         let rounded = !self.choices.exact;
         match self.rng.u8(..100) {
             0..8 => self.within(ty, Domain::Positive, depth, |writer, divisor| {

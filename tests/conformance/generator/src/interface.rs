@@ -274,6 +274,9 @@ impl Writer {
         for ty in [self.long_array.clone(), self.vec.clone()].into_iter().flatten() {
             statements.extend(self.filled_array(ty));
         }
+        if self.has(Feature::Idioms) {
+            statements.extend(self.iteration(2));
+        }
         if self.has(Feature::Nests) {
             statements.extend(self.nest());
         }

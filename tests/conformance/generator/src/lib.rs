@@ -3,11 +3,14 @@
 //! A program is written twice as it is drawn: as Rust, for the generator and for rustc, and as a tree, for the
 //! reference in `scripts/reference`. Nothing here uses the generator.
 
+mod closures;
 mod code;
+mod enums;
 mod expressions;
 mod features;
 mod floats;
 mod interface;
+mod jumps;
 mod nests;
 mod statements;
 mod sweeps;
@@ -97,6 +100,7 @@ pub fn program(seed: u64) -> Program {
     writer.long_array = writer.has(Feature::LongArrays).then(|| writer.long_array_type());
     writer.records = writer.has(Feature::Records).then(|| Type::Records(Box::new(writer.short_type())));
     writer.vec = writer.has(Feature::Vecs).then(|| Type::vec(writer.vec_element_type()));
+    writer.optional = writer.has(Feature::Idioms).then(|| writer.optional_type());
     writer.constant();
     for _ in 0..writer.rng.u8(..3) {
         if writer.chance(35) { writer.helper_with_rule() } else { writer.helper() }
@@ -141,6 +145,10 @@ struct Writer {
     records: Option<Type>,
     /// The one type of all local `Vec`s.
     vec: Option<Type>,
+    /// The one type of all values that may hold a float.
+    optional: Option<Type>,
+    /// The labels of the loops that a jump may leave.
+    labels: Vec<String>,
     source: String,
     structs: Vec<String>,
     functions: serde_json::Map<String, Value>,

@@ -96,16 +96,18 @@ impl Writer {
         let count = self.rng.usize(2..5);
         let inner =
             (self.loops < DEEPEST && self.chance(70 - 20 * (self.loops as u8 - 1))).then(|| self.rng.usize(..count));
-        let statement = |position| match inner == Some(position) {
-            true if self.chance(25) => Code::only_if(self.scalar("bool", 1), self.nested_loop(nest)),
-            true => self.nested_loop(nest),
-            false => self.nested_statement(position + 1 == count),
-        };
-        let statements = (0..count).map(statement).collect();
+        let written = self.counted_loop(&name, range, |writer| {
+            let statement = |position| match inner == Some(position) {
+                true if writer.chance(25) => Code::only_if(writer.scalar("bool", 1), writer.nested_loop(nest)),
+                true => writer.nested_loop(nest),
+                false => writer.nested_statement(position + 1 == count),
+            };
+            Code::block((0..count).map(statement).collect())
+        });
         self.loops -= 1;
         nest.counters.pop();
         self.locals.truncate(outer_locals);
-        Code::repetition(&name, range, Code::block(statements))
+        written
     }
 
     /// All of the nest's size, or a triangle on either side of an outer counter.
@@ -149,6 +151,7 @@ impl Writer {
             20..30 => self.exit(),
             30..45 => Some(self.statement(1)),
             45..60 => Some(Code::only_if(self.scalar("bool", 1), self.recurrence())),
+            60..80 => self.jump(),
             _ => None,
         };
         drawn.unwrap_or_else(|| self.recurrence())

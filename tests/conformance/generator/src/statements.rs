@@ -97,12 +97,16 @@ impl Writer {
         })
     }
 
-    /// Now and then a push, a sweep or a swap of `Vec`s, where there is something to do it with.
+    /// Now and then a statement that belongs to a feature, where there is something to do it with.
     fn feature_statement(&mut self, depth: u32) -> Option<Code> {
+        let nests_an_idiom = self.has(Feature::Idioms) && depth > 0 && self.loops < 2 && self.fuel > 0;
         match self.rng.u8(..100) {
             0..25 => self.push(),
             25..35 if depth > 0 && self.loops == 0 => self.sweep(),
             35..42 => self.swap_vecs(),
+            42..57 => self.jump(),
+            57..75 if nests_an_idiom => self.iteration(depth - 1),
+            75..82 if nests_an_idiom => Some(self.changing_closure()),
             _ => None,
         }
     }
@@ -211,7 +215,7 @@ impl Writer {
     }
 
     /// A condition that holds in some rows, or in some iterations.
-    fn rarely(&mut self) -> Code {
+    pub(super) fn rarely(&mut self) -> Code {
         Code::binary("usize", self.counter().below(3), "==", Code::integer("usize", 2))
     }
 
@@ -242,9 +246,9 @@ impl Writer {
         self.loops += 1;
         // A loop that used up the fuel before its body would be empty of work.
         self.fuel = self.fuel.max(24 / self.loops as i32);
-        let body = self.block(count, depth, None);
+        let written = self.counted_loop(&name, range, |writer| writer.block(count, depth, None));
         self.loops -= 1;
         self.locals.pop();
-        Code::repetition(&name, range, body)
+        written
     }
 }

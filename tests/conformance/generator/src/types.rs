@@ -20,6 +20,11 @@ pub enum Type {
     Table(Box<Type>),
     /// A local `Vec`.
     Vec(Box<Type>),
+    /// An enum of this name that may hold a float, or without a name an `Option`.
+    Optional {
+        float: &'static str,
+        name: Option<String>,
+    },
     /// The `Vec` that records are pushed to.
     Records(Box<Type>),
 }
@@ -81,7 +86,7 @@ impl Type {
             Type::Array(element, length) => length * element.floats(),
             Type::Tuple(parts) | Type::Struct(_, parts) => parts.iter().map(Type::floats).sum(),
             Type::Table(entry) => LONGEST_TABLE * entry.floats(),
-            Type::Vec(_) | Type::Records(_) => 0,
+            Type::Vec(_) | Type::Optional { .. } | Type::Records(_) => 0,
         }
     }
 
@@ -90,6 +95,7 @@ impl Type {
         self == wanted
             || match self {
                 Type::Scalar(_) | Type::Records(_) => false,
+                Type::Optional { float, .. } => *wanted == Type::Scalar(float),
                 Type::Array(element, _) | Type::Table(element) | Type::Vec(element) => element.holds(wanted),
                 Type::Tuple(parts) | Type::Struct(_, parts) => parts.iter().any(|part| part.holds(wanted)),
             }
@@ -103,6 +109,7 @@ impl Type {
                 json!(["parts", parts.iter().map(Type::tree).collect::<Value>()])
             }
             Type::Table(entry) | Type::Vec(entry) => json!(["table", entry.tree()]),
+            Type::Optional { .. } => unreachable!("it is only ever a local"),
             Type::Records(record) => json!(["records", record.tree()]),
         }
     }
@@ -114,7 +121,8 @@ impl fmt::Display for Type {
             Type::Scalar(name) => f.write_str(name),
             Type::Array(element, length) => write!(f, "[{element}; {length}]"),
             Type::Tuple(parts) => write!(f, "({})", parts.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")),
-            Type::Struct(name, _) => f.write_str(name),
+            Type::Struct(name, _) | Type::Optional { name: Some(name), .. } => f.write_str(name),
+            Type::Optional { float, name: None } => write!(f, "Option<{float}>"),
             Type::Table(entry) => write!(f, "&[{entry}]"),
             Type::Vec(element) | Type::Records(element) => write!(f, "Vec<{element}>"),
         }
@@ -124,8 +132,9 @@ impl fmt::Display for Type {
 impl Writer {
     /// The type of a local, or of a helper's parameter or result.
     pub(super) fn local_type(&mut self) -> Type {
-        match self.vec.clone() {
-            Some(vec) if self.chance(25) => vec,
+        match (self.vec.clone(), self.optional.clone()) {
+            (Some(vec), _) if self.chance(25) => vec,
+            (_, Some(optional)) if self.chance(20) => optional,
             _ => self.value_type(),
         }
     }
@@ -199,6 +208,10 @@ impl Writer {
             Type::Array(element, length) => vec![(**element).clone(); *length],
             Type::Tuple(parts) | Type::Struct(_, parts) => parts.clone(),
             Type::Vec(element) => return self.new_vec(element, number),
+            Type::Optional { float, name } => {
+                let held = number(self, float);
+                return self.optional(float, name.as_deref(), held);
+            }
             Type::Table(_) | Type::Records(_) => unreachable!("it is only ever an argument"),
         };
         let (texts, trees) = Code::unzip(types.iter().map(|part| self.build(part, number)).collect());
