@@ -42,10 +42,9 @@ fn compare(seed: u64) -> usize {
 
 /// The results that are not derivatives, with the records.
 fn values(kernel: &Kernel, results: &Row) -> Row {
-    let is_value = |position: &usize| {
-        kernel.outputs().get(*position).is_none_or(|it| it.entries().is_none() && it.by().is_empty())
-    };
-    (0..results.len()).filter(is_value).map(|position| results[position].clone()).collect()
+    let outputs = kernel.outputs().iter().chain(kernel.record_outputs()).zip(results);
+    let values = outputs.filter(|(output, _)| output.entries().is_none() && output.by().is_empty());
+    values.map(|(_, numbers)| numbers.clone()).collect()
 }
 
 /// Each derivative in memory is the unrolled one to rounding, or zero if unrolling found it to be always zero.
