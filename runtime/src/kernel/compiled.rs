@@ -122,6 +122,7 @@ unsafe fn avx512<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Re
 unsafe fn tiles<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Result<(), Refusal> {
     // SAFETY: the caller vouches for the processor.
     let simd = unsafe { S::new() };
+    vector::align_stack();
     let mut block_row = 0;
     let mut block_column = rows.first_column + rows.start;
     if block_column >= rows.width {

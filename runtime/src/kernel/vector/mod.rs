@@ -225,3 +225,14 @@ pub trait Integer: Vector + BitAnd<Output = Self> + BitOr<Output = Self> + BitXo
     /// The same bits as floating-point numbers.
     fn to_float(self) -> Self::Float;
 }
+
+/// Makes the calling function align its stack to a cache line.
+///
+/// LLVM does so only for the sake of a variable, and not for the vectors that it spills. Each of those would then lie across
+/// two lines, which can halve the speed of a long loop.
+#[inline(always)]
+pub(super) fn align_stack() {
+    #[repr(align(64))]
+    struct Line(#[allow(dead_code)] u8);
+    std::hint::black_box(&mut Line(0));
+}

@@ -55,11 +55,11 @@ pub trait Operations: Simd {
     /// Writes the lanes in which `reached` holds.
     #[inline(always)]
     fn store_if<T: Element, const N: usize>(self, reached: Self::Mask, numbers: &mut [T; N], vector: T::Vector<Self>) {
-        if const { N > 1 } {
-            // The other lanes store their old numbers again. A masked store is several times slower on some processors.
-            *numbers = self.to_array(reached.select(vector, self.load(numbers)));
-        } else if reached.any() {
-            *numbers = self.to_array(vector);
+        // Most often every lane writes. A masked store is several times slower than a plain one on some processors.
+        if reached.bits() == u32::MAX >> (32 - N) {
+            self.store(numbers, vector);
+        } else if const { N > 1 } {
+            self.store(numbers, reached.select(vector, self.load(numbers)));
         }
     }
 

@@ -35,6 +35,7 @@ macro_rules! common_items {
             with_features! {
                 #[inline(never)]
                 fn run(part: impl FnOnce()) {
+                    super::align_stack();
                     part()
                 }
             }
