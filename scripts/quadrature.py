@@ -9,7 +9,7 @@ from pathlib import Path
 from mpmath import mp
 
 LOBATTO_POINTS = 11
-# The end points move inwards by this part of a panel, so that an integrand is not asked for its value at a limit.
+# The end points move inwards by this part of a subinterval, so that an integrand is not asked for its value at a limit.
 INSET_EXPONENT = -43
 TARGET = Path(__file__).parent.parent / "math" / "src" / "solvers" / "nodes.rs"
 

@@ -59,5 +59,5 @@ macro_rules! library {
 library! {
     public: erf exact exact_f32 exp gamma hyperbolic ln logistic normal polar pow single trig;
     private: extended fitted_elementary fitted_gamma fitted_normal;
-    solvers: bracket inner integral matrix newton nodes panels;
+    solvers: adaptive bracket inner integral matrix newton nodes;
 }

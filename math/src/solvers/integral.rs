@@ -31,7 +31,7 @@ const LOGARITHMIC_SLACK: f64 = 1.3;
 const DEPTH_AT_ZERO: f64 = 3.5;
 const DEPTH_ELSEWHERE: f64 = 0.6;
 
-/// The whole interval is given up when it needs panels narrower than this part.
+/// The whole interval is given up when it needs subintervals narrower than this part.
 const NARROWEST_IN_WHOLE: f64 = 1.0 / 16.0;
 /// Points that move with the limits would carry a kink along, and so give it wrong derivatives. They are not let resolve one.
 const NARROWEST_WHEN_MOVING: f64 = 1.0 / 1024.0;
@@ -47,7 +47,10 @@ pub fn integrate<T: Real>(f: impl Fn(T) -> T, a: T, b: T) -> T {
     let upper = if a <= b { b } else { a };
 
     let (value, verdict) = held(|| quadrature(&integrand, lower, upper, false, epsilon));
-    assert!(verdict != NOT_FINITE, "`integrate`: the function is not finite between the limits, or the integral diverges");
+    assert!(
+        verdict != NOT_FINITE,
+        "`integrate`: the function is not finite between the limits, or the integral diverges"
+    );
     assert!(verdict != DIVERGENT, "`integrate`: the integral diverges at a limit");
     assert!(verdict != UNRESOLVED, "`integrate` did not converge: the integral may diverge, or the function be rough");
     let mut value = if verdict == CONVERGED { value } else { f64::NAN };

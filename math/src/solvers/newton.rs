@@ -87,9 +87,9 @@ fn newton<T: Real, const N: usize>(f: impl Fn([T; N]) -> [T; N], guess: [T; N]) 
         let step_again = matrix_times(inverse, matrix_times(jacobian, step));
         let has_settled = scaled_length(minus_multiple(step_again, 1.0, step), scale) <= SETTLED * length;
         let is_stuck = !is_first && scaled_length(minus_multiple(trial, 1.0, x), scale) == 0.0;
-let remaining = scaled_length(matrix_times(inverse, residual), scale);
-// Where the function is flat to its last bit, a damped step that does no harm is progress.
-let is_closer = is_regular && (remaining < length || (remaining == length && damping < 1.0));
+        let remaining = scaled_length(matrix_times(inverse, residual), scale);
+        // Where the function is flat to its last bit, a damped step that does no harm is progress.
+        let is_closer = is_regular && (remaining < length || (remaining == length && damping < 1.0));
         if is_first || is_closer {
             x = trial;
             inverse = trial_inverse;

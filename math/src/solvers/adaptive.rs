@@ -1,6 +1,6 @@
-//! Adaptive quadrature of one piece of an integral, panel by panel from its start to its end.
+//! Adaptive quadrature of one piece of an integral, subinterval by subinterval from its start to its end.
 //!
-//! The rule has points at the very ends of a panel, so a jump cannot hide between two panels.
+//! The rule has points at the very ends of a subinterval, so a jump cannot hide between two subintervals.
 
 use super::*;
 
@@ -10,8 +10,8 @@ pub(crate) const NOT_FINITE: u32 = 1;
 pub(crate) const DIVERGENT: u32 = 2;
 pub(crate) const UNRESOLVED: u32 = 3;
 
-const MOST_PANELS: u32 = 4000;
-/// A panel's estimated error may be this part of the integral of |f|, or this many rounding errors if that is more.
+const MOST_SUBINTERVALS: u32 = 4000;
+/// A subinterval's estimated error may be this part of the integral of |f|, or this many rounding errors if that is more.
 const TOLERANCE: f64 = 2e-12;
 const LEAST_ROUNDINGS: f64 = 8.0;
 /// A size below this part of the tolerance is negligible.
@@ -19,12 +19,12 @@ const NEGLIGIBLE: f64 = 1.0 / 256.0;
 /// A derivative that is zero but for rounding cannot converge by its own size. So that is taken to be at least this part
 /// of the size of any lower order.
 const LEAST_PART_OF_LOWER_ORDER: f64 = 1e-3;
-/// The next panel is twice as wide if this one has used no more than this part of the tolerance.
+/// The next subinterval is twice as wide if this one has used no more than this part of the tolerance.
 const EASY: f64 = 0.1;
 
 /// Up to this t, a factor of a million from the middle, a piece is followed even where it is negligible.
 const FAR: f64 = 14.0;
-/// The width of panels while they have found nothing, and the least with which they skirt an overflow.
+/// The width of subintervals while they have found nothing, and the least with which they skirt an overflow.
 const SEARCH_WIDTH: f64 = 0.5;
 
 /// For the integrand and each derivative that is watched, an integral of its magnitude.
@@ -41,7 +41,7 @@ pub(crate) struct Piece {
     pub sign: f64,
     pub from: f64,
     pub to: f64,
-    /// The width in t below which a panel is not halved.
+    /// The width in t below which a subinterval is not halved.
     pub narrowest: f64,
     /// How far rounding may move a point, as a part of the span.
     pub blur: f64,
@@ -61,7 +61,7 @@ pub(crate) struct Part {
     pub verdict: u32,
 }
 
-struct Panel {
+struct Subinterval {
     integral: f64,
     errors: Sizes,
     sizes: Sizes,
@@ -76,43 +76,42 @@ pub(crate) fn march(f: impl Fn(f64) -> f64, piece: Piece, scale: Sizes, epsilon:
     let mut t = from;
     let mut width = 1.0;
     let mut is_fading = false;
-    let mut panels: u32 = 0;
+    let mut subintervals: u32 = 0;
     loop {
         let to = at_most(t + width, end);
-        let panel = panel(&f, piece, t, to - t);
-        panels += 1;
+        let subinterval = subinterval(&f, piece, t, to - t);
+        subintervals += 1;
 
-        let is_finite = are_finite(panel.sizes);
+        let is_finite = are_finite(subinterval.sizes);
         // Rounding the points makes noise that no subdivision removes.
         let noise = if piece.growth < 0.0 { blur * exp(to) } else { blur };
         for order in 0..watched_orders() {
             if is_finite {
-                let known = scale[order] + part.sizes[order] + panel.sure_sizes[order];
+                let known = scale[order] + part.sizes[order] + subinterval.sure_sizes[order];
                 part.scale[order] = at_least(part.scale[order], known);
             }
         }
         let mut is_accurate = is_finite;
         let mut is_easy = true;
-        
+
         for order in 0..watched_orders() {
-            let allowed = tolerance(epsilon) * yardstick(part.scale, order) + noise * panel.sizes[order];
-            is_accurate &= panel.errors[order] <= allowed;
-            is_easy &= panel.errors[order] <= EASY * allowed;
-            
+            let allowed = tolerance(epsilon) * yardstick(part.scale, order) + noise * subinterval.sizes[order];
+            is_accurate &= subinterval.errors[order] <= allowed;
+            is_easy &= subinterval.errors[order] <= EASY * allowed;
         }
 
         let is_narrowest = to - t <= piece.narrowest || t + 0.5 * (to - t) == t;
         let is_overflow = !is_finite && to - t <= SEARCH_WIDTH;
-        let has_failed = panels == MOST_PANELS || (!is_accurate && (is_narrowest || is_overflow));
+        let has_failed = subintervals == MOST_SUBINTERVALS || (!is_accurate && (is_narrowest || is_overflow));
         if is_overflow && is_fading {
             // Far out in a tail, a function as written often gives ∞/∞ or ∞·0.
             part.has_faded = true;
             part.verdict = CONVERGED;
             return part;
         }
-        // A panel that has failed is added too, so that a derivative cannot go missing.
+        // A subinterval that has failed is added too, so that a derivative cannot go missing.
         if is_accurate || has_failed {
-            part.integral += panel.integral;
+            part.integral += subinterval.integral;
         }
         if has_failed {
             part.verdict = if is_finite { UNRESOLVED } else { NOT_FINITE };
@@ -124,17 +123,18 @@ pub(crate) fn march(f: impl Fn(f64) -> f64, piece: Piece, scale: Sizes, epsilon:
         }
 
         let mut behind = scale;
-is_fading = piece.growth != 0.0;
-for order in 0..watched_orders() {
-part.sizes[order] += panel.sizes[order];
-behind[order] += part.sizes[order];
-is_fading &= is_negligible(panel.sizes[order], yardstick(behind, order) * at_most(to - t, 1.0), epsilon);
-}
-is_fading &= !is_nothing(behind);
+        is_fading = piece.growth != 0.0;
+        for order in 0..watched_orders() {
+            part.sizes[order] += subinterval.sizes[order];
+            behind[order] += part.sizes[order];
+            is_fading &=
+                is_negligible(subinterval.sizes[order], yardstick(behind, order) * at_most(to - t, 1.0), epsilon);
+        }
+        is_fading &= !is_nothing(behind);
         t = to;
         let is_searching = is_nothing(part.scale) && t < FAR;
-        
-        part.has_faded = is_fading  && t >= FAR;
+
+        part.has_faded = is_fading && t >= FAR;
         if t >= end || part.has_faded {
             part.verdict = CONVERGED;
             return part;
@@ -148,7 +148,7 @@ is_fading &= !is_nothing(behind);
 }
 
 /// Applies a piece's rule from t = `from` on.
-fn panel(f: impl Fn(f64) -> f64, piece: Piece, from: f64, width: f64) -> Panel {
+fn subinterval(f: impl Fn(f64) -> f64, piece: Piece, from: f64, width: f64) -> Subinterval {
     let (from, width) = held(|| (from, width));
     let mut integral = 0.0;
     let mut errors = NO_SIZES;
@@ -172,7 +172,7 @@ fn panel(f: impl Fn(f64) -> f64, piece: Piece, from: f64, width: f64) -> Panel {
         sure_sizes[order] = 2.0 * width * at_most(odd_sizes[order], sizes[order] - odd_sizes[order]);
         sizes[order] *= width;
     }
-    Panel { integral: piece.sign * width * integral, errors, sizes, sure_sizes }
+    Subinterval { integral: piece.sign * width * integral, errors, sizes, sure_sizes }
 }
 
 /// The function times dx/dt, but for its sign.
