@@ -99,24 +99,49 @@ impl<'g> Computation<'g> {
         for id in live.into_iter().filter(|&id| is_derived(id) && graph.ty(id).is_float()) {
             let node = self.nodes[id.index()];
             let (Op::Binary(op @ (Binary::Add | Binary::Sub)), &[a, b]) = (node.op, node.operands()) else { continue };
-            let is_product = |product: Id| {
-                self.nodes[product.index()].op == Op::Binary(Binary::Mul)
-                    && is_derived(product)
-                    && uses[product.index()] == 1
-                    && self.graph.scope(product) == self.graph.scope(id)
-                    && varying[product.index()] == varying[id.index()]
+            let is_own = |part: Id| {
+                is_derived(part)
+                    && uses[part.index()] == 1
+                    && graph.scope(part) == graph.scope(id)
+                    && varying[part.index()] == varying[id.index()]
             };
+            let is_product = |part: Id| self.nodes[part.index()].op == Op::Binary(Binary::Mul) && is_own(part);
             let subtracts = op == Binary::Sub;
             let (product, addend, fma) = match (is_product(a), is_product(b)) {
                 // Rounding one product and not the other would leave a residue where the two are equal and opposite.
                 (true, true) if subtracts => continue,
                 (_, true) => (b, a, Op::Fma { negate_product: subtracts, negate_addend: false }),
                 (true, _) => (a, b, Op::Fma { negate_product: false, negate_addend: subtracts }),
-                _ => continue,
+                _ => {
+                    if graph.block(id).is_some() {
+                        self.fuse_pair(id, is_own);
+                    }
+                    continue;
+                }
             };
             let factors = self.nodes[product.index()];
             let operands = [factors.operands()[0], factors.operands()[1], addend];
             self.replace(id, fma, &operands);
+        }
+    }
+
+    /// Turns x ± (a·b + c·d), which is the derivative of adding a product, into two fused steps from x.
+    ///
+    /// It saves an operation and lengthens the chain through x. So it is not for a sum that a loop carries.
+    fn fuse_pair(&mut self, sum: Id, is_own: impl Fn(Id) -> bool) {
+        let node = self.nodes[sum.index()];
+        let subtracts = node.op == Op::Binary(Binary::Sub);
+        let [first, second] = [node.operands()[0], node.operands()[1]];
+        for (x, pair) in [(first, second), (second, first)].into_iter().take(if subtracts { 1 } else { 2 }) {
+            let outer = self.nodes[pair.index()];
+            let (Op::FMA, &[a, b, product]) = (outer.op, outer.operands()) else { continue };
+            let inner = self.nodes[product.index()];
+            let (Op::Binary(Binary::Mul), &[c, d]) = (inner.op, inner.operands()) else { continue };
+            if is_own(pair) && is_own(product) && !matches!(self.nodes[x.index()].op, Op::Carried(_)) {
+                let fma = Op::Fma { negate_product: subtracts, negate_addend: false };
+                self.replace(pair, fma, &[c, d, x]);
+                return self.replace(sum, fma, &[a, b, pair]);
+            }
         }
     }
 
