@@ -28,7 +28,6 @@ pub struct IntegrandOrigin {
 }
 
 /// One loop, once calls are expanded.
-
 pub struct LoopOrigin {
     pub span: Span,
     /// Its number in the graph; `None` if it is unrolled.

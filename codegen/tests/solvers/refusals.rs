@@ -53,7 +53,7 @@ fn misuse_is_reported_in_the_users_file() {
         ),
     ];
     for (body, cause) in cases {
-        let error = Declarations::parse([("a.rs", program(body, 1))]).err().expect(body).to_string();
+        let error = Declarations::parse([("a.rs", program(body, 1))]).expect_err(body).to_string();
         assert!(error.contains(cause) && error.contains("--> a.rs") && !error.contains("rowjet-math"), "{error}");
     }
 }

@@ -46,7 +46,7 @@ pub fn integrate<T: Real>(f: impl Fn(T) -> T, a: T, b: T) -> T {
     let lower = if a <= b { a } else { b };
     let upper = if a <= b { b } else { a };
 
-    let (value, verdict) = held(|| quadrature(&integrand, lower, upper, false, epsilon));
+    let (value, verdict) = held(|| quadrature(integrand, lower, upper, false, epsilon));
     assert!(
         verdict != NOT_FINITE,
         "`integrate`: the function is not finite between the limits, or the integral diverges"
@@ -55,7 +55,7 @@ pub fn integrate<T: Real>(f: impl Fn(T) -> T, a: T, b: T) -> T {
     assert!(verdict != UNRESOLVED, "`integrate` did not converge: the integral may diverge, or the function be rough");
     let mut value = if verdict == CONVERGED { value } else { f64::NAN };
     if derivative_order() > 0 {
-        value = steered(value, for_derivatives(|| moving_integral(&integrand, lower, upper, epsilon)));
+        value = steered(value, for_derivatives(|| moving_integral(integrand, lower, upper, epsilon)));
     }
     T::of(if a <= b { value } else { -value })
 }

@@ -69,10 +69,10 @@ fn is_same_in_all_rows(graph: &Graph, id: Id, arguments: &[Argument]) -> bool {
         let Some(next) = pending.pop() else { return true };
         let node = graph.node(next);
         match node.op {
-            Op::Input { argument, .. } | Op::InputAt(argument) | Op::Load(argument) => {
-                if arguments[argument as usize].axes != Axes::None {
-                    return false;
-                }
+            Op::Input { argument, .. } | Op::InputAt(argument) | Op::Load(argument)
+                if arguments[argument as usize].axes != Axes::None =>
+            {
+                return false;
             }
             Op::Carried(_) | Op::Final(_) | Op::Read(_) | Op::Any { .. } => return false,
             _ => {}

@@ -1,5 +1,6 @@
 //! What is decided before a sweep starts: its order, and how each loop and each array is to be treated.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -59,8 +60,8 @@ impl Plan {
         let mut nodes = deriver.active_sources(roots, |_| false)?;
         plan.differentiate_loops_forwards(deriver, &mut nodes)?;
         for &id in &nodes {
-            if !plan.edges.contains_key(&id) {
-                plan.edges.insert(id, deriver.reverse_edges(id)?);
+            if let Entry::Vacant(edges) = plan.edges.entry(id) {
+                edges.insert(deriver.reverse_edges(id)?);
             }
         }
 

@@ -1,6 +1,7 @@
 //! Declarations that rustc compiles too. In each, `f` takes a variable, a table of `n` entries, `n` and `m`.
 
 #![allow(unused_variables, clippy::needless_range_loop, clippy::ptr_arg, clippy::useless_vec, clippy::manual_memcpy)]
+#![allow(clippy::unnecessary_to_owned, clippy::needless_late_init)]
 
 use super::Case;
 
