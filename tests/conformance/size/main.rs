@@ -87,10 +87,10 @@ fn a_sum_of_ten_thousand_terms_is_ordinary() {
     }
 }
 
-/// A long body has a `let` for each value that is alive at once. rustc recurses through them, and a GPU spills them.
+/// A long body declares a variable for each value that is alive at once, and a GPU spills them.
 #[test]
 fn a_long_sum_keeps_few_values_alive() {
-    let bindings = suite(&long_sum(1000)).declarations.emit(Target::Rust).matches("let ").count();
+    let bindings = suite(&long_sum(1000)).declarations.emit(Target::Cuda).matches("double t").count();
     assert!(bindings < 100, "{bindings}");
 }
 
