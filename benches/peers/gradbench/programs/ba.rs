@@ -11,6 +11,7 @@ type Camera = [f64; 11];
     wrt(camera_step, point_step, weight),
     uniform(camera_step, point_step),
     order = 0,
+    allow(equality),
     dense((camera_step), (point_step), (weight))
 )]
 #[allow(clippy::too_many_arguments)]

@@ -10,6 +10,8 @@ mod llsq;
 mod lse;
 mod lstm;
 mod ode;
+mod particle;
+mod saddle;
 
 use rowjet_runtime::Device;
 use rowjet_runtime::ndarray::ArrayD;
@@ -32,6 +34,8 @@ pub fn find(name: &str) -> Option<Eval> {
         "lse" => lse::evaluate,
         "lstm" => lstm::evaluate,
         "ode" => ode::evaluate,
+        "particle" => particle::evaluate,
+        "saddle" => saddle::evaluate,
         _ => return None,
     })
 }
