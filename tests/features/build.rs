@@ -16,6 +16,7 @@ const TARGETS: &[&str] = &[
     "ordinary",
     "records",
     "reductions",
+    "solvers",
     "taylor",
 ];
 
@@ -35,6 +36,7 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     Build::new().name("benchmark").path("benchmark/workloads").run()?;
     generate_cases("tables", "tables.rs")?;
     generate_cases("ordinary", "ordinary_cases.rs")?;
+    generate_cases("solves", "solvers_cases.rs")?;
     Ok(generate_usage()?)
 }
 

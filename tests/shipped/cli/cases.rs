@@ -1,4 +1,5 @@
-//! The cases of `tests/data/derivatives.json`, `tables.json` and `ordinary.json`, through `rowjet eval --json`.
+//! The cases of `tests/data/derivatives.json`, `tables.json`, `ordinary.json` and `solves.json`, through
+//! `rowjet eval --json`.
 
 use std::process::Command;
 
@@ -9,7 +10,8 @@ use serde_json::Value;
 fn every_case_passes() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("case.rs");
-    for case in cases::all().into_iter().chain(cases::with_tables()).chain(cases::in_ordinary_rust()) {
+    let files = [cases::all(), cases::with_tables(), cases::in_ordinary_rust(), cases::with_solvers()];
+    for case in files.into_iter().flatten() {
         std::fs::write(&file, case.0["declaration"].as_str().unwrap()).unwrap();
         let inputs = case.0["inputs"].as_object().unwrap().keys().map(|name| {
             let numbers: Vec<String> = case.numbers(name).iter().map(f64::to_string).collect();

@@ -1,6 +1,7 @@
 //! The `rowjet` command: what it prints, where, and with which exit status.
 
 mod cases;
+mod warnings;
 
 use std::process::{Command, Stdio};
 

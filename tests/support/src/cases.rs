@@ -1,5 +1,5 @@
-//! The cases of `tests/data/derivatives.json`, `tables.json` and `ordinary.json`, whose right values were computed by
-//! mpmath.
+//! The cases of `tests/data/derivatives.json`, `tables.json`, `ordinary.json` and `solves.json`, whose right values were
+//! computed by mpmath.
 
 use serde_json::Value;
 
@@ -19,6 +19,11 @@ pub fn with_tables() -> Vec<Case> {
 /// Every case that is written with loops, closures, iterators or enums, in the order of the file.
 pub fn in_ordinary_rust() -> Vec<Case> {
     parse(include_str!("../../data/ordinary.json"))
+}
+
+/// Every case with a root, an integral or an inner derivative, in the order of the file.
+pub fn with_solvers() -> Vec<Case> {
+    parse(include_str!("../../data/solves.json"))
 }
 
 fn parse(text: &str) -> Vec<Case> {
