@@ -2,17 +2,18 @@
 //!
 //! The parts are `cpu` and `gpu`; name one to run it alone.
 
+#[path = "support/splines.rs"]
+mod splines;
 mod support;
 
-use rowjet::cells::{Error, Index, Partition, Rows, Slots, Spline};
-use rowjet::ndarray::{Array1, Array2, Array3, s};
+use rowjet::cells::{Error, Index, Partition, Rows, Slots};
+use rowjet::ndarray::{Array1, Array2, s};
 use rowjet::runtime::Input;
 use rowjet::{Device, Policy};
+use splines::{FUNCTIONS, b_splines};
 use support::{median, report, wanted};
 
 const ROWS: usize = 1_000_000;
-const KNOTS: usize = 8;
-const FUNCTIONS: usize = KNOTS + 2;
 const CELL_BYTES: usize = 18 * 8;
 
 /// The rows of the partition on the CPU: 600 MB of cells.
@@ -62,17 +63,6 @@ impl Data {
             slots: Slots::new(2 + 2 * FUNCTIONS, 1).h(2..2 + FUNCTIONS).w(2 + FUNCTIONS..2 + 2 * FUNCTIONS),
         }
     }
-}
-
-/// Uniform cubic B-splines. If `dense`, a tenth is added to each, as centring them would add something.
-fn b_splines(first: f64, step: f64, dense: bool) -> Spline {
-    const PIECES: [[f64; 4]; 4] = [[1., -3., 3., -1.], [4., 0., -6., 3.], [1., 3., 3., -3.], [0., 0., 0., 1.]];
-    let basis = Array3::from_shape_fn((FUNCTIONS, KNOTS - 1, 4), |(function, span, power)| {
-        let own = PIECES.get(function.wrapping_sub(span)).map_or(0.0, |piece| piece[power]);
-        own / 6.0 / step.powi(power as i32) + if dense && power == 0 { 0.1 } else { 0.0 }
-    });
-    let knots: Vec<f64> = (0..KNOTS).map(|knot| first + step * knot as f64).collect();
-    Spline::new(&knots, &basis).unwrap()
 }
 
 fn on_the_cpu(data: &Data, device: &Device) -> Result<(), Error> {

@@ -16,6 +16,7 @@ from pathlib import Path
 from workspace import ROOT, Json, metadata, output
 
 REASON = "needs a GPU"
+FEATURES = "--features=rowjet/flexible"
 RUNNER = ROOT / "scripts/runner"
 PEERS = ROOT / "benches/peers"
 # Optimising these takes a third of the build, for CPU kernels that no GPU test runs.
@@ -69,7 +70,7 @@ def workspace_programs() -> list[Json]:
     targets = [target for package in metadata()["packages"] for target in package["targets"]]
     chosen = [f"--{it['kind'][0]}={it['name']}" for it in targets if it["kind"] == ["bench"] or is_example(it)]
     chosen += [f"--config=profile.release.package.{name}.opt-level=0" for name in UNOPTIMISED]
-    programs = [described(artifact) for artifact in build(ROOT, "--workspace", "--tests", *chosen)]
+    programs = [described(artifact) for artifact in build(ROOT, "--workspace", "--tests", FEATURES, *chosen)]
     return [program for program in programs if program["kind"] in ("bench", "example") or program["tests"]]
 
 

@@ -143,6 +143,7 @@ def from_packages(clone: Path, folder: Path) -> None:
 def without_cuda() -> None:
     flags = ["--no-default-features", *(f"--package={package['name']}" for package in published())]
     cargo(ROOT, "check", "--locked", *flags)
+    cargo(ROOT, "check", "--locked", *flags, "--features=rowjet/flexible")
     if "cudarc" in output("cargo", "tree", "--edges=no-dev", *flags):
         sys.exit("error: cudarc is built even without the cuda feature")
 

@@ -29,6 +29,7 @@
 pub mod cells;
 pub mod cg;
 
+#[cfg(feature = "flexible")]
 pub use cells::programs::flexible_survival;
 
 /// ```

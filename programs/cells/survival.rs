@@ -62,13 +62,16 @@ struct Index<'a> {
 }
 
 impl Index<'_> {
-    /// a(q). The equation is taken in the smaller tail, and relative to it, so that it holds far out too.
+    /// a(q). The equation is taken in the smaller tail, and in logarithms, so that it holds far out too.
     fn intercept(&self, q: f64) -> f64 {
         let side = if q < 0.0 { 1.0 } else { -1.0 };
-        let log_divisor = log_ndtr(side * q) + HALF_LN_2PI;
-        let density = |z: f64, eta: f64| (log_ndtr(side * eta) - 0.5 * z * z - log_divisor).exp();
+        // Both are whole numbers, which have no derivatives. Dividing by exp(shift) keeps the integral near 1.
+        let shift = (-0.5 * q * q).floor();
+        let reach = (REACH - side * q).floor();
+        let density = |z: f64, eta: f64| (log_ndtr(side * eta) - 0.5 * z * z - shift).exp();
+        let target = log_ndtr(side * q) + HALF_LN_2PI - shift;
         let without_splines = q * (1.0 + (self.scale * self.b).powi(2)).sqrt() / self.scale;
-        find_root(|a| self.integral(density, a, REACH - side * q).ln(), without_splines)
+        find_root(|a| self.integral(density, a, reach).ln() - target, without_splines)
     }
 
     /// The integral of f(z, η(z; a)) over |z| ≤ reach, cell by cell. A cell ends at the next knot of either spline.

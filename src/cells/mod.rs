@@ -31,6 +31,7 @@ mod partials;
 mod partition;
 mod slots;
 mod spline;
+#[cfg(feature = "flexible")]
 mod survival;
 
 pub(crate) mod programs {
@@ -43,4 +44,5 @@ pub use index::{Index, Rows};
 pub use partition::{Cell, Partition, Span, Status};
 pub use slots::Slots;
 pub use spline::Spline;
+#[cfg(feature = "flexible")]
 pub use survival::Subjects;

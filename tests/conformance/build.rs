@@ -27,7 +27,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn internal_programs(shipped: &Files) -> Result<(), Box<dyn Error>> {
     let mut internal: Files = shipped.iter().filter(|(name, _)| name == "cg.rs").cloned().collect();
     internal.extend(files("../../programs/cg")?);
-    internal.extend(files("../../programs/cells")?);
+    // The flexible survival row is too large to compile twice. `tests/shipped/cells` holds it to the interpreter.
+    internal.extend(files("../../programs/cells")?.into_iter().filter(|(name, _)| name != "survival.rs"));
     let declarations = parse(&internal)?;
     write("internal", &declarations.emit(Target::Rust))?;
     write("internal_suite", &suite(&internal, &declarations, "internal", None))

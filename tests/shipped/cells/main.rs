@@ -7,5 +7,7 @@ mod direct;
 mod partials;
 mod partition;
 mod refusals;
+#[cfg(feature = "flexible")]
+mod survival;
 
 use rowjet_test_support::gpu;

@@ -10,7 +10,7 @@ use crate::direct::Basis;
 
 on_every_device!(partials_are_mpmaths, without_splines_two_are_not_zero, any_rows_and_buffers_give_the_same_bits);
 
-fn numbers(value: &Value) -> Vec<f64> {
+pub fn numbers(value: &Value) -> Vec<f64> {
     value.as_array().map_or_else(|| vec![value.as_f64().unwrap()], |parts| parts.iter().flat_map(numbers).collect())
 }
 
