@@ -43,7 +43,7 @@ impl Body<'_> {
 
     /// Gives a carried variable its next value.
     pub(super) fn carry(&self, name: &str, value: &Expr) -> TokenStream {
-        let name = ident(name);
+        let name = self.variable(name);
         let next = match self.divergent_loop {
             Some(_) => self.choose(quote!(running), value.ty, self.vector(value), quote!(#name)),
             None => self.expr(value),

@@ -117,13 +117,23 @@ impl Body<'_> {
             let stretch = &statements[range.clone()];
             if is_part {
                 printed.extend(self.part(stretch, outlives, kept));
-                alive.extend(stretch.iter().filter_map(binding).map(|(name, _)| name));
             } else {
-                printed.extend(stretch.iter().map(|statement| self.statement(statement)));
+                printed.extend(stretch.iter().map(|statement| self.outside_parts(statement, kept)));
             }
+            alive.extend(stretch.iter().filter_map(binding).map(|(name, _)| name));
             alive.extract_if(.., |name| !outlives(name)).for_each(|name| kept.borrow_mut().release(name));
         }
         printed
+    }
+
+    /// The carried variables of a long loop are kept too. A part would otherwise capture the address of each.
+    fn outside_parts(&self, statement: &Statement, kept: &RefCell<Kept>) -> TokenStream {
+        let Some((name, value)) = binding(statement) else { return self.statement(statement) };
+        let place = kept.borrow_mut().take_place(value);
+        kept.borrow_mut().places.insert(name.to_owned(), place);
+        let place = self.variable(name);
+        let value = self.expr(value);
+        quote!(#place = #value;)
     }
 
     /// Each value is kept as soon as it is known, so that it need not wait in a register.
