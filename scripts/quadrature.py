@@ -60,6 +60,8 @@ def main() -> None:
     ]
     gauss = 1 / (2 * mp.sqrt(3))
     rows += [(0.5, 1, 0), (0.5 - gauss, 0.5, 0), (0.5 + gauss, 0.5, 0)]
+    outer = mp.sqrt(15) / 10
+    rows += [(0.5 - outer, 5 / 18, 0), (0.5, 4 / 9, 0), (0.5 + outer, 5 / 18, 0)]
 
     count = len(points)
     lines = [
@@ -69,6 +71,7 @@ def main() -> None:
         f"pub(crate) const KRONROD_RULE: (usize, usize) = (0, {count});",
         f"pub(crate) const ONE_POINT_RULE: (usize, usize) = ({count}, {count + 1});",
         f"pub(crate) const TWO_POINT_RULE: (usize, usize) = ({count + 1}, {count + 3});",
+        f"pub(crate) const THREE_POINT_RULE: (usize, usize) = ({count + 3}, {count + 6});",
         "",
         "/// For each point, its position in [0, 1], its weight, and its weight in the estimate of the error.",
         f"pub(crate) const NODES: [[f64; 3]; {len(rows)}] = [",

@@ -15,6 +15,14 @@ fn under_the_sign_and_at_the_limits() {
 }
 
 #[test]
+fn limits_move_to_orders_past_the_fourth() {
+    let fifth = "grad(|t: f64| integrate(f64::exp, a, t), b)";
+    assert_same(fifth, "b.exp()", 4, POINTS, 1e-13);
+    let seventh = "grad(|u: f64| grad(|s: f64| grad(|t: f64| integrate(f64::exp, 0.0, t), s), u), b)";
+    assert_same(seventh, "b.exp()", 4, POINTS, 1e-12);
+}
+
+#[test]
 fn infinite_limits() {
     let gaussian = "integrate(|x| (-b * (x - a).powi(2)).exp() * x, f64::NEG_INFINITY, f64::INFINITY)";
     assert_same(gaussian, "a * (std::f64::consts::PI / b).sqrt()", 4, POINTS, 1e-12);

@@ -160,11 +160,16 @@ fn decays(sizes: Sizes, before: Sizes, ratio: f64, scale: Sizes, epsilon: f64) -
     all
 }
 
-/// The interval from where a limit is to where it moves. It is empty, so Gauss's rule of one or two points gives its
-/// derivatives exactly.
+/// The interval from where a limit is to where it moves. It is empty, so a rule that is exact to degree k − 1 gives its
+/// derivatives of order k exactly.
 fn edge(limit: f64, is_lower: bool) -> Piece {
     let origin = held(|| limit);
-    let (first_node, end_node) = if derivative_order() <= 2 { ONE_POINT_RULE } else { TWO_POINT_RULE };
+    let (first_node, end_node) = match derivative_order() {
+        0..=2 => ONE_POINT_RULE,
+        3..=4 => TWO_POINT_RULE,
+        5..=6 => THREE_POINT_RULE,
+        _ => KRONROD_RULE,
+    };
     let moves = varies(limit) && limit.is_finite();
     Piece {
         origin,

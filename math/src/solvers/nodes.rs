@@ -4,9 +4,10 @@
 pub(crate) const KRONROD_RULE: (usize, usize) = (0, 21);
 pub(crate) const ONE_POINT_RULE: (usize, usize) = (21, 22);
 pub(crate) const TWO_POINT_RULE: (usize, usize) = (22, 24);
+pub(crate) const THREE_POINT_RULE: (usize, usize) = (24, 27);
 
 /// For each point, its position in [0, 1], its weight, and its weight in the estimate of the error.
-pub(crate) const NODES: [[f64; 3]; 24] = [
+pub(crate) const NODES: [[f64; 3]; 27] = [
     [1.1368683772161603e-13, 0.0028079298460730634, -0.0062829792448360275],
     [0.010167814761913502, 0.016843661771486707, 0.016843661771486707],
     [0.03299928479597043, 0.028404533432305083, -0.02640160320119235],
@@ -31,4 +32,7 @@ pub(crate) const NODES: [[f64; 3]; 24] = [
     [0.5, 1.0, 0.0],
     [0.2113248654051871, 0.5, 0.0],
     [0.7886751345948129, 0.5, 0.0],
+    [0.11270166537925831, 0.2777777777777778, 0.0],
+    [0.5, 0.4444444444444444, 0.0],
+    [0.8872983346207417, 0.2777777777777778, 0.0],
 ];
