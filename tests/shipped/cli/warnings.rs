@@ -31,16 +31,12 @@ fn only_doubtful_derivatives_are_warned_of() {
 }
 
 #[test]
-fn no_shipped_program_has_a_doubtful_derivative() {
+fn no_shipped_program_has_a_warning() {
     for paths in [&["programs"][..], &["programs/cg.rs", "programs/cg"], &["programs/cells"]] {
         let report = checked(paths);
         assert!(!report.is_empty());
         for program in &report {
-            // This row is slow to build, which is why it has a cargo feature of its own.
-            let is_expected = |warning: &Value| {
-                program["program"] == "flexible_survival" && warning.as_str().unwrap().contains("rustc may take")
-            };
-            assert!(warnings(program).iter().all(is_expected), "{}: {}", program["program"], program["warnings"]);
+            assert!(warnings(program).is_empty(), "{}: {}", program["program"], program["warnings"]);
         }
     }
 }
