@@ -91,6 +91,14 @@ def variable(value: Jet, number: int, error: float = 0.0) -> Jet:
     return Jet({0: value.terms[0], monomial(number): Term(Decimal(1), 1.0, error)})
 
 
+def slope_by(a: Jet, number: int) -> Jet:
+    """The derivative by one variable where that variable is 0, as a series in the others."""
+    if a.spoiled:
+        return a
+    terms = {key - monomial(number): term for key, term in a.terms.items() if key >> 3 * number & 7 == 1}
+    return Jet({0: ZERO} | terms)
+
+
 def negate(a: Jet) -> Jet:
     return Jet({key: term._replace(value=term.value.copy_negate()) for key, term in a.terms.items()}, a.spoiled)
 

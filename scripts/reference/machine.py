@@ -8,7 +8,20 @@ from functools import reduce
 from typing import Any
 
 from . import functions, iterators
-from .jets import FORMATS, ZERO, Arithmetic, Jet, Term, Undecided, constant, monomial, nearest, variable
+from .jets import (
+    FORMATS,
+    MOST_VARIABLES,
+    ZERO,
+    Arithmetic,
+    Jet,
+    Term,
+    Undecided,
+    constant,
+    monomial,
+    nearest,
+    slope_by,
+    variable,
+)
 
 Tree = list[Any]
 INTEGERS = {"i32": 32, "i64": 64, "u8": 8, "u32": 32, "u64": 64, "usize": 64, "bool": 1}
@@ -172,6 +185,22 @@ class Frame:
 
     def on_invoke(self, closure: Tree, argument: Tree) -> Any:
         return self.run(closure)(self.run(argument))
+
+    def on_grad(self, closure: Tree, at: Tree) -> Jet:
+        """The argument moves along one more variable, and the series goes one order further."""
+        x = self.run(at)
+        if x.spoiled:
+            raise Undecided(x.spoiled)
+        # A `grad` inside this one has a higher order, and so another variable.
+        number = MOST_VARIABLES - 1 - self.order
+        moved = Jet(x.terms | {monomial(number): Term(Decimal(1), 1.0, 0.0)})
+        return slope_by(Frame(self.declared, self.order + 1, self.names).run(closure)(moved), number)
+
+    def on_solved(self, closed_form: Tree, tolerance: float) -> Jet:
+        """A root or an integral, to a tolerance on the scale of its largest coefficient."""
+        terms = self.run(closed_form).sound().terms
+        error = tolerance * max(term.magnitude for term in terms.values())
+        return Jet({key: term._replace(error=term.error + error) for key, term in terms.items()})
 
     def on_chain(self, sequence: Tree, methods: list[Tree]) -> Any:
         value = self.run(sequence)

@@ -51,7 +51,8 @@ fn the_default_batches_have_every_feature_and_every_pair() {
     let programs: Vec<random::Program> = (0..200).map(random::program).collect();
     for &feature in Feature::ALL {
         let mut compiled = programs.iter().take(16);
-        assert!(compiled.any(|program| program.exact && program.features.contains(&feature)), "{feature:?}");
+        let is_checked = |program: &random::Program| program.exact || feature == Feature::Solvers;
+        assert!(compiled.any(|program| is_checked(program) && program.features.contains(&feature)), "{feature:?}");
         for &other in Feature::ALL.iter().filter(|&&other| feature.goes_with(other)) {
             let has_both = |program: &random::Program| [feature, other].iter().all(|it| program.features.contains(it));
             assert!(programs.iter().any(has_both), "{feature:?} with {other:?}");

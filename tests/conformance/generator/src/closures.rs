@@ -28,7 +28,7 @@ impl Chain {
 
 impl Writer {
     /// A closure of these parameters, whose result `body` draws. It changes nothing outside it unless it `may_change`.
-    fn closure(&mut self, params: &[Type], may_change: bool, body: impl FnOnce(&mut Self) -> Code) -> Code {
+    pub(super) fn closure(&mut self, params: &[Type], may_change: bool, body: impl FnOnce(&mut Self) -> Code) -> Code {
         let outer = self.locals.clone();
         let labels = std::mem::take(&mut self.labels);
         let result = self.result.take();

@@ -33,6 +33,8 @@ pub enum Feature {
     Jumps,
     /// Closures, iterators, `Option`, and an enum with a method and an operator.
     Idioms,
+    /// `grad`, `find_root`, `find_root_between` and `integrate`. Rust does not define their bits.
+    Solvers,
 }
 
 use Feature::*;
@@ -67,6 +69,7 @@ impl Feature {
         Cotangents,
         Jumps,
         Idioms,
+        Solvers,
     ];
 
     /// Whether one program can have both.
@@ -80,7 +83,7 @@ impl Feature {
             Derivatives => 90,
             Taylor => 10,
             Nests => 50,
-            Vecs | TableDerivatives | Jumps | Idioms => 35,
+            Vecs | TableDerivatives | Jumps | Idioms | Solvers => 35,
             _ => 20,
         }
     }
@@ -103,8 +106,10 @@ impl Choices {
     /// Consecutive seeds take turns at the feature that is chosen first, so even a small batch has them all.
     pub fn draw(rng: &mut Rng, seed: u64) -> Choices {
         let first = Feature::ALL[seed as usize % Feature::ALL.len()];
+        // Every other round of turns is exact, so that rustc checks each feature to the bit.
+        let exact = first != Solvers && (seed / Feature::ALL.len() as u64).is_multiple_of(2);
         let mut others = Feature::ALL.to_vec();
-        others.retain(|&other| other != first);
+        others.retain(|&other| other != first && !(exact && other == Solvers));
         rng.shuffle(&mut others);
         let mut features = vec![first];
         for other in others {
@@ -117,8 +122,6 @@ impl Choices {
         if needs_derivatives && !features.contains(&Derivatives) {
             features.push(Derivatives);
         }
-        // Every other round of turns is exact, so that rustc checks each feature to the bit.
-        let exact = (seed / Feature::ALL.len() as u64).is_multiple_of(2);
         Choices { features, exact, loops: rng.u8(..4) > 0, narrow: rng.u8(..3) == 0, checks: rng.u8(..3) == 0 }
     }
 

@@ -63,6 +63,9 @@ impl Writer {
             let chain = self.chance(70).then(|| self.consumed_chain(ty)).flatten();
             return chain.unwrap_or_else(|| self.closure_calls(ty, depth));
         }
+        if self.has(Feature::Solvers) && !self.is_solving && self.loops < 2 && self.chance(8) {
+            return self.solved(depth).cast(ty);
+        }
         let rounded = !self.choices.exact;
         match self.rng.u8(..100) {
             0..8 => self.within(ty, Domain::Positive, depth, |writer, divisor| {

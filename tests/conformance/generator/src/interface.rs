@@ -56,6 +56,7 @@ impl Writer {
     pub(super) fn row(&mut self, name: &str) -> Value {
         let differentiates = self.has(Feature::Derivatives);
         let order = match (differentiates, self.has(Feature::Taylor)) {
+            (true, _) if self.has(Feature::Solvers) => self.pick(&[1, 1, 2]),
             (true, _) if self.has(Feature::Nests) => self.pick(&[1, 1, 1, 1, 2, 2, 2, 2, 3]),
             (true, _) if self.has(Feature::TableDerivatives) => self.pick(&[1, 1, 1, 1, 2, 2, 2, 2, 3, 4]),
             (true, _) => self.pick(&[1, 1, 2, 2, 2, 3, 4]),
@@ -273,6 +274,10 @@ impl Writer {
         }
         for ty in [self.long_array.clone(), self.vec.clone()].into_iter().flatten() {
             statements.extend(self.filled_array(ty));
+        }
+        if self.has(Feature::Solvers) {
+            let solved = self.solved(2);
+            statements.push(self.bind(solved, Type::Scalar("f64"), true));
         }
         if self.has(Feature::Idioms) {
             statements.extend(self.iteration(2));

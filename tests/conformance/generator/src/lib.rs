@@ -12,6 +12,7 @@ mod floats;
 mod interface;
 mod jumps;
 mod nests;
+mod solvers;
 mod statements;
 mod sweeps;
 mod types;
@@ -149,6 +150,8 @@ struct Writer {
     optional: Option<Type>,
     /// The labels of the loops that a jump may leave.
     labels: Vec<String>,
+    /// Whether the arguments of a solver are being drawn.
+    is_solving: bool,
     source: String,
     structs: Vec<String>,
     functions: serde_json::Map<String, Value>,
