@@ -18,7 +18,7 @@ use rowjet_codegen::testing;
 use rowjet_conformance::{Compiled, Coverage, Numbers, Suite, cpu_devices, gpu_devices};
 use rowjet_random_programs::{self as random, Feature, Forcing};
 
-#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all)]
+#[allow(warnings, arithmetic_overflow, overflowing_literals, unconditional_panic, clippy::all)]
 mod written {
     use rowjet_runtime::prelude::*;
 

@@ -63,7 +63,7 @@ impl Writer {
             let chain = self.chance(70).then(|| self.consumed_chain(ty)).flatten();
             return chain.unwrap_or_else(|| self.closure_calls(ty, depth));
         }
-        if self.has(Feature::Solvers) && !self.is_solving && self.loops < 2 && self.chance(8) {
+        if self.has(Feature::Solvers) && !self.bars_solvers && self.loops < 2 && self.chance(8) {
             return self.solved(depth).cast(ty);
         }
         let rounded = !self.choices.exact;

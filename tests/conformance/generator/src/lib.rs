@@ -150,8 +150,8 @@ struct Writer {
     optional: Option<Type>,
     /// The labels of the loops that a jump may leave.
     labels: Vec<String>,
-    /// Whether the arguments of a solver are being drawn.
-    is_solving: bool,
+    /// Whether no solver may be drawn here, as among the arguments of another.
+    bars_solvers: bool,
     source: String,
     structs: Vec<String>,
     functions: serde_json::Map<String, Value>,
@@ -238,7 +238,10 @@ impl Writer {
         });
         self.result = None;
         self.fuel = 8;
+        // A `grad` of the function in its own rule would need ever higher derivatives.
+        self.bars_solvers = true;
         let mut rule = if self.chance(40) { self.body(&result) } else { self.scalar(float, 3) };
+        self.bars_solvers = false;
         if self.chance(30) {
             let arguments = names.iter().map(|name| Code::local(name)).collect();
             rule = Code::binary(float, rule, "*", Code::call(&name, arguments));

@@ -14,9 +14,9 @@ impl Writer {
     pub(super) fn solved(&mut self, depth: u32) -> Code {
         self.spend(8);
         // Each `grad` inside another raises the order of the derivatives, so the code would grow quickly.
-        self.is_solving = true;
+        self.bars_solvers = true;
         let solved = if self.chance(60) { self.slope(depth) } else { self.with_closed_form() };
-        self.is_solving = false;
+        self.bars_solvers = false;
         solved
     }
 
