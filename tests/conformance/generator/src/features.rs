@@ -83,7 +83,8 @@ impl Feature {
             Derivatives => 90,
             Taylor => 10,
             Nests => 50,
-            Vecs | TableDerivatives | Jumps | Idioms | Solvers => 35,
+            Vecs | TableDerivatives | Jumps | Idioms => 35,
+            Solvers => 45,
             _ => 20,
         }
     }
