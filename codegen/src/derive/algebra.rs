@@ -51,6 +51,8 @@ pub struct Algebra {
     pub carried_guards: FxHashMap<u32, u32>,
     /// For an array in memory, how to find the guard of one of its numbers.
     pub(super) stored_guards: FxHashMap<u32, StoredGuard>,
+    /// Whether the lanes are directions at one point, and so take the same branches.
+    pub lanes_share_guards: bool,
     /// The work so far, which is limited.
     pub products: usize,
 }
@@ -64,6 +66,7 @@ impl Algebra {
             guards: Vec::new(),
             carried_guards: FxHashMap::default(),
             stored_guards: FxHashMap::default(),
+            lanes_share_guards: false,
             products: 0,
         };
         let carries = algebra.open_carried_guards();

@@ -68,6 +68,7 @@ impl Derivatives {
     ) -> Result<[Id; 2], Diagnostic> {
         let mut forward = Forward::unseeded(vec!["v".into()], Zeros::Guarded);
         let deriver = &mut self.deriver;
+        deriver.algebra.lanes_share_guards = true;
         let mut differentiate = |root: Id| {
             deriver.extend_along(&mut forward, &[root], &mut direction)?;
             let ty = deriver.algebra.graph.ty(root);

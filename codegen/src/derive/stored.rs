@@ -4,7 +4,7 @@
 //! and times as the first. A derivative whose guard is false is stored as -0, and any other zero as +0.
 //!
 //! The program's own numbers must keep their signs. So an array of those may have an array of bytes beside it, with the
-//! guard of each.
+//! guard of each. So has an array of derivatives whose guards are the same in all lanes, since one byte then serves them all.
 
 use super::algebra::{Algebra, Term};
 use super::forward::Zeros;
@@ -84,10 +84,14 @@ impl Algebra {
     /// Adds an array for the derivatives of another along the direction `label`.
     pub fn derivative_array(&mut self, array: u32, label: &str, zeros: Zeros) -> u32 {
         let name = format!("{}_d_{label}", self.array_name(array));
-        match zeros {
-            Zeros::Guarded => self.array_of_derivatives(array, &name),
-            Zeros::Compared => self.graph.array_like(array, self.graph.array_type(array).computed(), &name),
+        if zeros == Zeros::Guarded && !self.lanes_share_guards {
+            return self.array_of_derivatives(array, &name);
         }
+        let derivatives = self.graph.array_like(array, self.graph.array_type(array).computed(), &name);
+        if zeros == Zeros::Guarded {
+            self.add_guard_bytes(derivatives);
+        }
+        derivatives
     }
 
     /// Adds an array for the adjoints of another.
@@ -186,7 +190,12 @@ impl Algebra {
     /// Beside a write in the loop `scope`, writes its number's derivative. `access` names the array of derivatives.
     pub fn write_derivative(&mut self, access: Access, scope: Option<u32>, write: Write, derivative: Option<&Term>) {
         let ty = self.graph.array_type(access.array);
-        let number = if self.stored_guards.contains_key(&access.array) {
+        if let Some(bytes) = self.guard_bytes(access.array) {
+            let (_, guard) = self.node_and_guard(derivative, ty);
+            let number = self.graph.cast(guard, Scalar::U8);
+            self.graph.write(Access { array: bytes, ..access }, scope, Write { number, ..write });
+        }
+        let number = if matches!(self.stored_guards.get(&access.array), Some(StoredGuard::NotAbsent)) {
             let absent = self.absent(ty);
             derivative.map_or(absent, |term| self.add_to_stored(absent, term))
         } else {
