@@ -24,6 +24,14 @@ pub struct Edge {
     factors: Vec<Term>,
 }
 
+/// What an operation in a denominator is to [`Deriver::reverse_edges`].
+#[derive(Clone, Copy, PartialEq)]
+enum Denominator {
+    Polynomial,
+    Call,
+    Other,
+}
+
 impl Edge {
     pub fn new(source: Id, slope: Term) -> Edge {
         Edge { source, factors: vec![slope] }
@@ -62,25 +70,20 @@ impl Deriver {
         let node = self.algebra.graph.node(id);
         let (Op::Binary(Binary::Div), Some((last, others))) = (node.op, edges.split_last()) else { return Ok(edges) };
         let [relative, minus_q] = &*last.factors else { return Ok(edges) };
+        if !self.has_calls_to_skip(last.source, node.ty)? {
+            return Ok(edges);
+        }
         let mut spread = others.to_vec();
         let mut pending = vec![(last.source, relative.clone())];
-        let mut calls = false;
-        for _ in 0..WIDEST_DENOMINATOR {
-            let Some((source, relative)) = pending.pop() else { return Ok(if calls { spread.into() } else { edges }) };
-            let inner = self.algebra.graph.node(source);
-            let is_call = matches!(inner.op, Op::Call(_) | Op::CustomDerivative(_));
-            let is_polynomial = matches!(
-                inner.op,
-                Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::Unary(Unary::Neg) | Op::Fma { .. }
-            );
-            if inner.ty != node.ty || !(is_call || is_polynomial) {
+        while let Some((source, relative)) = pending.pop() {
+            let part = self.part_of_denominator(source, node.ty);
+            if part == Denominator::Other {
                 spread.push(Edge { source, factors: vec![relative, minus_q.clone()] });
                 continue;
             }
-            calls |= is_call;
             for edge in self.edges(source)?.iter() {
                 match self.follow(edge, &relative, node.ty) {
-                    Some(relative) if is_polynomial => pending.push((edge.source, relative)),
+                    Some(relative) if part == Denominator::Polynomial => pending.push((edge.source, relative)),
                     Some(relative) => {
                         spread.push(Edge { source: edge.source, factors: vec![relative, minus_q.clone()] })
                     }
@@ -88,7 +91,34 @@ impl Deriver {
                 }
             }
         }
-        Ok(edges)
+        Ok(spread.into())
+    }
+
+    /// Whether a denominator is a short polynomial in which there is a call.
+    fn has_calls_to_skip(&mut self, denominator: Id, ty: Scalar) -> Result<bool, Diagnostic> {
+        let mut pending = vec![denominator];
+        let mut has_calls = false;
+        for _ in 0..WIDEST_DENOMINATOR {
+            let Some(id) = pending.pop() else { return Ok(has_calls) };
+            match self.part_of_denominator(id, ty) {
+                Denominator::Call => has_calls = true,
+                Denominator::Polynomial => pending.extend(self.edges(id)?.iter().map(|edge| edge.source)),
+                Denominator::Other => {}
+            }
+        }
+        Ok(false)
+    }
+
+    fn part_of_denominator(&self, id: Id, ty: Scalar) -> Denominator {
+        let node = self.algebra.graph.node(id);
+        match node.op {
+            _ if node.ty != ty => Denominator::Other,
+            Op::Call(_) | Op::CustomDerivative(_) => Denominator::Call,
+            Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::Unary(Unary::Neg) | Op::Fma { .. } => {
+                Denominator::Polynomial
+            }
+            _ => Denominator::Other,
+        }
     }
 
     /// Carries a derivative along an edge, in either direction, to a node of type `to`.

@@ -38,6 +38,9 @@ pub struct Loops {
     copies: u64,
     /// For each kept loop, by its number, its [`Repetition::most`].
     most: FxHashMap<u32, u64>,
+    /// For a loop in one call that has asked to be unrolled, the length up to which it is not tried again. A loop around it
+    /// may lower it many times, and each attempt leaves a node for every number that it changes.
+    unrolled_up_to: FxHashMap<(usize, *const Expr), u64>,
     /// Whether the program has any root or integral.
     pub may_solve: bool,
     /// How many open-ended loops of those have been lowered.
@@ -52,6 +55,7 @@ impl Default for Loops {
             open: Vec::new(),
             copies: 1,
             most: FxHashMap::default(),
+            unrolled_up_to: FxHashMap::default(),
             may_solve: false,
             searches: 0,
             on_trial: Vec::new(),
@@ -100,11 +104,14 @@ impl<'m> Lowering<'m> {
         if length.is_some_and(|length| length > 1) && self.keep_if_it_solves(written, iteration)? {
             return Ok(());
         }
-        if !length.is_some_and(|length| self.is_always_unrolled(length)) {
+        let site = (self.frame.number, std::ptr::from_ref(written.body));
+        let asked_before = self.loops.unrolled_up_to.get(&site).copied().unwrap_or(0);
+        if !length.is_some_and(|length| self.is_always_unrolled(length) || length <= asked_before) {
             let is_kept = self.try_to_keep(written, iteration)?;
             if is_kept {
                 return Ok(());
             }
+            self.loops.unrolled_up_to.insert(site, length.unwrap_or(0).saturating_mul(2).min(limits::UNROLL));
         }
         self.unroll(written, length.unwrap_or(0), iteration)
     }
