@@ -1,6 +1,6 @@
 """Derive every coefficient of the math library and write them to math/src/library/fitted_*.rs.
 
-    python3 scripts/coefficients.py [--check] [elementary] [normal] [gamma]
+    python3 scripts/coefficients.py [--check] [elementary] [normal] [gamma] [inverse] [stirling]
 
 Each approximation is a weighted least-squares fit on Chebyshev nodes, which comes within a small factor of the best
 uniform one. It is printed as a function in Estrin's scheme. Needs mpmath and rustfmt.
@@ -27,10 +27,13 @@ GAUSSIAN_SHIFT = 200
 TAIL_CENTRE = 4
 STIRLING_FROM = 3
 ZETA_CENTRE = 3
+QUANTILE_CENTRE_SQUARED = 0.180625
+QUANTILE_TAIL_FROM = 2.25
+GAMMA_SHIFT = 4
 
 
 def main() -> int:
-    families = {"elementary": elementary, "normal": normal, "gamma": gamma}
+    families = {"elementary": elementary, "normal": normal, "gamma": gamma, "inverse": inverse, "stirling": stirling}
     parser = argparse.ArgumentParser(description="Derive the math library's coefficients.")
     parser.add_argument("--check", action="store_true", help="compare with the files instead of writing them")
     parser.add_argument("family", nargs="*", help=f"any of {', '.join(families)} (default: all)")
@@ -176,11 +179,8 @@ def gamma() -> Iterator[str]:
     )
     yield fitted("ln_gamma_denominator", "t", "Its denominator", bottom, careful=True)
 
-    def stirling(y: Real) -> Real:
-        return (mp.loggamma(1 / y) + (1 / y - 0.5) * mp.log(y) + 1 / y - mp.log(2 * mp.pi) / 2) / y
-
     limit = mpf(1) / STIRLING_FROM**2
-    fit = polynomial(of_square(stirling), 0, limit, 3e-17, mp.sqrt)
+    fit = polynomial(of_square(stirling_remainder), 0, limit, 3e-17, mp.sqrt)
     yield fitted("stirling_tail", "z", "a·(ln Γ(a) − (a − ½)·ln a + a − ln √(2π)) for z = 1/a² ≤ 1/9", fit)
     fit = polynomial(of_square(mp.sincpi), 0, 0.25, 2e-17)
     yield fitted("sinc_pi", "z", "sin(πr)/(πr) for z = r² ≤ 1/4", fit)
@@ -201,6 +201,48 @@ def gamma() -> Iterator[str]:
     for order in (1, 2, 3, 4):
         fit = polynomial(in_tail(partial(far_poles, order=order), order, ZETA_CENTRE), -1, 1, 2e-15)
         yield fitted(f"digamma_d{order}_tail", "s", f"|Derivative {order} of ψ| at a + 2 ≥ 2, over y^{order}", fit)
+
+
+def stirling_remainder(y: Real) -> Real:
+    return (mp.loggamma(1 / y) + (1 / y - 0.5) * mp.log(y) + 1 / y - mp.log(2 * mp.pi) / 2) / y
+
+
+def stirling() -> Iterator[str]:
+    yield constant("GAMMA_SHIFT", "The least a for `STIRLING_SERIES`", GAMMA_SHIFT)
+    # The fit is far closer than a value needs, so that its derivatives and its divided differences are accurate too.
+    fit = polynomial(of_square(stirling_remainder), 0, mpf(1) / GAMMA_SHIFT**2, 1e-22)
+    meaning = "a·(ln Γ(a) − (a − ½)·ln a + a − ln √(2π)) in powers of 1/a², from the constant term up."
+    yield table("STIRLING_SERIES", meaning, fit.coefficients)
+
+
+def inverse() -> Iterator[str]:
+    fit = polynomial(of_square(lambda x: (mp.asin(x) - x) / x**3), 0, 0.25, 1e-17, lambda z: z)
+    yield fitted("asin_tail", "z", "(asin(x) − x) / x³ for z = x² ≤ 1/4", fit)
+
+    limit = QUANTILE_CENTRE_SQUARED
+    yield constant("QUANTILE_CENTRE_SQUARED", "The largest (p − ½)² of the central fit", limit)
+    yield constant("QUANTILE_TAIL_FROM", "The least √(−2·ln p) of the tail's fit", QUANTILE_TAIL_FROM)
+
+    def centre(t: Real) -> Real:
+        q = mp.sqrt(limit - t)
+        return mp.sqrt(2) * mp.erfinv(2 * q) / q
+
+    top, bottom = rational(centre, lambda s: (s + 1) * limit / 2, 8, 8)
+    meaning = "Numerator of Φ⁻¹(½ + q)/q for t = `QUANTILE_CENTRE_SQUARED` − q² ≥ 0"
+    yield fitted("quantile_centre_numerator", "t", meaning, top, careful=True)
+    yield fitted("quantile_centre_denominator", "t", "Its denominator", bottom, careful=True)
+
+    def shortfall(t: Real) -> Real:
+        r = t + QUANTILE_TAIL_FROM
+        return r - mp.findroot(lambda x: mp.log(mp.ncdf(-x)) + r * r / 2, r - 1 / r)
+
+    def place(s: Real) -> Real:
+        return QUANTILE_TAIL_FROM * ((mpf(38.6) / QUANTILE_TAIL_FROM) ** ((s + 1) / 2) - 1)
+
+    top, bottom = rational(shortfall, place, 11, 11, lambda t: 1 / (t + 1.4))
+    meaning = "Numerator of r + Φ⁻¹(p) for r = √(−2·ln p) = t + `QUANTILE_TAIL_FROM`"
+    yield fitted("quantile_tail_numerator", "t", meaning, top, careful=True)
+    yield fitted("quantile_tail_denominator", "t", "Its denominator", bottom, careful=True)
 
 
 def of_square(function: Callable[[Real], Real]) -> Callable[[Real], Real]:

@@ -57,7 +57,8 @@ def points(name: str, kind: Format, count: int) -> Iterator[list[float]]:
 
     def regular(point: list[float]) -> bool:
         on_pole = name in ("ln_gamma", "digamma") and point[0] <= 0 and point[0] % 1 == 0
-        return all(map(math.isfinite, point)) and not on_pole and (name, point[0]) != ("ln_1p", -1.0)
+        is_inside = all(map(math.isfinite, point)) and function.domain(*point)
+        return is_inside and not on_pole and (name, point[0]) != ("ln_1p", -1.0)
 
     for edge in function.edges:
         point = rounded(edge)
@@ -92,7 +93,9 @@ def derivative_columns(function: Function, kind: Format, point: list[float]) -> 
         sides = [
             [*point[:axis], mp.fadd(point[axis], step, exact=True), *point[axis + 1 :]] for step in (-reach, reach)
         ]
-        if reach == 0 or any(mp.im(function.value(*map(mpf, side))) for side in sides):
+        if reach == 0 or not all(function.domain(*side) for side in sides):
+            continue
+        if any(mp.im(function.value(*map(mpf, side))) for side in sides):
             continue
         for index, (left, right) in enumerate(zip(*(partials(function, s, kind.bottom) for s in sides), strict=True)):
             if left * right < 0:

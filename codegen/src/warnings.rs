@@ -40,7 +40,7 @@ fn doubtful_derivative(Doubt { warning, file, bytes }: &Doubt, program: &str) ->
         Warning::Equality => (
             "a branch is chosen by equality with a value that is differentiated",
             "where they are equal, the derivatives are those of that branch alone",
-            "leave out the shortcut, branch on a small range with a series inside it, or give a helper a `#[derivative]` rule",
+            "use `exprel`, `ln_1p_rel` or `sinc`, leave out the shortcut, or give a helper a `#[derivative]` rule",
         ),
         Warning::ComparisonOnly => (
             "the result depends on this variable only through comparisons",

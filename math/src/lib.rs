@@ -57,7 +57,8 @@ macro_rules! library {
 }
 
 library! {
-    public: erf exact exact_f32 exp gamma hyperbolic ln logistic normal polar pow single trig;
-    private: extended fitted_elementary fitted_gamma fitted_normal;
+    public: erf exact exact_f32 exp gamma gamma_ratio hyperbolic inverse_trig ln logistic normal normal_interval polar
+        pow quantile remainder removable single trig;
+    private: extended fitted_elementary fitted_gamma fitted_inverse fitted_normal fitted_stirling;
     solvers: adaptive bracket inner integral matrix newton nodes;
 }

@@ -89,6 +89,30 @@ functions! {
     fn log_add_exp(a, b);
     /// x·ln y, and zero where x is zero and y is not NaN.
     fn xlogy(x, y);
+    /// The inverse of [`ndtr`].
+    fn ndtri(p);
+    /// The inverse of [`erf`].
+    fn erfinv(x);
+    /// ln(p/(1 − p)), the inverse of [`sigmoid`].
+    fn logit(p);
+    /// The derivative of [`digamma`].
+    fn trigamma(x);
+    /// ln B(a, b), for a, b ≥ 0.
+    fn ln_beta(a, b);
+    /// ln Γ(x + d) − ln Γ(x), for x ≥ 0 and x + d ≥ 0.
+    fn ln_poch(x, d);
+    /// (eˣ − 1)/x, and 1 at 0.
+    fn exprel(x);
+    /// ln(1 + x)/x, and 1 at 0.
+    fn ln_1p_rel(x);
+    /// sin(x)/x, and 1 at 0.
+    fn sinc(x);
+    /// ln(1 − eˣ), for x ≤ 0.
+    fn log1m_exp(x);
+    /// ln(eᵃ − eᵇ), for a ≥ b.
+    fn log_diff_exp(a, b);
+    /// ln(Φ(hi) − Φ(lo)), for lo ≤ hi.
+    fn log_ndtr_diff(lo, hi);
 }
 
 /// A float, or an array of floats.

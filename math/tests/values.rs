@@ -58,10 +58,31 @@ fn exact_functions_match_std() {
         for kind in Kind::BOTH {
             for arguments in landmark_arguments(builtin, kind) {
                 let got = builtin.evaluate(kind, &arguments);
-                let expected = std(builtin.name, &arguments);
+                let expected = kind.round(std(builtin.name, &arguments));
                 assert!(same(got, expected), "{} {kind:?} {arguments:?}: {got:?}, not {expected:?}", builtin.name);
             }
         }
+    }
+}
+
+#[test]
+fn remainders_are_exact_for_any_quotient() {
+    let mut state = 1_u64;
+    let mut draw = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state ^ (state >> 29)
+    };
+    let fraction = (1 << 52) - 1;
+    for round in 0..100_000 {
+        let x = f64::from_bits(draw());
+        let y = f64::from_bits(match round % 5 {
+            0 => draw(),
+            1 => (draw() | fraction) - (draw() & 7),
+            2 => (draw() & !fraction) + (draw() & 7),
+            3 => draw() >> (12 + draw() % 52),
+            _ => x.to_bits().wrapping_sub(draw() >> 6),
+        });
+        assert!(same(rowjet_math::rem(x, y), x % y), "{x:e} % {y:e}");
     }
 }
 
@@ -79,6 +100,19 @@ fn special_functions_take_their_limits() {
         ("digamma", &[(&[0.0], -INF), (&[-0.0], INF), (&[-3.0], NAN), (&[-1e30], NAN), (&[INF], INF), (&[-INF], NAN)]),
         ("sigmoid", &[(&[0.0], 0.5), (&[INF], 1.0), (&[-INF], 0.0)]),
         ("softplus", &[(&[INF], INF), (&[-INF], 0.0)]),
+        ("ndtri", &[(&[0.0], -INF), (&[0.5], 0.0), (&[1.0], INF)]),
+        ("erfinv", &[(&[-1.0], -INF), (&[0.0], 0.0), (&[-0.0], -0.0), (&[1.0], INF)]),
+        ("logit", &[(&[0.0], -INF), (&[0.5], 0.0), (&[1.0], INF)]),
+        ("trigamma", &[(&[0.0], INF), (&[-2.0], INF), (&[INF], 0.0)]),
+        ("exprel", &[(&[0.0], 1.0), (&[INF], INF), (&[-INF], 0.0)]),
+        ("ln_1p_rel", &[(&[0.0], 1.0), (&[INF], 0.0), (&[-1.0], INF)]),
+        ("sinc", &[(&[0.0], 1.0), (&[INF], 0.0), (&[-INF], 0.0)]),
+        ("log1m_exp", &[(&[0.0], -INF), (&[-INF], 0.0)]),
+        ("log_diff_exp", &[(&[2.0, 2.0], -INF), (&[2.0, -INF], 2.0), (&[-INF, -INF], -INF), (&[INF, 2.0], INF)]),
+        ("ln_beta", &[(&[0.0, 2.0], INF), (&[INF, 2.0], -INF), (&[INF, INF], -INF)]),
+        ("ln_poch", &[(&[0.0, 0.0], 0.0), (&[INF, 0.0], 0.0), (&[0.0, 2.0], -INF), (&[2.0, -2.0], INF)]),
+        ("ln_poch", &[(&[INF, 2.0], INF), (&[INF, -2.0], -INF), (&[2.0, INF], INF)]),
+        ("log_ndtr_diff", &[(&[-INF, INF], 0.0), (&[2.0, 2.0], -INF), (&[INF, INF], -INF), (&[-INF, -INF], -INF)]),
         ("log_add_exp", &[(&[-INF, -INF], -INF), (&[INF, INF], INF), (&[INF, -INF], INF), (&[-INF, 0.75], 0.75)]),
         (
             "xlogy",
@@ -104,6 +138,15 @@ fn special_functions_are_nan_only_outside_their_domain() {
                     _ if x.iter().any(|x| x.is_nan()) => true,
                     "digamma" => x[0] < 0.0 && x[0] == x[0].floor(),
                     "xlogy" => x[0] != 0.0 && (x[0] * x[1].ln()).is_nan(),
+                    "trigamma" => x[0] == -INF,
+                    "ndtri" | "logit" => !(0.0..=1.0).contains(&x[0]),
+                    "erfinv" => x[0].abs() > 1.0,
+                    "ln_1p_rel" => x[0] < -1.0,
+                    "log1m_exp" => x[0] > 0.0,
+                    "log_diff_exp" => x[0] < x[1] || x[1] == INF,
+                    "ln_beta" => x[0] < 0.0 || x[1] < 0.0,
+                    "ln_poch" => x[0] < 0.0 || x[0] + x[1] < 0.0 || x[1] == -INF,
+                    "log_ndtr_diff" => x[0] > x[1],
                     _ => false,
                 };
                 assert_eq!(builtin.evaluate(kind, &x).is_nan(), undefined, "{} {kind:?} {x:?}", builtin.name);
@@ -152,7 +195,8 @@ fn the_generic_functions_are_the_builtins() {
         )*};
     }
     check!(erf(0) erfc(0) erfcx(0) ndtr(0) log_ndtr(0) ln_gamma(0) digamma(0) sigmoid(0) softplus(0));
-    check!(log_add_exp(0, 1) xlogy(0, 1));
+    check!(ndtri(0) erfinv(0) logit(0) trigamma(0) exprel(0) ln_1p_rel(0) sinc(0) log1m_exp(0));
+    check!(log_add_exp(0, 1) xlogy(0, 1) log_diff_exp(0, 1) ln_beta(0, 1) ln_poch(0, 1) log_ndtr_diff(0, 1));
 }
 
 /// The reference is the double-precision version, whose error is a billionth of the unit here.
@@ -183,6 +227,9 @@ fn cancelling_size(name: &str, x: &[f64]) -> f64 {
         "ln_gamma" if x[0] < -2.0 => 1.0,
         "digamma" if x[0] < 0.0 => 1.0,
         "log_add_exp" => (-x[0].max(x[1])).clamp(0.0, std::f64::consts::LN_2),
+        "log_diff_exp" => x[0].max(0.0),
+        "ln_beta" => (-x[0].min(x[1]).ln()).max(2.0),
+        "ln_poch" if x[0].min(x[0] + x[1]) < 4.0 => 2.0 * x[1].abs(),
         _ => 0.0,
     }
 }
@@ -236,6 +283,19 @@ fn std(name: &str, arguments: &[f64]) -> f64 {
         ("sinh", &[x]) => x.sinh(),
         ("cosh", &[x]) => x.cosh(),
         ("tanh", &[x]) => x.tanh(),
+        ("asin", &[x]) => x.asin(),
+        ("acos", &[x]) => x.acos(),
+        // std's own formulas overflow or lose digits at the ends of the range.
+        ("asinh" | "acosh", &[x]) if x > 1e30 => x.ln() + std::f64::consts::LN_2,
+        ("asinh", &[x]) if x < 0.0 => -std(name, &[-x]),
+        ("asinh", &[x]) => x.asinh(),
+        ("acosh", &[x]) => x.acosh(),
+        ("atanh", &[x]) => x.abs().atanh().copysign(x),
+        ("log", &[x, base]) => x.log(base),
+        ("trunc", &[x]) => x.trunc(),
+        ("fract", &[x]) => x.fract(),
+        ("rem", &[x, y]) => x % y,
+        ("rem_euclid", &[x, y]) => x.rem_euclid(y),
         _ => panic!("std has no {name}"),
     }
 }

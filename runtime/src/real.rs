@@ -1,7 +1,7 @@
 //! The bound that lets rustc check a declaration written once for `f32` and `f64`.
 
 use std::fmt::Debug;
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign};
 
 use rowjet_math::special::Float;
 
@@ -29,7 +29,7 @@ macro_rules! real {
         pub trait Real:
             Float + Debug + PartialOrd + Neg<Output = Self>
             + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
-            + AddAssign + SubAssign + MulAssign + DivAssign
+            + Rem<Output = Self> + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
         {
             $(#[doc = concat!("As [`f64::", stringify!($limit), "`].")] const $limit: Self;)*
             $(#[doc = concat!("As [`std::f64::consts::", stringify!($constant), "`].")] const $constant: Self;)*
@@ -89,13 +89,23 @@ real! {
     fn sin() -> Self;
     fn cos() -> Self;
     fn tan() -> Self;
+    fn sin_cos() -> (Self, Self);
+    fn asin() -> Self;
+    fn acos() -> Self;
     fn atan() -> Self;
     fn sinh() -> Self;
     fn cosh() -> Self;
     fn tanh() -> Self;
+    fn asinh() -> Self;
+    fn acosh() -> Self;
+    fn atanh() -> Self;
     fn floor() -> Self;
     fn ceil() -> Self;
     fn round() -> Self;
+    fn trunc() -> Self;
+    fn fract() -> Self;
+    fn rem_euclid(y: Self) -> Self;
+    fn log(base: Self) -> Self;
     fn powi(n: i32) -> Self;
     fn powf(y: Self) -> Self;
     fn atan2(x: Self) -> Self;

@@ -49,12 +49,13 @@ Sampler: TypeAlias = Callable[[random.Random, Format], list[Real]]
 
 @dataclass(frozen=True)
 class Function:
-    """`variables` is how many leading arguments it is differentiated by."""
+    """`variables` is how many leading arguments it is differentiated by. `domain` holds where it is smooth and real."""
 
     value: Callable[..., Real]
     samplers: list[Sampler]
     edges: tuple[tuple[float, ...], ...] = ()
     variables: int = 1
+    domain: Callable[..., bool] = lambda *_: True
 
 
 def between(low: float, high: float) -> Sampler:
@@ -135,6 +136,55 @@ def softplus(x: Real) -> Real:
     return max(x, 0) + mp.log1p(mp.exp(-abs(x)))
 
 
+def ndtri(p: Real) -> Real:
+    if p > 0.5:
+        return -ndtri(1 - p)
+    if p > 0.01:
+        return mp.sqrt(2) * mp.erfinv(2 * p - 1)
+    # Newton's method on ln Φ, which is concave, from the left.
+    x = -mp.sqrt(-2 * mp.log(p))
+    step = mpf(1)
+    while abs(step) > mp.ldexp(1, -mp.prec // 2 - 8):
+        tail = ndtr(x)
+        step = mp.log(tail / p) * tail / mp.npdf(x)
+        x -= step
+    return x
+
+
+def erfinv(x: Real) -> Real:
+    return mp.erfinv(x) if abs(x) < 0.9 else -mp.sign(x) * ndtri((1 - abs(x)) / 2) / mp.sqrt(2)
+
+
+def trigamma(x: Real) -> Real:
+    return mp.psi(1, x) if x > 0 else (mp.pi / mp.sinpi(x)) ** 2 - mp.psi(1, 1 - x)
+
+
+def spread(*numbers: Real) -> int:
+    """How many bits can cancel among terms of these sizes and 1."""
+    sizes = [0, *(int(mp.mag(x)) for x in numbers if x)]
+    return max(sizes) - min(sizes)
+
+
+def ln_poch(x: Real, d: Real) -> Real:
+    with mp.extraprec(spread(x, d)):
+        return mp.loggamma(x + d) - mp.loggamma(x)
+
+
+def ln_beta(a: Real, b: Real) -> Real:
+    return mp.loggamma(min(a, b)) - ln_poch(max(a, b), min(a, b))
+
+
+def log1m_exp(x: Real) -> Real:
+    return mp.log(-mp.expm1(x)) if x > -1 else mp.log1p(-mp.exp(x))
+
+
+def log_ndtr_diff(lo: Real, hi: Real) -> Real:
+    if lo + hi < 0:
+        return log_ndtr_diff(-hi, -lo)
+    with mp.extraprec(spread(hi, hi - lo)):
+        return mp.log1p(-ndtr(lo) - ndtr(-hi)) if lo < -1 else mp.log(ndtr(-lo) - ndtr(-hi))
+
+
 def exponent_for(x: Real, logarithm: Real) -> Real:
     return logarithm / mp.log(abs(x)) if abs(x) != 1 else logarithm
 
@@ -157,6 +207,17 @@ NORMAL = [between(-2, 2), between(-9, 9), by_result(lambda v: mp.sqrt(2 * abs(v)
 GAMMA = [between(0, 4), between(3, 30), between(-4, 0), between(-40, 0), binades(-20, 52), POSITIVE, binades(high=0)]
 POLES = near(lambda rng: -rng.randint(1, 30))
 PLANE = [both(between(-3, 3), between(-3, 3)), both(ANY, ANY), related(ANY, binades(-3, 3), lambda x, k: x * k)]
+UNIT = [between(-1, 1), between(0.45, 0.55), binades(high=0), near(lambda rng: rng.choice((1, -1)))]
+PROBABILITY = [between(0, 1), between(0, 0.15), near(lambda _: 0.5), near(lambda _: 1), binades(high=0, signs=(1,))]
+SHAPE = binades(-60, 60, (1,))
+SHAPES = [
+    both(between(0, 5), between(0, 5)),
+    both(between(0, 40), between(0, 40)),
+    both(whole(1, 9), whole(1, 9)),
+    both(SHAPE, between(0, 5)),
+    both(SHAPE, SHAPE),
+    related(SHAPE, between(0, 2), lambda x, k: x * k),
+]
 # The double closest to a multiple of π/2, and the first multiples.
 QUARTER_TURNS = ((6381956970095103 * 2.0**797,), (math.pi / 2,), (math.pi,), (1e22,), (2.0**54,), (0.0,))
 
@@ -251,5 +312,71 @@ FUNCTIONS = {
         [both(between(-9, 9), between(0, 4)), both(MODERATE, near(lambda _: 1)), both(ANY, POSITIVE)],
         ((0.0, 2.0), (0.0, 1e-200), (1e-300, 1e-150)),
         variables=2,
+    ),
+    "asin": Function(mp.asin, UNIT, ((0.0,), (0.5,)), domain=lambda x: abs(x) < 1),
+    "acos": Function(mp.acos, UNIT, ((0.0,), (-0.5,)), domain=lambda x: abs(x) < 1),
+    "atanh": Function(mp.atanh, UNIT, ((0.0,),), domain=lambda x: abs(x) < 1),
+    "asinh": Function(mp.asinh, [between(-1, 1), between(-9, 9), binades(-30, 40), ANY], ((0.0,),)),
+    "acosh": Function(
+        mp.acosh, [between(1, 3), near(lambda _: 1), binades(0, 40, (1,)), POSITIVE], domain=lambda x: x > 1
+    ),
+    "log": Function(
+        lambda x, base: mp.log(x) / mp.log(base),
+        [both(between(0, 9), between(0, 9)), both(near(lambda _: 1), near(lambda _: 1)), both(SHAPE, SHAPE)],
+        ((8.0, 2.0), (1.0, 10.0)),
+        variables=2,
+        domain=lambda _, base: base != 1,
+    ),
+    "ndtri": Function(ndtri, PROBABILITY, ((0.5,),), domain=lambda p: 0 < p < 1),
+    "erfinv": Function(erfinv, [*UNIT, between(0.8, 0.9)], ((0.0,),), domain=lambda x: abs(x) < 1),
+    "logit": Function(lambda p: mp.log(p / (1 - p)), PROBABILITY, ((0.5,), (0.25,)), domain=lambda p: 0 < p < 1),
+    "trigamma": Function(trigamma, [*GAMMA, POLES], ((1.0,), (-0.5,)), domain=lambda x: x > 0 or x % 1 != 0),
+    "exprel": Function(
+        lambda x: mp.expm1(x) / x if x else mpf(1), [between(-3, 3), *EXPONENTIAL], ((0.0,), (715.0,), (-1e30,))
+    ),
+    "ln_1p_rel": Function(
+        lambda x: mp.log1p(x) / x if x else mpf(1),
+        [between(-1, 3), between(-0.5, 1.3), near(lambda _: -1), binades(high=0), binades(0, 70, (1,)), POSITIVE],
+        ((0.0,),),
+        domain=lambda x: x > -1,
+    ),
+    "sinc": Function(mp.sinc, [between(-3, 3), *CIRCULAR], QUARTER_TURNS),
+    "log1m_exp": Function(log1m_exp, [between(-2, 0), between(-45, 0), EXPONENT, ANY], domain=lambda x: x < 0),
+    "log_diff_exp": Function(
+        lambda a, b: a + log1m_exp(b - a),
+        [
+            both(between(-3, 3), between(-3, 3)),
+            both(binades(high=0), EXPONENT),
+            both(binades(-70, 6), between(-50, 0)),
+            related(MODERATE, binades(-50, 9, (1,)), lambda a, gap: a - gap),
+            both(ANY, ANY),
+        ],
+        ((-800.0, -801.0),),
+        variables=2,
+        domain=lambda a, b: a > b,
+    ),
+    "ln_beta": Function(
+        ln_beta, SHAPES, ((1.0, 1.0), (0.5, 1e300), (1e15, 1e15)), variables=2, domain=lambda a, b: min(a, b) > 0
+    ),
+    "ln_poch": Function(
+        ln_poch,
+        [*SHAPES, both(between(0, 9), binades(-60, 0)), related(SHAPE, between(-1, 0), lambda x, k: x * k)],
+        ((1.0, 0.0), (1e300, 1e-10), (1e-200, 2.0), (2.0, 1e200)),
+        variables=2,
+        domain=lambda x, d: x > 0 and x + d > 0,
+    ),
+    "log_ndtr_diff": Function(
+        log_ndtr_diff,
+        [
+            both(between(-3, 3), between(-3, 3)),
+            both(between(-36, 36), between(-36, 36)),
+            related(between(-2, 2), between(0, 2), lambda lo, width: lo + width),
+            related(between(-40, 40), binades(-40, 3, (1,)), lambda lo, width: lo + width),
+            related(binades(0, 22), between(0, 9), lambda lo, fall: lo + fall / abs(lo)),
+            both(binades(-20, 30), binades(-20, 30)),
+        ],
+        ((-1.0, 1.0), (0.0, 1.0), (-1e9, 3.0), (1e5, 1e9)),
+        variables=2,
+        domain=lambda lo, hi: lo < hi,
     ),
 }

@@ -303,7 +303,8 @@ fn floats(ty: &Type) -> usize {
 fn rounds(graph: &Graph) -> bool {
     (0..graph.len()).map(Id::new).any(|id| match (graph.node(id).op, graph.rules.get(&id)) {
         (_, Some(rule))
-            if rule.builtin && ["floor", "ceil", "round"].contains(&rule.function.trim_end_matches("_f32")) =>
+            if rule.builtin
+                && ["floor", "ceil", "round", "trunc", "rem"].contains(&rule.function.trim_end_matches("_f32")) =>
         {
             rule.slopes.iter().any(|slope| graph.is_active(slope.source))
         }

@@ -14,7 +14,7 @@ use crate::hir::{Function, Options, Warning};
 
 /// The builtins whose first derivative jumps, and those whose value does.
 const KINKS: [&str; 3] = ["min", "max", "clamp"];
-const JUMPS: [&str; 5] = ["floor", "ceil", "round", "signum", "copysign"];
+const JUMPS: [&str; 7] = ["floor", "ceil", "round", "trunc", "rem", "signum", "copysign"];
 
 /// One such place.
 #[derive(Clone, PartialEq)]

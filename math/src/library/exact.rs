@@ -76,6 +76,20 @@ pub fn round(x: f64) -> f64 {
     times_sign(if x.abs() - nearest == 0.5 { nearest + 1.0 } else { nearest }, x)
 }
 
+/// The integer part.
+#[derivative(x = 0.0)]
+#[inline(always)]
+pub fn trunc(x: f64) -> f64 {
+    let nearest = nearest_even(x.abs());
+    times_sign(if nearest > x.abs() { nearest - 1.0 } else { nearest }, x)
+}
+
+/// What [`trunc`] leaves out.
+#[inline(always)]
+pub fn fract(x: f64) -> f64 {
+    x - trunc(x)
+}
+
 /// The integer nearest to `a` ≥ 0, with halves going to the even one.
 pub(crate) fn nearest_even(a: f64) -> f64 {
     let no_fraction = 1.0 / f64::EPSILON;

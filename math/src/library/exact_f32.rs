@@ -76,6 +76,20 @@ pub fn round_f32(x: f32) -> f32 {
     times_sign_f32(if x.abs() - nearest == 0.5 { nearest + 1.0 } else { nearest }, x)
 }
 
+/// [`trunc`](crate::trunc) in single precision.
+#[derivative(x = 0.0)]
+#[inline(always)]
+pub fn trunc_f32(x: f32) -> f32 {
+    let nearest = nearest_even_f32(x.abs());
+    times_sign_f32(if nearest > x.abs() { nearest - 1.0 } else { nearest }, x)
+}
+
+/// [`fract`](crate::fract) in single precision.
+#[inline(always)]
+pub fn fract_f32(x: f32) -> f32 {
+    x - trunc_f32(x)
+}
+
 pub(crate) fn nearest_even_f32(a: f32) -> f32 {
     let no_fraction = 1.0 / f32::EPSILON;
     if a < no_fraction { (a + no_fraction) - no_fraction } else { a }

@@ -57,6 +57,12 @@ pub fn digamma(x: f64) -> f64 {
     }
 }
 
+/// ψ′(x), the derivative of [`digamma`].
+#[inline(always)]
+pub fn trigamma(x: f64) -> f64 {
+    digamma_d1(x)
+}
+
 /// The first derivative of [`digamma`].
 #[derivative(x = digamma_d2(x))]
 pub fn digamma_d1(x: f64) -> f64 {
@@ -86,6 +92,7 @@ pub fn digamma_d3(x: f64) -> f64 {
 }
 
 /// The fourth derivative of [`digamma`].
+#[derivative(x = digamma_d5(x))]
 pub fn digamma_d4(x: f64) -> f64 {
     let (near, next, y, s) = polygamma_variables(x);
     let near2 = near * near;
@@ -95,8 +102,27 @@ pub fn digamma_d4(x: f64) -> f64 {
     if x < 0.0 { off_the_poles(x, right - 8.0 * cot * slope * cot.mul_add(cot, 2.0 * slope)) } else { right }
 }
 
+/// The fifth derivative of [`digamma`].
+#[derivative(x = digamma_d6(x))]
+pub fn digamma_d5(x: f64) -> f64 {
+    let right = polygamma(if x < 0.0 { 1.0 - x } else { x }, 5);
+    let (cot, slope) = cot_pi(x);
+    let square = cot * cot;
+    let reflection = 8.0 * slope * (2.0 * square).mul_add(square, slope * square.mul_add(11.0, 2.0 * slope));
+    if x < 0.0 { reflection - right } else { right }
+}
+
+/// The sixth derivative of [`digamma`].
+pub fn digamma_d6(x: f64) -> f64 {
+    let right = polygamma(if x < 0.0 { 1.0 - x } else { x }, 6);
+    let (cot, slope) = cot_pi(x);
+    let square = cot * cot;
+    let reflection = 16.0 * cot * slope * (2.0 * square).mul_add(square, slope * square.mul_add(26.0, 17.0 * slope));
+    if x < 0.0 { off_the_poles(x, right - reflection) } else { right }
+}
+
 /// ln Γ(1 + u) for u in [−½, 2].
-fn ln_gamma_small(u: f64) -> f64 {
+pub(crate) fn ln_gamma_small(u: f64) -> f64 {
     // Adding zero makes the result at u = 0 positive.
     (u * (u - 1.0)).mul_add(ln_gamma_numerator(u + 0.5) / ln_gamma_denominator(u + 0.5), 0.0)
 }

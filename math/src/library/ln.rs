@@ -37,6 +37,18 @@ pub fn log10(x: f64) -> f64 {
     ln_edges(x, k.mul_add(LOG10_2_HI, f.mul_add(LOG10_E_HI, rest)))
 }
 
+/// The logarithm to any base. It is inline so that the logarithm of a constant base folds.
+#[derivative(x = over_power(1.0 / ln(base), x, 1), base = over_power(-log(x, base) / ln(base), base, 1))]
+#[inline(always)]
+pub fn log(x: f64, base: f64) -> f64 {
+    let (top, top_low) = ln_extended(x);
+    let (bottom, bottom_low) = ln_extended(base);
+    let inverse = 1.0 / ln_edges(base, bottom + bottom_low);
+    let quotient = ln_edges(x, top + top_low) * inverse;
+    let residual = quotient.mul_add(-bottom, top) + quotient.mul_add(-bottom_low, top_low);
+    if quotient.is_finite() && quotient != 0.0 { residual.mul_add(inverse, quotient) } else { quotient }
+}
+
 /// x·ln y, and zero where x is zero and y is not NaN.
 #[derivative(x = ln(y), y = if x == 0.0 && y == 0.0 { 0.0 } else { over_power(x, y, 1) })]
 #[inline(always)]
@@ -79,6 +91,13 @@ pub(crate) fn ln_reduce_sum(a: f64, b: f64) -> (f64, f64) {
     let bits = (a + b).to_bits().wrapping_add(ONE_BITS - SQRT_HALF_BITS);
     let scale = f64::from_bits((2 * ONE_BITS).wrapping_sub(bits & !FRACTION_BITS));
     (ln_reduce_normal(a + b, 0.0).0, b.mul_add(scale, a.mul_add(scale, -1.0)))
+}
+
+/// ln(1 + x) with `plus_one`, for x below 2^1022, and otherwise ln x. It costs one logarithm.
+pub(crate) fn ln_either(x: f64, plus_one: bool) -> f64 {
+    let (k, m) = ln_reduce(x);
+    let (k, f) = if plus_one { ln_reduce_sum(1.0, x) } else { (k, m - 1.0) };
+    ln_edges(if plus_one { 1.0 + x } else { x }, ln_assemble(k, f))
 }
 
 /// k·ln 2 + ln(1 + f).

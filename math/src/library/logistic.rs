@@ -35,6 +35,52 @@ pub fn log_add_exp(a: f64, b: f64) -> f64 {
     larger + ln_1p_of_fraction(if e > 0.0 && a != b { e.mul_add(lost, e) } else { e })
 }
 
+/// ln(p/(1 − p)), the inverse of [`sigmoid`].
+#[derivative(p = logit_d1(p))]
+pub fn logit(p: f64) -> f64 {
+    // From ¼ up 2p − 1 is exact, so the result keeps its digits around ½.
+    let upper = p > 0.25;
+    ln_either((if upper { p.mul_add(2.0, -1.0) } else { p }) / (1.0 - p), upper)
+}
+
+/// The first derivative of [`logit`].
+#[derivative(p = (2.0 * p - 1.0) * logit_d1(p) * logit_d1(p))]
+pub fn logit_d1(p: f64) -> f64 {
+    1.0 / p.mul_add(-p, p)
+}
+
+/// ln(1 − eˣ), for x ≤ 0.
+#[derivative(x = log1m_exp_d1(x))]
+pub fn log1m_exp(x: f64) -> f64 {
+    log1m_exp_of_sum(x, 0.0)
+}
+
+/// The first derivative of [`log1m_exp`].
+#[derivative(x = log1m_exp_d1(x) * (1.0 - log1m_exp_d1(x)))]
+pub fn log1m_exp_d1(x: f64) -> f64 {
+    -exp(x) / exp_m1(x).abs()
+}
+
+/// ln(eᵃ − eᵇ), for a ≥ b.
+#[derivative(a = 1.0 - subtrahend_slope(a, b), b = subtrahend_slope(a, b))]
+pub fn log_diff_exp(a: f64, b: f64) -> f64 {
+    let gap = b - a;
+    let lost = if gap.is_finite() { two_sum(b, -a).1 } else { 0.0 };
+    if b == f64::NEG_INFINITY { a } else { a + log1m_exp_of_sum(gap, lost) }
+}
+
+/// The partial of [`log_diff_exp`] in b, which is an exact zero where nothing is subtracted.
+fn subtrahend_slope(a: f64, b: f64) -> f64 {
+    if b == f64::NEG_INFINITY { 0.0 } else { log1m_exp_d1(b - a) }
+}
+
+/// ln(1 − e^(x + low)), where `low` is a rounding error of x.
+fn log1m_exp_of_sum(x: f64, low: f64) -> f64 {
+    let is_far = x < -std::f64::consts::LN_2;
+    let e = exp(x);
+    ln_either(if is_far { -e.mul_add(low, e) } else { -exp_m1(x) }, is_far)
+}
+
 /// a − b, with equal infinities counting as a tie.
 #[derivative(a = 1.0, b = -1.0)]
 fn log_odds(a: f64, b: f64) -> f64 {

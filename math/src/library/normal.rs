@@ -130,7 +130,7 @@ fn density(x: f64) -> f64 {
     kernel * scale
 }
 
-fn times_density(factor: f64, x: f64) -> f64 {
+pub(crate) fn times_density(factor: f64, x: f64) -> f64 {
     let t = at_most(x.abs(), DENSITY_LIMIT);
     times_gaussian(factor, t, t)
 }

@@ -15,6 +15,12 @@ pub fn cos(x: f64) -> f64 {
     shifted_sine(x, 1)
 }
 
+/// The sine and the cosine.
+#[inline(always)]
+pub fn sin_cos(x: f64) -> (f64, f64) {
+    (sin(x), cos(x))
+}
+
 /// The tangent.
 #[derivative(x = tan(x) * tan(x) + 1.0)]
 pub fn tan(x: f64) -> f64 {

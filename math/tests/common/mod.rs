@@ -71,15 +71,37 @@ pub const SMOOTH: &[Builtin] = &[
     builtin!(softplus(0), softplus_f32),
     builtin!(log_add_exp(0, 1)),
     builtin!(xlogy(0, 1)),
+    builtin!(asin(0)),
+    builtin!(acos(0)),
+    builtin!(asinh(0)),
+    builtin!(acosh(0)),
+    builtin!(atanh(0)),
+    builtin!(ndtri(0)),
+    builtin!(erfinv(0)),
+    builtin!(logit(0)),
+    builtin!(trigamma(0)),
+    builtin!(exprel(0)),
+    builtin!(ln_1p_rel(0)),
+    builtin!(sinc(0)),
+    builtin!(log1m_exp(0)),
+    builtin!(log(0, 1)),
+    builtin!(log_diff_exp(0, 1)),
+    builtin!(ln_beta(0, 1)),
+    builtin!(ln_poch(0, 1)),
+    builtin!(log_ndtr_diff(0, 1)),
 ];
 
-/// The builtins that never round.
+/// The builtins that round at most once, and so have the bits of std's.
 pub const EXACT: &[Builtin] = &[
     Builtin { name: "abs", arity: 1, double: |x| x[0].abs(), single: None },
     builtin!(signum(0), signum_f32),
     builtin!(floor(0), floor_f32),
     builtin!(ceil(0), ceil_f32),
     builtin!(round(0), round_f32),
+    builtin!(trunc(0), trunc_f32),
+    builtin!(fract(0), fract_f32),
+    builtin!(rem(0, 1)),
+    builtin!(rem_euclid(0, 1)),
     builtin!(copysign(0, 1), copysign_f32),
     builtin!(min(0, 1), min_f32),
     builtin!(max(0, 1), max_f32),
@@ -92,7 +114,9 @@ pub fn builtin(name: &str) -> &'static Builtin {
 
 /// Whether it is one of the free functions, which the contract allows 8 ulp.
 pub fn is_special(name: &str) -> bool {
-    "erf erfc erfcx ndtr log_ndtr ln_gamma digamma sigmoid softplus log_add_exp xlogy".split(' ').any(|n| n == name)
+    let names = "erf erfc erfcx ndtr log_ndtr ln_gamma digamma sigmoid softplus log_add_exp xlogy ndtri erfinv logit \
+        trigamma exprel ln_1p_rel sinc log1m_exp log_diff_exp ln_beta ln_poch log_ndtr_diff";
+    names.split(' ').any(|known| known == name)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -132,6 +132,31 @@ fn partials_take_their_limits() {
             &[0.5, 0.5, 0.25, -0.25, 0.25, 0., 0., 0., 0., -0.125, 0.125, -0.125, 0.125, -0.125],
         ),
         ("xlogy", &[2.0, INF], &[INF]),
+        ("asin", &[1.0], &[INF; 4]),
+        ("asinh", &[-INF], flat),
+        ("acosh", &[INF], flat),
+        ("acosh", &[1.0], &[INF, -INF, INF, -INF]),
+        ("atanh", &[-1.0], &[INF, -INF, INF, -INF]),
+        ("ndtri", &[0.0], &[INF, -INF, INF, -INF]),
+        ("erfinv", &[1.0], &[INF; 4]),
+        ("logit", &[1.0], &[INF; 4]),
+        ("trigamma", &[INF], flat),
+        ("exprel", &[-INF], flat),
+        ("exprel", &[INF], &[INF; 4]),
+        ("ln_1p_rel", &[INF], flat),
+        ("ln_1p_rel", &[-1.0], &[-INF, INF, -INF, INF]),
+        ("sinc", &[INF], flat),
+        ("log1m_exp", &[-INF], flat),
+        ("log1m_exp", &[0.0], &[-INF; 4]),
+        ("log_diff_exp", &[0.5, -INF], &[1.0]),
+        ("log_diff_exp", &[-INF, -INF], &[1.0]),
+        ("log_ndtr_diff", &[-INF, INF], &[0.0; 14]),
+        ("trunc", &[1.0], flat),
+        ("fract", &[-1.5], &[1.0]),
+        ("rem", &[-7.0, 2.0], &[1.0, 3.0]),
+        ("rem", &[7.0, INF], &[1.0]),
+        ("rem_euclid", &[-7.0, 2.0], &[1.0, 4.0]),
+        ("rem_euclid", &[-7.0, -2.0], &[1.0, -4.0]),
         ("abs", &[0.0], flat),
         ("abs", &[-3.0], &[-1.0]),
         ("signum", &[0.0], flat),
@@ -185,6 +210,36 @@ fn flat_pieces_absorb_infinite_factors() {
     let failures: Vec<_> =
         compile(sources).iter().filter_map(|program| program.mismatch(&[0.0, 0.0], &[0.0; 4])).collect();
     assert!(failures.is_empty(), "{failures:#?}");
+}
+
+/// Each pair is one function in two spellings, of which the first has an infinite bound or needs a fifth derivative.
+#[test]
+fn equal_functions_have_equal_partials() {
+    let pairs = [
+        ("log_ndtr_diff((f64::NEG_INFINITY - x) / y, x / y)", "log_ndtr(x / y)"),
+        ("log_ndtr_diff(x / y, (f64::INFINITY - x) / y)", "log_ndtr(-x / y)"),
+        ("log_diff_exp(x * y, f64::NEG_INFINITY * y)", "x * y"),
+        ("grad(digamma, -x * y)", "trigamma(-x * y)"),
+        ("grad(trigamma, -x * y)", "grad(trigamma, 1.0 - x * y) + 2.0 / (x * y).powi(3)"),
+        ("grad(|t| ln_beta(t, y), x)", "digamma(x) - digamma(x + y)"),
+        ("grad(|t| t * exprel(t), x * y)", "(x * y).exp()"),
+        ("grad(|t| t * ln_1p_rel(t), x * y)", "1.0 / (1.0 + x * y)"),
+        ("grad(|t| t * sinc(t), x * y)", "(x * y).cos()"),
+        ("grad(|t: f64| t.asinh(), x * y)", "1.0 / (x * y).hypot(1.0)"),
+        ("{ let (s, c) = x.sin_cos(); s * y + c }", "x.sin() * y + x.cos()"),
+        ("{ let mut r = [9.0 * x]; r[0] %= y; r[0] * x }", "(9.0 * x - 5.0 * y) * x"),
+        ("{ let mut r = 9.0 * x as f32; r %= y as f32; r as f64 }", "9.0 * x - 5.0 * y"),
+    ];
+    let bodies = pairs.iter().flat_map(|&(first, second)| [first, second]);
+    let programs = compile(bodies.map(|body| Source::new(Kind::F64, &["x", "y"], 2, body)));
+    for pair in programs.chunks(2) {
+        let [(value, partials), expected] = [0, 1].map(|side| pair[side].run(4, &[0.75, 1.25]));
+        let others = partials.iter().zip(&expected.1).map(|(got, expected)| (got.1, expected.1));
+        for (got, expected) in others.chain([(value, expected.0)]) {
+            let error = relative_error(Kind::F64, got, expected, 1.0);
+            assert!(error < 1e-12, "{}: {got:?}, not {expected:?}", pair[0].source.body);
+        }
+    }
 }
 
 /// A constant exponent folds most of `powi` and `powf` away, which must change no result.
@@ -257,6 +312,7 @@ impl Source {
         let all = &["x", "y", "z"][..builtin.arity];
         match name {
             "powi" => Source::new(kind, &["x", "n"], 1, "x.powi(n)"),
+            "rem" => Source::new(kind, all, 2, "x % y"),
             _ if is_special(name) => Source::new(kind, all, all.len(), &format!("{name}({})", all.join(", "))),
             _ => Source::new(kind, all, all.len(), &format!("x.{name}({})", all[1..].join(", "))),
         }

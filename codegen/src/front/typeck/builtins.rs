@@ -18,7 +18,7 @@ const fn builtin(name: &'static str, arity: usize) -> Builtin {
 const LONG_NAME: usize = 7;
 
 /// Methods of `f32` and `f64`.
-const FLOAT_METHODS: [Builtin; 32] = [
+const FLOAT_METHODS: [Builtin; 42] = [
     builtin("abs", 0),
     builtin("signum", 0),
     builtin("sqrt", 0),
@@ -33,14 +33,21 @@ const FLOAT_METHODS: [Builtin; 32] = [
     builtin("ln_1p", 0),
     builtin("log2", 0),
     builtin("log10", 0),
+    builtin("log", 1),
     builtin("sin", 0),
     builtin("cos", 0),
+    builtin("sin_cos", 0),
     builtin("tan", 0),
+    builtin("asin", 0),
+    builtin("acos", 0),
     builtin("atan", 0),
     builtin("atan2", 1),
     builtin("sinh", 0),
     builtin("cosh", 0),
     builtin("tanh", 0),
+    builtin("asinh", 0),
+    builtin("acosh", 0),
+    builtin("atanh", 0),
     builtin("hypot", 1),
     builtin("mul_add", 2),
     builtin("min", 1),
@@ -49,6 +56,9 @@ const FLOAT_METHODS: [Builtin; 32] = [
     builtin("floor", 0),
     builtin("ceil", 0),
     builtin("round", 0),
+    builtin("trunc", 0),
+    builtin("fract", 0),
+    builtin("rem_euclid", 1),
     builtin("copysign", 1),
     builtin("to_bits", 0),
 ];
@@ -69,7 +79,7 @@ const INTEGER_METHODS: [Builtin; 7] = [
     builtin("wrapping_neg", 0),
 ];
 
-pub const FREE_FUNCTIONS: [Builtin; 11] = [
+pub const FREE_FUNCTIONS: [Builtin; 23] = [
     builtin("erf", 1),
     builtin("erfc", 1),
     builtin("erfcx", 1),
@@ -81,6 +91,18 @@ pub const FREE_FUNCTIONS: [Builtin; 11] = [
     builtin("softplus", 1),
     builtin("log_add_exp", 2),
     builtin("xlogy", 2),
+    builtin("ndtri", 1),
+    builtin("erfinv", 1),
+    builtin("logit", 1),
+    builtin("trigamma", 1),
+    builtin("ln_beta", 2),
+    builtin("ln_poch", 2),
+    builtin("exprel", 1),
+    builtin("ln_1p_rel", 1),
+    builtin("sinc", 1),
+    builtin("log1m_exp", 1),
+    builtin("log_diff_exp", 2),
+    builtin("log_ndtr_diff", 2),
 ];
 
 /// Generic functions of the math library. A call of one is checked against its signature, as a call of a helper is.
@@ -119,7 +141,7 @@ pub fn is_free_function(name: &str) -> bool {
 }
 
 /// The builtin that `name` is a slip of the fingers for. It has the same letters but for their order, their case or a
-/// doubled one, or a long name has lost one from its middle. A name that is merely near, as `asinh` is to `sinh`, is
+/// doubled one, or a long name has lost one from its middle. A name that is merely near, as `sech` is to `sinh`, is
 /// likely to mean another function.
 pub fn misspelled(name: &str) -> Option<Builtin> {
     let letters = |name: &str| {
@@ -151,6 +173,12 @@ pub fn spelling(name: &str) -> Option<String> {
         "clip" => "clamp",
         "isnan" => "is_nan",
         "isfinite" => "is_finite",
+        "arcsin" => "asin",
+        "arccos" => "acos",
+        "arcsinh" => "asinh",
+        "arccosh" => "acosh",
+        "arctanh" => "atanh",
+        "sincos" => "sin_cos",
         "arctan" => "atan",
         "arctan2" => "atan2",
         "lgamma" | "gammaln" | "loggamma" | "log_gamma" => "ln_gamma",
@@ -160,15 +188,18 @@ pub fn spelling(name: &str) -> Option<String> {
         "logaddexp" => "log_add_exp",
         "logsumexp" | "log_sum_exp" => return Some("x.iter().copied().fold(f64::NEG_INFINITY, log_add_exp)".into()),
         "pnorm" | "norm_cdf" | "normal_cdf" | "Phi" => "ndtr",
+        "qnorm" | "norm_ppf" | "inv_Phi" => "ndtri",
+        "erf_inv" => "erfinv",
+        "qlogis" => "logit",
+        "betaln" | "lbeta" | "log_beta" => "ln_beta",
+        "log_rising_factorial" => "ln_poch",
+        "log1mexp" => "log1m_exp",
+        "logdiffexp" => "log_diff_exp",
+        "fmod" => return Some("x % y".into()),
         "pow" | "power" => return Some("x.powi(n)` or `x.powf(y)".into()),
         "square" => return Some("x * x".into()),
         "gamma" | "tgamma" => return Some("ln_gamma(x).exp()` for a positive `x".into()),
         "is_infinite" => return Some("x.abs() == f64::INFINITY".into()),
-        "trunc" => return Some("x.abs().floor().copysign(x)".into()),
-        "asin" => return Some("x.atan2(((1.0 - x) * (1.0 + x)).sqrt())".into()),
-        "acos" => return Some("((1.0 - x) * (1.0 + x)).sqrt().atan2(x)".into()),
-        "atanh" => return Some("0.5 * (x.ln_1p() - (-x).ln_1p())".into()),
-        "sin_cos" => return Some("(x.sin(), x.cos())".into()),
         name => name,
     };
     let arguments = ["x", "y", "z"];

@@ -89,7 +89,7 @@ impl Body<'_, '_> {
         }
         // The arguments of a method that does not exist may be closures, of whose parameters nothing is known.
         if !is_builtin && name != "clone" {
-            return Err(self.no_method(&ty, written.args.len(), call));
+            return Err(self.no_method(&ty, call));
         }
         let arguments = written.args.iter().map(|argument| self.value(argument)).collect();
         self.method(receiver, arguments, call)
@@ -115,8 +115,11 @@ impl Body<'_, '_> {
         // The bits of a NaN differ between devices, so only the library may look at bits.
         let usable = |method: &Builtin| method.name == call.name && (method.name != "to_bits" || self.in_library());
         let Some(Builtin { name, arity }) = builtins::methods(scalar).find(usable) else {
-            return Err(self.no_method(&ty, arguments.len(), call));
+            return Err(self.no_method(&ty, call));
         };
+        if name == "log" && arguments.is_empty() {
+            return Err(Diagnostic::new(call.name_span, "`log` takes a base").help("write `x.ln()`"));
+        }
         call.check_arity(arity, arguments.len())?;
         // Integers get `min`, `max` and `clamp` from a trait, which rustc finds before it knows their type.
         let from_trait = scalar.is_integer() && matches!(name, "min" | "max" | "clamp");
@@ -151,6 +154,10 @@ impl Body<'_, '_> {
             "to_bits" => {
                 let to = bits_type(scalar);
                 return Ok(Typed { expr: primitive(Primitive::Bitcast(to), operands), ty: Type::Scalar(to) });
+            }
+            "sin_cos" => {
+                let expr = self.call(Target::Builtin(name, ty.clone()), operands, span);
+                return Ok(Typed { expr, ty: Type::Tuple([ty.clone(), ty].into()) });
             }
             "abs" => primitive(Primitive::Abs, operands),
             "sqrt" => primitive(Primitive::Sqrt, operands),
@@ -191,7 +198,7 @@ impl Body<'_, '_> {
         Expr { kind: Kind::Block(statements), span }
     }
 
-    pub(super) fn no_method(&mut self, ty: &Type, arguments: usize, call: WrittenCall) -> Diagnostic {
+    pub(super) fn no_method(&mut self, ty: &Type, call: WrittenCall) -> Diagnostic {
         let name = call.name;
         let error =
             Diagnostic::new(call.name_span, format!("no method named `{name}` for type `{}`", self.infer.describe(ty)));
@@ -206,7 +213,6 @@ impl Body<'_, '_> {
             }
             _ if matches!(name, "copied" | "to_owned") => error.help("every value is copied, so leave it out"),
             Some(_) if matches!(name, "into" | "try_into") => error.help("convert with `as`"),
-            _ if name == "log" && arguments == 1 => error.help("write `x.ln() / base.ln()`"),
             _ if name == "to_bits" => error.help("bits are hidden, because those of a NaN differ between devices"),
             Some(ty) if ty.is_half() => error.help("halves are for storage: compute with `.to_f32()`"),
             _ if name == "total_cmp" => error.help("the sign of a NaN differs between devices: use `partial_cmp`"),

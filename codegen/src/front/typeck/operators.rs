@@ -4,7 +4,7 @@ use syn::BinOp;
 
 use super::body::{BindingMode, Body, Typed};
 use super::expr::Checked;
-use super::finish::Negation;
+use super::finish::{Negation, Target};
 use super::infer::Family;
 use super::overloads::method_of;
 use super::places::{Change, assignment};
@@ -67,6 +67,14 @@ impl Body<'_, '_> {
                 return Ok(self.call_overload(item, vec![target, value], span));
             }
             self.operate(operator, &binary.op, Left { span: target.expr.span, ty: &target.ty }, &value);
+            if self.is_float_remainder(operator, &target.ty) {
+                // As for any other operator, the right side is evaluated before the place is read.
+                let span = target.expr.span.to(value.expr.span);
+                let divisor = self.temporary(value.expr, &value.ty);
+                let operands = vec![target.expr, Expr { kind: Kind::Local(divisor.local), span }];
+                let update = self.call(Target::Builtin("rem_assign", target.ty), operands, span);
+                return Ok(Typed::new(Kind::Block(vec![divisor.binding, update]), span, Type::unit()));
+            }
             return Ok(assignment(target.expr, Some(operator), value.expr));
         }
         // `a + b + c` parses as `(a + b) + c`. It is flattened in a loop, because recursion would limit the length of a
@@ -112,12 +120,21 @@ impl Body<'_, '_> {
         }
         let ty = self.operate(operator, written, Left { span: left.expr.span, ty: &left.ty }, &right);
         let span = left.expr.span.to(right.expr.span);
+        if self.is_float_remainder(operator, &ty) {
+            let expr = self.call(Target::Builtin("rem", ty.clone()), vec![left.expr, right.expr], span);
+            return Typed { expr, ty };
+        }
         let (first, mut links) = match left.expr.kind {
             Kind::Chain(first, links) if may_extend => (first, links),
             kind => (Box::new(Expr { kind, span: left.expr.span }), Vec::new()),
         };
         links.push((operator, right.expr));
         Typed::new(Kind::Chain(first, links), span, ty)
+    }
+
+    /// Whether this is `%` on floats, which the math library computes.
+    fn is_float_remainder(&self, operator: Operator, ty: &Type) -> bool {
+        operator == Operator::Binary(Binary::Rem) && self.infer.scalar(ty).is_some_and(Scalar::is_float)
     }
 
     /// Whether a product is really `x ** y`, which parses as `x * *y`.
@@ -162,9 +179,7 @@ impl Body<'_, '_> {
             Operator::Binary(op @ (Binary::And | Binary::Or | Binary::Xor)) => {
                 (op.symbol(), scalar.map(|t| !t.is_float()))
             }
-            Operator::Binary(op @ (Binary::Rem | Binary::Shl | Binary::Shr)) => {
-                (op.symbol(), scalar.map(Scalar::is_integer))
-            }
+            Operator::Binary(op @ (Binary::Shl | Binary::Shr)) => (op.symbol(), scalar.map(Scalar::is_integer)),
             Operator::Binary(op) => (op.symbol(), scalar.map(|ty| ty != Scalar::Bool)),
             Operator::Compare(op) => (op.symbol(), scalar.map(|_| true)),
             Operator::Both | Operator::Either => ("", None),
@@ -189,7 +204,6 @@ impl Body<'_, '_> {
                 },
                 (_, Some(Scalar::Bool)) => error.help("convert it with `as u8 as f64`, or use `if`"),
                 ("^", _) => error.help(refusals::POWERS),
-                ("%", _) => error.help("`x - (x / y).floor() * y` is the remainder with the sign of `y`"),
                 ("&" | "|", _) => error.help("join comparisons with `&&` or `||`"),
                 _ => error,
             });

@@ -119,7 +119,7 @@ impl Body<'_, '_> {
                 let title = format!("`{}` cannot change the length of a local `Vec`", call.name);
                 return Err(Diagnostic::new(call.name_span, title).help(GIVE_A_LENGTH));
             }
-            _ => return Err(self.no_method(&receiver.ty, arguments, call)),
+            _ => return Err(self.no_method(&receiver.ty, call)),
         };
         call.check_arity(0, arguments)?;
         Ok(checked)

@@ -1,4 +1,4 @@
 #[row]
 pub fn f(x: f64) -> f64 {
-    x.log(2.0)
+    x.log()
 }
