@@ -16,7 +16,7 @@ from pathlib import Path
 from workspace import ROOT, Json, metadata, output
 
 REASON = "needs a GPU"
-FEATURES = "--features=rowjet/flexible"
+FEATURES = "--features=rowjet/flexible,rowjet-test-features/special"
 RUNNER = ROOT / "scripts/runner"
 PEERS = ROOT / "benches/peers"
 # Optimising these takes a third of the build, for CPU kernels that no GPU test runs.

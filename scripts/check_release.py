@@ -16,7 +16,7 @@ from pathlib import Path
 
 from workspace import ROOT, files, metadata, output, published
 
-CHECKS = ["tutorial", "features", "frozen", "semver", "git", "package"]
+CHECKS = ["tutorial", "features", "frozen", "special", "semver", "git", "package"]
 # What every package must hold.
 PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
 
@@ -36,6 +36,7 @@ def main() -> None:
         "tutorial": tutorial,
         "features": without_cuda,
         "frozen": frozen,
+        "special": special,
         "semver": semver,
         "git": from_git,
         "package": from_packages,
@@ -138,6 +139,14 @@ def from_packages(clone: Path, folder: Path) -> None:
     used = output("cargo", "tree", "--prefix=none", "--edges=no-dev", cwd=unpacked["rowjet"]).split()
     for name in unpacked.keys() - used:
         cargo(unpacked[name], "check")
+
+
+def special() -> None:
+    flags = ["--locked", "--package=rowjet-test-features", "--no-default-features", "--features=cuda,special"]
+    cargo(ROOT, "clippy", *flags, "--test=special", "--bench=special", "--", "-Dwarnings")
+    cargo(ROOT, "test", *flags, "--test=special")
+    if "ROWJET_REFERENCE_DATA" in os.environ:
+        cargo(ROOT, "test", *flags, "--test=special", "--", "--ignored", "lung::")
 
 
 def without_cuda() -> None:

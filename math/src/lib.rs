@@ -36,7 +36,7 @@ macro_rules! library {
         #[allow(clippy::approx_constant, clippy::manual_range_contains, clippy::needless_range_loop)]
         mod library {
             $(mod $public; pub use $public::*;)*
-            $(mod $private; use $private::*;)*
+            $(mod $private; pub(crate) use $private::*;)*
         }
 
         #[allow(clippy::needless_range_loop, clippy::neg_cmp_op_on_partial_ord)]
@@ -60,5 +60,6 @@ library! {
     public: erf exact exact_f32 exp gamma gamma_ratio hyperbolic inverse_trig ln logistic normal normal_interval polar
         pow quantile remainder removable single trig;
     private: extended fitted_elementary fitted_gamma fitted_inverse fitted_normal fitted_stirling;
-    solvers: adaptive bracket inner integral matrix newton nodes;
+    solvers: adaptive bessel bivariate bracket coefficients incomplete_beta incomplete_gamma inner integral matrix newton
+        nodes student tail;
 }

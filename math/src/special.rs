@@ -115,6 +115,36 @@ functions! {
     fn log_ndtr_diff(lo, hi);
 }
 
+/// Declares each function that iterates, and so has a range.
+macro_rules! iterative_functions {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident),*);)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Panics
+        /// Where generated code refuses the row: outside the function's range.
+        pub fn $name<T: Float>($($argument: T),*) -> T {
+            solvers::$name($($argument),*)
+        }
+    )*};
+}
+
+iterative_functions! {
+    /// ln P(a, x), of the regularised lower incomplete gamma function.
+    fn log_gammainc(a, x);
+    /// ln Q(a, x), of the regularised upper incomplete gamma function.
+    fn log_gammaincc(a, x);
+    /// ln Iₓ(a, b), of the regularised incomplete beta function.
+    fn log_betainc(a, b, x);
+    /// ln of Student's distribution function with `df` degrees of freedom.
+    fn log_stdtr(df, t);
+    /// ln I, of the modified Bessel function of the first kind.
+    fn log_bessel_i(nu, x);
+    /// ln K, of the modified Bessel function of the second kind.
+    fn log_bessel_k(nu, x);
+    /// ln P(X ≤ x, Y ≤ y), for standard normal variables with correlation `rho`.
+    fn log_ndtr2(x, y, rho);
+}
+
 /// A float, or an array of floats.
 pub trait Point: Copy + points::Solvers {}
 

@@ -37,6 +37,12 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     generate_cases("tables", "tables.rs")?;
     generate_cases("ordinary", "ordinary_cases.rs")?;
     generate_cases("solves", "solvers_cases.rs")?;
+    if cfg!(feature = "special") {
+        for target in ["special", "special_benchmark"] {
+            Build::new().name(target).path(format!("{target}/declarations.rs")).run()?;
+        }
+        generate_cases("functions", "special_cases.rs")?;
+    }
     Ok(generate_usage()?)
 }
 

@@ -4,6 +4,7 @@ mod gradients;
 mod integrals;
 mod refusals;
 mod roots;
+mod special;
 mod warnings;
 
 use std::collections::BTreeMap;

@@ -94,7 +94,7 @@ pub(crate) fn polygamma(x: f64, n: i32) -> f64 {
 
 /// ψ⁽ⁿ⁾(x + d) − ψ⁽ⁿ⁾(x), for x ≥ 0 and x + d ≥ 0.
 #[derivative(x = polygamma_difference(x, d, n + 1), d = polygamma(x + d, n + 1))]
-fn polygamma_difference(x: f64, d: f64, n: i32) -> f64 {
+pub(crate) fn polygamma_difference(x: f64, d: f64, n: i32) -> f64 {
     let u = 1.0 / (x + GAMMA_SHIFT);
     let v = 1.0 / ((x + d) + GAMMA_SHIFT);
     let series = (0.5 * factorial(n)).mul_add(power_slope(u, v, n + 1), remainder_slope(u, v, n + 1));

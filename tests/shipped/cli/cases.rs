@@ -1,5 +1,4 @@
-//! The cases of `tests/data/derivatives.json`, `tables.json`, `ordinary.json` and `solves.json`, through
-//! `rowjet eval --json`.
+//! The cases in the JSON files of `tests/data`, through `rowjet eval --json`.
 
 use std::process::Command;
 
@@ -10,8 +9,8 @@ use serde_json::Value;
 fn every_case_passes() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("case.rs");
-    let files = [cases::all(), cases::with_tables(), cases::in_ordinary_rust(), cases::with_solvers()];
-    for case in files.into_iter().flatten() {
+    let lists = [cases::all(), cases::with_tables(), cases::in_ordinary_rust(), cases::with_solvers(), cases::of_special_functions()];
+    for case in lists.into_iter().flatten() {
         std::fs::write(&file, case.0["declaration"].as_str().unwrap()).unwrap();
         let inputs = case.0["inputs"].as_object().unwrap().keys().map(|name| {
             let numbers: Vec<String> = case.numbers(name).iter().map(f64::to_string).collect();

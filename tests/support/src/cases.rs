@@ -1,5 +1,4 @@
-//! The cases of `tests/data/derivatives.json`, `tables.json`, `ordinary.json` and `solves.json`, whose right values were
-//! computed by mpmath.
+//! The cases in the JSON files of `tests/data`, whose right values were computed by mpmath.
 
 use serde_json::Value;
 
@@ -24,6 +23,11 @@ pub fn in_ordinary_rust() -> Vec<Case> {
 /// Every case with a root, an integral or an inner derivative, in the order of the file.
 pub fn with_solvers() -> Vec<Case> {
     parse(include_str!("../../data/solves.json"))
+}
+
+/// Every case of a special function, in the order of the file.
+pub fn of_special_functions() -> Vec<Case> {
+    parse(include_str!("../../data/functions.json"))
 }
 
 fn parse(text: &str) -> Vec<Case> {

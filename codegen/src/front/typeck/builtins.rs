@@ -108,7 +108,20 @@ pub const FREE_FUNCTIONS: [Builtin; 23] = [
 /// Generic functions of the math library. A call of one is checked against its signature, as a call of a helper is.
 ///
 /// Where the library has `name_of_array` too, that is the one for a last argument that is an array.
-pub const GENERIC_FUNCTIONS: [&str; 5] = ["find_root", "find_root_between", "integrate", "grad", "value_and_grad"];
+pub const GENERIC_FUNCTIONS: [&str; 12] = [
+    "find_root",
+    "find_root_between",
+    "integrate",
+    "grad",
+    "value_and_grad",
+    "log_gammainc",
+    "log_gammaincc",
+    "log_betainc",
+    "log_stdtr",
+    "log_bessel_i",
+    "log_bessel_k",
+    "log_ndtr2",
+];
 
 /// The methods of a scalar type.
 pub fn methods(ty: Scalar) -> impl Iterator<Item = Builtin> {
@@ -197,6 +210,9 @@ pub fn spelling(name: &str) -> Option<String> {
         "logdiffexp" => "log_diff_exp",
         "fmod" => return Some("x % y".into()),
         "pow" | "power" => return Some("x.powi(n)` or `x.powf(y)".into()),
+        "gammainc" | "gammaincc" => return Some(format!("log_{name}(a, x).exp()")),
+        "betainc" => return Some("log_betainc(a, b, x).exp()".into()),
+        "stdtr" => return Some("log_stdtr(df, t).exp()".into()),
         "square" => return Some("x * x".into()),
         "gamma" | "tgamma" => return Some("ln_gamma(x).exp()` for a positive `x".into()),
         "is_infinite" => return Some("x.abs() == f64::INFINITY".into()),
