@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use rowjet::Device;
-use rowjet::fit::Solution;
+use rowjet::fit::{self, Solution};
 use rowjet::ndarray::{Array2, Axis, s};
 
 use crate::model::{Data, Family};
@@ -56,7 +56,7 @@ impl Arguments {
 
 /// Writes the fit to `out`, and to `notes` what was made of the file.
 pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) -> Result<(), Box<dyn Error>> {
-    let (mut data, remarks) =
+    let (mut data, reader::Account { lines, remarks }) =
         reader::read(arguments).map_err(|error| format!("{}: {error}", arguments.file.display()))?;
     remarks.iter().try_for_each(|remark| writeln!(notes, "note: {remark}"))?;
     let family = arguments.model;
@@ -66,8 +66,11 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) ->
         return Err(format!("too few rows: {} to use, for {} coefficients", data.x.nrows(), terms.len()).into());
     }
 
-    let solution = fit_centred(family, &mut data)?;
-    let errors = solution.standard_errors().ok_or_else(|| report::failure(family, &terms, &solution))?;
+    let solution = fit_centred(family, &mut data).map_err(|error| match error {
+        fit::Error::NotFiniteRow(row) => format!("the fit cannot start: {}", report::not_finite(&terms, &lines, &row)),
+        other => other.to_string(),
+    })?;
+    let errors = solution.standard_errors().ok_or_else(|| report::failure(family, &terms, &lines, &solution))?;
     match arguments.json {
         true => Ok(report::json(out, &data, &solution, &errors)?),
         false => Ok(report::table(out, &terms, &data, &solution, &errors)?),
@@ -78,7 +81,7 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) ->
 ///
 /// A Hessian squares the ratio of a column's size to its spread, so a column of timestamps would otherwise cost the
 /// standard errors most of their digits. A mean would not do: one far outlier carries it away from all the other rows.
-fn fit_centred(family: Family, data: &mut Data) -> Result<Solution, Box<dyn Error>> {
+fn fit_centred(family: Family, data: &mut Data) -> Result<Solution, fit::Error> {
     let sample = data.x.slice(s![..;data.x.nrows().div_ceil(MEDIAN_ROWS), ..]);
     let mut medians =
         sample.map_axis(Axis(0), |column| *column.to_vec().select_nth_unstable_by(column.len() / 2, f64::total_cmp).1);

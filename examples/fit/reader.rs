@@ -8,14 +8,23 @@ use rowjet::ndarray::Array2;
 use crate::command::Arguments;
 use crate::model::{Data, Family};
 
-/// The rows that can be used, and remarks on the others.
-pub fn read(arguments: &Arguments) -> Result<(Data, Vec<String>), String> {
+/// What was made of a file.
+pub struct Account {
+    /// The line that each row of the data comes from.
+    pub lines: Vec<u64>,
+    /// On the rows that were dropped, and on the codes of events.
+    pub remarks: Vec<String>,
+}
+
+/// The rows that can be used.
+pub fn read(arguments: &Arguments) -> Result<(Data, Account), String> {
     let Arguments { file, model, time, event, event_value, response, .. } = arguments;
     let outcomes: Vec<&str> = [time, event, response].into_iter().flatten().map(String::as_str).collect();
     let names: Vec<&str> = outcomes.iter().copied().chain(arguments.covariates()).collect();
     let mut x = Vec::new();
     let mut y = Vec::new();
     let mut codes = Vec::new();
+    let mut lines = Vec::new();
     let mut row = Vec::new();
     let mut missing = 0;
     let mut not_positive = 0;
@@ -43,6 +52,7 @@ pub fn read(arguments: &Arguments) -> Result<(Data, Vec<String>), String> {
             _ if first < 0.0 || first.fract() != 0.0 => return refuse("a whole number, 0 or more"),
             _ => y.push(first),
         }
+        lines.push(line);
         x.push(1.0);
         x.extend(&row[outcomes.len()..]);
         Ok(())
@@ -60,7 +70,8 @@ pub fn read(arguments: &Arguments) -> Result<(Data, Vec<String>), String> {
     }
     let x =
         Array2::from_shape_vec((y.len(), 1 + names.len() - outcomes.len()), x).map_err(|error| error.to_string())?;
-    Ok((Data { x, y: y.into(), event: codes.iter().map(|&other| f64::from(other == code)).collect() }, remarks))
+    let event = codes.iter().map(|&other| f64::from(other == code)).collect();
+    Ok((Data { x, y: y.into(), event }, Account { lines, remarks }))
 }
 
 /// `None` for a missing value.

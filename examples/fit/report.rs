@@ -4,6 +4,7 @@ use std::io::{Result, Write};
 
 use rowjet::fit::{Solution, Stop};
 use rowjet::ndarray::Array1;
+use rowjet::runtime::model::NotFiniteRow;
 use rowjet::runtime::prelude::ndtr;
 use serde_json::json;
 
@@ -46,7 +47,7 @@ pub fn json(out: &mut dyn Write, data: &Data, solution: &Solution, errors: &Arra
 }
 
 /// Why a solution is no fit, in terms of the columns.
-pub fn failure(family: Family, terms: &[&str], solution: &Solution) -> String {
+pub fn failure(family: Family, terms: &[&str], lines: &[u64], solution: &Solution) -> String {
     // After centring, the intercept has a part in nearly everything.
     let named = |coefficients: &[usize]| {
         let covariates = coefficients.strip_prefix(&[0]).filter(|rest| !rest.is_empty()).unwrap_or(coefficients);
@@ -70,7 +71,22 @@ pub fn failure(family: Family, terms: &[&str], solution: &Solution) -> String {
              there are too few events for these covariates, or their times are all the same"
                 .into()
         }
-        stop => format!("the fit did not converge ({stop}, after {} iterations)", solution.iterations),
+        stop => {
+            let summary = format!("the fit did not converge ({stop}, after {} iterations)", solution.iterations);
+            match &solution.not_finite {
+                Some(row) => format!("{summary}: a step further, {}", not_finite(terms, lines, row)),
+                None => summary,
+            }
+        }
+    }
+}
+
+/// A row that is not finite, in terms of the file's lines and columns.
+pub fn not_finite(terms: &[&str], lines: &[u64], row: &NotFiniteRow) -> String {
+    let line = lines[row.row as usize];
+    match row.column {
+        Some(column) => format!("in line {line}, `{}` is so large that the derivatives overflow", terms[column]),
+        None => format!("in line {line}, {}", row.cause),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Why a fit could not run.
 
+use rowjet_runtime::model::NotFiniteRow;
+
 /// Any error that the caller's function returns. It ends the fit, unless it is a refused row at a trial point.
 pub type ObjectiveError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -41,9 +43,14 @@ pub enum Error {
         tolerance: f64,
     },
 
-    /// The guess, or the loss or one of its derivatives there, is infinite or NaN.
+    /// The guess, or the loss or one of its derivatives there, is infinite or NaN, and no row can be named: the
+    /// objective is a function, or only the sum of the rows overflows.
     #[error("the loss or its derivatives are not finite at the guess; check the data, or give a better guess")]
     NotFinite,
+
+    /// At the guess, a row of the model has a loss or a derivative that is infinite or NaN. This is the first such row.
+    #[error("the loss or its derivatives are not finite at the guess: {0}; check that row, or give a better guess")]
+    NotFiniteRow(NotFiniteRow),
 
     /// The caller's function returned an error of its own.
     #[error("the objective failed: {0}")]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rowjet_runtime::model::{Merge, Order2};
+use rowjet_runtime::model::{Merge, NotFiniteRow, Order2};
 use rowjet_runtime::ndarray::{Array1, Array2, ArrayView1};
 use rowjet_runtime::{Device, Model, Placement};
 
@@ -24,6 +24,8 @@ type Pass<'a> = Box<dyn FnMut(&Device, ArrayView1<'_, f64>) -> Result<Totals, Ob
 pub struct Objective<'a> {
     pub(crate) coefficients: usize,
     pass: Pass<'a>,
+    /// The models that it sums. A function has none.
+    parts: &'a [Model<'a>],
 }
 
 impl<'a> Objective<'a> {
@@ -48,7 +50,7 @@ impl<'a> Objective<'a> {
             let Order2 { value, gradient, hessian, .. } = whole.finish()?;
             Ok(Totals { value, gradient, hessian, placement })
         };
-        Self { coefficients: parts.first().map_or(0, Model::coefficients), pass: Box::new(pass) }
+        Self { coefficients: parts.first().map_or(0, Model::coefficients), pass: Box::new(pass), parts }
     }
 
     /// A function of that many coefficients, which returns the loss, its gradient and its symmetric Hessian.
@@ -78,7 +80,7 @@ impl<'a> Objective<'a> {
             let (value, gradient, hessian) = order2(device, point)?;
             Ok(Totals { value, gradient, hessian, placement: None })
         };
-        Self { coefficients, pass: Box::new(pass) }
+        Self { coefficients, pass: Box::new(pass), parts: &[] }
     }
 }
 
@@ -135,6 +137,26 @@ impl<'d, 'o> Passes<'d, 'o> {
             Err(Error::Runtime(rowjet_runtime::Error::Refused { .. })) => Ok(None),
             other => other,
         }
+    }
+
+    /// The first row that is not finite at coefficients which gave no point, counted from the start of the first part.
+    pub fn first_not_finite(&self, coefficients: &Array1<f64>) -> Result<Option<NotFiniteRow>, Error> {
+        if !coefficients.iter().all(|x| x.is_finite()) {
+            return Ok(None);
+        }
+        let mut earlier_rows = 0;
+        for part in self.objective.parts {
+            match part.first_not_finite(self.device, coefficients) {
+                Ok(Some(mut found)) => {
+                    found.row += earlier_rows;
+                    return Ok(Some(found));
+                }
+                Ok(None) => earlier_rows += part.rows() as u64,
+                Err(rowjet_runtime::Error::Refused { .. }) => break,
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -36,13 +36,21 @@ pub(crate) enum Accept {
     Farthest,
 }
 
-/// A better point along `step`, if one can be found. A refused row or a loss that is not finite shortens the step.
+/// How a search ended.
+pub(crate) struct Searched {
+    /// A better point, if one was found.
+    pub point: Option<Point>,
+    /// If the search fell short of its conditions, and the shortest step that it turned down gave no point: where that led.
+    pub obstacle: Option<Array1<f64>>,
+}
+
+/// Looks for a better point along `step`. A refused row or a loss that is not finite shortens the step.
 pub(crate) fn search(
     passes: &mut Passes<'_, '_>,
     start: &Point,
     step: &Array1<f64>,
     accept: Accept,
-) -> Result<Option<Point>, Error> {
+) -> Result<Searched, Error> {
     let slope = start.gradient.dot(step);
     // What changes in the loss are measured against.
     let scale = 1.0 + start.value.abs();
@@ -51,6 +59,7 @@ pub(crate) fn search(
     let mut lower = 0.0;
     let mut upper = f64::INFINITY;
     let mut length = 1.0;
+    let mut upper_has_a_point = true;
     for trial in 0..MOST_TRIALS {
         let point = passes.try_at(&start.coefficients + &(length * step))?;
         let rise = point.as_ref().map_or(f64::INFINITY, |point| point.value - best.as_ref().unwrap_or(start).value);
@@ -68,10 +77,12 @@ pub(crate) fn search(
             best = point;
             lower = length;
             if !go_farther {
-                return Ok(best.filter(|best| accept == Accept::Whole || best.coefficients != start.coefficients));
+                let point = best.filter(|best| accept == Accept::Whole || best.coefficients != start.coefficients);
+                return Ok(Searched { point, obstacle: None });
             }
         } else {
             upper = length;
+            upper_has_a_point = point.is_some();
         }
         if upper <= EXPANSION * lower {
             break;
@@ -88,5 +99,8 @@ pub(crate) fn search(
         };
     }
     // If the loss rose although its slope stayed steeply negative, the derivatives are not those of this loss.
-    Ok(best.filter(|best| best.value <= start.value + ALLOWED_RISE * scale && best.coefficients != start.coefficients))
+    let is_better = |best: &Point| best.value <= start.value + ALLOWED_RISE * scale;
+    let point = best.filter(|best| is_better(best) && best.coefficients != start.coefficients);
+    let obstacle = (!upper_has_a_point).then(|| &start.coefficients + &(upper * step));
+    Ok(Searched { point, obstacle })
 }

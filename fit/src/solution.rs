@@ -3,6 +3,7 @@
 use std::fmt;
 
 use rowjet_runtime::Placement;
+use rowjet_runtime::model::NotFiniteRow;
 use rowjet_runtime::ndarray::{Array1, Array2, ArrayView1};
 
 /// The result of a fit. It is an estimate only if it [converged](Self::converged).
@@ -23,6 +24,9 @@ pub struct Solution {
     pub passes: usize,
     /// Where the pass at the last point ran, unless the objective is a function.
     pub placement: Option<Placement>,
+    /// After a [`Breakdown`](Stop::Breakdown) or at the [`IterationLimit`](Stop::IterationLimit), if the last step of a
+    /// model's fit was held back by a loss or a derivative that is not finite: the first row that has one there.
+    pub not_finite: Option<NotFiniteRow>,
 }
 
 impl Solution {

@@ -84,7 +84,10 @@ impl Solver<'_> {
         let guess = self.validate(&objective)?;
         let mut history = History::new();
         let mut passes = Passes::new(device, objective);
-        let mut point = passes.at(guess)?.ok_or(Error::NotFinite)?;
+        let Some(mut point) = passes.at(guess.clone())? else {
+            return Err(passes.first_not_finite(&guess)?.map_or(Error::NotFinite, Error::NotFiniteRow));
+        };
+        let mut obstacle = None;
         let mut iterations = 0;
         let mut slow_steps = 0;
         let mut covariance = None;
@@ -117,16 +120,31 @@ impl Solver<'_> {
                 _ if distance > LONG_STEP && slow_steps >= MOST_SLOW_STEPS => Accept::Farthest,
                 _ => Accept::Wolfe,
             };
-            let Some(next) = search(&mut passes, &point, &step, accept)? else { break Stop::Breakdown };
+            let searched = search(&mut passes, &point, &step, accept)?;
+            obstacle = searched.obstacle;
+            let Some(next) = searched.point else { break Stop::Breakdown };
             // Both slopes are negative while the loss falls.
             let is_slow = next.gradient.dot(&step) < SLOW_SLOPE * point.gradient.dot(&step);
             slow_steps = if is_slow { slow_steps + 1 } else { 0 };
             point = next;
             iterations += 1;
         };
+        let not_finite = match (&stop, obstacle) {
+            (Stop::Breakdown | Stop::IterationLimit, Some(obstacle)) => passes.first_not_finite(&obstacle)?,
+            _ => None,
+        };
         let Point { coefficients, value, placement, .. } = point;
         let passes = passes.count;
-        Ok(Solution { stop, coefficients, covariance, log_likelihood: -value, iterations, passes, placement })
+        Ok(Solution {
+            stop,
+            coefficients,
+            covariance,
+            log_likelihood: -value,
+            iterations,
+            passes,
+            placement,
+            not_finite,
+        })
     }
 
     /// Validates the options against the objective, and returns the point to start from.

@@ -60,13 +60,14 @@ fn generate_cases(name: &str, output: &str) -> Result<(), Box<dyn std::error::Er
 }
 
 /// The sets of `usage`, which come with CUDA of their own: its programs, the example's, those that need the heap,
-/// and files that Windows saved.
+/// and files that Windows saved. The programs with faults at single points have none.
 fn generate_usage() -> Result<(), Error> {
     let own = Build::new().name("usage").path("usage/declarations");
     own.cuda_template("usage/cuda/kernels.cu").cuda_header("kinds.cuh").run()?;
     let example = Build::new().name("example").path(format!("{EXAMPLE}/programs.rs"));
     example.cuda_template(format!("{EXAMPLE}/newton.cu")).cuda_header("programs.cuh").run()?;
     Build::new().name("heap").path("usage/heap/programs.rs").cuda_template("usage/heap/kernels.cu").run()?;
+    Build::new().name("points").path("usage/points/programs.rs").run()?;
     let saved = Build::new().name("saved programs").path("usage/saved files");
     saved.cuda_template("usage/saved files/größe 1.cu").cuda_header("saved programs.cuh").run()
 }

@@ -1,6 +1,6 @@
 //! Every partial derivative of every kernel, against differences of the order below.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rowjet_abi::{Access, ElementType};
 
@@ -11,13 +11,11 @@ use super::kernel::{Part, Place, TestedKernel};
 use super::line::judge;
 use super::number::{Bits, Spacing, labels, magnitude};
 use super::outcome::Reason;
-use super::partials::{Along, Column, Comparison, Comparisons, Pair, Partial};
+use super::partials::{Along, Column, Comparison, Comparisons, Pair, Partial, Partials};
 use super::sample::Sample;
+use super::suspects::Suspects;
 use super::{Check, CheckError, Checked, devices};
 use crate::device::Device;
-
-/// A partial that is finite in no row is wrong once differences have given it a slope in this many.
-const ROWS_WITHOUT_A_NUMBER: usize = 3;
 
 pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked) -> Result<(), CheckError> {
     let mut kernels = check.kernels[1..].iter().filter(|kernel| !kernel.is_by_argument()).peekable();
@@ -37,6 +35,8 @@ struct Program<'a> {
     floats: Vec<Float>,
     /// The position in `floats` of each variable.
     variables: Vec<usize>,
+    /// Where the kernel of order 0 has each float.
+    results: Partials,
 }
 
 /// One floating-point number of an argument.
@@ -80,7 +80,14 @@ impl<'a> Program<'a> {
         let positions: BTreeMap<&str, usize> = floats.iter().map(|float| &*float.label).zip(0..).collect();
         let variables = check.variables.iter().map(|label| positions.get(label).copied()).collect::<Option<_>>();
         let variables = variables.ok_or_else(|| first.plan.first().mismatch())?;
-        Ok(Self { check, sample, device: devices::fastest_core()?, floats, variables })
+        Ok(Self {
+            check,
+            sample,
+            device: devices::fastest_core()?,
+            floats,
+            variables,
+            results: Partials::new(first, &[]),
+        })
     }
 
     fn compare_kernel(&self, kernel: &'a TestedKernel, checked: &mut Checked) -> Result<(), CheckError> {
@@ -91,34 +98,32 @@ impl<'a> Program<'a> {
         }
         let samples: BTreeMap<&str, Sample> =
             self.check.kernels.iter().map(|it| (it.name(), self.sample.for_kernel(it, None))).collect();
-        let mut not_finite = NotFinite::default();
         for row in 0..rows {
             let call = |along: &Along<'a>| one_row(&samples[along.kernel.name()], along, row);
+            let mut suspects: BTreeMap<(Part, usize), Suspects> = BTreeMap::new();
             for comparison in &comparisons.possible {
-                let all_judged = self.judge_row(comparison, call(&comparison.upper), call(&comparison.lower));
+                let all_judged = self.judge_row(comparison, row, call(&comparison.upper), call(&comparison.lower));
                 for Judged { derivative, found, verdict } in all_judged {
                     let partial = &derivative.pair.partial;
                     let name = || self.name(partial, derivative.record);
                     let error = |estimate: Estimate| estimate.against(kernel.name(), row, name(), found);
-                    if found.is_finite() {
-                        not_finite.finite_somewhere.insert(partial);
-                    }
-                    if let Verdict::NotFinite(Some(estimate)) = verdict {
-                        not_finite.with_a_slope.entry(partial).or_default().insert(row, error(estimate));
-                    }
+                    let of_output = suspects.entry((partial.part, partial.output)).or_default();
+                    of_output.note(verdict, partial.variables.len(), kernel.directions() > 0, error);
                     checked
                         .count_verdict(verdict, || format!("{} in row {row} of {}", name(), kernel.name()))
                         .map_err(error)?;
                 }
             }
+            suspects.into_values().try_for_each(Suspects::finish)?;
         }
-        not_finite.first_error().map_or(Ok(()), Err)
+        Ok(())
     }
 
     /// Moves the comparison's variable in one row, and judges each of its pairs: those of records once for each record.
     fn judge_row<'c>(
         &self,
         comparison: &'c Comparison<'_>,
+        row: usize,
         mut upper: HostCall<'_>,
         mut lower: HostCall<'_>,
     ) -> Vec<Judged<'c>> {
@@ -145,12 +150,18 @@ impl<'a> Program<'a> {
         let values_in = |stored: Option<Stored>| -> Vec<f64> {
             derivatives.iter().map(|it| read(stored.as_ref(), it.pair.lower, it.record, records)).collect()
         };
+        let results_in = |stored: Option<Stored>| -> Vec<f64> {
+            let column = |partial: &Partial| self.results.stored[&Partial { variables: Vec::new(), ..*partial }];
+            derivatives.iter().map(|it| read(stored.as_ref(), column(&it.pair.partial), it.record, records)).collect()
+        };
         let slopes = slopes_in(upper_here);
         let values = values_in(lower_here);
         let claim = |number: usize| {
-            let Pair { column, lower, .. } = derivatives[number].pair;
+            let Pair { partial, column, lower } = derivatives[number].pair;
             let spacing = Spacing::widest([column.ty(), lower.ty(), Some(variable.ty)].into_iter().flatten());
-            Claim { slope: slopes[number], x, value: values[number], spacing, others, rounds: self.check.rounds }
+            let repeats = partial.variables.iter().filter(|&&by| by == comparison.variable).count();
+            let rounds = self.check.rounds;
+            Claim { slope: slopes[number], x, value: values[number], spacing, others, rounds, repeats }
         };
         let moved = |call: &mut HostCall<'_>, step: f64| {
             variable.set(call, x + step);
@@ -162,6 +173,7 @@ impl<'a> Program<'a> {
             variable.ty,
             |step| values_in(moved(&mut lower, step)),
             |step| slopes_in(moved(&mut upper, step)),
+            |step| results_in(moved(&mut self.sample.one_element(&self.check.kernels[0], row), step)),
         );
         let judged = |(number, verdict)| Judged { derivative: derivatives[number], found: slopes[number], verdict };
         verdicts.into_iter().enumerate().map(judged).collect()
@@ -211,22 +223,5 @@ impl Float {
 
     fn set(&self, call: &mut HostCall<'_>, value: f64) {
         call.set_float(self.place, self.ty, self.position, value);
-    }
-}
-
-/// The partials that are not finite where differences give a slope. In one row that may be overflow, but not in all.
-#[derive(Default)]
-struct NotFinite<'a> {
-    /// For each, the error of every such row.
-    with_a_slope: BTreeMap<&'a Partial, BTreeMap<usize, CheckError>>,
-    finite_somewhere: BTreeSet<&'a Partial>,
-}
-
-impl NotFinite<'_> {
-    /// The error of the lowest row, among the partials that are taken to be wrong.
-    fn first_error(mut self) -> Option<CheckError> {
-        self.with_a_slope.retain(|partial, _| !self.finite_somewhere.contains(partial));
-        let wrong = self.with_a_slope.into_values().filter(|rows| rows.len() >= ROWS_WITHOUT_A_NUMBER);
-        wrong.flatten().min_by_key(|(row, _)| *row).map(|(_, error)| error)
     }
 }

@@ -10,6 +10,8 @@
 //! - no estimate that is precise enough to tell the two apart agrees with the claim;
 //! - the gap is too wide to come from rounding inside the program;
 //! - the claim itself hardly changes over those steps, as it would near a kink.
+//!
+//! A claim that this does not refute may still be refuted by its [neighbours](super::neighbours).
 
 use super::CheckError;
 use super::number::Spacing;
@@ -22,7 +24,7 @@ const RATIO: f64 = 2.274_519;
 const WINDOW: usize = 5;
 
 /// How many times its error an estimate must lie from the claim to count against it.
-const MARGIN: f64 = 8.0;
+pub(super) const MARGIN: f64 = 8.0;
 
 /// An estimate that agrees with a claim outweighs one that does not, unless its error is over this part of their gap.
 const OUTWEIGHING_ERROR: f64 = 1.0 / 4.0;
@@ -42,7 +44,7 @@ const SMALL_VARIABLE: f64 = 0.25;
 const PROBES: u32 = 24;
 
 /// The ulps of an intermediate result that a step, or its effect, must exceed to be sure of not being rounded away.
-const ULPS: f64 = 32.0;
+pub(super) const ULPS: f64 = 32.0;
 
 /// The longest step that does not see rounding to whole numbers as a slope.
 const WITHIN_A_STAIR: f64 = 1.0 / 16.0;
@@ -77,6 +79,8 @@ pub(super) struct Claim {
     pub others: f64,
     /// Whether the program may round to whole numbers.
     pub rounds: bool,
+    /// How often the result is differentiated along this very line, or 1 if that is not known.
+    pub repeats: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -94,15 +98,30 @@ pub(super) enum Verdict {
 pub(super) struct Estimate {
     pub slope: f64,
     pub error: f64,
+    /// The part of that error that comes from rounding the values.
+    pub rounding: f64,
     /// `None` for central differences, or which of [`Step::sides`].
     side: Option<usize>,
-    /// The longest of its steps.
-    longest: f64,
+    /// From the longest to the shortest.
+    pub steps: [f64; WINDOW],
     /// Whether the value is the same at every step.
     is_flat: bool,
 }
 
 impl Estimate {
+    fn longest(&self) -> f64 {
+        self.steps[0]
+    }
+
+    pub fn shortest(&self) -> f64 {
+        self.steps[WINDOW - 1]
+    }
+
+    /// The most by which the values can be shifted from one smooth curve without making the error larger than it is.
+    pub fn greatest_offset(&self) -> f64 {
+        self.error * self.shortest()
+    }
+
     /// The error for a derivative that this refutes.
     pub fn against(self, kernel: &'static str, row: usize, derivative: String, found: f64) -> CheckError {
         CheckError::Derivative { kernel, row: row as u64, derivative, found, expected: self.slope, error: self.error }
@@ -111,7 +130,7 @@ impl Estimate {
 
 /// What the steps so far say about a claim.
 pub(super) struct Evidence {
-    claim: Claim,
+    pub claim: Claim,
     steps: Vec<Step>,
     /// The slope that would change the value by its own size as `x` does, which a claim of zero is measured against.
     scale: f64,
@@ -119,8 +138,7 @@ pub(super) struct Evidence {
     agreeing: f64,
     /// The least error of a single difference that agrees, in a program that rounds.
     on_a_stair: f64,
-    /// The estimates that are far from the claim.
-    against: Vec<Estimate>,
+    estimates: Vec<Estimate>,
 }
 
 impl Evidence {
@@ -133,7 +151,7 @@ impl Evidence {
             scale,
             agreeing: f64::INFINITY,
             on_a_stair: f64::INFINITY,
-            against: Vec::new(),
+            estimates: Vec::new(),
         }
     }
 
@@ -154,13 +172,10 @@ impl Evidence {
         }
         for side in [None, Some(0), Some(1)] {
             let Some(estimate) = self.estimate(side) else { continue };
-            let gap = self.gap(&estimate);
-            let allowed = self.tolerance() * estimate.slope.abs();
-            if gap <= estimate.error + allowed {
+            if self.gap(&estimate) <= estimate.error + self.tolerance() * estimate.slope.abs() {
                 self.agreeing = self.agreeing.min(estimate.error);
-            } else if gap > MARGIN * estimate.error + allowed {
-                self.against.push(estimate);
             }
+            self.estimates.push(estimate);
         }
     }
 
@@ -169,7 +184,7 @@ impl Evidence {
         !self.claim.value.is_finite() || self.is_within(self.tolerance()) && self.objections().next().is_none()
     }
 
-    /// `claimed` gives the claimed slope on either side of `x`, a step away.
+    /// The verdict on a finite claim. `claimed` gives the claimed slope on either side of `x`, a step away.
     pub fn verdict(&self, mut claimed: impl FnMut(f64) -> [f64; 2]) -> Verdict {
         let mut against: Vec<&Estimate> = self
             .objections()
@@ -177,14 +192,8 @@ impl Evidence {
             .collect();
         against.sort_by(|a, b| a.error.total_cmp(&b.error));
         let slope = self.claim.slope;
-        if !slope.is_finite() {
-            let is_sharp = |estimate: &Estimate| estimate.error < self.tolerance() * estimate.slope.abs();
-            let sharp = against.into_iter().find(|estimate| estimate.side.is_none() && is_sharp(estimate));
-            let is_all_around = |estimate: &Estimate| !claimed(estimate.longest).iter().any(|at| at.is_finite());
-            return Verdict::NotFinite(sharp.copied().filter(is_all_around));
-        }
         let mut is_steady = |estimate: &Estimate| {
-            (0..PROBES).map(|probe| estimate.longest * RATIO.powf(-0.5 * f64::from(probe))).all(|step| {
+            (0..PROBES).map(|probe| estimate.longest() * RATIO.powf(-0.5 * f64::from(probe))).all(|step| {
                 let changes = claimed(step).map(|beside| beside - slope);
                 MARGIN * estimate.side.map_or(changes[0] + changes[1], |side| changes[side]).abs() <= self.gap(estimate)
             })
@@ -196,8 +205,22 @@ impl Evidence {
         }
     }
 
+    /// Every estimate to one side, or every central one.
+    pub fn estimates(&self, side: Option<usize>) -> impl Iterator<Item = &Estimate> {
+        self.estimates.iter().filter(move |estimate| estimate.side == side)
+    }
+
+    /// The sides on which the shortest step gave a finite value.
+    pub fn defined_sides(&self) -> impl Iterator<Item = usize> {
+        (0..2).filter(|&side| self.steps.last().is_some_and(|step| step.sides[side].is_finite()))
+    }
+
+    pub fn scale(&self) -> f64 {
+        self.scale
+    }
+
     /// The relative gap that is never held against a claim, since a helper's value may be an approximation.
-    fn tolerance(&self) -> f64 {
+    pub fn tolerance(&self) -> f64 {
         (TOLERANCE_IN_ROOT_EPSILONS * self.claim.spacing.at_one.sqrt()).max(LEAST_TOLERANCE)
     }
 
@@ -207,21 +230,27 @@ impl Evidence {
         self.agreeing.is_finite() && self.agreeing <= tolerance * if slope == 0.0 { self.scale } else { slope.abs() }
     }
 
-    /// The distance from an estimate to the claim. A claim that is not finite counts as zero.
-    fn gap(&self, estimate: &Estimate) -> f64 {
-        (estimate.slope - if self.claim.slope.is_finite() { self.claim.slope } else { 0.0 }).abs()
+    /// The distance from an estimate to the claim.
+    pub fn gap(&self, estimate: &Estimate) -> f64 {
+        (estimate.slope - self.claim.slope).abs()
+    }
+
+    /// Whether the claim is many times an estimate's error away from it.
+    pub fn is_far_from(&self, estimate: &Estimate) -> bool {
+        self.gap(estimate) > MARGIN * estimate.error + self.tolerance() * estimate.slope.abs()
     }
 
     /// The estimates against the claim that no agreeing estimate outweighs.
     fn objections(&self) -> impl Iterator<Item = &Estimate> {
-        let agreeing = if self.claim.slope.is_finite() { self.agreeing.min(self.on_a_stair) } else { f64::INFINITY };
-        self.against.iter().filter(move |estimate| agreeing > OUTWEIGHING_ERROR * self.gap(estimate))
+        let agreeing = self.agreeing.min(self.on_a_stair);
+        let against = self.estimates.iter().filter(|estimate| self.is_far_from(estimate));
+        against.filter(move |estimate| agreeing > OUTWEIGHING_ERROR * self.gap(estimate))
     }
 
     /// Whether the gap cannot come from a sum inside the program, such as `1.0 + tiny`, that swallowed a step.
-    fn is_past_rounding(&self, estimate: &Estimate) -> bool {
+    pub fn is_past_rounding(&self, estimate: &Estimate) -> bool {
         let Claim { x, others, spacing: Spacing { at_one: epsilon, .. }, .. } = self.claim;
-        let longest = estimate.longest;
+        let longest = estimate.longest();
         let ulps = ULPS * epsilon;
         // What is swallowed whole may have been multiplied afterwards, so a flat value needs a wider gap.
         let least_effect = if estimate.is_flat { self.tolerance() * others.max(x.abs()) } else { ulps * others };
@@ -234,9 +263,9 @@ impl Evidence {
     fn is_finely_sampled(&self, estimate: &Estimate) -> bool {
         let Claim { x, value, others, rounds, spacing: Spacing { at_one: epsilon, .. }, .. } = self.claim;
         let ulp = epsilon * x.abs();
-        estimate.longest > ULPS * ULPS * ulp
+        estimate.longest() > ULPS * ULPS * ulp
             && self.gap(estimate) * ulp < value.abs().max(others)
-            && (!rounds || estimate.longest <= WITHIN_A_STAIR)
+            && (!rounds || estimate.longest() <= WITHIN_A_STAIR)
     }
 
     /// A central difference, or one to the given side.
@@ -262,10 +291,11 @@ impl Evidence {
         let scatter = slopes.iter().map(|other| (other - slope).abs()).fold(0.0, f64::max);
         let used = |step: &Step| side.map_or(step.sides, |side| [step.sides[side]; 2]);
         let size = used(&shortest).iter().fold(value.abs(), |size, beside| size.max(beside.abs()));
-        let rounding = (epsilon * size + epsilon * x.abs() * slope.abs() + least) / shortest.step;
-        let error = scatter + rounding * if side.is_none() { CENTRAL_ROUNDING } else { ONE_SIDED_ROUNDING };
+        let magnification = if side.is_none() { CENTRAL_ROUNDING } else { ONE_SIDED_ROUNDING };
+        let rounding = (epsilon * size + epsilon * x.abs() * slope.abs() + least) / shortest.step * magnification;
+        let error = scatter + rounding;
         let is_flat = window.iter().all(|step| used(step) == [value; 2]);
         let is_finite = error.is_finite() && slopes.iter().all(|slope| slope.is_finite());
-        is_finite.then(|| Estimate { slope, error, side, longest: window[0].step, is_flat })
+        is_finite.then(|| Estimate { slope, error, rounding, side, steps: window.map(|step| step.step), is_flat })
     }
 }

@@ -14,7 +14,7 @@ pub struct TestedKernel {
     record_blocks: Vec<&'static Sparsity>,
     /// For each output, the arguments that it is a derivative by. It is empty unless some output is such a derivative.
     pub(super) by: Vec<&'static [Place]>,
-    /// Each of those arguments that the kernel takes a direction for, and that direction.
+    /// Each of those arguments that the kernel takes a direction for, and that direction: every `u`, then any `v`.
     pub(super) direction_places: Vec<(Place, Place)>,
     /// Computes one row of the plan's last kernel, without the rest of a tile.
     pub(super) one_row: unsafe fn(&OneRow<'_>) -> Result<(), Error>,

@@ -6,6 +6,7 @@ use rowjet_abi::ElementType;
 
 use super::Checked;
 use super::differences::{Claim, Evidence, Step, Verdict, step_sequences};
+use super::neighbours::{Neighbours, common_slope, finite_slope};
 use super::number::{Bits, Spacing, magnitude, spread};
 
 /// The most variables of a vector that are moved one at a time. Each costs as much as the vector is long.
@@ -13,13 +14,15 @@ const AXES: usize = 32;
 
 /// Judges claims about slopes at `x`, along a variable of type `ty`.
 ///
-/// Given a signed step, `values` gives for each claim what it is the slope of, and `slopes` gives the claim itself.
+/// Given a signed step, `values` gives for each claim what it is the slope of, `slopes` gives the claim itself, and
+/// `results` gives the program's result that it is a derivative of.
 pub(super) fn judge(
     claims: Vec<Claim>,
     x: f64,
     ty: ElementType,
     mut values: impl FnMut(f64) -> Vec<f64>,
     mut slopes: impl FnMut(f64) -> Vec<f64>,
+    mut results: impl FnMut(f64) -> Vec<f64>,
 ) -> Vec<Verdict> {
     let mut all_evidence: Vec<Evidence> = claims.into_iter().map(Evidence::new).collect();
     // A step is the distance to a float, and is then exact on both sides.
@@ -37,18 +40,55 @@ pub(super) fn judge(
             }
         }
     }
-    let mut slopes_by_step = BTreeMap::new();
+    let mut beside = Beside { claim: 0, slopes: Remembered::new(&mut slopes), results: Remembered::new(&mut results) };
     let verdict = |(claim, evidence): (usize, &Evidence)| {
-        evidence.verdict(|step| {
-            let sides = slopes_by_step.entry(step.to_bits()).or_insert_with(|| [-step, step].map(&mut slopes));
-            sides.each_ref().map(|side| side[claim])
-        })
+        beside.claim = claim;
+        if !evidence.claim.slope.is_finite() {
+            return Verdict::NotFinite(finite_slope(evidence, &mut beside));
+        }
+        match evidence.verdict(|step| [beside.slope(-step), beside.slope(step)]) {
+            wrong @ Verdict::Wrong(_) => wrong,
+            other => common_slope(evidence, &mut beside).map_or(other, Verdict::Wrong),
+        }
     };
     all_evidence.iter().enumerate().map(verdict).collect()
 }
 
+/// The neighbours of one of the claims on a line.
+struct Beside<'a> {
+    claim: usize,
+    slopes: Remembered<'a>,
+    results: Remembered<'a>,
+}
+
+impl Neighbours for Beside<'_> {
+    fn slope(&mut self, step: f64) -> f64 {
+        self.slopes.at(step)[self.claim]
+    }
+
+    fn result(&mut self, step: f64) -> f64 {
+        self.results.at(step)[self.claim]
+    }
+}
+
+/// A number for each claim, computed once for each step.
+struct Remembered<'a> {
+    compute: &'a mut dyn FnMut(f64) -> Vec<f64>,
+    by_step: BTreeMap<u64, Vec<f64>>,
+}
+
+impl<'a> Remembered<'a> {
+    fn new(compute: &'a mut dyn FnMut(f64) -> Vec<f64>) -> Self {
+        Self { compute, by_step: BTreeMap::new() }
+    }
+
+    fn at(&mut self, step: f64) -> &[f64] {
+        self.by_step.entry(step.to_bits()).or_insert_with(|| (self.compute)(step))
+    }
+}
+
 /// A line in the space of a vector of variables: that of `taylor(..)`, a model's coefficients, or the arguments in `wrt`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Line {
     /// Only this variable moves.
     Axis(usize),
@@ -74,6 +114,11 @@ impl Line {
             Line::Oblique if variable % 3 == 1 => -1.0,
             Line::Oblique => 1.0,
         }
+    }
+
+    /// How often the slope along the line of a derivative by these variables is taken along the line itself.
+    pub fn repeats(self, variables: impl IntoIterator<Item = usize>) -> usize {
+        1 + variables.into_iter().filter(|&variable| self == Line::Axis(variable)).count()
     }
 
     /// The slope along the line, given a gradient. A variable that does not move adds nothing, even with an infinite slope.

@@ -1,5 +1,5 @@
 //! `Inputs::check` and `Model::check`: derivatives against differences, reductions against the rows that they reduce, and
-//! every device against the others.
+//! every device against the others. `Model::first_not_finite` is here too, since it looks at single rows in the same way.
 
 // What the comparisons are made from.
 mod array;
@@ -7,10 +7,12 @@ mod differences;
 mod host_call;
 mod kernel;
 mod line;
+mod neighbours;
 mod number;
 mod outcome;
 mod partials;
 mod sample;
+mod suspects;
 
 // The comparisons.
 mod by_argument;
@@ -18,6 +20,7 @@ mod derivatives;
 mod devices;
 mod model;
 mod model_rows;
+mod not_finite;
 mod reductions;
 mod stored;
 mod summed;

@@ -8,6 +8,7 @@ use super::differences::{Claim, Estimate};
 use super::line::{Line, judge};
 use super::model_rows::sum_of_rows;
 use super::number::{Bits, Spacing, filler, label, magnitude};
+use super::suspects::Suspects;
 use super::{CheckError, Checked, devices};
 use crate::array::{Input, View};
 use crate::base::{Error, Evaluated};
@@ -30,7 +31,7 @@ impl Model<'_> {
             return Err(CheckError::NoRows { program });
         }
         let mut data_magnitude = 1.0_f64;
-        let model = self.first_rows(rows, |view| {
+        let model = self.some_rows(0..rows)?.copied(|view| {
             let copy = HostArray::copy_of(view)?;
             data_magnitude = data_magnitude.max(magnitude(copy.floats()));
             Ok(Data::of(copy))
@@ -167,19 +168,25 @@ fn compare_derivatives(
     let others = magnitude(start.iter().copied().chain([data_magnitude, model.rows() as f64]));
     let spacing = Spacing::widest([ElementType::F64]);
 
+    let mut suspects = Suspects::default();
     for line in Line::chosen(start.len(), checked) {
         let x = line.coordinate(start);
         let found = differences.slopes(line, start, &order2_here)?;
         // A model does not know whether its program rounds to whole numbers, so it allows for that.
-        let claim = |(&slope, &value)| Claim { slope, x, value, spacing, others, rounds: true };
+        let claim = |number: usize| {
+            let repeats = line.repeats(slopes[number].of_gradient);
+            Claim { slope: found[number], x, value: values_here[number], spacing, others, rounds: true, repeats }
+        };
         let refused = |_| vec![f64::NAN; slopes.len()];
         let slopes_at = |point: &[f64]| differences.slopes(line, point, &*model.order2(&device, point)?);
+        let results_at = |point: &[f64]| Ok(vec![model.order0(&device, point)?.value; slopes.len()]);
         let verdicts = judge(
-            found.iter().zip(&values_here).map(claim).collect(),
+            (0..slopes.len()).map(claim).collect(),
             x,
             ElementType::F64,
             |step| differences.values(&line.moved(start, step)).unwrap_or_else(refused),
             |step| slopes_at(&line.moved(start, step)).unwrap_or_else(refused),
+            |step| results_at(&line.moved(start, step)).unwrap_or_else(refused),
         );
         for (number, verdict) in verdicts.into_iter().enumerate() {
             let slope = slopes[number];
@@ -191,12 +198,14 @@ fn compare_derivatives(
                 expected: estimate.slope,
                 error: estimate.error,
             };
+            let is_along_a_direction = line == Line::Oblique || matches!(slope.pass, Pass::HessianVector);
+            suspects.note(verdict, 1 + slope.of_gradient.iter().len(), is_along_a_direction, error);
             checked
                 .count_verdict(verdict, || format!("{} in {}", slope.name(line), slope.pass.name()))
                 .map_err(error)?;
         }
     }
-    Ok(())
+    suspects.finish()
 }
 
 /// Computes a number for each of some slopes, at any coefficients.

@@ -6,7 +6,7 @@ use rowjet_abi::ElementType;
 
 use super::array::HostArray;
 use super::reductions;
-use crate::array::View;
+use crate::array::{View, ViewMut};
 use crate::base::Error;
 use crate::device::Device;
 use crate::job::{Arguments, Job, Work};
@@ -16,39 +16,48 @@ use crate::reduce::Reduce;
 
 /// The model must have a row, and all its data must be in host memory.
 pub(super) fn sum_of_rows(model: &Model<'_>, device: &Device, coefficients: &[f64]) -> Result<f64, Error> {
-    let values: Vec<f64> = row_values(model, device, coefficients)?.floats().collect();
+    let values: Vec<f64> = Rows::new(model, coefficients)?.store(device, 0)?[0].floats().collect();
     let leaf_sum = |leaf: &[f64]| leaf.iter().fold(0.0, |sum, value| sum + value).to_bits();
     let leaves: Vec<u64> = values.chunks(LEAF_ROWS).map(leaf_sum).collect();
     Ok(f64::from_bits(reductions::reference(ElementType::F64, Reduce::SUM, &leaves)))
 }
 
-/// The program's result in each row.
-fn row_values(model: &Model<'_>, device: &Device, coefficients: &[f64]) -> Result<HostArray, Error> {
-    let kernel = model.program.orders[0].kernel;
-    let arrays = model.arrays.iter().map(|array| HostArray::copy_of(&array.view(kernel)?));
-    let rows = Rows { model, arrays: arrays.collect::<Result<_, _>>()?, coefficients };
-    let inputs = kernel.signature.inputs.iter().zip(&model.inputs).map(|(operand, source)| rows.input(operand, source));
-    let inputs: Vec<HostArray> = inputs.collect();
-    let inputs: Vec<View<'_>> = inputs.iter().map(HostArray::view).collect();
-    let tables: Vec<View<'_>> = model.tables.iter().map(Data::view).collect();
-    let arguments = Arguments::validate(kernel, &inputs, &tables)?;
-
-    let mut words = Words::new();
-    kernel.prepare_words(&model.uniform_numbers(coefficients), &mut words)?;
-    let mut values = HostArray::zeros(ElementType::F64, &arguments.shape);
-    device.run(&Job::new(&arguments, &words, Work::Store, &[values.view_mut()])?)?;
-    Ok(values)
-}
-
-/// A model's data at some coefficients.
-struct Rows<'a> {
+/// A model's data at some coefficients. Its tables must be in host memory.
+pub(super) struct Rows<'a> {
     model: &'a Model<'a>,
     /// A copy of each of the model's arrays.
     arrays: Vec<HostArray>,
     coefficients: &'a [f64],
 }
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
+    pub fn new(model: &'a Model<'a>, coefficients: &'a [f64]) -> Result<Self, Error> {
+        let kernel = model.program.orders[0].kernel;
+        let arrays = model.arrays.iter().map(|array| HostArray::copy_of(&array.view(kernel)?));
+        Ok(Self { model, arrays: arrays.collect::<Result<_, _>>()?, coefficients })
+    }
+
+    /// What the kernel of this order gives in each row: the value, and then any derivatives.
+    pub fn store(&self, device: &Device, order: usize) -> Result<Vec<HostArray>, Error> {
+        let model = self.model;
+        let kernel = model.program.orders[order].kernel;
+        let sources = kernel.signature.inputs.iter().zip(&model.inputs);
+        let inputs: Vec<HostArray> = sources.map(|(operand, source)| self.input(operand, source)).collect();
+        let inputs: Vec<View<'_>> = inputs.iter().map(HostArray::view).collect();
+        let tables: Vec<View<'_>> = model.tables.iter().map(Data::view).collect();
+        let arguments = Arguments::validate(kernel, &inputs, &tables)?;
+
+        let mut words = Words::new();
+        kernel.prepare_words(&model.uniform_numbers(self.coefficients), &mut words)?;
+        let zeros =
+            |output: &Operand| HostArray::zeros(ElementType::F64, &[&arguments.shape[..], output.dims].concat());
+        let mut outputs: Vec<HostArray> = kernel.signature.outputs.iter().map(zeros).collect();
+        let views: Vec<ViewMut<'_>> = outputs.iter_mut().map(HostArray::view_mut).collect();
+        device.run(&Job::new(&arguments, &words, Work::Store, &views)?)?;
+        drop(views);
+        Ok(outputs)
+    }
+
     /// One of the kernel's inputs, for every row.
     fn input(&self, operand: &Operand, source: &Source) -> HostArray {
         match *source {
@@ -63,7 +72,7 @@ impl Rows<'_> {
         }
     }
 
-    fn variable(&self, variable: Variable, row: usize) -> f64 {
+    pub fn variable(&self, variable: Variable, row: usize) -> f64 {
         let term = match variable.term {
             Term::Linear { matrix, first } => Some(self.linear_predictor(matrix, first, row)),
             Term::Free(coefficient) => Some(self.coefficients[coefficient]),
@@ -86,7 +95,7 @@ impl Rows<'_> {
     }
 
     /// A number by its row-major position over all rows. An array that has only one row serves them all.
-    fn number(&self, array: usize, position: usize) -> f64 {
+    pub fn number(&self, array: usize, position: usize) -> f64 {
         let array = &self.arrays[array];
         array.float(position % array.len())
     }

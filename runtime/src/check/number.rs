@@ -18,6 +18,15 @@ impl Spacing {
         let wider = |a: Self, b: Self| Self { at_one: a.at_one.max(b.at_one), at_zero: a.at_zero.max(b.at_zero) };
         types.into_iter().filter_map(ElementType::spacing).fold(Self::default(), wider)
     }
+
+    pub fn least_normal(self) -> f64 {
+        self.at_zero / self.at_one
+    }
+
+    /// A sixteenth of the largest float.
+    pub fn nearly_overflowing(self) -> f64 {
+        0.25 / self.least_normal()
+    }
 }
 
 /// What the bits of a number mean, for one element type.

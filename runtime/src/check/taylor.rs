@@ -1,12 +1,13 @@
 //! The coefficients of `taylor(x)`: c1 against differences of c0, and c2 against differences of c1.
 
 use super::array::HostArray;
-use super::differences::Claim;
+use super::differences::{Claim, Estimate};
 use super::host_call::HostCall;
 use super::kernel::Purpose;
 use super::line::{Line, judge};
 use super::number::{Bits, Spacing, label, magnitude};
 use super::sample::Sample;
+use super::suspects::Suspects;
 use super::{Check, CheckError, Checked, devices};
 use crate::device::Device;
 use crate::taylor::Vector;
@@ -24,9 +25,11 @@ pub(super) fn compare(check: &Check<'_>, sample: &Sample, checked: &mut Checked)
         let mut point = Point { call, vector, device: &device };
         let start: Vec<f64> = point.vector().floats().collect();
         let at = Start { row, x: &start, others, rounds: check.rounds };
+        let mut suspects = Suspects::default();
         for line in Line::chosen(start.len(), checked) {
-            compare_along(line, &mut point, &at, checked)?;
+            compare_along(line, &mut point, &at, &mut suspects, checked)?;
         }
+        suspects.finish()?;
     }
     Ok(())
 }
@@ -44,6 +47,7 @@ fn compare_along(
     line: Line,
     point: &mut Point<'_>,
     start: &Start<'_>,
+    suspects: &mut Suspects,
     checked: &mut Checked,
 ) -> Result<(), CheckError> {
     let kernel = point.call.kernel;
@@ -59,14 +63,17 @@ fn compare_along(
         spacing,
         others: start.others,
         rounds: start.rounds,
+        repeats: order,
     };
-    let mut other_point = point.clone();
+    let mut for_slopes = point.clone();
+    let mut for_results = point.clone();
     let verdicts = judge(
         vec![claim(1), claim(2)],
         x,
         ty,
         |step| point.derivatives_at(&line.moved(start.x, step))[..2].into(),
-        |step| other_point.derivatives_at(&line.moved(start.x, step))[1..].into(),
+        |step| for_slopes.derivatives_at(&line.moved(start.x, step))[1..].into(),
+        |step| vec![for_results.derivatives_at(&line.moved(start.x, step))[0]; 2],
     );
     let vector_name = match point.vector {
         Vector::Table(position) => kernel.takes().tables[position].name,
@@ -76,9 +83,11 @@ fn compare_along(
     for (order, verdict) in (1..).zip(verdicts) {
         let of = |x: &str| if order == 1 { format!("∂value/∂{x}") } else { format!("∂²value/∂{x}∂{x}") };
         let name = || line.derivative(|variable| label(vector_name, shape, variable), of);
+        let error = |estimate: Estimate| estimate.against(kernel.name(), start.row, name(), here[order]);
+        suspects.note(verdict, order, true, error);
         checked
             .count_verdict(verdict, || format!("{} in row {} of {}", name(), start.row, kernel.name()))
-            .map_err(|estimate| estimate.against(kernel.name(), start.row, name(), here[order]))?;
+            .map_err(error)?;
     }
     Ok(())
 }

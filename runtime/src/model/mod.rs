@@ -8,11 +8,11 @@ mod binding;
 mod cpu;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
-mod first_rows;
 mod merge;
 mod parts;
 mod pass;
 mod results;
+mod some_rows;
 mod sums;
 mod tiling;
 
@@ -23,7 +23,7 @@ pub use binding::Binding;
 pub(crate) use binding::{Data, Viewable};
 pub use merge::Merge;
 pub(crate) use parts::{Array, Matrix, Source, Term, Variable};
-pub use results::{HessianVector, Order0, Order1, Order2, Sums};
+pub use results::{HessianVector, NotFiniteRow, Order0, Order1, Order2, Sums};
 
 use crate::array::Input;
 use crate::base::{Error, Evaluated};

@@ -1,5 +1,7 @@
 //! What a model's passes return.
 
+use std::fmt;
+
 use ndarray::{Array1, Array2};
 
 use self::sealed::Entries;
@@ -41,6 +43,28 @@ pub struct Order2 {
 pub struct HessianVector {
     /// The Hessian times the direction.
     pub product: Array1<f64>,
+}
+
+/// A row that makes a model's sums infinite or NaN, from [`Model::first_not_finite`](crate::Model::first_not_finite).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NotFiniteRow {
+    /// The model's program.
+    pub program: &'static str,
+    /// The row, counted from 0.
+    pub row: u64,
+    /// The variable whose derivative, design matrix or own value is at fault. `None` if only the result is.
+    pub variable: Option<&'static str>,
+    /// The column of that variable's design matrix, if the fault is there.
+    pub column: Option<usize>,
+    /// What is not finite, as in `∂value/∂eta is NaN, where eta = 0.0`.
+    pub cause: String,
+}
+
+impl fmt::Display for NotFiniteRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: in row {}, {}", self.program, self.row, self.cause)
+    }
 }
 
 /// The result of any pass of a model. It cannot be implemented outside this crate.

@@ -12,7 +12,7 @@ pub fn complete(outcome: Result<Checked, CheckError>) -> Checked {
     checked
 }
 
-fn accused(outcome: Result<Checked, CheckError>) -> (&'static str, u64, String) {
+pub fn accused(outcome: Result<Checked, CheckError>) -> (&'static str, u64, String) {
     match outcome {
         Err(CheckError::Derivative { kernel, row, derivative, .. }) => (kernel, row, derivative),
         other => panic!("{other:?}"),
@@ -237,7 +237,12 @@ fn awkward_rows(largest: f64) -> (Vec<f64>, Vec<f64>) {
         };
         if random.u8(..3) == 0 { -size } else { size }
     };
-    (0..rows).map(|_| (number(), number())).chain([(f64::NAN, 1.0)]).unzip()
+    // In these an infinity meets a zero, and leaves a NaN that `check` rightly refuses.
+    let has_nan_slope = |&(x, y): &(f64, f64)| {
+        let is_tiny = |size: f64| size > 0.0 && size < 1e-18;
+        x * y == f64::NEG_INFINITY || (x == 0.0 || y == 0.0) && is_tiny((x + y).abs())
+    };
+    (0..rows).map(|_| (number(), number())).filter(|row| !has_nan_slope(row)).chain([(f64::NAN, 1.0)]).unzip()
 }
 
 #[test]

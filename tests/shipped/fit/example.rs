@@ -113,6 +113,7 @@ fn errors_name_the_cause() {
         ("y,g\n1,0\n2\n", POISSON, "line 3: `g` is past the end of the row"),
         ("y,g\n1.5,0\n", POISSON, "line 2: `y` is 1.5, but must be a whole number"),
         ("y,a,b\n2,0,0\n", logit, "line 2: `y` is 2, but must be 0 or 1"),
+        ("y,g\n1,0\nNA,0\n2,1\n3,1e200\n4,0\n", POISSON, "cannot start: in line 5, `g` is so large"),
         ("y,g\nNA,1\n", POISSON, "too few rows: 0 to use, for 2 coefficients"),
         ("t,d\n1,0\n2,2\n", "--model weibull --time t --event d", "there are no events: `d` is never 1"),
         ("t,d\n2,1\n2,1\n", "--model weibull --time t --event d", "the scale goes to zero"),

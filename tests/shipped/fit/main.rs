@@ -1,5 +1,6 @@
 //! The regression likelihoods, their fits, and the example that reads them from a file.
 
+mod checked;
 #[path = "../../../examples/fit/command.rs"]
 mod command;
 mod diagnoses;
@@ -7,6 +8,7 @@ mod example;
 mod likelihoods;
 #[path = "../../../examples/fit/model.rs"]
 mod model;
+mod not_finite;
 mod parity;
 #[path = "../../../examples/fit/reader.rs"]
 mod reader;

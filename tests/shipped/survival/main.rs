@@ -1,5 +1,6 @@
 //! The shipped survival row: its numbers, its edges, and the same bits on every device.
 
+mod checked;
 #[path = "../../../examples/survival/cohort.rs"]
 mod cohort;
 mod edges;

@@ -68,15 +68,17 @@ fn by_argument(kernel: &Kernel) -> Option<TokenStream> {
         let places = output.by.iter().map(|&argument| place(kernel, argument));
         quote!(&[#(#places),*])
     });
-    let with_direction = |&argument: &usize| {
-        let name = format!("u_{}", kernel.arguments[argument].field.name);
+    let with_direction = |prefix: &str, argument: usize| {
+        let name = format!("{prefix}_{}", kernel.arguments[argument].field.name);
         let mut added = kernel.shared.declared_arguments..kernel.arguments.len();
         let direction = added.find(|&direction| kernel.arguments[direction].field.name == name)?;
         let places = [argument, direction].map(|argument| place(kernel, argument));
         Some(quote!((#(#places),*)))
     };
     let has_directions = matches!(kernel.purpose, Purpose::Contraction(_));
-    let directions = kernel.shared.wrt.iter().filter(|_| has_directions).filter_map(with_direction);
+    let prefixes = ["u", "v"].into_iter().filter(|_| has_directions);
+    let directions = prefixes
+        .flat_map(|prefix| kernel.shared.wrt.iter().filter_map(move |&argument| with_direction(prefix, argument)));
     Some(quote!(.by_argument(&[#(#by),*], &[#(#directions),*])))
 }
 

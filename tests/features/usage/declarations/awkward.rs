@@ -7,7 +7,7 @@ pub fn awkward<T: Real>(x: T, y: T) -> [T; 19] {
         x.abs() * y,
         x.max(y) + x.clamp(-one, one),
         if x > zero { x * x } else { one + y },
-        x.max(zero) + (-x.abs()).exp().ln_1p(),
+        (-x.abs()).exp().ln_1p(),
         x.sqrt() + y,
         x.ln() * y,
         x / y,
