@@ -5,6 +5,10 @@ use rowjet_runtime::prelude::*;
 /// ln(2π)/2.
 const HALF_LN_2PI: f64 = 0.918_938_533_204_672_8;
 
+/// From here up, a count's textbook terms would be thousands of times their sum. Its loss is then taken as the least that
+/// any mean could give, plus half the deviance.
+const LARGE_COUNT: f64 = 1024.0;
+
 /// Negative log-likelihood of a right-censored Weibull time: ln T = `eta` + exp(`log_scale`)·W, with W a least extreme
 /// value. `event` is 1 for an event and 0 for censoring. The density is that of T, not of ln T.
 #[row(wrt(eta, log_scale), order = 2)]
@@ -48,7 +52,12 @@ pub fn probit(eta: f64, successes: f64, trials: f64) -> f64 {
 pub fn poisson(eta: f64, count: f64) -> f64 {
     assert!(!eta.is_nan(), "eta is NaN");
     assert!(is_count(count), "a count must be a whole number, 0 or more");
-    eta.exp() - repeated(count, eta) + ln_gamma(count + 1.0)
+    let residual = eta.exp() - count;
+    if count >= LARGE_COUNT && residual.abs() < 0.5 * count {
+        least_poisson_loss(count) + (residual - count * (residual / count).ln_1p())
+    } else {
+        eta.exp() - repeated(count, eta) + ln_gamma(count + 1.0)
+    }
 }
 
 /// Negative log-likelihood of a negative binomial `count` with mean μ = exp(`eta`) and variance μ + μ²/θ, where
@@ -58,10 +67,20 @@ pub fn negative_binomial(eta: f64, log_theta: f64, count: f64) -> f64 {
     assert!(!log_theta.is_nan(), "log_theta is NaN");
     let near_poisson = poisson(eta, count) - gain_over_poisson(eta.exp(), (-log_theta).exp(), count);
     let theta = log_theta.exp();
-    let ways = ln_gamma(count + theta) - ln_gamma(1.0 + theta) + log_theta - ln_gamma(count + 1.0);
-    let powers = theta * softplus(eta - log_theta) + repeated(count, softplus(log_theta - eta));
-    let as_defined = if count == 0.0 { powers } else { powers - ways };
-    if theta >= 16.0 && log_theta > eta { near_poisson } else { as_defined }
+    // The count is that of the failures before success number θ.
+    let success = softplus(eta - log_theta);
+    let failure = softplus(log_theta - eta);
+    if theta >= 16.0 && log_theta > eta {
+        near_poisson
+    } else if theta >= LARGE_COUNT && count >= LARGE_COUNT {
+        large_binomial_loss(success, failure, theta, count) + (count / theta).ln_1p()
+    } else if count == 0.0 {
+        theta * success
+    } else {
+        // With 1 + θ, this holds where θ has underflowed too.
+        let ways = log_theta - count.ln() - (count + theta).ln() - ln_beta(1.0 + theta, count);
+        theta * success + count * failure - ways
+    }
 }
 
 /// The W of an accelerated failure time model.
@@ -77,8 +96,30 @@ fn binomial_loss(success: f64, failure: f64, successes: f64, trials: f64) -> f64
     assert!(is_count(trials), "trials must be a whole number, 0 or more");
     assert!(is_count(successes) && successes <= trials, "successes must be a whole number from 0 to trials");
     let failures = trials - successes;
-    let ways = ln_gamma(trials + 1.0) - ln_gamma(successes + 1.0) - ln_gamma(failures + 1.0);
+    if successes >= LARGE_COUNT && failures >= LARGE_COUNT {
+        return large_binomial_loss(success, failure, successes, failures);
+    }
+    let is_mixed = successes > 0.0 && failures > 0.0;
+    let ways = if is_mixed { -successes.ln() - ln_beta(successes, failures + 1.0) } else { 0.0 };
     repeated(successes, success) + repeated(failures, failure) - ways
+}
+
+/// The same for two large counts, which need not be whole. They are Poisson counts, given their sum.
+fn large_binomial_loss(success: f64, failure: f64, successes: f64, failures: f64) -> f64 {
+    let least = least_poisson_loss(successes) + least_poisson_loss(failures) - least_poisson_loss(successes + failures);
+    let of_successes = half_deviance(successes, (failures / successes).ln_1p() - success);
+    let of_failures = half_deviance(failures, (successes / failures).ln_1p() - failure);
+    least + of_successes + of_failures
+}
+
+/// The Poisson loss of a large count whose mean is the count itself.
+fn least_poisson_loss(count: f64) -> f64 {
+    HALF_LN_2PI + 0.5 * count.ln() + stirling_remainder(1.0 / count)
+}
+
+/// What a Poisson count loses beyond that, given ln(mean/count).
+fn half_deviance(count: f64, log_ratio: f64) -> f64 {
+    count * (log_ratio.exp_m1() - log_ratio)
 }
 
 /// The negative binomial's log-likelihood less the Poisson's, for `alpha` = 1/θ below both 1/16 and 1/`mean`.
@@ -86,12 +127,7 @@ fn binomial_loss(success: f64, failure: f64, successes: f64, trials: f64) -> f64
 /// It is Stirling's series for ln Γ(count + θ) − ln Γ(θ), arranged so that every term vanishes with `alpha`.
 fn gain_over_poisson(mean: f64, alpha: f64, count: f64) -> f64 {
     let u = (count - mean) * alpha / (1.0 + mean * alpha);
-    // (1 + u)·ln(1 + u)/u − 1 cancels near 0.
-    let mut series = 0.0;
-    for k in (1..14).rev() {
-        series = u * (1.0 / f64::from(k * (k + 1)) - series);
-    }
-    let excess = if u.abs() < 0.0625 { series } else { (1.0 + 1.0 / u) * u.ln_1p() - 1.0 };
+    let excess = (1.0 + u) * ln_1p_rel(u) - 1.0;
     let remainders = stirling_remainder(alpha / (1.0 + count * alpha)) - stirling_remainder(alpha);
     (count - mean) * excess + if count == 0.0 { 0.0 } else { remainders - 0.5 * (count * alpha).ln_1p() }
 }

@@ -1,6 +1,6 @@
-"""Writes tests/data/regression.json: the regression likelihoods with their gradients and Hessians.
+"""Writes tests/data/{regression,large_counts}.json: the regression likelihoods with their gradients and Hessians.
 
-The values are the textbook densities, by mpmath at 700 digits, and the derivatives are central differences of those.
+The values are the textbook densities, by mpmath at 150 to 700 digits, and the derivatives are central differences of those.
 """
 
 import json
@@ -34,7 +34,7 @@ def logistic(x: Any) -> Any:
 
 def negative_binomial(eta: Any, log_theta: Any, count: Any) -> Any:
     mean, theta = mp.exp(eta), mp.exp(log_theta)
-    ways = mp.fprod(theta + k for k in range(int(count))) / mp.factorial(count)
+    ways = mp.rf(theta, count) / mp.factorial(count)
     return ways * (theta / (theta + mean)) ** theta * (mean / (theta + mean)) ** count
 
 
@@ -60,12 +60,25 @@ def rows() -> Iterator[tuple[str, tuple[float, ...]]]:
         yield name, (eta, *outcome)
     for eta, count in product([-300, -2, 1.1, 7, 300], [0, 3, 1000]):
         yield "poisson", (eta, count)
-    # Both sides of each change of formula: at θ = 16, at θ = μ, and where |count − μ| is a sixteenth of θ + μ.
+    # Both sides of each change of formula: at θ = 16 and at θ = μ.
     log_thetas = [-400, -5, 0.25, 2.77, 2.78, 3.5, 5, 6.9, 7.1, 12, math.log(1e15), 100, 400]
     for (eta, count), log_theta in product([(math.log(3), 2), (1.5, 0), (-4, 1), (0.5, 40), (7, 1000)], log_thetas):
         yield "negative_binomial", (eta, log_theta, count)
     for row in product([-300, 300], [0.25, 5], [0, 3]):
         yield "negative_binomial", row
+
+
+def large_rows() -> Iterator[tuple[str, tuple[float, ...]]]:
+    """Counts up to 1e15, a standard deviation or so from their mean, and far from it."""
+    for count, sigmas in product([1024, 10**6, 10**15], [-1.5, None]):
+        shift = 1.0 if sigmas is None else sigmas / math.sqrt(count)
+        eta = math.log(count) + shift
+        yield "poisson", (eta, count)
+        yield "logit", (shift - math.log(3), count, 4 * count)
+        yield "logit", (shift - math.log(count), 3, 3 * count)
+        yield "probit", (shift, count, 2 * count)
+        for log_theta in [0.5, 6.5, 7.5, eta - 1, eta + 1, 60]:
+            yield "negative_binomial", (eta, log_theta, count)
 
 
 def derivative(likelihood: Function, row: tuple[float, ...], variables: tuple[int, ...]) -> float:
@@ -79,14 +92,19 @@ def derivative(likelihood: Function, row: tuple[float, ...], variables: tuple[in
 
 
 def main() -> None:
-    mp.mp.dps = 700
+    write("regression.json", rows(), 700)
+    write("large_counts.json", large_rows(), 150)
+
+
+def write(file: str, cases: Iterator[tuple[str, tuple[float, ...]]], digits: int) -> None:
+    mp.mp.dps = digits
     lines = []
-    for name, row in rows():
+    for name, row in cases:
         likelihood, count = LIKELIHOODS[name]
         partials = [by for order in range(3) for by in combinations_with_replacement(range(count), order)]
         results = [derivative(likelihood, row, by) for by in partials]
         lines.append(json.dumps({"program": name, "inputs": row, "results": results}))
-    (CASES / "regression.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+    (CASES / file).write_text("[\n" + ",\n".join(lines) + "\n]\n")
 
 
 if __name__ == "__main__":

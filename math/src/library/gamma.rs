@@ -68,7 +68,9 @@ pub fn trigamma(x: f64) -> f64 {
 pub fn digamma_d1(x: f64) -> f64 {
     let (near, next, y, s) = polygamma_variables(x);
     let right = near.mul_add(near, next.mul_add(next, digamma_d1_tail(s) * y));
-    if x < 0.0 { cot_pi(x).1 - right } else { right }
+    let r = x + nearest_even(x.abs());
+    let sine_over_pi = r * sinc_pi(r * r);
+    if x < 0.0 { 1.0 / (sine_over_pi * sine_over_pi) - right } else { right }
 }
 
 /// The second derivative of [`digamma`].

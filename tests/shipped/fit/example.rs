@@ -56,6 +56,17 @@ log-likelihood -7.300714 on 4 rows, after ";
 }
 
 #[test]
+fn counts_of_many_billions_are_fitted() {
+    let counts = include_str!("../../data/large_counts.csv");
+    let (out, _) = fit(counts, "--model negbin --response y --covariates x --json").unwrap();
+    let out: Value = serde_json::from_str(&out).unwrap();
+    let got = out["coefficients"].as_array().unwrap().iter().chain([&out["log_likelihood"]]);
+    for (got, want) in got.zip([25.110_185_0, 0.235_698_3, 2.665_510_6, -207.981_740_96]) {
+        assert!((got.as_f64().unwrap() - want).abs() < 1e-6, "{got}, not {want}");
+    }
+}
+
+#[test]
 fn a_far_outlier_is_not_separation() {
     // The last row's mean is zero at any negative slope, so it leaves the others' fit as it is.
     let (out, _) = fit("y,g\n4,0\n8,0\n1,1\n3,1\n0,999999999\n", &format!("{POISSON} --json")).unwrap();

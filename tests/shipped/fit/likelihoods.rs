@@ -49,6 +49,22 @@ fn values_and_derivatives_match_mpmath() {
 }
 
 #[test]
+fn large_counts_keep_their_accuracy() {
+    let cases: Vec<Value> = serde_json::from_str(include_str!("../../data/large_counts.json")).unwrap();
+    assert!(cases.len() > 50);
+    for case in cases {
+        let [inputs, wanted]: [Vec<f64>; 2] =
+            ["inputs", "results"].map(|key| serde_json::from_value(case[key].clone()).unwrap());
+        let (results, _) = evaluate(case["program"].as_str().unwrap(), &inputs).unwrap();
+        // Rounding a mean of 1e15 moves it by 1e-8 standard deviations, and the derivatives by about that part.
+        let tolerances = std::iter::once(1e-9).chain(std::iter::repeat(2e-7));
+        for ((got, want), relative) in results.iter().zip(&wanted).zip(tolerances) {
+            assert!((got - want).abs() <= relative * want.abs(), "{case}: {got:e}, not {want:e}");
+        }
+    }
+}
+
+#[test]
 fn the_negative_binomial_meets_the_poisson() {
     let near = negative_binomial::row::order0(3f64.ln(), 1e15f64.ln(), 2.0).unwrap().value;
     assert!((near - 1.4959226032237264).abs() <= 5e-16, "{near}");
