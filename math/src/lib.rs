@@ -39,7 +39,7 @@ macro_rules! library {
             $(mod $private; pub(crate) use $private::*;)*
         }
 
-        #[allow(clippy::needless_range_loop, clippy::neg_cmp_op_on_partial_ord)]
+        #[allow(clippy::manual_range_contains, clippy::needless_range_loop, clippy::neg_cmp_op_on_partial_ord)]
         mod solvers {
             use crate::library::*;
             pub(crate) use crate::real::Real;
