@@ -72,11 +72,15 @@ fn rising_rest(x: f64, d: f64) -> (f64, f64) {
 fn ln_shift_ratio(x: f64, d: f64) -> f64 {
     // Past this cap the result is lost beside d·ln d.
     let d = at_most(d, 1e30);
-    let p = x.mul_add(x, 3.0 * x);
-    let growth = d * (x.mul_add(2.0, 3.0) + d);
+    let p = x.mul_add(3.0, x * x);
+    // The headroom keeps the growth of p normal where d is not.
+    let headroom = 1.0 / f64::EPSILON;
+    let raised = d * headroom;
+    let growth = raised.mul_add(3.0, raised * x.mul_add(2.0, d));
     let would_overflow = d > x * 1e170;
-    let scaled = if would_overflow { p * RATIO_SCALE } else { p };
-    let excess = growth * (p.mul_add(2.0, 2.0) + growth) / scaled.mul_add(p, scaled + scaled);
+    let scaled = p * if would_overflow { headroom * RATIO_SCALE } else { headroom };
+    let top = growth.mul_add(growth.mul_add(f64::EPSILON, p + p), growth + growth);
+    let excess = top / scaled.mul_add(p, scaled + scaled);
     ln_1p(excess) + if would_overflow { LN_RATIO_SCALE } else { 0.0 }
 }
 
