@@ -197,6 +197,23 @@ fn limits_are_the_functions_that_they_tend_to() {
 }
 
 #[test]
+fn identities_hold_in_loops_and_by_every_method() {
+    let points = [[2.0, 0.4]];
+    let poisson = "let mut sum = 0.0;
+        for k in 0..(b * 6.0) as usize { sum += log_gammaincc(a + k as f64, b).exp() * (2.0 * k as f64 - 1.0); }
+        sum.ln()";
+    let identities = [
+        (poisson, "a * b.ln() - b - ln_gamma(a + 1.0)"),
+        ("log_betainc(a, 1.0, b) + log_stdtr(1.0, b)", "a * b.ln() + (0.5 + b.atan() / std::f64::consts::PI).ln()"),
+        ("log_bessel_i(0.5, a) + log_bessel_k(0.5, b)", "a.sinh().ln() - b - 0.5 * (a * b).ln()"),
+        ("grad(|x: f64| log_ndtr2(x, -3.0 * a, 0.0), b)", "grad(|x: f64| log_ndtr(x), b)"),
+    ];
+    for (body, closed_form) in identities {
+        crate::assert_same(body, closed_form, 2, &points, 1e-11);
+    }
+}
+
+#[test]
 fn single_precision_is_double_precision_rounded() {
     for function in [GAMMAINCC, NDTR2] {
         let point = &[0.75_f32, 1.5, -0.25][..function.1.len()];
