@@ -34,6 +34,7 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
         Build::new().name(target).path(format!("{target}/declarations.rs")).run()?;
     }
     Build::new().name("benchmark").path("benchmark/workloads").run()?;
+    generate_cases("edges", "edges_cases.rs")?;
     generate_cases("tables", "tables.rs")?;
     generate_cases("ordinary", "ordinary_cases.rs")?;
     generate_cases("solves", "solvers_cases.rs")?;

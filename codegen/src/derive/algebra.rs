@@ -171,6 +171,11 @@ impl Algebra {
         (!guard.never(&self.graph)).then_some(Term { guard, ..term })
     }
 
+    /// A term with another core, which is zero wherever a branch has made the first so.
+    pub fn with_core(&mut self, term: &Term, core: Id) -> Term {
+        Term { core, ..self.within_guard_of(term.core, term.clone()) }
+    }
+
     pub fn convert(&mut self, term: Term, to: Scalar) -> Term {
         Term { core: self.graph.cast(term.core, to), ..term }
     }

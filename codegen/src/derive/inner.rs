@@ -8,6 +8,7 @@ use super::Deriver;
 use super::activity::reached_from;
 use super::algebra::{Algebra, Term};
 use super::forward::{Forward, Zeros};
+use super::pins::Scope;
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::graph::{self, Binary, Graph, Id, Mark, Op, Unary};
@@ -30,7 +31,7 @@ impl Inner<'_> {
         let reached = reached_from(self.graph, self.start.nodes, inputs.iter().copied());
         let is_straight = reached.iter().all(|&id| self.graph.indirect_sources(id).is_none());
         let is_reversed = is_straight && inputs.len() > MOST_FORWARD_INPUTS * outputs.len();
-        self.differentiate(&reached, |deriver| {
+        self.differentiate(&reached, inputs, outputs, |deriver| {
             let mut forward = forward_from(&mut deriver.algebra, inputs);
             let mut rows = Vec::new();
             for &output in outputs {
@@ -69,7 +70,7 @@ impl Inner<'_> {
         let is_within = |id: &Id| !is_outside(graph, start, *id) || ends.contains(id);
         let reached: Vec<Id> = reached.into_iter().filter(is_within).collect();
 
-        self.differentiate(&reached, |deriver| {
+        self.differentiate(&reached, &ends, &[output], |deriver| {
             deriver.ignores_missing_rules = true;
             let mut forward = Forward::unseeded(vec!["probe".into()], Zeros::Guarded);
             for (rank, &end) in ends.iter().enumerate() {
@@ -90,12 +91,19 @@ impl Inner<'_> {
     }
 
     /// Lends the graph to a deriver in which, of the nodes so far, only those that are `reached` vary.
-    fn differentiate<T>(self, reached: &[Id], work: impl FnOnce(&mut Deriver) -> T) -> T {
+    fn differentiate<T>(
+        self,
+        reached: &[Id],
+        variables: &[Id],
+        outputs: &[Id],
+        work: impl FnOnce(&mut Deriver) -> T,
+    ) -> T {
         let mut fixed = vec![true; self.graph.len()];
         reached.iter().for_each(|id| fixed[id.index()] = false);
         self.graph.has_inner_derivatives = true;
         let algebra = Algebra::new(std::mem::take(self.graph), self.start, true);
-        let mut deriver = Deriver { fixed, ..Deriver::new(algebra, self.origin) };
+        let scope = Scope { start: self.start, outputs, variables, check: None };
+        let mut deriver = Deriver { fixed, ..Deriver::new(algebra, scope, self.origin) };
         let result = work(&mut deriver);
         *self.graph = deriver.algebra.graph;
         result

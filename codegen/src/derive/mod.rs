@@ -8,6 +8,7 @@ mod forward;
 mod guard;
 mod inner;
 mod pattern;
+mod pins;
 mod reverse;
 mod rules;
 mod stored;
@@ -27,6 +28,7 @@ use algebra::{Algebra, Term};
 pub use directional::{Part, Site};
 use forward::Forward;
 pub use inner::{Inner, may_vary_with};
+use pins::{Pins, Scope};
 use reverse::{Future, Tapes};
 
 /// A program that is to be differentiated.
@@ -98,6 +100,7 @@ struct Deriver {
     arguments: Rc<[Argument]>,
     /// The number of the check that fails.
     check: Option<Id>,
+    pins: Pins,
     tapes: Tapes,
     /// Nodes from here on are the generator's own.
     first_derived: usize,
@@ -149,11 +152,12 @@ impl Derivatives {
         let seed = |(&id, direction)| (id, direction, algebra.one(subject.graph.ty(id).computed()));
         let labels = subject.variables.iter().map(|variable| variable.label.clone()).collect();
         let partial = Forward::new(variables.iter().zip(0..).map(seed), labels);
+        let scope = Scope { start: Mark::default(), outputs, variables: &[], check: subject.check };
         let deriver = Deriver {
             directions: variables.iter().copied().zip(0..).collect(),
             arguments: subject.arguments.into(),
             check: subject.check,
-            ..Deriver::new(algebra, origin)
+            ..Deriver::new(algebra, scope, origin)
         };
         let values = outputs.iter().enumerate().map(|(output, &id)| Partial { output, variables: Vec::new(), id });
         Derivatives {
@@ -304,8 +308,9 @@ impl Derivatives {
 pub const DIRECTIONS: [&str; 2] = ["u", "v"];
 
 impl Deriver {
-    fn new(algebra: Algebra, origin: Span) -> Deriver {
+    fn new(algebra: Algebra, scope: Scope, origin: Span) -> Deriver {
         Deriver {
+            pins: Pins::new(&algebra.graph, scope),
             first_derived: algebra.graph.len(),
             algebra,
             edges: Vec::new(),

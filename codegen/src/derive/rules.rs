@@ -157,6 +157,9 @@ impl Deriver {
     }
 
     fn differentiate(&mut self, id: Id) -> Result<Vec<Edge>, Diagnostic> {
+        if let Some(slope) = self.pins.replaced_by(id) {
+            return Ok(self.varies(slope).then_some(Edge { source: slope, factors: Vec::new() }).into_iter().collect());
+        }
         let node = self.algebra.graph.node(id);
         let ty = node.ty.computed();
         let graph = &mut self.algebra.graph;
@@ -188,15 +191,16 @@ impl Deriver {
             },
             _ => Vec::new(),
         };
-        Ok(table.into_iter().filter_map(|(source, factors)| self.edge(source, &factors)).collect())
+        Ok(table.into_iter().filter_map(|(source, factors)| self.edge(id, source, &factors)).collect())
     }
 
-    /// `None` if the source is not active, or a factor is zero.
-    fn edge(&mut self, source: Id, factors: &[Id]) -> Option<Edge> {
+    /// An edge of the node `id`. `None` if the source is not active, or a factor is zero.
+    fn edge(&mut self, id: Id, source: Id, factors: &[Id]) -> Option<Edge> {
         if !self.varies(source) {
             return None;
         }
-        Some(Edge { source, factors: factors.iter().map(|&factor| self.algebra.term(factor)).collect::<Option<_>>()? })
+        let factors = factors.iter().map(|&factor| self.algebra.term(factor)).collect::<Option<_>>()?;
+        Some(Edge { source, factors: self.mend(id, source, factors)? })
     }
 
     /// Each active source of a call, with the partial that its rule gives as the only factor.
@@ -261,8 +265,8 @@ impl Deriver {
         let one = graph.float(graph.ty(q), 1.0);
         let r = graph.binary(Binary::Div, one, b);
         let minus_q = graph.unary(Unary::Neg, q);
-        let mut edges: Vec<Edge> = self.edge(a, &[r]).into_iter().collect();
-        if let Some(mut edge) = self.edge(b, &[r, minus_q])
+        let mut edges: Vec<Edge> = self.edge(q, a, &[r]).into_iter().collect();
+        if let Some(mut edge) = self.edge(q, b, &[r, minus_q])
             && self.shorten(&mut edge, q)?
         {
             edges.push(edge);
@@ -293,7 +297,7 @@ impl Deriver {
             edge.source = only.source;
             through_call |= matches!(op, Op::Call(_));
             if let (0, [factor]) = (step, &*only.factors)
-                && self.algebra.node(factor) == b
+                && (self.algebra.node(factor) == b || self.pins.replaced_by(factor.core()) == Some(b))
             {
                 edge.factors.remove(0);
                 return Ok(true);

@@ -10,6 +10,11 @@ pub fn all() -> Vec<Case> {
     parse(include_str!("../../data/derivatives.json"))
 }
 
+/// Every case with a zero or an infinity in its data, in the order of the file.
+pub fn at_the_edges() -> Vec<Case> {
+    parse(include_str!("../../data/edges.json"))
+}
+
 /// Every case that differentiates by a table or a slice, in the order of the file.
 pub fn with_tables() -> Vec<Case> {
     parse(include_str!("../../data/tables.json"))

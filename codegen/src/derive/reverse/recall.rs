@@ -117,6 +117,7 @@ impl Sweep<'_> {
         let is_outside = |&operand: &Id| graph.block(operand).is_none();
         match node.op {
             Op::Counter(_) => Some(0),
+            _ if self.future.is_differentiated && self.deriver.pins.is_mended(id) => None,
             // It has a rule, which a copy would lack.
             Op::CustomDerivative(_) => {
                 let has_derivatives = graph.is_active(id) || graph.is_active(node.operands()[0]);

@@ -1,0 +1,203 @@
+//! Zeros and infinities from data.
+//!
+//! A node is *pinned* in a row where data makes it constant near the row's variables. `t / scale` is pinned at `t = 0`,
+//! `hi - mu` at `hi = ∞`, and so is any function of those. The chain rule would multiply its zero derivatives by an infinite
+//! slope, or its infinite ones by a zero slope, and give NaN.
+//!
+//! An edge to or from a pinned node contributes nothing, so its slope may be anything. An infinite one is *mended*: it is
+//! replaced by 1, or the edge gets a guard. Then a finite pinned node has derivatives of exactly 0. An infinite one has
+//! finite derivatives that mean nothing, which the zero slope of whatever saturates on it removes. A replaced slope takes
+//! one select however many directions and orders there are, and it leaves sums and loops as they were.
+
+mod conditions;
+mod excluded;
+mod functions;
+mod ranges;
+mod sums;
+mod survey;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Deriver;
+use super::algebra::Term;
+use crate::graph::{Binary, Graph, Id, Mark, Op, Unary};
+use conditions::{At, Holder};
+use functions::{Call, Kind};
+use survey::Survey;
+
+/// The part of a graph that is differentiated.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub start: Mark,
+    pub outputs: &'a [Id],
+    /// The nodes of that part that are differentiated by, other than the program's arguments.
+    pub variables: &'a [Id],
+    /// The number of the check that fails.
+    pub check: Option<Id>,
+}
+
+#[derive(Clone)]
+pub struct Pins {
+    survey: Rc<Survey>,
+    /// The conditions that have been asked for.
+    conditions: FxHashMap<(Id, At), Id>,
+    /// For a loop variable or an array, the number of another that says where it is pinned.
+    flags: FxHashMap<(Holder, At), u32>,
+    /// Those whose flags have no values yet.
+    unfilled: Vec<(Holder, At)>,
+    /// For each select that replaces an infinite slope, that slope.
+    replacements: FxHashMap<Id, Id>,
+    /// The slopes that have been replaced.
+    replaced: FxHashSet<Id>,
+    /// The nodes with a mended edge.
+    mended: FxHashSet<Id>,
+}
+
+impl Scope<'_> {
+    /// Whether a node is a variable, or comes from a loop or an array that is older than this part and may be incomplete.
+    fn is_free(self, graph: &Graph, id: Id) -> bool {
+        match graph.node(id).op {
+            Op::Carried(carry) | Op::Final(carry) => carry < self.start.carries,
+            Op::Read(access) => access.array < self.start.arrays,
+            Op::CustomDerivative(_) => self.variables.contains(&id),
+            _ => false,
+        }
+    }
+}
+
+impl Pins {
+    pub fn new(graph: &Graph, scope: Scope) -> Pins {
+        Pins {
+            survey: Rc::new(Survey::new(graph, scope)),
+            conditions: FxHashMap::default(),
+            flags: FxHashMap::default(),
+            unfilled: Vec::new(),
+            replacements: FxHashMap::default(),
+            replaced: FxHashSet::default(),
+            mended: FxHashSet::default(),
+        }
+    }
+
+    /// The slope that a node replaces, if it replaces one. It has that slope's derivatives, which are finite.
+    pub fn replaced_by(&self, id: Id) -> Option<Id> {
+        self.replacements.get(&id).copied()
+    }
+
+    /// Whether a node has a mended edge, which a copy of it would lack.
+    pub fn is_mended(&self, id: Id) -> bool {
+        self.mended.contains(&id)
+    }
+}
+
+impl Deriver {
+    /// The factors of the edge from the node `id` to `source`, mended. `None` if the edge is zero.
+    pub(super) fn mend(&mut self, id: Id, source: Id, mut factors: Vec<Term>) -> Option<Vec<Term>> {
+        let graph = &self.algebra.graph;
+        let call = Call::of(graph, id);
+        let is_arithmetic = match &call {
+            None => true,
+            // Its slope is a quotient, or itself.
+            Some(call) => match call.kind {
+                Kind::Logarithm => factors.len() > 1,
+                _ => call.kind == Kind::Exponential && factors[0].core() == id,
+            },
+        };
+        let guarded_by = match &call {
+            None => self.pins_beside_steep_operands(id),
+            Some(_) if is_arithmetic => Vec::new(),
+            Some(call) => self.pins_of_call(id, call, source),
+        };
+
+        if is_arithmetic && (self.may_be_absorbed(id) || graph.node(id).op == Op::Unary(Unary::Sqrt)) {
+            for factor in &mut factors {
+                *factor = self.with_finite_core(id, factor);
+            }
+        }
+        for (pin, at) in guarded_by {
+            if self.data_may_pin(pin, at) {
+                self.pins.mended.insert(id);
+                let is_pinned = self.pinned(pin, at);
+                let is_free = self.algebra.graph.not(is_pinned);
+                let last = factors.pop().unwrap_or_else(|| self.algebra.one(self.algebra.graph.ty(id).computed()));
+                factors.push(self.algebra.when(is_free, last)?);
+            }
+        }
+        Some(factors)
+    }
+
+    /// A factor of an edge of the node `id`, with 1 in place of an infinity at which it is pinned.
+    fn with_finite_core(&mut self, id: Id, factor: &Term) -> Term {
+        let slope = factor.core();
+        let is_constant = self.algebra.graph.as_constant(slope).is_some_and(|number| number.to_f64().is_infinite());
+        if !is_constant && !self.data_may_pin(slope, At::Infinity) {
+            return factor.clone();
+        }
+        let is_infinite = self.pinned(slope, At::Infinity);
+        let graph = &mut self.algebra.graph;
+        let one = graph.float(graph.ty(slope), 1.0);
+        let first_new = graph.len();
+        let finite = graph.select(is_infinite, one, slope);
+        // The declaration may have the same select, which must keep its own derivatives.
+        if finite.index() >= first_new {
+            self.pins.replacements.insert(finite, slope);
+        }
+        self.pins.replaced.insert(slope);
+        self.pins.mended.insert(id);
+        self.algebra.with_core(factor, finite)
+    }
+
+    /// The pins at which a function's slope by `source` may not be finite.
+    fn pins_of_call(&self, id: Id, call: &Call, source: Id) -> Vec<(Id, At)> {
+        let mut pins = Vec::new();
+        if call.kind.is_irregular() {
+            pins.push((source, At::AnyValue));
+        }
+        if call.kind.is_fractional_power() && source == call.arguments[0] {
+            pins.extend([(source, At::Zero), (source, At::Infinity)]);
+        }
+        let has_bounded_slopes = matches!(call.kind, Kind::Choice | Kind::Bounded | Kind::BoundedSlopes);
+        if !has_bounded_slopes && self.may_be_absorbed(id) {
+            pins.push((id, At::Infinity));
+        }
+        pins
+    }
+
+    /// The pins of one operand that make a node constant, where the other may have an infinite derivative.
+    fn pins_beside_steep_operands(&self, id: Id) -> Vec<(Id, At)> {
+        let graph = &self.algebra.graph;
+        let node = graph.node(id);
+        // The steep operand, the other, and where that pins a finite node and an infinite one.
+        let cases = match (node.op, node.operands()) {
+            (Op::Binary(Binary::Mul), &[a, b]) => {
+                vec![(a, b, Some(At::Zero), At::Infinity), (b, a, Some(At::Zero), At::Infinity)]
+            }
+            (Op::Binary(Binary::Div), &[a, b]) => {
+                vec![(a, b, Some(At::Infinity), At::Zero), (b, a, Some(At::Zero), At::Infinity)]
+            }
+            (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) => {
+                vec![(a, b, None, At::Infinity), (b, a, None, At::Infinity)]
+            }
+            _ => Vec::new(),
+        };
+        let mut pins = Vec::new();
+        for (steep, other, to_finite, to_infinite) in cases {
+            if steep != other && self.pins.survey.facts(graph, steep).is_steep {
+                let to_infinite = self.may_be_absorbed(id).then_some(to_infinite);
+                pins.extend([to_finite, to_infinite].into_iter().flatten().map(|at| (other, at)));
+            }
+        }
+        pins
+    }
+
+    fn data_may_pin(&self, id: Id, at: At) -> bool {
+        let facts = self.pins.survey.facts(&self.algebra.graph, id);
+        facts.is_from_data && facts.range().meets(at.range())
+    }
+
+    /// Whether a node's derivatives must be finite where it is not.
+    fn may_be_absorbed(&self, id: Id) -> bool {
+        self.pins.survey.is_absorbed(id) || self.pins.replaced.contains(&id)
+    }
+}

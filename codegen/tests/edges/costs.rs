@@ -1,0 +1,31 @@
+//! A kernel that cannot have such a NaN pays nothing.
+
+use rowjet_codegen::Target;
+use rowjet_codegen::testing::Choices;
+
+use super::compiled;
+
+/// How many tests for an infinity the derivatives of a program add.
+fn tests_added(body: &str) -> usize {
+    let [value, slopes] = [0, 1].map(|order| {
+        let source = compiled(body, order, Choices::default()).emit(Target::Rust);
+        source.matches("INFINITY").count()
+    });
+    slopes - 2 * value
+}
+
+#[test]
+fn data_is_tested_only_if_it_can_be_infinite_in_a_finite_row() {
+    assert!(tests_added("1.0 / (1.0 + (t - a) * b)") > 0);
+    let untested = [
+        "(t - a) * b",
+        "let u = t - a; 1.0 / (((b * u + a) * u + b) * u + a)",
+        "let mut s = 0.0; for i in 0..x.len() { s += x[i] * a; } 1.0 / (b + s)",
+        "1.0 / (x[0] * a + x[1] * b + x[2] * a + x[3] * b + x[4] * a)",
+        "let z = (t - a) * b; 1.0 / (1.0 + z) + z * z",
+        "let mut s = 0.0; for i in 0..x.len() { let z = x[i] * a; s += b / z + z; } s",
+    ];
+    for body in untested {
+        assert_eq!(tests_added(body), 0, "{body}");
+    }
+}
