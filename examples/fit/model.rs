@@ -32,7 +32,9 @@ pub struct Data {
 impl Family {
     /// With many rows it starts from the fit of a sample, which saves about two passes in three.
     pub fn fit(self, device: &Device, data: &Data) -> Result<Solution, Error> {
-        let solve = |stride, guess: &Array1<f64>| Solver::new().guess(guess).solve(device, &self.model(data, stride)?);
+        let solve = |stride, guess: &Array1<f64>| {
+            Solver::new().name_rows().guess(guess).solve(device, &self.model(data, stride)?)
+        };
         let converged = |stride, guess: &Array1<f64>| solve(stride, guess).ok().filter(Solution::converged);
         let guess = self.guess(data);
         let stride = (data.y.len() / SAMPLE_ROWS).min(31);

@@ -43,8 +43,8 @@ pub enum Error {
         tolerance: f64,
     },
 
-    /// The guess, or the loss or one of its derivatives there, is infinite or NaN, and no row can be named: the
-    /// objective is a function, or only the sum of the rows overflows.
+    /// The guess, or the loss or one of its derivatives there, is infinite or NaN. With
+    /// [`name_rows`](crate::Solver::name_rows), no one row is the cause: the objective is a function, or only the sum overflows.
     #[error("the loss or its derivatives are not finite at the guess; check the data, or give a better guess")]
     NotFinite,
 

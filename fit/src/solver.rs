@@ -27,11 +27,12 @@ pub struct Solver<'a> {
     tolerance: f64,
     max_iterations: usize,
     guess: Option<ArrayView1<'a, f64>>,
+    names_rows: bool,
 }
 
 impl Default for Solver<'_> {
     fn default() -> Self {
-        Self { tolerance: 1e-6, max_iterations: 200, guess: None }
+        Self { tolerance: 1e-6, max_iterations: 200, guess: None, names_rows: false }
     }
 }
 
@@ -55,7 +56,14 @@ impl Solver<'_> {
 
     /// Where to start, in place of zero. No row may be refused there.
     pub fn guess(self, guess: &ArrayRef1<f64>) -> Solver<'_> {
-        Solver { tolerance: self.tolerance, max_iterations: self.max_iterations, guess: Some(guess.view()) }
+        let Solver { tolerance, max_iterations, names_rows, .. } = self;
+        Solver { tolerance, max_iterations, guess: Some(guess.view()), names_rows }
+    }
+
+    /// Has a model that is not finite at the guess give [`Error::NotFiniteRow`], which names the first such row, in place of
+    /// [`Error::NotFinite`].
+    pub fn name_rows(self) -> Self {
+        Self { names_rows: true, ..self }
     }
 
     /// Minimises a negative log-likelihood.
@@ -85,7 +93,8 @@ impl Solver<'_> {
         let mut history = History::new();
         let mut passes = Passes::new(device, objective);
         let Some(mut point) = passes.at(guess.clone())? else {
-            return Err(passes.first_not_finite(&guess)?.map_or(Error::NotFinite, Error::NotFiniteRow));
+            let row = if self.names_rows { passes.first_not_finite(&guess)? } else { None };
+            return Err(row.map_or(Error::NotFinite, Error::NotFiniteRow));
         };
         let mut obstacle = None;
         let mut iterations = 0;

@@ -21,11 +21,15 @@ template <class To, class From> RJ_INLINE To rj_saturate(From value, To least, T
 }
 
 // The compiler would turn `x < 0.0 ? 0.0 : x` into a maximum, which treats the two zeros differently.
-//
-// A `double` is chosen by halves, as the hardware does it anyway. Assembly would also hide the select, but the compiler
-// never merges two pieces of that, and so would repeat the work that a function shares with its derivatives.
 #ifdef __CUDACC__
 RJ_INLINE double rj_select(bool condition, double a, double b) {
+    double chosen;
+    asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; selp.f64 %0, %2, %3, p; }" : "=d"(chosen) : "r"((rj_u32)condition), "d"(a), "d"(b));
+    return chosen;
+}
+// It never merges two pieces of assembly, and so would repeat the work that a math function shares with its derivatives.
+// Those choose by halves, which hides the select too but can take more registers.
+RJ_INLINE double rj_shared_select(bool condition, double a, double b) {
     const int high[] = {__double2hiint(a), __double2hiint(b)};
     const int low[] = {__double2loint(a), __double2loint(b)};
     return __hiloint2double(condition ? high[0] : high[1], condition ? low[0] : low[1]);
@@ -37,6 +41,7 @@ RJ_INLINE float rj_select(bool condition, float a, float b) {
 }
 #else
 template <class T> RJ_INLINE T rj_select(bool condition, T a, T b) { return condition ? a : b; }
+RJ_INLINE double rj_shared_select(bool condition, double a, double b) { return condition ? a : b; }
 #endif
 
 // Halves are kept as their bits.

@@ -131,7 +131,11 @@ impl<F: Functions> Surveyor<'_, F> {
         for (carried, carry) in inner.carried.iter().zip(carries) {
             let Some(carry) = carry else { continue };
             let weight = is_sum(self.row, inner, carried).then_some(sample.double_weight);
-            self.guesses[carried.variable] = self.close(carry, carried, weight);
+            let after = self.close(carry, carried, weight);
+            // Only running it shows how long such a loop is. Guesses for a nest of them would multiply, and tapes that large would
+            // leave memory for few rows at a time.
+            let is_unbounded = inner.stop.is_some() && inner.length.is_none();
+            self.guesses[carried.variable] = if is_unbounded { Guess::Unknown } else { after };
         }
 
         let graph = &mut self.graph;

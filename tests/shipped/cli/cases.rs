@@ -9,7 +9,14 @@ use serde_json::Value;
 fn every_case_passes() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("case.rs");
-    let lists = [cases::all(), cases::with_tables(), cases::in_ordinary_rust(), cases::with_solvers(), cases::of_special_functions(), cases::at_the_edges()];
+    let lists = [
+        cases::all(),
+        cases::with_tables(),
+        cases::in_ordinary_rust(),
+        cases::with_solvers(),
+        cases::of_special_functions(),
+        cases::at_the_edges(),
+    ];
     for case in lists.into_iter().flatten() {
         std::fs::write(&file, case.0["declaration"].as_str().unwrap()).unwrap();
         let inputs = case.0["inputs"].as_object().unwrap().keys().map(|name| {

@@ -17,7 +17,7 @@ fn the_first_such_row_at_the_guess_is_named() {
     let whole = with_offsets(&offsets, 2.0);
     let parts: Vec<Model<'_>> = offsets.chunks(1024).map(|part| with_offsets(part, 2.0)).collect();
     for objective in [Objective::from(&whole), Objective::parts(&parts)] {
-        let error = Solver::new().solve(&cpu(), objective).unwrap_err();
+        let error = Solver::new().name_rows().solve(&cpu(), objective).unwrap_err();
         assert!(matches!(&error, Error::NotFiniteRow(it) if (it.row, it.variable) == (2100, Some("eta"))), "{error}");
         assert!(error.to_string().contains("poisson: in row 2100, the value is"), "{error}");
     }

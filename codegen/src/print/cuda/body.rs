@@ -231,6 +231,7 @@ impl Body<'_> {
                 let c = signed(2, negate_addend);
                 Spelled::tight(format!("__fma{suffix}_rn({a}, {b}, {c})"))
             }
+            Op::Select if ty == Scalar::F64 && self.kernel.is_none() => call("rj_shared_select"),
             Op::Select if matches!(ty, Scalar::F64 | Scalar::F32) => call("rj_select"),
             Op::Select => Spelled::loose(format!("{} ? {} : {}", operand(0), operand(1), operand(2))),
             Op::Cast => match operands[0].ty {
