@@ -94,10 +94,14 @@ fn on_the_gpu(index: &Index) -> Result<(), Box<dyn Error>> {
     first_call("gradient", || inputs.order1_into(&device, &mut gradient))?;
     first_call("Hessian", || inputs.order2_into(&device, &mut hessian))?;
     check(&value.to_host()?, &gradient.to_host()?, &hessian.to_host()?);
+    // A Hessian of so many rows takes seconds, so it is timed once.
+    let start = Instant::now();
+    inputs.order2_into(&device, &mut hessian)?;
+    let hessian_seconds = start.elapsed().as_secs_f64();
     let seconds = [
         median(|| _ = inputs.order0_into(&device, &mut value).unwrap()),
         median(|| _ = inputs.order1_into(&device, &mut gradient).unwrap()),
-        median(|| _ = inputs.order2_into(&device, &mut hessian).unwrap()),
+        hessian_seconds,
     ];
     report_rates("the GPU", GPU_ROWS, seconds);
     Ok(())
