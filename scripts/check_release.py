@@ -151,8 +151,10 @@ def special() -> None:
 
 def without_cuda() -> None:
     flags = ["--no-default-features", *(f"--package={package['name']}" for package in published())]
-    cargo(ROOT, "check", "--locked", *flags)
-    cargo(ROOT, "check", "--locked", *flags, "--features=rowjet/flexible")
+    # The generator has little to do here, so optimising it would take longer than it saves.
+    check = ["check", "--locked", "--config=profile.dev.package.rowjet-codegen.opt-level=0", *flags]
+    cargo(ROOT, *check)
+    cargo(ROOT, *check, "--features=rowjet/flexible")
     if "cudarc" in output("cargo", "tree", "--edges=no-dev", *flags):
         sys.exit("error: cudarc is built even without the cuda feature")
 

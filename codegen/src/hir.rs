@@ -55,17 +55,19 @@ pub struct Options {
     pub allowed: Vec<Warning>,
 }
 
-/// A warning about derivatives, which a program can allow.
+/// A warning, which a program can allow.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Warning {
     Iteration,
     Equality,
     ComparisonOnly,
     MovingKink,
+    SlowBuild,
 }
 
 impl Warning {
-    pub const ALL: [Warning; 4] = [Warning::Iteration, Warning::Equality, Warning::ComparisonOnly, Warning::MovingKink];
+    pub const ALL: [Warning; 5] =
+        [Warning::Iteration, Warning::Equality, Warning::ComparisonOnly, Warning::MovingKink, Warning::SlowBuild];
 
     /// How `allow(..)` spells it.
     pub fn name(self) -> &'static str {
@@ -74,6 +76,7 @@ impl Warning {
             Warning::Equality => "equality",
             Warning::ComparisonOnly => "comparison_only",
             Warning::MovingKink => "moving_kink",
+            Warning::SlowBuild => "slow_build",
         }
     }
 }

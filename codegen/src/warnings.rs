@@ -27,7 +27,8 @@ pub fn of(program: &Program, declared: &hir::Program, library: &Library) -> Vec<
         }
     }
     let derivatives = doubts.into_iter().map(|doubt| doubtful_derivative(doubt, &declared.name));
-    derivatives.chain(slow_build(program, declared, library)).collect()
+    let is_allowed = declared.options.allowed.contains(&Warning::SlowBuild);
+    derivatives.chain(slow_build(program, declared, library).filter(|_| !is_allowed)).collect()
 }
 
 fn doubtful_derivative(Doubt { warning, file, bytes }: &Doubt, program: &str) -> Diagnostic {
@@ -47,6 +48,7 @@ fn doubtful_derivative(Doubt { warning, file, bytes }: &Doubt, program: &str) ->
             "its derivative is zero",
             "in place of bisection, use `find_root_between`; or take it out of `wrt`",
         ),
+        Warning::SlowBuild => unreachable!("that is no doubt about a derivative"),
         Warning::MovingKink => (
             "an integrand has a jump or a kink that moves with a variable",
             "the derivatives leave out that movement",

@@ -15,7 +15,14 @@ const REACH: f64 = 9.0;
 /// intercept is calibrated so that the marginal survival is the baseline's: ∫ Φ(−η(z; a))·φ(z) dz = Φ(−q).
 ///
 /// The other arguments and the refusals are those of `marginal_slope`, which this equals if there are no splines.
-#[row(wrt(q0, q1, qd, b, h, w), slices(h, w), uniform(scale, h_knots, w_knots), order = 2, contract(third, fourth))]
+#[row(
+    wrt(q0, q1, qd, b, h, w),
+    slices(h, w),
+    uniform(scale, h_knots, w_knots),
+    order = 2,
+    contract(third, fourth),
+    allow(slow_build)
+)]
 #[allow(clippy::too_many_arguments)]
 pub fn flexible_survival(
     q0: f64,

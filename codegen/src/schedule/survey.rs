@@ -131,11 +131,15 @@ impl<F: Functions> Surveyor<'_, F> {
         for (carried, carry) in inner.carried.iter().zip(carries) {
             let Some(carry) = carry else { continue };
             let weight = is_sum(self.row, inner, carried).then_some(sample.double_weight);
-            let after = self.close(carry, carried, weight);
-            // Only running it shows how long such a loop is. Guesses for a nest of them would multiply, and tapes that large would
-            // leave memory for few rows at a time.
-            let is_unbounded = inner.stop.is_some() && inner.length.is_none();
-            self.guesses[carried.variable] = if is_unbounded { Guess::Unknown } else { after };
+            self.guesses[carried.variable] = match self.close(carry, carried, weight) {
+                // Only running it shows how long an open-ended loop is. Guesses for a nest of them would multiply, and tapes that large
+                // would leave memory for few rows at a time.
+                Guess::Integer { value, .. } if inner.stop.is_some() && inner.length.is_none() => {
+                    let zero = self.graph.integer(self.graph.ty(value), 0);
+                    Guess::Integer { value: self.graph.select(is_open_ended, zero, value), is_exact: false }
+                }
+                after => after,
+            };
         }
 
         let graph = &mut self.graph;

@@ -180,7 +180,9 @@ fn partials_and_chain_rule() {
         format!("#[row(wrt(x))] fn f(mut x: [f64; {n}]) -> [f64; {n}] {{ {sum} {body} }}")
     };
     boundary(256, 257, "limit of 65536 partials", |n| jacobian(n, &format!("[s; {n}]")));
-    let steps = |n: usize| jacobian(500, &format!("x[0] = s{}; x", " + 1.0".repeat(n / 500)));
+    // Chosen partials are always spelled out. A whole Jacobian would become a loop instead.
+    let chosen = |source: String| source.replace("wrt(x)", "wrt(x), order = 0, partials((x))");
+    let steps = |n: usize| chosen(jacobian(500, &format!("x[0] = s{}; x", " + 1.0".repeat(n / 500))));
     boundary(limit::DERIVATIVE_STEPS - 200_000, limit::DERIVATIVE_STEPS, "applications of the chain rule", steps);
 }
 

@@ -178,10 +178,9 @@ impl Written {
         for name in &self.allow {
             match Warning::ALL.into_iter().find(|warning| name == warning.name()) {
                 Some(warning) => options.allowed.push(warning),
-                None => errors.push(
-                    self.error(name, format!("unknown warning `{name}`"))
-                        .help("the warnings are `iteration`, `equality` and `comparison_only`"),
-                ),
+                None => errors.push(self.error(name, format!("unknown warning `{name}`")).help(
+                    "the warnings are `iteration`, `equality`, `comparison_only`, `moving_kink` and `slow_build`",
+                )),
             }
         }
         options.max_iterations = self.max_iterations().map_err(|error| errors.push(error)).unwrap_or_default();
