@@ -40,6 +40,8 @@ pub struct Operand<'a> {
     pub lengths: &'a [Length],
     /// For an output whose numbers are given at computed positions, how they are given.
     pub streaming: Option<Streaming>,
+    /// For a table that holds the entries of a ragged slice, the position of the input that has its offsets.
+    pub offsets: Option<usize>,
 }
 
 /// A number of entries that a row finds out as it runs: the length of a `Vec`, or the iterations on a tape.
@@ -185,7 +187,7 @@ impl<'a> Signature<'a> {
 impl<'a> Operand<'a> {
     /// One that has a fixed shape, and is not streamed.
     pub const fn new(name: &'a str, ty: ElementType, dims: &'a [usize], axes: Axes, access: Access) -> Self {
-        Operand { name, ty, dims, axes, access, lengths: &[], streaming: None }
+        Operand { name, ty, dims, axes, access, lengths: &[], streaming: None, offsets: None }
     }
 
     /// Whether it is an output that rows [add to](Streaming::Scatter).

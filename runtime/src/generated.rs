@@ -20,6 +20,7 @@ pub use crate::model::assembly::Assembly;
 pub use crate::model::cuda::{Hardware, pass_modules};
 #[cfg(feature = "cuda")]
 pub use crate::own_kernel::template_module;
+pub use crate::reduce::Part;
 pub use crate::resident::resident_output;
 pub use crate::taylor::{Directions, Laplacian, Taylor, TaylorCall, TaylorKernels, Vector};
 

@@ -57,12 +57,15 @@ pub use array::host::{shaped, shaped_mut};
 pub use array::input::shape_of;
 pub use array::sparsity::Block;
 pub use array::{Element, Input, Output, Sparsity};
-pub use base::{CpuPath, Error, Evaluated, GpuInfo, KernelFormat, Location, NoGpu, Placement, Policy, Version};
+pub use base::{
+    Cancel, CpuPath, Error, Evaluated, GpuInfo, KernelFormat, Location, NoGpu, PartError, Placement, Policy, Version,
+    with_standard_floats,
+};
 pub use check::{CheckError, Checked};
 pub use device::{Device, DeviceBuilder, DeviceReport, devices};
 pub use model::{Binding, Model};
 pub use own_kernel::{CudaTemplate, KernelArgument, Launch};
-pub use reduce::{Merge, Reduce};
+pub use reduce::{Merge, Part, Reduce, Whole};
 pub use resident::{Array, ArrayView, ArrayViewMut, DeviceArray, DeviceView, DeviceViewMut};
 pub use taylor::{Directions, Laplacian, Taylor};
 

@@ -10,6 +10,7 @@ const TARGETS: &[&str] = &[
     "arrays",
     "costs",
     "gradients",
+    "guest",
     "masks",
     "models",
     "operands",

@@ -10,6 +10,8 @@ pub struct Argument {
     pub(crate) field: Field,
     pub(crate) axes: Axes,
     pub(crate) access: Access,
+    /// Whether it is a table that holds the entries of a ragged slice.
+    pub(crate) is_ragged: bool,
 }
 
 /// How an argument relates to the rows of a batch.
@@ -58,7 +60,7 @@ impl Argument {
             ArgumentKind::Table => (Access::Gather, Axes::None),
             ArgumentKind::Slice => (Access::Slice, Axes::All),
         };
-        Argument { field, axes, access }
+        Argument { field, axes, access, is_ragged: false }
     }
 
     /// An argument that is read in each row.
@@ -69,7 +71,7 @@ impl Argument {
     /// The offsets between which each row has its entries of some tables.
     pub(crate) fn offsets(name: String) -> Argument {
         let field = Field { name, ty: Scalar::Usize, dims: vec![2] };
-        Argument { field, axes: Axes::All, access: Access::Offsets }
+        Argument { field, axes: Axes::All, access: Access::Offsets, is_ragged: false }
     }
 
     /// Whether the lanes of a tile each have their own value, table or slice, even if they lie within one row of a block.

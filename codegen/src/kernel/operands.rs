@@ -28,7 +28,9 @@ impl Kernel {
         let table_arguments = positions(&[ArgumentKind::Table]);
         let of_argument = |&position: &usize| {
             let argument = &self.arguments[position];
-            operand(&argument.field, argument.axes, argument.access)
+            // The offsets of a ragged slice are the first input after its tables.
+            let offsets = argument.is_ragged.then(|| input_arguments.partition_point(|&input| input < position));
+            Operand { offsets, ..operand(&argument.field, argument.axes, argument.access) }
         };
         let appended = self.records.iter().map(|field| operand(field, Axes::None, Access::Append));
         let outputs = self.outputs.iter().map(of_output);

@@ -137,6 +137,7 @@ impl Lowering<'_> {
         // What follows the batch is each field, unless the slice is ragged. Its fields are then shared tables.
         let mut offsets = None;
         if options.ragged.contains(&position) {
+            inputs.arguments[first..].iter_mut().for_each(|table| table.is_ragged = true);
             offsets = Some(inputs.arguments.len());
             inputs.arguments.push(Argument::offsets(format!("{name}_offsets")));
         }

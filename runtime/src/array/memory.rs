@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::host::{CACHE_LINE, zeroed};
 use crate::base::Error;
+use crate::base::process::PerProcess;
 
 /// The largest block that a thread keeps for itself.
 const THREAD_BYTES: usize = 4 << 20;
@@ -22,7 +23,7 @@ thread_local! {
 }
 
 /// The large blocks that are not in use, the least recently used first.
-static POOL: Mutex<Vec<Block>> = Mutex::new(Vec::new());
+static POOL: PerProcess<Mutex<Vec<Block>>> = PerProcess::new();
 
 /// What a block is for. A thread keeps one small block for each use.
 #[derive(Clone, Copy, Debug)]
@@ -95,7 +96,7 @@ fn is_small(words: usize) -> bool {
 }
 
 fn pool() -> MutexGuard<'static, Vec<Block>> {
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+    POOL.get().lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The smallest block that has so many words.

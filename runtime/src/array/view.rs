@@ -44,6 +44,12 @@ pub struct ViewMut<'a>(pub(crate) View<'a>, PhantomData<&'a mut [u8]>);
 // call that holds it exclusively, each to its own rows.
 unsafe impl Sync for View<'_> {}
 
+impl ViewMut<'_> {
+    pub(crate) fn reborrow_mut(&mut self) -> ViewMut<'_> {
+        ViewMut(self.0.reborrow(), PhantomData)
+    }
+}
+
 impl<'a> View<'a> {
     /// # Safety
     ///

@@ -1,6 +1,6 @@
 //! Everything that can go wrong in a call.
 
-use super::{CpuPath, NoGpu};
+use super::{CpuPath, NoGpu, PartError};
 
 /// Why a call, or the making of a device or an array, failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -214,6 +214,17 @@ pub enum Error {
     /// [`Merge`](crate::Merge) was asked for a strict sum.
     #[error("strict sums of chunks cannot be merged to the bits of the whole; use `Reduce::SUM` without `strict`")]
     StrictMerge,
+
+    /// Parts cannot be made, read or joined to the bits of the whole.
+    #[error("the parts do not make a whole: {cause}")]
+    Part {
+        /// Why not.
+        cause: PartError,
+    },
+
+    /// The call was stopped by a [`Cancel`](crate::Cancel). The outputs are unspecified, and the device remains usable.
+    #[error("the call was cancelled")]
+    Cancelled,
 
     /// A program with `taylor` was given no directions.
     #[error("{kernel}: there are no directions; give at least one")]
@@ -499,4 +510,14 @@ pub enum Error {
         /// The kernel.
         kernel: &'static str,
     },
+}
+
+impl Error {
+    /// The same error, for rows that follow so many others in a whole.
+    pub(crate) fn after_rows(mut self, earlier_rows: u64) -> Self {
+        if let Self::Refused { row, .. } = &mut self {
+            *row += earlier_rows;
+        }
+        self
+    }
 }

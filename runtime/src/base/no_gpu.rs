@@ -31,6 +31,12 @@ pub enum NoGpu {
         /// The driver's account.
         message: String,
     },
+    /// The process is a fork of one that had started CUDA, which the driver does not allow for.
+    #[error(
+        "this process was forked after CUDA had started; use the CPU, or start it afresh, as Python's `spawn` and \
+         `forkserver` methods do"
+    )]
+    Forked,
     /// There is no GPU with the ordinal asked for.
     #[error("there is no GPU {ordinal}: the driver sees {count}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES")]
     #[non_exhaustive]

@@ -4,16 +4,22 @@
 //! Entering a rayon pool from outside, though, puts the caller to sleep, wakes the workers one after another and
 //! allocates now and then, which together outweigh a batch that fits in the cache. So a call from any other thread
 //! works alongside the *helpers*: threads of this module's own, which are started on first use and never end. Only one
-//! call has the helpers at a time, and any other turns to rayon's global pool meanwhile.
+//! call has the helpers at a time, and any other turns to a spare rayon pool meanwhile.
+//!
+//! A forked child has none of its parent's threads, so it starts its own. rayon's global pool would hang there, and is
+//! never used.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::sync::{Arc, Mutex, TryLockError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
+
+use super::process::{self, PerProcess};
+use super::{cancel, with_standard_floats};
 
 /// The most runs that tasks are cut into, which keeps the runs on the stack. Any more threads start on the same runs.
 const MAX_RUNS: usize = 64;
@@ -30,7 +36,7 @@ const SPINS_PER_PAUSE: usize = 16;
 /// Runs `work` on up to `threads` threads, which between them draw each task in `0..tasks` once.
 ///
 /// Each thread starts on its own run of tasks, the same from call to call so that its rows stay in its cache, and
-/// then helps the others.
+/// then helps the others. The caller must be in the standard floating-point mode, and the others are put in it.
 pub(crate) fn share(threads: usize, tasks: usize, work: impl Fn(Tasks<'_>) + Sync) {
     let threads = threads.min(tasks).max(1);
     let run_count = threads.min(MAX_RUNS);
@@ -40,21 +46,24 @@ pub(crate) fn share(threads: usize, tasks: usize, work: impl Fn(Tasks<'_>) + Syn
         return work(Tasks { runs: &[run(0)], current: 0, unfinished: 1 });
     }
     let runs: SmallVec<[Run; MAX_RUNS]> = (0..run_count).map(run).collect();
-    let work = |worker: usize| work(Tasks { runs: &runs, current: worker % run_count, unfinished: run_count });
-    if rayon::current_thread_index().is_some() {
+    let work = |worker: usize| {
+        with_standard_floats(|| work(Tasks { runs: &runs, current: worker % run_count, unfinished: run_count }));
+    };
+    // In a forked child, the pool that this thread belongs to may be the parent's.
+    if rayon::current_thread_index().is_some() && process::generation() == 0 {
         return run_on_rayon(0, threads, &work);
     }
-    match HELPERS.try_lock() {
+    match HELPERS.get().try_lock() {
         Ok(mut helpers) => run_with_helpers(&mut helpers, threads, &work),
         // An earlier call panicked, but only after its helpers had stopped.
         Err(TryLockError::Poisoned(helpers)) => run_with_helpers(&mut helpers.into_inner(), threads, &work),
-        Err(TryLockError::WouldBlock) => run_on_rayon(0, threads, &work),
+        Err(TryLockError::WouldBlock) => run_with_spare_pool(threads, &work),
     }
 }
 
 /// `RAYON_NUM_THREADS` as rayon reads it, or else one thread for each processor.
 pub(crate) fn default_count() -> usize {
-    static COUNT: OnceLock<usize> = OnceLock::new();
+    static COUNT: PerProcess<usize> = PerProcess::new();
     *COUNT.get_or_init(|| {
         let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());
         asked.filter(|&count| count > 0).unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
@@ -110,8 +119,22 @@ fn run_on_rayon(first: usize, count: usize, work: Work<'_>) {
     rayon::join(|| run_on_rayon(first, half, work), || run_on_rayon(first + half, count - half, work));
 }
 
+/// Runs `work` on this thread, and for `threads - 1` more numbers in the pool that is kept for when the helpers are busy.
+fn run_with_spare_pool(threads: usize, work: Work<'_>) {
+    static POOL: PerProcess<Option<rayon::ThreadPool>> = PerProcess::new();
+    let start = || {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(default_count()).stack_size(HELPER_STACK_BYTES);
+        builder.thread_name(|number| format!("rowjet-spare-{number}")).build().ok()
+    };
+    let Some(pool) = POOL.get_or_init(start) else { return work(0) };
+    pool.in_place_scope(|scope| {
+        scope.spawn(|_| run_on_rayon(1, threads - 1, work));
+        work(0);
+    });
+}
+
 /// The helpers so far. The caller is thread number 0, so the first of these is number 1.
-static HELPERS: Mutex<Vec<Helper>> = Mutex::new(Vec::new());
+static HELPERS: PerProcess<Mutex<Vec<Helper>>> = PerProcess::new();
 
 struct Helper {
     mailbox: Arc<Mailbox>,
@@ -176,7 +199,12 @@ impl Mailbox {
         loop {
             match self.state.compare_exchange(OFFERED, IDLE, Acquire, Acquire) {
                 Ok(_) => return IDLE,
-                Err(WORKING) => pause(),
+                Err(WORKING) => {
+                    // Only this thread may ask whether to cancel, and the helper then sees the answer. A panic must
+                    // not unwind from here, since the helper still borrows the work.
+                    let _ = catch_unwind(cancel::check);
+                    pause();
+                }
                 Err(state) => return state,
             }
         }

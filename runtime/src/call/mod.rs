@@ -1,8 +1,11 @@
 //! A call from generated code: checking its arguments once, and running its plan.
 
+mod part;
 mod records;
 
 pub use records::{Counted, host_records, offset_count, resident_records};
+
+use std::ops::Range;
 
 use rowjet_abi::LengthSource;
 
@@ -121,9 +124,22 @@ impl<'a> Call<'a> {
         work: Work,
         outputs: &mut [ViewMut<'_>],
     ) -> Result<Evaluated<u64>, Error> {
+        self.run_window(device, arguments, work, None, outputs)
+    }
+
+    /// The same, for a job that may have a [window](Job::window).
+    fn run_window(
+        &self,
+        device: &Device,
+        arguments: &Arguments<'_>,
+        work: Work,
+        window: Option<Range<usize>>,
+        outputs: &mut [ViewMut<'_>],
+    ) -> Result<Evaluated<u64>, Error> {
         let mut words = Words::new();
         arguments.kernel.prepare_words(self.uniforms, &mut words)?;
         let mut job = Job::new(arguments, &words, work, outputs)?;
+        job.window = window;
         if self.is_always_divided {
             job.cost = GREATEST_COST;
         }

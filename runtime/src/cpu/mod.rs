@@ -42,9 +42,9 @@ pub(crate) fn run(job: &Job<'_>, settings: &Settings) -> Result<Evaluated<u64>, 
     }
     let demand = Demand {
         kernel: job.kernel,
-        rows: job.batch.rows,
+        rows: job.computed_rows(),
         width: job.arguments.width(),
-        threads: useful_threads(job.batch.rows as f64 * row_time(job, path), settings.threads),
+        threads: useful_threads(job.computed_rows() as f64 * row_time(job, path), settings.threads),
         expected_needs: &job.expected_needs,
         row_bytes: worker::row_bytes(job),
         thread_bytes: reduce::thread_bytes(job),
@@ -94,8 +94,9 @@ impl Cut {
         let row_time = row_time(job, setup.path);
         let time = rows as f64 * row_time;
         let threads = setup.threads;
-        let task_time = (time / (TASKS_PER_THREAD * threads) as f64).clamp(SHORTEST_TASK, LONGEST_TASK);
-        let wanted = if threads == 1 { rows } else { (task_time / row_time) as usize };
+        // One thread has tasks too, since a call can be cancelled only between two.
+        let balanced_time = if threads == 1 { LONGEST_TASK } else { time / (TASKS_PER_THREAD * threads) as f64 };
+        let wanted = (balanced_time.clamp(SHORTEST_TASK, LONGEST_TASK) / row_time) as usize;
         // Whole cache lines keep threads apart, unless rows are so costly that balance matters more.
         let unit = if wanted >= LINE_ROWS / 2 { LINE_ROWS } else { setup.lanes() };
         let task_rows = wanted.max(1).next_multiple_of(unit);

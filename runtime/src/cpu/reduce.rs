@@ -1,6 +1,6 @@
 //! Reductions on the CPU. The kernel fills buffers that stay in the cache, and the tree is built from there.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use rowjet_abi::Operand;
 
@@ -10,8 +10,7 @@ use super::{SHORTEST_TASK, Setup, TASKS_PER_THREAD, Tables, row_time};
 use crate::array::{Buffer, walk};
 use crate::base::{Error, Placement};
 use crate::job::{Job, Matrix};
-use crate::kernel::Failure;
-use crate::reduce::{Part, Partial, Reduce, ScatteredSum, Tree};
+use crate::reduce::{Partial, Reduce, ScatteredSum, Section, Tree};
 
 /// An output with fewer columns than this has each folded on its own.
 const MANY_COLUMNS: usize = 8;
@@ -22,6 +21,9 @@ const PARTIALS_PER_THREAD: usize = 16;
 /// The bytes that the partial results of all tasks should fit in, unless that leaves a thread fewer tasks than this.
 const PARTIAL_BYTES: usize = 32 << 20;
 const FEWEST_TASKS_PER_THREAD: usize = 2;
+
+/// A call can be cancelled only between two steps, so a step of costly rows is cut to about this many nanoseconds.
+const LONGEST_STEP: f64 = 2e6;
 
 /// Nanoseconds for each number of a task's partial result, to finish it and join it to the others.
 const JOIN_TIME: f64 = 1.0;
@@ -61,7 +63,10 @@ fn reduced_numbers(job: &Job<'_>) -> usize {
 
 /// How a matrix is cut into tasks: its rows into subtrees, and its columns into panels.
 struct Cut {
+    /// The rows that are reduced, and all the columns.
     matrix: Matrix,
+    /// The number of the first of those rows.
+    first_row: usize,
     strict: bool,
     /// A power of two.
     subtree_rows: usize,
@@ -94,7 +99,8 @@ struct Reduction<'a> {
 
 impl Cut {
     fn new(job: &Job<'_>, setup: &Setup, reduce: Reduce) -> Self {
-        let matrix = job.matrix();
+        let rows = job.matrix_rows();
+        let matrix = Matrix { rows: rows.len(), ..job.matrix() };
         let buffered = worker::buffered_rows(job, setup.lanes());
         let panel_columns = matrix.columns.min(buffered);
         let panels = matrix.columns.div_ceil(buffered);
@@ -106,20 +112,22 @@ impl Cut {
         let tasks = tasks_per_thread.clamp(FEWEST_TASKS_PER_THREAD, TASKS_PER_THREAD) * threads;
         let shortest_task = SHORTEST_TASK.max(JOIN_TIME * numbers as f64 * threads as f64);
         let element_time = row_time(job, setup.path);
-        let task_time = (job.batch.rows as f64 * element_time / tasks as f64).max(shortest_task);
+        let task_time = (job.computed_rows() as f64 * element_time / tasks as f64).max(shortest_task);
         let is_one_subtree = threads == 1 || reduce.strict;
         let wanted = if is_one_subtree { matrix.rows } else { (task_time / element_time) as usize / panel_columns };
         let most = if job.unstored().iter().any(Operand::is_scattered) { ScatteredSum::MOST_ROWS } else { matrix.rows };
         let subtree_rows = wanted.min(most).max(setup.lanes().div_ceil(matrix.columns)).next_power_of_two();
         let subtrees = matrix.rows.div_ceil(subtree_rows);
+        let longest_step = ((LONGEST_STEP / element_time) as usize).max(setup.lanes());
         Self {
             matrix,
+            first_row: rows.start,
             strict: reduce.strict,
             subtree_rows,
             subtrees,
             panel_columns,
             panels,
-            step_rows: 1 << (buffered / panel_columns).ilog2(),
+            step_rows: 1 << (buffered.min(longest_step) / panel_columns).max(1).ilog2(),
             threads: threads.min(subtrees * panels).max(1),
         }
     }
@@ -127,9 +135,10 @@ impl Cut {
     fn task(&self, number: usize) -> Task {
         let part = |index: usize, step: usize, len: usize| index * step..len.min((index + 1) * step);
         let subtree = number / self.panels;
+        let rows = part(subtree, self.subtree_rows, self.matrix.rows);
         Task {
             subtree,
-            rows: part(subtree, self.subtree_rows, self.matrix.rows),
+            rows: self.first_row + rows.start..self.first_row + rows.end,
             columns: part(number % self.panels, self.panel_columns, self.matrix.columns),
         }
     }
@@ -146,8 +155,7 @@ impl Reduction<'_> {
         if let Some(scattered) = &mut worker.scattered {
             scattered.start(task.rows.start)?;
         }
-        if let Some(failure) = self.push_rows(task, worker, tree, panel)? {
-            self.failures.report(failure);
+        if self.push_rows(task, worker, tree, panel)?.is_break() {
             return Ok(());
         }
         let from = tree.finish(panel)?.as_ptr().cast::<u8>();
@@ -170,14 +178,14 @@ impl Reduction<'_> {
         worker.scattered.as_mut().map_or(Ok(()), |scattered| unsafe { scattered.finish(self.whole, to) })
     }
 
-    /// Takes a task's rows into an empty tree, or stops at the first that fails.
+    /// Takes a task's rows into an empty tree, or stops if one fails or the rest can be skipped.
     fn push_rows(
         &self,
         task: &Task,
         worker: &mut Worker<'_>,
         tree: &mut Tree,
         panel: Partial<'_>,
-    ) -> Result<Option<Failure>, Error> {
+    ) -> Result<ControlFlow<()>, Error> {
         let Cut { matrix, strict, step_rows, .. } = *self.cut;
         if strict {
             panel.clear(tree.next(panel)?);
@@ -185,8 +193,12 @@ impl Reduction<'_> {
         for row in task.rows.clone().step_by(step_rows) {
             let first = row * matrix.columns + task.columns.start;
             let rows = step_rows.min(task.rows.end - row);
+            if self.failures.has_one_below(first) {
+                return Ok(ControlFlow::Break(()));
+            }
             if let Err(failure) = worker.run(first..first + rows * panel.width) {
-                return Ok(Some(failure));
+                self.failures.report(failure);
+                return Ok(ControlFlow::Break(()));
             }
             let next = tree.next(panel)?.as_mut_ptr().cast::<u8>();
             for (part, values) in panel.parts().zip(worker.results()) {
@@ -201,7 +213,7 @@ impl Reduction<'_> {
         if strict {
             tree.push(panel, 0);
         }
-        Ok(None)
+        Ok(ControlFlow::Continue(()))
     }
 }
 
@@ -219,7 +231,7 @@ impl Step {
     /// # Safety
     ///
     /// The buffer must be the worker's for that output, and `partial` must be a writable partial result of this width.
-    unsafe fn accumulate(&self, part: Part, partial: *mut u8) {
+    unsafe fn accumulate(&self, part: Section, partial: *mut u8) {
         for column in 0..part.columns {
             let into = part.within(partial).column(column);
             // SAFETY: as the caller promises.
@@ -232,8 +244,8 @@ impl Step {
     /// # Safety
     ///
     /// As for [`accumulate`](Self::accumulate).
-    unsafe fn collapse(&self, part: Part, partial: *mut u8) {
-        let Part { fold, columns, pitch, .. } = part;
+    unsafe fn collapse(&self, part: Section, partial: *mut u8) {
+        let Section { fold, columns, pitch, .. } = part;
         let into = part.within(partial);
         // SAFETY: as the caller promises. A worker's buffers hold a whole step, which is a power of two of rows.
         unsafe {

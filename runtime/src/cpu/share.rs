@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::array::memory::{Use, WorkMemory};
-use crate::base::Error;
 use crate::base::threads::{self, Tasks};
+use crate::base::{Cancel, Error, cancel};
 use crate::kernel::Failure;
 use crate::reduce::{Partial, Tree};
 
@@ -32,6 +32,7 @@ pub(crate) struct Failures {
     /// Its number, which threads read without the lock; or `usize::MAX`.
     row: AtomicUsize,
     error: Mutex<Option<Box<Error>>>,
+    cancel: Option<Cancel>,
 }
 
 impl Failures {
@@ -43,26 +44,29 @@ impl Failures {
     }
 
     /// Whether the rows from this one on can be skipped. Those below a failed row cannot, since one may fail too.
+    ///
+    /// Once the call has been cancelled, all rows can be skipped. So a long task should ask this as it goes.
     pub fn has_one_below(&self, row: usize) -> bool {
-        self.row.load(Relaxed) < row
+        self.row.load(Relaxed) < row || self.cancel.as_ref().is_some_and(Cancel::is_cancelled)
     }
 }
 
 /// Runs `work` on up to `threads` threads, which between them draw each of the tasks once.
 ///
-/// The error is any thread's own, or else that of the lowest row that failed.
+/// The error is that the call was cancelled, or else any thread's own, or else that of the lowest row that failed.
 pub(crate) fn share(
     threads: usize,
     tasks: usize,
     work: impl Fn(Tasks<'_>, &Failures) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
-    let failures = Failures { row: AtomicUsize::new(usize::MAX), error: Mutex::new(None) };
+    let failures = Failures { row: AtomicUsize::new(usize::MAX), error: Mutex::new(None), cancel: cancel::current() };
     let own_error = OnceLock::new();
     threads::share(threads, tasks, |own| {
         if let Err(error) = work(own, &failures) {
             own_error.get_or_init(|| error);
         }
     });
+    cancel::check()?;
     let row_error = failures.error.into_inner().unwrap_or_else(PoisonError::into_inner);
     own_error.into_inner().or(row_error.map(|error| *error)).map_or(Ok(()), Err)
 }

@@ -81,6 +81,10 @@ pub(crate) fn driver_version() -> Result<Version, NoGpu> {
     Err(NoGpu::NotBuilt)
 }
 
+pub(crate) fn expect_not_forked() -> Result<(), NoGpu> {
+    Ok(())
+}
+
 pub(crate) fn list() -> Vec<GpuInfo> {
     Vec::new()
 }

@@ -8,9 +8,10 @@ use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, DriverError, result};
 use rowjet_abi::ElementType;
 
 use super::Gpu;
+use super::driver::{CallersContext, InContext, expect_not_forked};
 use super::gpu::Shared;
 use super::memory::{Slot, Slots, in_pieces, pipeline};
-use crate::array::{Batch, Bound, Element, Residence};
+use crate::array::{Batch, Bound, Element, Residence, Stream};
 use crate::base::Error;
 
 /// The bytes in one copy between the host and the GPU. A longer array takes several, which overlap with packing.
@@ -18,34 +19,24 @@ const TRANSFER_BYTES: usize = 8 << 20;
 
 /// A cudarc slice that can be dropped on any thread.
 pub(crate) struct Buffer<T> {
-    /// Declared first, so that the context is made current before the slice is freed.
-    shared: EnterOnDrop,
-    slice: CudaSlice<T>,
+    shared: Arc<Shared>,
+    slice: InContext<CudaSlice<T>>,
     /// The host threads that may share a download.
     threads: usize,
 }
 
-/// Makes a context current when it is dropped. cudarc frees a slice in whatever context is current, and leaks it on a
-/// thread that has none.
-struct EnterOnDrop(Arc<Shared>);
-
-impl Drop for EnterOnDrop {
-    fn drop(&mut self) {
-        let _ = self.0.context.enter();
-    }
-}
-
 impl<T> Buffer<T> {
     pub fn new(slice: CudaSlice<T>, threads: usize) -> Result<Self, Error> {
-        Ok(Self { shared: EnterOnDrop(Shared::of(slice.context())?), slice, threads })
+        let shared = Shared::of(slice.context())?;
+        Ok(Self { slice: InContext::new(slice, &shared.context.cuda), shared, threads })
     }
 
     pub fn borrow(&self) -> Borrowed<'_> {
-        Borrowed::shared(&self.slice).of_buffer(self.threads)
+        Borrowed::shared(&*self.slice).of_buffer(self.threads)
     }
 
     pub fn borrow_mut(&mut self) -> Borrowed<'_> {
-        Borrowed::exclusive(&mut self.slice).of_buffer(self.threads)
+        Borrowed::exclusive(&mut *self.slice).of_buffer(self.threads)
     }
 
     /// The slice, for a caller who may use it in any stream.
@@ -61,15 +52,17 @@ impl<T> Buffer<T> {
 
     pub fn into_slice(self) -> CudaSlice<T> {
         self.finish_deferred_calls();
-        self.slice
+        // cudarc frees a slice in whatever context is current, and leaks it on a thread that has none.
+        let _ = self.shared.context.enter().map(CallersContext::keep_if_none);
+        self.slice.into_inner()
     }
 
     /// cudarc does not know of a deferred launch, so it would not make another stream wait for one.
     fn finish_deferred_calls(&self) {
-        let Shared { busy_queues, context, .. } = &*self.shared.0;
+        let Shared { busy_queues, context, .. } = &*self.shared;
         if busy_queues.load(Acquire) > 0 {
             // After an error nothing more runs in the context, and its next use reports that.
-            let _ = context.enter().and_then(|()| context.wait(self.slice.stream().cu_stream()));
+            let _ = context.enter().and_then(|_callers| context.wait(self.slice.stream().cu_stream()));
         }
     }
 }
@@ -93,15 +86,21 @@ impl<'a> Borrowed<'a> {
     }
 
     pub fn shared<T>(slice: &'a impl DevicePtr<T>) -> Self {
-        let (address, guard) = slice.device_ptr(slice.stream());
-        std::mem::forget(guard);
+        let address = address_in(slice.stream(), || {
+            let (address, guard) = slice.device_ptr(slice.stream());
+            std::mem::forget(guard);
+            address
+        });
         Self::at(address, Residence { stream: slice.stream(), is_cudarc_slice: true })
     }
 
     pub fn exclusive<T>(slice: &'a mut impl DevicePtrMut<T>) -> Self {
         let stream = Arc::clone(slice.stream());
-        let (address, guard) = slice.device_ptr_mut(&stream);
-        std::mem::forget(guard);
+        let address = address_in(&stream, || {
+            let (address, guard) = slice.device_ptr_mut(&stream);
+            std::mem::forget(guard);
+            address
+        });
         Self::at(address, Residence { stream: (*slice).stream(), is_cudarc_slice: true })
     }
 
@@ -118,7 +117,7 @@ impl<'a> Borrowed<'a> {
     pub unsafe fn download<T>(&self, first: usize, len: usize, to: *mut T) -> Result<(), Error> {
         let shared = Shared::of(self.residence.stream.context())?;
         let context = &shared.context;
-        context.enter()?;
+        let _callers = context.enter()?;
         let from = self.address + (first * size_of::<T>()) as u64;
         let to = to.expose_provenance();
         let bytes = len * size_of::<T>();
@@ -131,12 +130,13 @@ impl<'a> Borrowed<'a> {
         let finish = |index, slot: &mut Slot| {
             let range = transfer_range(index, bytes);
             let pinned = &slot.host;
-            in_pieces(context, self.threads, range.len(), |piece| {
+            in_pieces(self.threads, range.len(), |piece| {
                 let piece = piece.of(range.len());
                 let to = std::ptr::with_exposed_provenance_mut::<u8>(to + range.start + piece.start);
                 // SAFETY: pieces are disjoint parts of the target, and the slot holds what belongs there.
                 unsafe { to.copy_from_nonoverlapping(pinned.at(piece.start), piece.len()) };
-            })
+            });
+            Ok(())
         };
         let stream = self.residence.stream.cu_stream();
         let transfers = bytes.div_ceil(TRANSFER_BYTES);
@@ -146,6 +146,7 @@ impl<'a> Borrowed<'a> {
 
 impl Gpu {
     pub fn zeros<T: Element>(&self, len: usize, threads: usize) -> Result<Buffer<T>, Error> {
+        let _callers = self.context().enter()?;
         let buffer = self.allocate::<T>(len, threads)?;
         let stream = self.stream.cu_stream();
         // SAFETY: this is the buffer's own memory, in its own stream.
@@ -167,6 +168,7 @@ impl Gpu {
         if len == 0 {
             return self.zeros(0, threads);
         }
+        let _callers = self.context().enter()?;
         let buffer = self.allocate::<T>(len, threads)?;
         let size = size_of::<T>();
         let pitch = len / source.columns();
@@ -221,21 +223,20 @@ impl Gpu {
             slot.host.reserve(context, range.len())?;
             let first = range.start / size;
             let pinned = &slot.host;
-            in_pieces(context, threads, range.len(), |piece| {
+            in_pieces(threads, range.len(), |piece| {
                 let piece = piece.of(range.len() / size);
                 fill(first + piece.start..first + piece.end, pinned.at(piece.start * size));
-            })?;
+            });
             // SAFETY: the range is within the target, and the pipeline waits before the slot is used again.
             unsafe { pinned.send(context, range.len(), to + range.start as u64, stream) }
         };
         pipeline(context, slots, self.stream.cu_stream(), bytes.div_ceil(TRANSFER_BYTES), start, |_, _| Ok(()))
     }
 
-    /// Uninitialised memory for at least one element, allocated as cudarc will free it.
+    /// Uninitialised memory for at least one element, allocated as cudarc will free it. The context must be current.
     ///
     /// cudarc's own `alloc` knows `f16` only with a feature that brings in random number generators.
     fn allocate<T>(&self, len: usize, threads: usize) -> Result<Buffer<T>, Error> {
-        self.context().enter()?;
         let cuda = self.stream.context();
         let len = len.max(1);
         let bytes = len * size_of::<T>();
@@ -254,6 +255,17 @@ impl Gpu {
         };
         Buffer::new(self.context().check(allocate(), format_args!("allocating {bytes} bytes"))?, threads)
     }
+}
+
+/// Asks cudarc for a slice's address. If it tracks several streams, it calls the driver then, and changes the context.
+///
+/// In a forked child this gives 0, which is never used: no context can be entered there.
+fn address_in(stream: &Stream, ask: impl FnOnce() -> u64) -> u64 {
+    if expect_not_forked().is_err() {
+        return 0;
+    }
+    let _callers = stream.context().is_in_multi_stream_mode().then(CallersContext::save);
+    ask()
 }
 
 /// Which of `bytes` in all are moved by the copy with this index.

@@ -9,48 +9,61 @@ use cudarc::driver::{CudaContext, result};
 use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 
 use super::compile::{EntryPoint, Function, Modules};
-use super::driver::{Context, lock};
+use super::driver::{Context, InContext, lock};
 use super::memory::{ScratchMemory, StagingPool};
 use crate::array::{Bound, Stream};
-use crate::base::{Error, Settings};
+use crate::base::process::PerProcess;
+use crate::base::{Error, Settings, cancel};
 
 /// The most thread blocks in a grid.
 pub(crate) const MAX_BLOCKS: usize = i32::MAX as usize;
 
+/// The operations in one launch of a call that can be cancelled: about 20 ms on a data-centre GPU.
+const CANCELLABLE_LAUNCH_COST: u64 = 100_000_000_000;
+
+/// Such a launch still has enough rows to fill the GPU.
+const FILLING_ROWS: usize = 1 << 18;
+
+/// The most rows, of this cost each, that one launch should take. A call can be cancelled only between two launches.
+pub(crate) fn most_launch_rows(row_cost: u64) -> usize {
+    match cancel::current() {
+        Some(_) => ((CANCELLABLE_LAUNCH_COST / row_cost.max(1)) as usize).max(FILLING_ROWS),
+        None => usize::MAX,
+    }
+}
+
 /// An open GPU, and the stream that a device's calls are ordered in.
 pub(crate) struct Gpu {
-    /// Declared first, so that it is freed while the context lives.
-    pub scratch: ScratchMemory,
+    pub scratch: InContext<ScratchMemory>,
     pub shared: Arc<Shared>,
-    pub stream: Arc<Stream>,
+    pub stream: InContext<Arc<Stream>>,
 }
 
 /// One context, with its loaded entry points and its idle staging memory.
 pub(crate) struct Shared {
-    pub modules: Modules,
-    pub staging: StagingPool,
+    pub modules: InContext<Modules>,
+    pub staging: InContext<StagingPool>,
     /// How many queues of deferred calls may have a launch in flight.
     pub busy_queues: AtomicUsize,
-    /// Declared last, so that it outlives the resources above.
     pub context: Context,
 }
 
 /// Every context that is in use, so that devices on the same one find each other's loaded entry points.
-static CONTEXTS: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+static CONTEXTS: PerProcess<Mutex<Vec<Weak<Shared>>>> = PerProcess::new();
 
 impl Shared {
     /// The shared state of a context, which is made on first use.
     pub fn of(cuda: &Arc<CudaContext>) -> Result<Arc<Self>, Error> {
-        let mut contexts = lock(&CONTEXTS);
+        let mut contexts = lock(CONTEXTS.get());
         contexts.retain(|known| known.strong_count() > 0);
-        if let Some(known) = contexts.iter().filter_map(Weak::upgrade).find(|known| known.context.cuda == *cuda) {
+        if let Some(known) = contexts.iter().filter_map(Weak::upgrade).find(|known| *known.context.cuda == *cuda) {
             return Ok(known);
         }
         let shared = Arc::new(Self {
-            modules: Modules::default(),
-            staging: StagingPool::default(),
-            busy_queues: AtomicUsize::new(0),
             context: Context::new(cuda)?,
+            modules: InContext::new(Modules::default(), cuda),
+            staging: InContext::new(StagingPool::default(), cuda),
+            busy_queues: AtomicUsize::new(0),
         });
         contexts.push(Arc::downgrade(&shared));
         if cuda.is_primary() {
@@ -62,14 +75,7 @@ impl Shared {
 
     fn find_primary(ordinal: usize) -> Option<Arc<Self>> {
         let is_wanted = |known: &Arc<Self>| known.context.ordinal == ordinal && known.context.cuda.is_primary();
-        lock(&CONTEXTS).iter().filter_map(Weak::upgrade).find(is_wanted)
-    }
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        // The fields free their resources in the current context.
-        let _ = self.context.enter();
+        lock(CONTEXTS.get()).iter().filter_map(Weak::upgrade).find(is_wanted)
     }
 }
 
@@ -78,14 +84,20 @@ impl Gpu {
     pub fn open(ordinal: usize) -> Result<Self, Error> {
         let shared = match Shared::find_primary(ordinal) {
             Some(shared) => shared,
-            None => Shared::of(&Context::open_primary(ordinal)?)?,
+            None => Shared::of(&*Context::open_primary(ordinal)?)?,
         };
-        shared.context.enter()?;
-        Ok(Self { scratch: ScratchMemory::default(), stream: shared.context.cuda.default_stream(), shared })
+        let _callers = shared.context.enter()?;
+        let stream = shared.context.cuda.default_stream();
+        Ok(Self::new(shared, stream))
     }
 
     pub fn on_stream(stream: Arc<Stream>) -> Result<Self, Error> {
-        Ok(Self { scratch: ScratchMemory::default(), shared: Shared::of(stream.context())?, stream })
+        Ok(Self::new(Shared::of(stream.context())?, stream))
+    }
+
+    fn new(shared: Arc<Shared>, stream: Arc<Stream>) -> Self {
+        let cuda = &shared.context.cuda;
+        Self { scratch: InContext::new(ScratchMemory::default(), cuda), stream: InContext::new(stream, cuda), shared }
     }
 
     /// Whether any device in this process has opened the GPU.
@@ -120,7 +132,7 @@ impl Gpu {
         }
         std::thread::scope(|scope| {
             // If this thread fails or cannot start, the caller loads the entry point itself, and gets any error.
-            let load_ahead = || drop(self.context().enter().and_then(|()| self.load(second, settings)));
+            let load_ahead = || drop(self.context().enter().and_then(|_callers| self.load(second, settings)));
             let _ = std::thread::Builder::new().spawn_scoped(scope, load_ahead);
             load_in_turn()
         })
@@ -131,12 +143,12 @@ impl Gpu {
         self.shared.modules.loading_time(self.context(), entry, settings)
     }
 
-    /// Makes the context current for work on these arrays, unless one of them belongs to another context.
-    pub fn enter_for<'a>(&self, kernel: &'static str, arrays: impl Iterator<Item = Bound<'a>>) -> Result<(), Error> {
+    /// Fails if one of these arrays belongs to another context.
+    pub fn expect_own<'a>(&self, kernel: &'static str, arrays: impl Iterator<Item = Bound<'a>>) -> Result<(), Error> {
         let context = self.context();
         for array in arrays {
             let owner = array.view.residence.map(|residence| residence.stream.context());
-            if let Some(foreign) = owner.filter(|&owner| *owner != context.cuda) {
+            if let Some(foreign) = owner.filter(|&owner| *owner != *context.cuda) {
                 let operand = array.name;
                 return Err(Error::ForeignArray {
                     kernel,
@@ -146,7 +158,7 @@ impl Gpu {
                 });
             }
         }
-        context.enter()
+        Ok(())
     }
 
     /// Waits for the work pending on those arrays that belong to other streams.
@@ -176,15 +188,6 @@ impl Gpu {
             result::launch_kernel(function.handle, blocks, threads, function.shared_bytes, stream, &mut parameters)
         };
         self.context().check(launched, format_args!("launching {}", function.kernel))
-    }
-}
-
-impl Drop for Gpu {
-    /// The scratch memory is freed next, which needs the context on this thread.
-    fn drop(&mut self) {
-        if self.scratch.is_allocated() {
-            let _ = self.context().enter();
-        }
     }
 }
 

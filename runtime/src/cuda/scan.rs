@@ -49,7 +49,8 @@ impl Gpu {
         let context = self.context();
         let stream = self.stream.cu_stream();
         let view = &offsets.0;
-        self.enter_for(kernel, std::iter::once(Bound::whole(view)))?;
+        self.expect_own(kernel, std::iter::once(Bound::whole(view)))?;
+        let _callers = context.enter()?;
         self.wait_for_other_streams(std::iter::once(Bound::whole(view)))?;
         let function = self.load(&Scan { kernel }, settings)?;
         let address = view.origin().addr() as u64;

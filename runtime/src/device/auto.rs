@@ -12,8 +12,9 @@ use std::time::Instant;
 
 use super::dispatch::means_no_usable_gpu;
 use super::{Device, GpuTask, Workload};
+use crate::base::process::PerProcess;
 use crate::base::{Error, Evaluated};
-use crate::cuda::Gpu;
+use crate::cuda::{CallersContext, Gpu};
 
 /// The time to open a GPU.
 const OPENING_TIME: f64 = 2.5e8;
@@ -52,7 +53,7 @@ const SLOWDOWN_STEP: f64 = 1.03;
 
 /// What a device has learnt about each kind of task.
 #[derive(Default)]
-pub(crate) struct History(Mutex<HashMap<Key, Experience>>);
+pub(crate) struct History(PerProcess<Mutex<HashMap<Key, Experience>>>);
 
 /// A kind of task.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -103,7 +104,7 @@ impl History {
         let workload = task.workload();
         let estimate = Estimate::new(&workload, one_core, T::LATENCY, settings.threads);
         let key = Key { identity: workload.identity, size_class: workload.rows.ilog2() / 2 };
-        let history = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = || self.0.get().lock().unwrap_or_else(PoisonError::into_inner);
         // Threads that race here lose a sample at worst, and none waits for another's call.
         let mut experience = history().get(&key).copied().unwrap_or_default();
         let saving = experience.saving(estimate);
@@ -117,7 +118,7 @@ impl History {
 
         let start = Instant::now();
         let result = match prepared {
-            Some(prepared) => T::run_on_gpu(prepared, None)?,
+            Some((prepared, _callers)) => T::run_on_gpu(prepared, None)?,
             None => task.run_on_cpu(settings)?,
         };
         let elapsed = start.elapsed().as_nanos() as f64;
@@ -166,7 +167,7 @@ impl Experience {
         device: &'p Device,
         task: &'p T,
         saving: f64,
-    ) -> Result<Option<T::Prepared<'p>>, Error> {
+    ) -> Result<Option<(T::Prepared<'p>, CallersContext)>, Error> {
         if self.cpu_only || saving <= 0.0 {
             return Ok(None);
         }
@@ -178,7 +179,11 @@ impl Experience {
         }
         let gpu = device.gpu()?;
         let loading = *self.loading.get_or_insert_with(|| task.loading_time(gpu, settings));
-        if self.missed_saving < loading { Ok(None) } else { task.prepare(gpu, settings).map(Some) }
+        if self.missed_saving < loading {
+            return Ok(None);
+        }
+        let callers = gpu.context().enter()?;
+        Ok(Some((task.prepare(gpu, settings)?, callers)))
     }
 }
 

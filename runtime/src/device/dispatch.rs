@@ -1,7 +1,7 @@
 //! How a policy decides between the CPU and the GPU, for every kind of task.
 
 use super::Device;
-use crate::base::{Error, Evaluated, Location, Policy, Settings};
+use crate::base::{Error, Evaluated, Location, Policy, Settings, cancel, with_standard_floats};
 #[cfg(feature = "cuda")]
 use crate::cuda::{Gpu, Queue};
 
@@ -36,6 +36,8 @@ pub(crate) trait GpuTask: Task {
     fn loading_time(&self, gpu: &Gpu, settings: &Settings) -> f64;
 
     /// Settles how it is cut, and loads its entry points. It starts no work.
+    ///
+    /// The context is current, for this and for [`run_on_gpu`](Self::run_on_gpu).
     fn prepare<'p>(&'p self, gpu: &'p Gpu, settings: &Settings) -> Result<Self::Prepared<'p>, Error>;
 
     /// It may return right after its launch if there is a `queue` to wait for that.
@@ -113,10 +115,21 @@ impl Device {
 
     /// Runs a task on one device, and never tries it again on the other.
     pub(crate) fn run<T: GpuTask>(&self, task: &T) -> Result<Evaluated<T::Output>, Error> {
+        cancel::with_current(self.cancel.as_ref(), || {
+            cancel::check()?;
+            with_standard_floats(|| self.dispatch(task))
+        })
+    }
+
+    fn dispatch<T: GpuTask>(&self, task: &T) -> Result<Evaluated<T::Output>, Error> {
         let settings = self.settings();
         match self.choice(task.is_resident()) {
             #[cfg(feature = "cuda")]
-            Choice::Gpu => T::run_on_gpu(task.prepare(self.gpu()?, settings)?, self.queue.as_deref()),
+            Choice::Gpu => {
+                let gpu = self.gpu()?;
+                let _callers = gpu.context().enter()?;
+                T::run_on_gpu(task.prepare(gpu, settings)?, self.queue.as_deref())
+            }
             #[cfg(not(feature = "cuda"))]
             Choice::Gpu => self.gpu()?.unreachable(),
             #[cfg(feature = "cuda")]

@@ -35,14 +35,16 @@ mod on_gpu {
             Self: 'p;
 
         fn one_core_time(&self, settings: &Settings) -> f64 {
-            self.batch.rows as f64 * cpu::row_time(self, settings.cpu_path)
+            self.computed_rows() as f64 * cpu::row_time(self, settings.cpu_path)
         }
 
         fn workload(&self) -> Workload {
             let batch = &self.batch;
+            let computed_share = self.computed_rows() as f64 / batch.rows as f64;
             let bytes = |operand: Bound<'_>| {
                 let varying = (0..batch.rank).filter(|&axis| batch.stride(operand, axis) != 0);
-                varying.map(|axis| batch.extents[axis] as f64).product::<f64>() * operand.row_bytes() as f64
+                let rows = varying.map(|axis| batch.extents[axis] as f64).product::<f64>() * computed_share;
+                rows * operand.row_bytes() as f64
             };
             // A tree sends back one row of results. A strict sum sends back every value, and one thread adds them up.
             let is_strict = self.reduce().is_some_and(|reduce| reduce.strict);
@@ -50,7 +52,7 @@ mod on_gpu {
             let returned_bytes = self.results().map(Bound::row_bytes).sum::<usize>() as f64 * returned_rows as f64;
             Workload {
                 identity: Workload::identity_of(self.kernel, self.work),
-                rows: batch.rows,
+                rows: self.computed_rows(),
                 row_cost: self.cost,
                 most_threads: if is_strict { 1 } else { usize::MAX },
                 upload_bytes: self.inputs().map(bytes).sum(),

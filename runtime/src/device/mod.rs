@@ -17,8 +17,8 @@ pub(crate) use dispatch::Task;
 pub(crate) use dispatch::{GpuTask, Workload};
 pub use report::{DeviceReport, devices};
 
-use crate::base::{CpuPath, Error, NoGpu, Policy, Settings};
-use crate::cuda::{Gpu, Queue};
+use crate::base::{Cancel, CpuPath, Error, NoGpu, Policy, Settings};
+use crate::cuda::{Gpu, Queue, expect_not_forked};
 
 /// The processor and, if the [`Policy`] allows, one GPU.
 ///
@@ -41,6 +41,7 @@ pub struct Device {
     /// Whether [`Policy::Auto`] may send host data to the GPU.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     may_stream: bool,
+    cancel: Option<Cancel>,
 }
 
 struct Shared {
@@ -121,6 +122,14 @@ impl Device {
         result
     }
 
+    /// The same device, whose calls and passes stop with [`Error::Cancelled`] once `cancel` is cancelled.
+    ///
+    /// They look before they start, and then every few milliseconds. A row that has started is always finished.
+    #[must_use]
+    pub fn with_cancel(&self, cancel: &Cancel) -> Self {
+        Self { cancel: Some(cancel.clone()), ..self.clone() }
+    }
+
     /// The same device, on which every call waits even within [`deferred`](Self::deferred).
     pub(crate) fn waiting(self) -> Self {
         Self { queue: None, ..self }
@@ -134,7 +143,7 @@ impl Device {
             #[cfg(feature = "cuda")]
             history: auto::History::default(),
         };
-        Self { shared: Arc::new(shared), queue: None, may_stream: true }
+        Self { shared: Arc::new(shared), queue: None, may_stream: true, cancel: None }
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -144,7 +153,7 @@ impl Device {
     /// The GPU, which is opened if need be.
     pub(crate) fn gpu(&self) -> Result<&Gpu, Error> {
         match self.shared.gpu.get() {
-            Some(gpu) => Ok(gpu),
+            Some(gpu) => expect_not_forked().map(|()| gpu).map_err(Error::from),
             None if self.policy() == Policy::Off => Err(NoGpu::PolicyOff.into()),
             None => Gpu::open(self.settings().ordinal).map(|gpu| self.shared.gpu.get_or_init(|| gpu)),
         }

@@ -6,6 +6,8 @@ mod survey;
 pub(crate) use arguments::{Arguments, pair_offsets, validate_table, validate_types};
 pub(crate) use survey::{Forecast, GREATEST_COST, Surveyed};
 
+use std::ops::Range;
+
 use rowjet_abi::Operand;
 
 use crate::array::{Batch, Bound, ViewMut, before_dims, same_shape};
@@ -21,6 +23,9 @@ pub(crate) struct Job<'a> {
     pub uniforms: &'a [u64],
     pub batch: Batch,
     pub work: Work,
+    /// For a reduction of only some rows of its [`matrix`](Self::matrix), those rows. They are reduced as a tree of
+    /// their own, and keep their numbers.
+    pub window: Option<Range<usize>>,
     /// Estimated machine operations for one row.
     pub cost: u64,
     /// A guess at the need of each extent, or nothing.
@@ -73,7 +78,19 @@ impl<'a> Job<'a> {
         let batch = Batch::new(&arguments.shape, arguments.bound_inputs().chain(stored))?;
         let resolved = resolve(kernel, outputs);
         let Forecast { cost, needs: expected_needs } = Forecast::new(kernel, uniforms, arguments, batch.rows);
-        Ok(Self { kernel, arguments, uniforms, batch, work, cost, expected_needs, outputs, unstored, resolved })
+        Ok(Self {
+            kernel,
+            arguments,
+            uniforms,
+            batch,
+            work,
+            window: None,
+            cost,
+            expected_needs,
+            outputs,
+            unstored,
+            resolved,
+        })
     }
 
     pub fn is_counting(&self) -> bool {
@@ -150,6 +167,16 @@ impl<'a> Job<'a> {
             true => Matrix { rows: shape[0], columns: shape[1..].iter().product() },
             false => Matrix { rows: self.batch.rows, columns: 1 },
         }
+    }
+
+    /// The rows of the matrix that are computed.
+    pub fn matrix_rows(&self) -> Range<usize> {
+        self.window.clone().unwrap_or_else(|| 0..self.matrix().rows)
+    }
+
+    /// How many rows of the batch are computed.
+    pub fn computed_rows(&self) -> usize {
+        self.window.as_ref().map_or(self.batch.rows, |window| window.len() * self.matrix().columns)
     }
 
     /// Whether there is nothing to compute or to write. A reduction of no rows still has its results.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{CpuRows, Refusal};
-use crate::base::{CpuPath, Error};
+use crate::base::{CpuPath, Error, with_standard_floats};
 
 /// An operand of generated code, whose names last for the whole process.
 pub type Operand = rowjet_abi::Operand<'static>;
@@ -52,7 +52,7 @@ impl Kernel {
         }
         words.clear();
         words.resize(self.signature.uniform_words, 0);
-        (self.prepare)(numbers, words);
+        with_standard_floats(|| (self.prepare)(numbers, words));
         Ok(())
     }
 

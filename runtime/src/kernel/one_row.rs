@@ -5,7 +5,7 @@ use super::{
     Scattered, TileLoop, add_bits,
 };
 use crate::array::numbers::{read_bits, write_bits};
-use crate::base::{CpuPath, DEFAULT_SCRATCH_LIMIT, Error};
+use crate::base::{CpuPath, DEFAULT_SCRATCH_LIMIT, Error, with_standard_floats};
 
 /// One row's operands, listed as in [`CpuRows`].
 #[derive(Debug)]
@@ -27,6 +27,15 @@ pub struct OneRow<'a> {
 /// The row must match the kernel's signature, as [`CpuRows`] describes.
 #[inline]
 pub unsafe fn one_row<K: Compiled>(row: &OneRow<'_>) -> Result<(), Error> {
+    // SAFETY: as the caller promises.
+    with_standard_floats(|| unsafe { compute::<K>(row) })
+}
+
+/// # Safety
+///
+/// As for [`one_row`].
+#[inline(always)]
+unsafe fn compute<K: Compiled>(row: &OneRow<'_>) -> Result<(), Error> {
     let kernel = K::kernel();
     let words = K::prepare(row.uniforms);
     let OneRow { tables, inputs, outputs, .. } = *row;

@@ -10,7 +10,7 @@ use crate::reduce::Reduce;
 ///
 /// It is [`rowjet_runtime::Merge`](crate::Merge) for a whole result, with one more rule: a part must start at a
 /// multiple of [`LEAF_ROWS`]. It always works to give every part but the last the same number of rows, if that is a
-/// power of two and at least [`LEAF_ROWS`].
+/// power of two and at least [`LEAF_ROWS`]. For parts of any length, in any order, there is [`Share`](super::Share).
 ///
 /// ```
 /// use rowjet_runtime::model::{Merge, Order2};

@@ -8,10 +8,12 @@ mod binding;
 mod cpu;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+mod edge;
 mod merge;
 mod parts;
 mod pass;
 mod results;
+mod share;
 mod some_rows;
 mod sums;
 mod tiling;
@@ -21,9 +23,11 @@ use std::sync::OnceLock;
 
 pub use binding::Binding;
 pub(crate) use binding::{Data, Viewable};
+pub use edge::Edge;
 pub use merge::Merge;
 pub(crate) use parts::{Array, Matrix, Source, Term, Variable};
 pub use results::{HessianVector, NotFiniteRow, Order0, Order1, Order2, Sums};
+pub use share::{Joinable, Share, shares};
 
 use crate::array::Input;
 use crate::base::{Error, Evaluated};

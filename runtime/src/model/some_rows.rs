@@ -38,7 +38,7 @@ impl<'a> Model<'a> {
     }
 
     /// The same model, with other data for each of its arrays and tables.
-    fn with_data<'b>(&self, data: Vec<Data<'b>>, tables: Vec<Data<'b>>) -> Model<'b> {
+    pub(super) fn with_data<'b>(&self, data: Vec<Data<'b>>, tables: Vec<Data<'b>>) -> Model<'b> {
         let array = |(array, data): (&Array<'_>, Data<'b>)| Array {
             name: array.name,
             dims: array.dims.clone(),

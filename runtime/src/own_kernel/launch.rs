@@ -66,7 +66,8 @@ pub(super) unsafe fn launch(
     }
     let named = |array| Bound { name: "an argument", ..Bound::whole(array) };
     let arrays = || arguments.iter().filter_map(KernelArgument::array).map(named);
-    gpu.enter_for(kernel, arrays())?;
+    gpu.expect_own(kernel, arrays())?;
+    let _callers = context.enter()?;
     gpu.wait_for_other_streams(arrays())?;
     let function = gpu.load(&OwnEntry::new(template, kernel, arguments, shared_bytes)?, settings)?;
     let placement = context.placement(KernelFormat::Cuda);

@@ -4,15 +4,17 @@ use std::marker::PhantomData;
 
 use ndarray::ArrayD;
 
+use super::part::MOST_ROWS;
 use super::{Op, Partial, Reduce, Tree};
 use crate::array::host::{assemble, zeroed};
 use crate::array::{Bound, Element, Input, Layout, Shape, view};
-use crate::base::{CpuPath, Error};
+use crate::base::{CpuPath, Error, with_standard_floats};
 
 /// Merges the reduced results of consecutive chunks of rows, to the bits that reducing all rows at once gives.
 ///
 /// Each chunk must be a subtree of the fixed tree. One power of two for every chunk but the last, which may be shorter,
-/// always works. The chunks may have been reduced on any device or machine.
+/// always works. The chunks may have been reduced on any device or machine. For chunks of any length, in any order,
+/// there is [`Part`](crate::Part).
 ///
 /// ```
 /// use rowjet_runtime::{Merge, Reduce};
@@ -71,7 +73,7 @@ impl<T: Element> Merge<T> {
             unsafe { walk.gather(view.origin(), 0..width, next) };
             // A chunk that is not a power of two stands for the subtree of the next power, with rows missing.
             let level = rows.next_power_of_two().ilog2();
-            self.tree.push(partial, level);
+            with_standard_floats(|| self.tree.push(partial, level));
         }
         self.shape = Some(shape.into());
         self.rows += rows;
@@ -91,7 +93,9 @@ impl<T: Element> Merge<T> {
         let layout = Layout::row_major(self.shape.as_deref().unwrap_or_default());
         let mut elements = zeroed::<T>(layout.len())?;
         if !elements.is_empty() {
-            let result = self.tree.finish(self.partial(elements.len()))?;
+            let partial = self.partial(elements.len());
+            let tree = &mut self.tree;
+            let result = with_standard_floats(move || Tree::finish(tree, partial))?;
             // SAFETY: the result holds this many elements, and combining has left each `bool` as 0 or 1.
             unsafe { elements.as_mut_ptr().copy_from_nonoverlapping(result.as_ptr().cast(), elements.len()) };
         }
@@ -100,8 +104,6 @@ impl<T: Element> Merge<T> {
 
     /// The most rows that the next chunk may have: those of the largest subtree that starts at the next row.
     fn longest_chunk(&self) -> u64 {
-        /// The rows in the largest tree whose rows a `u64` can count.
-        const MOST_ROWS: u64 = 1 << 63;
         if self.ended || self.rows == MOST_ROWS {
             0
         } else if self.rows == 0 {

@@ -3,12 +3,14 @@
 mod eights;
 mod fold;
 mod merge;
+pub(crate) mod part;
 mod partial;
 mod scattered;
 mod tree;
 
 pub use merge::Merge;
-pub(crate) use partial::{Part, Partial};
+pub use part::{Part, Whole};
+pub(crate) use partial::{Partial, Section};
 pub(crate) use scattered::ScatteredSum;
 pub(crate) use tree::Tree;
 

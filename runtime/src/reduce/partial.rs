@@ -23,7 +23,7 @@ pub(crate) struct Partial<'a> {
 
 /// One output's columns within a partial result.
 #[derive(Clone, Copy)]
-pub(crate) struct Part {
+pub(crate) struct Section {
     /// How its values are combined.
     pub fold: Fold,
     /// The bytes from the start of the partial result to its first value.
@@ -33,7 +33,7 @@ pub(crate) struct Part {
     pub pitch: usize,
 }
 
-impl Part {
+impl Section {
     /// Its columns in the partial result at this address.
     pub fn within(self, partial: *mut u8) -> Buffer {
         Buffer { address: partial.wrapping_add(self.offset), pitch: self.pitch }
@@ -66,11 +66,11 @@ impl Partial<'_> {
     }
 
     /// One for each output, in order.
-    pub fn parts(self) -> impl Iterator<Item = Part> {
+    pub fn parts(self) -> impl Iterator<Item = Section> {
         let mut end = 0;
         self.outputs.iter().map(move |output| {
             let fold = Fold::new(output.ty, self.op, self.path);
-            let part = Part { fold, offset: end, columns: output.count(), pitch: self.pitch(fold.size) };
+            let part = Section { fold, offset: end, columns: output.count(), pitch: self.pitch(fold.size) };
             end += part.columns * part.pitch;
             part
         })

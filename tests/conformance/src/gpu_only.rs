@@ -60,7 +60,7 @@ fn described(kernel: &Kernel, all_words: usize, prepare: fn(&[u64], &mut [u64]))
 }
 
 fn operands(operands: &[Operand<'_>]) -> &'static [Operand<'static>] {
-    let leaked = |&Operand { name, ty, dims, axes, access, lengths, streaming }: &Operand<'_>| Operand {
+    let leaked = |&Operand { name, ty, dims, axes, access, lengths, streaming, offsets }: &Operand<'_>| Operand {
         name: name.to_owned().leak(),
         ty,
         dims: dims.to_vec().leak(),
@@ -68,6 +68,7 @@ fn operands(operands: &[Operand<'_>]) -> &'static [Operand<'static>] {
         access,
         lengths: lengths.to_vec().leak(),
         streaming,
+        offsets,
     };
     operands.iter().map(leaked).collect::<Vec<_>>().leak()
 }

@@ -185,7 +185,11 @@ pub fn added_arguments(lowered: &Lowered, purpose: Purpose, ty: Scalar) -> Vec<A
     for prefix in &DIRECTIONS[..purpose.directions()] {
         for argument in lowered.differentiated.iter().map(|&position| &lowered.arguments[position]) {
             let field = beside(prefix, &argument.field);
-            added.push(if argument.has_length() { Argument { field, ..*argument } } else { Argument::per_row(field) });
+            added.push(if argument.has_length() {
+                Argument { field, is_ragged: false, ..*argument }
+            } else {
+                Argument::per_row(field)
+            });
         }
     }
     added

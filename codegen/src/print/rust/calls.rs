@@ -274,7 +274,10 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
             docs: format!(" Reduces {what} over the rows, without storing them"),
             parameter: quote!(reduce: Reduce,),
         };
-        twins(function, quote!(&call.reduced_batch(reduce)), quote!(call.reduce(device, reduce, #outputs)))
+        let mut methods =
+            twins(function, quote!(&call.reduced_batch(reduce)), quote!(call.reduce(device, reduce, #outputs)));
+        methods.extend(part_method(method, &call, bounds));
+        methods
     });
     let call = &call.statements;
     let reductions = [
@@ -295,6 +298,25 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
         }
     });
     quote!(#stored #reduced #(#reductions)*)
+}
+
+/// The method that reduces the rows as some of those of a larger whole.
+fn part_method(method: &Method, call: &Call, bounds: &[TokenStream]) -> TokenStream {
+    let name = ident(&format!("{}_part", method.kernel.name));
+    let docs = format!(" Reduces {} over rows that start at `first_row` of a larger whole.", summary(method));
+    let element = method.element();
+    let receiver = method.receiver();
+    let Call { statements, updates, directions } = call;
+    quote! {
+        #[doc = #docs]
+        pub fn #name<#element>(#receiver, device: &Device, #directions reduce: Reduce, first_row: u64)
+            -> Result<Evaluated<rt::Part>, Error>
+        where #(#bounds),*
+        {
+            #statements
+            call.part(device, reduce, first_row, &mut [#(#updates),*])
+        }
+    }
 }
 
 /// The numbers of the uniform arguments in `self`.

@@ -73,11 +73,14 @@ fn one_lane_code(kernel: &Kernel) -> &'static str {
     if is_wanted { "Some(rt::CpuCode::one_lane::<Code>())" } else { "None" }
 }
 
-fn operand(Operand { name, ty, dims, axes, access, lengths, streaming }: &Operand) -> String {
+fn operand(Operand { name, ty, dims, axes, access, lengths, streaming, offsets }: &Operand) -> String {
     let name = Literal::string(name);
     let plain = format!(
         "rt::Operand::new({name}, rt::ElementType::{ty:?}, &{dims:?}, rt::Axes::{axes:?}, rt::Access::{access:?})"
     );
+    if let Some(input) = offsets {
+        return format!("rt::Operand {{ offsets: Some({input}), ..{plain} }}");
+    }
     let Some(streaming) = streaming else { return plain };
     let length = |Length { axis, source }: &Length| {
         format!("rt::Length {{ axis: {axis}, source: rt::LengthSource::{source:?} }}")

@@ -7,7 +7,7 @@ use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMO
 use cudarc::driver::sys::{CUresult, CUstream};
 use cudarc::driver::{CudaContext, DriverError, result};
 
-use super::library;
+use super::{CallersContext, InContext, library};
 use crate::base::{Error, KernelFormat, NoGpu, Placement, Version};
 
 /// The shared memory that a thread block has on every GPU, without asking for more.
@@ -23,17 +23,19 @@ pub(crate) struct Context {
     pub shared_memory: usize,
     /// The error that has made the context unusable, if any. cudarc would report it once and then forget it.
     fault: OnceLock<Error>,
-    pub cuda: Arc<CudaContext>,
+    pub cuda: InContext<Arc<CudaContext>>,
 }
 
 impl Context {
     /// Retains a GPU's primary context, which takes a large part of a second the first time.
-    pub fn open_primary(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
+    pub fn open_primary(ordinal: usize) -> Result<InContext<Arc<CudaContext>>, Error> {
         let count = library::count()?;
         if ordinal >= count {
             return Err(NoGpu::NoSuchGpu { ordinal, count }.into());
         }
-        CudaContext::new(ordinal).map_err(|error| match error.0 {
+        let _callers = CallersContext::save().map_err(library::failed)?;
+        let opened = CudaContext::new(ordinal).map(|cuda| InContext::new(Arc::clone(&cuda), &cuda));
+        opened.map_err(|error| match error.0 {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: "opening it".into() },
             _ => library::failed(error).into(),
         })
@@ -51,7 +53,7 @@ impl Context {
             multiprocessors: info.multiprocessors,
             shared_memory: (shared_memory.map_err(library::failed)? as usize).max(DEFAULT_SHARED_MEMORY),
             fault: OnceLock::new(),
-            cuda: Arc::clone(cuda),
+            cuda: InContext::new(Arc::clone(cuda), cuda),
         })
     }
 
@@ -66,13 +68,13 @@ impl Context {
         self.check(unsafe { result::stream::synchronize(stream) }, "waiting for the GPU")
     }
 
-    /// Makes the context current on this thread, which every driver call needs, unless it has faulted.
-    pub fn enter(&self) -> Result<(), Error> {
+    /// Makes the context current on this thread, which every driver call needs, until the result is dropped.
+    pub fn enter(&self) -> Result<CallersContext, Error> {
+        library::expect_not_forked()?;
         if let Some(fault) = self.fault.get() {
             return Err(fault.clone());
         }
-        // SAFETY: `self.cuda` keeps the context alive.
-        self.check(unsafe { result::ctx::set_current(self.cuda.cu_ctx()) }, "selecting the GPU")
+        self.check(CallersContext::replace(&self.cuda), "selecting the GPU")
     }
 
     /// Turns a driver's error into an [`Error`], and remembers it if the context cannot survive it.
@@ -88,6 +90,9 @@ impl Context {
             | CUDA_ERROR_CONTAINED
             | CUDA_ERROR_CONTEXT_IS_DESTROYED
             | CUDA_ERROR_ECC_UNCORRECTABLE
+            | CUDA_ERROR_EXTERNAL_DEVICE
+            | CUDA_ERROR_MPS_CLIENT_TERMINATED
+            | CUDA_ERROR_TENSOR_MEMORY_LEAK
             | CUDA_ERROR_HARDWARE_STACK_ERROR
             | CUDA_ERROR_ILLEGAL_ADDRESS
             | CUDA_ERROR_ILLEGAL_INSTRUCTION

@@ -1,19 +1,35 @@
 //! Finding the CUDA driver. cudarc panics on any call without one, so nothing is called until [`version`] succeeds.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 
-use crate::base::{GpuInfo, NoGpu, Version};
+use crate::base::{GpuInfo, NoGpu, Version, process};
 
 /// The first CUDA version whose driver has every function that this crate calls, directly or through cudarc.
 const OLDEST: Version = Version { major: 11, minor: 2 };
 
+/// The [generation](process::generation) of the process that started the driver.
+static STARTED_IN: AtomicUsize = AtomicUsize::new(NOT_STARTED);
+const NOT_STARTED: usize = usize::MAX;
+
 /// Loads and starts the driver, once, and gives the newest CUDA that it supports.
 pub(crate) fn version() -> Result<Version, NoGpu> {
     static VERSION: OnceLock<Result<Version, NoGpu>> = OnceLock::new();
+    if let Some(Err(cause)) = VERSION.get() {
+        return Err(cause.clone());
+    }
+    let _ = STARTED_IN.compare_exchange(NOT_STARTED, process::generation(), SeqCst, SeqCst);
+    expect_not_forked()?;
     VERSION.get_or_init(start).clone()
+}
+
+/// Fails if an ancestor of this process began to start the driver. No call to it is safe then.
+pub(crate) fn expect_not_forked() -> Result<(), NoGpu> {
+    if [NOT_STARTED, process::generation()].contains(&STARTED_IN.load(SeqCst)) { Ok(()) } else { Err(NoGpu::Forked) }
 }
 
 fn start() -> Result<Version, NoGpu> {

@@ -1,7 +1,9 @@
 //! The CUDA driver: the library itself, and one context on one GPU.
 
 mod context;
+mod current;
 mod library;
 
 pub(crate) use context::{Context, lock};
-pub(crate) use library::{list, version};
+pub(crate) use current::{CallersContext, InContext};
+pub(crate) use library::{expect_not_forked, list, version};

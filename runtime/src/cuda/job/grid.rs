@@ -13,18 +13,21 @@ use super::{GridWork, Loaded, staged};
 use crate::array::walk::Walk;
 use crate::array::{Batch, Bound};
 use crate::base::{Error, Settings};
-use crate::cuda::Grid;
 use crate::cuda::compile::Function;
 use crate::cuda::launch::{
     Chunk, Launcher, Located, Part, Reduction, Selection, chunk_budget, lay_out, staged_bytes, subtree_rows,
 };
+use crate::cuda::{Grid, most_launch_rows};
 use crate::job::{Job, Matrix};
 
 /// How a job's matrix is cut into chunks of rows.
 pub(super) struct GridCut<'a> {
     job: &'a Job<'a>,
     work: GridWork,
+    /// The rows that are computed, and all the columns.
     matrix: Matrix,
+    /// The number of the first of those rows.
+    first_row: usize,
     /// The axes that make up the columns.
     across: Batch,
     /// Whether some operand needs more than one stride down the rows and one across the columns.
@@ -59,7 +62,8 @@ struct GridOperand<'a> {
 
 impl<'a> GridCut<'a> {
     pub fn new(job: &'a Job<'a>, work: GridWork, settings: &Settings) -> Result<Self, Error> {
-        let matrix = job.matrix();
+        let Range { start: first_row, end } = job.matrix_rows();
+        let matrix = Matrix { rows: end - first_row, ..job.matrix() };
         let across = Batch::new(if job.has_columns() { &job.arguments.shape[1..] } else { &[] }, job.operands())?;
         let is_plain =
             if job.has_columns() { across.rank <= 1 } else { job.batch.rank <= 1 && job.arguments.width() == 1 };
@@ -68,13 +72,16 @@ impl<'a> GridCut<'a> {
             .filter(|_| !job.results().any(Bound::is_resident))
             .map(|reduce| Reduction { partial: job.partial(reduce, settings.cpu_path), strict: reduce.strict });
         let is_nested = !is_plain && job.batch.rows > 0;
-        let mut cut = Self { job, work, matrix, across, is_nested, reduction, chunk_rows: 0 };
+        let mut cut = Self { job, work, matrix, first_row, across, is_nested, reduction, chunk_rows: 0 };
         cut.validate_resident_results()?;
 
         let whole_bytes = cut.bytes(matrix.rows);
         // What varies only across the columns is sent again with every chunk, so it must leave room for more than a row.
         let budget = chunk_budget(whole_bytes, settings.chunk_bytes).max(cut.bytes(1).saturating_mul(2));
-        cut.chunk_rows = subtree_rows(matrix.rows, 1, |rows| cut.bytes(rows) <= budget);
+        let is_one_launch = job.results().any(Bound::is_resident);
+        let most_elements = if is_one_launch { usize::MAX } else { most_launch_rows(job.cost) };
+        let fits = |rows: usize| cut.bytes(rows) <= budget && rows * matrix.columns <= most_elements;
+        cut.chunk_rows = subtree_rows(matrix.rows, 1, fits);
         Ok(cut)
     }
 
@@ -84,8 +91,8 @@ impl<'a> GridCut<'a> {
     }
 
     pub fn chunk(&'a self, index: usize, entry: Loaded) -> GridChunk<'a> {
-        let rows = index * self.chunk_rows..self.matrix.rows.min((index + 1) * self.chunk_rows);
-        GridChunk { cut: self, rows, entry }
+        let start = |index: usize| self.first_row + self.matrix.rows.min(index * self.chunk_rows);
+        GridChunk { cut: self, rows: start(index)..start(index + 1), entry }
     }
 
     /// The staging memory that a chunk of so many rows needs.

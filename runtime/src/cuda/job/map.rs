@@ -11,6 +11,7 @@ use crate::array::Bound;
 use crate::array::walk::Walk;
 use crate::base::Error;
 use crate::cuda::launch::{Chunk, Launcher, Located, Part, Selection, chunk_budget, lay_out, staged_bytes};
+use crate::cuda::most_launch_rows;
 use crate::job::Job;
 
 /// A thread block that counts ends in an atomic addition, so there are only enough to fill the GPU this many times.
@@ -55,16 +56,20 @@ impl<'a> MapCut<'a> {
         let slowest = job.batch.rank.max(1) - 1;
         let whole_bytes = bytes(slowest, extents[slowest]);
         let budget = chunk_budget(whole_bytes, chunk_bytes);
-        if whole_bytes <= budget {
+        let most_rows = most_launch_rows(job.cost);
+        let is_small_enough = |axis: usize, extent: usize| {
+            bytes(axis, extent) <= budget && extent * extents[..axis].iter().product::<usize>() <= most_rows
+        };
+        if whole_bytes <= budget && job.batch.rows <= most_rows {
             return Self::at(job, slowest, extents[slowest]);
         }
         // Cut the slowest axis of which one position fits, and find by bisection how many positions do.
-        let axis = (0..=slowest).rev().find(|&axis| bytes(axis, 1) <= budget).unwrap_or(0);
+        let axis = (0..=slowest).rev().find(|&axis| is_small_enough(axis, 1)).unwrap_or(0);
         let mut fits = 1;
         let mut too_many = extents[axis] + 1;
         while too_many - fits > 1 {
             let middle = fits.midpoint(too_many);
-            if bytes(axis, middle) <= budget { fits = middle } else { too_many = middle }
+            if is_small_enough(axis, middle) { fits = middle } else { too_many = middle }
         }
         let can_round = fits >= ROUND_EXTENT && fits < extents[axis];
         Self::at(job, axis, if can_round { fits - fits % ROUND_EXTENT } else { fits })

@@ -50,7 +50,7 @@ struct Loaded {
 
 impl<'a> PreparedJob<'a> {
     pub fn new(gpu: &'a Gpu, job: &'a Job<'a>, settings: &Settings) -> Result<Self, Error> {
-        gpu.enter_for(job.kernel.name, job.arrays())?;
+        gpu.expect_own(job.kernel.name, job.arrays())?;
         validate_widths(job)?;
         let capacities = Capacities::first(job.kernel, &job.expected_needs, settings.scratch_limit)?;
         let entries = Entries::choose(gpu, job, settings)?;
@@ -104,7 +104,7 @@ impl<'a> PreparedJob<'a> {
         let Job { kernel, uniforms, .. } = *job;
         let stream = gpu.stream.cu_stream();
         let residences = || job.arrays().map(|array| array.view.residence);
-        let host_has_a_part = counts || reduction.is_some() || !kernel.signature.extents.is_empty();
+        let host_has_a_part = counts || chunk_count > 1 || reduction.is_some() || !kernel.signature.extents.is_empty();
         let is_all_in_stream = || residences().all(|it| it.is_some_and(|it| it.stream.cu_stream() == stream));
         until_not_short(kernel, self.capacities.clone(), |attempt: Attempt<'_>| {
             let transfer = Transfer { gpu, kernel, uniforms, threads, counts, reduction, attempt };

@@ -79,7 +79,8 @@ impl Queue {
         let state = &mut *lock(&self.0);
         state.ended = true;
         let Some(gpu) = gpu.get().filter(|_| state.staging.is_some()) else { return Ok(()) };
-        let waited = gpu.context().enter().and_then(|()| state.collect(gpu));
+        let callers = gpu.context().enter();
+        let waited = callers.as_ref().map_err(Error::clone).and_then(|_| state.collect(gpu));
         gpu.shared.busy_queues.fetch_sub(1, Release);
         // After a failed wait the staging may still be in use, so no later call gets it.
         let staging = state.staging.take();

@@ -132,7 +132,7 @@ impl Transfer<'_> {
         let returned_bytes = self.reduction.map_or(0, |reduction| reduction.returned_bytes(chunk.rows()));
         let end = ends.outputs.saturating_add(returned_bytes);
         slot.reserve(context, end)?;
-        self.copy(chunk, &slot.host, Direction::Pack, ends.inputs)?;
+        self.copy(chunk, &slot.host, Direction::Pack, ends.inputs);
 
         let staging = slot.device.address;
         // SAFETY: both buffers hold the whole chunk, and the pipeline waits before the slot is used again.
@@ -170,7 +170,7 @@ impl Transfer<'_> {
             |refusal: Refusal| self.kernel.refused(Refusal { row: chunk.first_row() + refusal.row, ..refusal });
         let true_rows = if self.has_status() { slot.status.read().map_err(refused)? } else { 0 };
         let ends = Ends::of(chunk);
-        self.copy(chunk, &slot.host, Direction::Unpack, ends.outputs - ends.inputs)?;
+        self.copy(chunk, &slot.host, Direction::Unpack, ends.outputs - ends.inputs);
         if let Some(reduction) = self.reduction {
             // SAFETY: the chunk returned this after its outputs.
             unsafe { reduction.merge(slot.host.at(ends.outputs), chunk.rows(), tree) }?;
@@ -183,12 +183,12 @@ impl Transfer<'_> {
     }
 
     /// Packs the chunk's host inputs, or unpacks its host outputs. They take `bytes` of `pinned`.
-    fn copy(&self, chunk: &impl Chunk, pinned: &PinnedMemory, direction: Direction, bytes: usize) -> Result<(), Error> {
+    fn copy(&self, chunk: &impl Chunk, pinned: &PinnedMemory, direction: Direction, bytes: usize) {
         if bytes == 0 {
-            return Ok(());
+            return;
         }
         let is_output = direction == Direction::Unpack;
-        in_pieces(self.gpu.context(), self.threads, bytes, |piece| {
+        in_pieces(self.threads, bytes, |piece| {
             for (position, part) in chunk.parts().enumerate().filter(|(_, part)| part.is_output == is_output) {
                 let own = piece.of(part.len);
                 if own.is_empty() {
@@ -209,7 +209,7 @@ impl Transfer<'_> {
                     }
                 }
             }
-        })
+        });
     }
 }
 

@@ -6,7 +6,7 @@ use cudarc::driver::result::{self, stream::StreamKind};
 use cudarc::driver::sys::CUstream;
 
 use super::{SLOTS, Slot, Slots};
-use crate::base::{Error, threads};
+use crate::base::{Error, cancel, threads};
 use crate::cuda::driver::Context;
 
 /// The bytes that one thread copies at a time.
@@ -43,7 +43,11 @@ pub(crate) fn pipeline<E: From<Error>>(
             context.wait(stream)?;
             finish(earlier, slot)?;
         }
-        if step < count { Ok(start(step, slot, stream)?) } else { Ok(()) }
+        if step < count {
+            cancel::check()?;
+            start(step, slot, stream)?;
+        }
+        Ok(())
     });
     if outcome.is_err() {
         for stream in streams {
@@ -55,16 +59,9 @@ pub(crate) fn pipeline<E: From<Error>>(
 }
 
 /// Shares the copying of `bytes` between threads, by calling `copy` once for each [`Piece`].
-pub(crate) fn in_pieces(
-    context: &Context,
-    threads: usize,
-    bytes: usize,
-    copy: impl Fn(Piece) + Sync,
-) -> Result<(), Error> {
+pub(crate) fn in_pieces(threads: usize, bytes: usize, copy: impl Fn(Piece) + Sync) {
     let count = bytes.div_ceil(PIECE_BYTES);
     threads::share(threads, count, |tasks| tasks.for_each(|index| copy(Piece { index, count })));
-    // A rayon worker that waited may have run another call meanwhile, on another GPU.
-    context.enter()
 }
 
 /// One of `count` nearly equal parts, into which a range of any length can be divided.

@@ -30,10 +30,6 @@ struct State {
 }
 
 impl ScratchMemory {
-    pub fn is_allocated(&self) -> bool {
-        lock(&self.0).memory.bytes > 0
-    }
-
     /// How many of the `wanted` bytes a launch should take. The context must be current.
     pub fn allowance(&self, context: &Context, wanted: usize) -> Result<usize, Error> {
         let held = lock(&self.0).memory.bytes;

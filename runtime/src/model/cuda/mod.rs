@@ -80,7 +80,7 @@ impl GpuTask for Pass<'_> {
     }
 
     fn prepare<'p>(&'p self, gpu: &'p Gpu, settings: &Settings) -> Result<PreparedPass<'p>, Error> {
-        gpu.enter_for(self.kernel.name, self.arrays().chain(self.tables()))?;
+        gpu.expect_own(self.kernel.name, self.arrays().chain(self.tables()))?;
         let partition = Partition::new(self, hardware(gpu, settings), settings.chunk_bytes)?;
         let capacities = Capacities::first(self.kernel, &self.expected_needs, settings.scratch_limit)?;
         let [sum_rows, sum_leaves] =

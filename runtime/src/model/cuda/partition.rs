@@ -43,7 +43,10 @@ impl<'a> Partition<'a> {
         let rows = pass.model.rows();
         let staging_bytes = |rows| staged_bytes(lay_out(partition.staged_arrays(rows)));
         let budget = chunk_budget(staging_bytes(rows), chunk_bytes).max(staging_bytes(1));
-        let fits = |rows| staging_bytes(rows) <= budget && partition.running_sum_bytes(rows) <= KEPT_BYTES;
+        let most_rows = crate::cuda::most_launch_rows(pass.cost);
+        let fits = |rows| {
+            rows <= most_rows && staging_bytes(rows) <= budget && partition.running_sum_bytes(rows) <= KEPT_BYTES
+        };
         partition.chunk_rows = subtree_rows(rows, LEAF_ROWS, fits);
         Ok(partition)
     }
