@@ -51,3 +51,6 @@ pub use rowjet_runtime as runtime;
 pub use rowjet_runtime::{Binding, Device, DeviceArray, Error, Model, Policy, Reduce, ndarray};
 
 rowjet_runtime::include_programs!();
+
+/// The programs at the top of this crate, for [calls by name](runtime::by_name).
+pub const PROGRAMS: &[runtime::by_name::Program] = rowjet_runtime::list_programs!();

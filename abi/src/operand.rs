@@ -202,6 +202,34 @@ impl<'a> Operand<'a> {
 }
 
 impl ElementType {
+    /// Every type.
+    pub const ALL: [Self; 11] = {
+        use ElementType::*;
+        [F64, F32, F16, Bf16, I32, I64, U8, U32, U64, Usize, Bool]
+    };
+
+    /// Its name in Rust.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::F64 => "f64",
+            Self::F32 => "f32",
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+            Self::I32 => "i32",
+            Self::I64 => "i64",
+            Self::U8 => "u8",
+            Self::U32 => "u32",
+            Self::U64 => "u64",
+            Self::Usize => "usize",
+            Self::Bool => "bool",
+        }
+    }
+
+    /// The type that has this name in Rust.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|element| element.name() == name)
+    }
+
     /// Whether an array of this type may be passed for an operand of another. Bytes can stand for `bool`s, but not the
     /// reverse.
     pub fn stands_for(self, operand: Self) -> bool {

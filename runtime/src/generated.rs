@@ -10,6 +10,7 @@ pub use crate::array::numbers::{Gathered, Numbers, words};
 pub use crate::array::sparsity::{entry, tensors};
 pub use crate::array::{Shape, View, ViewMut, view, view_mut};
 pub use crate::base::evaluated;
+pub use crate::by_name;
 pub use crate::call::{Call, Counted, host_records, offset_count, resident_records};
 pub use crate::check::{Check, Place, Purpose, TestedKernel, Uniform};
 #[cfg(feature = "cuda")]
@@ -54,5 +55,17 @@ macro_rules! include_programs {
             $name,
             ".rs"
         ));
+    };
+}
+
+/// The [description](crate::by_name::Program) of each program that [`include_programs!`] brought into this module, as a
+/// constant `&'static [Program]`. It takes the same argument.
+#[macro_export]
+macro_rules! list_programs {
+    () => {
+        $crate::list_programs!("programs")
+    };
+    ($name:literal) => {
+        ::core::include!(::core::concat!(::core::env!("OUT_DIR"), "/", $name, ".list"))
     };
 }

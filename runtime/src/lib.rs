@@ -41,6 +41,7 @@ pub mod model;
 mod own_kernel;
 mod taylor;
 
+pub mod by_name;
 mod check;
 
 #[doc(hidden)]

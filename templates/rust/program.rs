@@ -8,6 +8,8 @@ pub mod /*@name*/ {
 
     /*@interface*/
 
+    /*@description*/
+
     #[doc(hidden)]
     #[allow(unused, unused_comparisons, unconditional_panic, arithmetic_overflow)]
     pub mod kernels {

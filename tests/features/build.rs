@@ -8,6 +8,7 @@ use rowjet_codegen::{Build, Declarations, Error, Target};
 #[rustfmt::skip]
 const TARGETS: &[&str] = &[
     "arrays",
+    "by_name",
     "costs",
     "gradients",
     "guest",

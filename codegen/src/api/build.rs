@@ -8,7 +8,7 @@ use super::declarations::Declarations;
 use super::template;
 use crate::base::error::Error;
 use crate::kernel::Program;
-use crate::print::Target;
+use crate::print::{Target, program_list};
 
 /// Generates code for the declarations in a file, or in a folder of `.rs` files. Call it from `build.rs`:
 ///
@@ -92,6 +92,7 @@ impl Build {
         if let Some(header) = &self.header {
             write(Path::new(&folder).join(header), &declarations.emit(Target::CudaHeader))?;
         }
+        write(Path::new(&folder).join(format!("{}.list", self.name)), &program_list(declarations.programs()))?;
         write(Path::new(&folder).join(format!("{}.rs", self.name)), &code)
     }
 

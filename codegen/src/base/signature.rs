@@ -12,6 +12,8 @@ pub struct Argument {
     pub(crate) access: Access,
     /// Whether it is a table that holds the entries of a ragged slice.
     pub(crate) is_ragged: bool,
+    /// If it says which variant of an enum a row has, the name and the discriminant of each.
+    pub(crate) variants: Vec<(String, i32)>,
 }
 
 /// How an argument relates to the rows of a batch.
@@ -60,7 +62,7 @@ impl Argument {
             ArgumentKind::Table => (Access::Gather, Axes::None),
             ArgumentKind::Slice => (Access::Slice, Axes::All),
         };
-        Argument { field, axes, access, is_ragged: false }
+        Argument { field, axes, access, is_ragged: false, variants: Vec::new() }
     }
 
     /// An argument that is read in each row.
@@ -71,7 +73,7 @@ impl Argument {
     /// The offsets between which each row has its entries of some tables.
     pub(crate) fn offsets(name: String) -> Argument {
         let field = Field { name, ty: Scalar::Usize, dims: vec![2] };
-        Argument { field, axes: Axes::All, access: Access::Offsets, is_ragged: false }
+        Argument { field, axes: Axes::All, access: Access::Offsets, is_ragged: false, variants: Vec::new() }
     }
 
     /// Whether the lanes of a tile each have their own value, table or slice, even if they lie within one row of a block.

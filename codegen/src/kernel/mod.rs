@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rowjet_abi::{Length, Streaming};
 
-pub use operands::{Operands, length_source};
+pub use operands::{Operands, element_type, length_source};
 pub use program::Program;
 pub use purpose::{DirectionSource, Purpose, Taylor};
 pub use support::Service;

@@ -75,7 +75,12 @@ fn of_output(output: &Output) -> Operand<'_> {
 }
 
 fn operand(field: &Field, axes: Axes, access: Access) -> Operand<'_> {
-    let ty = match field.ty {
+    Operand::new(&field.name, element_type(field.ty), &field.dims, axes, access)
+}
+
+/// The runtime's name for a type.
+pub fn element_type(ty: Scalar) -> ElementType {
+    match ty {
         Scalar::F64 => ElementType::F64,
         Scalar::F32 => ElementType::F32,
         Scalar::F16 => ElementType::F16,
@@ -87,6 +92,5 @@ fn operand(field: &Field, axes: Axes, access: Access) -> Operand<'_> {
         Scalar::U64 => ElementType::U64,
         Scalar::Usize => ElementType::Usize,
         Scalar::Bool => ElementType::Bool,
-    };
-    Operand::new(&field.name, ty, &field.dims, axes, access)
+    }
 }

@@ -60,13 +60,21 @@ impl Layout {
                 Layout::Table(field.name.clone(), Box::new(Layout::new(entry, field, ArgumentKind::Table, fields)))
             }
             _ => {
+                let first = fields.len();
                 let part = |(name, ty): &(String, Type)| {
                     // The discriminant of an enum and the value of an `Option` have no name of their own.
                     let separator = if field.name.is_empty() || name.is_empty() { "" } else { "_" };
                     let name = format!("{}{separator}{name}", field.name);
                     Layout::new(ty, Field { name, ..field.clone() }, kind, fields)
                 };
-                Layout::Parts(ty.fields().unwrap_or_default().iter().map(part).collect())
+                let parts = ty.fields().unwrap_or_default().iter().map(part).collect();
+                if let Type::Struct(declared) = ty
+                    && declared.is_enum()
+                {
+                    let variants = declared.variants.iter().map(|variant| (variant.name.clone(), variant.discriminant));
+                    fields[first + Struct::DISCRIMINANT].variants = variants.collect();
+                }
+                Layout::Parts(parts)
             }
         }
     }

@@ -9,7 +9,7 @@ mod rust;
 
 use crate::kernel::Program;
 pub use names::{Names, plain};
-pub use rust::has_one_interface;
+pub use rust::{has_one_interface, list as program_list};
 
 /// A language that kernels are printed in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

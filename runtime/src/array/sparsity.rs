@@ -12,7 +12,7 @@ type Indices = SmallVec<[usize; 5]>;
 ///
 /// An entry is a list of indices. If the program has several outputs, the first says which. The rest are positions in
 /// the program's `VARIABLES`, in ascending order.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Sparsity {
     /// How many outputs the program has, or `None` if an entry does not start with one.
     outputs: Option<usize>,
@@ -48,7 +48,7 @@ impl Sparsity {
     }
 
     /// The extents of the full tensor whose entries have `rank` variables.
-    fn dims(&self, rank: usize) -> Indices {
+    pub(crate) fn dims(&self, rank: usize) -> Indices {
         self.outputs.into_iter().chain(std::iter::repeat_n(self.variables, rank)).collect()
     }
 }

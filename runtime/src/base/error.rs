@@ -330,6 +330,78 @@ pub enum Error {
         limit: usize,
     },
 
+    /// A call [by name](crate::by_name) named something that is not there.
+    #[error("{owner} has no {what} `{name}`; it has {}", if known.is_empty() { "none".into() } else { known.join(", ") })]
+    #[non_exhaustive]
+    UnknownName {
+        /// The program or the kernel.
+        owner: &'static str,
+        /// What was looked for: `program`, `method`, `type`, `argument`, `variable` or `result`.
+        what: &'static str,
+        /// The name that was given.
+        name: String,
+        /// The names that there are.
+        known: Vec<&'static str>,
+    },
+
+    /// A call by name was not given one of its arguments.
+    #[error("{kernel}: `{argument}` is missing")]
+    #[non_exhaustive]
+    MissingArgument {
+        /// The kernel.
+        kernel: &'static str,
+        /// The argument.
+        argument: &'static str,
+    },
+
+    /// An operand of a call by name has the wrong element type.
+    #[error("{kernel}: `{argument}` holds {found}, but must hold {expected}")]
+    #[non_exhaustive]
+    WrongElement {
+        /// The kernel.
+        kernel: &'static str,
+        /// The argument or the output.
+        argument: &'static str,
+        /// The type that it has.
+        found: &'static str,
+        /// The type that is declared.
+        expected: &'static str,
+    },
+
+    /// An operand or an option of a call by name has a fault that Rust's types would have ruled out.
+    #[error("{kernel}: `{argument}` cannot be passed so: {cause}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// The kernel.
+        kernel: &'static str,
+        /// The argument, the output or the option.
+        argument: &'static str,
+        /// What is wrong.
+        cause: String,
+    },
+
+    /// A [`RawArray`](crate::by_name::RawArray) does not describe an array.
+    #[error("an array of shape {shape:?} and strides {strides:?} cannot be used: {cause}")]
+    #[non_exhaustive]
+    InvalidArray {
+        /// Its shape.
+        shape: Vec<usize>,
+        /// Its strides, in elements.
+        strides: Vec<isize>,
+        /// What is wrong.
+        cause: &'static str,
+    },
+
+    /// A model was asked by name of a program that cannot be one.
+    #[error("`{program}` cannot be a model: {cause}")]
+    #[non_exhaustive]
+    NotAModel {
+        /// The program.
+        program: &'static str,
+        /// Why not, and the remedy.
+        cause: &'static str,
+    },
+
     /// A buffer is shorter than the shape laid over it.
     #[error("a buffer of {len} elements is too short for shape {shape:?}, which has {needed}")]
     #[non_exhaustive]

@@ -19,7 +19,7 @@ pub struct Plan(&'static [Step]);
 
 impl Plan {
     /// The plan that ends in some generated code.
-    pub fn of<K: Compiled>() -> Self {
+    pub const fn of<K: Compiled>() -> Self {
         Self(K::STEPS)
     }
 

@@ -58,7 +58,14 @@ broadcasting!(ArrayView);
 impl<'a, T: Element> ArrayView<'a, T> {
     /// A view of the whole of any input.
     pub fn of(input: &'a (impl Input<T> + ?Sized)) -> Self {
-        let View { buffer, ty, layout, residence } = view(input);
+        // SAFETY: the input is of `T`.
+        unsafe { Self::of_view(view(input)) }
+    }
+
+    /// # Safety
+    ///
+    /// The view's elements must be `T`, or bytes if `T` is `bool`.
+    pub(crate) unsafe fn of_view(View { buffer, ty, layout, residence }: View<'a>) -> Self {
         Self { memory: Memory { address: buffer, ty, residence }, layout, element: PhantomData }
     }
 

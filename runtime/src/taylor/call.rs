@@ -1,11 +1,12 @@
 //! What generated code calls for a program with `taylor(x)`, and the calls that store a result for each direction.
 
 use ndarray::ArrayD;
+use smallvec::SmallVec;
 
 use super::directed::Directed;
 use super::{Directions, Source, Taylor};
-use crate::array::host::host_output;
-use crate::array::{Element, Output, View, ViewMut, view_mut};
+use crate::array::host::{host_output, zeroed};
+use crate::array::{Element, Layout, Output, Shape, View, ViewMut, view_mut};
 use crate::base::{Error, Evaluated, Placement, evaluated};
 use crate::device::Device;
 use crate::kernel::Plan;
@@ -57,9 +58,8 @@ impl TaylorCall<'_> {
         device: &Device,
         directions: &Directions<'_, X>,
     ) -> Result<Evaluated<Taylor<ArrayD<T>>>, Error> {
-        let call = self.coefficients(&directions.source)?;
-        let mut out = Taylor::zeros(&call.stored_shape())?;
-        let placement = store(&call, device, &mut out.views::<T>())?;
+        let mut out = Taylor::zeros(&self.stored_shape(&directions.source)?)?;
+        let placement = self.taylor_into::<X, T>(device, directions, &mut out)?;
         Ok(evaluated(out, placement))
     }
 
@@ -70,13 +70,12 @@ impl TaylorCall<'_> {
         directions: &Directions<'_, X>,
         out: &mut Taylor<impl Output<T>>,
     ) -> Result<Placement, Error> {
-        store(&self.coefficients(&directions.source)?, device, &mut out.views::<T>())
+        self.store(device, &directions.source, &mut out.views::<T>())
     }
 
     /// The diagonal of each row's Hessian, in a new array.
     pub fn hessian_diagonal<T: Element>(&self, device: &Device) -> Result<Evaluated<ArrayD<T>>, Error> {
-        let call = Directed::new(self, self.kernels.hessian_diagonal, &Source::Basis)?;
-        let mut out = host_output(&call.stored_shape(), &[])?;
+        let mut out = host_output(&self.stored_shape(&Source::Basis)?, &[])?;
         let placement = self.hessian_diagonal_into::<T>(device, &mut out)?;
         Ok(evaluated(out, placement))
     }
@@ -87,29 +86,48 @@ impl TaylorCall<'_> {
         device: &Device,
         out: &mut (impl Output<T> + ?Sized),
     ) -> Result<Placement, Error> {
-        let call = Directed::new(self, self.kernels.hessian_diagonal, &Source::Basis)?;
-        if call.directions == 0 {
-            // An empty vector has no basis vectors, but the program's checks must still be made, such as that of its length.
-            for rows in call.row_chunks() {
-                let mut unused = host_output::<T>(&[&rows.shape[..], &[1]].concat(), &[])?;
-                call.store(device, &rows, 0..1, &mut [view_mut::<T, _>(&mut unused)])?;
-            }
-        }
-        store(&call, device, &mut [view_mut(out)])
+        self.store(device, &Source::Basis, &mut [view_mut(out)])
     }
 
-    fn coefficients<'s>(&'s self, source: &'s Source<'s>) -> Result<Directed<'s>, Error> {
-        let plan = if source.is_seeded() { self.kernels.taylor_seeded } else { self.kernels.taylor };
+    /// The shape of each result that is [stored](Self::store): `[batch.., directions]`.
+    pub(crate) fn stored_shape(&self, source: &Source<'_>) -> Result<Shape, Error> {
+        Ok(self.directed(source)?.stored_shape())
+    }
+
+    /// Computes the three coefficients along some directions, or the Hessian's diagonal along the basis.
+    pub(crate) fn store(
+        &self,
+        device: &Device,
+        source: &Source<'_>,
+        outputs: &mut [ViewMut<'_>],
+    ) -> Result<Placement, Error> {
+        let call = self.directed(source)?;
+        if let ([diagonal], 0) = (&*outputs, call.directions) {
+            // An empty vector has no basis vectors, but the program's checks must still be made, such as that of its length.
+            for rows in call.row_chunks() {
+                let layout = Layout::row_major(&[&rows.shape[..], &[1]].concat());
+                let mut words = zeroed::<u64>(layout.len())?;
+                // SAFETY: the words are borrowed exclusively, and each has room for an element of any type.
+                let unused =
+                    unsafe { View { ty: diagonal.0.ty, ..View::host(words.as_mut_ptr(), layout) }.assume_exclusive() };
+                call.store(device, &rows, 0..1, &mut [unused])?;
+            }
+        }
+        store(&call, device, outputs)
+    }
+
+    fn directed<'s>(&'s self, source: &'s Source<'s>) -> Result<Directed<'s>, Error> {
+        let plan = match source {
+            Source::Given(_) => self.kernels.taylor,
+            Source::Rademacher { .. } => self.kernels.taylor_seeded,
+            Source::Basis => self.kernels.hessian_diagonal,
+        };
         Directed::new(self, plan, source)
     }
 }
 
 /// Computes every row along every direction, into outputs of shape `[batch.., directions]`.
-fn store<const N: usize>(
-    call: &Directed<'_>,
-    device: &Device,
-    outputs: &mut [ViewMut<'_>; N],
-) -> Result<Placement, Error> {
+fn store(call: &Directed<'_>, device: &Device, outputs: &mut [ViewMut<'_>]) -> Result<Placement, Error> {
     let kernel = call.kernel();
     let expected = call.stored_shape();
     for (operand, output) in kernel.signature.outputs.iter().zip(&*outputs) {
@@ -123,7 +141,8 @@ fn store<const N: usize>(
     let mut first_placement = None;
     for rows in call.row_chunks() {
         for directions in call.direction_chunks(call.directions) {
-            let mut parts = outputs.each_mut().map(|output| rows.of_output(output, directions.clone()));
+            let mut parts: SmallVec<[_; 3]> =
+                outputs.iter_mut().map(|output| rows.of_output(output, directions.clone())).collect();
             let placement = call.store(device, &rows, directions, &mut parts)?;
             first_placement.get_or_insert(placement);
         }

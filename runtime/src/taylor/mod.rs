@@ -34,7 +34,7 @@ pub struct Directions<'a, T> {
 /// Where directions come from.
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is one for a call, which then allocates nothing")]
-enum Source<'a> {
+pub(crate) enum Source<'a> {
     /// The rows of the caller's array.
     Given(View<'a>),
     /// Random signs.
@@ -50,6 +50,10 @@ impl Source<'_> {
 }
 
 impl<'a, T: Element> Directions<'a, T> {
+    pub(crate) fn of(source: Source<'a>) -> Self {
+        Self { source, element: PhantomData }
+    }
+
     /// The rows of an array of shape `[directions, variables]`. On the GPU it must be row-major.
     pub fn given(directions: &'a (impl Input<T> + ?Sized)) -> Self {
         Self { source: Source::Given(view(directions)), element: PhantomData }

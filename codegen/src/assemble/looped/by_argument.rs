@@ -186,7 +186,7 @@ pub fn added_arguments(lowered: &Lowered, purpose: Purpose, ty: Scalar) -> Vec<A
         for argument in lowered.differentiated.iter().map(|&position| &lowered.arguments[position]) {
             let field = beside(prefix, &argument.field);
             added.push(if argument.has_length() {
-                Argument { field, is_ragged: false, ..*argument }
+                Argument { field, is_ragged: false, ..argument.clone() }
             } else {
                 Argument::per_row(field)
             });

@@ -7,7 +7,7 @@ use rowjet_abi::LengthSource;
 use super::interface::{Exposed, Method};
 use super::{ident, index, nested, records, user_name};
 use crate::base::signature::{Access, ArgumentKind, Axes};
-use crate::kernel::{Program, Purpose, Service, length_source};
+use crate::kernel::{Kernel, Program, Purpose, Service, length_source};
 
 /// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
 fn is_held(exposed: &Exposed) -> bool {
@@ -92,12 +92,12 @@ pub fn implementation(value: &Method, functions: impl FnOnce(&[TokenStream]) -> 
     quote!(impl<#(#parameters),*> Inputs<#(#holders),*> { #functions })
 }
 
-pub fn summary(method: &Method) -> String {
-    match method.kernel.purpose {
+pub fn summary(kernel: &Kernel) -> String {
+    match kernel.purpose {
         Purpose::Order(0) => "the value".into(),
         Purpose::Order(1) => "the value and its first derivatives".into(),
         Purpose::Order(order) => format!("the value and its derivatives to order {order}"),
-        Purpose::Contraction(2) if method.kernel.outputs.iter().any(|output| !output.by.is_empty()) => {
+        Purpose::Contraction(2) if kernel.outputs.iter().any(|output| !output.by.is_empty()) => {
             "the Hessian times the direction that the `u_` arguments make up".into()
         }
         Purpose::Contraction(2) => "the Hessian times the direction `u`".into(),
@@ -264,7 +264,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
         methods
     };
     let name = &method.kernel.name;
-    let what = summary(method);
+    let what = summary(method.kernel);
     let function =
         Function { name: name.clone(), docs: format!(" Computes {what} for every row"), parameter: quote!() };
     let stored = twins(function, quote!(call.batch()), quote!(call.run(device, #outputs)));

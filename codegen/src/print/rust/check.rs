@@ -20,7 +20,7 @@ pub fn method(methods: &[Method], bounds: &[TokenStream]) -> TokenStream {
     let program = &shared.program;
     let kernels = methods.iter().map(tested_kernel);
     let variables = if shared.variables.is_empty() { quote!([]) } else { quote!(VARIABLES) };
-    let vector = taylor::vector(value).map_or(quote!(None), |vector| quote!(Some(#vector)));
+    let vector = taylor::vector(value.kernel).map_or(quote!(None), |vector| quote!(Some(#vector)));
     let rounds = shared.rounds;
     let of_kind = |kind| value.arguments.iter().filter(move |exposed| exposed.kind == kind);
     let inputs = value.arguments.iter().filter(|exposed| exposed.is_input()).map(view);

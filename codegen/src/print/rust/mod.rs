@@ -4,6 +4,7 @@ mod bindings;
 mod body;
 mod calls;
 mod check;
+mod description;
 mod gpu_source;
 mod interface;
 mod kernels;
@@ -22,6 +23,7 @@ use rowjet_templates::rust as templates;
 
 use crate::base::number::Scalar;
 use crate::kernel::Program;
+pub use description::list;
 pub use interface::has_one_interface;
 use rowjet_templates::fill;
 
@@ -45,6 +47,7 @@ fn module(program: &Program, math: &mut math::Math) -> String {
         ("docs", docs.trim_end().trim_end_matches("mod placeholder {}")),
         ("name", &user_name(&program.name).to_string()),
         ("interface", &interface::print(program)),
+        ("description", &description::print(program)),
         ("kernels", &kernels.join("\n")),
         ("math", &math.functions(program)),
         ("gpu", &pieces.constants()),

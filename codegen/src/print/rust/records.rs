@@ -41,7 +41,7 @@ pub fn methods(method: &Method, call: &Call, bounds: &[TokenStream]) -> TokenStr
     };
     let function = Function {
         name: method.kernel.name.clone(),
-        docs: format!(" Computes {} for every row and its records", summary(method)),
+        docs: format!(" Computes {} for every row and its records", summary(method.kernel)),
         parameter: quote!(),
     };
     let buffers = Destination::Buffers {

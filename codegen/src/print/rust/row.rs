@@ -113,7 +113,7 @@ fn function<'m>(method: &'m Method<'m>) -> TokenStream {
     let result = method.result();
     let element = method.element();
     let code = method.code();
-    let docs = format!(" Computes {}.", summary(method));
+    let docs = format!(" Computes {}.", summary(method.kernel));
     // The copies that the addresses point to last until the end of the `match`.
     quote! {
         #[doc = #docs]

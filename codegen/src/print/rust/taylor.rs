@@ -7,6 +7,7 @@ use super::calls::{self, implementation};
 use super::interface::{Exposed, Method};
 use super::{ident, index, user_name};
 use crate::base::signature::ArgumentKind;
+use crate::kernel::Kernel;
 
 /// From the method of the program's value, and those of its Taylor kernels.
 pub fn methods(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
@@ -58,7 +59,7 @@ fn call(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
     let inputs = value.arguments.iter().filter(|exposed| exposed.is_input()).map(view);
     let tables = value.arguments.iter().filter(|exposed| exposed.kind == ArgumentKind::Table).map(view);
     let uniforms = calls::uniform_words(value);
-    let vector = vector(value)?;
+    let vector = vector(value.kernel)?;
     let names = kernels.iter().map(|method| ident(&method.kernel.name));
     let plans = kernels.iter().map(Method::plan);
     Some(quote! {
@@ -73,9 +74,9 @@ fn call(value: &Method, kernels: &[Method]) -> Option<TokenStream> {
 }
 
 /// Which operand is the `x` of `taylor(x)`, if the program has one.
-pub fn vector(method: &Method) -> Option<TokenStream> {
-    let argument = method.kernel.shared.vector?;
-    let operands = method.kernel.operands();
+pub fn vector(kernel: &Kernel) -> Option<TokenStream> {
+    let argument = kernel.shared.vector?;
+    let operands = kernel.operands();
     let position_in = |arguments: &[usize]| arguments.iter().position(|&other| other == argument).map(index);
     let table = position_in(&operands.table_arguments).map(|position| quote!(rt::Vector::Table(#position)));
     table.or_else(|| position_in(&operands.input_arguments).map(|position| quote!(rt::Vector::Input(#position))))
