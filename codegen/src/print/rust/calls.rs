@@ -303,7 +303,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
 /// The method that reduces the rows as some of those of a larger whole.
 fn part_method(method: &Method, call: &Call, bounds: &[TokenStream]) -> TokenStream {
     let name = ident(&format!("{}_part", method.kernel.name));
-    let docs = format!(" Reduces {} over rows that start at `first_row` of a larger whole.", summary(method));
+    let docs = format!(" Reduces {} over rows that start at `first_row` of a larger whole.", summary(method.kernel));
     let element = method.element();
     let receiver = method.receiver();
     let Call { statements, updates, directions } = call;
