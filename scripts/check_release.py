@@ -16,7 +16,7 @@ from pathlib import Path
 
 from workspace import ROOT, files, metadata, output, published
 
-CHECKS = ["tutorial", "features", "frozen", "special", "semver", "git", "package"]
+CHECKS = ["tutorial", "features", "cudarc", "frozen", "special", "semver", "git", "package"]
 # What every package must hold.
 PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
 
@@ -29,12 +29,26 @@ STABLE_CRATES = ["rowjet", "rowjet-codegen", "rowjet-fit", "rowjet-math", "rowje
 # Each version reads the rustdoc output of only a few toolchains. This one reads that of Rust 1.95.
 SEMVER_VERSION = "0.51.0"
 
+BESIDE_CUDARC = """
+[package]
+name = "beside-cudarc"
+edition = "2024"
+
+[lib]
+path = "lib.rs"
+
+[dependencies]
+cudarc = {{ version = "0.19", default-features = false, features = {features} }}
+rowjet-runtime = {{ path = '{runtime}', default-features = false, features = ["cuda-any-version"] }}
+"""
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     known = {
         "tutorial": tutorial,
         "features": without_cuda,
+        "cudarc": beside_cudarc,
         "frozen": frozen,
         "special": special,
         "semver": semver,
@@ -157,6 +171,20 @@ def without_cuda() -> None:
     cargo(ROOT, *check, "--features=rowjet/flexible")
     if "cudarc" in output("cargo", "tree", "--edges=no-dev", *flags):
         sys.exit("error: cudarc is built even without the cuda feature")
+
+
+def beside_cudarc() -> None:
+    """The runtime compiles in a crate that has made its own choice of cudarc's CUDA version and linking."""
+    for features in (["cuda-11080", "dynamic-loading"], ["cuda-12040", "dynamic-linking"]):
+        with tempfile.TemporaryDirectory() as folder:
+            crate = Path(folder)
+            shutil.copy(ROOT / "Cargo.lock", crate)
+            (crate / "Cargo.toml").write_text(BESIDE_CUDARC.format(runtime=ROOT / "runtime", features=features))
+            (crate / "lib.rs").write_text(
+                "pub fn on(context: std::sync::Arc<cudarc::driver::CudaContext>) -> Option<rowjet_runtime::Device> {\n"
+                "    rowjet_runtime::Device::from_stream(context.default_stream()).ok()\n}\n"
+            )
+            cargo(crate, "check")
 
 
 @outside

@@ -63,7 +63,7 @@ pub use base::{
     with_standard_floats,
 };
 pub use check::{CheckError, Checked};
-pub use device::{Device, DeviceBuilder, DeviceReport, devices};
+pub use device::{Device, DeviceBuilder, DeviceReport, add_nvrtc_folder, devices};
 pub use model::{Binding, Model};
 pub use own_kernel::{CudaTemplate, KernelArgument, Launch};
 pub use reduce::{Merge, Part, Reduce, Whole};

@@ -22,6 +22,8 @@ pub(crate) struct Settings {
     pub format: Option<KernelFormat>,
     /// `None` takes the user's cache directory.
     pub cache_dir: Option<PathBuf>,
+    /// The most bytes that the cache may hold.
+    pub cache_limit: u64,
     /// `None` chooses by the size of the batch.
     pub chunk_bytes: Option<usize>,
     /// The most bytes of scratch memory that a row may have, and that a call on the CPU holds at once.
@@ -30,7 +32,7 @@ pub(crate) struct Settings {
     pub tensor_cores: bool,
 }
 
-/// Whether calls use a GPU. The choice is made before any work, and a call that fails is never tried elsewhere.
+/// Whether calls use a GPU. The choice is made before any work, and a call that fails in its work is never tried elsewhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Policy {

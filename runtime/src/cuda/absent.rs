@@ -89,6 +89,8 @@ pub(crate) fn list() -> Vec<GpuInfo> {
     Vec::new()
 }
 
-pub(crate) fn nvrtc_version() -> Result<Version, String> {
+pub(crate) fn add_nvrtc_folder(_: std::path::PathBuf) {}
+
+pub(crate) fn nvrtc_version(_: Option<Version>, _: Option<Version>) -> Result<Version, String> {
     Err("not looked for".into())
 }

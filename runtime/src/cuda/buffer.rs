@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, DriverError, result};
 use rowjet_abi::ElementType;
@@ -19,47 +20,84 @@ const TRANSFER_BYTES: usize = 8 << 20;
 
 /// A cudarc slice that can be dropped on any thread.
 pub(crate) struct Buffer<T> {
-    shared: Arc<Shared>,
+    /// Declared first, so that it waits before the slice is freed.
+    loans: Loans,
     slice: InContext<CudaSlice<T>>,
     /// The host threads that may share a download.
     threads: usize,
 }
 
+/// What the user's own streams may still be doing with a buffer that was lent to cudarc.
+///
+/// cudarc tracks only the streams of the `CudaContext` object that a slice came from, and each `CudaContext::new` makes
+/// another for the same GPU. So the buffer's next use waits for the whole context.
+struct Loans {
+    shared: Arc<Shared>,
+    may_be_read: AtomicBool,
+    may_be_written: AtomicBool,
+}
+
+impl Loans {
+    fn wait_for_writes(&self) {
+        if self.may_be_written.load(Acquire) {
+            // After an error nothing more runs in the context, and its next use reports that.
+            let _ = self.shared.context.wait_for_all_streams();
+            self.may_be_written.store(false, Release);
+        }
+    }
+
+    fn wait_for_reads_and_writes(&mut self) {
+        *self.may_be_written.get_mut() |= std::mem::take(self.may_be_read.get_mut());
+        self.wait_for_writes();
+    }
+}
+
+impl Drop for Loans {
+    fn drop(&mut self) {
+        self.wait_for_reads_and_writes();
+    }
+}
+
 impl<T> Buffer<T> {
     pub fn new(slice: CudaSlice<T>, threads: usize) -> Result<Self, Error> {
         let shared = Shared::of(slice.context())?;
-        Ok(Self { slice: InContext::new(slice, &shared.context.cuda), shared, threads })
+        let slice = InContext::new(slice, &shared.context.cuda);
+        Ok(Self { loans: Loans { shared, may_be_read: false.into(), may_be_written: false.into() }, slice, threads })
     }
 
     pub fn borrow(&self) -> Borrowed<'_> {
+        self.loans.wait_for_writes();
         Borrowed::shared(&*self.slice).of_buffer(self.threads)
     }
 
     pub fn borrow_mut(&mut self) -> Borrowed<'_> {
+        self.loans.wait_for_reads_and_writes();
         Borrowed::exclusive(&mut *self.slice).of_buffer(self.threads)
     }
 
     /// The slice, for a caller who may use it in any stream.
     pub fn slice(&self) -> &CudaSlice<T> {
         self.finish_deferred_calls();
+        self.loans.may_be_read.store(true, Release);
         &self.slice
     }
 
     pub fn slice_mut(&mut self) -> &mut CudaSlice<T> {
         self.finish_deferred_calls();
+        *self.loans.may_be_written.get_mut() = true;
         &mut self.slice
     }
 
     pub fn into_slice(self) -> CudaSlice<T> {
         self.finish_deferred_calls();
         // cudarc frees a slice in whatever context is current, and leaks it on a thread that has none.
-        let _ = self.shared.context.enter().map(CallersContext::keep_if_none);
+        let _ = self.loans.shared.context.enter().map(CallersContext::keep_if_none);
         self.slice.into_inner()
     }
 
     /// cudarc does not know of a deferred launch, so it would not make another stream wait for one.
     fn finish_deferred_calls(&self) {
-        let Shared { busy_queues, context, .. } = &*self.shared;
+        let Shared { busy_queues, context, .. } = &*self.loans.shared;
         if busy_queues.load(Acquire) > 0 {
             // After an error nothing more runs in the context, and its next use reports that.
             let _ = context.enter().and_then(|_callers| context.wait(self.slice.stream().cu_stream()));

@@ -111,7 +111,7 @@ impl Gpu {
 
     /// Fails unless CUDA source can be compiled for this GPU, as these settings stand. `kernel` is what needs that.
     pub fn check_compiler(&self, kernel: &'static str, settings: &Settings) -> Result<(), Error> {
-        self.shared.modules.compiler(self.context(), kernel, settings).map(drop)
+        self.shared.modules.check_compiler(self.context(), kernel, settings)
     }
 
     /// Gives an entry point, compiling it if need be. The context must be current.

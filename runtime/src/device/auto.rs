@@ -10,10 +10,10 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use super::dispatch::means_no_usable_gpu;
 use super::{Device, GpuTask, Workload};
 use crate::base::process::PerProcess;
 use crate::base::{Error, Evaluated};
+use crate::cuda::launch::chunks_returned;
 use crate::cuda::{CallersContext, Gpu};
 
 /// The time to open a GPU.
@@ -73,7 +73,7 @@ struct Experience {
     missed_saving: f64,
     /// The time to get the kernel ready on an open GPU, once that has been asked.
     loading: Option<f64>,
-    /// There is no GPU, or nothing there to compile this kernel with.
+    /// There is no GPU, or it cannot run this kernel.
     cpu_only: bool,
 }
 
@@ -108,17 +108,21 @@ impl History {
         // Threads that race here lose a sample at worst, and none waits for another's call.
         let mut experience = history().get(&key).copied().unwrap_or_default();
         let saving = experience.saving(estimate);
-        let prepared = match experience.prepare(device, task, saving) {
-            Err(error) if means_no_usable_gpu(&error) => {
-                experience.cpu_only = true;
-                None
-            }
-            outcome => outcome?,
-        };
+        let prepared = experience.prepare(device, task, saving).unwrap_or_else(|error| {
+            experience.turn_away(&error);
+            None
+        });
 
-        let start = Instant::now();
-        let result = match prepared {
-            Some((prepared, _callers)) => T::run_on_gpu(prepared, None)?,
+        let mut start = Instant::now();
+        let returned_before = chunks_returned();
+        let result = match prepared.map(|(prepared, _callers)| T::run_on_gpu(prepared, None)) {
+            // The GPU had no room for the task, or would not launch it, and none of the caller's arrays has been changed.
+            Some(Err(error)) if is_about_the_gpu(&error) && chunks_returned() == returned_before => {
+                experience.turn_away(&error);
+                start = Instant::now();
+                task.run_on_cpu(settings)?
+            }
+            Some(outcome) => outcome?,
             None => task.run_on_cpu(settings)?,
         };
         let elapsed = start.elapsed().as_nanos() as f64;
@@ -129,6 +133,15 @@ impl History {
         history().insert(key, experience);
         Ok(result)
     }
+}
+
+fn is_about_the_gpu(error: &Error) -> bool {
+    is_lack_of_memory(error) || matches!(error, Error::Driver { .. })
+}
+
+/// The host's counts too, since the GPU needs some that is pinned.
+fn is_lack_of_memory(error: &Error) -> bool {
+    matches!(error, Error::GpuOutOfMemory { .. } | Error::HostOutOfMemory { .. })
 }
 
 impl Estimate {
@@ -159,6 +172,12 @@ impl Experience {
         let cpu_time = estimate.cpu * self.cpu.factor(self.gpu).unwrap_or(1.0);
         let gpu_time = estimate.gpu * self.gpu.factor(self.cpu).unwrap_or(CAUTION);
         cpu_time - gpu_time
+    }
+
+    /// Notes that the GPU could not take the task. One that was full is asked again, when that has been earned anew.
+    fn turn_away(&mut self, error: &Error) {
+        self.cpu_only = !is_lack_of_memory(error);
+        self.missed_saving = -OPENING_TIME;
     }
 
     /// Gets the task ready on the GPU, if this call's `saving` and those missed so far repay the start-up.

@@ -6,6 +6,9 @@ use super::Device;
 use crate::base::{CpuPath, DEFAULT_SCRATCH_LIMIT, Error, KernelFormat, Policy, Settings, threads};
 use crate::cuda::Gpu;
 
+/// Enough for thousands of kernels.
+const DEFAULT_CACHE_LIMIT: u64 = 256 << 20;
+
 /// Options for a [`Device`]. What is not set here comes from the environment, or has a default.
 ///
 /// ```
@@ -23,6 +26,7 @@ pub struct DeviceBuilder {
     ordinal: usize,
     format: Option<KernelFormat>,
     cache_dir: Option<PathBuf>,
+    cache_limit: Option<u64>,
     chunk_bytes: Option<usize>,
     scratch_limit: Option<usize>,
     without_tensor_cores: bool,
@@ -61,6 +65,12 @@ impl DeviceBuilder {
     /// directory.
     pub fn cache_dir(self, directory: impl Into<PathBuf>) -> Self {
         Self { cache_dir: Some(directory.into()), ..self }
+    }
+
+    /// The most bytes that the cache may hold. Those kernels are deleted that were used longest ago. The default is
+    /// 256 MiB.
+    pub fn cache_limit(self, bytes: u64) -> Self {
+        Self { cache_limit: Some(bytes), ..self }
     }
 
     /// The bytes of host operands that go to and from the GPU at a time; a chunk always holds at least one row. The
@@ -120,6 +130,7 @@ impl DeviceBuilder {
             ordinal: self.ordinal,
             format,
             cache_dir,
+            cache_limit: self.cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT),
             chunk_bytes: self.chunk_bytes,
             scratch_limit: self.scratch_limit.unwrap_or(DEFAULT_SCRATCH_LIMIT),
             tensor_cores: !self.without_tensor_cores,

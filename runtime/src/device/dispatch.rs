@@ -91,11 +91,7 @@ impl Device {
     pub fn choose_location(&self, gpu_is_faster: bool) -> Result<Location, Error> {
         match self.choice(false) {
             Choice::Gpu => self.check_gpu_compiler().map(|()| Location::Device),
-            Choice::Faster if gpu_is_faster => match self.check_gpu_compiler() {
-                Ok(()) => Ok(Location::Device),
-                Err(error) if means_no_usable_gpu(&error) => Ok(Location::Host),
-                Err(error) => Err(error),
-            },
+            Choice::Faster if gpu_is_faster && self.check_gpu_compiler().is_ok() => Ok(Location::Device),
             Choice::Faster | Choice::Cpu => Ok(Location::Host),
         }
     }
@@ -113,7 +109,7 @@ impl Device {
         matches!(self.choice(is_resident), Choice::Gpu)
     }
 
-    /// Runs a task on one device, and never tries it again on the other.
+    /// Runs a task on one device, and never tries it again on the other once it has any result.
     pub(crate) fn run<T: GpuTask>(&self, task: &T) -> Result<Evaluated<T::Output>, Error> {
         cancel::with_current(self.cancel.as_ref(), || {
             cancel::check()?;
@@ -147,11 +143,6 @@ impl Device {
             Policy::Off => Choice::Cpu,
         }
     }
-}
-
-/// Whether an error from getting ready, before any work, lets `Auto` use the CPU instead.
-pub(super) fn means_no_usable_gpu(error: &Error) -> bool {
-    matches!(error, Error::NoGpu { .. } | Error::NoNvrtc { .. } | Error::NoPtx { .. })
 }
 
 #[cfg(feature = "cuda")]

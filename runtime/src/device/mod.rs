@@ -15,7 +15,7 @@ pub use builder::DeviceBuilder;
 pub(crate) use dispatch::Task;
 #[cfg(feature = "cuda")]
 pub(crate) use dispatch::{GpuTask, Workload};
-pub use report::{DeviceReport, devices};
+pub use report::{DeviceReport, add_nvrtc_folder, devices};
 
 use crate::base::{Cancel, CpuPath, Error, NoGpu, Policy, Settings};
 use crate::cuda::{Gpu, Queue, expect_not_forked};

@@ -1,6 +1,7 @@
 //! What this machine has to run kernels on.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use crate::base::{CpuPath, GpuInfo, NoGpu, Version, threads};
 use crate::cuda;
@@ -11,13 +12,18 @@ use crate::cuda;
 /// println!("{}", rowjet_runtime::devices());
 /// ```
 pub fn devices() -> DeviceReport {
-    DeviceReport {
-        cpu_paths: CpuPath::available(),
-        threads: threads::default_count(),
-        driver: cuda::driver_version(),
-        gpus: cuda::list(),
-        nvrtc: cuda::nvrtc_version(),
-    }
+    let driver = cuda::driver_version();
+    let gpus = cuda::list();
+    let nvrtc_for = |gpu: Option<&GpuInfo>| cuda::nvrtc_version(gpu.map(|gpu| gpu.capability), driver.clone().ok());
+    let nvrtc = gpus.iter().try_for_each(|gpu| nvrtc_for(Some(gpu)).map(drop)).and_then(|()| nvrtc_for(gpus.first()));
+    DeviceReport { cpu_paths: CpuPath::available(), threads: threads::default_count(), driver, gpus, nvrtc }
+}
+
+/// Has NVRTC looked for in a folder, ahead of the usual places. Call it before any GPU is used.
+///
+/// The folder may hold the library itself, or be a CUDA toolkit or Python's `site-packages`. It must be absolute.
+pub fn add_nvrtc_folder(folder: impl Into<PathBuf>) {
+    cuda::add_nvrtc_folder(folder.into());
 }
 
 /// What [`devices`] found. It displays as a few lines that also say how to get what is missing.
@@ -32,7 +38,7 @@ pub struct DeviceReport {
     pub driver: Result<Version, NoGpu>,
     /// The GPUs, by ordinal.
     pub gpus: Vec<GpuInfo>,
-    /// NVRTC's version, or why it cannot be used and how to get it.
+    /// The version of the NVRTC that the first GPU would use, or why some GPU has none and how to get one.
     pub nvrtc: Result<Version, String>,
 }
 

@@ -21,6 +21,7 @@ use crate::device::Device;
 /// # Ok::<(), rowjet_runtime::Error>(())
 /// ```
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "arrays are few, and a box would change the interface")]
 pub enum Array<T> {
     /// In the process's own memory.
     Host(ArrayD<T>),

@@ -27,7 +27,10 @@ impl<T: Element> DeviceArray<T> {
     /// Lays a row-major shape over the start of a slice, which may be longer than the shape needs.
     pub fn from_cuda_slice(slice: CudaSlice<T>, shape: &[usize]) -> Result<Self, Error> {
         let layout = Layout::over(slice.len(), shape)?;
-        Ok(Self { buffer: Buffer::new(slice, threads::default_count())?, layout })
+        let mut buffer = Buffer::new(slice, threads::default_count())?;
+        // Its last owner may have left work on it in any stream, as after a loan.
+        buffer.slice_mut();
+        Ok(Self { buffer, layout })
     }
 
     /// The memory of the array. It starts at the first element, follows [`strides`](Self::strides), and may be longer

@@ -11,6 +11,8 @@ mod gpu;
 mod gpu_failures;
 mod kernels;
 #[cfg(all(feature = "cuda", target_os = "linux"))]
+mod mock;
+#[cfg(feature = "cuda")]
 mod nvrtc;
 mod process;
 mod robustness;

@@ -1,23 +1,16 @@
-//! Going without NVRTC. These tests rely on Linux's loader.
-
-use std::fs;
+//! Going without NVRTC.
 
 use rowjet_runtime::{Error, KernelFormat, devices};
 use rowjet_test_support::{gpu, gpu_builder};
 
 use crate::gpu::turn;
 use crate::kernels::*;
-use crate::process::{alone, scratch};
+use crate::process::alone;
 
-/// Runs `body` where the loader finds only empty files under NVRTC's names.
+/// Runs `body` where NVRTC is not to be found.
 #[track_caller]
 fn without_nvrtc(body: impl FnOnce()) {
-    let (directory, path) = scratch();
-    for suffix in ["", ".11", ".12", ".13"].into_iter().filter(|_| directory.is_some()) {
-        fs::write(format!("{path}/libnvrtc.so{suffix}"), "").unwrap();
-    }
-    let search_path = format!("{path}:{}", std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
-    alone(&[("LD_LIBRARY_PATH", &search_path)], body);
+    alone(&[("ROWJET_NVRTC", "/dev/null")], body);
 }
 
 #[test]

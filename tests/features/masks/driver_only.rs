@@ -1,4 +1,4 @@
-//! The survival row in a process that cannot load NVRTC. Hiding it relies on Linux's loader.
+//! The survival row in a process that cannot load NVRTC.
 
 use std::process::Command;
 use std::{env, fs};
@@ -18,16 +18,11 @@ fn the_survival_row_runs_without_nvrtc() {
     if env::var_os(CHILD).is_some() {
         return without_nvrtc();
     }
-    // The loader stops at the first file of the right name, and these are empty. So is the cache of compiled kernels.
-    let directory = tempfile::tempdir().unwrap();
-    for suffix in ["", ".11", ".12", ".13"] {
-        fs::write(directory.path().join(format!("libnvrtc.so{suffix}")), "").unwrap();
-    }
-    let search_path = format!("{}:{}", directory.path().display(), env::var("LD_LIBRARY_PATH").unwrap_or_default());
+    let empty = tempfile::tempdir().unwrap();
     let child = Command::new(env::current_exe().unwrap())
         .args(["driver_only::the_survival_row_runs_without_nvrtc", "--exact", "--ignored"])
-        .envs([(CHILD, "1"), ("LD_LIBRARY_PATH", &search_path), ("ROWJET_KERNEL_FORMAT", "")])
-        .env("ROWJET_CACHE_DIR", directory.path())
+        .envs([(CHILD, "1"), ("ROWJET_KERNEL_FORMAT", "")])
+        .envs([("ROWJET_NVRTC", empty.path()), ("ROWJET_CACHE_DIR", empty.path())])
         .output()
         .unwrap();
     let report = String::from_utf8_lossy(&child.stdout);

@@ -3,9 +3,18 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use etcetera::BaseStrategy;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use crate::base::Settings;
+
+/// The hexadecimal digits in the name of an entry.
+const NAME_DIGITS: usize = 32;
+
+/// What follows them. Nothing else in the directory is ever deleted.
+const EXTENSIONS: [&str; 2] = ["cubin", "nvrtc"];
 
 /// One file of the cache. It holds a checksum of its key and contents, and then the contents.
 pub(super) struct Entry {
@@ -13,19 +22,26 @@ pub(super) struct Entry {
     path: Option<PathBuf>,
     /// The hash of the key, which is also the file's name.
     key: [u8; 16],
+    /// The most bytes that all the entries of the directory may have.
+    limit: u64,
 }
 
 impl Entry {
+    /// The entry for `key` in a device's cache. The extension is one of [`EXTENSIONS`].
+    pub fn new(settings: &Settings, extension: &str, key: &[&[u8]]) -> Self {
+        Self::within(settings.cache_dir.as_deref(), settings.cache_limit, extension, key)
+    }
+
     /// The entry for `key` in `directory`, or else in the user's cache directory.
-    pub fn new(directory: Option<&Path>, extension: &str, key: &[&[u8]]) -> Self {
+    fn within(directory: Option<&Path>, limit: u64, extension: &str, key: &[&[u8]]) -> Self {
         let user_directory = || {
             let strategy = etcetera::base_strategy::choose_native_strategy().ok()?;
             Some(strategy.cache_dir().join("rowjet"))
         };
         let directory = directory.map(Path::to_owned).or_else(user_directory);
         let key = hash(key);
-        let name = format!("{:032x}.{extension}", u128::from_le_bytes(key));
-        Self { path: directory.map(|directory| directory.join(name)), key }
+        let name = format!("{:0NAME_DIGITS$x}.{extension}", u128::from_le_bytes(key));
+        Self { path: directory.map(|directory| directory.join(name)), key, limit }
     }
 
     pub fn exists(&self) -> bool {
@@ -34,7 +50,10 @@ impl Entry {
 
     /// The contents, if they are there and whole.
     pub fn read(&self) -> Option<Vec<u8>> {
-        let file = fs::read(self.path.as_ref()?).ok()?;
+        let path = self.path.as_ref()?;
+        let file = fs::read(path).ok()?;
+        // The time says when it was last used. A cache that cannot be written is never trimmed, and needs none.
+        let _ = fs::File::options().write(true).open(path).and_then(|file| file.set_modified(SystemTime::now()));
         let (checksum, contents) = file.split_first_chunk()?;
         (*checksum == hash(&[&self.key, contents])).then(|| contents.to_vec())
     }
@@ -53,8 +72,30 @@ impl Entry {
         file.write_all(&hash(&[&self.key, contents]))?;
         file.write_all(contents)?;
         file.persist(path)?;
-        Ok(())
+        trim(directory, self.limit)
     }
+}
+
+/// Deletes the entries that were used longest ago, until the rest have no more than so many bytes.
+fn trim(directory: &Path, limit: u64) -> io::Result<()> {
+    let describe = |file: fs::DirEntry| {
+        let about = file.metadata().ok().filter(fs::Metadata::is_file)?;
+        let name = file.file_name();
+        let (digits, extension) = name.to_str()?.split_once('.')?;
+        let is_hash = digits.len() == NAME_DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        (is_hash && EXTENSIONS.contains(&extension)).then_some((about.modified().ok()?, about.len(), file.path()))
+    };
+    let mut entries: Vec<_> = fs::read_dir(directory)?.flatten().filter_map(describe).collect();
+    entries.sort_unstable();
+    let mut newer_bytes = 0;
+    for (_, bytes, path) in entries.into_iter().rev() {
+        newer_bytes += bytes;
+        if newer_bytes > limit {
+            // Another process may have been quicker.
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
 }
 
 /// Each part is hashed alone first, so that moving a boundary between parts changes the result.
@@ -71,7 +112,24 @@ mod tests {
     use super::*;
 
     fn entry(directory: &Path, key: &[&[u8]]) -> Entry {
-        Entry::new(Some(directory), "cubin", key)
+        Entry::within(Some(directory), u64::MAX, "cubin", key)
+    }
+
+    #[test]
+    fn the_entries_used_longest_ago_make_room() {
+        let directory = tempfile::tempdir().unwrap();
+        let users_file = directory.path().join("mine.cubin");
+        fs::write(&users_file, [0; 5000]).unwrap();
+        let entries = [0, 1, 2, 3].map(|key| Entry::within(Some(directory.path()), 3500, "cubin", &[&[key]]));
+        for (seconds, entry) in (0..).zip(&entries[..3]) {
+            entry.write(&[0; 1000]);
+            let file = fs::File::options().write(true).open(entry.path.as_ref().unwrap()).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(seconds)).unwrap();
+        }
+        entries[0].read().unwrap();
+        entries[3].write(&[0; 1000]);
+        assert_eq!(entries.map(|entry| entry.exists()), [true, false, true, true]);
+        assert!(users_file.exists());
     }
 
     #[test]

@@ -11,8 +11,9 @@ use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 
 use super::cache;
 use super::nvrtc::{self, Compiler};
-use crate::base::{Error, KernelFormat, Settings, Version};
-use crate::cuda::driver::{self, Context, lock};
+use super::search::Target;
+use crate::base::{Error, KernelFormat, Settings};
+use crate::cuda::driver::{Context, lock};
 
 /// Estimated nanoseconds to load a cubin that is in the cache on disk.
 const TIME_FROM_DISK: f64 = 2e7;
@@ -124,20 +125,24 @@ pub(crate) struct Modules {
     functions: Mutex<HashMap<Key, Function>>,
     /// Each is locked while it is compiled, so that threads that want the same entry point compile it once.
     modules: Mutex<HashMap<Key, Arc<Mutex<Option<Module>>>>>,
-    /// The version of an NVRTC that suits this GPU, or why there is none.
-    compiler: OnceLock<Result<Version, String>>,
+    /// An NVRTC that suits this GPU, or why there is none.
+    compiler: OnceLock<Result<Compiler, String>>,
 }
 
 impl Modules {
-    /// The version of NVRTC, if the settings allow CUDA source and there is one for this GPU. `kernel` is what needs it.
-    pub fn compiler(&self, context: &Context, kernel: &'static str, settings: &Settings) -> Result<Version, Error> {
+    /// Fails unless the settings allow CUDA source and there is an NVRTC for this GPU. `kernel` is what needs it.
+    pub fn check_compiler(&self, context: &Context, kernel: &'static str, settings: &Settings) -> Result<(), Error> {
+        self.compiler(context, kernel, settings).map(drop)
+    }
+
+    fn compiler(&self, context: &Context, kernel: &'static str, settings: &Settings) -> Result<Compiler, Error> {
         if settings.format == Some(KernelFormat::Ptx) {
             return Err(Error::NoPtx { kernel });
         }
         self.find_compiler(context, settings).clone().map_err(|cause| Error::NoNvrtc { kernel, cause })
     }
 
-    /// Whether [`compiler`](Self::compiler) would succeed. Unlike that, it allocates nothing if not.
+    /// Whether [`check_compiler`](Self::check_compiler) would succeed. Unlike that, it allocates nothing if not.
     pub fn has_compiler(&self, context: &Context, settings: &Settings) -> bool {
         settings.format != Some(KernelFormat::Ptx) && self.find_compiler(context, settings).is_ok()
     }
@@ -183,20 +188,20 @@ impl Modules {
             return 0.0;
         }
         let source = entry.source();
-        let is_on_disk = |compiler: Compiler| cache_entry(context, &source, compiler.version, settings).exists();
-        match Compiler::recall(settings.cache_dir.as_deref()).is_some_and(is_on_disk) {
+        let is_on_disk = |compiler: Compiler| cache_entry(&source, compiler, settings).exists();
+        match Compiler::recall(target(context), settings).is_some_and(is_on_disk) {
             true => TIME_FROM_DISK,
             false => TIME_TO_START_COMPILER + TIME_PER_SOURCE_BYTE * source.len() as f64,
         }
     }
 
-    fn find_compiler(&self, context: &Context, settings: &Settings) -> &Result<Version, String> {
-        self.compiler.get_or_init(|| {
-            let compiler = Compiler::find(settings.cache_dir.as_deref())?;
-            compiler.suits(context.capability, driver::version().map_err(|cause| cause.to_string())?)?;
-            Ok(compiler.version)
-        })
+    fn find_compiler(&self, context: &Context, settings: &Settings) -> &Result<Compiler, String> {
+        self.compiler.get_or_init(|| Compiler::find(target(context), settings))
     }
+}
+
+fn target(context: &Context) -> Target {
+    Target { capability: context.capability, driver: context.driver }
 }
 
 /// Raises a function's limit on dynamic shared memory. By default it has 48 KiB, less its static shared memory.
@@ -211,13 +216,9 @@ fn allow_shared_memory(context: &Context, function: &mut Function, bytes: u32) -
     Ok(())
 }
 
-fn cache_entry(context: &Context, source: &str, compiler: Version, settings: &Settings) -> cache::Entry {
-    let key = [source, &architecture(context), &compiler.to_string(), nvrtc::OPTIONS];
-    cache::Entry::new(settings.cache_dir.as_deref(), "cubin", &key.map(str::as_bytes))
-}
-
-fn architecture(context: &Context) -> String {
-    format!("sm_{}{}", context.capability.major, context.capability.minor)
+fn cache_entry(source: &str, compiler: Compiler, settings: &Settings) -> cache::Entry {
+    let key = [source, &format!("sm_{}", compiler.architecture), &compiler.version.to_string(), nvrtc::OPTIONS];
+    cache::Entry::new(settings, "cubin", &key.map(str::as_bytes))
 }
 
 struct Module(CUmodule);
@@ -226,22 +227,22 @@ struct Module(CUmodule);
 unsafe impl Send for Module {}
 
 impl Module {
-    /// Loads an entry point's module into the current context. `compiler` is NVRTC's version, or `None` for PTX.
+    /// Loads an entry point's module into the current context. `compiler` is `None` for PTX.
     fn new(
         context: &Context,
         entry: &impl EntryPoint,
-        compiler: Option<Version>,
+        compiler: Option<Compiler>,
         settings: &Settings,
     ) -> Result<Self, Error> {
         let kernel = entry.kernel();
         let source = entry.source();
         // The driver keeps its own cache of what it compiles from PTX.
-        let Some(version) = compiler else { return Self::load(context, kernel, source.into_bytes()) };
-        let cached = cache_entry(context, &source, version, settings);
+        let Some(compiler) = compiler else { return Self::load(context, kernel, source.into_bytes()) };
+        let cached = cache_entry(&source, compiler, settings);
         if let Some(module) = cached.read().and_then(|cubin| Self::load(context, kernel, cubin).ok()) {
             return Ok(module);
         }
-        let cubin = nvrtc::compile(kernel, &source, &architecture(context), &[])?.cubin;
+        let cubin = compiler.compile(kernel, &source)?;
         cached.write(&cubin);
         Self::load(context, kernel, cubin)
     }

@@ -1,243 +1,146 @@
-//! Finding NVRTC, NVIDIA's run-time compiler, and compiling CUDA C++ to a cubin (machine code) with it.
+//! Choosing an NVRTC, NVIDIA's run-time compiler, and compiling CUDA C++ to a cubin (machine code) with it.
 //!
 //! NVRTC is never asked for PTX, because a driver refuses PTX from an NVRTC that is newer than itself.
 
-use std::ffi::{CString, c_char};
-use std::path::Path;
-use std::ptr;
-use std::sync::OnceLock;
-
-use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
+use std::ffi::CString;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use super::cache::Entry;
-use crate::base::{Error, Version};
+use super::library::{Compilation, Library};
+use super::search::{Candidates, HowToInstall, NAMES, Target};
+use crate::base::process::PerProcess;
+use crate::base::{Error, Settings, Version};
+use crate::cuda::driver::lock;
 
 /// The options besides the architecture. They ask for IEEE arithmetic, for the sake of source written by hand.
 pub(super) const OPTIONS: &str = "--std=c++17 --fmad=false --ftz=false --prec-div=true --prec-sqrt=true";
 
-/// The first version of NVRTC that can produce cubins and list its architectures.
-const OLDEST: Version = Version { major: 11, minor: 2 };
-
-const HOW_TO_GET: &str = "install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc` and put its library \
-    directory (nvidia/cu13/lib) on LD_LIBRARY_PATH, or on PATH under Windows";
-
-/// What an installed NVRTC is and can do.
-#[derive(Clone, Debug, PartialEq)]
+/// An NVRTC that suits a target. It may not have been loaded: that is slow, and a cached kernel has no use for it.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Compiler {
     pub version: Version,
-    /// The compute capabilities that it compiles for, written as 90 for 9.0.
-    architectures: Vec<u32>,
+    /// What it compiles for, written as 90 for 9.0.
+    pub architecture: u32,
+    target: Target,
+}
+
+/// The library that was chosen for a target, or for none.
+#[derive(Clone, Copy)]
+struct Chosen {
+    target: Option<Target>,
+    library: &'static Library,
+    /// Whether it is among the candidates' files, and so the one that any process would choose from them.
+    is_a_file: bool,
 }
 
 impl Compiler {
-    /// Loads the library, once. Nothing else in `sys` may be called until this has succeeded.
-    fn load() -> Result<&'static Self, String> {
-        static LOADED: OnceLock<Result<Compiler, String>> = OnceLock::new();
-        LOADED.get_or_init(Self::ask_library).as_ref().map_err(String::clone)
-    }
-
-    fn ask_library() -> Result<Self, String> {
-        // SAFETY: loading NVIDIA's library runs only its own initialisers.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(format!("libnvrtc was not found; {HOW_TO_GET}"));
-        }
-        let mut major = 0;
-        let mut minor = 0;
-        // SAFETY: the library is there, and every version of it has this function.
-        unsafe { sys::nvrtcVersion(&mut major, &mut minor) };
-        let version = Version { major: major as u32, minor: minor as u32 };
-        if version < OLDEST {
-            return Err(format!("NVRTC {version} is older than {OLDEST}; {HOW_TO_GET}"));
-        }
-        // SAFETY: this version has both functions, and the second fills as many as the first counts.
-        let architectures = unsafe {
-            let mut count = 0;
-            sys::nvrtcGetNumSupportedArchs(&mut count);
-            let mut architectures = vec![0_u32; count as usize];
-            sys::nvrtcGetSupportedArchs(architectures.as_mut_ptr().cast());
-            architectures
-        };
-        Ok(Self { version, architectures })
-    }
-
-    /// Identifies the library, if possible without loading it: that is slow, and a cached kernel has no use for it.
-    pub fn find(cache: Option<&Path>) -> Result<Self, String> {
-        if let Some(compiler) = Self::recall(cache) {
+    pub fn find(target: Target, settings: &Settings) -> Result<Self, String> {
+        if let Some(compiler) = Self::recall(target, settings) {
             return Ok(compiler);
         }
-        let compiler = Self::load()?;
-        compiler.remember(cache);
-        Ok(compiler.clone())
+        let Chosen { library, is_a_file, .. } = choose(Some(target))?;
+        let Library { version, .. } = *library;
+        let architecture = architecture_for(library, target)?;
+        if is_a_file {
+            note(target, settings).write(format!("{} {} {architecture}", version.major, version.minor).as_bytes());
+        }
+        Ok(Self { version, architecture, target })
     }
 
-    /// Describes the loaded library in the cache, for later processes to [`recall`](Self::recall).
-    ///
-    /// There are three lines: the [`file_stamp`] of the library, its version and architectures, and its path.
-    fn remember(&self, cache: Option<&Path>) {
-        let Some(path) = library_path() else { return };
-        let Some(stamp) = file_stamp(&path) else { return };
-        let Version { major, minor } = self.version;
-        let numbers: Vec<_> = [major, minor].iter().chain(&self.architectures).map(u32::to_string).collect();
-        let text = format!("{stamp}\n{}\n{path}", numbers.join(" "));
-        description_entry(cache).write(text.as_bytes());
+    /// What an earlier process chose from the same files.
+    pub fn recall(target: Target, settings: &Settings) -> Option<Self> {
+        let text = String::from_utf8(note(target, settings).read()?).ok()?;
+        let numbers: Vec<u32> = text.split(' ').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        let [major, minor, architecture] = numbers.try_into().ok()?;
+        Some(Self { version: Version { major, minor }, architecture, target })
     }
 
-    /// What an earlier process found with the same search path, if that file has not changed since.
-    pub fn recall(cache: Option<&Path>) -> Option<Self> {
-        let text = String::from_utf8(description_entry(cache).read()?).ok()?;
-        let (old_stamp, rest) = text.split_once('\n')?;
-        let (numbers, path) = rest.split_once('\n')?;
-        let numbers: Vec<u32> = numbers.split(' ').map(|number| number.parse().ok()).collect::<Option<_>>()?;
-        let (&[major, minor], architectures) = numbers.split_first_chunk()?;
-        let compiler = Self { version: Version { major, minor }, architectures: architectures.to_vec() };
-        (file_stamp(path)? == old_stamp).then_some(compiler)
+    /// Gives a cubin. `kernel` is the name in messages.
+    pub fn compile(&self, kernel: &'static str, source: &str) -> Result<Vec<u8>, Error> {
+        Ok(compile(Some(self.target), kernel, source, &format!("sm_{}", self.architecture), &[])?.cubin)
     }
+}
 
-    /// Whether a GPU and its driver can run what this compiles.
-    pub fn suits(&self, capability: Version, driver: Version) -> Result<(), String> {
-        let version = self.version;
-        if version.major > driver.major {
-            Err(format!("NVRTC {version} is too new for a CUDA {driver} driver; install NVRTC {}", driver.major))
-        } else if !self.architectures.contains(&(capability.major * 10 + capability.minor)) {
-            Err(format!("NVRTC {version} does not support compute capability {capability}; install one that does"))
-        } else {
-            Ok(())
+/// The cache entry that says which NVRTC was chosen. Its key changes when any is installed, replaced or removed.
+fn note(target: Target, settings: &Settings) -> Entry {
+    let stamp = |file: PathBuf| {
+        let changed = file.metadata().and_then(|about| Ok((about.len(), about.modified()?))).ok();
+        (file, changed)
+    };
+    let files: Vec<_> = Candidates::list().files.into_iter().map(stamp).collect();
+    Entry::new(settings, "nvrtc", &[format!("{target:?} {files:?}").as_bytes()])
+}
+
+/// Loads the first library that suits a target, once. The error says why none does, and how to get one.
+fn choose(target: Option<Target>) -> Result<Chosen, String> {
+    static CHOSEN: PerProcess<Mutex<Vec<Chosen>>> = PerProcess::new();
+    let mut known = lock(CHOSEN.get());
+    if let Some(&chosen) = known.iter().find(|chosen| chosen.target == target) {
+        return Ok(chosen);
+    }
+    let Candidates { files, asks_loader } = Candidates::list();
+    let names = NAMES.iter().filter(|_| asks_loader).map(Path::new);
+    let mut faults = Vec::new();
+    for path in files.iter().map(PathBuf::as_path).chain(names) {
+        let opened = Library::open(path).and_then(|library| match target {
+            Some(target) => architecture_for(&library, target).map(|_| library),
+            None => Ok(library),
+        });
+        match opened {
+            Ok(library) => {
+                let chosen = Chosen { target, library: Box::leak(Box::new(library)), is_a_file: path.is_absolute() };
+                known.push(chosen);
+                return Ok(chosen);
+            }
+            Err(fault) if path.is_absolute() => faults.push(format!("{} {fault}", path.display())),
+            Err(_) => {}
         }
     }
+    let cause = if faults.is_empty() { "no libnvrtc that will do was found".into() } else { faults.join(", and ") };
+    Err(format!("{cause}; {}", HowToInstall(target)))
 }
 
-/// The cache entry that says which NVRTC was found. Its key is all that steers the dynamic loader's search.
-fn description_entry(cache: Option<&Path>) -> Entry {
-    let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let system = file_stamp("/etc/ld.so.cache").unwrap_or_default();
-    let program = std::env::current_exe().unwrap_or_default().into_os_string();
-    Entry::new(cache, "nvrtc", &[search_path.as_encoded_bytes(), system.as_bytes(), program.as_encoded_bytes()])
-}
-
-/// A file's length and time of modification, which change when it is replaced.
-fn file_stamp(path: &str) -> Option<String> {
-    let file = std::fs::metadata(path).ok()?;
-    let modified = file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-    Some(format!("{} {modified:?}", file.len()))
-}
-
-/// The file that the library was loaded from. It must have been loaded.
-#[cfg(target_os = "linux")]
-fn library_path() -> Option<String> {
-    // SAFETY: the symbol is only used as an address, and `dladdr` fills in a C string when it succeeds.
-    unsafe {
-        let symbol = sys::culib().get::<*const std::ffi::c_void>(b"nvrtcVersion\0").ok()?;
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(*symbol, &mut info) != 0 && !info.dli_fname.is_null();
-        found.then(|| std::ffi::CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned())
+/// The architecture to compile for, or a clause that says why a library does not suit.
+fn architecture_for(library: &Library, Target { capability, driver }: Target) -> Result<u32, String> {
+    let version = library.version;
+    if version.major > driver.major {
+        return Err(format!("is NVRTC {version}, which is too new for a CUDA {driver} driver"));
     }
+    // A cubin also runs on the later minor versions of its architecture.
+    let runnable = capability.major * 10..=capability.major * 10 + capability.minor;
+    let newest = library.architectures.iter().copied().filter(|it| runnable.contains(it)).max();
+    newest.ok_or_else(|| format!("is NVRTC {version}, which does not support compute capability {capability}"))
 }
 
-#[cfg(not(target_os = "linux"))]
-fn library_path() -> Option<String> {
-    None
-}
-
-/// NVRTC's version, or why it cannot be used and how to get it.
-pub(crate) fn version() -> Result<Version, String> {
-    Compiler::load().map(|compiler| compiler.version)
+/// The version of the NVRTC that would be used, or why there is none and how to get one.
+pub(crate) fn version(gpu: Option<Version>, driver: Option<Version>) -> Result<Version, String> {
+    let target = gpu.zip(driver).map(|(capability, driver)| Target { capability, driver });
+    choose(target).map(|chosen| chosen.library.version)
 }
 
 /// Compiles for an architecture such as `sm_90`, giving the cubin and a log with register counts. It needs no GPU.
 pub fn compile_cuda(source: &str, arch: &str) -> Result<(Vec<u8>, String), Error> {
-    let Compilation { cubin, log } = compile("the CUDA source", source, arch, &["--ptxas-options=-v"])?;
+    let Compilation { cubin, log } = compile(None, "the CUDA source", source, arch, &["--ptxas-options=-v"])?;
     Ok((cubin, log))
 }
 
-/// What NVRTC made of a module.
-pub(super) struct Compilation {
-    pub cubin: Vec<u8>,
-    log: String,
-}
-
-/// Compiles for an architecture such as `sm_90`. `kernel` is the name in messages.
-pub(super) fn compile(
+fn compile(
+    target: Option<Target>,
     kernel: &'static str,
     source: &str,
     arch: &str,
     more_options: &[&str],
 ) -> Result<Compilation, Error> {
-    Compiler::load().map_err(|cause| Error::NoNvrtc { kernel, cause })?;
-    let c_string = |text: &str| CString::new(text).map_err(|error| Error::Compile { kernel, log: error.to_string() });
-    let target = format!("--gpu-architecture={arch}");
-    let options = OPTIONS.split(' ').chain([&*target]).chain(more_options.iter().copied());
+    let library = choose(target).map_err(|cause| Error::NoNvrtc { kernel, cause })?.library;
+    let failed = |log: String| Error::Compile { kernel, log };
+    let c_string = |text: &str| CString::new(text).map_err(|error| failed(error.to_string()));
+    let architecture = format!("--gpu-architecture={arch}");
+    let options = OPTIONS.split(' ').chain([&*architecture]).chain(more_options.iter().copied());
     let options: Vec<CString> = options.map(c_string).collect::<Result<_, _>>()?;
-    let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
-    let source = c_string(source)?;
-
-    let mut program = ptr::null_mut();
-    let name = c"kernel.cu".as_ptr();
-    // SAFETY: the library is loaded, and the strings outlive the program, which has no headers.
-    let status = unsafe { sys::nvrtcCreateProgram(&mut program, source.as_ptr(), name, 0, ptr::null(), ptr::null()) };
-    if status != nvrtcResult::NVRTC_SUCCESS {
-        return Err(Error::Compile { kernel, log: format!("{status:?}") });
-    }
-    // SAFETY: the program is alive, and each option is a C string that outlives the call.
-    let status = unsafe { sys::nvrtcCompileProgram(program, options.len() as i32, options.as_ptr()) };
-    // SAFETY: the program is alive, and these two functions belong together.
-    let log = unsafe { fetch(program, sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog) };
-    // SAFETY: as for the log.
-    let cubin = unsafe { fetch(program, sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN) };
-    // SAFETY: the program is not used again.
-    unsafe { sys::nvrtcDestroyProgram(&mut program) };
-
-    let log = String::from_utf8_lossy(&log).trim_end_matches('\0').to_owned();
-    match status {
-        nvrtcResult::NVRTC_SUCCESS if cubin.is_empty() => {
-            Err(Error::Compile { kernel, log: format!("{arch} has no cubin") })
-        }
-        nvrtcResult::NVRTC_SUCCESS => Ok(Compilation { cubin, log }),
-        _ => Err(Error::Compile { kernel, log: format!("{log}{status:?}") }),
-    }
-}
-
-/// Copies out a compiled program's log or cubin. It is empty if the program has none.
-///
-/// # Safety
-///
-/// The program must be alive, and `get` must write as many bytes as `size` reports.
-unsafe fn fetch(
-    program: nvrtcProgram,
-    size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-    get: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
-) -> Vec<u8> {
-    let mut len = 0;
-    // SAFETY: as the caller promises.
-    unsafe {
-        size(program, &mut len);
-        let mut bytes = vec![0_u8; len];
-        if len == 0 || get(program, bytes.as_mut_ptr().cast()) != nvrtcResult::NVRTC_SUCCESS {
-            bytes.clear();
-        }
-        bytes
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_compiler_must_suit_both_the_gpu_and_the_driver() {
-        let version = |major, minor| Version { major, minor };
-        let compiler = Compiler { version: version(13, 2), architectures: vec![75, 90, 120] };
-        assert!(compiler.suits(version(12, 0), version(13, 0)).is_ok());
-        assert!(compiler.suits(version(7, 0), version(13, 0)).is_err());
-        assert!(compiler.suits(version(9, 0), version(12, 8)).is_err());
-    }
-
-    #[test]
-    #[cfg(target_os = "linux")]
-    #[ignore = "needs NVRTC"]
-    fn the_compiler_is_recalled_from_the_cache() {
-        let cache = tempfile::tempdir().unwrap();
-        assert_eq!(Compiler::recall(Some(cache.path())), None);
-        let found = Compiler::find(Some(cache.path())).unwrap();
-        assert_eq!(Compiler::recall(Some(cache.path())), Some(found));
+    let compilation = library.compile(&c_string(source)?, &Vec::from_iter(options.iter().map(CString::as_c_str)));
+    match compilation.map_err(failed)? {
+        Compilation { cubin, .. } if cubin.is_empty() => Err(failed(format!("{arch} has no cubin"))),
+        compilation => Ok(compilation),
     }
 }

@@ -13,11 +13,35 @@ use crate::base::{Error, KernelFormat, NoGpu, Placement, Version};
 /// The shared memory that a thread block has on every GPU, without asking for more.
 const DEFAULT_SHARED_MEMORY: usize = 48 << 10;
 
+const OUT_OF_MEMORY: u32 = CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32;
+
+/// The errors after which the driver fails every call in a context. Older bindings have no names for some of them.
+const FAULTS: [u32; 16] = [
+    214, // ECC_UNCORRECTABLE
+    220, // NVLINK_UNCORRECTABLE
+    226, // CONTAINED
+    700, // ILLEGAL_ADDRESS
+    702, // LAUNCH_TIMEOUT
+    709, // CONTEXT_IS_DESTROYED
+    710, // ASSERT
+    714, // HARDWARE_STACK_ERROR
+    715, // ILLEGAL_INSTRUCTION
+    716, // MISALIGNED_ADDRESS
+    717, // INVALID_ADDRESS_SPACE
+    718, // INVALID_PC
+    719, // LAUNCH_FAILED
+    721, // TENSOR_MEMORY_LEAK
+    810, // MPS_CLIENT_TERMINATED
+    911, // EXTERNAL_DEVICE
+];
+
 /// cudarc's context, with what the runtime needs to know of its GPU.
 pub(crate) struct Context {
     pub ordinal: usize,
     name: &'static str,
     pub capability: Version,
+    /// The newest CUDA that the driver supports.
+    pub driver: Version,
     pub multiprocessors: u32,
     /// The most bytes of shared memory that a thread block can ask for.
     pub shared_memory: usize,
@@ -35,14 +59,14 @@ impl Context {
         }
         let _callers = CallersContext::save().map_err(library::failed)?;
         let opened = CudaContext::new(ordinal).map(|cuda| InContext::new(Arc::clone(&cuda), &cuda));
-        opened.map_err(|error| match error.0 {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: "opening it".into() },
+        opened.map_err(|error| match library::code(error) {
+            OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: "opening it".into() },
             _ => library::failed(error).into(),
         })
     }
 
     pub fn new(cuda: &Arc<CudaContext>) -> Result<Self, Error> {
-        library::version()?;
+        let driver = library::version()?;
         let info = library::describe_gpu(cuda.ordinal(), cuda.cu_device()).map_err(library::failed)?;
         // SAFETY: the device is that of a live context.
         let shared_memory = unsafe { result::device::get_attribute(cuda.cu_device(), MOST_SHARED_MEMORY) };
@@ -50,6 +74,7 @@ impl Context {
             ordinal: info.ordinal,
             name: intern(info.name),
             capability: info.capability,
+            driver,
             multiprocessors: info.multiprocessors,
             shared_memory: (shared_memory.map_err(library::failed)? as usize).max(DEFAULT_SHARED_MEMORY),
             fault: OnceLock::new(),
@@ -68,6 +93,12 @@ impl Context {
         self.check(unsafe { result::stream::synchronize(stream) }, "waiting for the GPU")
     }
 
+    /// Blocks until all of its streams are empty.
+    pub fn wait_for_all_streams(&self) -> Result<(), Error> {
+        let _callers = self.enter()?;
+        self.check(result::ctx::synchronize(), "waiting for the GPU")
+    }
+
     /// Makes the context current on this thread, which every driver call needs, until the result is dropped.
     pub fn enter(&self) -> Result<CallersContext, Error> {
         library::expect_not_forked()?;
@@ -81,27 +112,10 @@ impl Context {
     ///
     /// `action` is what was being done, such as "copying to the GPU".
     pub fn check<T>(&self, result: Result<T, DriverError>, action: impl Display) -> Result<T, Error> {
-        use CUresult::*;
         let ordinal = self.ordinal;
-        result.map_err(|error| match error.0 {
-            CUDA_ERROR_OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: action.to_string() },
-            // After any of these, the driver fails every call in the context.
-            CUDA_ERROR_ASSERT
-            | CUDA_ERROR_CONTAINED
-            | CUDA_ERROR_CONTEXT_IS_DESTROYED
-            | CUDA_ERROR_ECC_UNCORRECTABLE
-            | CUDA_ERROR_EXTERNAL_DEVICE
-            | CUDA_ERROR_MPS_CLIENT_TERMINATED
-            | CUDA_ERROR_TENSOR_MEMORY_LEAK
-            | CUDA_ERROR_HARDWARE_STACK_ERROR
-            | CUDA_ERROR_ILLEGAL_ADDRESS
-            | CUDA_ERROR_ILLEGAL_INSTRUCTION
-            | CUDA_ERROR_INVALID_ADDRESS_SPACE
-            | CUDA_ERROR_INVALID_PC
-            | CUDA_ERROR_LAUNCH_FAILED
-            | CUDA_ERROR_LAUNCH_TIMEOUT
-            | CUDA_ERROR_MISALIGNED_ADDRESS
-            | CUDA_ERROR_NVLINK_UNCORRECTABLE => {
+        result.map_err(|error| match library::code(error) {
+            OUT_OF_MEMORY => Error::GpuOutOfMemory { ordinal, action: action.to_string() },
+            code if FAULTS.contains(&code) => {
                 let message = format!("{} while {action}", library::describe(error));
                 self.fault.get_or_init(|| Error::GpuFault { ordinal, message }).clone()
             }

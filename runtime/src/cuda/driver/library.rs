@@ -4,13 +4,15 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
+use cudarc::driver::sys::{CUdevice, CUdevice_attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 
 use crate::base::{GpuInfo, NoGpu, Version, process};
 
 /// The first CUDA version whose driver has every function that this crate calls, directly or through cudarc.
 const OLDEST: Version = Version { major: 11, minor: 2 };
+
+const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
 
 /// The [generation](process::generation) of the process that started the driver.
 static STARTED_IN: AtomicUsize = AtomicUsize::new(NOT_STARTED);
@@ -33,21 +35,23 @@ pub(crate) fn expect_not_forked() -> Result<(), NoGpu> {
 }
 
 fn start() -> Result<Version, NoGpu> {
+    // cudarc has no way to ask this in all of its kinds of linking.
     // SAFETY: loading NVIDIA's library runs only its own initialisers.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(NoGpu::NoDriver);
-    }
+    let library = NAMES.iter().find_map(|&name| unsafe { libloading::Library::new(name) }.ok());
+    let library = Box::leak(Box::new(library.ok_or(NoGpu::NoDriver)?));
     let mut number = 0;
-    // SAFETY: the library is there, and every version of it has this function.
-    unsafe { sys::cuDriverGetVersion(&mut number) }.result().map_err(failed)?;
+    // SAFETY: every version has this function, of this type.
+    let get_version = unsafe { library.get::<unsafe extern "C" fn(*mut u32) -> u32>("cuDriverGetVersion") };
+    // SAFETY: it writes one number.
+    unsafe { get_version.map_err(|_| NoGpu::NoDriver)?(&mut number) };
     // The driver writes 12.4 as 12040.
-    let found = Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 };
+    let found = Version { major: number / 1000, minor: number % 1000 / 10 };
     if found < OLDEST {
         return Err(NoGpu::OldDriver { found, needed: OLDEST });
     }
     match result::init() {
-        Ok(()) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(found),
-        Err(error) => Err(failed(error)),
+        Err(error) if code(error) != CUresult::CUDA_ERROR_NO_DEVICE as u32 => Err(failed(error)),
+        _ => Ok(found),
     }
 }
 
@@ -85,10 +89,18 @@ pub(super) fn failed(error: DriverError) -> NoGpu {
     NoGpu::DriverFailed { message: describe(error) }
 }
 
-/// The driver's own words for an error, followed by its code.
+/// An error's number. A newer driver has some that cudarc's enum lacks, on which a `match` or `Debug` would crash.
+pub(super) fn code(error: DriverError) -> u32 {
+    // SAFETY: the enum is 32 bits. A volatile read keeps the compiler from assuming that they are one of its variants.
+    unsafe { (&raw const error.0).cast::<u32>().read_volatile() }
+}
+
+/// The driver's own words for an error, followed by its name, or by its number if the driver has no name for it.
 pub(super) fn describe(error: DriverError) -> String {
+    let name =
+        error.error_name().map_or_else(|_| format!("code {}", code(error)), |name| name.to_string_lossy().into());
     match error.error_string() {
-        Ok(text) => format!("{} ({:?})", text.to_string_lossy(), error.0),
-        Err(_) => format!("{:?}", error.0),
+        Ok(text) => format!("{} ({name})", text.to_string_lossy()),
+        Err(_) => name,
     }
 }

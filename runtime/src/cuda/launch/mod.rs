@@ -11,4 +11,4 @@ pub(crate) use attempts::{Attempt, Purpose, Stop, until_not_short};
 pub(crate) use launcher::{Launcher, Located};
 pub(crate) use parts::{Part, Selection, Staged, chunk_budget, lay_out, staged_bytes, subtree_rows};
 pub(crate) use queue::Queue;
-pub(crate) use transfer::{Chunk, Reduction, Transfer};
+pub(crate) use transfer::{Chunk, Reduction, Transfer, chunks_returned};

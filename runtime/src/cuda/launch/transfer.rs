@@ -1,5 +1,7 @@
 //! The life of a chunk: pack its host inputs, copy them in, launch, copy its outputs back, and unpack or merge them.
 
+use std::cell::Cell;
+
 use cudarc::driver::sys::CUstream;
 
 use super::{Attempt, Launcher, Part, Purpose, Queue, Selection, Stop, staged_bytes};
@@ -9,6 +11,15 @@ use crate::cuda::Gpu;
 use crate::cuda::memory::{PinnedMemory, Slot, Staging, in_pieces, pipeline};
 use crate::kernel::{Kernel, Refusal};
 use crate::reduce::{Partial, Tree};
+
+thread_local! {
+    static CHUNKS_RETURNED: Cell<u64> = const { Cell::new(0) };
+}
+
+/// How many chunks have had their results taken by this thread. Until a call's first, it has changed nothing on the host.
+pub(crate) fn chunks_returned() -> u64 {
+    CHUNKS_RETURNED.get()
+}
 
 /// Some consecutive rows of a batch, whose host operands fit in staging memory.
 pub(crate) trait Chunk: Sync {
@@ -170,6 +181,7 @@ impl Transfer<'_> {
             |refusal: Refusal| self.kernel.refused(Refusal { row: chunk.first_row() + refusal.row, ..refusal });
         let true_rows = if self.has_status() { slot.status.read().map_err(refused)? } else { 0 };
         let ends = Ends::of(chunk);
+        CHUNKS_RETURNED.set(chunks_returned() + 1);
         self.copy(chunk, &slot.host, Direction::Unpack, ends.outputs - ends.inputs);
         if let Some(reduction) = self.reduction {
             // SAFETY: the chunk returned this after its outputs.
