@@ -62,10 +62,9 @@ impl Body<'_> {
     fn statement(&self, statement: &Statement, depth: usize, text: &mut String) {
         let indent = "    ".repeat(depth);
         let line = match statement {
-            Statement::Let { name, mutable, value } => {
-                let qualifier = if *mutable { "" } else { "const " };
-                format!("{qualifier}{} {name} = {};", value_type(value.ty), self.expr(value))
-            }
+            // Nothing is `const`. NVIDIA's front end tries to evaluate a `const` integer or `bool` again at each use, with
+            // all that it depends on, which takes exponential time where conditions share their parts.
+            Statement::Let { name, value, .. } => format!("{} {name} = {};", value_type(value.ty), self.expr(value)),
             Statement::Assign { name, value } | Statement::Carry { name, value } => {
                 format!("{name} = {};", self.expr(value))
             }
@@ -137,7 +136,7 @@ impl Body<'_> {
                     };
                     format!("{place} = {};", self.expr(value))
                 }
-                None if root == columns.len() => format!("const rj_u32 check = {};", self.expr(value)),
+                None if root == columns.len() => format!("rj_u32 check = {};", self.expr(value)),
                 None => format!("rj_needs[{}] = {};", root - columns.len() - 1, self.expr(value)),
             },
             (Results::Words, _) => {
