@@ -41,6 +41,10 @@ impl Capacities {
         bytes.fold(signature.scratch_bytes, usize::saturating_add)
     }
 
+    pub fn is_for_the_same_kernel(&self, other: &Self) -> bool {
+        std::ptr::eq(self.kernel, other.kernel)
+    }
+
     /// Whether a row with these needs does not fit.
     pub fn is_short(&self, needs: &[usize]) -> bool {
         needs.iter().zip(&self.entries).any(|(need, capacity)| need > capacity)
@@ -81,6 +85,12 @@ impl Capacities {
             *entries = entries.saturating_add(part / extent.entry_bytes.max(1) / STEP * STEP);
         }
         self
+    }
+}
+
+impl PartialEq for Capacities {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_for_the_same_kernel(other) && self.limit == other.limit && self.entries == other.entries
     }
 }
 

@@ -106,7 +106,7 @@ impl<'a> PreparedJob<'a> {
         let residences = || job.arrays().map(|array| array.view.residence);
         let host_has_a_part = counts || chunk_count > 1 || reduction.is_some() || !kernel.signature.extents.is_empty();
         let is_all_in_stream = || residences().all(|it| it.is_some_and(|it| it.stream.cu_stream() == stream));
-        until_not_short(kernel, self.capacities.clone(), |attempt: Attempt<'_>| {
+        until_not_short(kernel, &self.capacities, &gpu.scratch.history, |attempt: Attempt<'_>| {
             let transfer = Transfer { gpu, kernel, uniforms, threads, counts, reduction, attempt };
             if let Some(queue) = queue.filter(|_| !host_has_a_part && is_all_in_stream())
                 && transfer.defer(queue, job.tables(), &chunk(0))?

@@ -1,6 +1,7 @@
 //! Running a call again, with more scratch memory, until none of its rows is short.
 
 use crate::base::Error;
+use crate::cuda::memory::History;
 use crate::kernel::{Capacities, Kernel, Needs};
 
 /// One run of all of a call's rows.
@@ -37,9 +38,12 @@ impl From<Error> for Stop {
 /// Calls `run` until it has a result, from these capacities up.
 pub(crate) fn until_not_short<T>(
     kernel: &Kernel,
-    mut capacities: Capacities,
+    first: &Capacities,
+    history: &History,
     mut run: impl FnMut(Attempt<'_>) -> Result<T, Stop>,
 ) -> Result<T, Error> {
+    let start = history.instead_of(first);
+    let mut capacities = start.clone();
     let signature = &kernel.signature;
     let has_updates = signature.results().len() < signature.outputs.len();
     let mut purpose = if has_updates && !signature.extents.is_empty() { Purpose::Rehearsal } else { Purpose::Trial };
@@ -48,7 +52,12 @@ pub(crate) fn until_not_short<T>(
     loop {
         match run(Attempt { capacities: &capacities, purpose }) {
             Ok(_) if purpose == Purpose::Rehearsal => purpose = Purpose::Performance,
-            Ok(result) => return Ok(result),
+            Ok(result) => {
+                if capacities != start {
+                    history.note(first, capacities);
+                }
+                return Ok(result);
+            }
             Err(Stop::Short(needs)) => {
                 known.iter_mut().zip(needs).for_each(|(known, need)| *known = need.max(*known));
                 capacities.raise(&known)?;

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use cudarc::driver::result;
 use cudarc::driver::sys::CUstream;
 
-use super::DeviceMemory;
+use super::{DeviceMemory, History};
 use crate::base::Error;
 use crate::cuda::driver::{Context, lock};
 
@@ -20,7 +20,10 @@ const PER_THREAD_STREAM: usize = 2;
 
 /// A device's scratch memory. It is kept for later calls, whose launches take turns with it.
 #[derive(Default)]
-pub(crate) struct ScratchMemory(Mutex<State>);
+pub(crate) struct ScratchMemory {
+    state: Mutex<State>,
+    pub history: History,
+}
 
 #[derive(Default)]
 struct State {
@@ -32,7 +35,7 @@ struct State {
 impl ScratchMemory {
     /// How many of the `wanted` bytes a launch should take. The context must be current.
     pub fn allowance(&self, context: &Context, wanted: usize) -> Result<usize, Error> {
-        let held = lock(&self.0).memory.bytes;
+        let held = lock(&self.state).memory.bytes;
         if wanted <= held {
             return Ok(wanted);
         }
@@ -52,7 +55,7 @@ impl ScratchMemory {
         own_stream: CUstream,
         launch: impl FnOnce(u64) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let state = &mut *lock(&self.0);
+        let state = &mut *lock(&self.state);
         let is_ordered = stream == own_stream && stream.addr() != PER_THREAD_STREAM;
         if state.is_in_flight && (!is_ordered || bytes > state.memory.bytes) {
             context.wait(own_stream)?;
