@@ -55,12 +55,16 @@ pub mod cuda {
     pub const RECORDS: &str = include_str!("cuda/records.cu");
     /// The kernel that turns counts of records into offsets. It needs only the [`constants`].
     pub const SCAN: &str = include_str!("cuda/scan.cu");
+    /// How a model's pass copies its arrays to shared memory.
+    pub const COPIES: &str = include_str!("cuda/copies.cu");
     /// The sums of products in a model's pass.
     pub const TILES: &str = include_str!("cuda/tiles.cu");
-    /// A model's pass over its leaves, around any kernel's grid job. It follows [`COMBINE`] and [`TILES`].
+    /// A model's pass over its leaves, around any kernel's grid job. It follows [`COMBINE`], [`COPIES`] and [`TILES`].
     pub const PASS: &str = include_str!("cuda/pass.cu");
     /// One model's sizes and bindings, and the entry point of its pass. It follows [`PASS`] and the grid job.
     pub const MODEL: &str = include_str!("cuda/model.cu");
+    /// The matrix product of a pass that is too wide for [`PASS`] to sum. It follows [`COPIES`] and [`TILES`].
+    pub const PRODUCTS: &str = include_str!("cuda/products.cu");
     /// The grid job that adds up the leaves of a pass. It follows [`GRID`].
     pub const LEAVES: &str = include_str!("cuda/leaves.cu");
     /// One `__global__` function that runs the loops of [`LAUNCH`] or [`RECORDS`].

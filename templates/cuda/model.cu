@@ -79,5 +79,5 @@ struct rj_model {
 
 extern "C" __global__ void __launch_bounds__(rj_model::THREADS, rj_model::LEAST_BLOCKS)
 rj_model_pass(const rj_pass<rj_model> launch) {
-    launch.run();
+    launch./*@work*/();
 }

@@ -11,38 +11,7 @@
 // 3. The threads of each leaf add products of the staged numbers to running sums, which they hold in square *tiles*.
 //
 // If a leaf has more tiles than a thread block can hold, BLOCKS_PER_LEAF thread blocks each do all that for some of them.
-
-// How neighbouring threads share the copying of a matrix: along a row by pairs of columns, along a row, or down a column.
-enum rj_copying { RJ_ACROSS_PAIRS, RJ_ACROSS, RJ_DOWN };
-
-// A design matrix or an offset.
-struct rj_bound_array {
-    // Its address at the launch's first row.
-    const char* first;
-    // The bytes from one row to the next, and from one column to the next.
-    rj_i64 down;
-    rj_i64 across;
-};
-
-// Starts to copy COUNT numbers to shared memory. If they do not exist, it writes zeros and reads nothing.
-template <int COUNT> RJ_INLINE void rj_start_copy(double* to, const char* from, bool exists) {
-#if __CUDA_ARCH__ >= 800
-    const rj_u32 address = (rj_u32)__cvta_generic_to_shared(to);
-    const rj_u32 bytes = exists ? 8 * COUNT : 0;
-    if (COUNT == 2) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes));
-    if (COUNT == 1) asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from), "r"(bytes));
-#else
-    for (int i = 0; i < COUNT; ++i) to[i] = exists ? __ldg((const double*)from + i) : 0.0;
-#endif
-}
-
-// Waits for the copies of the whole thread block.
-RJ_INLINE void rj_finish_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-    __syncthreads();
-}
+// On tensor cores such a pass is *split* instead: this launch stops after 2, and `products.cu` does the rest.
 
 // One row's numbers, in registers.
 //
@@ -117,10 +86,10 @@ template <class Model> struct rj_pass {
     const double* coefficients;
     const double* direction;
     const rj_tile* tiles;
-    // The result: for each leaf, the running sums of each tile.
-    double* running_sums;
+    // For each leaf, the running sums of each tile. In a split pass, each row's derived numbers.
+    double* result;
 
-    RJ_INLINE void run() const {
+    RJ_INLINE void sum_leaves() const {
         extern __shared__ double2 rj_staged[];
         const auto stage = [](rj_u32 step) { return (double*)rj_staged + step % Model::STAGES * Model::STAGE_NUMBERS; };
         const rj_u32 own_leaf = threadIdx.x / Model::LEAF_THREADS;
@@ -151,7 +120,28 @@ template <class Model> struct rj_pass {
             }
         }
         constexpr int LEAF_SUMS = Model::TILES * Model::EDGE * Model::EDGE;
-        if (has_leaf) own.store(tiles, running_sums + (first_leaf() + own_leaf) * LEAF_SUMS);
+        if (has_leaf) own.store(tiles, result + (first_leaf() + own_leaf) * LEAF_SUMS);
+    }
+
+    // The first launch of a split pass. It sums nothing, so its leaves can be as short as one step.
+    RJ_INLINE void store_derived() const {
+        extern __shared__ double2 rj_staged[];
+        double* const stage = (double*)rj_staged;
+        const bool has_row = threadIdx.x / RJ_WARP * WARP_ROWS < STAGE_ROWS;
+        Row row;
+        Model::copy(*this, 0, stage);
+        if (has_row) fetch(0, row);
+        rj_finish_copies();
+        if (has_row) evaluate(0, row, stage + min(own_row(), STAGE_ROWS - 1) * PITCH);
+        __syncthreads();
+
+        constexpr rj_u32 WIDTH = Model::COLUMNS - Model::FIRST_DERIVED;
+        for (rj_u32 at = threadIdx.x; at < STAGE_ROWS * WIDTH; at += THREADS) {
+            const rj_u64 number = row_number(0, at / WIDTH);
+            const rj_u32 column = at % WIDTH;
+            const double* const derived = stage + at / WIDTH * PITCH + swizzle(Model::FIRST_DERIVED + column);
+            if (number < rows) result[number * WIDTH + column] = column < Model::DERIVED ? *derived : 0.0;
+        }
     }
 
     // Where a column is in a staged row, whose order is chosen to avoid bank conflicts.

@@ -81,17 +81,31 @@ template <class Model> struct rj_thread_tiles {
     }
 };
 
-// Each warp has a few tiles, and takes four rows at a time on the FP64 tensor cores.
+// How a warp adds four rows at a time to a square of running sums, on the FP64 tensor cores.
 //
 // NVIDIA documents each step of `mma` on doubles as an fma, but not their order. On compute capability 9.0 it is from the
 // first row to the last, which the tests check; so no other GPU is given these.
-template <class Model> struct rj_warp_tiles {
-    static constexpr rj_u32 COUNT = Model::WARP_TILES;
+struct rj_tensor_cores {
     // One `mma.m16n8k4` adds 4 rows to 16 by 8 sums, of which each thread holds 4. A tile takes two of them: one for its
     // even right columns, and one for its odd ones.
     static constexpr rj_u32 EDGE = 16;
     static constexpr rj_u32 MMA_ROWS = 4;
     static constexpr rj_u32 MMA_SUMS = 4;
+
+    // A warp is eight *quads* of neighbouring threads. A quad loads one pair of a tile's columns, each thread from its own
+    // row. This gives the pair's first column, which alternates between the tile's halves to avoid bank conflicts.
+    static RJ_INLINE rj_u32 pair_of(rj_u32 quad) { return quad % 2 * (EDGE / 2) + quad / 2 * 2; }
+
+    static RJ_INLINE void multiply_add(double (&sums)[MMA_SUMS], double2 left, double right) {
+        asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+            : "d"(left.x), "d"(left.y), "d"(right));
+    }
+};
+
+// Each warp has a few tiles, on the tensor cores.
+template <class Model> struct rj_warp_tiles : rj_tensor_cores {
+    static constexpr rj_u32 COUNT = Model::WARP_TILES;
 
     // The warp's first tile.
     rj_u32 first;
@@ -103,10 +117,6 @@ template <class Model> struct rj_warp_tiles {
     double sums[COUNT][2][MMA_SUMS] = {};
 
     static RJ_INLINE constexpr rj_u32 swizzle(rj_u32 column) { return column; }
-
-    // A warp is eight *quads* of neighbouring threads. A quad loads one pair of a tile's columns, each thread from its own
-    // row. This gives the pair's first column, which alternates between the tile's halves to avoid bank conflicts.
-    static RJ_INLINE rj_u32 pair_of(rj_u32 quad) { return quad % 2 * (EDGE / 2) + quad / 2 * 2; }
 
     RJ_INLINE rj_warp_tiles(const rj_tile* tiles, rj_u32 thread) : first(thread / RJ_WARP * COUNT) {
         const rj_u32 row = thread % MMA_ROWS * Model::PITCH;
@@ -132,12 +142,6 @@ template <class Model> struct rj_warp_tiles {
                 multiply_add(sums[tile][1], left, __dmul_rn(rows[weights[tile]], right.y));
             }
         }
-    }
-
-    static RJ_INLINE void multiply_add(double (&sums)[MMA_SUMS], double2 left, double right) {
-        asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-            : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-            : "d"(left.x), "d"(left.y), "d"(right));
     }
 
     // A thread's sums are for the left columns that its own quad loaded, and for two pairs of right columns.

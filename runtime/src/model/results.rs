@@ -117,7 +117,7 @@ impl Entries for Order1 {
 
 impl Entries for Order2 {
     fn from_entries(entries: &[f64], coefficients: usize) -> Self {
-        let hessian = Array2::from_shape_fn([coefficients; 2], |(i, j)| entries[hessian_entry(coefficients, i, j)]);
+        let hessian = symmetric(entries, coefficients);
         Self { value: entries[VALUE_ENTRY], gradient: vector(entries, coefficients), hessian }
     }
 
@@ -154,4 +154,26 @@ fn vector(entries: &[f64], coefficients: usize) -> Array1<f64> {
 
 fn value_and_vector(value: f64, vector: &Array1<f64>) -> impl Iterator<Item = f64> {
     std::iter::once(value).chain(vector.iter().copied())
+}
+
+/// The whole Hessian, from the entries that have its upper triangle.
+fn symmetric(entries: &[f64], side: usize) -> Array2<f64> {
+    // The columns of the triangle are read this many at a time, so that they are in cache when they are read across.
+    const COLUMNS: usize = 16;
+
+    let mut numbers = vec![0.0; side * side];
+    for first in (0..side).step_by(COLUMNS) {
+        let end = side.min(first + COLUMNS);
+        let columns: Vec<&[f64]> = (first..end).map(|j| &entries[hessian_entry(side, 0, j)..][..=j]).collect();
+        for (j, column) in (first..).zip(&columns) {
+            numbers[j * side..][..=j].copy_from_slice(column);
+        }
+        for i in 0..end {
+            let above = &mut numbers[i * side..][first.max(i)..end];
+            for (number, column) in above.iter_mut().zip(&columns[i.saturating_sub(first)..]) {
+                *number = column[i];
+            }
+        }
+    }
+    Array2::from_shape_vec([side; 2], numbers).expect("it has that many numbers")
 }

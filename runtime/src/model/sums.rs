@@ -32,7 +32,7 @@ pub(crate) const FIRST_VECTOR_ENTRY: usize = 1;
 const VALUE_OUTPUT: usize = 0;
 
 /// The edges that a tile can have.
-const EDGES: [usize; 4] = [2, 4, 8, 16];
+const EDGES: [usize; 5] = [2, 4, 8, 16, super::tiling::PRODUCT_EDGE];
 
 /// Which of a model's passes it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,12 +7,17 @@ use std::ops::Range;
 
 use super::sums::{Rectangle, SumPlan, Target};
 
+/// The largest edge, which the widest models have on a GPU.
+pub(crate) const PRODUCT_EDGE: usize = 32;
+
 pub(crate) struct Tiling {
     /// Those of one rectangle that have the same right columns are neighbours.
     pub tiles: Vec<Tile>,
     /// Entry `e` of a partial result adds up the running sums at `positions[starts[e]..starts[e + 1]]`.
     pub starts: Vec<u32>,
     /// Running sums are numbered tile by tile, within a tile by left column, and then by right column.
+    ///
+    /// At [`PRODUCT_EDGE`] the right column comes first, as among the entries, since there are so many to read.
     pub positions: Vec<u32>,
 }
 
@@ -44,7 +49,8 @@ impl Tiling {
                 let left = rectangle.left.start + i;
                 let right = rectangle.right.start + j;
                 let tile = cover.tiles[cover.index(left / edge, right / edge)];
-                positions[next[entry] as usize] = ((tile * edge + left % edge) * edge + right % edge) as u32;
+                let [outer, inner] = if edge == PRODUCT_EDGE { [right, left] } else { [left, right] };
+                positions[next[entry] as usize] = ((tile * edge + outer % edge) * edge + inner % edge) as u32;
                 next[entry] += 1;
             });
         }
@@ -112,6 +118,7 @@ impl TileSet {
                 let tile = &mut self.tiles[number];
                 tile.height = tile.height.max(edge.min(rectangle.left.end - left));
                 tile.width = tile.width.max(edge.min(rectangle.right.end - right));
+
                 let index = cover.index(i, j);
                 cover.tiles[index] = number;
             }

@@ -82,6 +82,29 @@ fn widths() {
     }
 }
 
+/// Passes that are split, with matrices that end within a tile, in every layout, and with a short last leaf.
+#[test]
+#[ignore = "needs a GPU"]
+fn split_passes() {
+    let cpu = rowjet_test_support::cpu();
+    let gpu = rowjet_test_support::gpu();
+    let rows = 2 * LEAF_ROWS + 37;
+    for widths in [[180, 1, 2], [75, 130, 49], [16, 17, 300]] {
+        let x = widths.map(|width| matrix(rows, width, width as u64));
+        let by_row = x.each_ref().map(|x| gpu.upload(x).unwrap());
+        let by_column = x.each_ref().map(|x| gpu.upload_columns(x, 1).unwrap());
+        let order2 = |x: [Any<'_, f64>; 3], device| {
+            let [q0, q1, qd] = [(0, 0), (1, 3), (2, 140)].map(|(k, first)| Binding::linear(x[k], first));
+            let bindings = entry::Bindings { q0, q1, qd, slope: Binding::free(5), z: 0.3, event: true, scale: 0.7 };
+            let model = bindings.model().unwrap();
+            model.order2(device, &point(model.coefficients())[0]).unwrap().into_inner()
+        };
+        let expected = order2([&x[0], &x[1], &x[2]], &cpu);
+        assert!(order2([&by_row[0], &by_row[1], &by_row[2]], &gpu) == expected, "{widths:?}");
+        assert!(order2([&by_column[0], &x[1], &by_column[2]], &gpu) == expected, "{widths:?}");
+    }
+}
+
 /// Products of very different sizes show the order of a sum, and those that are subnormal or overflow its rounding.
 #[test]
 #[ignore = "needs a GPU"]
@@ -162,6 +185,11 @@ fn every_kind_of_pass_compiles() {
     // The tree keeps its unfinished subtrees in a small stack, as in any reduction.
     assert!(log(tree, "sm_90").contains(" 0 bytes spill stores"));
     log(&wide[2][0], "sm_75");
+    let split = pass_modules(&weibull_model(matrix(2, 300, 1).view()), HOPPER).unwrap();
+    for module in [&split[2][0], &split[2][2]] {
+        let log = log(module, "sm_90");
+        assert!(log.contains(" 0 bytes stack frame"), "a split pass stays in registers: {log}");
+    }
 }
 
 #[test]

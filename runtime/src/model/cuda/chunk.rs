@@ -1,4 +1,4 @@
-//! Running a pass chunk by chunk: what each chunk stages, and the parameters of its two launches.
+//! Running a pass chunk by chunk: what each chunk stages, and the parameters of its launches.
 //!
 //! A chunk stages the model's host arrays, and after them the pass's [`Constants`].
 
@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::PreparedPass;
 use super::partition::{ArrayOnGpu, Partition, has_contiguous_rows};
+use super::products::{self, Blocks};
 use super::source::{LEAVES, bound_arrays};
 use crate::array::walk::Walk;
 use crate::array::{Bound, View, view};
@@ -25,7 +26,8 @@ use crate::reduce::Op;
 impl PreparedPass<'_> {
     /// Runs the pass and waits for it.
     pub(super) fn run(mut self) -> Result<Evaluated<Vec<f64>>, Error> {
-        let sums = until_not_short(self.partition.pass.kernel, self.capacities.clone(), |attempt| {
+        let first = self.capacities.clone();
+        let sums = until_not_short(self.partition.pass.kernel, &first, &self.gpu.scratch.history, |attempt| {
             self.keep_within_scratch(attempt)?;
             self.run_once(attempt)
         })?;
@@ -46,9 +48,11 @@ impl PreparedPass<'_> {
 
     fn run_once(&self, attempt: Attempt<'_>) -> Result<Vec<f64>, Stop> {
         let Partition { pass, tiling, .. } = self.partition;
-        // The members of each `rj_tile`.
-        let tiles = tiling.tiles.iter().flat_map(|tile| [tile.left, tile.right, tile.weight, tile.height]);
-        let tiles: Vec<u32> = tiles.map(|member| member as u32).collect();
+        let members = tiling.tiles.iter().flat_map(|tile| [tile.left, tile.right, tile.weight, tile.height]);
+        let tiles: Vec<u32> = match &self.partition.products {
+            Some(blocks) => blocks.words.clone(),
+            None => members.map(|member| member as u32).collect(),
+        };
         let constants = Constants {
             coefficients: view::<f64, _>(&pass.coefficients),
             direction: view::<f64, _>(&pass.direction),
@@ -69,6 +73,7 @@ impl PreparedPass<'_> {
         let chunk = |index| PassChunk {
             partition: &self.partition,
             sum_rows: self.sum_rows,
+            sum_products: self.sum_products,
             sum_leaves: self.sum_leaves,
             constants: &constants,
             rows: self.partition.rows_of(index),
@@ -86,6 +91,7 @@ impl PreparedPass<'_> {
 struct Constants<T> {
     coefficients: T,
     direction: T,
+    /// Each `rj_tile`, or in a split pass each `rj_products::Block`.
     tiles: T,
     /// These two say which running sums belong to each entry of the result, as the tiling's fields of the same names
     /// do.
@@ -106,6 +112,7 @@ impl<T> Constants<T> {
 struct PassChunk<'a> {
     partition: &'a Partition<'a>,
     sum_rows: Function,
+    sum_products: Option<Function>,
     sum_leaves: Function,
     constants: &'a Constants<View<'a>>,
     rows: Range<usize>,
@@ -145,23 +152,34 @@ impl Chunk for PassChunk<'_> {
         let mut parts = self.parts().skip(self.partition.pass.model.arrays.len());
         let next_address = || parts.next().map_or(0, |part| launcher.staging + part.offset as u64);
         let constants = Constants::from_staging_order(next_address);
-        let bytes = self.partition.running_sum_bytes(self.rows.len());
+        let bytes = self.partition.intermediate_bytes(self.rows.len());
         let running_sums = launcher.workspace.for_intermediate(launcher.gpu.context(), bytes, launcher.stream)?;
-        self.launch_sum_rows(launcher, &constants, running_sums)?;
+        if let Some((function, blocks)) = self.sum_products.zip(self.partition.products.as_ref()) {
+            let derived = running_sums + self.partition.running_sum_bytes(self.rows.len()) as u64;
+            self.launch_sum_rows(launcher, &constants, derived)?;
+            self.describe_products(launcher, blocks, derived);
+            launcher.words.extend([constants.tiles, running_sums]);
+            let blocks = self.rows.len().div_ceil(LEAF_ROWS) * blocks.count;
+            let grid = Grid { blocks, block_threads: products::THREADS };
+            // SAFETY: the words are those of `rj_products`, and reach only the matrices and this chunk's own memory.
+            unsafe { launcher.gpu.launch(function, grid, launcher.stream, launcher.words) }?;
+        } else {
+            self.launch_sum_rows(launcher, &constants, running_sums)?;
+        }
         self.launch_sum_leaves(launcher, &constants, running_sums)
     }
 }
 
 impl PassChunk<'_> {
-    /// Launches `pass.cu`, which writes each leaf's running sums at the address `running_sums`.
+    /// Launches `pass.cu`, which writes at the address `result`.
     fn launch_sum_rows(
         &self,
         launcher: &mut Launcher<'_>,
         constants: &Constants<u64>,
-        running_sums: u64,
+        result: u64,
     ) -> Result<(), Error> {
         self.describe_arrays(launcher);
-        launcher.words.extend([constants.coefficients, constants.direction, constants.tiles, running_sums]);
+        launcher.words.extend([constants.coefficients, constants.direction, constants.tiles, result]);
         let blocks = self.partition.thread_blocks(self.rows.len());
         let grid = Grid { blocks, block_threads: self.partition.geometry.threads };
         // SAFETY: the words are those of `rj_pass`, and reach only the model's arrays and this chunk's own memory.
@@ -193,12 +211,25 @@ impl PassChunk<'_> {
 
         launcher.words.extend(inputs.map(|array| array.map_or(0, |array| array.down as u64)));
         launcher.words.push(UNUSED_STRIDE);
-        for array in bound_arrays(pass) {
-            let ArrayOnGpu { located, down } = arrays[array];
-            let across = if pass.array(array).dims.is_empty() { 0 } else { located.dim_stride(0) };
-            launcher.words.extend([located.address, down as u64, across as u64]);
-        }
+        launcher.words.extend(bound_arrays(pass).flat_map(|array| self.bound_array(&arrays, array)));
         launcher.words.extend(UNUSED_ARRAY);
+    }
+
+    /// Writes the words of `rj_products` up to its `blocks`. The rows' derived numbers are at the address `derived`.
+    fn describe_products(&self, launcher: &mut Launcher<'_>, blocks: &Blocks, derived: u64) {
+        let arrays = self.partition.locate_arrays(&self.rows, launcher.staging);
+        let matrices = self.partition.pass.model.matrices.iter();
+        launcher.words.clear();
+        launcher.words.extend([self.rows.len(), blocks.count, self.partition.geometry.tiles].map(|size| size as u64));
+        launcher.words.extend(matrices.flat_map(|matrix| self.bound_array(&arrays, matrix.array)));
+        launcher.words.extend([derived, self.partition.derived_row_bytes() as u64, size_of::<f64>() as u64]);
+    }
+
+    /// The words of an `rj_bound_array`.
+    fn bound_array(&self, arrays: &[ArrayOnGpu<'_>], array: usize) -> [u64; 3] {
+        let ArrayOnGpu { located, down } = arrays[array];
+        let across = if self.partition.pass.array(array).dims.is_empty() { 0 } else { located.dim_stride(0) };
+        [located.address, down as u64, across as u64]
     }
 
     /// Launches `grid.cu` with the job of `leaves.cu`, which reduces the running sums to the chunk's partial result.

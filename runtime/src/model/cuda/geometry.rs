@@ -8,8 +8,11 @@
 
 use rowjet_abi::WARP_THREADS;
 
+use super::products;
 use crate::base::Error;
+use crate::model::LEAF_ROWS;
 use crate::model::pass::{PREDICTOR_SUMS, Pass};
+use crate::model::tiling::PRODUCT_EDGE;
 
 /// What a GPU offers a pass.
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +90,10 @@ const RESIDENT_HEAVY_THREADS: usize = 384;
 /// The sizes that a pass is compiled with.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Geometry {
+    /// Whether the first launch only evaluates the rows, and leaves their products to [`products`].
+    pub is_split: bool,
+    /// The rows of a leaf of the first launch. In a split pass that is one step.
+    pub leaf_rows: usize,
     /// A tile has this many running sums on each side.
     pub edge: usize,
     /// The tiles of one leaf.
@@ -137,6 +144,9 @@ impl Geometry {
         let tiles = plan.tiling(edge).tiles.len();
         let most_block_tiles = if on_tensor_cores { MOST_WARP_TILES_IN_BLOCK } else { MOST_THREAD_TILES_IN_BLOCK };
         let blocks_per_leaf = tiles.div_ceil(most_block_tiles);
+        if on_tensor_cores && blocks_per_leaf > 1 && hardware.shared_memory >= products::SHARED_BYTES {
+            return Ok(Self::split(pass, pitch, rows_in(ALONE_FACTOR * STAGE_BYTES).min(MOST_STEP_ROWS)));
+        }
         let block_tiles = tiles.div_ceil(blocks_per_leaf);
         let warp_tiles = if on_tensor_cores { warp_tiles(block_tiles) } else { 0 };
         let leaf_threads = match on_tensor_cores {
@@ -165,6 +175,8 @@ impl Geometry {
         let is_heavy = edge == LARGE_EDGE || pass.kernel.cost > HEAVY_COST;
         let resident_threads = if is_heavy { RESIDENT_HEAVY_THREADS } else { RESIDENT_THREADS };
         Ok(Self {
+            is_split: false,
+            leaf_rows: LEAF_ROWS,
             edge,
             tiles,
             warp_tiles,
@@ -179,6 +191,27 @@ impl Geometry {
             stage_bytes,
             least_blocks: (resident_threads / threads).max(1),
         })
+    }
+
+    /// Each thread block takes one step, and those that share a multiprocessor hide each other's waits.
+    fn split(pass: &Pass<'_>, pitch: usize, step_rows: usize) -> Self {
+        Self {
+            is_split: true,
+            leaf_rows: step_rows,
+            edge: PRODUCT_EDGE,
+            tiles: pass.plan.tiling(PRODUCT_EDGE).tiles.len(),
+            warp_tiles: 1,
+            blocks_per_leaf: 1,
+            leaves_per_block: 1,
+            leaf_threads: WANTED_THREADS,
+            step_rows,
+            threads: WANTED_THREADS,
+            row_threads: PREDICTOR_SUMS,
+            pitch,
+            stages: 1,
+            stage_bytes: step_rows * pitch * NUMBER_BYTES,
+            least_blocks: RESIDENT_HEAVY_THREADS / WANTED_THREADS,
+        }
     }
 
     pub fn shared_bytes(self) -> usize {

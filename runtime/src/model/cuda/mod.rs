@@ -3,15 +3,19 @@
 //! A *leaf* is [`LEAF_ROWS`] consecutive rows. The first launch (`pass.cu`) evaluates the rows, and sums their products
 //! within each leaf. The second (`grid.cu`, with the job in `leaves.cu`) adds up the leaves in the fixed tree, as it
 //! would the rows of any other reduction. The host then merges the chunks.
+//!
+//! In a wide pass, a [matrix product](products) between those two takes over the sums of the first.
 
 mod chunk;
 mod geometry;
 mod partition;
+mod products;
 mod source;
 
 pub use geometry::Hardware;
 
 use self::partition::Partition;
+use self::products::ProductsEntry;
 use self::source::{LeavesEntry, PassEntry};
 use super::pass::Pass;
 use super::sums::Purpose;
@@ -38,6 +42,8 @@ pub(crate) struct PreparedPass<'a> {
     cpu_path: CpuPath,
     /// Sums the products within each leaf.
     sum_rows: Function,
+    /// Does that in its place, if the pass is split.
+    sum_products: Option<Function>,
     /// Adds up the leaves.
     sum_leaves: Function,
 }
@@ -85,11 +91,14 @@ impl GpuTask for Pass<'_> {
         let capacities = Capacities::first(self.kernel, &self.expected_needs, settings.scratch_limit)?;
         let [sum_rows, sum_leaves] =
             gpu.load_together(&PassEntry::new(&partition), &LeavesEntry::new(self), settings)?;
+        let products = partition.geometry.is_split.then(|| ProductsEntry::new(&partition));
+        let sum_products = products.map(|entry| gpu.load(&entry, settings)).transpose()?;
         Ok(PreparedPass {
             gpu,
             threads: settings.threads,
             cpu_path: settings.cpu_path,
             sum_rows,
+            sum_products,
             sum_leaves,
             partition,
             capacities,
@@ -108,14 +117,16 @@ fn hardware(gpu: &Gpu, settings: &Settings) -> Hardware {
     Hardware { shared_memory: context.shared_memory, tensor_cores }
 }
 
-/// For each of a model's four passes, the CUDA modules of its two launches. It needs no GPU.
+/// For each of a model's four passes, the CUDA modules of its launches. It needs no GPU.
 pub fn pass_modules(model: &Model<'_>, hardware: Hardware) -> Result<Vec<Vec<String>>, Error> {
     let modules = |purpose| {
         let zeros = vec![0.0; model.coefficients];
         let direction = if purpose == Purpose::HessianVector { zeros.clone() } else { Vec::new() };
         let pass = Pass::new(model, model.plan(purpose), zeros, direction)?;
         let partition = Partition::new(&pass, hardware, None)?;
-        Ok(vec![PassEntry::new(&partition).source(), LeavesEntry::new(&pass).source()])
+        let mut modules = vec![PassEntry::new(&partition).source(), LeavesEntry::new(&pass).source()];
+        modules.extend(partition.geometry.is_split.then(|| ProductsEntry::new(&partition).source()));
+        Ok(modules)
     };
     [Purpose::Order0, Purpose::Order1, Purpose::Order2, Purpose::HessianVector].into_iter().map(modules).collect()
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::geometry::{Geometry, Hardware};
+use super::products::Blocks;
 use crate::array::Bound;
 use crate::base::Error;
 use crate::cuda::launch::{Located, Part, Staged, chunk_budget, lay_out, staged_bytes, subtree_rows};
@@ -19,6 +20,8 @@ pub(super) struct Partition<'a> {
     pub grid: &'static GridCode,
     pub geometry: Geometry,
     pub tiling: &'a Tiling,
+    /// The thread blocks of the matrix product, if the pass is split.
+    pub products: Option<Blocks>,
     /// A power of two of leaves, so that each chunk is a subtree of the reduction.
     chunk_rows: usize,
 }
@@ -32,20 +35,56 @@ pub(super) struct ArrayOnGpu<'a> {
     pub down: isize,
 }
 
+/// How neighbouring threads share the copying of a matrix: along a row by pairs, along a row, or down a column.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(super) enum Copying {
+    AcrossPairs,
+    Across,
+    Down,
+}
+
+impl Copying {
+    /// The way in which neighbouring threads read a matrix's nearest numbers: two at a time, if they are aligned.
+    fn of(matrix: ArrayOnGpu<'_>, width: usize) -> Self {
+        const NUMBER_BYTES: usize = size_of::<f64>();
+        const PAIR_BYTES: u64 = 2 * NUMBER_BYTES as u64;
+
+        let across = matrix.located.dim_stride(0);
+        let rows_are_aligned =
+            matrix.located.address.is_multiple_of(PAIR_BYTES) && (matrix.down as u64).is_multiple_of(PAIR_BYTES);
+        if across == NUMBER_BYTES as isize && width.is_multiple_of(2) && rows_are_aligned {
+            Self::AcrossPairs
+        } else if width > 1 && across.unsigned_abs() < matrix.down.unsigned_abs() {
+            Self::Across
+        } else {
+            Self::Down
+        }
+    }
+
+    pub fn in_cuda(self) -> &'static str {
+        match self {
+            Self::AcrossPairs => "RJ_ACROSS_PAIRS",
+            Self::Across => "RJ_ACROSS",
+            Self::Down => "RJ_DOWN",
+        }
+    }
+}
+
 impl<'a> Partition<'a> {
     /// `chunk_bytes` is the user's limit on the staging memory of a chunk, if there is one.
     pub fn new(pass: &'a Pass<'a>, hardware: Hardware, chunk_bytes: Option<usize>) -> Result<Self, Error> {
         let grid = pass.kernel.cuda.grid.as_ref().ok_or_else(|| pass.kernel.mismatch())?;
         let geometry = Geometry::new(pass, hardware)?;
         let tiling = pass.plan.tiling(geometry.edge);
-        let mut partition = Self { pass, grid, geometry, tiling, chunk_rows: 0 };
+        let products = geometry.is_split.then(|| Blocks::new(pass, tiling));
+        let mut partition = Self { pass, grid, geometry, tiling, products, chunk_rows: 0 };
 
         let rows = pass.model.rows();
         let staging_bytes = |rows| staged_bytes(lay_out(partition.staged_arrays(rows)));
         let budget = chunk_budget(staging_bytes(rows), chunk_bytes).max(staging_bytes(1));
         let most_rows = crate::cuda::most_launch_rows(pass.cost);
         let fits = |rows| {
-            rows <= most_rows && staging_bytes(rows) <= budget && partition.running_sum_bytes(rows) <= KEPT_BYTES
+            rows <= most_rows && staging_bytes(rows) <= budget && partition.intermediate_bytes(rows) <= KEPT_BYTES
         };
         partition.chunk_rows = subtree_rows(rows, LEAF_ROWS, fits);
         Ok(partition)
@@ -86,6 +125,13 @@ impl<'a> Partition<'a> {
         self.pass.arrays().zip(lay_out(self.staged_arrays(rows.len()))).map(locate).collect()
     }
 
+    /// The way to copy each design matrix.
+    pub fn copying(&self) -> Vec<Copying> {
+        // The first chunk stands for all. Staging memory is aligned, so 0 stands for its address.
+        let arrays = self.locate_arrays(&self.rows_of(0), 0);
+        self.pass.model.matrices.iter().map(|matrix| Copying::of(arrays[matrix.array], matrix.width)).collect()
+    }
+
     /// What a chunk of so many rows stages of each of the model's arrays.
     ///
     /// Staging packs an array column by column. One whose rows are contiguous is passed off as one long column, so that
@@ -102,11 +148,21 @@ impl<'a> Partition<'a> {
 
     /// The thread blocks of the first launch, for a chunk of so many rows.
     pub fn thread_blocks(&self, rows: usize) -> usize {
-        let leaves = rows.div_ceil(LEAF_ROWS);
+        let leaves = rows.div_ceil(self.geometry.leaf_rows);
         leaves.div_ceil(self.geometry.leaves_per_block) * self.geometry.blocks_per_leaf
     }
 
-    /// The bytes that the first launch leaves for the second: for each leaf of so many rows, every tile's running sums.
+    /// The bytes that a chunk's launches leave for each other: the running sums, and then any derived numbers.
+    pub fn intermediate_bytes(&self, rows: usize) -> usize {
+        self.running_sum_bytes(rows) + if self.geometry.is_split { rows * self.derived_row_bytes() } else { 0 }
+    }
+
+    /// The bytes of one row's derived numbers, in a split pass.
+    pub fn derived_row_bytes(&self) -> usize {
+        (self.pass.plan.columns - self.pass.plan.first_derived) * size_of::<f64>()
+    }
+
+    /// The bytes of every tile's running sums, for each leaf of so many rows.
     pub fn running_sum_bytes(&self, rows: usize) -> usize {
         let leaves = rows.div_ceil(LEAF_ROWS);
         leaves * self.geometry.tiles * self.geometry.edge.pow(2) * size_of::<f64>()

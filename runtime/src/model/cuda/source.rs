@@ -5,13 +5,13 @@
 
 use rowjet_templates::{cuda as templates, fill};
 
-use super::partition::{ArrayOnGpu, Partition};
+use super::partition::Partition;
 use crate::cuda::compile::{EntryPoint, Key};
 use crate::cuda::job::{GridEntry, GridWork};
 use crate::kernel::{GridCode, Kernel, SourceText};
 use crate::model::pass::Pass;
 use crate::model::sums::Derived;
-use crate::model::{LEAF_ROWS, Matrix, Source, Term, Variable};
+use crate::model::{Matrix, Source, Term, Variable};
 use crate::reduce::Op;
 
 /// The job whose rows are the leaves of a pass. `steps` repeats `STEPS` in its source.
@@ -81,7 +81,8 @@ impl EntryPoint for PassEntry {
         let texts: Vec<(&str, &str)> = self.texts.iter().map(|(marker, text)| (*marker, &**text)).collect();
         let model = fill(templates::MODEL, &texts);
         let common = self.kernel.cuda.common.text();
-        [&common, templates::COMBINE, templates::TILES, templates::PASS, &self.grid.source.text(), &model].join("\n")
+        let job = self.grid.source.text();
+        [&common, templates::COMBINE, templates::COPIES, templates::TILES, templates::PASS, &job, &model].join("\n")
     }
 
     fn shared_bytes(&self) -> u32 {
@@ -100,7 +101,7 @@ impl PassEntry {
             ("leaves_per_block", geometry.leaves_per_block),
             ("leaf_threads", geometry.leaf_threads),
             ("blocks_per_leaf", geometry.blocks_per_leaf),
-            ("leaf_rows", LEAF_ROWS),
+            ("leaf_rows", geometry.leaf_rows),
             ("step_rows", geometry.step_rows),
             ("stages", geometry.stages),
             ("row_threads", geometry.row_threads),
@@ -122,6 +123,7 @@ impl PassEntry {
         let derive = |(at, derived)| format!("derived[{at}] = {};\n", numbers.derived(derived));
         let code = [
             ("job", grid.job.into()),
+            ("work", if geometry.is_split { "store_derived" } else { "sum_leaves" }.into()),
             ("tile_owner", if geometry.warp_tiles > 0 { "warp" } else { "thread" }.into()),
             ("copy", copies(partition)),
             ("fetch", fetches(pass)),
@@ -144,33 +146,15 @@ pub(super) fn bound_arrays<'a>(pass: &'a Pass<'_>) -> impl Iterator<Item = usize
 
 /// A line for each design matrix, which copies a step's rows of it to shared memory.
 fn copies(partition: &Partition<'_>) -> String {
-    // The first chunk stands for all. Staging memory is aligned, so 0 stands for its address.
-    let arrays = partition.locate_arrays(&partition.rows_of(0), 0);
+    let matrices = partition.pass.model.matrices.iter().zip(partition.copying());
     let mut lines = String::new();
-    for (position, &Matrix { array, width, column }) in partition.pass.model.matrices.iter().enumerate() {
+    for (position, (&Matrix { width, column, .. }, way)) in matrices.enumerate() {
         if width > 0 {
-            let way = copying(arrays[array], width);
+            let way = way.in_cuda();
             lines += &format!("pass.template copy<{position}, {column}, {width}, {way}>(step, stage);\n");
         }
     }
     lines
-}
-
-/// The `rj_copying` in which neighbouring threads read a matrix's nearest numbers: two at a time, if they are aligned.
-fn copying(matrix: ArrayOnGpu<'_>, width: usize) -> &'static str {
-    const NUMBER_BYTES: usize = size_of::<f64>();
-    const PAIR_BYTES: u64 = 2 * NUMBER_BYTES as u64;
-
-    let across = matrix.located.dim_stride(0);
-    let rows_are_aligned =
-        matrix.located.address.is_multiple_of(PAIR_BYTES) && (matrix.down as u64).is_multiple_of(PAIR_BYTES);
-    if across == NUMBER_BYTES as isize && width.is_multiple_of(2) && rows_are_aligned {
-        "RJ_ACROSS_PAIRS"
-    } else if width > 1 && across.unsigned_abs() < matrix.down.unsigned_abs() {
-        "RJ_ACROSS"
-    } else {
-        "RJ_DOWN"
-    }
 }
 
 /// A line for each variable that has an offset, which reads it.
