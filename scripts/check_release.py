@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from check_hosts import mpi, r_package
 from workspace import ROOT, files, metadata, output, published
 
 CHECKS = ["tutorial", "features", "cudarc", "frozen", "special", "semver", "git", "package"]
@@ -54,9 +55,11 @@ def main() -> None:
         "semver": semver,
         "git": from_git,
         "package": from_packages,
+        "r": r_package,
+        "mpi": mpi,
         "costs": costs,
     }
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(known)}; the default is all but costs")
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(known)}; the default is all but r, mpi and costs")
     checks = parser.parse_args().checks or CHECKS
     if unknown := set(checks) - set(known):
         parser.error(f"there is no check called {unknown.pop()}")

@@ -11,7 +11,7 @@ use super::rows::RowChunk;
 use super::{Directions, TaylorCall};
 use crate::array::host::{assemble, host_output, shaped};
 use crate::array::{Element, Layout, View, view, view_mut};
-use crate::base::{Error, Evaluated, evaluated};
+use crate::base::{Error, Evaluated, evaluated, with_standard_floats};
 use crate::device::Device;
 use crate::reduce::{Merge, Reduce};
 
@@ -69,9 +69,9 @@ impl TaylorCall<'_> {
         let mut first_placement = None;
         for rows in call.row_chunks() {
             let diagonal = diagonal.as_ref().map_or_else(|| view::<T, [T]>(&[]), |diagonal| rows.of(diagonal));
-            let sums = Samples { device, call: &call, rows, diagonal }.centred_sums()?;
+            let sums = with_standard_floats(|| Samples { device, call: &call, rows, diagonal }.centred_sums())?;
             first_placement.get_or_insert(sums.placement());
-            estimates.extend(sums.iter().map(Sums::laplacian));
+            with_standard_floats(|| estimates.extend(sums.iter().map(Sums::laplacian)));
         }
         Ok(evaluated(assemble(&layout, estimates)?, first_placement.expect("there is always a chunk")))
     }

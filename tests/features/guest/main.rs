@@ -4,6 +4,8 @@
 extern crate rowjet_test_support;
 
 mod cancel;
+#[cfg(feature = "cuda")]
+mod contexts;
 #[cfg(target_arch = "x86_64")]
 mod floats;
 #[cfg(target_os = "linux")]

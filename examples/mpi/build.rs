@@ -1,0 +1,3 @@
+fn main() {
+    rowjet_codegen::build("programs");
+}
