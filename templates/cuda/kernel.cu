@@ -14,6 +14,7 @@ struct /*@job*/ {
 
     template <int N, class Out, class At> static RJ_INLINE void run(const Inputs& inputs, Out& outputs, const At& at) {
         /*@loads*/
+        rj_end_loads();
 #pragma unroll
         for (int lane = 0; lane < N; ++lane) {
             const rj_u32 check = /*@call*/;

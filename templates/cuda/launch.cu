@@ -17,30 +17,48 @@ struct rj_counter {
 };
 
 // A row of a batch whose columns are all contiguous. `locate` gives its address in a column, or that of a row `lane`
-// further on. `is_packed` says whether N rows from it can be moved as one `rj_pack`.
+// further on. `is_packed` says whether N rows from it can be moved as one `rj_pack`, and `is_shared` whether they are all
+// at one address.
 struct rj_contiguous_row {
     rj_u64 row;
     template <class T> RJ_INLINE T* locate(T* first, int, int lane = 0) const { return first + row + lane; }
     template <int N, class T> RJ_INLINE bool is_packed(T*, int) const { return true; }
+    RJ_INLINE bool is_shared(int) const { return false; }
 };
 
 // A row of any batch, with its offset in bytes into each operand and the step from there to the next row.
+//
+// The rows that follow may *wrap* from the end of the fastest axis to its start. That adds a *jump* to the step.
 template <int OPERANDS> struct rj_strided_row {
     rj_u64 row;
+    // A bit for each lane that has just wrapped.
+    rj_u32 wraps;
     rj_i64 offsets[OPERANDS];
     rj_i64 steps[OPERANDS];
-    template <class T> RJ_INLINE T* locate(T* first, int operand, int lane = 0) const {
-        return (T*)((char*)first + offsets[operand] + lane * steps[operand]);
+    rj_i64 jumps[OPERANDS];
+    template <class T> RJ_INLINE T* locate(T* first, int operand) const { return (T*)((char*)first + offsets[operand]); }
+    template <class T> RJ_INLINE T* locate(T* first, int operand, int lane) const {
+        const rj_u64 lines = __popc(wraps & ((2u << lane) - 2));
+        return (T*)((char*)locate(first, operand) + lane * steps[operand] + lines * jumps[operand]);
+    }
+    RJ_INLINE bool has_step(int operand, rj_i64 step) const {
+        return steps[operand] == step && (wraps == 0 || jumps[operand] == 0);
     }
     template <int N, class T> RJ_INLINE bool is_packed(T* first, int operand) const {
-        return N == 1 || (steps[operand] == sizeof(T) && (rj_u64)locate(first, operand) % alignof(rj_pack<T, N>) == 0);
+        return N == 1 || (has_step(operand, sizeof(T)) && (rj_u64)locate(first, operand) % alignof(rj_pack<T, N>) == 0);
     }
+    RJ_INLINE bool is_shared(int operand) const { return has_step(operand, 0); }
 };
 
 template <int N, class T, class At> RJ_INLINE rj_pack<T, N> rj_load(const T* column, const At& at, int operand) {
     if (at.template is_packed<N>(column, operand)) return *(const rj_pack<T, N>*)at.locate(column, operand);
     rj_pack<T, N> pack;
-    for (int lane = 0; lane < N; ++lane) pack.lanes[lane] = *at.locate(column, operand, lane);
+    if (at.is_shared(operand)) {
+        const T number = *at.locate(column, operand);
+        for (int lane = 0; lane < N; ++lane) pack.lanes[lane] = number;
+    } else {
+        for (int lane = 0; lane < N; ++lane) pack.lanes[lane] = *at.locate(column, operand, lane);
+    }
     return pack;
 }
 
@@ -62,6 +80,9 @@ template <class T, int RANK, class At> RJ_INLINE rj_array<T, RANK> rj_row_of(rj_
     array.first = at.locate(array.first, operand);
     return array;
 }
+
+// Keeps the loads before it together, so that they are waited for once. The compiler would move each down to its first use.
+RJ_INLINE void rj_end_loads() { asm volatile("" ::: "memory"); }
 
 // The lowest refused row wins, whichever thread gets there first.
 RJ_INLINE void rj_report(rj_u64* status, rj_u64 row, rj_u32 check) {
@@ -116,12 +137,12 @@ template <int OPERANDS> struct rj_strided {
     rj_u64 extents[RJ_MAX_RANK];
     rj_i64 strides[OPERANDS + !OPERANDS][RJ_MAX_RANK];
 
-    // Each thread takes groups of N consecutive rows. One that runs past the end of the fastest axis goes singly.
+    // Each thread takes groups of N consecutive rows. One that runs past the end of the second fastest axis goes singly.
     template <class Job, class Outputs> RJ_INLINE void run(const typename Job::Inputs& inputs, Outputs& outputs) const {
         constexpr int N = Job::STRIDED_LANES;
         for (rj_u64 row = rj_thread() * N; row < inputs.rows;) {
-            rj_strided_row<OPERANDS + !OPERANDS> at = {row, {}, {}};
-            const rj_u64 remaining = locate(at);
+            rj_strided_row<OPERANDS + !OPERANDS> at = {row, 0, {}, {}, {}};
+            const rj_u64 remaining = locate<N>(at);
             if (N > 1 && row % N == 0 && remaining >= N) {
                 Job::template run<N>(inputs, outputs, at);
                 row += N;
@@ -134,22 +155,29 @@ template <int OPERANDS> struct rj_strided {
         }
     }
 
-    // Fills in a row's offsets and steps. Returns the rows from it to the end of the fastest axis.
-    template <class At> RJ_INLINE rj_u64 locate(At& at) const {
-        for (int operand = 0; operand < OPERANDS; ++operand) at.steps[operand] = strides[operand][0];
+    // Fills in all but a row's number. Returns the rows from it to the end of the second fastest axis.
+    template <int N, class At> RJ_INLINE rj_u64 locate(At& at) const {
+        for (int operand = 0; operand < OPERANDS; ++operand) {
+            at.steps[operand] = strides[operand][0];
+            at.jumps[operand] = strides[operand][1] - (rj_i64)extents[0] * strides[operand][0];
+        }
         rj_u64 rest = at.row;
-        rj_u64 remaining = 0;
+        rj_u64 in_line = 0;
+        rj_u64 later_lines = 0;
 #pragma unroll
         for (int axis = 0; axis < RJ_MAX_RANK; ++axis) {
             const bool last = (rj_u64)axis + 1 == rank;
             const rj_u64 above = last ? 0 : rj_divide(rest, extents[axis]);
             const rj_i64 index = (rj_i64)(rest - above * extents[axis]);
             for (int operand = 0; operand < OPERANDS; ++operand) at.offsets[operand] += index * strides[operand][axis];
-            if (axis == 0) remaining = extents[0] - index;
+            if (axis == 0) in_line = extents[0] - index;
+            if (axis == 1) later_lines = extents[1] - index - 1;
             if (last) break;
             rest = above;
         }
-        return remaining;
+#pragma unroll 1
+        for (rj_u64 lane = in_line; N > 1 && lane < N; lane += extents[0]) at.wraps |= 1u << lane;
+        return in_line + later_lines * extents[0];
     }
 };
 

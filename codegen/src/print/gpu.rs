@@ -77,7 +77,7 @@ pub fn lanes(kernel: &Kernel, strided: bool) -> usize {
         && fields.iter().all(|field| field.dims.is_empty());
     let widest_field = fields.iter().map(|field| field.ty.size()).max().unwrap_or(WIDEST_ACCESS);
     let lanes = if is_light { WIDEST_ACCESS / widest_field } else { 1 };
-    if strided && matches!(lanes, 2 | 4) { 2 * lanes } else { lanes }
+    if strided && matches!(lanes, 2 | 4 | 8) { 2 * lanes } else { lanes }
 }
 
 /// Elements that a thread of a grid entry point takes at a time, a power of two.

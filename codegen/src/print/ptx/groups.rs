@@ -8,16 +8,17 @@ use super::instructions::list;
 use super::parameter::{Column, Parameter};
 use super::row;
 use crate::base::number::Scalar;
-use crate::graph::{Binary, Compare, Op};
+use crate::graph::{Binary, Op};
 
 /// In bytes.
 const WIDEST_ACCESS: usize = 16;
 const NARROWEST_REGISTER: usize = 4;
 
-/// The code for `lanes` rows along the fastest axis, from the entry's current one. Every operand is a scalar.
+/// The code for `lanes` consecutive rows, from the entry's current one. Every operand is a scalar.
 pub fn group(parameter: &Parameter, lanes: usize, strided: bool) -> String {
     let mut block = Block::default();
-    let pack = |column| Pack { column, lanes, strides: strided.then(|| parameter.strides(column)) };
+    let layout = |column| Layout { strides: parameter.strides(column), extents: parameter.extents() };
+    let pack = |column| Pack { column, lanes, layout: strided.then(|| layout(column)) };
     let (inputs, outputs) = parameter.columns.split_at(parameter.inputs);
     let packed: Vec<Vec<Value>> =
         inputs.iter().map(|column| pack(column).load(&mut block, Memory::of_operands(parameter.kernel))).collect();
@@ -38,8 +39,15 @@ pub fn group(parameter: &Parameter, lanes: usize, strided: bool) -> String {
 struct Pack<'a> {
     column: &'a Column<'a>,
     lanes: usize,
-    /// Where the column's strides are among the words, or `None` if it is known to be contiguous and aligned.
-    strides: Option<usize>,
+    /// It is `None` if the column is known to be contiguous and aligned.
+    layout: Option<Layout>,
+}
+
+/// Where a column's strides and the batch's extents are among the words.
+#[derive(Clone, Copy)]
+struct Layout {
+    strides: usize,
+    extents: usize,
 }
 
 /// The parts of one load or store instruction, as text.
@@ -66,8 +74,9 @@ impl Pack<'_> {
                 emit!(block, "{load}.{ty} {registers}, {address}");
             }
         };
-        self.wide_or_apart(block, wide, |block, addresses| {
-            let numbers: Vec<Value> = addresses.iter().map(|&address| block.load(memory, self.ty(), address)).collect();
+        self.wide_or_apart(block, true, wide, |block, addresses| {
+            let loaded: Vec<Value> = addresses.iter().map(|&address| block.load(memory, self.ty(), address)).collect();
+            let numbers: Vec<Value> = loaded.into_iter().cycle().take(self.lanes).collect();
             packed.iter().zip(self.pack(block, &numbers)).for_each(|(&target, value)| block.assign(target, value));
         });
         packed
@@ -79,36 +88,65 @@ impl Pack<'_> {
                 emit!(block, "st.global.{ty} {address}, {registers}");
             }
         };
-        self.wide_or_apart(block, wide, |block, addresses| {
+        self.wide_or_apart(block, false, wide, |block, addresses| {
             addresses.iter().zip(numbers).for_each(|(&address, &number)| block.store(self.ty(), address, number));
         });
     }
 
     /// Runs `wide` if the numbers are adjacent and aligned, and otherwise `apart` with the address of each.
+    ///
+    /// If they `may_be_shared` and all have one address, `apart` is given only that.
     fn wide_or_apart(
         &self,
         block: &mut Block,
+        may_be_shared: bool,
         wide: impl FnOnce(&mut Block),
-        apart: impl FnOnce(&mut Block, &[Value]),
+        mut apart: impl FnMut(&mut Block, &[Value]),
     ) {
-        let Some(strides) = self.strides else { return wide(block) };
+        let Some(Layout { strides, extents }) = self.layout else { return wide(block) };
         let at = self.column.at();
         let size = self.ty().size();
         let step = block.word(Scalar::U64, strides);
+
+        // A lane that wraps from the end of the fastest axis to its start adds this to its step.
+        let second_stride = block.word(Scalar::U64, strides + size_of::<u64>());
+        let extent = block.word(Scalar::U64, extents);
+        let line = block.apply(Op::Binary(Binary::Mul), Scalar::U64, &[extent, step]);
+        let jump = block.apply(Op::Binary(Binary::Sub), Scalar::U64, &[second_stride, line]);
+        let wraps = block.register(Scalar::U32);
+        emit!(block, "mov.u32 {wraps}, %wraps");
+        let has_wraps = block.compute(Scalar::Bool, &["setp.ne.u32"], &[wraps, Value::of(0)]);
+        let has_jumps = block.compute(Scalar::Bool, &["setp.ne.and.u64"], &[jump, Value::of(0), has_wraps]);
+        let lacks_step = |block: &mut Block, wanted: usize| {
+            block.compute(Scalar::Bool, &["setp.ne.or.u64"], &[step, Value::of(wanted), has_jumps])
+        };
+
         let low_bits = Value::of((self.lanes * size).min(WIDEST_ACCESS) - 1);
         let misalignment = block.apply(Op::Binary(Binary::And), Scalar::U64, &[at, low_bits]);
-        let gaps = block.apply(Op::Compare(Compare::Ne), Scalar::Bool, &[step, Value::of(size)]);
+        let gaps = lacks_step(block, size);
         let scattered = block.compute(Scalar::Bool, &["setp.ne.or.u64"], &[misalignment, Value::of(0), gaps]);
-        let [singly, moved] = block.labels(["singly", "moved"]);
+        let [not_wide, singly, moved] = block.labels(["not_wide", "singly", "moved"]);
         let mark = block.mark();
-        emit!(block, "@{scattered} bra {singly}");
+        emit!(block, "@{scattered} bra {not_wide}");
         wide(block);
         emit!(block, "bra {moved}");
         block.forget(mark);
-        block.label_here(&singly);
+        block.label_here(&not_wide);
+        if may_be_shared {
+            let differ = lacks_step(block, 0);
+            emit!(block, "@{differ} bra {singly}");
+            apart(block, &[at]);
+            emit!(block, "bra {moved}");
+            block.forget(mark);
+            block.label_here(&singly);
+        }
+        let long_step = block.apply(Op::Binary(Binary::Add), Scalar::U64, &[step, jump]);
         let mut addresses = vec![at];
         for lane in 1..self.lanes {
-            addresses.push(block.apply(Op::Binary(Binary::Add), Scalar::U64, &[addresses[lane - 1], step]));
+            let bit = block.compute(Scalar::U32, &["and.b32"], &[wraps, Value::of(1 << lane)]);
+            let has_wrapped = block.compute(Scalar::Bool, &["setp.ne.u32"], &[bit, Value::of(0)]);
+            let own_step = block.compute(Scalar::U64, &["selp.b64"], &[long_step, step, has_wrapped]);
+            addresses.push(block.apply(Op::Binary(Binary::Add), Scalar::U64, &[addresses[lane - 1], own_step]));
         }
         apart(block, &addresses);
         block.forget(mark);
