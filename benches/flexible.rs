@@ -92,18 +92,16 @@ fn on_the_gpu(index: &Index) -> Result<(), Box<dyn Error>> {
     let mut hessian = Order2::resident(&device, &[GPU_ROWS], FUNCTIONS, FUNCTIONS)?;
     first_call("value", || inputs.order0_into(&device, &mut value))?;
     first_call("gradient", || inputs.order1_into(&device, &mut gradient))?;
-    first_call("Hessian", || inputs.order2_into(&device, &mut hessian))?;
-    check(&value.to_host()?, &gradient.to_host()?, &hessian.to_host()?);
+    let value_seconds = median(|| _ = inputs.order0_into(&device, &mut value).unwrap());
+    let gradient_seconds = median(|| _ = inputs.order1_into(&device, &mut gradient).unwrap());
+    report_rates("the GPU", GPU_ROWS, [value_seconds, gradient_seconds]);
+
     // A Hessian of so many rows takes seconds, so it is timed once.
+    first_call("Hessian", || inputs.order2_into(&device, &mut hessian))?;
     let start = Instant::now();
     inputs.order2_into(&device, &mut hessian)?;
-    let hessian_seconds = start.elapsed().as_secs_f64();
-    let seconds = [
-        median(|| _ = inputs.order0_into(&device, &mut value).unwrap()),
-        median(|| _ = inputs.order1_into(&device, &mut gradient).unwrap()),
-        hessian_seconds,
-    ];
-    report_rates("the GPU", GPU_ROWS, seconds);
+    report("Hessian, the GPU", GPU_ROWS as f64 / start.elapsed().as_secs_f64(), "rows/s");
+    check(&value.to_host()?, &gradient.to_host()?, &hessian.to_host()?);
     Ok(())
 }
 
@@ -115,7 +113,7 @@ fn first_call<T>(kernel: &str, call: impl FnOnce() -> T) -> T {
     result
 }
 
-fn report_rates(device: &str, rows: usize, seconds: [f64; 3]) {
+fn report_rates<const KERNELS: usize>(device: &str, rows: usize, seconds: [f64; KERNELS]) {
     for (kernel, seconds) in ["value", "gradient", "Hessian"].into_iter().zip(seconds) {
         report(format!("{kernel}, {device}"), rows as f64 / seconds, "rows/s");
     }
