@@ -16,12 +16,13 @@ struct rj_counter {
     rj_u64 count;
 };
 
-// A row of a batch whose columns are all contiguous. `locate` gives its address in a column, or that of a row `lane`
-// further on. `is_packed` says whether N rows from it can be moved as one `rj_pack`, and `is_shared` whether they are all
-// at one address.
+// A row of a batch whose columns are all contiguous. `locate` gives its address in a column, and `next` goes from one lane's
+// address to the next lane's. `is_packed` says whether N rows from it can be moved as one `rj_pack`, and `is_shared` whether
+// they are all at one address.
 struct rj_contiguous_row {
     rj_u64 row;
-    template <class T> RJ_INLINE T* locate(T* first, int, int lane = 0) const { return first + row + lane; }
+    template <class T> RJ_INLINE T* locate(T* first, int) const { return first + row; }
+    template <class T> RJ_INLINE T* next(T* address, int, int) const { return address + 1; }
     template <int N, class T> RJ_INLINE bool is_packed(T*, int) const { return true; }
     RJ_INLINE bool is_shared(int) const { return false; }
 };
@@ -37,9 +38,9 @@ template <int OPERANDS> struct rj_strided_row {
     rj_i64 steps[OPERANDS];
     rj_i64 jumps[OPERANDS];
     template <class T> RJ_INLINE T* locate(T* first, int operand) const { return (T*)((char*)first + offsets[operand]); }
-    template <class T> RJ_INLINE T* locate(T* first, int operand, int lane) const {
-        const rj_u64 lines = __popc(wraps & ((2u << lane) - 2));
-        return (T*)((char*)locate(first, operand) + lane * steps[operand] + lines * jumps[operand]);
+    template <class T> RJ_INLINE T* next(T* address, int operand, int lane) const {
+        const bool has_wrapped = wraps >> (lane + 1) & 1;
+        return (T*)((char*)address + steps[operand] + (has_wrapped ? jumps[operand] : 0));
     }
     RJ_INLINE bool has_step(int operand, rj_i64 step) const {
         return steps[operand] == step && (wraps == 0 || jumps[operand] == 0);
@@ -57,7 +58,8 @@ template <int N, class T, class At> RJ_INLINE rj_pack<T, N> rj_load(const T* col
         const T number = *at.locate(column, operand);
         for (int lane = 0; lane < N; ++lane) pack.lanes[lane] = number;
     } else {
-        for (int lane = 0; lane < N; ++lane) pack.lanes[lane] = *at.locate(column, operand, lane);
+        const T* from = at.locate(column, operand);
+        for (int lane = 0; lane < N; from = at.next(from, operand, lane++)) pack.lanes[lane] = *from;
     }
     return pack;
 }
@@ -66,7 +68,8 @@ template <int N, class T, class At> RJ_INLINE void rj_store(T* column, const At&
     if (at.template is_packed<N>(column, operand)) {
         *(rj_pack<T, N>*)at.locate(column, operand) = pack;
     } else {
-        for (int lane = 0; lane < N; ++lane) *at.locate(column, operand, lane) = pack.lanes[lane];
+        T* to = at.locate(column, operand);
+        for (int lane = 0; lane < N; to = at.next(to, operand, lane++)) *to = pack.lanes[lane];
     }
 }
 

@@ -17,6 +17,11 @@ use crate::job::Job;
 /// A thread block that counts ends in an atomic addition, so there are only enough to fill the GPU this many times.
 const COUNTING_WAVES: usize = 4;
 
+/// A thread of a light kernel takes this many groups of rows in a strided layout, which repays the time to read that layout.
+/// It takes fewer if the thread blocks would not fill the GPU `STRIDED_WAVES` times.
+const STRIDED_GROUPS: usize = 4;
+const STRIDED_WAVES: usize = 16;
+
 /// A cut falls on a multiple of this where it can, which keeps resident columns aligned from chunk to chunk.
 const ROUND_EXTENT: usize = 256;
 
@@ -193,6 +198,9 @@ impl Chunk for MapChunk<'_> {
         }
 
         let mut grid = launcher.grid(entry.function, rows.div_ceil(entry.rows_per_thread))?;
+        if entry.is_general && entry.rows_per_thread > 1 {
+            grid.blocks = (grid.blocks / STRIDED_GROUPS).max(grid.blocks.min(STRIDED_WAVES * entry.function.wave));
+        }
         if region.job.is_counting() && !region.job.kernel.signature.has_scratch() {
             grid.blocks = grid.blocks.min(COUNTING_WAVES * entry.function.wave);
         }

@@ -42,7 +42,6 @@ inline float __fmaf_rn(float a, float b, float c) { return __builtin_fmaf(a, b, 
 inline float fabsf(float a) { return __builtin_fabsf(a); }
 
 template <class T> T min(T a, T b) { return b < a ? b : a; }
-inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 
 inline void atomicMin(unsigned long long* least, unsigned long long value) {
     if (value < *least) *least = value;
