@@ -1,4 +1,4 @@
 extern "C" __global__ void __launch_bounds__(/*@bounds*/)
-/*@symbol*/(const /*@launch*/</*@job*/> launch) {
+/*@symbol*/(const rj_parameter</*@launch*/</*@job*/>> launch) {
     launch.run();
 }

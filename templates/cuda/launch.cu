@@ -6,6 +6,20 @@
 // Each loop takes a `Job`: the struct that is generated for a kernel, which loads some rows, computes them and stores
 // them. The members of an entry point's parameter, here and in the job, are the 64-bit words that the runtime passes.
 
+// What an entry point takes in place of a `Launch`. Before CUDA 12.1 that can be only 4 KiB, so the runtime copies a larger
+// one to constant memory.
+#ifdef RJ_SMALL_PARAMETERS
+__constant__ rj_u64 rj_large_parameter[4096];
+
+template <class Launch, bool FITS = sizeof(Launch) <= 4096> struct rj_parameter : Launch {};
+template <class Launch> struct rj_parameter<Launch, false> {
+    rj_u64 unused;
+    RJ_INLINE void run() const { ((const Launch*)rj_large_parameter)->run(); }
+};
+#else
+template <class Launch> using rj_parameter = Launch;
+#endif
+
 // N consecutive numbers of a column, moved with the widest accesses that their size allows.
 template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) rj_pack {
     T lanes[N];

@@ -6,6 +6,9 @@ struct rj_model {
     typedef /*@job*/ Job;
     typedef rj_/*@tile_owner*/_tiles<rj_model> Tiles;
 
+    // Whether the products are left to `products.cu`.
+    static constexpr bool IS_SPLIT = /*@is_split*/;
+
     // The threads of a thread block, and the thread blocks that a multiprocessor must have registers for.
     static constexpr int THREADS = /*@threads*/;
     static constexpr int LEAST_BLOCKS = /*@least_blocks*/;
@@ -78,6 +81,6 @@ struct rj_model {
 };
 
 extern "C" __global__ void __launch_bounds__(rj_model::THREADS, rj_model::LEAST_BLOCKS)
-rj_model_pass(const rj_pass<rj_model> launch) {
-    launch./*@work*/();
+rj_model_pass(const rj_parameter<rj_pass<rj_model>> launch) {
+    launch.run();
 }

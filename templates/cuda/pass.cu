@@ -89,6 +89,14 @@ template <class Model> struct rj_pass {
     // For each leaf, the running sums of each tile. In a split pass, each row's derived numbers.
     double* result;
 
+    RJ_INLINE void run() const {
+        if constexpr (Model::IS_SPLIT) {
+            store_derived();
+        } else {
+            sum_leaves();
+        }
+    }
+
     RJ_INLINE void sum_leaves() const {
         extern __shared__ double2 rj_staged[];
         const auto stage = [](rj_u32 step) { return (double*)rj_staged + step % Model::STAGES * Model::STAGE_NUMBERS; };

@@ -9,7 +9,7 @@ template <class T> struct rj_records {
     rj_u64 len;
 };
 
-#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12 && !defined(RJ_OLDER_GPU)
 #define RJ_BULK_COPIES
 extern __shared__ __align__(16) char rj_staged[];
 #endif

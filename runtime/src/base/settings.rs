@@ -30,6 +30,8 @@ pub(crate) struct Settings {
     pub scratch_limit: usize,
     /// Whether a model may use FP64 tensor cores. Only tests turn them off.
     pub tensor_cores: bool,
+    /// Whether to use only what an old GPU and driver have.
+    pub is_older_gpu: bool,
 }
 
 /// Whether calls use a GPU. The choice is made before any work, and a call that fails in its work is never tried elsewhere.

@@ -8,7 +8,7 @@ use cudarc::driver::sys::CUstream;
 use cudarc::driver::{CudaContext, result};
 use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 
-use super::compile::{EntryPoint, Function, Modules};
+use super::compile::{EntryPoint, Function, Modules, SMALL_PARAMETER_BYTES};
 use super::driver::{Context, InContext, lock};
 use super::memory::{ScratchMemory, StagingPool};
 use crate::array::{Bound, Stream};
@@ -45,6 +45,8 @@ pub(crate) struct Shared {
     pub staging: InContext<StagingPool>,
     /// How many queues of deferred calls may have a launch in flight.
     pub busy_queues: AtomicUsize,
+    /// Held from when a parameter is copied to constant memory until its launch has finished.
+    large_parameters: Mutex<()>,
     pub context: Context,
 }
 
@@ -64,6 +66,7 @@ impl Shared {
             modules: InContext::new(Modules::default(), cuda),
             staging: InContext::new(StagingPool::default(), cuda),
             busy_queues: AtomicUsize::new(0),
+            large_parameters: Mutex::new(()),
         });
         contexts.push(Arc::downgrade(&shared));
         if cuda.is_primary() {
@@ -180,6 +183,14 @@ impl Gpu {
         stream: CUstream,
         words: &mut [u64],
     ) -> Result<(), Error> {
+        let context = self.context();
+        let in_constant_memory = function.large_parameter.filter(|_| size_of_val(words) > SMALL_PARAMETER_BYTES);
+        let _turn = in_constant_memory.map(|_| lock(&self.shared.large_parameters));
+        if let Some(address) = in_constant_memory {
+            // SAFETY: the array holds a whole parameter, and the driver has read pageable memory when it returns.
+            let copied = unsafe { result::memcpy_htod_async(address, words, stream) };
+            context.check(copied, format_args!("copying the parameter of {}", function.kernel))?;
+        }
         let blocks = (grid.blocks as u32, 1, 1);
         let threads = (grid.block_threads as u32, 1, 1);
         let mut parameters = [words.as_mut_ptr().cast::<c_void>()];
@@ -187,7 +198,8 @@ impl Gpu {
         let launched = unsafe {
             result::launch_kernel(function.handle, blocks, threads, function.shared_bytes, stream, &mut parameters)
         };
-        self.context().check(launched, format_args!("launching {}", function.kernel))
+        context.check(launched, format_args!("launching {}", function.kernel))?;
+        if in_constant_memory.is_some() { context.wait(stream) } else { Ok(()) }
     }
 }
 

@@ -20,6 +20,6 @@ mod scan;
 
 pub(crate) use buffer::{Borrowed, Buffer};
 pub(crate) use compile::{add_nvrtc_folder, nvrtc_version};
-pub(crate) use driver::{CallersContext, expect_not_forked, list, version as driver_version};
+pub(crate) use driver::{CallersContext, DEFAULT_SHARED_MEMORY, expect_not_forked, list, version as driver_version};
 pub(crate) use gpu::{Gpu, Grid, most_launch_rows};
 pub(crate) use launch::Queue;

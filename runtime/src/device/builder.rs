@@ -30,6 +30,7 @@ pub struct DeviceBuilder {
     chunk_bytes: Option<usize>,
     scratch_limit: Option<usize>,
     without_tensor_cores: bool,
+    is_older_gpu: bool,
     stream: Option<std::sync::Arc<crate::array::Stream>>,
 }
 
@@ -92,6 +93,12 @@ impl DeviceBuilder {
         Self { without_tensor_cores: true, ..self }
     }
 
+    /// For tests: also does without asynchronous copies, large parameters, and shared memory beyond 48 KiB.
+    #[doc(hidden)]
+    pub fn __as_an_older_gpu(self) -> Self {
+        Self { is_older_gpu: true, ..self.__without_tensor_cores() }
+    }
+
     /// Runs on the GPU and context of this stream, after the work already in it. This overrides [`gpu`](Self::gpu).
     #[cfg(feature = "cuda")]
     pub fn stream(self, stream: std::sync::Arc<crate::array::Stream>) -> Self {
@@ -134,6 +141,7 @@ impl DeviceBuilder {
             chunk_bytes: self.chunk_bytes,
             scratch_limit: self.scratch_limit.unwrap_or(DEFAULT_SCRATCH_LIMIT),
             tensor_cores: !self.without_tensor_cores,
+            is_older_gpu: self.is_older_gpu,
         };
         Ok(Device::assemble(settings, gpu))
     }

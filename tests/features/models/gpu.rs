@@ -82,6 +82,19 @@ fn widths() {
     }
 }
 
+/// Copies without `cp.async`, and rows so wide that 48 KiB hold only one stage.
+#[test]
+#[ignore = "needs a GPU"]
+fn an_older_gpu() {
+    let cpu = rowjet_test_support::cpu();
+    let older = Device::builder().policy(Policy::Required).__as_an_older_gpu().build().unwrap();
+    for (width, rows) in [(16, 4200), (131, 1100), (600, 70)] {
+        let x = matrix(rows, width, 5);
+        let model = weibull_model(x.view());
+        assert!(passes(&model, &older) == passes(&model, &cpu), "{width}");
+    }
+}
+
 /// Passes that are split, with matrices that end within a tile, in every layout, and with a short last leaf.
 #[test]
 #[ignore = "needs a GPU"]

@@ -111,3 +111,9 @@ pub fn crowded(eta: f64, seed: u32) -> f64 {
     }
     eta * eta * greatest
 }
+
+/// Its parameter on a GPU is more than 4 KiB.
+#[row(wrt(eta), order = 2, uniform(weights))]
+pub fn many_uniforms(eta: f64, choice: u32, weights: [f64; 600]) -> f64 {
+    eta * eta * weights[choice as usize] + weights[599]
+}

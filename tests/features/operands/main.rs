@@ -10,6 +10,7 @@ mod blocks;
 mod declarations;
 mod models;
 mod ragged;
+mod uniforms;
 mod updates;
 
 use rowjet_runtime::Device;
@@ -57,6 +58,9 @@ fn nvrtc_compiles_each_combination() {
     }
     let declarations =
         rowjet_codegen::Declarations::parse([("declarations.rs", include_str!("declarations.rs"))]).unwrap();
+    let source = declarations.program("many_uniforms").unwrap().emit(rowjet_codegen::Target::Cuda);
+
+    compile_cuda(&format!("#define RJ_SMALL_PARAMETERS\n{source}"), "sm_75").unwrap_or_else(|error| panic!("{error}"));
     for name in ["quadratic", "reverse", "tally"] {
         let source = declarations.program(name).unwrap().emit(rowjet_codegen::Target::Cuda);
         compile_cuda(&source, "sm_90").unwrap_or_else(|error| panic!("{error}"));

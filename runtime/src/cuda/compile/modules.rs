@@ -11,6 +11,7 @@ use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
 
 use super::cache;
 use super::nvrtc::{self, Compiler};
+use super::parameters;
 use super::search::Target;
 use crate::base::{Error, KernelFormat, Settings};
 use crate::cuda::driver::{Context, lock};
@@ -60,12 +61,13 @@ pub(crate) struct Key {
     owner: usize,
     /// A hash of what tells it from the others that are made from that static.
     variant: u128,
+    is_for_older_gpu: bool,
 }
 
 impl Key {
     /// For the one entry point that is made from `owner`.
     pub fn of<T: ?Sized>(owner: &'static T) -> Self {
-        Self { owner: std::ptr::from_ref(owner).addr(), variant: 0 }
+        Self { owner: std::ptr::from_ref(owner).addr(), variant: 0, is_for_older_gpu: false }
     }
 
     /// For one of several that are made from `owner`.
@@ -103,6 +105,8 @@ pub(crate) struct Function {
     pub wave: usize,
     /// The dynamic shared memory to launch it with.
     pub shared_bytes: u32,
+    /// The address of the constant memory from which it reads a large parameter, if it cannot be passed one.
+    pub large_parameter: Option<u64>,
 }
 
 impl Function {
@@ -153,7 +157,7 @@ impl Modules {
             KernelFormat::Cuda => Some(self.compiler(context, entry.kernel(), settings)?),
             KernelFormat::Ptx => None,
         };
-        let key = entry.key();
+        let key = Key { is_for_older_gpu: settings.is_older_gpu, ..entry.key() };
         let loaded = || lock(&self.functions).get(&key).copied();
         let shared_bytes = entry.shared_bytes();
         let for_this_call = |function| Function { kernel: entry.kernel(), shared_bytes, ..function };
@@ -167,7 +171,7 @@ impl Modules {
             Some(function) => function,
             None => {
                 let module = Module::new(context, entry, compiler, settings)?;
-                let function = module.function(context, entry)?;
+                let function = module.function(context, entry, needs_small_parameters(context, compiler, settings))?;
                 *own_module = Some(module);
                 function
             }
@@ -187,11 +191,12 @@ impl Modules {
         if self.is_loaded(entry) {
             return 0.0;
         }
-        let source = entry.source();
-        let is_on_disk = |compiler: Compiler| cache_entry(&source, compiler, settings).exists();
+        let is_on_disk = |compiler: Compiler| {
+            cache_entry(&source(context, entry, Some(compiler), settings), compiler, settings).exists()
+        };
         match Compiler::recall(target(context), settings).is_some_and(is_on_disk) {
             true => TIME_FROM_DISK,
-            false => TIME_TO_START_COMPILER + TIME_PER_SOURCE_BYTE * source.len() as f64,
+            false => TIME_TO_START_COMPILER + TIME_PER_SOURCE_BYTE * entry.source().len() as f64,
         }
     }
 
@@ -216,6 +221,22 @@ fn allow_shared_memory(context: &Context, function: &mut Function, bytes: u32) -
     Ok(())
 }
 
+fn needs_small_parameters(context: &Context, compiler: Option<Compiler>, settings: &Settings) -> bool {
+    settings.is_older_gpu || parameters::must_be_small(context, compiler.map(|compiler| compiler.version))
+}
+
+/// An entry point's module, as this compiler and GPU need it.
+fn source(context: &Context, entry: &impl EntryPoint, compiler: Option<Compiler>, settings: &Settings) -> String {
+    let mut source = entry.source();
+    if needs_small_parameters(context, compiler, settings) {
+        source = parameters::made_small(&source, entry.format());
+    }
+    if settings.is_older_gpu && compiler.is_some() {
+        source.insert_str(0, "#define RJ_OLDER_GPU\n");
+    }
+    source
+}
+
 fn cache_entry(source: &str, compiler: Compiler, settings: &Settings) -> cache::Entry {
     let key = [source, &format!("sm_{}", compiler.architecture), &compiler.version.to_string(), nvrtc::OPTIONS];
     cache::Entry::new(settings, "cubin", &key.map(str::as_bytes))
@@ -235,7 +256,7 @@ impl Module {
         settings: &Settings,
     ) -> Result<Self, Error> {
         let kernel = entry.kernel();
-        let source = entry.source();
+        let source = source(context, entry, compiler, settings);
         // The driver keeps its own cache of what it compiles from PTX.
         let Some(compiler) = compiler else { return Self::load(context, kernel, source.into_bytes()) };
         let cached = cache_entry(&source, compiler, settings);
@@ -247,7 +268,12 @@ impl Module {
         Self::load(context, kernel, cubin)
     }
 
-    fn function(&self, context: &Context, entry: &impl EntryPoint) -> Result<Function, Error> {
+    fn function(
+        &self,
+        context: &Context,
+        entry: &impl EntryPoint,
+        has_small_parameters: bool,
+    ) -> Result<Function, Error> {
         let kernel = entry.kernel();
         let symbol = CString::new(entry.symbol()).unwrap_or_default();
         // SAFETY: the module is loaded in the current context.
@@ -263,7 +289,16 @@ impl Module {
         let _ =
             unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, handle, block_threads as i32, 0) };
         let wave = blocks.max(1) as usize * context.multiprocessors as usize;
-        Ok(Function { handle, kernel, format: entry.format(), block_threads, wave, shared_bytes: 0 })
+        let large_parameter = has_small_parameters.then(|| self.address_of(parameters::ARRAY)).flatten();
+        Ok(Function { handle, kernel, format: entry.format(), block_threads, wave, shared_bytes: 0, large_parameter })
+    }
+
+    /// The address of one of its variables, if it has one of that name.
+    fn address_of(&self, name: &CStr) -> Option<u64> {
+        let mut address = 0;
+        // SAFETY: the module is loaded in the current context, and the size need not be asked for.
+        let status = unsafe { sys::cuModuleGetGlobal_v2(&mut address, std::ptr::null_mut(), self.0, name.as_ptr()) };
+        status.result().is_ok().then_some(address)
     }
 
     /// Loads a cubin or PTX into the current context.

@@ -11,7 +11,7 @@ use super::{CallersContext, InContext, library};
 use crate::base::{Error, KernelFormat, NoGpu, Placement, Version};
 
 /// The shared memory that a thread block has on every GPU, without asking for more.
-const DEFAULT_SHARED_MEMORY: usize = 48 << 10;
+pub(crate) const DEFAULT_SHARED_MEMORY: usize = 48 << 10;
 
 const OUT_OF_MEMORY: u32 = CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32;
 

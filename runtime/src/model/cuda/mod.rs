@@ -23,7 +23,7 @@ use super::{LEAF_ROWS, Model};
 use crate::array::Bound;
 use crate::base::{CpuPath, Error, Evaluated, Settings, Version};
 use crate::cuda::compile::{EntryPoint, Function};
-use crate::cuda::{Gpu, Queue};
+use crate::cuda::{DEFAULT_SHARED_MEMORY, Gpu, Queue};
 use crate::device::{GpuTask, Workload};
 use crate::kernel::Capacities;
 
@@ -114,7 +114,8 @@ impl GpuTask for Pass<'_> {
 fn hardware(gpu: &Gpu, settings: &Settings) -> Hardware {
     let context = gpu.context();
     let tensor_cores = settings.tensor_cores && context.capability == ORDERED_TENSOR_CORES;
-    Hardware { shared_memory: context.shared_memory, tensor_cores }
+    let shared_memory = if settings.is_older_gpu { DEFAULT_SHARED_MEMORY } else { context.shared_memory };
+    Hardware { shared_memory, tensor_cores }
 }
 
 /// For each of a model's four passes, the CUDA modules of its launches. It needs no GPU.

@@ -123,7 +123,7 @@ impl PassEntry {
         let derive = |(at, derived)| format!("derived[{at}] = {};\n", numbers.derived(derived));
         let code = [
             ("job", grid.job.into()),
-            ("work", if geometry.is_split { "store_derived" } else { "sum_leaves" }.into()),
+            ("is_split", geometry.is_split.to_string()),
             ("tile_owner", if geometry.warp_tiles > 0 { "warp" } else { "thread" }.into()),
             ("copy", copies(partition)),
             ("fetch", fetches(pass)),

@@ -106,6 +106,7 @@ functions! {
     cuEventDestroy_v2() {}
     cuModuleLoadDataEx(to: &mut Handle) { *to = 0x400 }
     cuModuleGetFunction(to: &mut Handle) { *to = 0x500 }
+    cuModuleGetGlobal_v2(to: &mut u64) { *to = 0x600 }
     cuModuleUnload() {}
     cuOccupancyMaxActiveBlocksPerMultiprocessor(to: &mut u32) { *to = 1 }
     cuLaunchKernel() {}
