@@ -33,6 +33,29 @@ fn infinite_limits() {
 }
 
 #[test]
+fn finite_limits_that_are_far_away() {
+    for far in ["1e4", "1e10", "1e20", "1e300", "f64::MAX"] {
+        let gaussian = format!("integrate(|x| (-b * (x - a).powi(2)).exp() * x, -{far}, {far})");
+        assert_same(&gaussian, "a * (std::f64::consts::PI / b).sqrt()", 1, POINTS, 1e-12);
+        let upwards = format!("integrate(|x| (-b * x).exp(), -2.0 * a, {far})");
+        assert_same(&upwards, "(2.0 * a * b).exp() / b", 1, POINTS, 1e-12);
+    }
+    let cauchy = "integrate(|x| a / (b * b + x * x), -1e20, 1e9 * a)";
+    assert_same(cauchy, "a / b * (std::f64::consts::PI - (b / (1e9 * a)).atan())", 2, POINTS, 1e-12);
+    assert_same("integrate(|x| a / x, b, 1e99)", "a * (1e99 / b).ln()", 2, POINTS, 1e-12);
+    let two_peaks = "integrate(|x| a * x.exp() + b * (-(x / 1e6 + 20.0).powi(2)).exp() / 1e6, -1e8, 0.0)";
+    assert_same(two_peaks, "a + b * std::f64::consts::PI.sqrt()", 1, POINTS, 1e-12);
+    let far_singularity = "integrate(|x| b / (1e6 * a - x).sqrt(), 0.0, 1e6 * a)";
+    assert_same(far_singularity, "2e3 * b * a.sqrt()", 2, POINTS, 1e-8);
+}
+
+#[test]
+fn a_limit_that_is_tiny_but_not_zero() {
+    let power = "integrate(|x| b * x.powf(0.02 * a - 1.0), 1e-99, 1.0)";
+    assert_same(power, "b * (1.0 - 1e-99f64.powf(0.02 * a)) / (0.02 * a)", 2, POINTS, 1e-12);
+}
+
+#[test]
 fn singularities() {
     let gamma = "integrate(|x| x.powf(a - 1.0) * (-b * x).exp(), 0.0, f64::INFINITY)";
     assert_same(gamma, "(ln_gamma(a) - a * b.ln()).exp()", 4, &[[0.7, 1.3], [0.05, 1.0], [1.0, 1.0]], 1e-12);

@@ -41,6 +41,8 @@ pub(crate) struct Piece {
     pub sign: f64,
     pub from: f64,
     pub to: f64,
+    /// Whether it ends early where the integrand has died away.
+    pub may_fade: bool,
     /// The width in t below which a subinterval is not halved.
     pub narrowest: f64,
     /// How far rounding may move a point, as a part of the span.
@@ -134,7 +136,7 @@ pub(crate) fn march(f: impl Fn(f64) -> f64, piece: Piece, scale: Sizes, epsilon:
         t = to;
         let is_searching = is_nothing(part.scale) && t < FAR;
 
-        part.has_faded = is_fading && t >= FAR;
+        part.has_faded = piece.may_fade && is_fading && t >= FAR;
         if t >= end || part.has_faded {
             part.verdict = CONVERGED;
             return part;

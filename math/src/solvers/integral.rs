@@ -1,7 +1,8 @@
 //! Integrals: which pieces one is made of, and how its derivatives are found.
 //!
 //! The whole of a finite interval is tried first. If that is not smooth, each half is taken on a logarithmic scale from the
-//! middle out to its end, where a power of the distance becomes a decaying exponential.
+//! middle out to its end, where a power of the distance becomes a decaying exponential. Near the middle those points
+//! are too coarse if the end is far away, so such a half starts with a stretch on a logarithmic scale outwards.
 //!
 //! The derivatives come from a second pass, which subdivides until they have converged too.
 
@@ -15,10 +16,16 @@ const LOWER_HALF: u32 = 3;
 const UPPER_HALF: u32 = LOWER_HALF + SECTIONS;
 const END: u32 = UPPER_HALF + SECTIONS;
 
-/// The sections of a half: most of it, three of unit length that show how it decays, and what is left.
-const SECTIONS: u32 = 5;
-const LAST_UNIT: u32 = 3;
-const REST: u32 = 4;
+/// The sections of a half: any stretch outwards, most of the way from there to the end, three of unit length that show how
+/// it decays, and what is left.
+const SECTIONS: u32 = 6;
+const OUTWARDS: u32 = 0;
+const MOST: u32 = 1;
+const LAST_UNIT: u32 = 4;
+const REST: u32 = 5;
+
+/// An end is far from a point if it is this many of the point's units away.
+const FAR_UNITS: f64 = 4096.0;
 
 /// A bounded integrand decays by 1/e in each unit. One that decays more slowly than this is singular, and the rest of its
 /// half is summed as a geometric series.
@@ -30,6 +37,8 @@ const LOGARITHMIC_SLACK: f64 = 1.3;
 /// A half reaches to within εᵖ of its end, for these p. Rounding blurs the points near an end other than 0.
 const DEPTH_AT_ZERO: f64 = 3.5;
 const DEPTH_ELSEWHERE: f64 = 0.6;
+/// Beyond this depth t, exp(−t) would underflow.
+const GREATEST_DEPTH: f64 = 700.0;
 
 /// The whole interval is given up when it needs subintervals narrower than this part.
 const NARROWEST_IN_WHOLE: f64 = 1.0 / 16.0;
@@ -93,13 +102,24 @@ fn quadrature(f: impl Fn(f64) -> f64, lower: f64, upper: f64, moves: bool, epsil
     let mut earlier = 0.0;
     let mut previous = 0.0;
     let mut previous_sizes = NO_SIZES;
+    let middle = held(|| middle_of(lower, upper));
     while stage < END {
+        if stage > WHOLE
+            && section_of(stage) == OUTWARDS
+            && !is_far(middle, if stage < UPPER_HALF { lower } else { upper })
+        {
+            stage += 1;
+        }
         let piece = if has_edges && stage < WHOLE {
             edge(if stage == LOWER_EDGE { lower } else { upper }, stage == LOWER_EDGE)
         } else {
             let lower = if moves { lower } else { held(|| lower) };
             let upper = if moves { upper } else { held(|| upper) };
-            if stage == WHOLE { whole(lower, upper, epsilon) } else { section(lower, upper, stage, moves, epsilon) }
+            if stage == WHOLE {
+                whole(lower, upper, epsilon)
+            } else {
+                section(middle, if stage < UPPER_HALF { lower } else { upper }, stage, moves, epsilon)
+            }
         };
         let part = march(&f, piece, scale, epsilon);
 
@@ -178,6 +198,7 @@ fn edge(limit: f64, is_lower: bool) -> Piece {
         sign: if is_lower { -1.0 } else { 1.0 },
         from: 0.0,
         to: 1.0,
+        may_fade: false,
         narrowest: 1.0,
         blur: 0.0,
         first_node,
@@ -194,6 +215,7 @@ fn whole(lower: f64, upper: f64, epsilon: f64) -> Piece {
         sign: 1.0,
         from: 0.0,
         to: 1.0,
+        may_fade: false,
         narrowest: NARROWEST_IN_WHOLE,
         blur: epsilon * lower.abs() / (upper - lower),
         first_node,
@@ -201,29 +223,34 @@ fn whole(lower: f64, upper: f64, epsilon: f64) -> Piece {
     }
 }
 
-fn section(lower: f64, upper: f64, stage: u32, moves: bool, epsilon: f64) -> Piece {
-    let middle = held(|| middle_of(lower, upper));
-    let is_lower = stage < UPPER_HALF;
-    let end = if is_lower { lower } else { upper };
-    let is_open = !end.is_finite();
-    let outwards = if is_lower { -1.0 } else { 1.0 };
-    let unit = outwards * at_least(middle.abs(), 1.0);
-    let origin = if is_open { middle - unit } else { end };
-    let span = if is_open { unit } else { middle - end };
+fn section(middle: f64, end: f64, stage: u32, moves: bool, epsilon: f64) -> Piece {
+    let number = section_of(stage);
+    let outwards = if stage < UPPER_HALF { -1.0 } else { 1.0 };
+    let unit = outwards * unit_at(middle);
+    // The stretch outwards goes less than halfway, and the other sections start where it ends.
+    let stretch = held(|| if is_far(middle, end) { floor(ln((0.5 * end - 0.5 * middle) / unit)) } else { 0.0 });
+    let start = if stretch > 0.0 { middle - unit + unit * exp(stretch) } else { middle };
+    let grows = !end.is_finite() || number == OUTWARDS;
+    let origin = if grows { middle - unit } else { end };
+    let span = if grows { unit } else { start - end };
 
     // How large the numbers are whose rounding moves a point near the end.
-    let size = if is_open { 0.0 } else { at_least(end.abs(), if moves { span.abs() } else { 0.0 }) };
+    let size = if grows { 0.0 } else { at_least(end.abs(), if moves { span.abs() } else { 0.0 }) };
     let (checkpoint, deepest) = held(|| depths(size / span.abs(), epsilon));
-    let number = section_of(stage);
     let section_end = checkpoint - LAST_UNIT as f64 + number as f64;
     let (first_node, end_node) = KRONROD_RULE;
     Piece {
         origin,
         span,
-        growth: if is_open { 1.0 } else { -1.0 },
-        sign: if is_open { outwards } else { -outwards },
-        from: if number == 0 { 0.0 } else { section_end - 1.0 },
-        to: if number == REST { deepest } else { section_end },
+        growth: if grows { 1.0 } else { -1.0 },
+        sign: if grows { outwards } else { -outwards },
+        from: if number <= MOST { 0.0 } else { section_end - 1.0 },
+        to: match number {
+            OUTWARDS => stretch,
+            REST => deepest,
+            _ => section_end,
+        },
+        may_fade: number != OUTWARDS,
         narrowest: if moves { NARROWEST_WHEN_MOVING } else { 0.0 },
         blur: epsilon * size / span.abs(),
         first_node,
@@ -235,13 +262,23 @@ fn section(lower: f64, upper: f64, stage: u32, moves: bool, epsilon: f64) -> Pie
 fn middle_of(lower: f64, upper: f64) -> f64 {
     if lower <= -1.0 && upper >= 1.0 {
         0.0
-    } else if !upper.is_finite() {
-        lower + at_least(lower.abs(), 1.0)
-    } else if !lower.is_finite() {
-        upper - at_least(upper.abs(), 1.0)
+    } else if !upper.is_finite() || is_far(lower, upper) {
+        lower + unit_at(lower)
+    } else if !lower.is_finite() || is_far(upper, lower) {
+        upper - unit_at(upper)
     } else {
         0.5 * lower + 0.5 * upper
     }
+}
+
+/// The length over which a function is taken to change near a point.
+fn unit_at(point: f64) -> f64 {
+    at_least(point.abs(), 1.0)
+}
+
+/// Whether an end is finite, but far from a point.
+fn is_far(point: f64, end: f64) -> bool {
+    end.is_finite() && (end - point).abs() > FAR_UNITS * unit_at(point)
 }
 
 /// Where in a half its decay is looked at, and where its points stop being distinct from its end. `size` is that of the
@@ -250,7 +287,7 @@ fn depths(size: f64, epsilon: f64) -> (f64, f64) {
     let digits = -ln(epsilon);
     let log_size = ln(size);
     let near_end = DEPTH_ELSEWHERE * digits - if log_size < 0.0 { log_size } else { 0.5 * log_size };
-    let deepest = at_most(digits - log_size - 1.0, DEPTH_AT_ZERO * digits);
-    let checkpoint = at_least(floor(at_most(near_end, deepest)), LAST_UNIT as f64);
+    let deepest = at_most(digits - log_size - 1.0, if size == 0.0 { DEPTH_AT_ZERO * digits } else { GREATEST_DEPTH });
+    let checkpoint = at_least(floor(at_most(near_end, deepest)), (LAST_UNIT - MOST) as f64);
     (checkpoint, at_least(deepest, checkpoint))
 }
