@@ -9,6 +9,7 @@ mod guard;
 mod inner;
 mod pattern;
 mod pins;
+mod poles;
 mod reverse;
 mod rules;
 mod stored;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::Deriver;
 use super::algebra::Term;
 use super::forward::Zeros;
+use super::poles;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Id, Op, RuleParameter, Slope, Unary};
@@ -309,7 +310,7 @@ impl Deriver {
         let one = self.algebra.one(ty);
         let mut relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
         let is_from_memory = matches!(self.algebra.graph.node(edge.source).op, Op::Read(_));
-        if through_call || is_from_memory {
+        if (through_call || is_from_memory) && !poles::has_only_poles(&self.algebra.graph, b) {
             // An exponential overflows together with its slope, where the quotient has long been flat. A number that is
             // read from an array in memory may be one.
             let r = self.algebra.node(&edge.factors[0]);

@@ -1,6 +1,6 @@
 //! Kept loops and arrays in memory.
 
-use super::{INF, assert_same_with, compiled, methods, partials};
+use super::{INF, POINT, assert_same_with, compiled, methods, partials};
 
 /// Makes a third number enter a loop, so that a sweep reverses it.
 const THIRD: &str = "let c = a * b;";
@@ -53,6 +53,59 @@ fn an_open_interval_around_an_inner_product() {
     let body = "let mut s = 0.0; for i in 0..x.len() { s += x[i] * a; } ndtr((t - s) / b) * s";
     assert_same_with(body, &[1.0, 2.0], &[(INF, "3.0 * a")]);
     assert_same_with(&body.replace("x.len()", "6"), &[1.0; 6], &[(INF, "6.0 * a")]);
+}
+
+#[test]
+fn bounds_that_are_kept_in_memory() {
+    let cuts = "let mut cuts = vec![f64::NEG_INFINITY; x.len() + 2];
+        for i in 0..x.len() { cuts[i + 1] = x[i] * a; }
+        cuts[x.len() + 1] = f64::INFINITY;
+        let y = t as usize;
+        sigmoid((cuts[y + 1] - a) / b) - sigmoid((cuts[y] - a) / b)";
+    assert_same_with(cuts, &[2.0], &[(0.0, "sigmoid(a / b)"), (1.0, "1.0 - sigmoid(a / b)")]);
+    let in_place = "let mut z = x.to_vec();
+        for z in z.iter_mut() { *z = (*z - a) / b; }
+        z.iter().map(|&z| ndtr(z * a)).sum()";
+    assert_same_with(in_place, &[-INF, 1.0, INF], &[(0.0, "1.0 + ndtr((1.0 - a) / b * a)")]);
+}
+
+#[test]
+fn a_bound_that_one_iteration_leaves_for_the_next() {
+    let body = "let mut lo = f64::NEG_INFINITY; let mut s = 0.0;
+        for time in x { let hi = time.ln() - a; s += log_ndtr_diff(lo / b, hi / b) * c; lo = hi; } s";
+    let closed_form = "a * b * (log_ndtr(-a / b) + log_ndtr(a / b))";
+    assert_same_with(&format!("{THIRD} {body}"), &[1.0, INF], &[(0.0, closed_form)]);
+}
+
+#[test]
+fn a_dose_of_zero_in_a_long_sum() {
+    for count in ["x.len()", "6"] {
+        let body = format!("let mut s = c; for i in 0..{count} {{ s += (x[i] / 2.0).ln() * a; }} sigmoid(s / b) + c");
+        assert_same_with(&format!("{THIRD} {body}"), &[1.0, 3.0, 0.0, 1.0, 1.0, 1.0], &[(0.0, "a * b")]);
+    }
+}
+
+#[test]
+fn an_infinite_offset_before_a_loop() {
+    let body = "let mut s = t * b; for i in 0..x.len() { s += x[i] * a + c; } sigmoid(s / b) * a";
+    assert_same_with(&format!("{THIRD} {body}"), &[1.0, 2.0], &[(INF, "a"), (-INF, "0.0")]);
+}
+
+#[test]
+fn a_pole_of_a_variable_is_not_taken_for_an_overflow() {
+    // The true slopes are not 0.
+    let bodies = [
+        "let u: Vec<f64> = x.iter().map(|x| 1.0 / (a - x) + x).collect(); u.iter().map(|u| b / u).sum()",
+        "b / (1.0 + (a - x[0]).powi(-1))",
+        "b / (1.0 + (2.0 / (a - x[0])).powf(1.0 + t))",
+        "b / (a - x[0]).ln()",
+    ];
+    for body in bodies {
+        for (choices, _) in methods() {
+            let found = partials(compiled(body, 1, choices).programs()[0].highest_order(), 0.0, &[POINT[0]]);
+            assert!(!found[&vec![0]].is_finite(), "{body} with {choices:?}: {found:?}");
+        }
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod conditions;
 mod excluded;
 mod functions;
 mod ranges;
+mod recurrences;
 mod sums;
 mod survey;
 

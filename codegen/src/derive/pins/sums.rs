@@ -1,13 +1,14 @@
 //! Where an infinity is not followed, because a test of every term would cost as much as the terms themselves.
 //!
-//! That is in an inner product, in a polynomial, and in whatever passes through a loop variable or memory. A derivative
-//! then stays NaN.
+//! That is in the products of an inner product or of a polynomial, and in the state of a recurrence. A derivative then stays NaN.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{Binary, Graph, Id, Op};
+use super::functions::{Call, Kind};
+use super::recurrences;
+use crate::graph::{self, Binary, Graph, Id, Op};
 
-/// A sum of more products than this is an inner product.
+/// A sum of more products than this is an inner product. So is one that a loop goes on adding to.
 const MOST_PRODUCTS: usize = 4;
 /// The least degree of a polynomial in Horner's form that is taken to be finite.
 const LEAST_DEGREE: usize = 3;
@@ -16,6 +17,8 @@ const LEAST_DEGREE: usize = 3;
 pub fn taken_as_finite(graph: &Graph, used: &[Id]) -> FxHashSet<Id> {
     let is_product = |id: Id| matches!(graph.node(id).op, Op::Binary(Binary::Mul) | Op::Fma { .. });
     let active = || used.iter().copied().filter(|&id| graph.is_active(id));
+    let running = running_sums(graph, used);
+    let logarithmic = with_logarithms_of_data(graph, used);
 
     let mut products: FxHashMap<Id, usize> = FxHashMap::default();
     for id in active() {
@@ -27,14 +30,54 @@ pub fn taken_as_finite(graph: &Graph, used: &[Id]) -> FxHashSet<Id> {
     let mut in_inner_product = FxHashSet::default();
     let mut finite = FxHashSet::default();
     for id in active().rev() {
-        if products[&id] > MOST_PRODUCTS || in_inner_product.contains(&id) {
+        if products[&id] > MOST_PRODUCTS || running.contains(&id) || in_inner_product.contains(&id) {
             in_inner_product.extend(terms(graph, id));
             finite.extend(is_product(id).then_some(id));
         }
         finite.extend(horner_steps(graph, id));
-        finite.extend(matches!(graph.node(id).op, Op::Carried(_) | Op::Final(_) | Op::Read(_)).then_some(id));
     }
+    finite.retain(|id| !logarithmic.contains(id));
+    finite.extend(recurrences::states(graph, active()));
     finite
+}
+
+/// The sums that add to a loop variable or to a number in memory, and are kept in one.
+fn running_sums(graph: &Graph, used: &[Id]) -> FxHashSet<Id> {
+    let kept = used.iter().filter_map(|&id| match graph.node(id).op {
+        Op::Carried(carry) => Some(graph.carries[carry as usize].next),
+        Op::Write(_) => Some(graph.write_parts(id).1.number),
+        _ => None,
+    });
+    let parts = graph::reachable(graph.len(), kept, |id, next| match graph.node(id).op {
+        Op::Select => next.extend(&graph.node(id).operands()[1..]),
+        _ => next.extend(terms(graph, id)),
+    });
+    let mut running = FxHashSet::default();
+    for id in parts {
+        let is_total = matches!(graph.node(id).op, Op::Carried(_) | Op::Read(_));
+        if is_total || terms(graph, id).iter().any(|term| running.contains(term)) {
+            running.insert(id);
+        }
+    }
+    running
+}
+
+/// The logarithms of data, with the sums and products that they are in. A dose of 0 makes one infinite, and it costs far
+/// more than its test.
+fn with_logarithms_of_data(graph: &Graph, used: &[Id]) -> FxHashSet<Id> {
+    let mut found = FxHashSet::default();
+    let mut near = used.to_vec();
+    near.extend(used.iter().filter(|&&id| !graph.is_active(id)).flat_map(|&id| graph.node(id).operands().to_vec()));
+    near.sort_unstable();
+    for id in near {
+        let node = graph.node(id);
+        let is_found = match node.op {
+            Op::Binary(_) | Op::Fma { .. } | Op::Unary(_) => node.operands().iter().any(|it| found.contains(it)),
+            _ => !graph.is_active(id) && Call::of(graph, id).is_some_and(|call| call.kind == Kind::Logarithm),
+        };
+        found.extend(is_found.then_some(id));
+    }
+    found
 }
 
 /// The last products of a polynomial in Horner's form, if `last` is the very last.

@@ -187,9 +187,11 @@ fn is_pinned_by_constant(graph: &Graph, id: Id) -> bool {
     let pinning = match node.op {
         Op::Binary(Binary::Mul | Binary::Div) => Range::ZERO | Range::INFINITE,
         Op::Binary(_) | Op::Fma { .. } | Op::Select => Range::INFINITE,
+        Op::Carried(_) | Op::Final(_) | Op::Write(_) => Range::INFINITE,
         _ => return false,
     };
-    node.operands().iter().filter_map(|&id| graph.as_constant(id)).any(|it| pinning.meets(Range::of(it.to_f64())))
+    let sources = graph.indirect_sources(id).unwrap_or_else(|| node.operands().to_vec());
+    sources.iter().filter_map(|&id| graph.as_constant(id)).any(|it| pinning.meets(Range::of(it.to_f64())))
 }
 
 fn range_of_operation(op: Op, operands: &[Range]) -> Range {
