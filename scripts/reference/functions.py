@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from itertools import pairwise
 from math import factorial
 from typing import Any
@@ -32,6 +32,11 @@ SMOOTH: dict[str, Callable[[Any], Any]] = {
     "cos": mp.cos,
     "tan": mp.tan,
     "atan": mp.atan,
+    "asin": mp.asin,
+    "acos": mp.acos,
+    "asinh": mp.asinh,
+    "acosh": mp.acosh,
+    "atanh": mp.atanh,
     "sinh": mp.sinh,
     "cosh": mp.cosh,
     "tanh": mp.tanh,
@@ -44,6 +49,14 @@ SMOOTH: dict[str, Callable[[Any], Any]] = {
     "digamma": mp.digamma,
     "sigmoid": lambda x: 1 / (1 + mp.exp(-x)),
     "softplus": lambda x: mp.log1p(mp.exp(x)),
+    "ndtri": lambda p: mp.sqrt(2) * mp.erfinv(2 * p - 1),
+    "erfinv": mp.erfinv,
+    "logit": lambda p: mp.log(p / (1 - p)),
+    "trigamma": lambda x: mp.polygamma(1, x),
+    "exprel": lambda x: mp.expm1(x) / x if x else mp.mpf(1),
+    "ln_1p_rel": lambda x: mp.log1p(x) / x if x else mp.mpf(1),
+    "sinc": mp.sinc,
+    "log1m_exp": lambda x: mp.log(-mp.expm1(x)),
 }
 # These have a zero away from the origin, next to which the library bounds the absolute error.
 ABSOLUTE = {"ln_gamma", "digamma"}
@@ -56,7 +69,7 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-ROUNDINGS = {"floor": ROUND_FLOOR, "ceil": ROUND_CEILING, "round": ROUND_HALF_UP}
+ROUNDINGS = {"floor": ROUND_FLOOR, "ceil": ROUND_CEILING, "round": ROUND_HALF_UP, "trunc": ROUND_DOWN}
 
 
 def apply(on: Arithmetic, name: str, operands: list[Any]) -> Jet | bool:
@@ -101,8 +114,23 @@ def number(on: Arithmetic, name: str, a: Jet, *rest: Any) -> Jet:
             return constant(sign(a))
         case "copysign", [b]:
             return number(on, "abs", a) if sign(b) > 0 else negate(number(on, "abs", a))
-        case "floor" | "ceil" | "round", []:
+        case "floor" | "ceil" | "round" | "trunc", []:
             return constant(settled(a, lambda x: x.to_integral_value(ROUNDINGS[name])))
+        case "fract", []:
+            return number(on, "-", a, number(on, "trunc", a))
+        case "%" | "rem_euclid", [b]:
+            quotient = number(on, "trunc" if name == "%" else "floor", number(on, "/", a, b).sound())
+            return number(on, "-", a, on.multiply(quotient, b))
+        case "log", [b]:
+            return number(on, "/", smooth(on, "ln", a), smooth(on, "ln", b))
+        case "ln_poch", [d]:
+            return number(on, "-", smooth(on, "ln_gamma", on.add(a, d)), smooth(on, "ln_gamma", a))
+        case "ln_beta", [b]:
+            return number(on, "-", smooth(on, "ln_gamma", b), number(on, "ln_poch", a, b))
+        case "log_diff_exp", [b]:
+            return on.add(a, smooth(on, "log1m_exp", number(on, "-", b, a)))
+        case "log_ndtr_diff", [b]:
+            return smooth(on, "ln", number(on, "-", smooth(on, "ndtr", b), smooth(on, "ndtr", a)))
         case "powi", [n]:
             base = a if n >= 0 else smooth(on, "recip", a)
             power = constant(1)

@@ -77,13 +77,19 @@ impl Writer {
             22..29 => self.conversion(ty, depth),
             29..37 => self.builtin(ty, &EXACT, Code::method, depth),
             37..42 => self.builtin(ty, &FREE, Code::function, depth),
-            42..43 => Code::function(ty, "log_add_exp", vec![self.scalar(ty, depth), self.scalar(ty, depth)]),
+            42..43 => {
+                let [a, b] = [self.scalar(ty, depth), self.scalar(ty, depth)];
+                self.relative_of_two(ty, &a, &b).unwrap_or_else(|| Code::function(ty, "log_add_exp", vec![a, b]))
+            }
             43..44 => self.within(ty, Domain::Positive, depth, |writer, y| {
-                Code::function(ty, "xlogy", vec![writer.scalar(ty, depth), y])
+                let x = writer.scalar(ty, depth);
+                writer.relative_of_two(ty, &x, &y).unwrap_or_else(|| Code::function(ty, "xlogy", vec![x, y]))
             }),
             44..58 if rounded => self.builtin(ty, &ROUNDED, Code::method, depth),
             58..61 if rounded => {
-                Code::method(ty, self.pick(&["atan2", "hypot"]), vec![self.scalar(ty, depth), self.scalar(ty, depth)])
+                let name = self.pick(&["atan2", "hypot"]);
+                let [a, b] = [self.scalar(ty, depth), self.scalar(ty, depth)];
+                self.relative_of_two(ty, &a, &b).unwrap_or_else(|| Code::method(ty, name, vec![a, b]))
             }
             61..63 if rounded => {
                 let fixed = Code::integer("i32", self.rng.i128(-2..6));
@@ -106,7 +112,9 @@ impl Writer {
     ) -> Code {
         let (name, domain) = self.pick(functions);
         self.spend(1);
-        self.within(ty, domain, depth, |_, argument| spell(ty, name, vec![argument]))
+        self.within(ty, domain, depth, |writer, argument| {
+            writer.relative(ty, &argument).unwrap_or_else(|| spell(ty, name, vec![argument]))
+        })
     }
 
     /// Applies something to an argument that is mostly kept in its domain: by arithmetic, or by a branch whose other

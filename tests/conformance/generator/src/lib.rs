@@ -12,6 +12,7 @@ mod floats;
 mod interface;
 mod jumps;
 mod nests;
+mod relatives;
 mod solvers;
 mod statements;
 mod sweeps;
@@ -97,7 +98,7 @@ pub fn compiled_seeds() -> std::ops::Range<u64> {
 pub fn program(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
     let choices = Choices::draw(&mut rng, seed);
-    let mut writer = Writer { rng, seed, choices, ..Writer::default() };
+    let mut writer = Writer { rng, relatives: Rng::with_seed(!seed), seed, choices, ..Writer::default() };
     writer.long_array = writer.has(Feature::LongArrays).then(|| writer.long_array_type());
     writer.records = writer.has(Feature::Records).then(|| Type::Records(Box::new(writer.short_type())));
     writer.vec = writer.has(Feature::Vecs).then(|| Type::vec(writer.vec_element_type()));
@@ -138,6 +139,8 @@ struct Helper {
 #[derive(Default)]
 struct Writer {
     rng: Rng,
+    /// Chooses the less common builtins. It is apart so that one more of those changes nothing else in any program.
+    relatives: Rng,
     seed: u64,
     choices: Choices,
     /// The one type of all long arrays, so that they can be assigned to one another.
