@@ -54,7 +54,7 @@ pub fn poisson(eta: f64, count: f64) -> f64 {
     assert!(is_count(count), "a count must be a whole number, 0 or more");
     let residual = eta.exp() - count;
     if count >= LARGE_COUNT && residual.abs() < 0.5 * count {
-        least_poisson_loss(count) + (residual - count * (residual / count).ln_1p())
+        large_poisson_loss(residual, count)
     } else {
         eta.exp() - repeated(count, eta) + ln_gamma(count + 1.0)
     }
@@ -91,6 +91,12 @@ fn time_residual(eta: f64, log_scale: f64, log_time: f64, event: f64) -> f64 {
     (log_time - eta) * (-log_scale).exp()
 }
 
+/// The Poisson loss of a large count, whose mean is `residual` more.
+#[cold]
+fn large_poisson_loss(residual: f64, count: f64) -> f64 {
+    least_poisson_loss(count) + (residual - count * (residual / count).ln_1p())
+}
+
 /// The loss of all the trials, given that of one success and of one failure.
 fn binomial_loss(success: f64, failure: f64, successes: f64, trials: f64) -> f64 {
     assert!(is_count(trials), "trials must be a whole number, 0 or more");
@@ -105,6 +111,7 @@ fn binomial_loss(success: f64, failure: f64, successes: f64, trials: f64) -> f64
 }
 
 /// The same for two large counts, which need not be whole. They are Poisson counts, given their sum.
+#[cold]
 fn large_binomial_loss(success: f64, failure: f64, successes: f64, failures: f64) -> f64 {
     let least = least_poisson_loss(successes) + least_poisson_loss(failures) - least_poisson_loss(successes + failures);
     let of_successes = half_deviance(successes, (failures / successes).ln_1p() - success);

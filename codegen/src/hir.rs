@@ -101,7 +101,9 @@ pub struct Function {
     pub body: Expr,
     /// Whether it has custom derivatives, given by `#[derivative]`.
     pub has_rules: bool,
-    /// The local by which those name its result, if they can.
+    /// Whether it has `#[cold]`, which says that few rows call it.
+    pub is_cold: bool,
+    /// The local by which its rules name its result, if they can.
     pub result_local: Option<usize>,
     /// The name of each local.
     pub locals: Vec<Rc<str>>,

@@ -5,7 +5,7 @@ use crate::graph::Op;
 use crate::hir::{self, Warning};
 use crate::kernel::library::Library;
 use crate::kernel::{Kernel, Program};
-use crate::lower::Doubt;
+use crate::lower::{Cause, Doubt};
 use crate::schedule::Step;
 
 /// The time in rustc from which a program is warned of.
@@ -22,7 +22,7 @@ const LOOP_WEIGHT: usize = 2;
 pub fn of(program: &Program, declared: &hir::Program, library: &Library) -> Vec<Diagnostic> {
     let mut doubts: Vec<&Doubt> = Vec::new();
     for doubt in program.kernels.iter().flat_map(|kernel| &kernel.shared.doubts) {
-        if !declared.options.allowed.contains(&doubt.warning) && !doubts.contains(&doubt) {
+        if !declared.options.allowed.contains(&doubt.warning()) && !doubts.contains(&doubt) {
             doubts.push(doubt);
         }
     }
@@ -31,32 +31,36 @@ pub fn of(program: &Program, declared: &hir::Program, library: &Library) -> Vec<
     derivatives.chain(slow_build(program, declared, library).filter(|_| !is_allowed)).collect()
 }
 
-fn doubtful_derivative(Doubt { warning, file, bytes }: &Doubt, program: &str) -> Diagnostic {
-    let (title, label, remedy) = match warning {
-        Warning::Iteration => (
+fn doubtful_derivative(doubt: &Doubt, program: &str) -> Diagnostic {
+    let (title, label, remedy) = match doubt.cause {
+        Cause::Iteration => (
             "this loop stops on a value that is differentiated",
             "the value may converge before its derivatives do",
             "solve with `find_root`, use a builtin, or move the loop to a helper with a `#[derivative]` rule",
         ),
-        Warning::Equality => (
+        Cause::Equality => (
             "a branch is chosen by equality with a value that is differentiated",
             "where they are equal, the derivatives are those of that branch alone",
             "use `exprel`, `ln_1p_rel` or `sinc`, leave out the shortcut, or give a helper a `#[derivative]` rule",
         ),
-        Warning::ComparisonOnly => (
+        Cause::ComparisonOnly => (
             "the result depends on this variable only through comparisons",
             "its derivative is zero",
             "in place of bisection, use `find_root_between`; or take it out of `wrt`",
         ),
-        Warning::SlowBuild => unreachable!("that is no doubt about a derivative"),
-        Warning::MovingKink => (
+        Cause::Bisection => (
+            "this loop bisects on a value that is differentiated",
+            "a comparison has no derivative, so the result does not follow the root",
+            "use `find_root_between`",
+        ),
+        Cause::MovingKink => (
             "an integrand has a jump or a kink that moves with a variable",
             "the derivatives leave out that movement",
             "split the integral there, so that the point is a limit of both parts",
         ),
     };
-    let allow = format!("if it is meant, add `allow({})` to the `#[row]` of `{program}`", warning.name());
-    Diagnostic::at_bytes(*file, bytes.clone(), title).label(label).help(format!("{remedy}\n{allow}"))
+    let allow = format!("if it is meant, add `allow({})` to the `#[row]` of `{program}`", doubt.warning().name());
+    Diagnostic::at_bytes(doubt.file, doubt.bytes.clone(), title).label(label).help(format!("{remedy}\n{allow}"))
 }
 
 fn slow_build(program: &Program, declared: &hir::Program, library: &Library) -> Option<Diagnostic> {

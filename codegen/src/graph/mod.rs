@@ -39,6 +39,8 @@ pub struct Graph {
     pub active_arguments: Vec<u32>,
     /// Whether lowering has differentiated a part of it. Its nodes are then not numbered in the order of the program.
     pub has_inner_derivatives: bool,
+    /// The conditions that few rows meet, since their sides call a `#[cold]` helper.
+    pub rare_conditions: Vec<Id>,
     /// The loop that the whole program has been put inside, if it has.
     outer: Option<u32>,
 }

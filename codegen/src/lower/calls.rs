@@ -40,6 +40,7 @@ impl<'m> Lowering<'m> {
                 arguments.push(if callee.widen { self.convert(&value, Scalar::F32, Scalar::F64) } else { value });
             }
         }
+        self.is_side_cold |= function.is_cold;
         let value = if function.role == Role::Named {
             let operands: Vec<Id> = arguments.iter().map(Value::id).collect();
             let id = self.graph.add(Op::Call(callee.function as u32), scalar(&function.result), &operands);
@@ -48,10 +49,12 @@ impl<'m> Lowering<'m> {
         } else if function.has_rules {
             self.call_with_rules(callee.function, &arguments, span)?
         } else {
+            let first_loop = self.origins.loops.len();
             let returned = match self.expand(function, &arguments) {
                 Err(stop) if function.role.hides_its_source() => return Err(stop.moved_out_of(function, span)),
                 outcome => outcome?,
             };
+            self.place_standard_loops(first_loop, span);
             for (place, update) in updated_places.iter().zip(returned.updates) {
                 self.write(place, update)?;
             }

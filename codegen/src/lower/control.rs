@@ -64,7 +64,11 @@ impl<'m> Lowering<'m> {
     pub(super) fn side(&mut self, condition: Id, code: impl FnOnce(&mut Self) -> Flow) -> Flow<Option<Value>> {
         let outside = self.frame.branch;
         self.frame.branch = self.graph.and(outside, condition);
+        let was_cold = std::mem::take(&mut self.is_side_cold);
         let value = code(self);
+        if std::mem::replace(&mut self.is_side_cold, was_cold) {
+            self.graph.rare_conditions.push(condition);
+        }
         self.frame.branch = outside;
         match value {
             Err(Stop::Returned) => Ok(None),

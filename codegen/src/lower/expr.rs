@@ -2,6 +2,7 @@
 
 use super::arrays::{UnwrittenVec, Wanted};
 use super::budget::COPIED_PER_STEP;
+use super::doubts::tolerance;
 use super::exits::Target;
 use super::places::root;
 use super::value::Value;
@@ -112,7 +113,8 @@ impl<'m> Lowering<'m> {
                 let mut left = self.scalar(first)?;
                 for (operator, right) in links {
                     let linked = self.link(left, *operator, right)?;
-                    if matches!(operator, Operator::Compare(Compare::Eq | Compare::Ne)) {
+                    let is_equality = matches!(operator, Operator::Compare(Compare::Eq | Compare::Ne));
+                    if is_equality || tolerance::nearly_zero(&self.graph, linked).is_some() {
                         self.note_equality(linked, left, first.span.to(right.span));
                     }
                     left = linked;

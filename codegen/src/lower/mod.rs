@@ -38,7 +38,7 @@ use crate::graph::{self, Graph, Id, Op};
 use crate::hir::{self, Function, Module, Type};
 pub use arrays::Storage;
 use arrays::{Arrays, Threshold};
-pub use doubts::Doubt;
+pub use doubts::{Cause, Doubt};
 use exits::{Exit, Target};
 use origins::Origins;
 pub use records::Records;
@@ -230,6 +230,8 @@ struct Lowering<'m> {
     vector: Option<u32>,
     /// How many frames have been made.
     frames: usize,
+    /// Whether the innermost side of a branch has called a `#[cold]` helper.
+    is_side_cold: bool,
     frame: Frame<'m>,
     budget: budget::Budget,
     checks: checks::Checks,
@@ -364,6 +366,7 @@ impl<'m> Lowering<'m> {
             indexes_variables: false,
             vector: None,
             frames: 0,
+            is_side_cold: false,
             frame: Frame::new(&mut graph, 0, function, always),
             budget: budget::Budget::new(function.span),
             checks: checks::Checks::new(&mut graph),

@@ -40,6 +40,15 @@ pub struct Schedule {
     pub updated_arrays: Vec<u32>,
     /// How many operations of the graph were replaced by loops that store long results. No step uses their variables.
     pub rolled_operations: usize,
+    /// The conditions that few rows meet.
+    pub rare_conditions: Vec<Condition>,
+}
+
+/// That a `bool` variable has a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Condition {
+    pub variable: usize,
+    pub value: bool,
 }
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::computation::Computation;
-use super::{Carried, Loop, Operand, Schedule, Step, Variable};
+use super::{Carried, Condition, Loop, Operand, Schedule, Step, Variable};
 use crate::base::number::{Number, Scalar};
 use crate::graph::{Access, Graph, Id, Op, Role, Unary};
 
@@ -28,7 +28,8 @@ pub fn schedule(computation: &Computation) -> Schedule {
     }
     orderer.block(&computation.roots, &mut steps);
     orderer.reach_accesses(None, &mut steps);
-    Schedule { steps, variables: orderer.variables, ..Schedule::default() }
+    let rare_conditions = computation.graph.rare_conditions.iter().filter_map(|&id| orderer.condition(id)).collect();
+    Schedule { steps, variables: orderer.variables, rare_conditions, ..Schedule::default() }
 }
 
 /// Something to be scheduled: a node, or a whole loop. The loops are numbered after the nodes. An item's `needs` and
@@ -202,6 +203,14 @@ impl<'c> Orderer<'c> {
     fn reach_accesses(&mut self, scope: Option<u32>, steps: &mut Vec<Step>) {
         let orders = (scope, AccessOrder::Locals)..=(scope, AccessOrder::Array(u32::MAX));
         self.reach(self.last_accesses.range(orders).rev().map(|(_, &item)| item).collect(), steps);
+    }
+
+    /// A `bool` node as a condition on a variable, if one holds it.
+    fn condition(&self, id: Id) -> Option<Condition> {
+        let node = &self.computation.nodes[id.index()];
+        let (id, value) = if node.op == Op::Unary(Unary::Not) { (node.operands()[0], false) } else { (id, true) };
+        let item = &self.items[id.index()];
+        item.done.then_some(Condition { variable: item.variable, value })
     }
 
     fn loop_item(&self, owner: u32) -> usize {

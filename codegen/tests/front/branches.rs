@@ -66,3 +66,23 @@ fn light_work_and_work_that_is_needed_anyway_have_no_branch() {
     }
     assert!(accepted(&declared("if x > 0.0 { nested(x) } else { x }")).emit(Target::Cuda).contains("if_needed"));
 }
+
+#[test]
+fn light_work_is_skipped_if_its_side_calls_a_cold_helper() {
+    let rare = "#[cold] fn rare(x: f64) -> f64 { (x.ln() / x).sin() }";
+    let bodies = [
+        "if x > 0.5 { rare(x) } else { x }",
+        "if !(x > 0.5) { x } else { rare(x) }",
+        "if x > 0.5 && x < 9.0 { return rare(x); } x",
+        "if x < -9.0 { -x } else if x > 0.5 { rare(x) } else { x }",
+    ];
+    for body in bodies {
+        let [cold, plain] =
+            [rare, &rare.replace("#[cold]", "")].map(|it| accepted(&format!("{it} {}", declared(body))));
+        assert!(!plain.emit(Target::Cuda).contains("if_needed"), "{body}");
+        assert!(cold.emit(Target::Cuda).contains("if_needed"), "{body}");
+        for x in [-1.0, 1.0] {
+            assert_eq!(evaluate(&cold, x), evaluate(&plain, x), "{body}");
+        }
+    }
+}

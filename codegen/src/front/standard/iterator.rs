@@ -45,6 +45,13 @@ impl<T> dyn Iterator<Item = T> {
         intrinsic!(map, self, f)
     }
 
+    fn inspect(self, f: impl FnMut(T)) -> Self {
+        self.map(move |item| {
+            f(item);
+            item
+        })
+    }
+
     fn filter(self, keeps: impl FnMut(T) -> bool) -> Self {
         self.filter_map(|item| some_if(keeps(item), item))
     }
@@ -94,6 +101,14 @@ impl<T> dyn Iterator<Item = T> {
             folded = f(folded, item);
         }
         folded
+    }
+
+    fn try_fold<B>(self, first: B, f: impl FnMut(B, T) -> Option<B>) -> Option<B> {
+        let mut folded = first;
+        for item in self {
+            folded = f(folded, item)?;
+        }
+        Some(folded)
     }
 
     fn reduce(self, f: impl FnMut(T, T) -> T) -> Option<T> {
@@ -151,6 +166,10 @@ impl<T> dyn Iterator<Item = T> {
         self.enumerate().find_map(|(position, item)| some_if(is_wanted(item), position))
     }
 
+    fn rposition(self, is_wanted: impl FnMut(T) -> bool) -> Option<usize> {
+        self.enumerate().rev().find_map(|(position, item)| some_if(is_wanted(item), position))
+    }
+
     fn any(self, holds: impl FnMut(T) -> bool) -> bool {
         for item in self {
             if holds(item) {
@@ -194,6 +213,22 @@ impl<T> dyn Iterator<Item = T> {
         self.reduce(|a, b| if compare(a, b) == Ordering::Greater { a } else { b })
     }
 
+    fn min_by_key<K: Integer>(self, key: impl FnMut(T) -> K) -> Option<T> {
+        Some(self.map(|item| (key(item), item)).min_by(|a, b| a.0.cmp(b.0))?.1)
+    }
+
+    fn max_by_key<K: Integer>(self, key: impl FnMut(T) -> K) -> Option<T> {
+        Some(self.map(|item| (key(item), item)).max_by(|a, b| a.0.cmp(b.0))?.1)
+    }
+
+    fn unzip<A, B>(self) -> (Vec<A>, Vec<B>)
+    where
+        T: Is<(A, B)>,
+    {
+        let pairs: Vec<(A, B)> = self.collect();
+        (pairs.iter().map(|pair| pair.0).collect(), pairs.iter().map(|pair| pair.1).collect())
+    }
+
     fn collect<C: Is<Vec<T>>>(self) -> C {
         let mut items = vec![zero::<T>(); most_items(self)];
         if has_length(self) {
@@ -224,6 +259,15 @@ pub fn repeat<T>(item: T) -> impl Iterator<Item = T> {
 /// `std::iter::repeat_n`.
 pub fn repeat_n<T>(item: T, count: usize) -> impl Iterator<Item = T> {
     (0..count).map(move |_| item)
+}
+
+/// `std::iter::successors`.
+pub fn successors<T>(first: Option<T>, next: impl FnMut(T) -> Option<T>) -> impl Iterator<Item = T> {
+    (0usize..).scan(first, move |state: &mut Option<T>, _| {
+        let item = *state;
+        *state = next(item?);
+        item
+    })
 }
 
 /// `std::iter::zip`.

@@ -53,6 +53,14 @@ impl<T> [T] {
         if self.is_empty() { None } else { Some(element(self, self.len() - 1)) }
     }
 
+    fn first_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(0)
+    }
+
+    fn last_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(self.len() - 1)
+    }
+
     fn split_first(&self) -> Option<(T, &[T])> {
         Some((self.first()?, &self[1..]))
     }
@@ -77,6 +85,61 @@ impl<T> [T] {
         for i in 0..self.len() / 2 {
             self.swap(i, self.len() - 1 - i);
         }
+    }
+
+    fn rotate_left(&mut self, middle: usize) {
+        self[..middle].reverse();
+        self[middle..].reverse();
+        self.reverse();
+    }
+
+    fn rotate_right(&mut self, count: usize) {
+        self.rotate_left(self.len() - count);
+    }
+
+    fn is_sorted(&self) -> bool
+    where
+        T: Number,
+    {
+        self.windows(2).all(|pair| pair[0] <= pair[1])
+    }
+
+    /// A merge sort of positions, so that each number is moved once and a derivative has nothing more to follow.
+    fn sort_by(&mut self, compare: impl FnMut(T, T) -> Ordering) {
+        let items = self.to_vec();
+        let length = self.len();
+        let mut order: Vec<usize> = (0..length).collect();
+        let mut merged = vec![0usize; length];
+        for level in 0..usize::BITS {
+            let width = 1usize << level;
+            if width >= length {
+                break;
+            }
+            for pair in 0..length.div_ceil(2 * width) {
+                let start = 2 * width * pair;
+                let middle = length.min(start + width);
+                let end = length.min(middle + width);
+                let mut left = start;
+                let mut right = middle;
+                for target in start..end {
+                    let mut takes_right = left == middle;
+                    if left < middle && right < end {
+                        takes_right = compare(items[order[right]], items[order[left]]) == Ordering::Less;
+                    }
+                    merged[target] = order[if takes_right { right } else { left }];
+                    left += !takes_right as usize;
+                    right += takes_right as usize;
+                }
+            }
+            order.copy_from_slice(merged);
+        }
+        for (element, position) in self.iter_mut().zip(order) {
+            *element = items[position];
+        }
+    }
+
+    fn sort_unstable_by(&mut self, compare: impl FnMut(T, T) -> Ordering) {
+        self.sort_by(compare);
     }
 
     fn fill(&mut self, value: T) {

@@ -64,8 +64,11 @@ pub fn inner_item(file: usize, item: &syn::Item) -> Diagnostic {
         syn::Item::Fn(function) => Span::new(file, function.sig.ident.span()),
         other => span_of(file, other),
     };
-    Diagnostic::new(span, "only `const` and `use` items are supported inside a function")
-        .help("move it to the top level of the file")
+    let help = match item {
+        syn::Item::Static(_) => "write `const`",
+        _ => "move it to the top level of the file",
+    };
+    Diagnostic::new(span, "only `const` and `use` items are supported inside a function").help(help)
 }
 
 pub fn other_macro(name: &str, span: Span) -> Diagnostic {

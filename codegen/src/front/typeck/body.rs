@@ -172,6 +172,7 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
     }
     let mut params = Vec::new();
     let mut has_rules = false;
+    let mut is_cold = false;
     let mut result_local = None;
     let mut role = Role::Constant;
     // The calls before this count are the body's own. The rest are made by custom derivatives.
@@ -184,6 +185,7 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
             own_calls = body.calls.len();
             result_local = body.declare_result(function.attrs, span);
             has_rules = body.rules(function.attrs, &mut params);
+            is_cold = attributes::find(function.attrs, "cold").next().is_some();
             role = match library {
                 _ if is_standard => Role::Standard,
                 _ if body.checker.items.is_solver(span.file) => Role::Solver,
@@ -227,6 +229,7 @@ pub fn check(checker: &mut Checker, number: usize) -> CheckedFunction {
         result,
         body: expr,
         has_rules,
+        is_cold,
         result_local,
         locals,
         changing,

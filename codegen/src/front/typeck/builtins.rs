@@ -216,6 +216,11 @@ pub fn spelling(name: &str) -> Option<String> {
         "square" => return Some("x * x".into()),
         "gamma" | "tgamma" => return Some("ln_gamma(x).exp()` for a positive `x".into()),
         "is_infinite" => return Some("x.abs() == f64::INFINITY".into()),
+        "is_sign_negative" => return Some("1.0_f64.copysign(x) < 0.0".into()),
+        "is_sign_positive" => return Some("1.0_f64.copysign(x) > 0.0".into()),
+        "to_radians" => return Some("x * (std::f64::consts::PI / 180.0)".into()),
+        "to_degrees" => return Some("x * (180.0 / std::f64::consts::PI)".into()),
+        "midpoint" => return Some("0.5 * (x + y)".into()),
         name => name,
     };
     let arguments = ["x", "y", "z"];
@@ -223,4 +228,9 @@ pub fn spelling(name: &str) -> Option<String> {
         return Some(format!("x.{name}({})", arguments[1..=arity].join(", ")));
     }
     free_function(ours).map(|Builtin { name, arity }| format!("{name}({})", arguments[..arity].join(", ")))
+}
+
+/// Whether an unknown `name` after `f64::` is more likely to be a method's than a constant's, such as `pi` or `infinity`.
+pub fn may_mean_a_method(name: &str) -> bool {
+    name == "total_cmp" || spelling(name).is_some()
 }

@@ -76,6 +76,7 @@ impl Body<'_, '_> {
             }
             // An inner item was refused above. Declaring its name keeps each call from being one more error.
             if let syn::Item::Fn(syn::ItemFn { sig: syn::Signature { ident, .. }, .. })
+            | syn::Item::Static(syn::ItemStatic { ident, .. })
             | syn::Item::Struct(syn::ItemStruct { ident, .. }) = item
             {
                 self.declare(&name_of(ident), Type::Error, self.at(ident.span()), false);

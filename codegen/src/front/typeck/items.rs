@@ -352,7 +352,7 @@ impl<'a> Items<'a> {
             | [.., "cmp", name @ "Ordering"]
             | [.., "array", name @ "from_fn"]
             | [.., "mem", name @ "replace"]
-            | [.., "iter", name @ ("once" | "repeat" | "repeat_n" | "zip")] => self.builtin(name),
+            | [.., "iter", name @ ("once" | "repeat" | "repeat_n" | "successors" | "zip")] => self.builtin(name),
             _ => Ok(None),
         }
     }

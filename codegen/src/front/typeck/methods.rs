@@ -14,7 +14,7 @@ use crate::graph::{Binary, Compare, Unary};
 use crate::hir::{Expr, Kind, Operator, Primitive, Type};
 
 /// The methods that take an iterator by `&mut`, and leave the rest of its items in it.
-const ADVANCING: [&str; 7] = ["next", "nth", "any", "all", "find", "find_map", "position"];
+const ADVANCING: [&str; 9] = ["next", "nth", "any", "all", "find", "find_map", "position", "rposition", "try_fold"];
 
 impl Body<'_, '_> {
     /// `f64::from(x)`, `f16::from_f32(x)`, `f64::max(a, b)` and the like.

@@ -81,6 +81,9 @@ impl Body<'_, '_> {
         }
         let Some(&item) = self.associated_items(owner, name)?.first() else {
             return match owner {
+                Owner::Type(ty @ Type::Scalar(_)) if builtins::may_mean_a_method(name) => {
+                    Err(self.no_method(ty, WrittenCall { name, name_span: span, span }))
+                }
                 Owner::Type(Type::Scalar(_)) => Err(self.unknown_value(name, span)),
                 _ => self.no_associated_item(owner, name, span),
             };

@@ -315,6 +315,11 @@ impl Body<'_, '_> {
         context: &Context,
         span: Span,
     ) -> Result<Pattern, Diagnostic> {
+        let is_named_rest = |part: &syn::Pat| matches!(part, syn::Pat::Ident(syn::PatIdent { subpat: Some((_, inner)), .. }) if is_rest(inner));
+        if parts.iter().any(is_named_rest) {
+            let error = Diagnostic::new(span, "`..` cannot have a name in declarations");
+            return Err(error.help("use `split_first`, `split_last` or a subslice such as `&x[1..]`"));
+        }
         if self.infer.is_open(ty) && !parts.iter().any(is_rest) {
             let array = Type::Array(self.infer.fresh(Family::Any).into(), parts.len());
             self.infer.unify(ty, &array);

@@ -5,17 +5,10 @@ use rustc_hash::FxHashMap;
 use super::dependencies::{self, Dependencies};
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Op, Unary};
-use crate::schedule::{Loop, Operand, Step, Variable};
+use crate::schedule::{Condition, Loop, Operand, Step, Variable};
 
 /// The most conditions that are kept for a step. Dropping one only loses a chance to skip.
 const MOST_CONDITIONS: usize = 8;
-
-/// That a `bool` variable has a value.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Condition {
-    pub variable: usize,
-    pub value: bool,
-}
 
 /// For each step of a block, conditions that all hold whenever it matters. `results` are read after the block.
 pub fn of_steps(

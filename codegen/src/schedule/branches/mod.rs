@@ -13,15 +13,18 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cost::{self, Functions};
-use super::{Operand, Schedule, Step, Variable};
+use super::{Condition, Operand, Schedule, Step, Variable};
 use crate::graph::{Compare, Op};
-use conditions::{Condition, Definitions};
+use conditions::Definitions;
 use dependencies::Dependencies;
 use sharing::Sharing;
 
 /// The cost from which work is worth a branch. Rows seldom all agree, and a branch keeps a compiler from interleaving the
 /// work with other work, so this is several times the cost of a function like `exp`.
 pub const LEAST_COST: u64 = 256;
+
+/// The same for a condition that few rows meet.
+const LEAST_RARE_COST: u64 = 16;
 
 /// A loop of unknown length may be long, so it is always worth skipping.
 const UNKNOWN_LENGTH: u64 = 1 << 10;
@@ -34,6 +37,7 @@ pub fn add(row: &mut Schedule, functions: &impl Functions, least_cost: u64) {
     let mut brancher = Brancher {
         functions,
         least_cost,
+        rare_conditions: &row.rare_conditions,
         updated_arrays: &row.updated_arrays,
         variables: &mut row.variables,
         definitions: Definitions::default(),
@@ -46,6 +50,7 @@ pub fn add(row: &mut Schedule, functions: &impl Functions, least_cost: u64) {
 struct Brancher<'a, F> {
     functions: &'a F,
     least_cost: u64,
+    rare_conditions: &'a [Condition],
     updated_arrays: &'a [u32],
     variables: &'a mut Vec<Variable>,
     definitions: Definitions,
@@ -57,7 +62,7 @@ impl<F: Functions> Brancher<'_, F> {
     /// Adds the branches of a block and of the loops in it. `results` are what is read once the block has run, and `guards`
     /// have been tested before it.
     fn block(&mut self, steps: &mut Vec<Step>, results: &[Operand], guards: &[Condition]) {
-        if self.cost(steps.iter()) < self.least_cost {
+        if self.cost(steps.iter()) < self.least_cost && self.rare_conditions.is_empty() {
             return;
         }
         let mut tried = guards.iter().copied().collect();
@@ -107,6 +112,9 @@ impl<F: Functions> Brancher<'_, F> {
     /// The least saving for which a condition is tested. Floats are seldom equal, so a test that they differ seldom pays.
     fn threshold(&self, condition: Condition) -> u64 {
         const UNPROMISING: u64 = 4;
+        if self.rare_conditions.contains(&condition) {
+            return LEAST_RARE_COST.min(self.least_cost).max(1);
+        }
         let is_float = |operand: &Operand| operand.variable().is_some_and(|it| self.variables[it].ty.is_float());
         let says_floats_differ = match (self.definitions.get(Operand::Variable(condition.variable)), condition.value) {
             (Some((Op::Compare(Compare::Ne), sides)), true) | (Some((Op::Compare(Compare::Eq), sides)), false) => {

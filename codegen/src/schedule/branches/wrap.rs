@@ -5,10 +5,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::conditions::Condition;
 use super::dependencies::{self, Dependencies};
 use crate::base::number::{Number, Scalar};
 use crate::graph::{Op, Unary};
+use crate::schedule::Condition;
 use crate::schedule::{Carried, Loop, Operand, Step, Variable};
 
 /// What a branch costs when it is taken, and what each result that it carries out adds to that.

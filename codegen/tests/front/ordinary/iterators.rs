@@ -169,3 +169,42 @@ pub fn nested_rows(x: f64, t: &[f64], n: usize, m: usize) -> f64 {
     }
     weighted(rows.iter().map(|row| row.iter().sum::<f64>()))
 }
+
+pub fn sorted(x: f64, t: &[f64], _: usize, m: usize) -> f64 {
+    // Many keys are equal, so the order shows whether the sort is stable.
+    let mut pairs: Vec<(usize, f64)> = t.iter().enumerate().map(|(i, y)| (7 * i % (m + 1), y * x)).collect();
+    pairs.sort_by(|a, b| b.0.cmp(&a.0));
+    let (_, mut values): (Vec<usize>, Vec<f64>) = pairs.iter().copied().unzip();
+    let by_key = weighted(values.iter().copied());
+    let was_sorted = values.is_sorted();
+    values.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap());
+    let mut short = [x, 0.3, -x, 2.0 * x];
+    short.sort_by(|a, b| a.partial_cmp(b).unwrap());
+    assert!(values.is_sorted());
+    by_key * weighted(values.iter().copied()) + weighted(short.into_iter()) + if was_sorted { x } else { 0.0 }
+}
+
+pub fn rotated(x: f64, t: &[f64], _: usize, m: usize) -> f64 {
+    let mut lags: Vec<f64> = t.iter().map(|y| y * x).collect();
+    lags.rotate_right(m);
+    if let Some(newest) = lags.first_mut() {
+        *newest += x;
+    }
+    lags.rotate_left(m / 2);
+    if let Some(oldest) = lags.last_mut() {
+        *oldest *= x;
+    }
+    weighted(lags.iter().copied())
+}
+
+pub fn successive(x: f64, t: &[f64], n: usize, m: usize) -> f64 {
+    let powers = std::iter::successors(Some(1.0), |power| Some(power * x));
+    let halves = std::iter::successors(Some(n), |&k| (k > 1).then_some(k / 2));
+    let product = t.iter().inspect(|&&y| assert!(y < 2.0)).try_fold(x, |p, &y| (y > -0.9).then_some(p * (x + y)));
+    let keyed = || t.iter().enumerate().map(|(i, y)| (i % (m + 1), y * x));
+    let ends = [keyed().min_by_key(|pair| pair.0), keyed().max_by_key(|pair| pair.0)];
+    let last = t.iter().rposition(|&y| y > x).unwrap_or(n);
+    weighted(powers.zip(t).map(|(power, y)| power * y))
+        + weighted(ends.into_iter().map(|end| end.map_or(x, |pair| pair.1)))
+        + product.unwrap_or(x) * (halves.sum::<usize>() + last) as f64
+}

@@ -39,7 +39,7 @@ cases! {
     types: methods operators generic variants fieldless options tested unwrapped optional_slice changed_in_place
         slice_patterns optional_vec integers;
     iterators: dot long_array empty_sum indexed filtered stopping chained windows flattened scanned collected searched
-        extremes in_place copied partitioned counting_calls nested_rows;
+        extremes in_place copied partitioned counting_calls nested_rows sorted rotated successive;
 }
 
 /// Lengths on both sides of the first capacity, so that some rows are short at first.

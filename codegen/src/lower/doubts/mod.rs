@@ -1,5 +1,8 @@
 //! Finding the places where a derivative, although it is that of the code, is probably not the one that is meant.
 
+mod loops;
+pub mod tolerance;
+
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
@@ -19,14 +22,35 @@ const JUMPS: [&str; 7] = ["floor", "ceil", "round", "trunc", "rem", "signum", "c
 /// One such place.
 #[derive(Clone, PartialEq)]
 pub struct Doubt {
-    pub warning: Warning,
+    pub cause: Cause,
     pub file: usize,
     pub bytes: Range<usize>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Iteration,
+    Equality,
+    /// A variable that is only compared.
+    ComparisonOnly,
+    /// A loop that only compares, though the variables may have other ways to the result.
+    Bisection,
+    MovingKink,
+}
+
 impl Doubt {
-    fn new(warning: Warning, span: Span) -> Doubt {
-        Doubt { warning, file: span.file, bytes: span.bytes() }
+    fn new(cause: Cause, span: Span) -> Doubt {
+        Doubt { cause, file: span.file, bytes: span.bytes() }
+    }
+
+    /// The name by which it is allowed.
+    pub fn warning(&self) -> Warning {
+        match self.cause {
+            Cause::Iteration => Warning::Iteration,
+            Cause::Equality => Warning::Equality,
+            Cause::ComparisonOnly | Cause::Bisection => Warning::ComparisonOnly,
+            Cause::MovingKink => Warning::MovingKink,
+        }
     }
 }
 
@@ -55,7 +79,10 @@ impl Lowered {
         for argument in compared.filter(|argument| !passed.contains(argument)) {
             let group = self.wrt_groups.iter().find(|&&(_, own)| own == argument).map(|&(group, _)| group);
             let param = group.and_then(|group| options.wrt.get(group)).map(|&position| &function.params[position]);
-            doubts.extend(param.map(|param| Doubt::new(Warning::ComparisonOnly, param.span)));
+            doubts.extend(param.map(|param| Doubt::new(Cause::ComparisonOnly, param.span)));
+        }
+        if doubts.iter().any(|doubt| doubt.cause == Cause::ComparisonOnly) {
+            doubts.retain(|doubt| doubt.cause != Cause::Bisection);
         }
         doubts
     }
@@ -64,7 +91,7 @@ impl Lowered {
 impl Lowering<'_> {
     /// Notes the doubts about the derivatives of a closure's `results`, which has been lowered since `start`.
     pub(super) fn note_inner_doubts(&mut self, start: Mark, inputs: &[Id], results: &[Id]) {
-        let has_new_loop = self.origins.loops.last().is_some_and(|origin| origin.first_node >= start.nodes);
+        let has_new_loop = self.origins.loops.last().is_some_and(|origin| origin.nodes.start >= start.nodes);
         let has_new_equality = self.origins.equalities.last().is_some_and(|(id, _)| id.index() >= start.nodes);
         if has_new_loop || has_new_equality {
             let reached = reached_from(&self.graph, start.nodes, inputs.iter().copied());
@@ -108,15 +135,25 @@ impl<'a> Differentiated<'a> {
 
     /// The doubts about the user's loops, equalities and integrands.
     fn doubts(&self, origins: &Origins) -> Vec<Doubt> {
-        let loops = origins.loops.iter().filter(|origin| self.stops_on_its_own_result(origin));
+        let cause_of = |origin: &LoopOrigin| {
+            let iteration = self.stops_on_its_own_result(origin).then_some(Cause::Iteration);
+            iteration.or_else(|| self.bisects(origin).then_some(Cause::Bisection))
+        };
+        let loops: Vec<(&LoopOrigin, Cause)> =
+            origins.loops.iter().filter_map(|origin| Some((origin, cause_of(origin)?))).collect();
+        // The test that ends such a loop needs no warning of its own.
+        let is_told = |id: Id| loops.iter().any(|(origin, _)| origin.nodes.contains(&id.index()));
         let choosers = if origins.equalities.is_empty() { FxHashSet::default() } else { self.choosers() };
-        let equalities = origins.equalities.iter().filter(|(id, _)| choosers.contains(id) && self.is_a_threshold(*id));
+        let equalities = origins.equalities.iter().filter(|&&(id, _)| {
+            choosers.contains(&id) && self.is_a_threshold(id) && !is_told(id) && self.is_a_shortcut(id)
+        });
         let integrands =
             origins.integrands.iter().filter(|origin| self.has_a_moving_kink(origin, &origins.comparisons));
         loops
-            .map(|origin| Doubt::new(Warning::Iteration, origin.span))
-            .chain(equalities.map(|&(_, span)| Doubt::new(Warning::Equality, span)))
-            .chain(integrands.map(|origin| Doubt::new(Warning::MovingKink, origin.span)))
+            .iter()
+            .filter_map(|&(origin, cause)| Some(Doubt::new(cause, origin.span?)))
+            .chain(equalities.map(|&(_, span)| Doubt::new(Cause::Equality, span)))
+            .chain(integrands.map(|origin| Doubt::new(Cause::MovingKink, origin.span)))
             .collect()
     }
 
@@ -152,35 +189,38 @@ impl<'a> Differentiated<'a> {
             Op::Write(_) => Some(graph.write_parts(id).1.reached),
             _ => None,
         });
-        let parts = graph::reachable(graph.len(), conditions, |id, next| {
-            next.extend(graph.varies_with(id).into_iter().filter(|&source| !graph.ty(source).is_float()));
-        });
-        parts.into_iter().collect()
+        self.parts_of(conditions).into_iter().collect()
     }
 
-    /// Whether a loop's exit depends on something that changes in the loop, and that derivatives pass through.
-    fn stops_on_its_own_result(&self, origin: &LoopOrigin) -> bool {
+    /// The conditions that `conditions` are made of, themselves included.
+    fn parts_of(&self, conditions: impl Iterator<Item = Id>) -> Vec<Id> {
         let graph = self.graph;
-        let behind = |exits: &[Id]| {
-            let nodes = graph::reachable(graph.len(), exits.iter().copied(), |id, next| {
-                if id.index() >= origin.first_node || matches!(graph.node(id).op, Op::Stored(_)) {
-                    next.extend(graph.varies_with(id));
-                }
+        graph::reachable(graph.len(), conditions, |id, next| {
+            next.extend(graph.varies_with(id).into_iter().filter(|&source| !graph.ty(source).is_float()));
+        })
+    }
+
+    /// Whether a test of equality loses a slope. One with a tolerance does if the number that it tests is used on the far side
+    /// alone, where a series on the near side would use it too.
+    fn is_a_shortcut(&self, comparison: Id) -> bool {
+        let graph = self.graph;
+        let Some(test) = tolerance::nearly_zero(graph, comparison) else { return true };
+        let uses_number = |side: Id| {
+            let sources = graph::reachable(graph.len(), [side], |id, next| match graph.node(id).op {
+                _ if id <= test.number => {}
+                Op::Select => next.extend(&graph.node(id).operands()[1..]),
+                _ => next.extend(graph.varies_with(id)),
             });
-            nodes.into_iter().filter(|id| id.index() >= origin.first_node && self.passed.contains(id))
+            sources.contains(&test.number)
         };
-        let Some(owner) = origin.number else {
-            // Where the loop is unrolled, a later exit then rests on more of its work than an earlier one.
-            let (earlier, later) = origin.exits.split_at(origin.exits.len() / 2);
-            let most = |exits: &[Id]| exits.iter().rev().take(2).map(|&exit| behind(&[exit]).count()).max();
-            return most(earlier).is_some_and(|work| most(later) > Some(work));
-        };
-        !origin.exits.is_empty()
-            && behind(&origin.exits).any(|id| match graph.node(id).op {
-                Op::Carried(carry) => graph.carries[carry as usize].owner == owner,
-                Op::Write(_) => true,
-                _ => false,
-            })
+        self.passed().any(|id| match (graph.node(id).op, graph.node(id).operands()) {
+            (Op::Select, &[condition, a, b]) if condition == comparison => {
+                let (near, far) = if test.when_small { (a, b) } else { (b, a) };
+                // Choosing the number itself or a floor is a kink, like `max`.
+                far != test.number && !uses_number(near) && uses_number(far)
+            }
+            _ => false,
+        })
     }
 
     /// Whether an integrand has a branch whose position among the points moves with a variable.
