@@ -120,7 +120,7 @@ def number(on: Arithmetic, name: str, a: Jet, *rest: Any) -> Jet:
             return number(on, "-", a, number(on, "trunc", a))
         case "%" | "rem_euclid", [b]:
             quotient = number(on, "trunc" if name == "%" else "floor", number(on, "/", a, b).sound())
-            return number(on, "-", a, on.multiply(quotient, b))
+            return number(on, "-", a, on.multiply(quotient, b)) if quotient.value else a
         case "log", [b]:
             return number(on, "/", smooth(on, "ln", a), smooth(on, "ln", b))
         case "ln_poch", [d]:

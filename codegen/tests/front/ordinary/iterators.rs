@@ -173,7 +173,7 @@ pub fn nested_rows(x: f64, t: &[f64], n: usize, m: usize) -> f64 {
 pub fn sorted(x: f64, t: &[f64], _: usize, m: usize) -> f64 {
     // Many keys are equal, so the order shows whether the sort is stable.
     let mut pairs: Vec<(usize, f64)> = t.iter().enumerate().map(|(i, y)| (7 * i % (m + 1), y * x)).collect();
-    pairs.sort_by(|a, b| b.0.cmp(&a.0));
+    pairs.sort_by(|a, b| b.0.partial_cmp(&a.0).unwrap());
     let (_, mut values): (Vec<usize>, Vec<f64>) = pairs.iter().copied().unzip();
     let by_key = weighted(values.iter().copied());
     let was_sorted = values.is_sorted();
@@ -181,7 +181,7 @@ pub fn sorted(x: f64, t: &[f64], _: usize, m: usize) -> f64 {
     let mut short = [x, 0.3, -x, 2.0 * x];
     short.sort_by(|a, b| a.partial_cmp(b).unwrap());
     assert!(values.is_sorted());
-    by_key * weighted(values.iter().copied()) + weighted(short.into_iter()) + if was_sorted { x } else { 0.0 }
+    by_key * weighted(values.iter().copied()) + weighted(short) + if was_sorted { x } else { 0.0 }
 }
 
 pub fn rotated(x: f64, t: &[f64], _: usize, m: usize) -> f64 {
