@@ -67,6 +67,8 @@ pub mod cuda {
     pub const PRODUCTS: &str = include_str!("cuda/products.cu");
     /// The grid job that adds up the leaves of a pass. It follows [`GRID`].
     pub const LEAVES: &str = include_str!("cuda/leaves.cu");
+    /// The linear algebra of a model with sparse terms or groups. It needs only the [`constants`].
+    pub const STAGES: &str = include_str!("cuda/stages.cu");
     /// One `__global__` function that runs the loops of [`LAUNCH`] or [`RECORDS`].
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
     /// The header for users' own code.

@@ -40,7 +40,7 @@ pub struct Operand<'a> {
     pub lengths: &'a [Length],
     /// For an output whose numbers are given at computed positions, how they are given.
     pub streaming: Option<Streaming>,
-    /// For a table that holds the entries of a ragged slice, the position of the input that has its offsets.
+    /// For an operand that holds the entries of a ragged slice, the position of the input that has its offsets.
     pub offsets: Option<usize>,
 }
 

@@ -53,6 +53,9 @@ pub struct Options {
     pub max_iterations: Option<usize>,
     /// The warnings that `allow(..)` lists.
     pub allowed: Vec<Warning>,
+    /// Whether the kernels are a model's for its groups. No declaration says so. Each ragged slice in `wrt` is then the
+    /// start of a slice of the row's own, and its offsets give only its length.
+    pub is_for_groups: bool,
 }
 
 /// A warning, which a program can allow.

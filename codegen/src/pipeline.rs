@@ -44,7 +44,7 @@ fn stages(sources: &[Source], user_files: usize, choices: Choices) -> Result<Vec
     let library = Arc::new(library);
     let mut symbols = print::Names::default();
     for program in &mut programs {
-        for kernel in &mut program.kernels {
+        for kernel in program.kernels.iter_mut().chain(&mut program.group_kernels) {
             let element = kernel.element().map_or(String::new(), |element| format!("_{element}"));
             kernel.symbol = symbols.fresh(&format!("{}_{}{element}", print::plain(&program.name), kernel.name));
             kernel.library = library.clone();
@@ -64,12 +64,18 @@ fn program(
     choices: Choices,
     library: &mut Library,
 ) -> Result<Program, Diagnostic> {
-    let mut kernels = assemble::kernels(module, declared, choices, library)?;
-    kernels.iter_mut().for_each(|kernel| kernel.add_branches(library, branches::LEAST_COST));
+    let kernels = assemble::kernels(module, declared, choices, library)?;
     let name = declared.name.clone();
     let docs = declared.docs.clone();
     let order = declared.options.order;
-    let program = Program { name, docs, order, kernels, warnings: Vec::new() };
+    let mut program = Program { name, docs, order, kernels, group_kernels: Vec::new(), warnings: Vec::new() };
+    if program.has_groups() {
+        // A program whose groups are past a limit is still a program, though no model.
+        program.group_kernels = assemble::groups::kernels(module, declared, choices, library).unwrap_or_default();
+    }
+    for kernel in program.kernels.iter_mut().chain(&mut program.group_kernels) {
+        kernel.add_branches(library, branches::LEAST_COST);
+    }
     match print::has_one_interface(&program) {
         true => Ok(program),
         false => Err(Diagnostic::new(declared.span, "the listed types do not give this program one interface").help(

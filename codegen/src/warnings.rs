@@ -65,7 +65,7 @@ fn doubtful_derivative(doubt: &Doubt, program: &str) -> Diagnostic {
 
 fn slow_build(program: &Program, declared: &hir::Program, library: &Library) -> Option<Diagnostic> {
     let seconds = |kernel: &Kernel| kernel.printed().iter().map(|step| build_seconds(step, library)).sum::<f64>();
-    let total: f64 = program.kernels.iter().map(seconds).sum();
+    let total: f64 = program.all_kernels().map(seconds).sum();
     if total < SLOW_BUILD_SECONDS {
         return None;
     }

@@ -16,9 +16,11 @@ pub use crate::check::{Check, Place, Purpose, TestedKernel, Uniform};
 #[cfg(feature = "cuda")]
 pub use crate::cuda::{compile::compile_cuda, job::grid_modules};
 pub use crate::kernel::*;
-pub use crate::model::assembly::Assembly;
+pub use crate::model::assembly::{Assembly, ModelCode};
 #[cfg(feature = "cuda")]
 pub use crate::model::cuda::{Hardware, pass_modules};
+#[cfg(feature = "cuda")]
+pub use crate::model::staged::gpu::stage_modules;
 #[cfg(feature = "cuda")]
 pub use crate::own_kernel::template_module;
 pub use crate::reduce::Part;

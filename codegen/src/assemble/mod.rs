@@ -1,6 +1,7 @@
 //! Deciding which kernels a program has, and building each by the cheapest method of differentiation.
 
 mod by_order;
+pub mod groups;
 mod instances;
 mod looped;
 mod method;
@@ -95,10 +96,14 @@ impl Request<'_> {
 
     fn purposes(self) -> Vec<Purpose> {
         let options = &self.program.options;
+        let contraction = |&order: &usize| match order {
+            3 if options.is_for_groups => Purpose::ThirdVector,
+            _ => Purpose::Contraction(order),
+        };
         (0..=options.order)
             .map(Purpose::Order)
             .chain(options.vector_jacobian.then_some(Purpose::VectorJacobian))
-            .chain(options.contractions.iter().map(|&order| Purpose::Contraction(order)))
+            .chain(options.contractions.iter().map(contraction))
             .chain((!options.partials.is_empty()).then_some(Purpose::Chosen))
             .chain((!options.dense.is_empty()).then_some(Purpose::Dense))
             .chain(options.taylor.iter().flat_map(|_| Taylor::ALL.map(Purpose::Taylor)))

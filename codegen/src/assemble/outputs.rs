@@ -161,7 +161,7 @@ impl Assembler<'_> {
                 let partials = derivatives.dense(&options.dense, &groups, self.ty)?;
                 blocks.push(Block { rank: None, partials });
             }
-            Purpose::Taylor(_) | Purpose::VectorJacobian => {}
+            Purpose::Taylor(_) | Purpose::VectorJacobian | Purpose::ThirdVector => {}
         }
         Ok(blocks)
     }

@@ -14,7 +14,7 @@ use rowjet_abi::{Length, Streaming};
 pub use operands::{Operands, element_type, length_source};
 pub use program::Program;
 pub use purpose::{DirectionSource, Purpose, Taylor};
-pub use support::Service;
+pub use support::{ModelKernels, Service};
 
 use crate::base::number::Scalar;
 use crate::base::signature::{Argument, ArgumentKind, Field};

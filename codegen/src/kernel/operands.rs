@@ -28,8 +28,8 @@ impl Kernel {
         let table_arguments = positions(&[ArgumentKind::Table]);
         let of_argument = |&position: &usize| {
             let argument = &self.arguments[position];
-            // The offsets of a ragged slice are the first input after its tables.
-            let offsets = argument.is_ragged.then(|| input_arguments.partition_point(|&input| input < position));
+            // The offsets of a ragged slice are the first input after its fields.
+            let offsets = argument.is_ragged.then(|| input_arguments.partition_point(|&input| input <= position));
             Operand { offsets, ..operand(&argument.field, argument.axes, argument.access) }
         };
         let appended = self.records.iter().map(|field| operand(field, Axes::None, Access::Append));

@@ -9,6 +9,8 @@ pub struct Program {
     pub(crate) docs: Vec<String>,
     pub(crate) order: usize,
     pub(crate) kernels: Vec<Kernel>,
+    /// What a model runs in their place, if its rows are groups. Most programs have none.
+    pub(crate) group_kernels: Vec<Kernel>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -26,6 +28,11 @@ impl Program {
     /// One kernel for each order from 0, then the contractions and chosen partials; all again for each listed type.
     pub fn kernels(&self) -> &[Kernel] {
         &self.kernels
+    }
+
+    /// All the kernels that its Rust module holds.
+    pub(crate) fn all_kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.kernels.iter().chain(&self.group_kernels)
     }
 
     /// The kernel of the declared order, for the first of the listed types if there are any.

@@ -7,6 +7,8 @@ pub enum Purpose {
     Order(usize),
     /// The derivative of this order, contracted with per-row directions to a vector or a matrix.
     Contraction(usize),
+    /// The third derivative, contracted with two directions to a vector. Only a model's groups have it.
+    ThirdVector,
     /// The value, and a per-row cotangent times the Jacobian.
     VectorJacobian,
     /// The value and the partials that `partials(..)` lists.
@@ -25,6 +27,7 @@ impl Purpose {
             Purpose::Contraction(2) => "hessian_vector".into(),
             Purpose::Contraction(3) => "third_contracted".into(),
             Purpose::Contraction(_) => "fourth_contracted".into(),
+            Purpose::ThirdVector => "third_vector".into(),
             Purpose::VectorJacobian => "vector_jacobian".into(),
             Purpose::Chosen => "partials".into(),
             Purpose::Dense => "dense".into(),
@@ -36,15 +39,17 @@ impl Purpose {
     pub fn order(self) -> usize {
         match self {
             Purpose::Order(order) | Purpose::Contraction(order) => order,
+            Purpose::ThirdVector => 3,
             Purpose::VectorJacobian => 1,
             _ => 0,
         }
     }
 
-    /// How many directions a contraction takes: one, or two for the fourth derivative.
+    /// How many directions a contraction takes: one, or two if it is two orders below its derivative.
     pub fn directions(self) -> usize {
         match self {
             Purpose::Contraction(order) => order / 2,
+            Purpose::ThirdVector => 2,
             _ => 0,
         }
     }

@@ -29,6 +29,8 @@ struct Declared {
     layout: Layout,
     /// The argument that holds its offsets, if it is a ragged slice.
     offsets: Option<usize>,
+    /// Whether that ragged slice is the start of a slice of the row's own, and not part of a table.
+    is_padded: bool,
     /// Its position in `wrt`.
     group: Option<usize>,
 }
@@ -144,6 +146,10 @@ impl Lowering<'_> {
 
         // What follows the batch is each field, unless the slice is ragged. Its fields are then shared tables.
         let mut offsets = None;
+        let is_padded = options.is_for_groups && options.ragged.contains(&position) && options.wrt.contains(&position);
+        for argument in inputs.arguments[first..].iter_mut().filter(|_| is_padded) {
+            *argument = Argument::new(argument.field.clone(), ArgumentKind::Slice);
+        }
         if options.ragged.contains(&position) {
             inputs.arguments[first..].iter_mut().for_each(|table| table.is_ragged = true);
             offsets = Some(inputs.arguments.len());
@@ -174,14 +180,14 @@ impl Lowering<'_> {
                 inputs.differentiated.push((group, field));
             }
         }
-        Ok(Declared { layout, offsets, group })
+        Ok(Declared { layout, offsets, is_padded, group })
     }
 
     /// The value of a parameter, in terms of its arguments.
     fn parameter_value(&mut self, declared: &Declared, ty: &Type, inputs: &mut Inputs) -> Flow {
         let mut outcome = Ok(());
         let value = declared.layout.build(0, &mut |leaf, element| match leaf {
-            Layout::Table(name, entry) => self.table(name, entry, declared.offsets).unwrap_or_else(|stop| {
+            Layout::Table(name, entry) => self.table(name, entry, declared).unwrap_or_else(|stop| {
                 outcome = Err(stop);
                 Value::unit()
             }),
@@ -203,8 +209,8 @@ impl Lowering<'_> {
         Ok(value)
     }
 
-    /// A table whose entries have this layout. It is a ragged slice if `offsets` names the argument that divides it.
-    fn table(&mut self, name: &str, entry: &Layout, offsets: Option<usize>) -> Flow {
+    /// A table whose entries have this layout. It is a ragged slice if its parameter has offsets.
+    fn table(&mut self, name: &str, entry: &Layout, declared: &Declared) -> Flow {
         let mut fields = entry.owners();
         fields.sort_unstable();
         fields.dedup();
@@ -217,18 +223,19 @@ impl Lowering<'_> {
         let zero = self.graph.constant(0usize);
         let len = lengths.first().copied().unwrap_or(zero);
         let mut table = Table { name: name.to_owned(), start: None, len, entry: entry.clone() };
-        if let Some(offsets) = offsets {
+        if let Some(offsets) = declared.offsets {
             let [start, end] = [0, 1]
                 .map(|element| self.graph.add(Op::Input { argument: offsets as u32, element }, Scalar::Usize, &[]));
             let rises = self.graph.compare(Compare::Le, start, end);
             self.require(rises, |_| format!("the offsets of `{name}` decrease"))?;
-            let fits = self.graph.compare(Compare::Le, end, len);
+            let reached = if declared.is_padded { self.graph.binary(Binary::Sub, end, start) } else { end };
+            let fits = self.graph.compare(Compare::Le, reached, len);
             self.require(fits, |_| format!("an offset is past the end of `{name}`"))?;
             // A refused row still runs beside others, so its slice is made empty.
             let is_valid = self.graph.and(rises, fits);
             let count = self.graph.binary(Binary::Sub, end, start);
             table.len = self.graph.select(is_valid, count, zero);
-            table.start = Some(start);
+            table.start = (!declared.is_padded).then_some(start);
         }
         Ok(Value::Table(Rc::new(table)))
     }

@@ -31,6 +31,7 @@ pub(crate) enum Use {
     Buffers,
     Scratch,
     PartialResults,
+    Passes,
     ScatteredSums,
 }
 

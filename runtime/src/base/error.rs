@@ -392,6 +392,18 @@ pub enum Error {
         cause: &'static str,
     },
 
+    /// A pass needs derivatives that the model's program was not declared with.
+    #[error("{kernel}: this pass needs derivatives of order {needed}: add `{remedy}` to the program's `#[row]`")]
+    #[non_exhaustive]
+    ModelOrder {
+        /// The program.
+        kernel: &'static str,
+        /// The order that the pass needs.
+        needed: usize,
+        /// The option that gives it.
+        remedy: &'static str,
+    },
+
     /// A model was asked by name of a program that cannot be one.
     #[error("`{program}` cannot be a model: {cause}")]
     #[non_exhaustive]

@@ -6,6 +6,7 @@ use super::{Bindings, Call, unknown};
 use crate::array::Sparsity;
 use crate::base::Error;
 use crate::kernel::{Kernel, Plan};
+use crate::model::assembly::ModelCode;
 use crate::taylor::{TaylorKernels, Vector};
 
 /// A function with `#[row]`.
@@ -26,6 +27,7 @@ pub struct Program {
     pub methods: &'static [Method],
     /// Why it gives no [`bindings`](Self::bindings), with the remedy.
     pub why_not_a_model: Option<&'static str>,
+    pub(super) model: Result<&'static ModelCode, &'static str>,
 }
 
 /// One thing that can be computed from a program's arguments, for one element type.
@@ -157,9 +159,10 @@ impl Program {
         docs: &'static str,
         [variables, outputs, record_outputs]: [&'static [&'static str]; 3],
         methods: &'static [Method],
-        why_not_a_model: Option<&'static str>,
+        model: Result<&'static ModelCode, &'static str>,
     ) -> Self {
-        Self { name, docs, variables, outputs, record_outputs, methods, why_not_a_model }
+        let why_not_a_model = if let Err(why) = model { Some(why) } else { None };
+        Self { name, docs, variables, outputs, record_outputs, methods, why_not_a_model, model }
     }
 }
 

@@ -20,6 +20,7 @@ mod derivatives;
 mod devices;
 mod model;
 mod model_rows;
+mod model_slopes;
 mod not_finite;
 mod reductions;
 mod stored;

@@ -6,7 +6,7 @@ use super::model_rows::Rows;
 use crate::array::Input;
 use crate::base::Error;
 use crate::device::Device;
-use crate::model::{Data, Model, NotFiniteRow, Term};
+use crate::model::{Addend, Data, Model, NotFiniteRow};
 
 /// The most passes in a search. It needs two for each halving, and more only where sums of finite rows overflow.
 const MOST_PASSES: usize = 1024;
@@ -15,7 +15,7 @@ const MOST_PASSES: usize = 1024;
 const VARIABLES_SHOWN: usize = 8;
 
 impl Model<'_> {
-    /// Finds the first row that makes [`order2`](Self::order2) infinite or NaN at these coefficients, and says why.
+    /// Finds the first row or group that makes the value, the gradient or any Hessian infinite or NaN, and says why.
     ///
     /// It is `None` if the sums are finite, or if they overflow although the rows do not. The search takes about as long
     /// as three passes, and gives the same answer on every device.
@@ -30,8 +30,7 @@ impl Model<'_> {
         for _ in 0..MOST_PASSES {
             let Some(rows) = pending.pop() else { break };
             let model = self.some_rows(rows.clone())?;
-            let sums = model.order2(device, &coefficients)?;
-            if sums.value.is_finite() && sums.gradient.iter().chain(&sums.hessian).all(|sum| sum.is_finite()) {
+            if has_finite_sums(&model, device, &coefficients)? {
                 continue;
             }
             if rows.len() == 1 {
@@ -44,11 +43,37 @@ impl Model<'_> {
     }
 }
 
-/// One number in a row of a design matrix.
+fn has_finite_sums(model: &Model<'_>, device: &Device, coefficients: &[f64]) -> Result<bool, Error> {
+    let is_finite = |sum: &f64| sum.is_finite();
+    if model.is_fused(2) {
+        let sums = model.order2(device, coefficients)?;
+        return Ok(sums.value.is_finite() && sums.gradient.iter().chain(&sums.hessian).all(is_finite));
+    }
+    let sums = model.order1(device, coefficients)?;
+    let has_finite_gradient = sums.value.is_finite() && sums.gradient.iter().all(is_finite);
+    if !has_finite_gradient || model.order() < 2 {
+        return Ok(has_finite_gradient);
+    }
+    // The Hessian may be too large to form, but each of its entries is in the sum of its row.
+    Ok(model.hessian_vector(device, coefficients, &vec![1.0; coefficients.len()])?.product.iter().all(is_finite))
+}
+
+/// One number of a design matrix.
 struct Covariate {
     variable: usize,
+    /// The observation that has it, if the variable is a slice.
+    observation: Option<usize>,
     column: usize,
     value: f64,
+}
+
+/// One derivative of a row.
+struct Derivative {
+    /// The first variable that it is by.
+    variable: usize,
+    /// As in `∂²value/∂a∂b`.
+    name: String,
+    number: f64,
 }
 
 /// Says why the sums of a model of one row are not finite. `row` is that row's number in the whole.
@@ -60,8 +85,9 @@ fn explain(model: &Model<'_>, coefficients: &[f64], row: usize) -> Result<NotFin
         let variable = variable.map(|variable| names[variable]);
         Ok(NotFiniteRow { program: model.program.name, row: row as u64, variable, column, cause })
     };
-    let in_the_matrix = |&Covariate { variable, column, value }: &Covariate, effect: &str| {
-        let cause = format!("column {column} of the design matrix of {} is {value:?}{effect}", names[variable]);
+    let in_the_matrix = |&Covariate { variable, observation, column, value }: &Covariate, effect: &str| {
+        let place = observation.map_or(String::new(), |observation| format!(" in observation {observation}"));
+        let cause = format!("column {column} of the design matrix of {} is {value:?}{place}{effect}", names[variable]);
         found(Some(variable), Some(column), cause)
     };
     let covariates = covariates(&model, &rows);
@@ -69,21 +95,13 @@ fn explain(model: &Model<'_>, coefficients: &[f64], row: usize) -> Result<NotFin
         return in_the_matrix(covariate, "");
     }
 
-    let outputs = rows.store(&devices::reference()?, 2)?;
-    let numbers: Vec<f64> = outputs.iter().flat_map(HostArray::floats).collect();
-    // A pass sums no derivative by a fixed variable.
-    let is_summed = |by: &[usize]| by.iter().all(|&variable| !matches!(model.variables[variable].term, Term::Fixed));
-    let mut derivatives = model.program.orders[2].derivatives.iter().copied().zip(&numbers[1..]);
-    let derivative = derivatives.find(|(by, number)| is_summed(by) && !number.is_finite());
-
+    let (value, derivative) = first_derivative_not_finite(&model, &rows)?;
     let mut faults = Vec::new();
-    if !numbers[0].is_finite() {
-        faults.push(format!("the value is {:?}", numbers[0]));
+    if !value.is_finite() {
+        faults.push(format!("the value is {value:?}"));
     }
-    if let Some((by, number)) = derivative {
-        let order = if by.len() == 2 { "²" } else { "" };
-        let by: String = by.iter().map(|&variable| format!("∂{}", names[variable])).collect();
-        faults.push(format!("∂{order}value/{by} is {number:?}"));
+    if let Some(Derivative { name, number, .. }) = &derivative {
+        faults.push(format!("{name} is {number:?}"));
     }
     if faults.is_empty() {
         return match covariates.iter().max_by(|a, b| a.value.abs().total_cmp(&b.value.abs())) {
@@ -92,15 +110,13 @@ fn explain(model: &Model<'_>, coefficients: &[f64], row: usize) -> Result<NotFin
         };
     }
 
-    let values: Vec<f64> = model.variables.iter().map(|&variable| rows.variable(variable, 0)).collect();
-    // A fixed uniform is not among the rows' data.
-    let is_known = |variable: usize| is_summed(&[variable]) || model.variables[variable].offset.is_some();
+    let values: Vec<_> = (0..names.len()).map(|variable| shown_value(&model, &rows, variable)).collect();
+    let find = |is_wanted: fn(f64) -> bool| values.iter().position(|it| it.as_ref().is_some_and(|it| is_wanted(it.1)));
     // One NaN variable spoils the derivatives by all of them. An infinite one may well be meant.
-    let variable = values.iter().position(|value| value.is_nan()).or(derivative.map(|(by, _)| by[0]));
-    let variable = variable.or(values.iter().position(|value| value.is_infinite()));
-    let is_shown = |&other: &usize| is_known(other) && (names.len() <= VARIABLES_SHOWN || Some(other) == variable);
-    let shown = (0..names.len()).filter(is_shown);
-    let point: Vec<String> = shown.map(|variable| format!("{} = {:?}", names[variable], values[variable])).collect();
+    let variable = find(f64::is_nan).or(derivative.map(|it| it.variable)).or(find(f64::is_infinite));
+    let shown = (0..names.len()).filter(|&other| names.len() <= VARIABLES_SHOWN || Some(other) == variable);
+    let shown = shown.filter_map(|variable| values[variable].as_ref());
+    let point: Vec<String> = shown.map(|(name, value)| format!("{name} = {value:?}")).collect();
     let mut cause = faults.join(" and ");
     if !point.is_empty() {
         cause = format!("{cause}, where {}", point.join(", "));
@@ -108,14 +124,76 @@ fn explain(model: &Model<'_>, coefficients: &[f64], row: usize) -> Result<NotFin
     found(variable, None, cause)
 }
 
-/// The first row of each variable's design matrix.
+/// The first row's value, and the first of its derivatives that is summed and is not finite.
+fn first_derivative_not_finite(model: &Model<'_>, rows: &Rows<'_>) -> Result<(f64, Option<Derivative>), Error> {
+    let device = devices::reference()?;
+    let program = &model.program;
+    let numbers = |kernel| -> Result<Vec<f64>, Error> {
+        Ok(rows.store(&device, kernel, 0..1)?.iter().flat_map(HostArray::floats).collect())
+    };
+    // What each number of a group's gradient or product is by: a variable, and its label.
+    let of_group = || (0..program.variables.len()).flat_map(|it| labels(model, it).map(move |label| (vec![it], label)));
+    let labelled = |derivatives: &[&[usize]]| -> Vec<(Vec<usize>, String)> {
+        let label = |by: &[usize]| by.iter().map(|&it| program.variables[it]).collect::<Vec<_>>().join("∂");
+        if program.has_groups {
+            of_group().collect()
+        } else {
+            derivatives.iter().map(|by| (by.to_vec(), label(by))).collect()
+        }
+    };
+    // A pass sums no derivative by a fixed variable.
+    let first = |derivatives, numbers: &[f64], is_product: bool| {
+        let is_summed = |by: &[usize]| by.iter().all(|&variable| !model.predictors[variable].is_fixed());
+        let mut all = labelled(derivatives).into_iter().zip(numbers.iter().copied());
+        let ((by, label), number) = all.find(|((by, _), number)| is_summed(by) && !number.is_finite())?;
+        let name = match by.len() {
+            _ if is_product => format!("a second derivative by {label}"),
+            1 => format!("∂value/∂{label}"),
+            _ => format!("∂²value/∂{label}"),
+        };
+        Some(Derivative { variable: by[0], name, number })
+    };
+
+    let order = program.orders.get(2).unwrap_or(&program.orders[1]);
+    let outputs = numbers(order.kernel)?;
+    let mut derivative = first(&order.derivatives, &outputs[1..], false);
+    if let (None, None, Ok(product)) = (&derivative, program.orders.get(2), program.contraction(2)) {
+        derivative = first(&product.derivatives, &numbers(product.kernel)?, true);
+    }
+    Ok((outputs[0], derivative))
+}
+
+/// The name of each of a variable's numbers in the first row: `scale`, or `eta[0]`, `eta[1]` and so on.
+fn labels(model: &Model<'_>, variable: usize) -> impl Iterator<Item = String> + use<> {
+    let name = model.program.variables[variable];
+    let predictor = &model.predictors[variable];
+    let is_slice = predictor.bounds.is_some();
+    (0..predictor.units(0..1).len()).map(move |entry| if is_slice { format!("{name}[{entry}]") } else { name.into() })
+}
+
+/// A variable's name and value in the first row. Of a slice, it is the first entry that is NaN, or else the largest.
+///
+/// A fixed uniform has none, since it is not among the rows' data.
+fn shown_value(model: &Model<'_>, rows: &Rows<'_>, variable: usize) -> Option<(String, f64)> {
+    let predictor = &model.predictors[variable];
+    let values = predictor.units(0..1).map(|unit| rows.variable(variable, unit));
+    let named = labels(model, variable).zip(values).filter(|_| !predictor.addends.is_empty());
+    named.min_by(|a, b| b.1.abs().total_cmp(&a.1.abs()))
+}
+
+/// The numbers of each variable's design matrices in the first row.
 fn covariates(model: &Model<'_>, rows: &Rows<'_>) -> Vec<Covariate> {
     let mut covariates = Vec::new();
-    for (variable, bound) in model.variables.iter().enumerate() {
-        let Term::Linear { matrix, .. } = bound.term else { continue };
-        let matrix = model.matrices[matrix];
-        let covariate = |column| Covariate { variable, column, value: rows.number(matrix.array, column) };
-        covariates.extend((0..matrix.width).map(covariate));
+    for (variable, predictor) in model.predictors.iter().enumerate() {
+        for unit in predictor.units(0..1) {
+            let observation = predictor.bounds.is_some().then_some(unit);
+            for addend in predictor.addends.iter().filter(|addend| !matches!(addend, Addend::Free(_))) {
+                let first = addend.coefficients().start;
+                let covariate =
+                    |(coefficient, value)| Covariate { variable, observation, column: coefficient - first, value };
+                covariates.extend(rows.entries(addend, unit).map(covariate));
+            }
+        }
     }
     covariates
 }

@@ -111,9 +111,14 @@ impl Device {
 
     /// Runs a task on one device, and never tries it again on the other once it has any result.
     pub(crate) fn run<T: GpuTask>(&self, task: &T) -> Result<Evaluated<T::Output>, Error> {
+        self.enter(|| self.dispatch(task))
+    }
+
+    /// Runs `work` as a task is run: so that it can be cancelled, and with standard floats.
+    pub(crate) fn enter<R>(&self, work: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
         cancel::with_current(self.cancel.as_ref(), || {
             cancel::check()?;
-            with_standard_floats(|| self.dispatch(task))
+            with_standard_floats(work)
         })
     }
 

@@ -1,15 +1,34 @@
 //! Assembling a model from a program's bindings, and validating all that does not depend on the coefficients.
 
-use rowjet_abi::{Access, CHECK_BITS, ElementType};
+use rowjet_abi::{Access, ElementType};
 
 use super::binding::{Binding, Data, Kind};
-use super::parts::{Array, FreeUniform, Matrix, Order, Program, Source, Term, Variable};
+use super::indices::{Fault, indexed_term, sparse_term};
+use super::parts::{Addend, Array, FreeUniform, Matrix, Order, Predictor, Program, Source, Term, Variable};
 use super::sums::{PANEL, row_numbers};
-use super::{MAX_WIDTH, Model};
+use super::{MAX_COEFFICIENTS, MAX_WIDTH, Model, shapes};
 use crate::array::{Input, Shape, Sparsity, View};
 use crate::base::Error;
 use crate::job::{validate_table, validate_types};
 use crate::kernel::{Operand, Plan, Signature, Step};
+
+/// A kernel's plan, and the sparsity of each of its blocks of derivatives.
+type Derivatives = (Plan, &'static [Sparsity]);
+
+/// What generated code tells a model of its program.
+#[derive(Clone, Copy, Debug)]
+pub struct ModelCode {
+    /// The program's name.
+    pub name: &'static str,
+    /// Each number or slice that takes a binding.
+    pub variables: &'static [&'static str],
+    /// The kernels from order 0 on. There are at least two.
+    pub orders: &'static [Derivatives],
+    /// The kernels that take the second and the third derivative along directions.
+    pub contractions: [Option<Derivatives>; 2],
+    /// Whether some variable is a slice.
+    pub has_groups: bool,
+}
 
 /// A builder for a model. Generated code gives it the program's arguments in the order of their declaration.
 pub struct Assembly<'a> {
@@ -19,36 +38,37 @@ pub struct Assembly<'a> {
 }
 
 impl<'a> Assembly<'a> {
-    /// `plans` are those of orders 0 to 2. `derivatives` has the sparsity of the outputs after the value, at orders 1
-    /// and 2.
-    pub fn new(
-        name: &'static str,
-        variables: &'static [&'static str],
-        plans: [Plan; 3],
-        derivatives: [&[Sparsity]; 2],
-    ) -> Self {
-        let order = |plan: Plan, patterns: &[Sparsity]| Order {
+    /// Starts with no arguments.
+    pub fn new(code: &ModelCode) -> Self {
+        let ModelCode { name, variables, has_groups, .. } = *code;
+        let order = |(plan, patterns): Derivatives| Order {
             kernel: plan.last(),
             derivatives: patterns.iter().flat_map(Sparsity::entries).copied().collect(),
         };
-        let orders = [order(plans[0], &[]), order(plans[1], derivatives[0]), order(plans[2], derivatives[1])];
-        let is_one_kernel = |plan: &Plan| matches!(plan.steps(), [Step::Compute(_)]);
+        let orders: Vec<Order> = code.orders.iter().copied().map(order).collect();
+        let mut plans = code.orders.iter().chain(code.contractions.iter().flatten());
         let signature = &orders[0].kernel.signature;
-        let is_usable = plans.iter().all(is_one_kernel) && orders.iter().all(|order| suits_a_pass(order, signature));
+        let is_usable = plans.all(|(plan, _)| matches!(plan.steps(), [Step::Compute(_)]))
+            && (has_groups || orders.iter().all(|order| suits_a_pass(order, signature)));
         let error = (!is_usable).then(|| orders[0].kernel.mismatch());
+        let contractions = code.contractions.map(|contraction| contraction.map(order));
         let model = Model {
-            program: Program { name, variables, orders },
+            program: Program { name, variables, orders, contractions, has_groups },
             rows: 1,
             coefficients: 0,
             arrays: Vec::new(),
+            predictors: vec![Predictor::default(); variables.len()],
+            fused_orders: 0,
             matrices: Vec::new(),
-            variables: vec![Variable::default(); variables.len()],
+            variables: Vec::new(),
             inputs: Vec::new(),
             tables: Vec::new(),
             uniforms: Vec::new(),
             free_uniforms: Vec::new(),
+            has_resident_indices: false,
             least_cost: 0,
             plans: Default::default(),
+            staged_plan: Default::default(),
         };
         Self { model, error }
     }
@@ -65,7 +85,7 @@ impl<'a> Assembly<'a> {
             self.error.get_or_insert(Error::SliceShape { kernel: self.model.program.name, argument: operand.name });
         }
         let array = self.model.arrays.len();
-        self.model.arrays.push(Array { name: operand.name, dims, data, operand: Some(operand) });
+        self.model.arrays.push(Array { name: operand.name, dims, data, is_observed: false, operand: Some(operand) });
         self.model.inputs.push(Source::Array(array));
         self
     }
@@ -82,32 +102,39 @@ impl<'a> Assembly<'a> {
         self
     }
 
-    /// An argument that varies by row, whose numbers are these variables.
-    pub fn bound(mut self, variables: &'static [usize], bindings: impl IntoIterator<Item = Binding<'a>>) -> Self {
-        self.next_input(ElementType::F64, Some(variables.len()));
+    /// An argument that varies by row, whose numbers are these variables; or a slice, which is one variable.
+    pub fn bound(mut self, variables: &[usize], bindings: impl IntoIterator<Item = Binding<'a>>) -> Self {
+        let operand = self.next_input(ElementType::F64, Some(variables.len()));
+        let is_slice = operand.is_some_and(|operand| operand.access == Access::Slice);
         for (&variable, binding) in variables.iter().zip(bindings) {
-            match self.variable(self.model.program.variables[variable], binding) {
-                Ok(bound) => self.model.variables[variable] = bound,
-                Err(cause) => self.refuse(variable, cause),
+            // The bounds of a slice are known once all the arguments are.
+            self.model.predictors[variable].bounds = is_slice.then(Vec::new);
+            match self.bind(variable, binding) {
+                Ok(()) => {}
+                Err(Fault::Invalid(cause)) => self.refuse(variable, cause),
+                Err(Fault::Other(error)) => self.error = self.error.or(Some(error)),
             }
         }
-        self.model.inputs.push(Source::Variables(variables));
+        self.model.inputs.push(Source::Variables(variables.to_vec()));
         self
     }
 
     /// A uniform argument whose numbers are these variables.
     pub fn bound_uniform(mut self, variables: &[usize], bindings: impl IntoIterator<Item = Binding<'a>>) -> Self {
-        for (&variable, Binding { kind, offset }) in variables.iter().zip(bindings) {
-            let word = match kind {
-                Kind::Free(index) if offset.is_none() => {
+        // The kernels of groups take it for each row.
+        if self.model.program.has_groups {
+            return self.bound(variables, bindings);
+        }
+        for (&variable, Binding { terms, offset }) in variables.iter().zip(bindings) {
+            let word = match (&terms[..], offset) {
+                (&[Kind::Free(index)], None) => {
                     let position = self.model.uniforms.len();
                     self.model.free_uniforms.push(FreeUniform { position, coefficient: index });
-                    self.model.variables[variable].term = Term::Free(index);
-                    self.use_coefficients(index, 1);
+                    self.model.predictors[variable].addends.push(Addend::Free(index));
                     // Each pass replaces this with the coefficient.
                     Some(0)
                 }
-                Kind::Fixed(data) if offset.is_none() => lone_number(&data.view()),
+                ([Kind::Fixed(data)], None) => lone_number(&data.view()),
                 _ => None,
             };
             if word.is_none() {
@@ -123,13 +150,19 @@ impl<'a> Assembly<'a> {
     pub fn finish(self) -> Result<Model<'a>, Error> {
         let mut model = self.error.map_or(Ok(self.model), Err)?;
         let kernel = model.program.orders[0].kernel;
-        validate_width(&model, "coefficients", model.coefficients)?;
-        validate_width(&model, "numbers in a row", row_numbers(&model))?;
+        let addends = || model.predictors.iter().flat_map(|predictor| &predictor.addends);
+        model.coefficients = addends().map(|addend| addend.coefficients().end).max().unwrap_or(0);
+        let limit = if model.is_sparse() { MAX_COEFFICIENTS } else { MAX_WIDTH };
+        model.expect_at_most("coefficients", model.coefficients, limit)?;
+        if let Some((matrices, variables)) = fused(&model) {
+            model = Model { matrices, variables, fused_orders: model.program.orders.len().min(3), ..model };
+            model.expect_at_most("numbers in a row", row_numbers(&model), MAX_WIDTH)?;
+        }
         let signature = &kernel.signature;
         if model.inputs.len() != signature.inputs.len() || model.uniforms.len() != signature.uniform_numbers {
             return Err(kernel.mismatch());
         }
-        model.rows = broadcast_rows(&model.program, &model.arrays)?;
+        model.rows = shapes::rows(&model)?;
         let tables: Vec<View<'_>> = model.tables.iter().map(Data::view).collect();
         validate_types(kernel, signature.tables, &tables)?;
         // A model is not a block program, so its rows count as one column.
@@ -138,6 +171,12 @@ impl<'a> Assembly<'a> {
             validate_table(kernel, operand, table, block_width)?;
         }
         drop(tables);
+        if model.program.has_groups {
+            shapes::divide_observations(&mut model)?;
+        }
+        if model.fused_orders == 0 {
+            model.staged_plan()?;
+        }
         Ok(model)
     }
 
@@ -145,7 +184,8 @@ impl<'a> Assembly<'a> {
     /// given.
     fn next_input(&mut self, ty: ElementType, count: Option<usize>) -> Option<&'static Operand> {
         let kernel = self.model.program.orders[0].kernel;
-        let has_count = |operand: &Operand, count| operand.access == Access::Read && operand.count() == count;
+        let bound = if self.model.program.has_groups { &[Access::Read, Access::Slice][..] } else { &[Access::Read] };
+        let has_count = |operand: &Operand, count| bound.contains(&operand.access) && operand.count() == count;
         let matches =
             |operand: &&Operand| ty.stands_for(operand.ty) && count.is_none_or(|count| has_count(operand, count));
         let operand = kernel.signature.inputs.get(self.model.inputs.len()).filter(matches);
@@ -155,58 +195,66 @@ impl<'a> Assembly<'a> {
         operand
     }
 
-    /// The variable that a binding describes, or what is wrong with the binding.
-    fn variable(&mut self, name: &'static str, Binding { kind, offset }: Binding<'a>) -> Result<Variable, String> {
-        let (term, offset) = match kind {
-            Kind::Fixed(_) if offset.is_some() => return Err("fixed data takes no offset".into()),
-            Kind::Fixed(data) => (Term::Fixed, Some(data)),
-            Kind::Free(index) => {
-                self.use_coefficients(index, 1);
-                (Term::Free(index), offset)
-            }
-            Kind::Linear { x, first } => {
-                let matrix_rows = own_rows(&x);
-                let offset_rows = offset.as_ref().and_then(own_rows);
-                let matrix = self.add_matrix(name, x)?;
-                if let Some(matrix_rows) = matrix_rows
-                    && let Some(offset_rows) = offset_rows
-                    && matrix_rows != offset_rows
+    /// Gives a variable the terms of its binding.
+    fn bind(&mut self, variable: usize, binding: Binding<'a>) -> Result<(), Fault> {
+        match (&binding.terms[..], &binding.offset) {
+            ([Kind::Fixed(_)], Some(_)) => return Err(String::from("fixed data takes no offset").into()),
+            ([Kind::Linear { x, .. }], Some(offset)) if x.view().shape().len() == 2 => {
+                if let (Some(rows), Some(offsets)) = (own_rows(x), own_rows(offset))
+                    && rows != offsets
                 {
-                    return Err(format!("its design matrix has {matrix_rows} rows, and its offset has {offset_rows}"));
+                    return Err(format!("its design matrix has {rows} rows, and its offset has {offsets}").into());
                 }
-                self.use_coefficients(first, self.model.matrices[matrix].width);
-                (Term::Linear { matrix, first }, offset)
             }
-        };
-        Ok(Variable { term, offset: offset.map(|data| self.add_array(name, &[], data)) })
+            _ => {}
+        }
+        for term in binding.into_terms() {
+            let addend = match term {
+                Kind::Linear { x, first } => self.linear(variable, x, first)?,
+                Kind::Sparse { arrays, width, first } => {
+                    self.take_indices(&arrays, first.saturating_add(width))?;
+                    Addend::Sparse(sparse_term(&arrays, width, first)?)
+                }
+                Kind::Indexed { levels, count, first } => {
+                    self.take_indices(std::slice::from_ref(&levels), first.saturating_add(count))?;
+                    Addend::Sparse(indexed_term(&levels, count, first)?)
+                }
+                Kind::Free(index) => Addend::Free(index),
+                Kind::Fixed(data) => Addend::Fixed(self.add_array(variable, &[], data)),
+            };
+            self.model.predictors[variable].addends.push(addend);
+        }
+        Ok(())
     }
 
-    /// The position of a design matrix, which is added unless another variable has the same one.
-    fn add_matrix(&mut self, name: &'static str, x: Data<'a>) -> Result<usize, String> {
-        let Model { matrices, arrays, .. } = &self.model;
+    /// A linear term. Its design matrix is added to the arrays unless another term has the same one.
+    fn linear(&mut self, variable: usize, x: Data<'a>, first: usize) -> Result<Addend, String> {
         let view = x.view();
         let &[_, width] = view.shape() else {
             return Err(format!("its design matrix has shape {:?}, but must be [rows, columns]", view.shape()));
         };
-        if let Some(known) = matrices.iter().position(|known| is_same(&arrays[known.array].data.view(), &view)) {
-            return Ok(known);
-        }
+        let is_observed = self.model.predictors[variable].bounds.is_some();
+        let is_known = |known: &Array<'_>| {
+            let is_matrix = known.operand.is_none() && known.dims.len() == 1;
+            is_matrix && known.is_observed == is_observed && is_same(&known.data.view(), &view)
+        };
+        let known = self.model.arrays.iter().position(is_known);
         drop(view);
-        let column = matrices.last().map_or(0, |last| last.column.saturating_add(last.width.next_multiple_of(PANEL)));
-        let array = self.add_array(name, &[width], x);
-        self.model.matrices.push(Matrix { array, width, column });
-        Ok(self.model.matrices.len() - 1)
+        Ok(Addend::Linear { array: known.unwrap_or_else(|| self.add_array(variable, &[width], x)), first, width })
     }
 
-    /// Adds a design matrix or an offset to the model's arrays, and gives its position.
-    fn add_array(&mut self, name: &'static str, dims: &[usize], data: Data<'a>) -> usize {
-        self.model.arrays.push(Array { name, dims: dims.into(), data, operand: None });
+    /// Notes where the arrays of a sparse term are, and checks how many coefficients it needs.
+    fn take_indices(&mut self, arrays: &[Data<'_>], coefficients: usize) -> Result<(), Error> {
+        self.model.has_resident_indices |= arrays.iter().any(|array| array.view().is_resident());
+        self.model.expect_at_most("coefficients", coefficients, MAX_COEFFICIENTS)
+    }
+
+    /// Adds a variable's design matrix or offset to the model's arrays, and gives its position.
+    fn add_array(&mut self, variable: usize, dims: &[usize], data: Data<'a>) -> usize {
+        let name = self.model.program.variables[variable];
+        let is_observed = self.model.predictors[variable].bounds.is_some();
+        self.model.arrays.push(Array { name, dims: dims.into(), data, is_observed, operand: None });
         self.model.arrays.len() - 1
-    }
-
-    /// Notes that a binding uses `count` coefficients from `first` on.
-    fn use_coefficients(&mut self, first: usize, count: usize) {
-        self.model.coefficients = self.model.coefficients.max(first.saturating_add(count));
     }
 
     /// Notes a fault in a variable's binding, unless there is an earlier one.
@@ -226,48 +274,38 @@ fn suits_a_pass(order: &Order, first: &Signature) -> bool {
     has_same_arguments && !own.is_block() && own.outputs.iter().all(can_be_summed) && has_value_and_derivatives
 }
 
-fn validate_width(model: &Model<'_>, what: &'static str, count: usize) -> Result<(), Error> {
-    if count > MAX_WIDTH {
-        return Err(Error::ModelTooWide { kernel: model.program.name, what, count, limit: MAX_WIDTH });
+/// The bindings as the fused pass takes them, if it can: each is at most one linear or free term and one fixed term.
+fn fused(model: &Model<'_>) -> Option<(Vec<Matrix>, Vec<Variable>)> {
+    if model.program.has_groups {
+        return None;
     }
-    Ok(())
+    let mut matrices: Vec<Matrix> = Vec::new();
+    let mut variables = Vec::new();
+    for predictor in &model.predictors {
+        let mut variable = Variable::default();
+        for addend in &predictor.addends {
+            match (addend, variable.term) {
+                (&Addend::Fixed(array), _) if variable.offset.is_none() => variable.offset = Some(array),
+                (&Addend::Free(index), Term::Fixed) => variable.term = Term::Free(index),
+                (&Addend::Linear { array, first, width }, Term::Fixed) => {
+                    let matrix = matrices.iter().position(|known| known.array == array).unwrap_or(matrices.len());
+                    if matrix == matrices.len() {
+                        let column = matrices.last().map_or(0, |last| last.column + last.width.next_multiple_of(PANEL));
+                        matrices.push(Matrix { array, width, column });
+                    }
+                    variable.term = Term::Linear { matrix, first };
+                }
+                _ => return None,
+            }
+        }
+        variables.push(variable);
+    }
+    Some((matrices, variables))
 }
 
 /// The length of an array's first axis, unless the array is broadcast over the rows.
 fn own_rows(data: &Data<'_>) -> Option<usize> {
     data.view().shape().first().copied().filter(|&rows| rows != 1)
-}
-
-/// The rows that all arrays broadcast to.
-fn broadcast_rows(program: &Program, arrays: &[Array<'_>]) -> Result<usize, Error> {
-    let kernel = program.name;
-    // The name and the rows of the first array that is not broadcast.
-    let mut known: Option<(&str, usize)> = None;
-    for array in arrays {
-        let view = array.view(program.orders[0].kernel)?;
-        let rows = match view.shape().strip_suffix(&array.dims[..]) {
-            Some([] | [1]) => continue,
-            Some(&[rows]) => rows,
-            _ => {
-                let shape = view.shape().to_vec();
-                return Err(Error::ColumnShape { kernel, argument: array.name, shape, dims: array.dims.to_vec() });
-            }
-        };
-        let (first, expected) = *known.get_or_insert((array.name, rows));
-        if rows != expected {
-            return Err(Error::Broadcast {
-                kernel,
-                first,
-                first_shape: vec![expected],
-                second: array.name,
-                second_shape: vec![rows],
-            });
-        }
-    }
-    let rows = known.map_or(1, |(_, rows)| rows);
-    // A refusal is one word, which has the row's number and the number of the check that failed.
-    let row_bits = u64::BITS - CHECK_BITS;
-    if rows >> row_bits == 0 { Ok(rows) } else { Err(Error::TooLarge { shape: vec![rows] }) }
 }
 
 /// The bits of a host array's only element.

@@ -181,6 +181,11 @@ impl<'a> Model<'a> {
         if rows.is_empty() {
             return Ok(copy);
         }
+        PartError::expect_same(
+            "whether a part that splits a leaf has only dense terms",
+            &(self.fused_orders > 0),
+            &true,
+        )?;
         copy.common = Common::of(self)?;
         for array in &self.arrays {
             let mut view = array.view(self.program.orders[0].kernel)?;

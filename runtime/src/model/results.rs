@@ -45,6 +45,14 @@ pub struct HessianVector {
     pub product: Array1<f64>,
 }
 
+/// What [`Model::hessian_derivative`](crate::Model::hessian_derivative) computes.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct HessianDerivative {
+    /// The Hessian's derivative along the direction: row-major, and symmetric to the bit.
+    pub derivative: Array2<f64>,
+}
+
 /// A row that makes a model's sums infinite or NaN, from [`Model::first_not_finite`](crate::Model::first_not_finite).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,6 +82,7 @@ impl Sums for Order0 {}
 impl Sums for Order1 {}
 impl Sums for Order2 {}
 impl Sums for HessianVector {}
+impl Sums for HessianDerivative {}
 
 mod sealed {
     /// A result as the flat list in which passes are merged: the value, the vector, and the Hessian's upper triangle.
@@ -145,6 +154,22 @@ impl Entries for HessianVector {
 
     fn coefficient_count(&self) -> usize {
         self.product.len()
+    }
+}
+
+/// It is laid out as an [`Order2`] whose value and gradient are zero.
+impl Entries for HessianDerivative {
+    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
+        Self { derivative: symmetric(entries, coefficients) }
+    }
+
+    fn to_entries(&self) -> Vec<f64> {
+        let gradient = Array1::zeros(self.coefficient_count());
+        Order2 { value: 0.0, gradient, hessian: self.derivative.clone() }.to_entries()
+    }
+
+    fn coefficient_count(&self) -> usize {
+        self.derivative.nrows()
     }
 }
 

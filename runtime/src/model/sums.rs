@@ -198,14 +198,15 @@ fn triangle(side: usize) -> usize {
     side * (side + 1) / 2
 }
 
-/// The numbers that a pass holds for a row at order 2, counting a matrix once for each variable that it serves.
+/// The numbers that a pass holds for a row at its highest order, counting a matrix once for each variable that it serves.
 pub(crate) fn row_numbers(model: &Model<'_>) -> usize {
     let widths = model.variables.iter().map(|variable| match variable.term {
         Term::Linear { matrix, .. } => model.matrices[matrix].width,
         _ => 0,
     });
     let is_active = |&variable: &usize| !matches!(model.variables[variable].term, Term::Fixed);
-    let derivatives = model.program.orders[2].derivatives.iter().filter(|variables| variables.iter().all(is_active));
+    let highest = &model.program.orders[model.fused_orders - 1];
+    let derivatives = highest.derivatives.iter().filter(|variables| variables.iter().all(is_active));
     let value_and_derivatives = 1 + derivatives.count();
     widths.fold(value_and_derivatives, usize::saturating_add)
 }

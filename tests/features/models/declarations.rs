@@ -48,3 +48,57 @@ pub fn awkward<T: Real>(w: [[T; 1]; 2], shift: [T; 2], gain: [T; 2], bindings: T
 pub fn flat(pairs: [Pair; 2]) -> f64 {
     pairs[0].a + 2.0 * pairs[0].b + 4.0 * pairs[1].a
 }
+
+// Each program below is exp(Σ w·z) + Σ w·exp(z), over all the numbers z that it is differentiated by. Their weights w are
+// data, or for a uniform or an array a quarter. So one closed form has the derivatives of them all.
+
+fn of_three(a: f64, b: f64, shared: f64, v: f64, w: f64) -> f64 {
+    (v * a + w * b + 0.25 * shared).exp() + v * a.exp() + w * b.exp() + 0.25 * shared.exp()
+}
+
+/// Every derivative to the third.
+#[row(wrt(a, b, shared), uniform(shared), order = 3)]
+pub fn by_orders(shared: f64, b: f64, a: f64, v: f64, w: f64) -> f64 {
+    of_three(a, b, shared, v, w)
+}
+
+/// The second and the third only along a direction.
+#[row(wrt(a, b, shared), uniform(shared), contract(hessian, third))]
+pub fn by_products(shared: f64, b: f64, a: f64, v: f64, w: f64) -> f64 {
+    of_three(a, b, shared, v, w)
+}
+
+/// Only a gradient.
+#[row(wrt(a))]
+pub fn by_gradient(a: f64, v: f64) -> f64 {
+    (v * a).exp() + v * a.exp()
+}
+
+/// A group with two ragged slices of different lengths, an array and a uniform, out of the order of `wrt`.
+#[row(wrt(a, pair, b, shared), ragged(a, b, v, w), uniform(shared), contract(hessian, third))]
+pub fn group(shared: f64, b: &[f64], pair: [f64; 2], a: &[f64], v: &[f64], w: &[f64], is_valid: bool) -> f64 {
+    assert!(is_valid, "the group is not valid");
+    let mut index = 0.25 * (pair[0] + pair[1] + shared);
+    let mut total = 0.25 * (pair[0].exp() + pair[1].exp() + shared.exp());
+    for i in 0..a.len() {
+        index += v[i] * a[i];
+        total += v[i] * a[i].exp();
+    }
+    for i in 0..b.len() {
+        index += w[i] * b[i];
+        total += w[i] * b[i].exp();
+    }
+    index.exp() + total
+}
+
+/// Groups of one length.
+#[row(wrt(a), slices(a, v), order = 2)]
+pub fn panel(a: &[f64], v: &[f64]) -> f64 {
+    let mut index = 0.0;
+    let mut total = 0.0;
+    for i in 0..a.len() {
+        index += v[i] * a[i];
+        total += v[i] * a[i].exp();
+    }
+    index.exp() + total
+}

@@ -17,7 +17,7 @@ fn bind<'a>(
 }
 
 #[track_caller]
-fn assert_says<T: std::fmt::Debug>(result: Result<T, Error>, message: &str) {
+pub fn assert_says<T: std::fmt::Debug>(result: Result<T, Error>, message: &str) {
     assert_eq!(result.unwrap_err().to_string(), message);
 }
 

@@ -1,4 +1,4 @@
-//! Models and their fused passes, against row-by-row sums.
+//! Models and their passes, against row-by-row sums.
 
 #[macro_use]
 extern crate rowjet_test_support;
@@ -7,8 +7,11 @@ mod allocation;
 mod errors;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod groups;
 mod order;
 mod reference;
+mod sparse;
+mod structures;
 mod sums;
 
 mod programs {

@@ -86,9 +86,16 @@ fn check_rows<K: Compiled>() -> Result<Checked, CheckError> {
 
 /// Checks a model of one row, in which `x` is 2, with `K` for its value.
 fn check_model<K: Compiled>() -> Result<Checked, CheckError> {
-    let plans = [rt::Plan::of::<K>(), rt::Plan::of::<order1::Code>(), rt::Plan::of::<order2::Code>()];
-    let assembly =
-        rt::Assembly::new("square", &VARIABLES, plans, [&[Order1::GRADIENT], &[Order2::GRADIENT, Order2::HESSIAN]]);
+    let orders: &[(rt::Plan, &[_])] = const {
+        &[
+            (rt::Plan::of::<K>(), &[]),
+            (rt::Plan::of::<order1::Code>(), &[Order1::GRADIENT]),
+            (rt::Plan::of::<order2::Code>(), &[Order2::GRADIENT, Order2::HESSIAN]),
+        ]
+    };
+    let code =
+        rt::ModelCode { name: "square", variables: &VARIABLES, orders, contractions: [None; 2], has_groups: false };
+    let assembly = rt::Assembly::new(&code);
     assembly.bound(&[0], [Binding::free(0)]).finish()?.check(&[2.0])
 }
 

@@ -78,9 +78,10 @@ impl Ranks {
     fn of(purpose: Purpose) -> Ranks {
         match purpose {
             Purpose::Order(order) => Ranks { lowest: 1, highest: order, given: 0 },
-            Purpose::Contraction(order) => {
+            Purpose::Contraction(_) | Purpose::ThirdVector => {
                 let given = purpose.directions();
-                Ranks { lowest: order - given, highest: order - given, given }
+                let rank = purpose.order() - given;
+                Ranks { lowest: rank, highest: rank, given }
             }
             _ => Ranks { lowest: 1, highest: 1, given: 0 },
         }
@@ -164,7 +165,7 @@ impl Assembler<'_> {
         let mut draft = Draft::default();
         let (summed, others): (Vec<Filled>, _) = derivatives.into_iter().partition(|filled| filled.output.is_summed);
         summed.into_iter().for_each(|filled| draft.push(filled));
-        if !matches!(purpose, Purpose::Contraction(_)) {
+        if purpose.directions() == 0 {
             self.add_values(&mut draft);
         }
         others.into_iter().for_each(|filled| draft.push(filled));

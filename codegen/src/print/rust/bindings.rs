@@ -1,5 +1,6 @@
 //! The `Bindings` struct, which makes a program into a model. The pass itself is the runtime's.
 
+use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::quote;
 use rustc_hash::FxHashMap;
@@ -7,15 +8,17 @@ use rustc_hash::FxHashMap;
 use super::interface::Method;
 use super::{ident, index, kernels, nested, user_name};
 use crate::base::signature::{ArgumentKind, Field};
-use crate::kernel::Program;
+use crate::kernel::{Kernel, ModelKernels, Program};
 
 pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
-    let orders = match program.model_kernels() {
-        Ok(orders) => orders,
+    let kernels = match program.model_kernels() {
+        Ok(kernels) => kernels,
         Err(reason) => return unusable(program, &methods[0], reason),
     };
-    let arguments = || orders[2].arguments.iter().map(|argument| &argument.field).zip(&methods[0].arguments);
-    let positions: FxHashMap<&str, usize> = orders[2].variables().iter().map(String::as_str).zip(0..).collect();
+    let value = kernels.orders[0];
+    let arguments = || value.arguments.iter().map(|argument| &argument.field).zip(&methods[0].arguments);
+    let labels = labels(value);
+    let positions: FxHashMap<&str, usize> = labels.iter().map(String::as_str).zip(0..).collect();
     let variables = |field: &Field| -> Vec<usize> {
         (0..field.count()).filter_map(|number| positions.get(&*field.label(number)).copied()).collect()
     };
@@ -35,7 +38,11 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
             let method = ident(if uniform { "bound_uniform" } else { "bound" });
             let flattens = field.dims.iter().map(|_| quote!(.flatten()));
             steps.push(quote!(.#method(&[#(#own),*], [self.#name].into_iter() #(#flattens)*)));
-            let docs = if uniform { " Free, or one fixed number." } else { " Linear, free or fixed." };
+            let docs = match exposed.kind {
+                ArgumentKind::Uniform => " Free, or one fixed number.",
+                ArgumentKind::Row => " Any binding over the rows.",
+                _ => " Any binding over the observations of all groups.",
+            };
             (docs, nested(quote!(::rowjet_runtime::Binding<'a>), &field.dims))
         } else if exposed.kind == ArgumentKind::Uniform {
             let count = index(field.count());
@@ -52,7 +59,6 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
         fields.push(quote!(#[doc = #docs] pub #name: #field_type));
     }
     let name = &program.name;
-    let modules = orders.map(|kernel| ident(&kernels::module_name(kernel)));
     let docs = format!(" The arguments of `{name}` as a model, with those in `wrt` bound to coefficients.");
     let declaration = quote! {
         #[doc = #docs]
@@ -64,13 +70,44 @@ pub fn items(program: &Program, methods: &[Method]) -> Vec<TokenStream> {
             /// Checks the bindings and the shapes, and gives the total over the rows as a function of the coefficients.
             #[inline]
             pub fn model(self) -> Result<::rowjet_runtime::Model<'a>, Error> {
-                let derivatives = [&[Order1::GRADIENT][..], &[Order2::GRADIENT, Order2::HESSIAN]];
-                let plans = [#(rt::Plan::of::<kernels::#modules::Code>()),*];
-                rt::Assembly::new(#name, &VARIABLES, plans, derivatives) #(#steps)* .finish()
+                rt::Assembly::new(&MODEL) #(#steps)* .finish()
             }
         }
     };
-    vec![declaration, implementation]
+    vec![declaration, implementation, code(name, &labels, &kernels)]
+}
+
+/// Each number or slice that takes a binding, in the order of `wrt`.
+fn labels(value: &Kernel) -> Vec<String> {
+    if !value.shared.is_by_argument {
+        return value.variables().to_vec();
+    }
+    let fields = value.wrt().iter().map(|&position| &value.arguments[position].field);
+    fields.flat_map(|field| (0..field.count()).map(|number| field.label(number))).collect()
+}
+
+/// The constant that tells the runtime of a model's kernels.
+fn code(name: &str, labels: &[String], kernels: &ModelKernels<'_>) -> TokenStream {
+    let describe = |kernel: &Kernel| {
+        let module = ident(&kernels::module_name(kernel));
+        let result = ident(&kernel.name.to_upper_camel_case());
+        let blocks = kernel.outputs.iter().filter(|output| output.entries.is_some());
+        let patterns = blocks.map(|output| ident(&output.field.name.to_uppercase()));
+        quote!((rt::Plan::of::<kernels::#module::Code>(), &[#(#result::#patterns),*]))
+    };
+    let orders = kernels.orders.iter().copied().map(describe);
+    let contractions =
+        kernels.contractions.map(|kernel| kernel.map(describe).map_or(quote!(None), |it| quote!(Some(#it))));
+    let has_groups = kernels.orders[0].shared.is_by_argument;
+    quote! {
+        const MODEL: rt::ModelCode = rt::ModelCode {
+            name: #name,
+            variables: &[#(#labels),*],
+            orders: &[#(#orders),*],
+            contractions: [#(#contractions),*],
+            has_groups: #has_groups,
+        };
+    }
 }
 
 /// A `Bindings` that can be written but gives no model, so that the compiler's error says why.

@@ -107,6 +107,7 @@ pub fn summary(kernel: &Kernel) -> String {
         Purpose::Chosen => "the value and the chosen partials".into(),
         Purpose::Dense => "the listed partials".into(),
         Purpose::Taylor(_) => unreachable!("these kernels have methods of their own"),
+        Purpose::ThirdVector => unreachable!("only a model runs it"),
     }
 }
 

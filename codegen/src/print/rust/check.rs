@@ -111,6 +111,7 @@ fn purpose(purpose: Purpose) -> TokenStream {
         Purpose::Chosen | Purpose::Dense => quote!(Chosen),
         Purpose::Taylor(Taylor::Coefficients(_) | Taylor::Diagonal) => quote!(Coefficients),
         Purpose::Taylor(Taylor::Samples(_)) => quote!(Samples),
+        Purpose::ThirdVector => unreachable!("only a model runs it"),
     }
 }
 

@@ -35,7 +35,7 @@ pub const PROGRAM: rt::by_name::Program = {{
     use rt::by_name::{{Axes, ElementType::*, Field, FieldKind, Method, Parameter, ParameterKind, Program, Runs}};
 {constants}    const METHODS: &[Method] = &[\n{methods}    ];
     const LABELS: [&[&str]; 3] = [{labels}];
-    Program::__new({name}, {docs}, LABELS, METHODS, {why_not_a_model})
+    Program::__new({name}, {docs}, LABELS, METHODS, {model})
 }};
 ",
         constants = table.constants,
@@ -43,7 +43,7 @@ pub const PROGRAM: rt::by_name::Program = {{
         labels = labels.join(", "),
         name = Literal::string(&program.name),
         docs = Literal::string(&docs.join("\n")),
-        why_not_a_model = option(program.why_not_a_model().map(Literal::string)),
+        model = program.why_not_a_model().map_or("Ok(&MODEL)".into(), |why| format!("Err({})", Literal::string(why))),
     )
 }
 

@@ -31,7 +31,7 @@ pub struct Math {
 impl Math {
     pub fn functions(&mut self, program: &Program) -> String {
         let library = &*program.kernels[0].library;
-        let kernels = || program.kernels.iter().flat_map(Kernel::printed);
+        let kernels = || program.all_kernels().flat_map(Kernel::printed);
         let tables = library.needs(kernels().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row])).tables;
         let mut parts: Vec<String> = tables.iter().map(|&number| items(table(library, number))).collect();
 

@@ -42,7 +42,7 @@ fn module(program: &Program, math: &mut math::Math) -> String {
     let docs = if program.docs.is_empty() { &default[..] } else { &program.docs };
     let docs = items(quote!(#(#[doc = #docs])* mod placeholder {}));
     let mut pieces = gpu_source::Pieces::default();
-    let kernels: Vec<String> = program.kernels.iter().map(|kernel| kernels::modules(kernel, &mut pieces)).collect();
+    let kernels: Vec<String> = program.all_kernels().map(|kernel| kernels::modules(kernel, &mut pieces)).collect();
     let texts = [
         ("docs", docs.trim_end().trim_end_matches("mod placeholder {}")),
         ("name", &user_name(&program.name).to_string()),

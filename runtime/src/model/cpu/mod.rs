@@ -5,7 +5,7 @@
 
 mod panels;
 mod prefetch;
-mod vectors;
+pub(super) mod vectors;
 mod worker;
 
 use std::ops::Range;

@@ -7,7 +7,7 @@ use std::array::from_fn;
 /// A SIMD vector of `f64`.
 ///
 /// Only making one is unsafe. Once a vector exists, the processor is known to have its instructions.
-pub(super) trait Vector: Copy {
+pub(in crate::model) trait Vector: Copy {
     const LEN: usize;
 
     /// The first numbers of a slice.

@@ -50,7 +50,7 @@ impl<'a> Worker<'a> {
         let columns = |count: usize| vec![[0.0; STEP_ROWS]; count];
         let input_columns = |source: &Source| match *source {
             Source::Array(array) => pass.array(array).columns(),
-            Source::Variables(variables) => variables.len(),
+            Source::Variables(ref variables) => variables.len(),
         };
         Ok(Self {
             pass,
@@ -193,7 +193,7 @@ impl<'a> Worker<'a> {
         self.inputs.clear();
         for source in &pass.model.inputs {
             self.inputs.push(match *source {
-                Source::Variables(variables) => {
+                Source::Variables(ref variables) => {
                     let copy = gathered.split_off_mut(..variables.len()).expect("each input column has room");
                     side_by_side(&self.values, variables).unwrap_or_else(|| {
                         copy.iter_mut().zip(variables).for_each(|(copy, &variable)| *copy = self.values[variable]);

@@ -219,7 +219,7 @@ impl RowNumbers {
         let mut firsts = Vec::new();
         let mut count = 0;
         for source in &pass.model.inputs {
-            let Source::Variables(own) = *source else {
+            let Source::Variables(own) = source else {
                 firsts.push("-1".into());
                 continue;
             };
