@@ -21,6 +21,12 @@ impl Packed {
         Ok(Self { ty, shape: shape.to_vec(), words: zeroed(bytes.div_ceil(size_of::<u64>()))? })
     }
 
+    /// One axis of a type that takes 8 bytes.
+    pub fn of_words(ty: ElementType, words: Vec<u64>) -> Self {
+        assert_eq!(ty.size(), size_of::<u64>());
+        Self { ty, shape: vec![words.len()], words }
+    }
+
     /// A copy of a view in host memory.
     pub fn copy_of(view: &View<'_>) -> Result<Self, Error> {
         assert!(!view.is_resident());

@@ -59,10 +59,9 @@ impl Call<'_> {
 
     fn subject(&self, reduce: Reduce) -> Subject {
         let kernel = self.arguments.kernel;
-        let outputs = kernel.signature.results().iter().map(|output| Field {
-            name: output.name.into(),
-            ty: output.ty,
-            shape: [reduce.kept(self.batch()), &self.arguments.output_dims(output)].concat(),
+        let outputs = kernel.signature.results().iter().map(|output| {
+            let shape = [reduce.kept(self.batch()), &self.arguments.output_dims(output)].concat();
+            Field::dense(output.name, output.ty, shape)
         });
         Subject {
             program: kernel.name.into(),

@@ -10,9 +10,11 @@ mod cpu;
 pub(crate) mod cuda;
 mod edge;
 mod indices;
+mod joinable;
 mod merge;
 mod parts;
 mod pass;
+mod portable;
 mod results;
 mod scores;
 mod shapes;
@@ -24,19 +26,21 @@ mod sums;
 mod tiling;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use binding::Binding;
 pub(crate) use binding::{Data, Viewable};
 pub use edge::Edge;
+pub use joinable::Joinable;
 pub use merge::Merge;
 pub(crate) use parts::{Addend, Array, Matrix, Predictor, Source, Term, Variable};
 pub use results::{HessianDerivative, HessianVector, NotFiniteRow, Order0, Order1, Order2, Sums};
 pub use scores::Scores;
-pub use share::{Joinable, Share, shares};
+pub use share::{Share, shares};
 pub use sparse_results::{Pattern, SparseHessian, SparseOrder2};
 
 use crate::array::Input;
+use crate::base::process::PerProcess;
 use crate::base::{Error, Evaluated};
 use crate::device::Device;
 use crate::resident::packed_on_host;
@@ -112,8 +116,8 @@ pub struct Model<'a> {
     /// The least that a row is taken to cost, whatever its kernels say.
     least_cost: u64,
     /// What each kind of fused pass sums, in the order of [`Purpose`]. Each is worked out on first use.
-    plans: [OnceLock<SumPlan>; 4],
-    staged_plan: OnceLock<Result<staged::Plan, Error>>,
+    plans: [PerProcess<SumPlan>; 4],
+    staged_plan: PerProcess<Result<staged::Plan, Error>>,
 }
 
 impl Model<'_> {

@@ -1,14 +1,13 @@
 //! A model as one part of a whole, whose passes give partial results.
 
-use rowjet_abi::ElementType;
-
-use super::{Edge, HessianVector, LEAF_ROWS, Model, Order0, Order1, Order2, Sums};
-use crate::array::{Input, Packed};
-use crate::base::{Error, Evaluated, PartError, evaluated};
+use super::joinable::Outputs;
+use super::{Edge, LEAF_ROWS, Model};
+use crate::array::Input;
+use crate::base::{Error, Evaluated, evaluated};
 use crate::device::Device;
 use crate::reduce::part::format::Writer;
-use crate::reduce::part::{Field, Subject, covering_subtrees, rows_within};
-use crate::reduce::{Op, Part, Whole};
+use crate::reduce::part::{Subject, covering_subtrees, rows_within};
+use crate::reduce::{Op, Part};
 
 const LEAF: u64 = LEAF_ROWS as u64;
 
@@ -126,8 +125,41 @@ impl Share<'_> {
         self.pass(&[("coefficients", &coefficients), ("u", &u)], |model| model.hessian_vector(device, coefficients, u))
     }
 
+    /// Its part of [`Model::order2_sparse`].
+    pub fn order2_sparse(
+        &self,
+        device: &Device,
+        coefficients: &(impl Input<f64> + ?Sized),
+    ) -> Result<Evaluated<Part>, Error> {
+        self.pass(&[("coefficients", &coefficients)], |model| model.order2_sparse(device, coefficients))
+    }
+
+    /// Its part of [`Model::hessian_derivative`].
+    pub fn hessian_derivative(
+        &self,
+        device: &Device,
+        coefficients: &(impl Input<f64> + ?Sized),
+        u: &(impl Input<f64> + ?Sized),
+    ) -> Result<Evaluated<Part>, Error> {
+        self.pass(&[("coefficients", &coefficients), ("u", &u)], |model| {
+            model.hessian_derivative(device, coefficients, u)
+        })
+    }
+
+    /// Its part of [`Model::hessian_derivative_sparse`].
+    pub fn hessian_derivative_sparse(
+        &self,
+        device: &Device,
+        coefficients: &(impl Input<f64> + ?Sized),
+        u: &(impl Input<f64> + ?Sized),
+    ) -> Result<Evaluated<Part>, Error> {
+        self.pass(&[("coefficients", &coefficients), ("u", &u)], |model| {
+            model.hessian_derivative_sparse(device, coefficients, u)
+        })
+    }
+
     /// Runs a pass on each subtree. `vectors` are what the pass is given, with their names.
-    fn pass<S: Joinable>(
+    fn pass<S: Outputs>(
         &self,
         vectors: &[(&'static str, &dyn Input<f64>)],
         run: impl Fn(&Model<'_>) -> Result<Evaluated<S>, Error>,
@@ -160,89 +192,5 @@ impl Share<'_> {
             writer.list(&self.subtrees[0].model.vector(name, vector)?, |writer, x| writer.word(x.to_bits()));
         }
         Ok(writer.checksum())
-    }
-}
-
-impl Whole {
-    /// The result of a model's pass, such as [`Order2`]. It must be the pass that the parts came from.
-    pub fn sums<S: Joinable>(&self) -> Result<S, Error> {
-        PartError::expect_same("the reduction or pass", S::PASS, &self.subject.method)?;
-        // The second output, if there is one, has a number for each coefficient.
-        let coefficients = self.results.get(1).map_or(0, Packed::len);
-        PartError::expect_same("the outputs", &S::outputs(coefficients), &self.subject.outputs)?;
-        Ok(S::unpack(&self.results, coefficients))
-    }
-}
-
-/// The result of a pass that a [`Share`] has. It cannot be implemented outside this crate.
-#[expect(private_bounds, reason = "it is sealed")]
-pub trait Joinable: Outputs {}
-
-impl<S: Outputs> Joinable for S {}
-
-/// A result as the outputs of a [`Part`].
-trait Outputs: Sized {
-    /// The name of the pass.
-    const PASS: &str;
-
-    fn outputs(coefficients: usize) -> Vec<Field>;
-
-    fn pack(&self, coefficients: usize) -> Result<Vec<Packed>, Error>;
-
-    /// The arrays must match the [`outputs`](Self::outputs).
-    fn unpack(results: &[Packed], coefficients: usize) -> Self;
-}
-
-/// A result that is the list of its entries, cut into the value, a vector and a triangle, as far as it has names.
-trait Dense: Sums {
-    const PASS: &str;
-    const NAMES: &[&str];
-}
-
-impl Dense for Order0 {
-    const PASS: &str = "order0";
-    const NAMES: &[&str] = &["value"];
-}
-
-impl Dense for Order1 {
-    const PASS: &str = "order1";
-    const NAMES: &[&str] = &["value", "gradient"];
-}
-
-impl Dense for Order2 {
-    const PASS: &str = "order2";
-    const NAMES: &[&str] = &["value", "gradient", "hessian"];
-}
-
-impl Dense for HessianVector {
-    const PASS: &str = "hessian_vector";
-    const NAMES: &[&str] = &["unused", "product"];
-}
-
-impl<S: Dense> Outputs for S {
-    const PASS: &str = S::PASS;
-
-    fn outputs(coefficients: usize) -> Vec<Field> {
-        let shapes = [vec![], vec![coefficients], vec![coefficients.saturating_mul(coefficients + 1) / 2]];
-        S::NAMES
-            .iter()
-            .zip(shapes)
-            .map(|(&name, shape)| Field { name: name.into(), ty: ElementType::F64, shape })
-            .collect()
-    }
-
-    fn pack(&self, coefficients: usize) -> Result<Vec<Packed>, Error> {
-        let mut entries = self.to_entries().into_iter();
-        let pack = |output: Field| {
-            let mut packed = Packed::zeros(output.ty, &output.shape)?;
-            packed.words_mut().iter_mut().zip(&mut entries).for_each(|(word, entry)| *word = entry.to_bits());
-            Ok(packed)
-        };
-        Self::outputs(coefficients).into_iter().map(pack).collect()
-    }
-
-    fn unpack(results: &[Packed], coefficients: usize) -> Self {
-        let entries: Vec<f64> = results.iter().flat_map(Packed::words).copied().map(f64::from_bits).collect();
-        S::from_entries(&entries, coefficients)
     }
 }

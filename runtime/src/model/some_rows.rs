@@ -39,11 +39,16 @@ impl<'a> Model<'a> {
     }
 
     /// The same model, with other data for each of its arrays and tables.
-    pub(super) fn with_data<'b>(&self, data: Vec<Data<'b>>, tables: Vec<Data<'b>>) -> Model<'b> {
+    fn with_data<'b>(&self, data: Vec<Data<'b>>, tables: Vec<Data<'b>>) -> Model<'b> {
         self.with_parts(data, tables, self.predictors.clone())
     }
 
-    fn with_parts<'b>(&self, data: Vec<Data<'b>>, tables: Vec<Data<'b>>, predictors: Vec<Predictor>) -> Model<'b> {
+    pub(super) fn with_parts<'b>(
+        &self,
+        data: Vec<Data<'b>>,
+        tables: Vec<Data<'b>>,
+        predictors: Vec<Predictor>,
+    ) -> Model<'b> {
         let array = |(array, data): (&Array<'_>, Data<'b>)| Array {
             name: array.name,
             dims: array.dims.clone(),

@@ -16,10 +16,10 @@
 //! partial results have to be merged.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use super::tiling::Tiling;
 use super::{Model, Term};
+use crate::base::process::PerProcess;
 
 /// A *panel* is this many neighbouring columns of a staged row. Each matrix starts one, and so do the derived numbers.
 pub(crate) const PANEL: usize = 8;
@@ -61,7 +61,7 @@ pub(crate) struct SumPlan {
     /// The length of a partial result.
     pub entries: usize,
     /// One for each of [`EDGES`], made when a device first asks for it.
-    tilings: [OnceLock<Tiling>; EDGES.len()],
+    tilings: [PerProcess<Tiling>; EDGES.len()],
 }
 
 /// A number of a staged row that is not copied from a design matrix.

@@ -51,3 +51,13 @@ pub fn slow(x: f64, steps: u32) -> f64 {
     }
     y
 }
+
+/// A row is a group of observations.
+#[row(wrt(eta, gain), ragged(eta, y), contract(hessian, third))]
+pub fn group(eta: &[f64], y: &[f64], gain: f64) -> f64 {
+    let mut sum = 0.0;
+    for k in 0..eta.len() {
+        sum += eta[k] - y[k];
+    }
+    gain * sum * sum * sum
+}

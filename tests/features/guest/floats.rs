@@ -45,6 +45,11 @@ fn results(device: &Device, data: &[Vec<f64>; 2]) -> Vec<u64> {
         found.extend(bits(&merge.finish().unwrap()));
         let model = slow::Bindings { x: Binding::free(0).offset(by), steps: 0 }.model().unwrap();
         found.push(model.order1(device, &[0.0]).unwrap().value.to_bits());
+
+        let offsets: Vec<usize> = (0..=100).collect();
+        let x = Binding::sparse(offsets, [0; 100], &data[0][..100], 1, 0).offset(&by[..100]);
+        let model = slow::Bindings { x, steps: 2 }.model().unwrap();
+        found.extend(bits(&model.order2_sparse(device, &[0.0]).unwrap().hessian.values));
     }
     found
 }

@@ -13,6 +13,7 @@ mod fork;
 mod models;
 mod reductions;
 mod stored;
+mod structured;
 
 use std::ops::Range;
 

@@ -1,13 +1,12 @@
 //! What a staged pass works out from a model's bindings, once.
 
-use std::sync::OnceLock;
-
 use super::buckets::Buckets;
 use super::design::Design;
 use super::lists::{Entries, Lists, sort_by_key};
 use super::operations::Item;
 use super::structure::Structure;
-use crate::base::Error;
+use crate::base::process::PerProcess;
+use crate::base::{Error, with_standard_floats};
 use crate::model::{LEAF_ROWS, Model};
 
 /// An item's position is a `u32`.
@@ -23,7 +22,7 @@ pub(crate) struct Plan {
     pub(super) transposed: Entries,
     /// One list, which adds up a matrix that has a row for each leaf.
     pub(super) leaves: Lists,
-    structure: OnceLock<Result<Structure, Error>>,
+    structure: PerProcess<Result<Structure, Error>>,
 }
 
 impl Plan {
@@ -43,7 +42,7 @@ impl Plan {
             slot_count,
             transposed: Entries::new(vec![0], Vec::new()),
             leaves: Lists::new(vec![0, leaves.len()], leaves),
-            structure: OnceLock::new(),
+            structure: PerProcess::new(),
         };
         if !plan.design.sparse.is_empty() {
             plan.transposed = plan.entries(plan.design.sparse.len(), |_, level| level);
@@ -75,7 +74,10 @@ impl Plan {
 
     /// The Hessian's structure, which is found on first use.
     pub(super) fn structure(&self, model: &Model<'_>) -> Result<&Structure, Error> {
-        self.structure.get_or_init(|| Structure::new(model, self)).as_ref().map_err(Error::clone)
+        self.structure
+            .get_or_init(|| with_standard_floats(|| Structure::new(model, self)))
+            .as_ref()
+            .map_err(Error::clone)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The partial result of any rows, which is kept as the results of the subtrees that cover them.
 
 pub(crate) mod format;
+pub(crate) mod sparse;
 mod stored;
 mod whole;
 
@@ -62,6 +63,14 @@ pub(crate) struct Field {
     pub name: String,
     pub ty: ElementType,
     pub shape: Vec<usize>,
+    /// Whether its results are [`sparse`]. It is then a sum of `f64`.
+    pub is_sparse: bool,
+}
+
+impl Field {
+    pub fn dense(name: &str, ty: ElementType, shape: Vec<usize>) -> Self {
+        Self { name: name.into(), ty, shape, is_sparse: false }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -160,7 +169,11 @@ impl Subject {
         PartError::expect_same("the number of outputs", &other.outputs.len(), &self.outputs.len())?;
         for (found, expected) in other.outputs.iter().zip(&self.outputs) {
             PartError::expect_same("the name of an output", &found.name, &expected.name)?;
-            PartError::expect_same("the type of an output", &found.ty, &expected.ty)?;
+            PartError::expect_same(
+                "the type of an output",
+                &(found.ty, found.is_sparse),
+                &(expected.ty, expected.is_sparse),
+            )?;
             PartError::expect_same("the shape of an output", &found.shape, &expected.shape)?;
         }
         let what = "the hash of the coefficients, the direction and the number of rows";
@@ -169,7 +182,11 @@ impl Subject {
 
     /// Memory for each output.
     pub fn zeros(&self) -> Result<Vec<Packed>, Error> {
-        self.outputs.iter().map(|output| Packed::zeros(output.ty, &output.shape)).collect()
+        let zeros = |output: &Field| match output.is_sparse {
+            true => Ok(sparse::pack(std::iter::empty())),
+            false => Packed::zeros(output.ty, &output.shape),
+        };
+        self.outputs.iter().map(zeros).collect()
     }
 
     /// The results of no rows.
@@ -184,7 +201,12 @@ impl Subject {
 
     /// Combines the results of some rows with those of the rows that follow them.
     fn combine(&self, left: &mut [Packed], right: &[Packed]) {
-        for (left, right) in left.iter_mut().zip(right).filter(|(left, _)| left.len() > 0) {
+        for ((left, right), output) in left.iter_mut().zip(right).zip(&self.outputs).filter(|((_, it), _)| it.len() > 0)
+        {
+            if output.is_sparse {
+                *left = sparse::add(left, right);
+                continue;
+            }
             assert!(left.ty() == right.ty() && left.len() == right.len());
             let fold = self.fold(left);
             // SAFETY: both arrays are aligned, and have this many elements of the fold's type.

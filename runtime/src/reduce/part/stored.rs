@@ -1,9 +1,11 @@
 //! A part as bytes.
 
 use super::format::{Magic, Reader, Writer, damaged};
-use super::{Field, MOST_ROWS, Part, Subject};
+use super::{Field, MOST_ROWS, Part, Subject, sparse};
+use crate::array::Packed;
 use crate::base::Error;
 use crate::reduce::Op;
+use rowjet_abi::ElementType;
 
 const MAGIC: Magic = *b"rjt-part";
 
@@ -22,12 +24,18 @@ impl Part {
         writer.list(outputs, |writer, output| {
             writer.text(&output.name);
             writer.element_type(output.ty);
+            writer.choice(&[false, true], &output.is_sparse);
             writer.shape(&output.shape);
         });
         writer.list(&Vec::from_iter(&self.subtrees), |writer, &(&start, subtree)| {
             writer.word(start);
             writer.word(subtree.rows);
-            subtree.results.iter().for_each(|result| writer.elements(result));
+            for (result, output) in subtree.results.iter().zip(outputs) {
+                if output.is_sparse {
+                    writer.word(result.len() as u64);
+                }
+                writer.elements(result);
+            }
         });
         writer.finish()
     }
@@ -40,9 +48,7 @@ impl Part {
             method: reader.text()?,
             op: reader.choice(&OPS)?,
             fingerprint: reader.word()?,
-            outputs: reader.list(|reader| {
-                Ok(Field { name: reader.text()?, ty: reader.element_type()?, shape: reader.shape()? })
-            })?,
+            outputs: reader.list(Field::read)?,
         });
         let mut earlier_end = 0;
         for _ in 0..reader.word()? {
@@ -52,12 +58,29 @@ impl Part {
             if !is_in_order || !start.is_multiple_of(rows.next_power_of_two()) {
                 return Err(damaged("some rows are not a subtree, or are out of order"));
             }
-            let results = part.subject.outputs.iter().map(|output| reader.elements(output.ty, &output.shape));
+            let results = part.subject.outputs.iter().map(|output| output.read_result(&mut reader));
             let results = results.collect::<Result<_, _>>()?;
             earlier_end = start + rows;
             part.insert(start..earlier_end, results);
         }
         reader.finish()?;
         Ok(part)
+    }
+}
+
+impl Field {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
+        let name = reader.text()?;
+        Ok(Self { name, ty: reader.element_type()?, is_sparse: reader.choice(&[false, true])?, shape: reader.shape()? })
+    }
+
+    fn read_result(&self, reader: &mut Reader<'_>) -> Result<Packed, Error> {
+        if !self.is_sparse {
+            return reader.elements(self.ty, &self.shape);
+        }
+        let words = reader.word()? as usize;
+        let entries = reader.elements(ElementType::U64, &[words])?;
+        let is_valid = sparse::is_valid(&entries, self.shape.iter().product());
+        if is_valid { Ok(entries) } else { Err(damaged("sparse entries are out of order or out of range")) }
     }
 }

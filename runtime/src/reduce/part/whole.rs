@@ -30,6 +30,7 @@ impl Whole {
                 PartError::Mismatch { what: "the name of an output", found: format!("{name:?}"), expected }.into()
             );
         };
+        PartError::expect_same("whether an output is sparse", &false, &self.subject.outputs[position].is_sparse)?;
         let result = &self.results[position];
         PartError::expect_same("the type of an output", &T::TYPE, &result.ty())?;
         result.to_array()
