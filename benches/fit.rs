@@ -2,14 +2,13 @@
 //!
 //! The time includes that of finding the starting values. The peer is `benches/peers/fit_survreg.R`.
 
+#[path = "support/memory.rs"]
+mod memory;
 #[path = "../examples/fit/model.rs"]
 #[allow(dead_code)]
 mod model;
 #[allow(dead_code)]
 mod support;
-
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use model::{Data, Family};
 use rowjet::fit::{Error, Solution, Solver};
@@ -18,7 +17,6 @@ use rowjet::{Device, Policy};
 use support::{median, report, wanted};
 
 const COVARIATES: usize = 16;
-const MIB: f64 = 1048576.0;
 const LOG_SCALE: f64 = -0.3;
 
 fn main() {
@@ -26,16 +24,14 @@ fn main() {
         let (data, truth) = simulate(rows);
         let device = Device::new(Policy::Off).unwrap();
         let measure = |start: &str, fit: &dyn Fn() -> Result<Solution, Error>| {
-            let before = LIVE.load(Relaxed);
-            PEAK.store(before, Relaxed);
-            let solution = fit().unwrap();
+            let (solution, mebibytes) = memory::most_held(|| fit().unwrap());
             let errors = solution.standard_errors().expect("it converges");
             assert!(((&solution.coefficients - &truth) / errors).iter().all(|z| z.abs() < 4.5), "it finds the truth");
 
             let name = format!("Weibull fit from {start}, {size} rows, {}", solution.placement.unwrap());
             report(&name, median(|| drop(fit())), "s");
             report(format!("{name}, work on all the rows"), solution.passes as f64, "passes");
-            report(format!("{name}, most memory beyond the data"), (PEAK.load(Relaxed) - before) as f64 / MIB, "MiB");
+            report(format!("{name}, most memory beyond the data"), mebibytes, "MiB");
         };
         measure("the example's start", &|| Family::Weibull.fit(&device, &data));
         measure("zero", &|| Solver::new().solve(&device, &Family::Weibull.model(&data, 1)?));
@@ -53,27 +49,4 @@ fn simulate(rows: usize) -> (Data, Array1<f64>) {
     let (y, event): (Vec<f64>, Vec<f64>) = outcomes.map(|(time, end)| (time.min(end), f64::from(time <= end))).unzip();
     truth.push(LOG_SCALE);
     (Data { x, y: y.into(), event: event.into() }, truth.into())
-}
-
-/// Counts the bytes that all threads hold.
-struct Counting;
-
-static LIVE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: it forwards to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
-        LIVE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.dealloc(address, layout) }
-    }
 }

@@ -6,20 +6,20 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use rowjet::Device;
-use rowjet::fit::{self, Solution};
-use rowjet::ndarray::{Array2, Axis, s};
+use rowjet::fit;
+use rowjet::ndarray::s;
 
 use crate::model::{Data, Family};
-use crate::{reader, report};
+use crate::support::dataset::{self, Dataset, Outcome, Request};
+use crate::support::{centring, report};
+use crate::{dispersion, failure};
 
 const TIMED: [(&str, &str); 3] = [("model", "weibull"), ("model", "lognormal"), ("model", "loglogistic")];
 const COUNTED: [(&str, &str); 4] = [("model", "logit"), ("model", "probit"), ("model", "poisson"), ("model", "negbin")];
-/// The most rows that a median is taken from.
-const MEDIAN_ROWS: usize = 1024;
 
 /// Fits a regression model with an intercept, by maximum likelihood.
 ///
-/// Rows with a missing value (NA or empty) or a time that is not positive are dropped, and counted.
+/// Rows with a missing value (NA, NaN or empty) or a time that is not positive are dropped, and counted.
 #[derive(Debug, Parser)]
 #[command(name = "fit")]
 pub struct Arguments {
@@ -49,48 +49,49 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn covariates(&self) -> impl Iterator<Item = &str> {
-        self.covariates.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
+    /// The data, and the line of each of its rows. `notes` is told what was made of the file.
+    pub fn read(&self, notes: &mut dyn Write) -> Result<(Data, Vec<u64>), Box<dyn Error>> {
+        let [time, event, response] = [&self.time, &self.event, &self.response].map(|it| it.as_deref().unwrap_or(""));
+        let outcome = match self.model {
+            Family::Weibull | Family::Lognormal | Family::Loglogistic => {
+                Outcome::Time { time, event, event_value: self.event_value }
+            }
+            Family::Logit | Family::Probit => Outcome::Binary(response),
+            Family::Poisson | Family::Negbin => Outcome::Count(response),
+        };
+        let request = Request { outcome, covariates: &self.covariates, has_intercept: true, group: None };
+        let Dataset { x, y, event, lines, .. } = request.read(&self.file, notes)?;
+        Ok((Data { x, y: if self.time.is_some() { y.ln() } else { y }, event }, lines))
     }
 }
 
 /// Writes the fit to `out`, and to `notes` what was made of the file.
 pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) -> Result<(), Box<dyn Error>> {
-    let (mut data, reader::Account { lines, remarks }) =
-        reader::read(arguments).map_err(|error| format!("{}: {error}", arguments.file.display()))?;
-    remarks.iter().try_for_each(|remark| writeln!(notes, "note: {remark}"))?;
+    let (mut data, lines) = arguments.read(notes)?;
     let family = arguments.model;
-    let terms: Vec<&str> =
-        ["(intercept)"].into_iter().chain(arguments.covariates()).chain(family.parameter()).collect();
-    if data.x.nrows() < terms.len() {
-        return Err(format!("too few rows: {} to use, for {} coefficients", data.x.nrows(), terms.len()).into());
+    let covariates = dataset::names(&arguments.covariates);
+    let names: Vec<String> =
+        [report::INTERCEPT].into_iter().chain(covariates).chain(family.parameter()).map(String::from).collect();
+    if lines.len() < names.len() {
+        return Err(format!("too few rows: {} to use, for {} coefficients", lines.len(), names.len()).into());
     }
 
-    let solution = fit_centred(family, &mut data).map_err(|error| match error {
-        fit::Error::NotFiniteRow(row) => format!("the fit cannot start: {}", report::not_finite(&terms, &lines, &row)),
+    let device = Device::from_env()?;
+    let medians = centring::centre(data.x.slice_mut(s![.., 1..]));
+    let mut solution = family.fit(&device, &data).map_err(|error| match error {
+        fit::Error::NotFiniteRow(row) => format!("the fit cannot start: {}", failure::not_finite(&names, &lines, &row)),
         other => other.to_string(),
     })?;
-    let errors = solution.standard_errors().ok_or_else(|| report::failure(family, &terms, &lines, &solution))?;
-    match arguments.json {
-        true => Ok(report::json(out, &data, &solution, &errors)?),
-        false => Ok(report::table(out, &terms, &data, &solution, &errors)?),
+    if family == Family::Negbin {
+        solution = dispersion::highest_maximum(&device, &data, solution)?;
     }
-}
+    solution.names = names;
+    centring::restore(&mut solution, &medians);
+    let errors = solution.standard_errors().ok_or_else(|| failure::explain(family, &lines, &solution))?;
 
-/// Fits the covariates less their medians, and puts the medians back into the intercept.
-///
-/// A Hessian squares the ratio of a column's size to its spread, so a column of timestamps would otherwise cost the
-/// standard errors most of their digits. A mean would not do: one far outlier carries it away from all the other rows.
-fn fit_centred(family: Family, data: &mut Data) -> Result<Solution, fit::Error> {
-    let sample = data.x.slice(s![..;data.x.nrows().div_ceil(MEDIAN_ROWS), ..]);
-    let mut medians =
-        sample.map_axis(Axis(0), |column| *column.to_vec().select_nth_unstable_by(column.len() / 2, f64::total_cmp).1);
-    medians[0] = 0.0;
-    data.x -= &medians;
-    let mut solution = family.fit(&Device::from_env()?, data)?;
-    let mut back = Array2::eye(solution.coefficients.len());
-    back.slice_mut(s![0, ..medians.len()]).scaled_add(-1.0, &medians);
-    solution.coefficients = back.dot(&solution.coefficients);
-    solution.covariance = solution.covariance.map(|covariance| back.dot(&covariance).dot(&back.t()));
-    Ok(solution)
+    let events = if data.event.is_empty() { String::new() } else { format!(" with {} events", data.event.sum()) };
+    match arguments.json {
+        true => Ok(report::json(out, &solution, &errors, lines.len())?),
+        false => Ok(report::table(out, &solution, &errors, &format!("{} rows{events}", lines.len()))?),
+    }
 }

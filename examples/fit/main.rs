@@ -3,18 +3,13 @@
 //! `cargo run --release --example fit -- FILE.csv --model weibull --time T --event E --covariates a,b,c [--json]`
 
 mod command;
+mod dispersion;
+mod failure;
 mod model;
-mod reader;
-mod report;
+#[allow(dead_code, reason = "other examples use the rest")]
+#[path = "../support/mod.rs"]
+mod support;
 
-use std::process::ExitCode;
-
-use clap::Parser;
-
-fn main() -> ExitCode {
-    let outcome = command::run(&command::Arguments::parse(), &mut std::io::stdout(), &mut std::io::stderr());
-    outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::FAILURE
-    })
+fn main() -> std::process::ExitCode {
+    support::main(command::run)
 }

@@ -19,6 +19,7 @@ pub fn read(
     let (separator, positions, header) = find_header(&text, names)?;
     let mut records = records(&text, separator).skip(header);
     let width = records.next().and_then(Result::ok).map_or(0, |(_, header)| header.len());
+    let row_names = usize::from(has_row_names(&text, separator, header, width)?);
     // Where semicolons separate cells, a point may group thousands, unless some number in its column shows otherwise.
     let mut points = vec![(separator != b';', None); names.len()];
     for record in records {
@@ -26,10 +27,10 @@ pub fn read(
         if holds_rows(&record, separator, width) {
             return Err(format!("line {line}: a quote is not closed on this line, and takes in the rows after it"));
         }
-        if record.iter().skip(width).any(|cell| !cell.is_empty()) {
+        if record.iter().skip(row_names + width).any(|cell| !cell.is_empty()) {
             return Err(format!("line {line} has {} cells, and the header has {width}", record.len()));
         }
-        let cells: Vec<_> = positions.iter().map(|&position| record.get(position)).collect();
+        let cells: Vec<_> = positions.iter().map(|&position| record.get(row_names + position).map(unquoted)).collect();
         for (cell, (decimal, doubt)) in cells.iter().zip(&mut points) {
             if let Some(cell) = cell.filter(|cell| !*decimal && cell.contains('.')) {
                 *decimal = !may_be_grouped(cell);
@@ -45,6 +46,32 @@ pub fn read(
         )),
         None => Ok(()),
     }
+}
+
+/// Whether each row begins with a name that the header leaves out, as R's `write.table` has it.
+///
+/// If the last cells are empty, rows that merely end in a separator have the same shape.
+fn has_row_names(text: &str, separator: u8, header: usize, width: usize) -> Result<bool, String> {
+    let rows = || records(text, separator).skip(header + 1).flatten();
+    let Some((line, first)) = rows().next().filter(|_| rows().all(|(_, row)| row.len() == width + 1)) else {
+        return Ok(false);
+    };
+    let is_quoted = text.lines().nth(line as usize - 1).is_some_and(|line| line.starts_with('"'));
+    let are_numbered = rows().map(|(_, row)| row[0].parse::<u64>().ok()).is_sorted_by(|a, b| a.is_some() && a < b);
+    if is_quoted && (are_numbered || rows().any(|(_, row)| !row[width].is_empty())) {
+        Ok(true)
+    } else if are_numbered || first[0].parse::<f64>().is_err() {
+        Err("each row has one more cell than the header: name the first column if it has row names, \
+             or else remove the separator at the end of each row"
+            .into())
+    } else {
+        Ok(false)
+    }
+}
+
+/// The reader takes a quote that follows a space for text.
+fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
 /// Whether a quoted cell joins two lines that each have the cells of a whole row.
@@ -93,10 +120,9 @@ fn find_header(text: &str, names: &[&str]) -> Result<(u8, Vec<usize>, usize), St
 
 /// The cells that are `name`, or if none is, those that differ from it only in case.
 fn places(header: &StringRecord, name: &str) -> Vec<usize> {
-    let exact = header.iter().any(|cell| cell == name);
-    (0..header.len())
-        .filter(|&at| if exact { &header[at] == name } else { header[at].eq_ignore_ascii_case(name) })
-        .collect()
+    let exact = header.iter().any(|cell| unquoted(cell) == name);
+    let matches = |cell: &str| if exact { cell == name } else { cell.eq_ignore_ascii_case(name) };
+    (0..header.len()).filter(|&at| matches(unquoted(&header[at]))).collect()
 }
 
 /// The records that are not blank, each with its line.

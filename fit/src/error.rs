@@ -2,6 +2,8 @@
 
 use rowjet_runtime::model::NotFiniteRow;
 
+use crate::method::Method;
+
 /// Any error that the caller's function returns. It ends the fit, unless it is a refused row at a trial point.
 pub type ObjectiveError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -25,7 +27,7 @@ pub enum Error {
     #[error("the objective has no coefficients to fit")]
     NoCoefficients,
 
-    /// The objective has more coefficients than a dense Hessian suits.
+    /// The objective has more coefficients than its method suits.
     #[error("the objective has {coefficients} coefficients, and the most is {limit}")]
     #[non_exhaustive]
     TooManyCoefficients {
@@ -59,4 +61,51 @@ pub enum Error {
     /// A row was refused at the guess, or the device failed.
     #[error(transparent)]
     Runtime(#[from] rowjet_runtime::Error),
+
+    /// A penalty has the wrong shape or numbers, or reaches past the coefficients.
+    #[error("a penalty cannot be used: {cause}")]
+    #[non_exhaustive]
+    Penalty {
+        /// What is wrong with it.
+        cause: String,
+    },
+
+    /// The objective lacks what the chosen method needs.
+    #[error("the method `{method}` cannot fit this objective: {cause}")]
+    #[non_exhaustive]
+    Method {
+        /// The method.
+        method: Method,
+        /// What it needs.
+        cause: String,
+    },
+
+    /// Something that needs the covariance was asked of a solution without one.
+    #[error("the solution has no covariance: the fit did not converge, or its method forms no Hessian")]
+    NoCovariance,
+
+    /// The solve for a standard error did not converge.
+    #[error("the variance of coefficient {coefficient} cannot be found: the Hessian is singular or ill-conditioned")]
+    #[non_exhaustive]
+    NoVariance {
+        /// The coefficient.
+        coefficient: usize,
+    },
+
+    /// A coefficient's number is out of range.
+    #[error("there is no coefficient {coefficient}: the solution has {coefficients}")]
+    #[non_exhaustive]
+    NoSuchCoefficient {
+        /// The number.
+        coefficient: usize,
+        /// How many there are.
+        coefficients: usize,
+    },
+}
+
+pub(crate) fn expect_shape(name: &'static str, shape: &[usize], expected: &[usize]) -> Result<(), Error> {
+    match shape == expected {
+        true => Ok(()),
+        false => Err(Error::Shape { name, shape: shape.to_vec(), expected: expected.to_vec() }),
+    }
 }

@@ -3,7 +3,7 @@
 use rowjet_runtime::ndarray::Array1;
 
 use crate::Error;
-use crate::objective::{Passes, Point};
+use crate::passes::{Passes, Point};
 
 /// The Armijo condition: the loss must fall by at least this share of what the slope at the start predicts.
 const SUFFICIENT_DECREASE: f64 = 0.01;

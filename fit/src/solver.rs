@@ -1,38 +1,44 @@
-//! The options of a fit, their checks, and the loop.
+//! The options of a fit, their checks, and its start and end.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use rowjet_runtime::Device;
 use rowjet_runtime::ndarray::{Array1, ArrayRef1, ArrayView1};
+use rowjet_runtime::{Device, with_standard_floats};
 
-use crate::curvature::{Curvature, NewtonStep};
-use crate::objective::{Passes, Point, expect_shape};
-use crate::search::{Accept, search};
-use crate::verdict::{History, SHORT_STEP};
-use crate::{Error, Objective, Progress, Solution, Stop};
+use crate::course::{Course, Ending};
+use crate::error::expect_shape;
+use crate::passes::{Passes, Point};
+use crate::plan::Plan;
+use crate::{Error, Method, Objective, Penalty, Progress, Solution, Stop, iterative, newton, penalty, rows};
 
-/// Each step decomposes a dense Hessian, which at this size takes 2 GiB.
-const MOST_COEFFICIENTS: usize = 1 << 14;
-/// A step is slow if the slope at its end is still more than this share of that at its start.
-const SLOW_SLOPE: f64 = 0.3;
-/// After this many slow steps in a row, the line search goes as far as the loss keeps falling.
-const MOST_SLOW_STEPS: usize = 3;
-/// It does so only while the Newton step is longer than this many standard errors.
-const LONG_STEP: f64 = 1.0;
+const MOST_NEWTON_STEPS: usize = 200;
+const MOST_GRADIENT_STEPS: usize = 5000;
 
 /// The options of a fit. Each has a default, and one solver serves any number of fits.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Solver<'a> {
     tolerance: f64,
-    max_iterations: usize,
+    max_iterations: Option<usize>,
     guess: Option<ArrayView1<'a, f64>>,
     names_rows: bool,
+    method: Method,
+    penalties: Vec<Penalty>,
+    names: Option<Vec<String>>,
 }
 
 impl Default for Solver<'_> {
     fn default() -> Self {
-        Self { tolerance: 1e-6, max_iterations: 200, guess: None, names_rows: false }
+        Self {
+            tolerance: 1e-6,
+            max_iterations: None,
+            guess: None,
+            names_rows: false,
+            method: Method::Auto,
+            penalties: Vec::new(),
+            names: None,
+        }
     }
 }
 
@@ -49,15 +55,31 @@ impl Solver<'_> {
         Self { tolerance, ..self }
     }
 
-    /// The most steps. The default is 200; showing separation takes about 50.
+    /// The most steps. The default is 200, or 5,000 from gradients alone. Showing separation takes about 50.
     pub fn max_iterations(self, iterations: usize) -> Self {
-        Self { max_iterations: iterations, ..self }
+        Self { max_iterations: Some(iterations), ..self }
     }
 
     /// Where to start, in place of zero. No row may be refused there.
     pub fn guess(self, guess: &ArrayRef1<f64>) -> Solver<'_> {
-        let Solver { tolerance, max_iterations, names_rows, .. } = self;
-        Solver { tolerance, max_iterations, guess: Some(guess.view()), names_rows }
+        let Solver { tolerance, max_iterations, guess: _, names_rows, method, penalties, names } = self;
+        Solver { tolerance, max_iterations, guess: Some(guess.view()), names_rows, method, penalties, names }
+    }
+
+    /// How to find each step. By default the objective decides.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// Adds a penalty to the loss. There may be any number, and their coefficients may overlap.
+    pub fn penalty(mut self, penalty: Penalty) -> Self {
+        self.penalties.push(penalty);
+        self
+    }
+
+    /// A name for each coefficient, which the solution keeps and uses in its [explanation](Solution::explanation).
+    pub fn names(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { names: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// Has a model that is not finite at the guess give [`Error::NotFiniteRow`], which names the first such row, in place of
@@ -70,7 +92,7 @@ impl Solver<'_> {
     ///
     /// A fit that does not converge is not an error: look at [`Solution::stop`].
     pub fn solve<'o>(&self, device: &Device, objective: impl Into<Objective<'o>>) -> Result<Solution, Error> {
-        self.run(device, objective.into(), &mut |_| ControlFlow::Continue(()))
+        self.solve_with_progress(device, objective, |_| ControlFlow::Continue(()))
     }
 
     /// The same, calling `progress` at the guess and after each step. `ControlFlow::Break` cancels the fit.
@@ -80,7 +102,8 @@ impl Solver<'_> {
         objective: impl Into<Objective<'o>>,
         mut progress: impl FnMut(&Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Solution, Error> {
-        self.run(device, objective.into(), &mut progress)
+        let mut objective = Some(objective.into());
+        with_standard_floats(|| self.run(device, objective.take().expect("it is called once"), &mut progress))
     }
 
     fn run(
@@ -89,86 +112,71 @@ impl Solver<'_> {
         objective: Objective<'_>,
         progress: &mut dyn FnMut(&Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Solution, Error> {
-        let guess = self.validate(&objective)?;
-        let mut history = History::new();
-        let mut passes = Passes::new(device, objective);
-        let Some(mut point) = passes.at(guess.clone())? else {
-            let row = if self.names_rows { passes.first_not_finite(&guess)? } else { None };
+        let size = objective.coefficients;
+        self.validate(size)?;
+        Plan::check_size(self.method, &objective)?;
+        let penalty = penalty::total(&self.penalties, size)?;
+        let plan = Plan::new(self.method, &objective, &penalty)?;
+        let method = plan.method();
+        let models = objective.models();
+        let mut passes = Passes::new(device, objective, plan, Arc::new(penalty));
+        let guess = self.guess.map_or_else(|| Array1::zeros(size), |guess| guess.to_owned());
+        let Some(start) = passes.at(guess.clone())? else {
+            let row = if self.names_rows { rows::first_not_finite(models, device, &guess)? } else { None };
             return Err(row.map_or(Error::NotFinite, Error::NotFiniteRow));
         };
-        let mut obstacle = None;
-        let mut iterations = 0;
-        let mut slow_steps = 0;
-        let mut covariance = None;
-        let stop = loop {
-            let Some(curvature) = Curvature::at(&point) else { break Stop::Breakdown };
-            let NewtonStep { mut step, distance } = curvature.step();
-            let flow = progress(&Progress {
-                iterations,
-                passes: passes.count,
-                coefficients: point.coefficients.view(),
-                log_likelihood: -point.value,
-                distance,
-            });
-            match history.judge(&curvature, distance, self.tolerance) {
-                Some(stop) => {
-                    covariance = (stop == Stop::Converged).then(|| curvature.covariance());
-                    break stop;
-                }
-                None if flow.is_break() => break Stop::Cancelled,
-                None if iterations == self.max_iterations => break Stop::IterationLimit,
-                None => {}
-            }
-            let accept = match curvature.negative_curvature_step() {
-                // The Newton step has vanished at a saddle point.
-                Some(downhill) if distance <= SHORT_STEP => {
-                    step = downhill;
-                    Accept::Wolfe
-                }
-                _ if distance <= SHORT_STEP => Accept::Whole,
-                _ if distance > LONG_STEP && slow_steps >= MOST_SLOW_STEPS => Accept::Farthest,
-                _ => Accept::Wolfe,
-            };
-            let searched = search(&mut passes, &point, &step, accept)?;
-            obstacle = searched.obstacle;
-            let Some(next) = searched.point else { break Stop::Breakdown };
-            // Both slopes are negative while the loss falls.
-            let is_slow = next.gradient.dot(&step) < SLOW_SLOPE * point.gradient.dot(&step);
-            slow_steps = if is_slow { slow_steps + 1 } else { 0 };
-            point = next;
-            iterations += 1;
+
+        let default_steps = if method == Method::Gradients { MOST_GRADIENT_STEPS } else { MOST_NEWTON_STEPS };
+        let mut course = Course::new(self.tolerance, self.max_iterations.unwrap_or(default_steps), progress);
+        let Ending { stop, point, curvature, diagonal } = match method {
+            Method::Products | Method::Gradients => iterative::minimise(&mut passes, start, &mut course)?,
+            _ => newton::minimise(&mut passes, start, &mut course)?,
         };
-        let not_finite = match (&stop, obstacle) {
-            (Stop::Breakdown | Stop::IterationLimit, Some(obstacle)) => passes.first_not_finite(&obstacle)?,
+
+        let not_finite = match (&stop, &course.obstacle) {
+            (Stop::Breakdown | Stop::IterationLimit, Some(obstacle)) => {
+                rows::first_not_finite(models, device, obstacle)?
+            }
             _ => None,
         };
-        let Point { coefficients, value, placement, .. } = point;
-        let passes = passes.count;
+        let stop =
+            if not_finite.is_some() { stop } else { rows::blame_extreme_entry(models, stop, curvature.as_ref())? };
+        let curvature = curvature.filter(|_| stop == Stop::Converged);
+        let Point { coefficients, log_likelihood, penalty, hessian, placement, .. } = point;
         Ok(Solution {
             stop,
             coefficients,
-            covariance,
-            log_likelihood: -value,
-            iterations,
-            passes,
+            covariance: curvature.as_ref().and_then(|curvature| curvature.covariance()),
+            log_likelihood,
+            penalty,
+            hessian,
+            log_determinant: curvature.as_ref().map(|curvature| curvature.log_determinant()),
+            names: self.names.clone().unwrap_or_default(),
+            method,
+            iterations: course.iterations,
+            passes: passes.count,
             placement,
             not_finite,
+            factor: curvature.filter(|curvature| !curvature.is_dense()).map(Arc::new),
+            diagonal,
+            penalty_matrix: passes.penalty,
         })
     }
 
-    /// Validates the options against the objective, and returns the point to start from.
-    fn validate(&self, objective: &Objective<'_>) -> Result<Array1<f64>, Error> {
+    /// Validates the options against the number of coefficients.
+    fn validate(&self, coefficients: usize) -> Result<(), Error> {
         if !(self.tolerance >= 0.0 && self.tolerance.is_finite()) {
             return Err(Error::Tolerance { tolerance: self.tolerance });
         }
-        if objective.coefficients == 0 {
+        if coefficients == 0 {
             return Err(Error::NoCoefficients);
         }
-        if objective.coefficients > MOST_COEFFICIENTS {
-            return Err(Error::TooManyCoefficients { coefficients: objective.coefficients, limit: MOST_COEFFICIENTS });
+        if let Some(guess) = self.guess {
+            expect_shape("the guess", guess.shape(), &[coefficients])?;
         }
-        let guess = self.guess.map_or_else(|| Array1::zeros(objective.coefficients), |guess| guess.to_owned());
-        expect_shape("the guess", guess.shape(), &[objective.coefficients])?;
-        Ok(guess)
+        if let Some(names) = &self.names {
+            expect_shape("the list of names", &[names.len()], &[coefficients])?;
+        }
+        Ok(())
     }
 }

@@ -55,15 +55,62 @@ log-likelihood -7.300714 on 4 rows, after ";
     assert_json(&out, &[-1.7e9 * slope, slope], &[1.7e9 * error, error], log_likelihood, 4);
 }
 
+/// Holds the last of a fit's coefficients and then its log-likelihood to the numbers given, of which NaN stands for any.
+#[track_caller]
+fn assert_fit(text: &str, options: &str, wanted: &[f64], tolerance: f64) {
+    let (out, _) = fit(text, &format!("{options} --json")).unwrap();
+    let out: Value = serde_json::from_str(&out).unwrap();
+    let got = out["coefficients"].as_array().unwrap().iter().chain([&out["log_likelihood"]]);
+    for (got, want) in got.rev().zip(wanted.iter().rev()).filter(|(_, want)| !want.is_nan()) {
+        assert!((got.as_f64().unwrap() - want).abs() < tolerance, "{got}, not {want}");
+    }
+}
+
 #[test]
 fn counts_of_many_billions_are_fitted() {
     let counts = include_str!("../../data/large_counts.csv");
-    let (out, _) = fit(counts, "--model negbin --response y --covariates x --json").unwrap();
-    let out: Value = serde_json::from_str(&out).unwrap();
-    let got = out["coefficients"].as_array().unwrap().iter().chain([&out["log_likelihood"]]);
-    for (got, want) in got.zip([25.110_185_0, 0.235_698_3, 2.665_510_6, -207.981_740_96]) {
-        assert!((got.as_f64().unwrap() - want).abs() < 1e-6, "{got}, not {want}");
-    }
+    let wanted = [25.110_185_0, 0.235_698_3, 2.665_510_6, -207.981_740_96];
+    assert_fit(counts, "--model negbin --response y --covariates x", &wanted, 1e-6);
+}
+
+#[test]
+fn ill_conditioned_files_are_fitted() {
+    let text = include_str!("../../data/fill_value.csv");
+    assert_fit(text, "--model logit --response y --covariates x", &[0.357_982, 1.278_746, f64::NAN], 2e-6);
+    let text = include_str!("../../data/sentinel_row.csv");
+    let wanted = [0.260_906, 0.422_355, -0.422_355, -1.112_101, f64::NAN];
+    assert_fit(text, "--model lognormal --time t --event e --covariates a,b", &wanted, 2e-6);
+    let text = include_str!("../../data/cubic_in_year.csv");
+    let options = "--model poisson --response y --covariates year,year2,year3";
+    assert_fit(text, options, &[0.004_526_06, f64::NAN], 1e-8);
+    assert_fit(text, options, &[-36.016_802], 1e-6);
+}
+
+#[test]
+fn an_entry_that_hides_the_other_rows_is_named() {
+    let text = include_str!("../../data/sentinel_row.csv").replace("99999999.0", "9.96921e36");
+    let error = fit(text, "--model lognormal --time t --event e --covariates a,b").unwrap_err();
+    assert!(error.starts_with("ill-conditioned: in line 5, `a` is so extreme"), "{error}");
+}
+
+#[test]
+fn a_maximum_below_the_poisson_limit_is_no_fit() {
+    let error =
+        fit(include_str!("../../data/two_maxima.csv"), "--model negbin --response y --covariates x").unwrap_err();
+    assert!(error.contains("Poisson limit has the log-likelihood -23.0798, above the -24.1312"), "{error}");
+}
+
+#[test]
+fn files_from_r_are_read_as_r_means_them() {
+    let options = "--model poisson --response y --covariates x";
+    let named = include_str!("../../data/row_names.csv");
+    assert_fit(named, options, &[1.737, -0.362, f64::NAN], 1e-3);
+    assert_eq!(fit("\"y\",\"g\"\n\"a\",1,0\n\"b\",3,0\n\"c\",4,1\n\"d\",8,1\n", POISSON), fit(COUNTS, POISSON));
+    assert!(fit(named.replace('"', ""), options).unwrap_err().contains("name the first column if it has row names"));
+    assert_eq!(fit("g,y\n0,1,\n0,3,\n1,4,\n1,8,\n", POISSON), fit(COUNTS, POISSON));
+
+    let text = include_str!("../../data/true_false.csv");
+    assert_fit(text, "--model weibull --time time --event status --covariates age,dose", &[-133.650_802_283_1], 1e-8);
 }
 
 #[test]
@@ -76,7 +123,7 @@ fn a_far_outlier_is_not_separation() {
 
 #[test]
 fn unusable_rows_are_dropped_and_counted() {
-    let text = "t,status,other\n1,2,NA\n100,2,text\nNA,2,\n5,,\n0,2,\n-3,1,\n0,1,\n";
+    let text = "t,status,other\n1,2,NA\n100,2,text\nNaN,2,\n5,,\n0,2,\n-3,1,\n0,1,\n";
     let (out, notes) = fit(text, "--model lognormal --time t --event status --event-value 2 --json").unwrap();
     let spread = 10f64.ln();
     let log_likelihood = -std::f64::consts::TAU.ln() - 1.0 - 2.0 * spread.ln() - 2.0 * spread;
@@ -97,6 +144,7 @@ fn files_as_people_save_them_give_the_clean_result() {
         COUNTS.replace('\n', "\r").into_bytes(),
         b"y,note,g\n1,\"two\r\nlines, quoted\",0\n3,,0\n4,,1\n8,,1\n".to_vec(),
         COUNTS.replace(',', ";").into_bytes(),
+        COUNTS.replace(",g", ", \"g\"").into_bytes(),
         b"y;g\n1.000;0\n3.0;0.000\n4;1\n8;1\n".to_vec(),
         COUNTS.replace(',', " \t").to_uppercase().into_bytes(),
         format!("A title\n\n{COUNTS},\n\n").into_bytes(),

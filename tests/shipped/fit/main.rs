@@ -4,18 +4,24 @@ mod checked;
 #[path = "../../../examples/fit/command.rs"]
 mod command;
 mod diagnoses;
+#[path = "../../../examples/fit/dispersion.rs"]
+mod dispersion;
 mod example;
+#[path = "../../../examples/fit/failure.rs"]
+mod failure;
+mod ill_conditioned;
 mod likelihoods;
+mod methods;
 #[path = "../../../examples/fit/model.rs"]
 mod model;
 mod not_finite;
 mod parity;
-#[path = "../../../examples/fit/reader.rs"]
-mod reader;
 mod references;
-#[path = "../../../examples/fit/report.rs"]
-mod report;
+mod robust;
 mod study;
+#[allow(dead_code, reason = "other examples use the rest")]
+#[path = "../../../examples/support/mod.rs"]
+mod support;
 
 use fastrand::Rng;
 use model::{Data, Family};

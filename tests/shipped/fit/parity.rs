@@ -33,16 +33,18 @@ fn threads_paths_and_parts_give_the_same_bits() {
         assert_eq!(bits(&Family::Weibull.fit(&device, &data).unwrap()), want);
     }
     let guess = Family::Weibull.guess(&data);
-    assert_eq!(bits(&Solver::new().guess(&guess).solve(&cpu(), Objective::parts(&parts(&data, 2048))).unwrap()), want);
+    for rows in [2048, 777] {
+        let solution = Solver::new().guess(&guess).solve(&cpu(), Objective::parts(&parts(&data, rows)));
+        assert_eq!(bits(&solution.unwrap()), want);
+    }
 }
 
 #[test]
 fn bad_parts_are_errors() {
     let mut data = simulate(Family::Weibull, 3000);
     let error = |data: &Data, rows| Solver::new().solve(&cpu(), Objective::parts(&parts(data, rows))).unwrap_err();
-    assert!(error(&data, 1000).to_string().contains("cannot be merged at row 1000"));
     data.event[2500] = 2.0;
-    assert!(matches!(error(&data, 1024), Error::Runtime(rowjet::Error::Refused { row: 2500, .. })));
+    assert!(matches!(error(&data, 1000), Error::Runtime(rowjet::Error::Refused { row: 2500, .. })));
     data.event = Array1::zeros(0);
     assert!(matches!(error(&data, 1024), Error::NoCoefficients));
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::command::{Arguments, run};
 use crate::model::Data;
-use crate::{cpu, distance, largest, reader};
+use crate::{cpu, distance, largest};
 
 fn list(file: &str, key: &str, count: usize) -> Vec<Value> {
     let all: Value = serde_json::from_str(&std::fs::read_to_string(reference_data(file)).unwrap()).unwrap();
@@ -46,7 +46,7 @@ fn check(fit: &Value, model: &str, coefficients: &Array1<f64>, errors: &Array1<f
     let mut results = vec![(out["log_likelihood"].as_f64().unwrap(), got, spread)];
 
     let family = arguments.model;
-    let (data, _) = reader::read(&arguments).unwrap();
+    let (data, _) = arguments.read(&mut Vec::new()).unwrap();
     for solution in [family.fit(&cpu(), &data), Solver::new().solve(&cpu(), &family.model(&data, 1).unwrap())] {
         let solution = solution.unwrap();
         let spread = solution.standard_errors().unwrap_or_else(|| panic!("{model}: {solution:?}"));
@@ -89,7 +89,7 @@ fn reference_data_gives_the_fits_of_glm() {
 
 /// The standard error of ln θ, from the Hessian at R's estimates in closed form. R's own holds the means fixed.
 fn log_theta_error(fit: &Value, coefficients: &Array1<f64>) -> f64 {
-    let (Data { x, y, .. }, _) = reader::read(&arguments(fit, "negbin")).unwrap();
+    let (Data { x, y, .. }, _) = arguments(fit, "negbin").read(&mut Vec::new()).unwrap();
     let last = x.ncols();
     let theta = fit["theta"].as_f64().unwrap();
     let mut hessian = Array2::<f64>::zeros((last + 1, last + 1));
@@ -119,7 +119,7 @@ fn log_theta_error(fit: &Value, coefficients: &Array1<f64>) -> f64 {
 #[ignore = "needs the data in ROWJET_REFERENCE_DATA"]
 fn reference_data_gives_the_fits_of_flexsurv() {
     for (fit, other) in list("flexsurv.json", "fits", 2).iter().zip(list("crosscheck.json", "flexsurv", 2)) {
-        let (Data { x, y, event }, _) = reader::read(&arguments(fit, "lognormal")).unwrap();
+        let (Data { x, y, event }, _) = arguments(fit, "lognormal").read(&mut Vec::new()).unwrap();
         let knots = numbers(&[&fit["knots_log_time"]]);
         let shape = (y.len(), knots.len());
         let basis = Array2::from_shape_fn(shape, |(row, j)| spline(&knots, j, y[row]).0);
