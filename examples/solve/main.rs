@@ -11,11 +11,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use rowjet::Device;
-use rowjet::cg::{Solution, Solver};
+use rowjet::cg::{Column, Solution, Solver, Stop};
 use rowjet::ndarray::Array2;
 use serde_json::json;
 
-/// Solves AX = B for B[i, c] = sin((1 + i)(1 + c)), to a tolerance of 1e-8.
+/// Solves AX = B for B[i, c] = sin((1 + i)(1 + c)), to a tolerance of 1e-8. It fails unless every column converges.
 #[derive(Parser)]
 #[command(name = "solve")]
 struct Arguments {
@@ -43,7 +43,20 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     let matrix = market::read(&arguments.file).map_err(|error| format!("{}: {error}", arguments.file.display()))?;
     let b = right_hand_side(matrix.size(), arguments.columns).ok_or("there is no room for that many columns")?;
     let solution = Solver::new().tolerance(1e-8).jacobi(arguments.jacobi).solve(&Device::from_env()?, &matrix, &b)?;
-    Ok(print(&solution, arguments.json)?)
+    print(&solution, arguments.json)?;
+    let Some(failed) = solution.columns.iter().position(|column| column.stop != Stop::Converged) else { return Ok(()) };
+    let column = &solution.columns[failed];
+    let cause = match column.stop {
+        Stop::Breakdown => "the matrix is not positive definite",
+        Stop::IterationLimit if !arguments.jacobi => "the matrix is singular or ill-conditioned; --jacobi may help",
+        _ => "the matrix is singular or ill-conditioned",
+    };
+    Err(format!("column {failed} did not converge, with |b - Ax|/|b| = {:.2e}: {cause}", residual(column)).into())
+}
+
+/// The true residual, relative to b.
+fn residual(column: &Column) -> f64 {
+    if column.rhs_norm == 0.0 { 0.0 } else { column.true_residual_norm / column.rhs_norm }
 }
 
 fn right_hand_side(rows: usize, columns: usize) -> Option<Array2<f64>> {
@@ -60,13 +73,16 @@ fn print(solution: &Solution, as_json: bool) -> std::io::Result<()> {
     if as_json {
         let iterations: Vec<usize> = columns.iter().map(|column| column.iterations).collect();
         let stops: Vec<String> = columns.iter().map(|column| column.stop.to_string()).collect();
-        return writeln!(out, "{}", json!({"iterations": iterations, "stop": stops, "solution_norms": norms}));
+        let residuals: Vec<f64> = columns.iter().map(residual).collect();
+        let report =
+            json!({"iterations": iterations, "stop": stops, "solution_norms": norms, "relative_residuals": residuals});
+        return writeln!(out, "{report}");
     }
     writeln!(out, "{} rows, iterated for {iteration_time:.1?} on {placement}", x.nrows())?;
-    writeln!(out, "column  stop             iterations   |r|/|b|  |x|")?;
+    writeln!(out, "column  stop             iterations  |b - Ax|/|b|  |x|")?;
     for (c, (column, norm)) in columns.iter().zip(norms).enumerate() {
-        let relative = if column.rhs_norm == 0.0 { 0.0 } else { column.residual_norm / column.rhs_norm };
-        writeln!(out, "{c:>6}  {:<15}  {:>10}  {relative:>8.2e}  {norm:.9e}", column.stop, column.iterations)?;
+        let relative = residual(column);
+        writeln!(out, "{c:>6}  {:<15}  {:>10}  {relative:>12.2e}  {norm:.9e}", column.stop, column.iterations)?;
     }
     Ok(())
 }

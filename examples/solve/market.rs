@@ -1,8 +1,6 @@
 //! Reading a symmetric matrix from a Matrix Market file.
-//!
-//! `sprs` parses it. That parser trusts the sizes and indices and does not say where it failed, so those are checked
-//! here first.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use rowjet::cg::Matrix;
@@ -23,86 +21,70 @@ pub fn read(path: &Path) -> Result<Matrix, String> {
 pub fn parse(text: &str) -> Result<CsMat<f64>, String> {
     let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim));
     let mut lines = lines.filter(|(_, line)| !line.is_empty());
-    let symmetry = symmetry(lines.next().ok_or("the file is empty")?.1)?;
-    let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !line.starts_with('%')).collect();
-    check_positions(&lines, symmetry == "symmetric")?;
+    let has_one_triangle = has_one_triangle(lines.next().ok_or("the file is empty")?.1)?;
+    let mut lines = lines.filter(|(_, line)| !line.starts_with('%'));
+    let (number, line) = lines.next().ok_or("the file ends before the line of sizes")?;
+    let size = size(line, lines.clone().count()).map_err(|cause| format!("line {number}: {cause}"))?;
 
-    let mut plain = format!("%%MatrixMarket matrix coordinate real {symmetry}\n");
-    plain.extend(lines.iter().flat_map(|(_, line)| [line, "\n"]));
-    let mut unread = plain.as_bytes();
-    let triplets: TriMat<f64> = sprs::io::read_matrix_market_from_bufread(&mut unread).map_err(|_| {
-        let after = unread.iter().filter(|&&byte| byte == b'\n').count();
-        not_an_entry(lines[(lines.len() - 1).saturating_sub(after)])
-    })?;
+    let mut triplets = TriMat::new((size, size));
+    let mut seen = HashSet::new();
+    for (number, line) in lines {
+        let (i, j, value) = entry(line, size).map_err(|cause| format!("line {number}: {cause}"))?;
+        triplets.add_triplet(i - 1, j - 1, value);
+        if has_one_triangle && i != j {
+            if seen.insert((i, j)) && seen.contains(&(j, i)) {
+                return Err(format!("line {number}: ({i}, {j}) mirrors an earlier entry, so the file is `general`"));
+            }
+            triplets.add_triplet(j - 1, i - 1, value);
+        }
+    }
     let matrix = triplets.to_csr();
-    check_values(&matrix)?;
-    Ok(matrix)
+    check_symmetry(&matrix).map(|()| matrix)
 }
 
-fn symmetry(banner: &str) -> Result<&'static str, String> {
+fn has_one_triangle(banner: &str) -> Result<bool, String> {
+    const KINDS: &str = "`matrix coordinate`, `real` or `integer`, `symmetric` or `general`";
     match banner.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
-        ["%%matrixmarket", "matrix", "coordinate", "real" | "integer", "general"] => Ok("general"),
-        ["%%matrixmarket", "matrix", "coordinate", "real" | "integer", "symmetric"] => Ok("symmetric"),
-        ["%%matrixmarket", ref kind @ ..] => Err(format!(
-            "the file holds a `{}`, and must hold a `matrix coordinate`, `real` or `integer`, `symmetric` or `general`",
-            kind.join(" ")
-        )),
-        _ => Err("it must start with a line such as `%%MatrixMarket matrix coordinate real symmetric`; \
-                  if it is compressed, unpack it first"
-            .into()),
+        ["%%matrixmarket", "matrix", "coordinate", "real" | "double" | "integer", "general"] => Ok(false),
+        ["%%matrixmarket", "matrix", "coordinate", "real" | "double" | "integer", "symmetric"] => Ok(true),
+        ["%%matrixmarket", ref kind @ ..] => Err(format!("the file holds a `{}`, and not a {KINDS}", kind.join(" "))),
+        _ => Err("it must start with `%%MatrixMarket`; if it is compressed, unpack it first".into()),
     }
 }
 
-fn check_positions(lines: &[(usize, &str)], one_triangle: bool) -> Result<(), String> {
-    let (&(number, sizes), entries) = lines.split_first().ok_or("the file ends before the line of sizes")?;
-    let Ok(&[rows, columns, count]) =
-        sizes.split_whitespace().map(str::parse).collect::<Result<Vec<usize>, _>>().as_deref()
-    else {
-        return Err(format!("line {number} is {sizes:?}, but must be the numbers of rows, columns and entries"));
-    };
-    if rows != columns {
-        return Err(format!("the matrix has {rows} rows and {columns} columns, but must be square"));
+/// The number of rows, from the line of sizes that comes before so many entries.
+fn size(line: &str, entries: usize) -> Result<usize, String> {
+    match line.split_whitespace().map(str::parse).collect::<Result<Vec<usize>, _>>().as_deref() {
+        Ok(&[rows, columns, _]) if rows != columns => Err(format!("the matrix is {rows} by {columns}, and not square")),
+        Ok(&[_, _, count]) if count != entries => Err(format!("{count} entries are promised, and {entries} follow")),
+        Ok(&[rows, _, _]) if rows > 2 * entries => Err(format!("{entries} entries in {rows} rows make it singular")),
+        Ok(&[rows, _, _]) => Ok(rows),
+        _ => Err(format!("{line:?} is not the numbers of rows, columns and entries")),
     }
-    let mut seen = std::collections::HashSet::new();
-    for &(number, line) in entries {
-        let mut indices = line.split_whitespace().map(str::parse::<usize>);
-        let (Some(Ok(i)), Some(Ok(j))) = (indices.next(), indices.next()) else {
-            return Err(not_an_entry((number, line)));
-        };
-        if i.min(j) < 1 || i.max(j) > rows {
-            return Err(format!("line {number}: ({i}, {j}) is outside the matrix, whose indices go from 1 to {rows}"));
-        }
-        if one_triangle && i != j && seen.insert((i, j)) && seen.contains(&(j, i)) {
-            return Err(format!("line {number}: ({i}, {j}) mirrors an earlier entry; a file with both is `general`"));
-        }
-    }
-    if entries.len() != count {
-        return Err(format!("line {number} promises {count} entries, but the file has {}", entries.len()));
-    }
-    if rows > 2 * count {
-        return Err(format!("the matrix is singular: {count} entries leave some of its {rows} rows empty"));
-    }
-    Ok(())
 }
 
-fn not_an_entry((number, line): (usize, &str)) -> String {
-    format!("line {number} is {line:?}, but must be a row, a column and a value, such as `2 1 -1.5e3`")
+/// A row and a column, which count from 1, and their value.
+fn entry(line: &str, size: usize) -> Result<(usize, usize, f64), String> {
+    let malformed = || format!("{line:?} is not a row, a column and a value, such as `2 1 -1.5e3`");
+    // Fortran writes exponents as `1.0D+00` and `1.0E 00`.
+    let plain = line.replace(['D', 'd', 'E'], "e").replace("e ", "e+");
+    let [i, j, value] = plain.split_whitespace().collect::<Vec<_>>()[..] else { return Err(malformed()) };
+    let (Ok(i), Ok(j), Ok(value)) = (i.parse(), j.parse(), value.parse::<f64>()) else { return Err(malformed()) };
+    if !(1..=size).contains(&i) || !(1..=size).contains(&j) {
+        return Err(format!("({i}, {j}) is outside the matrix, whose indices go from 1 to {size}"));
+    }
+    let fault = if value.is_nan() { "missing" } else { "infinite" };
+    value.is_finite().then_some((i, j, value)).ok_or_else(|| format!("the value of ({i}, {j}) is {fault}"))
 }
 
-fn check_values(matrix: &CsMat<f64>) -> Result<(), String> {
+fn check_symmetry(matrix: &CsMat<f64>) -> Result<(), String> {
     let entry = |row, column| matrix.get(row, column).copied().unwrap_or(0.0);
     for (&value, (row, column)) in matrix {
         let mirror = entry(column, row);
-        let i = row + 1;
-        let j = column + 1;
         let noise = NOISE * entry(row, row).abs().sqrt() * entry(column, column).abs().sqrt();
-        if !value.is_finite() {
-            return Err(format!("entry ({i}, {j}) is {value}"));
-        }
         if (value - mirror).abs() > ASYMMETRY * value.abs().max(mirror.abs()) + noise {
-            return Err(format!(
-                "the matrix is not symmetric: entry ({i}, {j}) is {value}, and ({j}, {i}) is {mirror}"
-            ));
+            let [i, j] = [row + 1, column + 1];
+            return Err(format!("the matrix is not symmetric: ({i}, {j}) is {value}, and ({j}, {i}) is {mirror}"));
         }
     }
     Ok(())

@@ -9,16 +9,14 @@ use crate::cohort::{COLUMNS, Cohort};
 
 /// The rows, and the line that each came from. Columns may come in any order, among others.
 pub fn read(path: &Path) -> Result<(Cohort, Vec<u64>), String> {
-    let mut cohort = Cohort::default();
+    let mut cohort: Cohort = Cohort::default();
     let mut lines = Vec::new();
     table::read(path, &COLUMNS, |line, cells| {
-        let mut row = [0.0; 8];
-        for ((value, cell), name) in row.iter_mut().zip(cells).zip(COLUMNS) {
+        for ((column, cell), name) in cohort.0.iter_mut().zip(cells).zip(COLUMNS) {
             let cell = cell.unwrap_or_default();
-            let error = |_| format!("line {line}: `{name}` is {cell:?}, which is not a number such as -1.5 or -inf");
-            *value = cell.parse().map_err(error)?;
+            let number = cell.parse().ok().filter(|number: &f64| !number.is_nan());
+            column.push(number.ok_or_else(|| format!("line {line}: `{name}` is {cell:?}: missing, or not a number"))?);
         }
-        cohort.push(row);
         lines.push(line);
         Ok(())
     })?;

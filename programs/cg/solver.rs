@@ -10,9 +10,14 @@ use rowjet_runtime::prelude::*;
 const RUNNING: u32 = 0;
 const CONVERGED: u32 = 1;
 const BREAKDOWN: u32 = 2;
+const INACCURATE: u32 = 3;
 
 /// A smaller tolerance acts as this one, so that a column stops while its inner products still have all their digits.
 const LEAST_TOLERANCE: f64 = 1e-100;
+
+/// A column that stopped is inaccurate if ‖b − Ax‖/‖b‖ is over this many times the tolerance, and over the floor too.
+const SLACK: f64 = 100.0;
+const INACCURACY_FLOOR: f64 = 1e-6;
 
 /// Jacobi's weight for a row.
 #[row]
@@ -135,12 +140,47 @@ pub fn solution(x: &mut f64, guess: f64, factors: [f64; 3], b_square: f64) -> f6
     if solved.is_finite() { 0.0 } else { 1.0 }
 }
 
-/// A solution that is too large to represent is a breakdown.
-#[row]
-pub fn last_state(state: &mut u32, overflows: f64) {
+/// The factors that divide b by its own power of two, and those that make A's scaled product with x comparable to that.
+#[row(uniform(matrix_exponent))]
+pub fn residual_scales(b_factors: &mut [f64; 3], b_exponent: f64, matrix_exponent: f64) -> [f64; 3] {
+    *b_factors = powers_of_two(-b_exponent);
+    powers_of_two(matrix_exponent - b_exponent)
+}
+
+/// An element of a scaled column.
+#[row(per_column(factors))]
+pub fn scaled(x: f64, factors: [f64; 3]) -> f64 {
+    scale(x, factors)
+}
+
+/// Turns b into the scaled b − Ax.
+#[row(per_column(b_factors))]
+pub fn true_residual(r: &mut f64, product: f64, b_factors: [f64; 3]) {
+    *r = scale(*r, b_factors) - product;
+}
+
+/// Judges a column by its solution, and returns ‖b − Ax‖. One that is too large to represent is a breakdown.
+///
+/// `square` is that of the true residual, divided by b's power of two and then by 2 to the `exponent`.
+#[row(uniform(tolerance))]
+pub fn last_state(
+    state: &mut u32,
+    overflows: f64,
+    square: f64,
+    exponent: f64,
+    b_square: f64,
+    b_exponent: f64,
+    tolerance: f64,
+) -> f64 {
+    let norm = if b_square == 0.0 { 0.0 } else { square.sqrt() };
+    let allowed = (SLACK * tolerance).max(INACCURACY_FLOOR) * b_square.sqrt();
+    let is_accurate = norm == 0.0 || scale(norm, powers_of_two(exponent)) <= allowed;
     if overflows > 0.0 {
         *state = BREAKDOWN;
+    } else if *state == CONVERGED && !is_accurate {
+        *state = INACCURATE;
     }
+    scale(norm, powers_of_two(exponent + b_exponent))
 }
 
 /// The sum of one piece of a long row's entries.

@@ -3,7 +3,7 @@
 use super::product::Product;
 use super::programs::{
     cg_update_r, cg_update_xp, choose_scale, conclude_step, first_direction, first_state, last_state, magnitude,
-    reciprocal, restore_scale, scaled_square, solution, step_length, subtract_product,
+    reciprocal, residual_scales, restore_scale, scaled, scaled_square, solution, step_length, subtract_product, true_residual,
 };
 use super::{Column, Error, Stop};
 use crate::Device;
@@ -13,6 +13,7 @@ use crate::runtime::{Array, Location, Placement, Reduce};
 // The states of `programs/cg/solver.rs`.
 const RUNNING: u32 = 0;
 const CONVERGED: u32 = 1;
+const INACCURATE: u32 = 3;
 
 /// A problem that has been validated.
 pub struct Problem<'a> {
@@ -58,6 +59,7 @@ struct Columns {
     exponent: Array<f64>,
     factors: Array<f64>,
     b_square: Array<f64>,
+    b_exponent: Array<f64>,
     b_norm: Array<f64>,
 }
 
@@ -101,9 +103,8 @@ impl<'a> Iteration<'a> {
         let sum = Reduce::SUM.per_column();
 
         columns.choose_scale(device, &self.r)?;
-        let b_exponent = Array::copy_of(device, Location::Host, &columns.exponent)?;
-        let out = &mut scaled_square::Order0 { value: &mut columns.b_square };
-        scaled_square::Inputs { b: &self.r, factors: &columns.factors }.order0_reduced_into(device, sum, out)?;
+        columns.b_exponent = Array::copy_of(device, Location::Host, &columns.exponent)?;
+        columns.b_square = columns.scaled_square(device, &self.r)?;
         if problem.guess.is_some() {
             self.product.apply_dot(device, &self.guess, &mut self.ap, &mut columns.curvature)?;
             subtract_product::Inputs { r: &mut self.r, product: &self.ap, matrix_exponent: self.matrix_exponent }
@@ -121,7 +122,7 @@ impl<'a> Iteration<'a> {
             sums: &columns.sums,
             exponent: &columns.exponent,
             b_square: &columns.b_square,
-            b_exponent,
+            b_exponent: &columns.b_exponent,
             tolerance: problem.tolerance,
         }
         .order0_into(device, &mut first_state::Order0 { value: &mut columns.b_norm })?;
@@ -179,8 +180,8 @@ impl<'a> Iteration<'a> {
         Ok(self.columns.state.read()?.iter().any(|&state| state == RUNNING))
     }
 
-    /// Undoes the scaling, adds the guess, and brings everything to the host.
-    pub fn finish(mut self, device: &Device) -> Result<Finished, Error> {
+    /// Undoes the scaling, adds the guess, checks the solution against b, and brings everything to the host.
+    pub fn finish(mut self, device: &Device, problem: &Problem<'_>) -> Result<Finished, Error> {
         let columns = &mut self.columns;
         let mut residual_norm = columns.zeros(device)?;
         let mut overflows = columns.zeros(device)?;
@@ -200,21 +201,38 @@ impl<'a> Iteration<'a> {
             b_square: &columns.b_square,
         }
         .order0_reduced_into(device, Reduce::MAX.per_column(), out)?;
-        last_state::Inputs { state: &mut columns.state, overflows: &overflows }.order0(device)?;
+
+        self.find_true_residual(device, problem)?;
+        let columns = &mut self.columns;
+        columns.choose_scale(device, &self.r)?;
+        let mut true_residual_norm = columns.zeros(device)?;
+        last_state::Inputs {
+            square: columns.scaled_square(device, &self.r)?,
+            state: &mut columns.state,
+            overflows: &overflows,
+            exponent: &columns.exponent,
+            b_square: &columns.b_square,
+            b_exponent: &columns.b_exponent,
+            tolerance: problem.tolerance,
+        }
+        .order0_into(device, &mut last_state::Order0 { value: &mut true_residual_norm })?;
 
         let states = columns.state.read()?;
         let iterations = columns.iterations.read()?;
         let rhs_norms = columns.b_norm.read()?;
         let residual_norms = residual_norm.read()?;
+        let true_residual_norms = true_residual_norm.read()?;
         let report = |column: usize| Column {
             stop: match states[column] {
                 RUNNING => Stop::IterationLimit,
                 CONVERGED => Stop::Converged,
+                INACCURATE => Stop::Inaccurate,
                 _ => Stop::Breakdown,
             },
             iterations: iterations[column],
             rhs_norm: rhs_norms[column],
             residual_norm: residual_norms[column],
+            true_residual_norm: true_residual_norms[column],
             trace: None,
         };
         Ok(Finished {
@@ -222,6 +240,27 @@ impl<'a> Iteration<'a> {
             columns: (0..states.len()).map(report).collect(),
             placement: self.placement.unwrap_or(last_placement),
         })
+    }
+
+    /// Replaces R by B − AX, with each column divided by the power of two that suits its b.
+    fn find_true_residual(&mut self, device: &Device, problem: &Problem<'_>) -> Result<(), Error> {
+        let columns = &mut self.columns;
+        let mut b_factors = Array::zeros(device, problem.location, columns.factors.shape())?;
+        residual_scales::Inputs {
+            b_factors: &mut b_factors,
+            b_exponent: &columns.b_exponent,
+            matrix_exponent: self.matrix_exponent,
+        }
+        .order0_into(device, &mut residual_scales::Order0 { value: &mut columns.factors })?;
+        scaled::Inputs { x: &self.x, factors: &columns.factors }
+            .order0_into(device, &mut scaled::Order0 { value: &mut self.p })?;
+        self.product.apply_dot(device, &self.p, &mut self.ap, &mut columns.curvature)?;
+
+        // The old block is freed first, so that a solve never holds a fifth.
+        self.r = columns.zeros(device)?;
+        self.r = padded_copy(device, problem, problem.b)?;
+        true_residual::Inputs { r: &mut self.r, product: &self.ap, b_factors: &b_factors }.order0(device)?;
+        Ok(())
     }
 }
 
@@ -240,6 +279,7 @@ impl Columns {
             exponent: numbers()?,
             factors: Array::zeros(device, location, &[width, 3])?,
             b_square: numbers()?,
+            b_exponent: numbers()?,
             b_norm: numbers()?,
         })
     }
@@ -247,6 +287,15 @@ impl Columns {
     /// One more number for each column.
     fn zeros(&self, device: &Device) -> Result<Array<f64>, crate::Error> {
         Array::zeros(device, self.state.location(), self.state.shape())
+    }
+
+    /// The squared norm of each column of a block, once it is multiplied by `factors`.
+    fn scaled_square(&self, device: &Device, block: &Array<f64>) -> Result<Array<f64>, Error> {
+        let mut square = self.zeros(device)?;
+        let out = &mut scaled_square::Order0 { value: &mut square };
+        let inputs = scaled_square::Inputs { b: block, factors: &self.factors };
+        inputs.order0_reduced_into(device, Reduce::SUM.per_column(), out)?;
+        Ok(square)
     }
 
     /// Sets `exponent` and `factors` to suit a block.

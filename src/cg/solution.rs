@@ -37,8 +37,10 @@ pub struct Column {
     pub iterations: usize,
     /// ‖b‖.
     pub rhs_norm: f64,
-    /// The last ‖r‖, as the recurrence has it. Rounding can leave ‖b − Ax‖ larger.
+    /// The last ‖r‖, as the recurrence has it.
     pub residual_norm: f64,
+    /// ‖b − Ax‖, computed from the solution. Rounding can leave it larger than the recurrence's.
+    pub true_residual_norm: f64,
     /// The coefficients of its steps, if [`Solver::traces`](super::Solver::traces) asked for them.
     pub trace: Option<Trace>,
 }
@@ -53,16 +55,20 @@ pub struct Trace {
     pub beta: Vec<f64>,
 }
 
-/// Why a column stopped. It displays as `converged`, `iteration_limit` or `breakdown`.
+/// Why a column stopped. It displays as `converged`, `iteration_limit`, `breakdown` or `inaccurate`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stop {
-    /// ‖r‖ ≤ tolerance·‖b‖.
+    /// ‖r‖ ≤ tolerance·‖b‖, and the true residual is not far above that.
     Converged,
     /// It took the most iterations allowed.
     IterationLimit,
     /// pᵀAp ≤ 0, so the operator is not positive definite; or a number was not finite.
     Breakdown,
+    /// The recurrence met the tolerance, but ‖b − Ax‖/‖b‖ is over both 100 times the tolerance and 1e-6.
+    ///
+    /// The operator is singular or nearly so, or the guess was far larger than the solution.
+    Inaccurate,
 }
 
 impl fmt::Display for Stop {
@@ -71,6 +77,7 @@ impl fmt::Display for Stop {
             Self::Converged => "converged",
             Self::IterationLimit => "iteration_limit",
             Self::Breakdown => "breakdown",
+            Self::Inaccurate => "inaccurate",
         })
     }
 }

@@ -138,7 +138,7 @@ impl Solver<'_> {
         }
         let iteration_time = start.elapsed();
 
-        let Finished { x, columns: mut reports, placement } = iteration.finish(device)?;
+        let Finished { x, columns: mut reports, placement } = iteration.finish(device, &problem)?;
         reports.truncate(columns);
         for (report, mut trace) in reports.iter_mut().zip(traces) {
             trace.alpha.truncate(report.iterations);

@@ -1,8 +1,10 @@
 //! Problems at the edges: empty, exact, extreme in scale, indefinite and not finite.
 
+use std::array::from_fn;
+
 use rowjet::Device;
 use rowjet::cg::{Matrix, Solver, Stop};
-use rowjet::ndarray::{Array1, Array2, array};
+use rowjet::ndarray::{Array1, Array2, Axis, array};
 
 use crate::system::{System, dense, norms, sines};
 use crate::{bits, fingerprints};
@@ -18,6 +20,9 @@ on_both_devices!(
     a_breakdown_keeps_the_last_good_iterate,
     the_iteration_limit_is_reported,
     a_guess_is_the_starting_point,
+    the_true_residual_is_reported_at_any_scale,
+    a_singular_matrix_converges_only_within_its_range,
+    a_vast_guess_is_inaccurate_until_solved_again,
     empty_problems_are_solved
 );
 
@@ -156,6 +161,44 @@ fn a_guess_is_the_starting_point(device: &Device) {
     let warm = Solver::new().guess(&near).solve(device, &matrix, &b).unwrap();
     assert!(warm.converged() && warm.columns[0].iterations < cold.columns[0].iterations);
     assert!(norms(&((warm.x - x) * 1e170)).iter().all(|&error| error < 1e-6));
+}
+
+fn the_true_residual_is_reported_at_any_scale(device: &Device) {
+    let system = System::random(100, 0);
+    let b = sines(100, 3);
+    for solver in [Solver::new(), Solver::new().max_iterations(3), Solver::new().tolerance(0.0)] {
+        let solution = solver.solve(device, &system.matrix(), &b).unwrap();
+        let wanted = norms(&(&b - system.apply(solution.x.view())));
+        assert!(solution.columns.iter().zip(wanted).all(|(column, want)| close(column.true_residual_norm, want)));
+        for factor in [2f64.powi(-900), 2f64.powi(900)] {
+            let scaled = solver.solve(device, &system.matrix(), &(&b * factor)).unwrap();
+            assert_eq!(scaled.columns[0].true_residual_norm, solution.columns[0].true_residual_norm * factor);
+        }
+    }
+}
+
+fn a_singular_matrix_converges_only_within_its_range(device: &Device) {
+    // The Laplacian of a 3 × 3 grid, whose products all sum to zero.
+    let are_neighbours = |i: usize, j: usize| (i / 3).abs_diff(j / 3) + (i % 3).abs_diff(j % 3) == 1;
+    let degree = |i| (0..9).filter(|&j| are_neighbours(i, j)).count() as f64;
+    let entry = |i, j| if i == j { degree(i) } else { -f64::from(are_neighbours(i, j)) };
+    let laplacian = dense::<9>(from_fn(|i| from_fn(|j| entry(i, j))));
+    let b = sines(9, 4);
+    let solution = Solver::new().solve(device, &laplacian, &b).unwrap();
+    assert!(solution.columns.iter().any(|column| column.stop == Stop::Inaccurate));
+    for (column, b) in solution.columns.iter().zip(b.columns()) {
+        assert!(column.stop != Stop::Converged && column.true_residual_norm >= b.sum().abs() / 3.0, "{column:?}");
+    }
+    let centred = &b - b.mean_axis(Axis(0)).unwrap();
+    assert!(Solver::new().solve(device, &laplacian, &centred).unwrap().converged());
+}
+
+fn a_vast_guess_is_inaccurate_until_solved_again(device: &Device) {
+    let matrix = System::random(100, 0).matrix();
+    let b = sines(100, 1);
+    let first = Solver::new().guess(&(&b * 1e14)).solve(device, &matrix, &b).unwrap();
+    assert_eq!(first.columns[0].stop, Stop::Inaccurate);
+    assert!(Solver::new().guess(&first.x).solve(device, &matrix, &b).unwrap().converged());
 }
 
 fn empty_problems_are_solved(device: &Device) {

@@ -38,5 +38,8 @@ fn errors_name_the_cause() {
     assert_eq!(error(HEADER.replace(",z,", ",score,")), lacking);
     assert_eq!(error(format!("{HEADER},z")), "line 1 names the column `z` twice");
     assert_eq!(error(format!("{HEADER}\n{ROW},5")), "line 2 has 9 cells, and the header has 8");
-    assert!(error(format!("{HEADER}\n{}", ROW.replace("0.5", "NA"))).starts_with("line 2: `q1` is \"NA\""));
+    for missing in ["NA", "NaN", ""] {
+        let cause = format!("line 2: `q1` is {missing:?}: missing, or not a number");
+        assert_eq!(error(format!("{HEADER}\n{}", ROW.replace("0.5", missing))), cause);
+    }
 }
