@@ -1,15 +1,17 @@
-//! What the generator and the runtime must agree on: how a kernel's operands are described, and how they reach a GPU.
+//! What the generator and the runtime must agree on: how a kernel's operands are described, how they reach a GPU,
+//! and the one operation that not every processor has.
 //!
 //! Both sides read these definitions, so neither restates them. This crate has no stable interface.
 
 #![forbid(unsafe_code)]
-#![no_std]
 
+mod fused;
 mod operand;
 mod parameter;
 mod survey;
 mod taylor;
 
+pub use fused::{fma_f32, fma_f64};
 pub use operand::{Access, Axes, ElementType, Extent, Length, LengthSource, Operand, Signature, Streaming};
 pub use parameter::Member;
 pub use survey::Fact;

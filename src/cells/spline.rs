@@ -1,5 +1,7 @@
 //! A basis of piecewise cubics, checked and laid out as the programs read it.
 
+use libm::fma;
+
 use super::Error;
 use crate::ndarray::{ArrayRef3, s};
 
@@ -31,7 +33,7 @@ impl Spline {
         };
         // The value of each cubic at `x`, as a cubic that is constant.
         let constant = |span: Vec<[f64; 4]>, x: f64| {
-            span.into_iter().map(|c| [c[3].mul_add(x, c[2]).mul_add(x, c[1]).mul_add(x, c[0]), 0.0, 0.0, 0.0]).collect()
+            span.into_iter().map(|c| [fma(fma(fma(c[3], x, c[2]), x, c[1]), x, c[0]), 0.0, 0.0, 0.0]).collect()
         };
         spline.push([knots[0]; 2], constant(span(0), 0.0));
         (0..spans).for_each(|at| spline.push([knots[at], knots[at + 1]], span(at)));

@@ -87,6 +87,28 @@ template <int OPERANDS> struct rj_nested {
     RJ_INLINE auto result(rj_u64 column) const { return results.result(column); }
 };
 
+// Counts this warp among `count` that each arrive once, and returns whether it is the last. That one then sees what the
+// others stored before they arrived. The counter wraps back to zero.
+RJ_INLINE bool rj_arrives_last(rj_u32* counter, rj_u32 count) {
+    const bool is_leader = threadIdx.x % RJ_WARP == 0;
+    rj_u32 before = 0;
+#if __CUDA_ARCH__ >= 700
+    // A full fence would also empty the cache that this multiprocessor's other thread blocks are reading from.
+    __syncwarp();
+    if (is_leader) asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(count - 1) : "memory");
+    if (__shfl_sync(RJ_WHOLE_WARP, before, 0) != count - 1) return false;
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+    __syncwarp();
+#else
+    __threadfence();
+    __syncwarp();
+    if (is_leader) before = atomicInc(counter, count - 1);
+    if (__shfl_sync(RJ_WHOLE_WARP, before, 0) != count - 1) return false;
+    __threadfence();
+#endif
+    return true;
+}
+
 // The parameter of an entry point. Its `run` is the entry point's body.
 template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
     // The outputs of one element, or their combination over several.
@@ -236,7 +258,7 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
     // Builds the tree above the tiles, from this tile's `total`. Returns whether this warp reached the root.
     //
     // Each node stores its result and counts itself as finished. The last of a parent's children to finish combines them
-    // all, in their own order, and goes on as that parent. Each counter wraps back to zero, ready for the next launch.
+    // all, in their own order, and goes on as that parent. The counters end as zeros, ready for the next launch.
     RJ_INLINE bool combine_tiles(Total& total, rj_u32 node, rj_u32 panel) const {
         // Results are loaded several at a time if they are small enough to stay in registers.
         constexpr int N = sizeof(Total) <= 16 ? 4 : 1;
@@ -253,11 +275,7 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
             const rj_u32 children = min(nodes - first_child, 1u << fan_shift);
             Total* const siblings = level + ((rj_u64)(panel * nodes + first_child) << shift);
             if (lane >> shift == 0) siblings[((node - first_child) << shift) + lane] = total;
-            __threadfence();
-            __syncwarp();
-            const rj_u32 before = lane == 0 ? atomicInc(arrivals + panel * parents + parent, children - 1) : 0;
-            if (__shfl_sync(RJ_WHOLE_WARP, before, 0) != children - 1) return false;
-            __threadfence();
+            if (!rj_arrives_last(arrivals + panel * parents + parent, children)) return false;
 
             const rj_u32 len = children << shift;
             total = warp_total<N>((len + RJ_WARP * N - 1) / (RJ_WARP * N), [&](rj_u32 group, Total(&steps)[N]) {

@@ -12,6 +12,7 @@ pub mod /*@name*/ {
     rt::vouch! {
         unsafe impl rt::Compiled for Code {
             const STEPS: &'static [rt::Step] = &[/*@steps*/];
+            const IS_SHORT: bool = /*@is_short*/;
 
             type Words = [u64; /*@words*/];
 
@@ -21,7 +22,7 @@ pub mod /*@name*/ {
 
             #[inline]
             fn prepare(numbers: &[u64]) -> Self::Words {
-                prepare(numbers)
+                prepare::<OneLane>(numbers)
             }
 
             #[inline(always)]

@@ -3,6 +3,8 @@
 //! Every operation is total and, but for those on memory, has one result for given operands. So it may be moved, shared
 //! or computed on a side that is not taken.
 
+use rowjet_abi::{fma_f32, fma_f64};
+
 use super::memory::Access;
 use crate::base::number::{Number, Scalar};
 
@@ -151,7 +153,7 @@ impl Op {
                 let a = signed(a, negate_product);
                 let b = b.to_f64();
                 let c = signed(c, negate_addend);
-                if ty == Scalar::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c).into() }
+                if ty == Scalar::F32 { fma_f32(a as f32, b as f32, c as f32).into() } else { fma_f64(a, b, c).into() }
             }
             (Op::Select, &[condition, a, b]) => {
                 if condition.to_bits() != 0 {

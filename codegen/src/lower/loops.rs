@@ -384,8 +384,20 @@ impl<'m> Lowering<'m> {
         let none = self.graph.constant(0u32);
         let carry = self.graph.carry(owner, none);
         let earlier = self.graph.add(Op::Carried(carry), Scalar::U32, &[]);
-        let passed = self.graph.compare(Compare::Eq, earlier, none);
-        let next = self.graph.select(passed, number, earlier);
+        let node = self.graph.node(number);
+        let next = match (node.op, node.operands()) {
+            // With only one check, its last failure has the number of its first.
+            (Op::Select, &[condition, a, b]) if b == none && self.graph.as_constant(a).is_some() => {
+                self.graph.select(condition, a, earlier)
+            }
+            (Op::Select, &[condition, a, b]) if a == none && self.graph.as_constant(b).is_some() => {
+                self.graph.select(condition, earlier, b)
+            }
+            _ => {
+                let passed = self.graph.compare(Compare::Eq, earlier, none);
+                self.graph.select(passed, number, earlier)
+            }
+        };
         self.graph.close(carry, next)
     }
 

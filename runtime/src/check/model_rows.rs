@@ -152,7 +152,7 @@ impl<'a> Rows<'a> {
 fn running_sums<const N: usize>(products: impl Iterator<Item = (f64, f64)>) -> [f64; N] {
     let mut sums = [0.0; N];
     for (position, (x, coefficient)) in products.enumerate() {
-        sums[position % N] = x.mul_add(coefficient, sums[position % N]);
+        sums[position % N] = rowjet_abi::fma_f64(x, coefficient, sums[position % N]);
     }
     sums
 }

@@ -12,8 +12,9 @@ use crate::base::{Error, Placement};
 use crate::job::{Job, Matrix};
 use crate::reduce::{Partial, Reduce, ScatteredSum, Section, Tree};
 
-/// An output with fewer columns than this has each folded on its own.
+/// A step with fewer columns and fewer rows than these has each column folded on its own.
 const MANY_COLUMNS: usize = 8;
+const MANY_ROWS: usize = 64;
 
 /// About how many partial results a thread holds at once: those of its tree and of its tasks.
 const PARTIALS_PER_THREAD: usize = 16;
@@ -249,7 +250,7 @@ impl Step {
         let into = part.within(partial);
         // SAFETY: as the caller promises. A worker's buffers hold a whole step, which is a power of two of rows.
         unsafe {
-            if self.width == 1 && columns >= MANY_COLUMNS {
+            if self.width == 1 && (columns >= MANY_COLUMNS || (columns > 0 && self.rows >= MANY_ROWS)) {
                 let totals = fold.collapse_columns(self.values, self.spare, self.rows, columns);
                 walk::copy(fold.size, totals, fold.size as isize, into.address, pitch as isize, columns);
                 return;

@@ -1,6 +1,6 @@
 //! The loop over tiles around a kernel's CPU code, compiled once for each instruction set.
 
-use super::vector::{self, OneLane, Simd, Twice, VECTOR_LANES};
+use super::vector::{self, OneFusedLane, OneLane, Simd, Twice, VECTOR_LANES};
 use super::{CpuCode, CpuRows, Kernel, Refusal, Step, Tile};
 
 /// The CPU code of one kernel, as a type, so that it can be inlined into each loop.
@@ -18,6 +18,9 @@ pub unsafe trait Compiled {
 
     /// The kernel's description.
     fn kernel() -> &'static Kernel;
+
+    /// Whether its row is so short that, in tiles of one lane, finding the operands would take much of the time.
+    const IS_SHORT: bool = false;
 
     /// Computes what depends only on the uniform arguments, whose numbers come one to a word.
     fn prepare(numbers: &[u64]) -> Self::Words;
@@ -42,8 +45,21 @@ impl CpuCode {
         CpuCode {
             lanes: N,
             portable: portable::<K, OneLane, NARROW>,
-            avx2: avx2::<K, OneLane, NARROW>,
-            avx512: avx512::<K, OneLane, N>,
+            avx2: avx2::<K, OneFusedLane, NARROW>,
+            avx512: avx512::<K, OneFusedLane, N>,
+        }
+    }
+
+    /// The same for a kernel that also has vector code, which AVX2 is to run.
+    pub const fn with_avx2_vectors<K: Compiled, const NARROW: usize>() -> CpuCode {
+        #[cfg(not(target_arch = "x86_64"))]
+        return Self::of::<K, VECTOR_LANES, NARROW>();
+        #[cfg(target_arch = "x86_64")]
+        CpuCode {
+            lanes: VECTOR_LANES,
+            portable: portable::<K, OneLane, NARROW>,
+            avx2: avx2::<K, vector::Avx2, VECTOR_LANES>,
+            avx512: avx512::<K, OneFusedLane, VECTOR_LANES>,
         }
     }
 
@@ -86,7 +102,7 @@ impl CpuCode {
     /// The loops for one row at a time. They gain too little from AVX-512 to be compiled for it.
     pub const fn one_lane<K: Compiled>() -> CpuCode {
         #[cfg(target_arch = "x86_64")]
-        let fused = avx2::<K, vector::OneFusedLane, 1>;
+        let fused = avx2::<K, OneFusedLane, 1>;
         #[cfg(not(target_arch = "x86_64"))]
         let fused = portable::<K, OneLane, 1>;
         CpuCode { lanes: 1, portable: portable::<K, OneLane, 1>, avx2: fused, avx512: fused }
@@ -123,6 +139,17 @@ unsafe fn tiles<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Res
     // SAFETY: the caller vouches for the processor.
     let simd = unsafe { S::new() };
     vector::align_stack();
+    // A short row has a second copy of its loop, in which no operand needs a multiplication to be found.
+    if const { N == 1 && K::IS_SHORT } && rows.are_contiguous() {
+        for row in rows.start..rows.count {
+            let tile = Tile { rows, first: row, block_row: row, block_column: 0, is_contiguous: true };
+            if let check @ 1.. = K::tile::<S, N>(simd, &tile)[0] {
+                return Err(Refusal { row, check });
+            }
+        }
+        return Ok(());
+    }
+
     let mut block_row = 0;
     let mut block_column = rows.first_column + rows.start;
     if block_column >= rows.width {
@@ -130,7 +157,8 @@ unsafe fn tiles<K: Compiled, S: Simd, const N: usize>(rows: &CpuRows<'_>) -> Res
         block_column %= rows.width;
     }
     for tile in rows.start / N..rows.count / N {
-        let checks = K::tile::<S, N>(simd, &Tile { rows, first: tile * N, block_row, block_column });
+        let checks =
+            K::tile::<S, N>(simd, &Tile { rows, first: tile * N, block_row, block_column, is_contiguous: false });
         let ends_its_row = block_column + N == rows.width;
         block_row += usize::from(ends_its_row);
         block_column = if ends_its_row { 0 } else { block_column + N };

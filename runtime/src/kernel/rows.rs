@@ -53,6 +53,11 @@ impl CpuRows<'_> {
         width: 1,
         first_column: 0,
     };
+
+    /// Whether the batch is one column wide, and every operand's rows are next to each other.
+    pub(super) fn are_contiguous(&self) -> bool {
+        self.width == 1 && self.inputs.iter().chain(self.outputs).all(|array| array.row_stride == 1)
+    }
 }
 
 /// The rows of an input or an output, as evenly spaced columns. Strides count elements.

@@ -22,6 +22,8 @@ pub struct Tile<'a, const N: usize> {
     pub(super) block_row: usize,
     /// The column of the block that the first lane is in.
     pub(super) block_column: usize,
+    /// Whether the rows are known, at compile time, to be [contiguous](CpuRows::are_contiguous).
+    pub(super) is_contiguous: bool,
 }
 
 #[allow(clippy::missing_safety_doc, reason = "the methods share the contract of the type")]
@@ -35,7 +37,8 @@ impl<'a, const N: usize> Tile<'a, N> {
     /// A table whose entries are `WIDTH` numbers.
     #[inline(always)]
     pub unsafe fn table<T: Copy + Default, const WIDTH: usize>(&self, table: usize) -> &'a [[T; WIDTH]] {
-        let CpuTable { address, len } = self.rows.tables[table];
+        // SAFETY: the kernel has that table.
+        let &CpuTable { address, len } = unsafe { operand(self.rows.tables, table) };
         // SAFETY: a table is aligned, and holds that many entries of the kernel's type.
         unsafe { std::slice::from_raw_parts(address.cast(), len) }
     }
@@ -43,62 +46,78 @@ impl<'a, const N: usize> Tile<'a, N> {
     /// The tile's own columns of a table that varies over the columns of a block.
     #[inline(always)]
     pub unsafe fn table_columns<T: Copy + Default>(&self, table: usize) -> Columns<'a, T, N> {
-        let CpuTable { address, len } = self.rows.tables[table];
-        assert!(self.block_column + N <= self.rows.width, "a tile lies within one row of its block");
+        // SAFETY: the kernel has that table.
+        let &CpuTable { address, len } = unsafe { operand(self.rows.tables, table) };
+        let width = if self.is_contiguous { 1 } else { self.rows.width };
+        assert!(self.block_column + N <= width, "a tile lies within one row of its block");
         let first = address.cast::<T>().wrapping_add(self.block_column);
-        Columns { first, len, width: self.rows.width, table: PhantomData }
+        Columns { first, len, width, table: PhantomData }
     }
 
     /// An input that is one number in each row.
     #[inline(always)]
     pub unsafe fn column<T: Copy + Default>(&self, input: usize) -> &'a [T; N] {
         // SAFETY: the tile lies within the rows, whose columns are contiguous, aligned and of the kernel's types.
-        unsafe { &*self.lanes_of::<T>(&self.rows.inputs[input]).cast() }
+        unsafe { &*self.lanes_of::<T>(operand(self.rows.inputs, input)).cast() }
     }
 
     /// An input that is an array of `COUNT` numbers in each row.
     #[inline(always)]
     pub unsafe fn arrays<T: Copy + Default, const COUNT: usize>(&self, input: usize) -> Arrays<'a, T, N, COUNT> {
-        let array = &self.rows.inputs[input];
         // SAFETY: as for `column`.
-        unsafe { Arrays::new(self.lanes_of(array), array) }
+        unsafe {
+            let array = operand(self.rows.inputs, input);
+            Arrays::new(self.lanes_of(array), array)
+        }
     }
 
     /// An input that is a slice in each row.
     #[inline(always)]
     pub unsafe fn slices<T: Copy + Default>(&self, input: usize) -> Slices<'a, T, N> {
-        let array = &self.rows.inputs[input];
         // SAFETY: as for `column`.
-        unsafe { Slices::new(self.lanes_of(array), array) }
+        unsafe {
+            let array = operand(self.rows.inputs, input);
+            Slices::new(self.lanes_of(array), array)
+        }
     }
 
     /// The one element that the whole tile shares, of an input that varies only over the rows of a block.
     #[inline(always)]
     pub unsafe fn row_value<T: Copy + Default>(&self, input: usize) -> &'a [T; 1] {
         // SAFETY: a kernel whose tiles lie within a row is given an element for each row of the block.
-        unsafe { &*self.rows.inputs[input].row::<T>(self.block_row).cast() }
+        unsafe { &*self.row_of::<T>(operand(self.rows.inputs, input), self.block_row).cast() }
     }
 
     /// The same for an array.
     #[inline(always)]
     pub unsafe fn row_array<T: Copy + Default, const COUNT: usize>(&self, input: usize) -> Arrays<'a, T, 1, COUNT> {
-        let array = &self.rows.inputs[input];
         // SAFETY: as for `row_value`.
-        unsafe { Arrays::new(array.row(self.block_row), array) }
+        unsafe {
+            let array = operand(self.rows.inputs, input);
+            Arrays::new(self.row_of(array, self.block_row), array)
+        }
     }
 
     /// The same for a slice.
     #[inline(always)]
     pub unsafe fn row_slice<T: Copy + Default>(&self, input: usize) -> Slices<'a, T, 1> {
-        let array = &self.rows.inputs[input];
         // SAFETY: as for `row_value`.
-        unsafe { Slices::new(array.row(self.block_row), array) }
+        unsafe {
+            let array = operand(self.rows.inputs, input);
+            Slices::new(self.row_of(array, self.block_row), array)
+        }
     }
 
     /// The address of the first lane in the first column of an operand.
     #[inline(always)]
     fn lanes_of<T>(&self, array: &CpuArray) -> *mut T {
-        if N == 1 { array.row(self.first) } else { array.address.cast::<T>().wrapping_add(self.first) }
+        if N == 1 { self.row_of(array, self.first) } else { array.address.cast::<T>().wrapping_add(self.first) }
+    }
+
+    /// The address of a row in the first column of an operand.
+    #[inline(always)]
+    fn row_of<T>(&self, array: &CpuArray, row: usize) -> *mut T {
+        if self.is_contiguous { array.address.cast::<T>().wrapping_add(row) } else { array.row(row) }
     }
 
     /// The slot of scratch memory that comes after `offset` bytes of each row's.
@@ -144,23 +163,28 @@ impl<'a, const N: usize> Tile<'a, N> {
     /// An output that is given number by number. Each is taken only once.
     #[inline(always)]
     pub unsafe fn emitted<T: Copy>(&self, output: usize) -> Emitted<'a, T, N> {
-        let array = &self.rows.outputs[output];
         // SAFETY: as for `column`, and nothing else has access to these rows of the output.
-        unsafe { Emitted::new(self.lanes_of(array), array) }
+        unsafe {
+            let array = operand(self.rows.outputs, output);
+            Emitted::new(self.lanes_of(array), array)
+        }
     }
 
     /// The same for an output of `COUNT` numbers, against which the compiler can then check constant positions.
     #[inline(always)]
     pub unsafe fn wide_output<T: Copy, const COUNT: usize>(&self, output: usize) -> Emitted<'a, T, N> {
-        let array = CpuArray { columns: COUNT, ..self.rows.outputs[output] };
         // SAFETY: as for `emitted`.
-        unsafe { Emitted::new(self.lanes_of(&array), &array) }
+        unsafe {
+            let array = CpuArray { columns: COUNT, ..*operand(self.rows.outputs, output) };
+            Emitted::new(self.lanes_of(&array), &array)
+        }
     }
 
     /// Writes every column of an output.
     #[inline(always)]
     pub unsafe fn store<T: Copy + Default>(&self, output: usize, columns: &[[T; N]]) {
-        let array = self.rows.outputs[output];
+        // SAFETY: the kernel has that output.
+        let array = unsafe { *operand(self.rows.outputs, output) };
         let first = self.lanes_of::<T>(&array);
         for (position, column) in columns.iter().enumerate() {
             // SAFETY: as for `emitted`.
@@ -168,6 +192,24 @@ impl<'a, const N: usize> Tile<'a, N> {
         }
     }
 }
+
+/// One of the inputs, outputs or tables. A check of the position would cut the row's code in pieces at each store, and the
+/// compiler then repeats work in them.
+///
+/// # Safety
+///
+/// The position must be in range.
+#[inline(always)]
+unsafe fn operand<T>(operands: &[T], position: usize) -> &T {
+    debug_assert!(position < operands.len());
+    // SAFETY: as the caller promises.
+    unsafe { &*operands.as_ptr().add(position) }
+}
+
+/// Marks the branch that calls it as rare, which keeps it out of the way of a loop.
+#[cold]
+#[inline]
+fn rarely() {}
 
 /// `N` neighbouring columns of a row-major table.
 #[derive(Debug)]
@@ -190,6 +232,7 @@ impl<T: Copy + Default, const N: usize> Columns<'_, T, N> {
     #[inline(always)]
     pub fn entry(&self, entry: usize) -> [T; N] {
         if entry >= self.len {
+            rarely();
             return [T::default(); N];
         }
         // SAFETY: the table has `len` rows of `width`, and these columns lie within a row.
@@ -208,7 +251,11 @@ pub fn select<T>(condition: bool, a: T, b: T) -> T {
 #[inline(always)]
 pub fn load<T: Copy + Default, const WIDTH: usize>(table: &[[T; WIDTH]], entry: usize, column: usize) -> T {
     // `get` would add a test of the address for null, which the compiler leaves inside loops.
-    if entry < table.len() { table[entry][column.min(WIDTH - 1)] } else { T::default() }
+    if entry >= table.len() {
+        rarely();
+        return T::default();
+    }
+    table[entry][column.min(WIDTH - 1)]
 }
 
 /// A number of a constant table. The position is in range already; saying so spares the loop a branch.

@@ -120,6 +120,13 @@ impl<'a, T: Element> ArrayViewMut<'a, T> {
         ArrayViewMut { memory: self.memory, layout: self.layout.clone(), element: PhantomData }
     }
 
+    /// The elements before an index along an axis, and the rest. One call may read the one and write the other.
+    pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self), Error> {
+        // The view reaches no element twice, so the two parts share none.
+        let before = Self { memory: self.memory, layout: self.layout.clone(), element: PhantomData };
+        Ok((before.slice_axis(axis, ..index)?, self.slice_axis(axis, index..)?))
+    }
+
     pub(super) fn erase(self) -> ViewMut<'a> {
         // SAFETY: a mutable view is exclusive and free of overlap.
         unsafe { self.memory.with(self.layout).assume_exclusive() }

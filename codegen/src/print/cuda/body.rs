@@ -1,5 +1,7 @@
 //! The statements of a CUDA function.
 
+use rustc_hash::FxHashSet;
+
 use super::runs::Run;
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::Field;
@@ -77,6 +79,7 @@ impl Body<'_> {
             Statement::Scatter(write) => self.give("scatter", write),
             Statement::BreakIf(condition) => format!("if ({}) break;", self.expr(condition)),
             Statement::Loop { counter, count, descending, body } => {
+                let is_rolled = !matches!(count.form, Form::Constant(_)) && follows_indices(body);
                 let count = self.operand(count);
                 let head = match descending {
                     true => format!("rj_u64 {counter} = {count}; {counter}-- > 0;"),
@@ -86,7 +89,8 @@ impl Body<'_> {
                     *text += &format!("#pragma unroll\n{indent}for ({head}) {{\n");
                     body.iter().for_each(|inner| self.statement(inner, depth + 1, text));
                 } else {
-                    *text += &format!("{indent}for ({head}) {{\n");
+                    let pragma = if is_rolled { "#pragma unroll 1\n" } else { "" };
+                    *text += &format!("{pragma}{indent}for ({head}) {{\n");
                     self.block(body, depth + 1, text);
                 }
                 "}".into()
@@ -321,4 +325,22 @@ pub fn storage(ty: Scalar) -> &'static str {
         Scalar::U32 => "rj_u32",
         Scalar::U64 | Scalar::Usize => "rj_u64",
     }
+}
+
+/// Whether a loop reads a table at a position that it has read from another, as a sparse product does.
+///
+/// Such loops differ in length from thread to thread. Unrolled, a warp would run both the long body and the remainders.
+fn follows_indices(body: &[Statement]) -> bool {
+    let mut loaded = FxHashSet::default();
+    body.iter().any(|statement| {
+        let Statement::Let { name, value, .. } = statement else { return false };
+        let is_load = matches!(value.form, Form::Apply(Op::Load(_), _));
+        let mut uses_loaded = false;
+        statement
+            .for_each_expr(&mut |expr| uses_loaded |= matches!(&expr.form, Form::Name(name) if loaded.contains(name)));
+        if value.ty.is_integer() && (is_load || uses_loaded) {
+            loaded.insert(name);
+        }
+        is_load && uses_loaded
+    })
 }

@@ -5,7 +5,7 @@ use rowjet_abi::{Length, Operand};
 use rowjet_templates::{fill, rust as templates};
 
 use super::gpu_source::Pieces;
-use super::lanes::tiles_keep_to_a_row;
+use super::lanes::{is_short, tiles_keep_to_a_row};
 use super::survey::SurveyCode;
 use super::tile::CpuCode;
 use crate::kernel::{Kernel, Service};
@@ -43,6 +43,7 @@ fn module(kernel: &Kernel, name: &str, steps: &str, pieces: &mut Pieces) -> Stri
         ("functions", &cpu.functions),
         ("survey_function", &survey.function),
         ("steps", steps),
+        ("is_short", &is_short(kernel).to_string()),
         ("words", &signature.uniform_words.to_string()),
         ("buffers", &cpu.buffers),
         ("passed", &cpu.passed),

@@ -19,6 +19,8 @@ const MOST_UNROLLED_OUTPUTS: usize = 1024;
 const MOST_PLAIN_OUTPUTS: usize = 16;
 const MOST_PLAIN_INPUTS: usize = 16;
 const GREATEST_PLAIN_COST: u64 = 1000;
+/// The cost from which AVX2's few registers make loading constants a large part of a row's time.
+const REGISTER_BOUND: u64 = 400;
 /// The cost from which the compiler leaves even a loop over four lanes to its vectoriser.
 const HEAVY: u64 = 150;
 
@@ -31,6 +33,9 @@ const MOST_DOUBLED_STEPS: usize = 1000;
 /// A longer row is not printed a second time for the sake of strips.
 const MOST_STRIPPED_BINDINGS: usize = 1000;
 
+/// The most steps of a row whose loop of one lane is compiled a second time, for contiguous operands.
+const MOST_SHORT_STEPS: usize = 64;
+
 pub enum Lanes {
     /// Scalar code in a loop over the lanes, for a short row that has no loops and reads only its own columns. The
     /// compiler vectorises that, with up to 64 lanes and with the instructions that each narrow type has.
@@ -38,6 +43,8 @@ pub enum Lanes {
         /// The rows in a tile with the widest vectors, and with those of 32 bytes.
         wide: usize,
         narrow: usize,
+        /// Present if AVX2 takes vector code instead, in which the two halves of a vector share each constant.
+        avx2: Option<Varying>,
     },
     /// An operation on whole vectors for each step that varies.
     Vectors(Varying),
@@ -54,15 +61,7 @@ impl Lanes {
             return plain(kernel);
         }
         let row = &kernel.staged.row;
-        let keeps_to_a_row = tiles_keep_to_a_row(kernel);
-        let varying = row.varying(|op| match op {
-            Op::Input { argument, .. } | Op::InputAt(argument) | Op::Load(argument) => {
-                let argument = &kernel.arguments[argument as usize];
-                argument.differs_by_lane() || (argument.axes == Axes::Rows && !keeps_to_a_row)
-            }
-            Op::Read(access) => row.slots[access.array as usize].differs,
-            _ => false,
-        });
+        let varying = varying_between_rows(kernel);
         // The schedule shares no slot that lanes write differently. If it did, one lane would still be right.
         let is_consistent = shared_slots_are_uniform(row, &varying, &row.steps, false);
         debug_assert!(is_consistent, "a shared slot varies in `{}`", kernel.path());
@@ -72,18 +71,28 @@ impl Lanes {
         if !is_consistent || !reads_rows || work.is_sparse_walk() { Lanes::One } else { Lanes::Vectors(varying) }
     }
 
-    /// What varies in the kernel's row, as its code is printed.
-    pub fn varying(&self, kernel: &Kernel) -> Varying {
+    /// What varies in the kernel's row, in each form that its code is printed in.
+    pub fn varying(&self, kernel: &Kernel) -> Vec<Varying> {
+        let scalar = Varying::nothing(&kernel.staged.row);
         match self {
-            Lanes::Vectors(varying) => varying.clone(),
-            _ => Varying::nothing(&kernel.staged.row),
+            Lanes::Vectors(varying) => vec![varying.clone()],
+            Lanes::Plain { avx2: Some(varying), .. } => vec![scalar, varying.clone()],
+            _ => vec![scalar],
         }
     }
 
     /// The expression for the kernel's `CpuCode`.
     pub fn cpu_code(&self, kernel: &Kernel) -> String {
         match self {
-            Lanes::Plain { wide, narrow } => format!("rt::CpuCode::of::<Code, {wide}, {narrow}>()"),
+            Lanes::Plain { wide, narrow, avx2 } => {
+                let plain = format!("rt::CpuCode::of::<Code, {wide}, {narrow}>()");
+                let mixed = format!("rt::CpuCode::with_avx2_vectors::<Code, {narrow}>()");
+                if avx2.is_some() {
+                    format!("if cfg!(debug_assertions) {{ {plain} }} else {{ {mixed} }}")
+                } else {
+                    plain
+                }
+            }
             Lanes::One => "rt::CpuCode::one_lane::<Code>()".into(),
             Lanes::Vectors(varying) => {
                 let row = &kernel.staged.row;
@@ -100,6 +109,20 @@ impl Lanes {
             }
         }
     }
+}
+
+/// What differs between the lanes of a tile.
+fn varying_between_rows(kernel: &Kernel) -> Varying {
+    let row = &kernel.staged.row;
+    let keeps_to_a_row = tiles_keep_to_a_row(kernel);
+    row.varying(|op| match op {
+        Op::Input { argument, .. } | Op::InputAt(argument) | Op::Load(argument) => {
+            let argument = &kernel.arguments[argument as usize];
+            argument.differs_by_lane() || (argument.axes == Axes::Rows && !keeps_to_a_row)
+        }
+        Op::Read(access) => row.slots[access.array as usize].differs,
+        _ => false,
+    })
 }
 
 /// The kernel's row for a tile of one lane, if some of its loops can take strips there.
@@ -168,6 +191,13 @@ impl Work {
     }
 }
 
+/// Whether a row may run in tiles of one lane, and finding its operands would then take much of its time.
+pub fn is_short(kernel: &Kernel) -> bool {
+    let row = &kernel.staged.row;
+    let uses_one_lane = row.has_loops() || tiles_keep_to_a_row(kernel);
+    uses_one_lane && kernel.library.inlined_size(row) <= MOST_SHORT_STEPS
+}
+
 /// Whether the lanes of a tile share the loops and table reads of one row of a block. Without those a tile can start
 /// anywhere, so that a block of any width is vectorised.
 pub fn tiles_keep_to_a_row(kernel: &Kernel) -> bool {
@@ -221,8 +251,10 @@ fn plain(kernel: &Kernel) -> Lanes {
     let wide = if kernel.is_block() { VECTOR_LANES } else { CACHE_LINE / narrowest };
     // A tile of one vector stays in registers instead of being copied out, but the compiler would unroll so short a loop
     // around a light row, and then might not vectorise it.
-    let narrow = if kernel.library.cost(&kernel.staged.row) >= HEAVY { wide.div_ceil(2) } else { wide };
-    Lanes::Plain { wide, narrow }
+    let cost = kernel.library.cost(&kernel.staged.row);
+    let narrow = if cost >= HEAVY { wide.div_ceil(2) } else { wide };
+    let avx2 = (cost >= REGISTER_BOUND && wide == VECTOR_LANES).then(|| varying_between_rows(kernel));
+    Lanes::Plain { wide, narrow, avx2 }
 }
 
 /// Whether nothing about any write to a slot that the lanes share varies.

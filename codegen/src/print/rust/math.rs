@@ -39,7 +39,9 @@ impl Math {
         for kernel in kernels() {
             let prepare = &kernel.staged.prepare;
             collect(library, &prepare.steps, &Varying::nothing(prepare), &mut versions);
-            collect(library, &kernel.staged.row.steps, &Lanes::of(kernel).varying(kernel), &mut versions);
+            for varying in Lanes::of(kernel).varying(kernel) {
+                collect(library, &kernel.staged.row.steps, &varying, &mut versions);
+            }
             if let Some(stripped) = lanes::strips(kernel) {
                 collect(library, &stripped.schedule.steps, &stripped.varying, &mut versions);
             }
@@ -114,6 +116,6 @@ fn function(library: &Library, version: Version) -> TokenStream {
     let result = value_type(function.result);
     quote! {
         #[inline(always)]
-        pub fn #name(#(#names: #types),*) -> #result { #body }
+        pub fn #name<S: Simd>(#(#names: #types),*) -> #result { #body }
     }
 }

@@ -23,8 +23,8 @@ impl SurveyCode {
         let body = Body::new(&kernel.library, None, &Parameters::default(), &Results::Words).print(&schedule);
         let facts: Vec<String> = facts.into_iter().map(fact).collect();
         SurveyCode {
-            function: format!("\n{}", items(quote!(fn survey(uniforms: &[u64], words: &mut [u64]) { #body }))),
-            description: format!("Some(rt::Survey {{ facts: &[{}], guess: survey }})", facts.join(", ")),
+            function: format!("\n{}", items(quote!(fn survey<S: Simd>(uniforms: &[u64], words: &mut [u64]) { #body }))),
+            description: format!("Some(rt::Survey {{ facts: &[{}], guess: survey::<OneLane> }})", facts.join(", ")),
         }
     }
 }

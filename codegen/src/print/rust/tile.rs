@@ -56,7 +56,7 @@ impl CpuCode {
             },
             quote! {
                 #[inline]
-                fn prepare(uniforms: &[u64]) -> [u64; #words] {
+                fn prepare<S: Simd>(uniforms: &[u64]) -> [u64; #words] {
                     let mut words = [0; #words];
                     #prepare
                     words

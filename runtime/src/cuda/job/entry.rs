@@ -1,6 +1,6 @@
 //! Which entry points can run a job, and their source.
 
-use rowjet_abi::{BLOCK_THREADS, WARP_THREADS};
+use rowjet_abi::{Axes, BLOCK_THREADS, Operand, WARP_THREADS};
 use rowjet_templates::{cuda as templates, fill};
 
 use crate::base::{Error, KernelFormat, Settings};
@@ -18,6 +18,9 @@ const LIGHT_STEPS: u32 = 4;
 
 /// The thread blocks of a light reduction that the compiler must fit on a multiprocessor, which bounds its registers.
 const LIGHT_LEAST_BLOCKS: u32 = 4;
+
+/// The numbers in a row's inputs from which they count as many.
+const MANY_NUMBERS: usize = 32;
 
 /// A job's two entry points in one language.
 pub(super) struct Entries {
@@ -52,6 +55,8 @@ pub(crate) struct GridEntry {
     /// Whether it takes any layout.
     pub is_nested: bool,
     pub has_scratch: bool,
+    /// Whether its row reads many numbers and gathers from a block, so that it needs registers for many loads at once.
+    pub gathers_widely: bool,
     /// Whether it is one of `wide.cu`.
     pub is_wide: bool,
 }
@@ -163,8 +168,12 @@ impl EntryPoint for Entry {
 impl GridEntry {
     /// The one for plain layouts, and the one for any.
     fn pair(kernel: &Kernel, code: &'static GridCode, work: GridWork, is_wide: bool) -> [Self; 2] {
-        let has_scratch = kernel.signature.has_scratch();
-        [false, true].map(|is_nested| Self { code, work, is_nested, has_scratch, is_wide })
+        let signature = &kernel.signature;
+        let gathers_from_a_block = signature.tables.iter().any(|table| table.axes == Axes::Columns);
+        let reads_many_numbers = signature.inputs.iter().map(Operand::count).sum::<usize>() >= MANY_NUMBERS;
+        let gathers_widely = gathers_from_a_block && reads_many_numbers;
+        let has_scratch = signature.has_scratch();
+        [false, true].map(|is_nested| Self { code, work, is_nested, has_scratch, gathers_widely, is_wide })
     }
 
     pub fn key(&self) -> Key {
@@ -199,6 +208,7 @@ impl GridEntry {
         match self {
             Self { is_wide: true, .. } => format!("RJ_WARP, {}::LEAST_WARPS", self.code.job),
             Self { has_scratch: true, .. } => "RJ_BLOCK_THREADS, 1".into(),
+            Self { gathers_widely: true, .. } => "RJ_BLOCK_THREADS, 2".into(),
             _ if is_light => format!("RJ_BLOCK_THREADS, {LIGHT_LEAST_BLOCKS}"),
             _ => "RJ_BLOCK_THREADS".into(),
         }

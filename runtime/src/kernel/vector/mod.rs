@@ -27,7 +27,6 @@ mod twice;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 pub use element::Element;
-#[cfg(target_arch = "x86_64")]
 pub(crate) use one_lane::OneFusedLane;
 pub use one_lane::OneLane;
 pub use operations::Operations;
@@ -52,6 +51,9 @@ const MOST_LANES: usize = 2 * VECTOR_LANES;
 pub trait Simd: Copy {
     /// The numbers in each of its vectors.
     const LANES: usize;
+
+    /// Whether its code is compiled with an instruction for fused multiply-adds.
+    const HAS_FMA: bool = true;
 
     /// A `bool` for each lane.
     type Mask: Mask;
@@ -195,8 +197,8 @@ pub trait Float: Vector + Div<Output = Self> + Neg<Output = Self> {
     /// The integers of the same size.
     type Bits;
 
-    /// `self * factor + addend`, rounded once.
-    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// `self * factor + addend`, rounded once, in code that is compiled for `S`.
+    fn fma<S: Simd>(self, factor: Self, addend: Self) -> Self;
     /// `if self < other { self } else { other }`.
     fn if_less_than(self, other: Self) -> Self;
     /// `if self > other { self } else { other }`.

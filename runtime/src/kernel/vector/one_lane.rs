@@ -3,6 +3,8 @@
 use std::hint::select_unpredictable;
 use std::num::Wrapping;
 
+use rowjet_abi::{fma_f32, fma_f64};
+
 use super::{Float, Integer, Mask, Operations, Simd, Vector};
 
 /// The instruction set of a tile of one row. `P` is what its code is compiled for.
@@ -12,6 +14,8 @@ pub struct OneLane<P = Portable>(P);
 /// One lane, with fused multiply-adds.
 #[cfg(target_arch = "x86_64")]
 pub(crate) type OneFusedLane = OneLane<super::Avx2>;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) type OneFusedLane = OneLane;
 
 /// The compilation target's baseline.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +23,9 @@ pub struct Portable;
 
 /// The parts of [`Simd`] that even scalar code needs.
 pub trait Processor: Copy {
+    /// As for [`Simd::HAS_FMA`].
+    const IS_FUSED: bool;
+
     /// Its vectors.
     type Vectors: Simd;
 
@@ -33,6 +40,8 @@ pub trait Processor: Copy {
 }
 
 impl Processor for Portable {
+    const IS_FUSED: bool = false;
+
     type Vectors = super::Baseline;
 
     #[inline(always)]
@@ -53,6 +62,8 @@ impl Processor for Portable {
 }
 
 impl<S: Simd> Processor for S {
+    const IS_FUSED: bool = S::HAS_FMA;
+
     type Vectors = S;
 
     #[inline(always)]
@@ -82,6 +93,7 @@ macro_rules! inline {
 
 impl<P: Processor> Simd for OneLane<P> {
     const LANES: usize = 1;
+    const HAS_FMA: bool = P::IS_FUSED;
 
     type Mask = bool;
     type F64 = f64;
@@ -157,12 +169,14 @@ macro_rules! vector {
 vector!(f64: f64, f32: f32, Wrapping<u64>: u64, Wrapping<u32>: u32);
 
 macro_rules! float_and_integer {
-    ($float:ident, $unsigned:ident, $signed:ident) => {
+    ($float:ident, $unsigned:ident, $signed:ident, $fma:ident) => {
         impl Float for $float {
             type Bits = Wrapping<$unsigned>;
 
             inline! {
-                fn mul_add(self, factor: Self, addend: Self) -> Self { $float::mul_add(self, factor, addend) }
+                fn fma<S: Simd>(self, factor: Self, addend: Self) -> Self {
+                    if S::HAS_FMA { $float::mul_add(self, factor, addend) } else { $fma(self, factor, addend) }
+                }
                 fn if_less_than(self, other: Self) -> Self { select_unpredictable(self < other, self, other) }
                 fn if_greater_than(self, other: Self) -> Self { select_unpredictable(self > other, self, other) }
                 fn abs(self) -> Self { $float::abs(self) }
@@ -187,5 +201,5 @@ macro_rules! float_and_integer {
     };
 }
 
-float_and_integer!(f64, u64, i64);
-float_and_integer!(f32, u32, i32);
+float_and_integer!(f64, u64, i64, fma_f64);
+float_and_integer!(f32, u32, i32, fma_f32);

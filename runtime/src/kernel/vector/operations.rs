@@ -14,7 +14,8 @@ pub trait Operations: Simd {
     /// The vector of some numbers.
     #[inline]
     fn load<T: Element, const N: usize>(self, numbers: &[T; N]) -> T::Vector<Self> {
-        const { assert!(N == Self::LANES) };
+        // This folds away. As a constant it would fail even in the form of a kernel that is not compiled for `Self`.
+        assert!(N == Self::LANES);
         if const { size_of::<T>() == size_of::<T::Lane>() } {
             // SAFETY: a vector has the bytes of its lanes, and `self` shows that it may exist.
             unsafe { transmute_copy(numbers) }
@@ -33,7 +34,7 @@ pub trait Operations: Simd {
     /// The numbers of a vector.
     #[inline]
     fn to_array<T: Element, const N: usize>(self, vector: T::Vector<Self>) -> [T; N] {
-        const { assert!(N == Self::LANES) };
+        assert!(N == Self::LANES);
         if const { size_of::<T>() == size_of::<T::Lane>() } {
             // SAFETY: a vector has the bytes of its lanes.
             unsafe { transmute_copy(&vector) }

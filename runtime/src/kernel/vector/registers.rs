@@ -7,9 +7,9 @@
 /// A safe trait method cannot have target features, so each calls a function that does. An optimised build inlines both.
 /// An unoptimised one does not, which keeps its code short.
 macro_rules! methods {
-    ($(fn $name:ident($this:tt: $this_ty:ty $(, $parameter:ident: $ty:ty)*) -> $result:ty $body:block)*) => {$(
+    ($(fn $name:ident$(<$generic:ident>)?($this:tt: $this_ty:ty $(, $parameter:ident: $ty:ty)*) -> $result:ty $body:block)*) => {$(
         #[inline]
-        fn $name(self $(, $parameter: $ty)*) -> $result {
+        fn $name$(<$generic: super::Simd>)?(self $(, $parameter: $ty)*) -> $result {
             with_features! {
                 #[inline]
                 fn inner($this: $this_ty $(, $parameter: $ty)*) -> $result $body
@@ -87,7 +87,7 @@ macro_rules! float {
             type Bits = $bits;
 
             methods! {
-                fn mul_add(a: $vector, b: $vector, c: $vector) -> $vector {
+                fn fma<S>(a: $vector, b: $vector, c: $vector) -> $vector {
                     $vector(each!($registers $mul_add, a.0, b.0, c.0))
                 }
                 fn if_less_than(a: $vector, b: $vector) -> $vector { $vector(each!($registers $lesser, a.0, b.0)) }

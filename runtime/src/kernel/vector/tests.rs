@@ -120,7 +120,7 @@ fn arithmetic<S: Simd, const N: usize>(simd: S, first: [u64; N], second: [u64; N
             expect::<S, _, N>(simd, x - y, from_fn(|at| a[at] - b[at]));
             expect::<S, _, N>(simd, x * y, from_fn(|at| a[at] * b[at]));
             expect::<S, _, N>(simd, x / y, from_fn(|at| a[at] / b[at]));
-            expect::<S, _, N>(simd, x.mul_add(y, -(x * y)), from_fn(|at| a[at].mul_add(b[at], -(a[at] * b[at]))));
+            expect::<S, _, N>(simd, x.fma::<S>(y, -(x * y)), from_fn(|at| a[at].mul_add(b[at], -(a[at] * b[at]))));
             expect::<S, _, N>(simd, x.if_less_than(y), from_fn(|at| if a[at] < b[at] { a[at] } else { b[at] }));
             expect::<S, _, N>(simd, x.if_greater_than(y), from_fn(|at| if a[at] > b[at] { a[at] } else { b[at] }));
             expect(simd, x.abs(), a.map($float::abs));

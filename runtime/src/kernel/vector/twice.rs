@@ -32,6 +32,7 @@ macro_rules! both_halves {
 
 impl<S: Simd> Simd for Twice<S> {
     const LANES: usize = 2 * S::LANES;
+    const HAS_FMA: bool = S::HAS_FMA;
 
     type Mask = Twice<S::Mask>;
     type F64 = Twice<S::F64>;
@@ -127,8 +128,12 @@ unsafe impl<V: Vector> Vector for Twice<V> {
 impl<V: Float> Float for Twice<V> {
     type Bits = Twice<V::Bits>;
 
+    #[inline(always)]
+    fn fma<S: Simd>(self, factor: Self, addend: Self) -> Self {
+        Twice(self.0.fma::<S>(factor.0, addend.0), self.1.fma::<S>(factor.1, addend.1))
+    }
+
     each_half! {
-        fn mul_add(factor: Self, addend: Self) -> Self;
         fn if_less_than(other: Self) -> Self;
         fn if_greater_than(other: Self) -> Self;
         fn abs() -> Self;

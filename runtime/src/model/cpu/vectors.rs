@@ -29,6 +29,12 @@ pub(in crate::model) trait Vector: Copy {
     /// `self * factor + addend`, rounded once.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
 
+    /// The same for single numbers, in code that is compiled for this vector's instructions.
+    #[inline(always)]
+    fn fma(number: f64, factor: f64, addend: f64) -> f64 {
+        number.mul_add(factor, addend)
+    }
+
     /// Writes the first numbers of a slice.
     fn store(self, numbers: &mut [f64]);
 }
@@ -54,8 +60,13 @@ impl Vector for [f64; 4] {
 
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        let fused = |lane: usize| self[lane].mul_add(factor[lane], addend[lane]);
+        let fused = |lane: usize| Self::fma(self[lane], factor[lane], addend[lane]);
         [fused(0), fused(1), fused(2), fused(3)]
+    }
+
+    #[inline(always)]
+    fn fma(number: f64, factor: f64, addend: f64) -> f64 {
+        rowjet_abi::fma_f64(number, factor, addend)
     }
 
     #[inline(always)]

@@ -123,7 +123,7 @@ impl<'a> Worker<'a> {
             // SAFETY: the caller vouches for the instructions.
             unsafe { self.form_variables::<Four>(&step) };
             self.evaluate(&step)?;
-            self.derive();
+            self.derive::<Widest>();
             let (scaled, panels) = self.panels.split_last_mut().expect("there is a panel of scratch");
             let tiles = &self.tiling.tiles;
             let one = self.pass.plan.one;
@@ -230,7 +230,7 @@ impl<'a> Worker<'a> {
 
     /// Completes the staged rows with their derived numbers.
     #[inline(always)]
-    fn derive(&mut self) {
+    fn derive<V: Vector>(&mut self) {
         let mut product;
         for (column, derived) in (self.pass.plan.first_derived..).zip(&self.pass.plan.derived) {
             let numbers = match derived {
@@ -241,7 +241,7 @@ impl<'a> Worker<'a> {
                     for &HessianTerm { output, variable } in terms {
                         let hessian = &self.outputs[output];
                         let tangents = &self.tangents[variable];
-                        (0..STEP_ROWS).for_each(|row| product[row] = hessian[row].mul_add(tangents[row], product[row]));
+                        (0..STEP_ROWS).for_each(|row| product[row] = V::fma(hessian[row], tangents[row], product[row]));
                     }
                     &product
                 }

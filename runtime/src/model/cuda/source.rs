@@ -29,6 +29,7 @@ impl LeavesEntry {
         work: GridWork::Tree(Op::Sum),
         is_nested: false,
         has_scratch: false,
+        gathers_widely: false,
         is_wide: false,
     };
 

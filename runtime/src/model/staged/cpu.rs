@@ -139,10 +139,10 @@ impl OnCpu for Predict {
                         CONTIGUOUS => *matrix.number(unit, first).cast(),
                         _ => from_fn(|k| *matrix.number(unit, first + k)),
                     };
-                    sums = from_fn(|k| numbers[k].mul_add(factors[k], sums[k]));
+                    sums = from_fn(|k| V::fma(numbers[k], factors[k], sums[k]));
                 }
                 for (k, (sum, &factor)) in sums.iter_mut().zip(rest).enumerate() {
-                    *sum = (*matrix.number(unit, columns - rest.len() + k)).mul_add(factor, *sum);
+                    *sum = V::fma(*matrix.number(unit, columns - rest.len() + k), factor, *sum);
                 }
                 mode.put(((sums[0] + sums[1]) + (sums[2] + sums[3])) + 0.0, &mut *to.slot(unit));
             }
@@ -164,8 +164,8 @@ impl OnCpu for Spread {
             match (self.weights, self.mode) {
                 (0, Mode::Replace) => self.combine(units, |_| 1.0, |_, x, _| x),
                 (0, Mode::Add) => self.combine(units, |_| 1.0, |_, x, old| old + x),
-                (_, Mode::Replace) => self.combine(units, weight, |weight, x, _| weight.mul_add(x, 0.0)),
-                (_, Mode::Add) => self.combine(units, weight, |weight, x, old| weight.mul_add(x, old)),
+                (_, Mode::Replace) => self.combine(units, weight, |weight, x, _| V::fma(weight, x, 0.0)),
+                (_, Mode::Add) => self.combine(units, weight, |weight, x, old| V::fma(weight, x, old)),
             }
         }
     }
@@ -329,7 +329,7 @@ impl OnCpu for Gather {
     #[inline(always)]
     unsafe fn compute<V: Vector>(&self, pieces: Range<usize>) {
         // SAFETY: as the caller promises. No more than the spare numbers are read past a row.
-        unsafe { if self.to.width == 1 { self.sum::<1>(pieces) } else { self.sum::<SPARE_NUMBERS>(pieces) } }
+        unsafe { if self.to.width == 1 { self.sum::<V, 1>(pieces) } else { self.sum::<V, SPARE_NUMBERS>(pieces) } }
     }
 }
 
@@ -340,7 +340,7 @@ impl Gather {
     ///
     /// As for [`OnCpu`].
     #[inline(always)]
-    unsafe fn sum<const N: usize>(&self, pieces: Range<usize>) {
+    unsafe fn sum<V: Vector, const N: usize>(&self, pieces: Range<usize>) {
         let width = self.to.width;
         let runs = width.div_ceil(N);
         // SAFETY: only the lists' own items, rows and results are accessed.
@@ -365,7 +365,7 @@ impl Gather {
                         sums = [0.0; N];
                     }
                     let numbers: [f64; N] = *row(item).cast();
-                    sums = from_fn(|k| item.value.mul_add(numbers[k], sums[k]));
+                    sums = from_fn(|k| V::fma(item.value, numbers[k], sums[k]));
                 }
                 let results = slice::from_raw_parts_mut(self.to.slot(list).add(column), N.min(width - column));
                 for (result, sum) in results.iter_mut().zip(tree.close(sums, u32::MAX)) {

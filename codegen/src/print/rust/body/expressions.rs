@@ -146,7 +146,7 @@ impl Body<'_> {
             Op::Call(function) => {
                 let function = self.in_math(&self.library.functions[&function].name);
                 let arguments = all();
-                Spelled::tight(quote!(#function(#(#arguments),*)))
+                Spelled::tight(quote!(#function::<S>(#(#arguments),*)))
             }
             Op::Unary(Unary::Neg) if ty.is_float() => Spelled::loose(negated(&operands[0])),
             Op::Unary(Unary::Neg) => method("wrapping_neg"),
@@ -173,7 +173,7 @@ impl Body<'_> {
                 let a = if negate_product { quote!((#a)) } else { a };
                 let b = self.expr(&operands[1]);
                 let c = if negate_addend { negated(&operands[2]) } else { self.expr(&operands[2]) };
-                Spelled::tight(quote!(#a.mul_add(#b, #c)))
+                Spelled::tight(quote!(#a.fma::<S>(#b, #c)))
             }
             Op::Select => {
                 let operands = all();

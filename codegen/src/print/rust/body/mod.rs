@@ -101,6 +101,11 @@ impl<'a> Body<'a> {
                 quote!(if const { N == 1 } { #in_strips } else { #side_by_side })
             }
             (Lanes::Vectors(varying), None) => self.print_vectors(row, varying),
+            (Lanes::Plain { avx2: Some(varying), .. }, _) => {
+                let side_by_side = self.print_vectors(row, varying);
+                let statements = self.print(row);
+                quote!(if const { S::LANES > 1 } { #side_by_side } else { for lane in 0..N { #statements } })
+            }
             (Lanes::One, Some(in_strips)) => in_strips,
             _ => {
                 let statements = self.print(row);

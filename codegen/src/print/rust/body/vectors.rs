@@ -105,7 +105,7 @@ impl Body<'_> {
                     true => prefixed(quote!(-), self.vector_operand(&operands[2])).code,
                     false => self.vector(&operands[2]),
                 };
-                Spelled::tight(quote!(#a.mul_add(#b, #c)))
+                Spelled::tight(quote!(#a.fma::<S>(#b, #c)))
             }
             // A branch on what all lanes share takes no vector unit, where making a mask of it takes several.
             Op::Select if !operands[0].varies && self.is_short => {
