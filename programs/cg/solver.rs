@@ -19,6 +19,9 @@ const LEAST_TOLERANCE: f64 = 1e-100;
 const SLACK: f64 = 100.0;
 const INACCURACY_FLOOR: f64 = 1e-6;
 
+/// The terms in a piece of a long row, as `src/cg/long_rows.rs` cuts them.
+const PIECE: usize = 32;
+
 /// Jacobi's weight for a row.
 #[row]
 pub fn reciprocal(diagonal: f64) -> f64 {
@@ -183,43 +186,14 @@ pub fn last_state(
     scale(norm, powers_of_two(exponent + b_exponent))
 }
 
-/// The sum of one piece of a long row's entries.
-#[row(per_row(start, end), per_column(block))]
-pub fn sum_entries(start: usize, end: usize, neighbours: &[u32], values: &[f64], block: &[f64]) -> f64 {
-    add_entries(0.0, start, end, neighbours, values, block)
-}
-
-/// The sum of consecutive pieces.
-#[row(per_row(start, end), per_column(pieces))]
-pub fn sum_pieces(start: usize, end: usize, pieces: &[f64]) -> f64 {
-    add_pieces(0.0, start, end, pieces)
-}
-
-/// `cg_apply_dot` for a matrix with long rows, which have pieces `first..last` in place of entries.
-#[row(per_row(diagonal, start, end, first, last), per_column(block, pieces))]
-#[allow(clippy::too_many_arguments)]
-pub fn apply_dot_with_pieces(
-    ap: &mut f64,
-    p: f64,
-    diagonal: f64,
-    start: usize,
-    end: usize,
-    neighbours: &[u32],
-    values: &[f64],
-    block: &[f64],
-    first: usize,
-    last: usize,
-    pieces: &[f64],
-) -> f64 {
-    *ap = add_pieces(cg_apply(p, diagonal, start, end, neighbours, values, block), first, last, pieces);
-    cg_dot(p, *ap)
-}
-
-fn add_pieces(first: f64, start: usize, end: usize, pieces: &[f64]) -> f64 {
-    assert!(end <= pieces.len(), "the row ends after the last piece");
-    let mut sum = first;
-    for k in start..end {
-        sum += pieces[k];
+/// The sum of one piece of a long row. A neighbour outside the block is padding.
+///
+/// Its length is fixed, so that a GPU thread has many loads in flight at once.
+#[row(per_row(neighbours, values), per_column(block))]
+pub fn sum_piece(neighbours: [u32; PIECE], values: [f64; PIECE], block: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for k in 0..PIECE {
+        sum += values[k] * block.get(neighbours[k] as usize).copied().unwrap_or(0.0);
     }
     sum
 }

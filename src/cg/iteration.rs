@@ -1,9 +1,10 @@
 //! The state of a solve, and the calls that start, advance and finish it. All arithmetic is in the programs.
 
-use super::product::Product;
+use super::product::{Multiplicand, Product};
 use super::programs::{
     cg_update_r, cg_update_xp, choose_scale, conclude_step, first_direction, first_state, last_state, magnitude,
-    reciprocal, residual_scales, restore_scale, scaled, scaled_square, solution, step_length, subtract_product, true_residual,
+    reciprocal, residual_scales, restore_scale, scaled, scaled_square, solution, step_length, subtract_product,
+    true_residual,
 };
 use super::{Column, Error, Stop};
 use crate::Device;
@@ -41,7 +42,7 @@ pub struct Iteration<'a> {
     /// The correction to the guess.
     x: Array<f64>,
     r: Array<f64>,
-    p: Array<f64>,
+    p: Multiplicand,
     ap: Array<f64>,
     columns: Columns,
 }
@@ -79,10 +80,12 @@ pub struct Finished {
 impl<'a> Iteration<'a> {
     /// Copies the problem to its location, and finds the first residual and direction.
     pub fn start(device: &Device, product: Product<'a>, problem: &Problem<'_>) -> Result<Self, Error> {
-        let block = || Array::zeros(device, problem.location, &[problem.b.nrows(), problem.width]);
+        let shape = [problem.b.nrows(), problem.width];
+        let block = || Array::zeros(device, problem.location, &shape);
         // Even one number is copied, because an operand on the host would make each call wait for the GPU.
         let scalar = |number: f64| Array::copy_of(device, problem.location, &number);
         let mut iteration = Self {
+            p: product.multiplicand(device, problem.location, shape)?,
             product,
             placement: None,
             matrix_exponent: problem.matrix_exponent.into(),
@@ -90,7 +93,6 @@ impl<'a> Iteration<'a> {
             guess: problem.guess.map_or_else(|| scalar(0.0), |guess| padded_copy(device, problem, guess))?,
             x: block()?,
             r: padded_copy(device, problem, problem.b)?,
-            p: block()?,
             ap: block()?,
             columns: Columns::new(device, problem)?,
         };
@@ -106,14 +108,21 @@ impl<'a> Iteration<'a> {
         columns.b_exponent = Array::copy_of(device, Location::Host, &columns.exponent)?;
         columns.b_square = columns.scaled_square(device, &self.r)?;
         if problem.guess.is_some() {
-            self.product.apply_dot(device, &self.guess, &mut self.ap, &mut columns.curvature)?;
+            scaled::Inputs { x: &self.guess, factors: [1.0; 3] }
+                .order0_into(device, &mut scaled::Order0 { value: self.p.view_mut()? })?;
+            self.product.apply_dot(device, &mut self.p, &mut self.ap, &mut columns.curvature)?;
             subtract_product::Inputs { r: &mut self.r, product: &self.ap, matrix_exponent: self.matrix_exponent }
                 .order0(device)?;
             columns.choose_scale(device, &self.r)?;
         }
 
-        first_direction::Inputs { r: &mut self.r, p: &mut self.p, weight: &self.weights, factors: &columns.factors }
-            .order0_reduced_into(device, sum, &mut first_direction::Order0 { value: &mut columns.sums })?;
+        first_direction::Inputs {
+            r: &mut self.r,
+            p: self.p.view_mut()?,
+            weight: &self.weights,
+            factors: &columns.factors,
+        }
+        .order0_reduced_into(device, sum, &mut first_direction::Order0 { value: &mut columns.sums })?;
         first_state::Inputs {
             state: &mut columns.state,
             square: &mut columns.square,
@@ -134,7 +143,7 @@ impl<'a> Iteration<'a> {
         let columns = &mut self.columns;
         let sum = Reduce::SUM.per_column();
 
-        self.placement = Some(self.product.apply_dot(device, &self.p, &mut self.ap, &mut columns.curvature)?);
+        self.placement = Some(self.product.apply_dot(device, &mut self.p, &mut self.ap, &mut columns.curvature)?);
         step_length::Inputs {
             alpha: &mut coefficients.alpha,
             active: &mut columns.active,
@@ -164,7 +173,7 @@ impl<'a> Iteration<'a> {
         .order0(device)?;
         cg_update_xp::Inputs {
             x: &mut self.x,
-            p: &mut self.p,
+            p: self.p.view_mut()?,
             r: &self.r,
             weight: &self.weights,
             alpha: &coefficients.alpha,
@@ -253,8 +262,8 @@ impl<'a> Iteration<'a> {
         }
         .order0_into(device, &mut residual_scales::Order0 { value: &mut columns.factors })?;
         scaled::Inputs { x: &self.x, factors: &columns.factors }
-            .order0_into(device, &mut scaled::Order0 { value: &mut self.p })?;
-        self.product.apply_dot(device, &self.p, &mut self.ap, &mut columns.curvature)?;
+            .order0_into(device, &mut scaled::Order0 { value: self.p.view_mut()? })?;
+        self.product.apply_dot(device, &mut self.p, &mut self.ap, &mut columns.curvature)?;
 
         // The old block is freed first, so that a solve never holds a fifth.
         self.r = columns.zeros(device)?;

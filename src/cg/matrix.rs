@@ -3,13 +3,8 @@
 use std::ops::Range;
 
 use super::Error;
-
-/// A row with this many times the mean number of entries, and more than one piece's worth, is *long*. It is cut into
-/// pieces, so that the other threads do not wait for one to walk it.
-const UNEVENNESS: usize = 4;
-
-/// The most terms in a piece.
-const PIECE: usize = 32;
+use super::long_rows::{self, Level};
+use crate::runtime::{ArrayView, Element, with_standard_floats};
 
 // The layout of an `f64`.
 const FRACTION_BITS: u32 = 52;
@@ -23,9 +18,9 @@ pub struct Matrix {
     /// Every number stored here is the caller's divided by 2 to this power.
     pub(super) exponent: i32,
     pub(super) diagonal: Vec<f64>,
-    /// The entries of each row, or none for a long one.
+    /// The other entries of each row, or the pieces of a long one.
     pub(super) rows: Csr,
-    pub(super) long_rows: Option<LongRows>,
+    pub(super) levels: Vec<Level>,
 }
 
 /// Entries in compressed sparse row form.
@@ -36,36 +31,20 @@ pub(super) struct Csr {
     pub values: Vec<f64>,
 }
 
-struct Entry {
-    column: u32,
-    value: f64,
-}
-
-/// Rows of terms, cut into pieces.
-struct Cut {
-    /// The offsets of the pieces among the terms.
-    pieces: Vec<usize>,
-    /// The offsets of the rows among the pieces.
-    rows: Vec<usize>,
-}
-
-/// The long rows, as trees of sums whose shape depends on the matrix alone.
-#[derive(Clone, Debug)]
-pub(super) struct LongRows {
-    /// The lowest level of pieces, one to a row.
-    pub entries: Csr,
-    /// For each higher level, the offsets of its pieces among those of the level below.
-    pub levels: Vec<Vec<usize>>,
-    /// The offsets of the matrix's rows among the pieces of the highest level.
-    pub offsets: Vec<usize>,
-}
-
 impl Matrix {
     /// The sum of a diagonal and CSR entries: row `i` has `values[k]` in `columns[k]`, for `k` in
     /// `offsets[i]..offsets[i + 1]`.
     ///
     /// Indices may be of any integer type. A row's entries may be in any order, and may repeat or lie on the diagonal.
     pub fn from_parts<O, C>(diagonal: &[f64], offsets: &[O], columns: &[C], values: &[f64]) -> Result<Self, Error>
+    where
+        O: Copy + TryInto<usize>,
+        C: Copy + TryInto<usize>,
+    {
+        with_standard_floats(|| Self::checked_and_scaled(diagonal, offsets, columns, values))
+    }
+
+    fn checked_and_scaled<O, C>(diagonal: &[f64], offsets: &[O], columns: &[C], values: &[f64]) -> Result<Self, Error>
     where
         O: Copy + TryInto<usize>,
         C: Copy + TryInto<usize>,
@@ -82,32 +61,27 @@ impl Matrix {
         }
         let offsets = validated_offsets(offsets, columns.len())?;
 
-        let mean_entries = columns.len().div_ceil(size.max(1));
-        let longest_whole = PIECE.max(UNEVENNESS * mean_entries);
-        let mut diagonal = diagonal.to_vec();
-        let mut short = Csr::new();
-        let mut long = Csr::new();
-        let mut off_diagonal = Vec::new();
+        let mut diagonal = in_huge_pages(diagonal)?;
+        let mut rows = Csr::new();
         for (row, entries) in ranges(&offsets).enumerate() {
-            off_diagonal.clear();
             for entry in entries {
                 match columns[entry].try_into() {
                     Ok(column) if column == row => diagonal[row] += values[entry],
-                    Ok(column) if column < size => {
-                        off_diagonal.push(Entry { column: column as u32, value: values[entry] })
-                    }
+                    Ok(column) if column < size => rows.push(column, values[entry]),
                     _ => return Err(Error::ColumnOutOfRange { entry, row, size }),
                 }
             }
-            let is_long = off_diagonal.len() > longest_whole;
-            short.push_row(if is_long { &[] } else { &off_diagonal });
-            long.push_row(if is_long { &off_diagonal } else { &[] });
+            rows.end_row();
         }
 
         let exponent = middle_exponent(&diagonal);
         let factor = power_of_two(-exponent);
-        diagonal.iter_mut().chain(&mut short.values).chain(&mut long.values).for_each(|value| *value *= factor);
-        Ok(Self { exponent, diagonal, rows: short, long_rows: (!long.values.is_empty()).then(|| LongRows::new(long)) })
+        diagonal.iter_mut().chain(&mut rows.values).for_each(|value| *value *= factor);
+        let levels = long_rows::cut(&mut rows);
+        rows.offsets = in_huge_pages(&rows.offsets)?;
+        rows.neighbours = in_huge_pages(&rows.neighbours)?;
+        rows.values = in_huge_pages(&rows.values)?;
+        Ok(Self { exponent, diagonal, rows, levels })
     }
 
     /// Copies a matrix of the `sprs` crate. Being symmetric, it may be in CSR or CSC form.
@@ -131,47 +105,34 @@ impl Matrix {
 
     /// The numbers that a product reads.
     pub(super) fn entries(&self) -> usize {
-        self.size() + self.rows.values.len() + self.long_rows.as_ref().map_or(0, |long| long.entries.values.len())
+        self.size()
+            + self.rows.values.len()
+            + self.levels.iter().map(|level| level.values.as_flattened().len()).sum::<usize>()
     }
 }
 
 impl Csr {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { offsets: vec![0], neighbours: Vec::new(), values: Vec::new() }
     }
 
-    fn push_row(&mut self, entries: &[Entry]) {
-        self.neighbours.extend(entries.iter().map(|entry| entry.column));
-        self.values.extend(entries.iter().map(|entry| entry.value));
+    /// Adds an entry to the row that has not ended yet. The column must fit in a `u32`.
+    pub fn push(&mut self, column: usize, value: f64) {
+        self.neighbours.push(column as u32);
+        self.values.push(value);
+    }
+
+    pub fn end_row(&mut self) {
         self.offsets.push(self.values.len());
     }
 }
 
-impl LongRows {
-    fn new(rows: Csr) -> Self {
-        let Cut { pieces, rows: mut offsets } = cut(&rows.offsets);
-        let mut levels = Vec::new();
-        while ranges(&offsets).any(|row| row.len() > PIECE) {
-            let level = cut(&offsets);
-            levels.push(level.pieces);
-            offsets = level.rows;
-        }
-        Self { entries: Csr { offsets: pieces, ..rows }, levels, offsets }
-    }
+/// A copy in memory that the runtime allocates, which asks for huge pages if it is large.
+fn in_huge_pages<T: Element>(elements: &[T]) -> Result<Vec<T>, crate::Error> {
+    Ok(ArrayView::<T>::of(elements).to_host()?.into_raw_vec_and_offset().0)
 }
 
-/// Cuts the rows that have these offsets among their terms.
-fn cut(offsets: &[usize]) -> Cut {
-    let mut pieces = vec![0];
-    let mut rows = vec![0];
-    for row in ranges(offsets) {
-        pieces.extend(row.clone().step_by(PIECE).map(|start| row.end.min(start + PIECE)));
-        rows.push(pieces.len() - 1);
-    }
-    Cut { pieces, rows }
-}
-
-fn ranges(offsets: &[usize]) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn ranges(offsets: &[usize]) -> impl Iterator<Item = Range<usize>> {
     offsets.windows(2).map(|pair| pair[0]..pair[1])
 }
 

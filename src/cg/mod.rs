@@ -18,6 +18,7 @@
 
 mod error;
 mod iteration;
+mod long_rows;
 mod matrix;
 mod operator;
 mod product;

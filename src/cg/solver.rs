@@ -8,9 +8,9 @@ use super::operator::Kind;
 use super::product::Product;
 use super::tuning::{self, LONGEST_INTERVAL};
 use super::{Error, Matrix, Operator, Solution, Trace};
-use crate::Device;
 use crate::ndarray::{ArrayRef, ArrayView2, ArrayViewD, Axis, Dimension, s};
-use crate::runtime::Location;
+use crate::runtime::{Location, with_standard_floats};
+use crate::{Device, Policy};
 
 /// The default limit on iterations, for each row.
 const ITERATIONS_PER_ROW: usize = 20;
@@ -28,6 +28,7 @@ pub struct Solver<'a> {
 }
 
 /// The right-hand side and the guess, each with two axes.
+#[derive(Clone, Copy)]
 struct Blocks<'a> {
     b: ArrayView2<'a, f64>,
     guess: Option<ArrayView2<'a, f64>>,
@@ -88,13 +89,41 @@ impl Solver<'_> {
         b: &ArrayRef<f64, D>,
     ) -> Result<Solution<D>, Error> {
         let Solution { x, columns, placement, iteration_time } =
-            self.run(device, operator.into(), b.view().into_dyn())?;
+            with_standard_floats(|| self.locate_and_run(device, operator.into(), b.view().into_dyn()))?;
         let x = x.into_shape_with_order(b.raw_dim()).expect("the solution is row-major, and as large as b");
         Ok(Solution { x, columns, placement, iteration_time })
     }
 
-    fn run(&self, device: &Device, operator: Operator<'_>, b: ArrayViewD<'_, f64>) -> Result<Solution, Error> {
-        let Blocks { b, guess } = self.validate(&operator, b)?;
+    fn locate_and_run(
+        &self,
+        device: &Device,
+        operator: Operator<'_>,
+        b: ArrayViewD<'_, f64>,
+    ) -> Result<Solution, Error> {
+        let blocks = self.validate(&operator, b.view())?;
+        let matrix = match operator.kind {
+            Kind::Matrix(matrix) => matrix,
+            Kind::Host(_) => return self.run(device, Location::Host, operator, blocks),
+            Kind::Resident(_) => return self.run(device, Location::Device, operator, blocks),
+        };
+        let diagonal = operator.diagonal;
+        let run = |location| self.run(device, location, Operator { kind: Kind::Matrix(matrix), diagonal }, blocks);
+        let bytes = tuning::iteration_bytes(blocks.b.nrows(), blocks.b.ncols(), matrix.entries());
+        match run(tuning::location(device, bytes)?) {
+            Err(Error::Runtime(crate::Error::GpuOutOfMemory { .. })) if device.policy() == Policy::Auto => {
+                run(Location::Host)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn run(
+        &self,
+        device: &Device,
+        location: Location,
+        operator: Operator<'_>,
+        Blocks { b, guess }: Blocks<'_>,
+    ) -> Result<Solution, Error> {
         let rows = b.nrows();
         let columns = b.ncols();
         let matrix = operator.matrix();
@@ -106,16 +135,16 @@ impl Solver<'_> {
         let alpha_factor = if has_own_preconditioner { 1.0 } else { power_of_two(-matrix_exponent) };
 
         let bytes = tuning::iteration_bytes(rows, columns, matrix.map_or(0, Matrix::entries));
-        let location = match operator.kind {
-            Kind::Matrix(_) => tuning::location(device, bytes)?,
-            Kind::Host(_) => Location::Host,
-            Kind::Resident(_) => device.check_gpu_compiler().map(|()| Location::Device)?,
-        };
+        if location == Location::Device {
+            device.check_gpu_compiler()?;
+        }
         // A solve chooses its location once, where `Auto` would weigh every call on the host afresh.
         let device = &if location == Location::Host { device.without_streaming() } else { device.clone() };
         let width = if matrix.is_some() { tuning::padded_width(location, columns) } else { columns };
-        let problem = Problem { b, guess, location, width, diagonal, matrix_exponent, tolerance: self.tolerance };
-        let product = Product::new(device, location, operator.kind, width)?;
+        let guess = guess.as_ref().map(|guess| guess.view());
+        let problem =
+            Problem { b: b.view(), guess, location, width, diagonal, matrix_exponent, tolerance: self.tolerance };
+        let product = Product::new(device, location, operator.kind)?;
         let mut iteration = Iteration::start(device, product, &problem)?;
 
         // The α and β of every iteration between two convergence checks.

@@ -24,7 +24,8 @@ fn fingerprints<D: Dimension>(solution: &Solution<D>) -> Vec<Vec<u64>> {
     let fingerprint = |(c, column): (usize, &rowjet::cg::Column)| {
         let x = solution.x.iter().skip(c).step_by(solution.columns.len());
         let trace = column.trace.iter().flat_map(|trace| trace.alpha.iter().chain(&trace.beta));
-        let mut words = bits(x.chain(trace).chain([&column.rhs_norm, &column.residual_norm, &column.true_residual_norm]));
+        let mut words =
+            bits(x.chain(trace).chain([&column.rhs_norm, &column.residual_norm, &column.true_residual_norm]));
         words.extend([column.stop as u64, column.iterations as u64]);
         words
     };

@@ -30,7 +30,7 @@ fn problem(rows: usize, hub: usize, columns: usize) -> (System, Array2<f64>) {
 
 fn solutions_satisfy_the_system(device: &Device) {
     // The hubs need no pieces, one level of them, and two.
-    for (hub, jacobi) in [(0, false), (0, true), (300, false), (1100, true)] {
+    for (hub, jacobi) in [(0, false), (0, true), (200, false), (1100, true)] {
         let (system, b) = problem(1200, hub, 4);
         let solution = solver(jacobi).solve(device, &system.matrix(), &b).unwrap();
         assert!(solution.converged());
@@ -95,7 +95,7 @@ fn every_cpu_path_and_thread_count_agrees() {
 #[ignore = "needs a GPU"]
 fn gpu_agrees_with_every_cpu_twice() {
     let devices = [vec![gpu(), gpu()], cpus()].concat();
-    for (rows, hub, columns) in [(1, 0, 1), (400, 0, 5), (100_003, 40_000, 1), (20_001, 2000, 32), (3000, 0, 300)] {
+    for (rows, hub, columns) in [(1, 0, 1), (400, 0, 5), (150_003, 40_000, 1), (20_001, 2000, 32), (3000, 0, 300)] {
         let (system, b) = problem(rows, hub, columns);
         let guess = sines(rows, columns) * 0.1;
         for solver in [solver(false), solver(true).guess(&guess)] {
