@@ -17,7 +17,7 @@ from pathlib import Path
 from check_hosts import mpi, r_package
 from workspace import ROOT, files, metadata, output, published
 
-CHECKS = ["tutorial", "features", "cudarc", "frozen", "special", "semver", "git", "package"]
+CHECKS = ["tutorial", "features", "cudarc", "frozen", "special", "emulated", "platforms", "semver", "git", "package"]
 # What every package must hold.
 PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
 
@@ -29,6 +29,13 @@ FROZEN_SHA256 = "fcfb6cac7e211c678fa3de5279ce81013af00e3a6cff5df0ed9f530d89da018
 STABLE_CRATES = ["rowjet", "rowjet-codegen", "rowjet-fit", "rowjet-math", "rowjet-runtime"]
 # Each version reads the rustdoc output of only a few toolchains. This one reads that of Rust 1.95.
 SEMVER_VERSION = "0.51.0"
+
+# Processors that qemu-user stands in for: a name, the target, and the command that runs a program there.
+EMULATED = [
+    ("x86-64 without FMA", "x86_64-unknown-linux-gnu", "qemu-x86_64 -cpu Nehalem"),
+    ("AArch64", "aarch64-unknown-linux-gnu", "qemu-aarch64 -L /usr/aarch64-linux-gnu"),
+]
+PLATFORMS = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
 
 BESIDE_CUDARC = """
 [package]
@@ -52,6 +59,8 @@ def main() -> None:
         "cudarc": beside_cudarc,
         "frozen": frozen,
         "special": special,
+        "emulated": emulated,
+        "platforms": platforms,
         "semver": semver,
         "git": from_git,
         "package": from_packages,
@@ -164,6 +173,29 @@ def special() -> None:
     cargo(ROOT, "test", *flags, "--test=special")
     if "ROWJET_REFERENCE_DATA" in os.environ:
         cargo(ROOT, "test", *flags, "--test=special", "--", "--ignored", "lung::")
+
+
+def emulated() -> None:
+    """Other processors give this one's bits, and their vector operations give those of scalar Rust."""
+    host = output("rustc", "--print=host-tuple").strip()
+    digests = ["run", "--locked", "--package=rowjet-test-portable"]
+    expected = output("cargo", "--quiet", *digests).splitlines()
+    for name, target, runner in EMULATED:
+        flags = [f"--config=target.{target}.runner='{runner}'"]
+        if target != host:
+            flags += [f"--target={target}", f"--config=target.{target}.linker='{target.replace('-unknown', '')}-gcc'"]
+        lines = output("cargo", "--quiet", *digests, *flags).splitlines()
+        if different := [line for line, wanted in zip(lines, expected, strict=True) if line != wanted]:
+            sys.exit("\n".join([f"error: {name} gives other bits in", *different]))
+        print(f"{name}: all {len(lines)} digests agree", flush=True)
+        libraries = ["--package=rowjet-abi", "--package=rowjet-runtime", "--no-default-features", "--lib"]
+        cargo(ROOT, "test", "--locked", *flags, *libraries, "--", "fused::", "kernel::", "reduce::")
+
+
+def platforms() -> None:
+    """The published libraries compile for Windows and macOS. Nothing is linked or run."""
+    packages = [f"--package={package['name']}" for package in published()]
+    cargo(ROOT, "check", "--locked", "--lib", *packages, *(f"--target={target}" for target in PLATFORMS))
 
 
 def without_cuda() -> None:
