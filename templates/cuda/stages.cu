@@ -79,6 +79,25 @@ struct rj_spread {
     }
 };
 
+struct rj_apply {
+    const double* matrices;
+    const double* from;
+    double* to;
+    rj_u64 groups;
+    rj_u64 height;
+    rj_u64 width;
+
+    __device__ rj_u64 results() const { return groups * height * width; }
+
+    __device__ void compute(rj_u64 number) const {
+        const double* factors = matrices + number / width * height;
+        const double* numbers = from + number % (groups * width);
+        double sum = 0.0;
+        for (rj_u64 k = 0; k < height; k++) sum = fma(__ldg(factors + k), __ldg(numbers + k * groups * width), sum);
+        to[number] = sum + 0.0;
+    }
+};
+
 struct rj_cross {
     rj_strided matrix;
     rj_u64 columns;

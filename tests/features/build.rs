@@ -35,7 +35,7 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     for &target in TARGETS {
         Build::new().name(target).path(format!("{target}/declarations.rs")).run()?;
     }
-    Build::new().name("models_benchmark").path("models_benchmark/declarations.rs").run()?;
+    Build::new().name("passes_benchmark").path("passes_benchmark/declarations.rs").run()?;
     Build::new().name("benchmark").path("benchmark/workloads").run()?;
     generate_cases("edges", "edges_cases.rs")?;
     generate_cases("tables", "tables.rs")?;

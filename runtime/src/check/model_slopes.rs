@@ -15,6 +15,9 @@ use crate::model::{Addend, Model, SparseHessian, SparseOrder2};
 /// The most coefficients of sparse terms that are moved, and whose derivatives are compared.
 const MOST_SPARSE_COEFFICIENTS: usize = 256;
 
+/// A group cannot be cut short. With more observations than this, only one line is tried.
+const MOST_TERMS_FOR_AXES: usize = 1 << 16;
+
 /// One slope along a line that a pass gives.
 #[derive(Clone, Copy)]
 struct Slope {
@@ -49,8 +52,14 @@ pub(super) fn compare_derivatives(
     let others = magnitude(coefficients.iter().copied().chain([data_magnitude, terms as f64]));
     let spacing = Spacing::widest([ElementType::F64]);
 
+    let lines = if terms > MOST_TERMS_FOR_AXES && start.len() > 1 {
+        checked.pass_over(format!("the coefficients one at a time, with {terms} observations, but moved all at once"));
+        vec![Line::Oblique]
+    } else {
+        Line::chosen(start.len(), checked)
+    };
     let mut suspects = Suspects::default();
-    for line in Line::chosen(start.len(), checked) {
+    for line in lines {
         let x = line.coordinate(start);
         let found = differences.slopes(line, start, order2_here.as_ref())?;
         // A model does not know whether its program rounds to whole numbers, so it allows for that.

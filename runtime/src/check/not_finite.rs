@@ -90,8 +90,8 @@ fn explain(model: &Model<'_>, coefficients: &[f64], row: usize) -> Result<NotFin
         let cause = format!("column {column} of the design matrix of {} is {value:?}{place}{effect}", names[variable]);
         found(Some(variable), Some(column), cause)
     };
-    let covariates = covariates(&model, &rows);
-    if let Some(covariate) = covariates.iter().find(|covariate| !covariate.value.is_finite()) {
+    let worst = worst_covariate(&model, &rows);
+    if let Some(covariate) = worst.as_ref().filter(|covariate| !covariate.value.is_finite()) {
         return in_the_matrix(covariate, "");
     }
 
@@ -104,7 +104,7 @@ fn explain(model: &Model<'_>, coefficients: &[f64], row: usize) -> Result<NotFin
         faults.push(format!("{name} is {number:?}"));
     }
     if faults.is_empty() {
-        return match covariates.iter().max_by(|a, b| a.value.abs().total_cmp(&b.value.abs())) {
+        return match &worst {
             Some(largest) => in_the_matrix(largest, ", and its products with the derivatives overflow"),
             None => found(None, None, "the derivatives overflow where variables share a coefficient".into()),
         };
@@ -181,19 +181,23 @@ fn shown_value(model: &Model<'_>, rows: &Rows<'_>, variable: usize) -> Option<(S
     named.min_by(|a, b| b.1.abs().total_cmp(&a.1.abs()))
 }
 
-/// The numbers of each variable's design matrices in the first row.
-fn covariates(model: &Model<'_>, rows: &Rows<'_>) -> Vec<Covariate> {
-    let mut covariates = Vec::new();
+/// Among the design matrices' numbers in the first row, the first that is not finite, or else the last of the largest.
+fn worst_covariate(model: &Model<'_>, rows: &Rows<'_>) -> Option<Covariate> {
+    let mut worst: Option<Covariate> = None;
     for (variable, predictor) in model.predictors.iter().enumerate() {
         for unit in predictor.units(0..1) {
             let observation = predictor.bounds.is_some().then_some(unit);
             for addend in predictor.addends.iter().filter(|addend| !matches!(addend, Addend::Free(_))) {
-                let first = addend.coefficients().start;
-                let covariate =
-                    |(coefficient, value)| Covariate { variable, observation, column: coefficient - first, value };
-                covariates.extend(rows.entries(addend, unit).map(covariate));
+                for (coefficient, value) in rows.entries(addend, unit) {
+                    let covariate =
+                        Covariate { variable, observation, column: coefficient - addend.coefficients().start, value };
+                    if !value.is_finite() {
+                        return Some(covariate);
+                    }
+                    worst = worst.filter(|worst| worst.value.abs() > value.abs()).or(Some(covariate));
+                }
             }
         }
     }
-    covariates
+    worst
 }

@@ -12,7 +12,13 @@ use crate::programs::{group, panel};
 use crate::reference::{matrix, point};
 use crate::structures::{Term, Unit, binding, check, check_leaves, numbers, offsets, terms};
 
-across_devices!(uneven_groups, one_large_group, groups_of_one_length, the_lowest_refused_group_is_named);
+across_devices!(
+    uneven_groups,
+    small_groups_with_a_wide_design,
+    one_large_group,
+    groups_of_one_length,
+    the_lowest_refused_group_is_named
+);
 
 /// One ragged slice: its terms and weights over all observations, and its offsets.
 struct Slice {
@@ -100,6 +106,17 @@ fn uneven_groups(devices: &[Device]) {
     }
 }
 
+/// Most of these have their own Hessians formed, and the longest do not.
+fn wide_data(seed: u64, groups: usize) -> Data {
+    let mut data = Data::random(seed, groups, 40);
+    data.a.terms.push(Term::Linear { x: matrix(data.a.weights.len(), 33, seed) / 4.0, first: 70 });
+    data
+}
+
+fn small_groups_with_a_wide_design(devices: &[Device]) {
+    wide_data(5, 25).check(devices);
+}
+
 fn one_large_group(devices: &[Device]) {
     let mut data = Data::random(3, 1, 0);
     data.a = Slice::random(&mut Rng::with_seed(1), vec![300], &mut 0);
@@ -139,6 +156,26 @@ fn leaves_of_groups_merge_to_the_bits_of_the_whole() {
     data.a.terms = vec![Term::Indexed { levels, count: 3, first: 40 }];
     data.b.terms = vec![Term::Linear { x: matrix(data.b.weights.len(), 2, 1), first: 43 }];
     check_leaves(&cpu(), groups, |groups| data.model(groups).unwrap());
+}
+
+#[test]
+fn a_group_has_the_same_bits_beside_any_others() {
+    let data = wide_data(5, 25);
+    let at = &point(data.whole().coefficients())[0];
+    let hessian = |data: &Data, groups| data.model(groups).unwrap().order2(&cpu(), at).unwrap().into_inner().hessian;
+    // With no weight, the other groups add nothing to the entries of the wide design.
+    for group in [0, 7, 24] {
+        let mut alone = wide_data(5, 25);
+        let own = alone.a.offsets[group]..alone.a.offsets[group + 1];
+        alone
+            .a
+            .weights
+            .iter_mut()
+            .enumerate()
+            .filter(|(at, _)| !own.contains(at))
+            .for_each(|(_, weight)| *weight = 0.0);
+        assert_eq!(hessian(&alone, 0..25).column(80), hessian(&data, group..group + 1).column(80));
+    }
 }
 
 #[test]

@@ -16,6 +16,9 @@ use crate::base::Error;
 use crate::model::{Array, Model, Source};
 use crate::resident::packed_on_host;
 
+/// The most units of a [small](Bucket::is_small) group. Past this, multiplying by its Hessian costs more than a cheap kernel.
+const MOST_SMALL_UNITS: usize = 64;
+
 pub(super) struct Buckets {
     pub list: Vec<Bucket>,
     /// The position of each group in the sorted order.
@@ -35,6 +38,10 @@ pub(super) struct Bucket {
     pub groups: Range<usize>,
     /// Each variable's first slot, and the end of the last. A variable has a multiple of the groups.
     pub slots: Vec<usize>,
+    /// Whether its groups have clearly fewer units than there are dense columns, so that a pass forms their own Hessians.
+    ///
+    /// That changes the last bits, so it depends on nothing but each group itself.
+    pub is_small: bool,
     /// The most levels that one of its groups has.
     pub levels: usize,
     /// Where it starts among the [`level_numbers`](Buckets::level_numbers).
@@ -56,7 +63,9 @@ impl Buckets {
         let jacobians = &design.jacobians;
         let slices = || jacobians.iter().filter(|jacobian| jacobian.bounds.is_some());
         let length = |group: usize| slices().map(|jacobian| jacobian.units_of(group).len()).sum::<usize>();
-        let class = |group: usize| [length(group), supports.of(group).len()].map(usize::next_power_of_two);
+        let single_numbers = jacobians.len() - slices().count();
+        let is_small = |group| length(group) + single_numbers <= MOST_SMALL_UNITS.min(design.dense.len() * 2 / 3);
+        let class = |group| (is_small(group), [length(group), supports.of(group).len()].map(usize::next_power_of_two));
         let mut order: Vec<usize> = (0..design.rows).collect();
         order.sort_by_cached_key(|&group| Reverse((class(group), length(group))));
 
@@ -81,8 +90,9 @@ impl Buckets {
             }
             let first = list.last().map_or(0, |last| last.groups.end);
             let levels = groups.iter().map(|&group| supports.of(group).len()).max().unwrap_or(0);
+            let is_small = is_small(groups[0]);
             let groups = first..first + groups.len();
-            list.push(Bucket { groups, slots: firsts, levels, first_level_number: level_numbers });
+            list.push(Bucket { groups, slots: firsts, is_small, levels, first_level_number: level_numbers });
             level_numbers = level_numbers.saturating_add((slot_count - first_slot) * levels);
         }
 
@@ -103,6 +113,11 @@ impl Buckets {
 }
 
 impl Bucket {
+    /// The slots of each of its groups, with their padding.
+    pub fn height(&self) -> usize {
+        (self.slots[self.slots.len() - 1] - self.slots[0]) / self.groups.len()
+    }
+
     /// Where one of its slots starts among the [`level_numbers`](Buckets::level_numbers).
     pub fn level_number(&self, slot: usize) -> usize {
         self.first_level_number + (slot - self.slots[0]) * self.levels

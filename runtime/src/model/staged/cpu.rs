@@ -8,7 +8,7 @@ use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 use std::slice;
 
 use super::operations::{
-    Address, Cross, Gather, Item, Mode, Operation, Predict, SPARE_NUMBERS, Spread, Stack, Strided,
+    Address, Apply, Cross, Gather, Item, Mode, Operation, Predict, SPARE_NUMBERS, Spread, Stack, Strided,
 };
 use crate::base::{CpuPath, Error};
 use crate::cpu::share::{share, useful_threads};
@@ -208,6 +208,38 @@ impl Spread {
                 }
                 for (column, result) in (end - first - rest.len()..).zip(rest) {
                     *result = new(weight, *matrix.number(unit, column), *result);
+                }
+            }
+        }
+    }
+}
+
+/// A piece is a group.
+impl OnCpu for Apply {
+    unsafe fn size(&self) -> (usize, usize) {
+        (self.groups, self.results() * (2 + self.height / TILE))
+    }
+
+    #[inline(always)]
+    unsafe fn compute<V: Vector>(&self, own_groups: Range<usize>) {
+        const RUN: usize = SPARE_NUMBERS;
+
+        let Self { matrices, from, to, groups, height, width } = *self;
+        for group in own_groups {
+            let slots = || (group..).step_by(groups).take(height);
+            for (slot, column) in slots().flat_map(|slot| (0..width).step_by(RUN).map(move |column| (slot, column))) {
+                // SAFETY: only the group's own slots are written, and no more than the spare numbers are read past one.
+                unsafe {
+                    let mut sums = [0.0; RUN];
+                    for (&factor, other) in
+                        slice::from_raw_parts(element::<f64>(matrices, slot * height), height).iter().zip(slots())
+                    {
+                        let numbers: [f64; RUN] = *element::<f64>(from, other * width + column).cast();
+                        sums = from_fn(|k| V::fma(factor, numbers[k], sums[k]));
+                    }
+                    let results = element::<f64>(to, slot * width + column).cast_mut();
+                    let results = slice::from_raw_parts_mut(results, RUN.min(width - column));
+                    results.iter_mut().zip(sums).for_each(|(result, sum)| *result = sum + 0.0);
                 }
             }
         }

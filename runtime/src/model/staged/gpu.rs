@@ -3,7 +3,7 @@
 use rowjet_abi::BLOCK_THREADS;
 use rowjet_templates::{cuda as templates, fill};
 
-use super::operations::{Cross, Gather, Operation, Predict, Spread};
+use super::operations::{Apply, Cross, Gather, Operation, Predict, Spread};
 use crate::array::{Bound, View};
 use crate::base::{Error, KernelFormat, Placement, Settings};
 use crate::cuda::compile::{EntryPoint, Key};
@@ -40,8 +40,9 @@ impl EntryPoint for Stage {
 }
 
 /// The CUDA module of each operation. It needs no GPU.
-pub fn stage_modules() -> [String; 4] {
-    [Predict::NAME, Spread::NAME, Cross::NAME, Gather::NAME].map(|operation| Stage { program: "", operation }.source())
+pub fn stage_modules() -> [String; 5] {
+    [Predict::NAME, Spread::NAME, Apply::NAME, Cross::NAME, Gather::NAME]
+        .map(|operation| Stage { program: "", operation }.source())
 }
 
 /// Runs `work` with the context current and these arrays ready, and waits for all that it launched.

@@ -7,7 +7,7 @@
 //! 3. It multiplies that by Jᵀ.
 //!
 //! A Hessian is Jᵀ·(H·J), taken a panel of dense columns at a time, and then once for the sparse coefficients. Only the
-//! four [`operations`] are written for each device.
+//! few [`operations`] are written for each device.
 
 mod buckets;
 mod cpu;

@@ -1,4 +1,4 @@
-//! The four operations that a staged pass is made of, besides its program's kernels.
+//! The operations that a staged pass is made of, besides its program's kernels.
 //!
 //! Each is a plain struct of words, which is also its parameter in `stages.cu`. Addresses are those of the device that
 //! runs it. Its documentation fixes the order of the arithmetic, and so the bits.
@@ -71,6 +71,23 @@ pub(super) struct Spread {
     pub end: usize,
     pub to: Stack,
     pub mode: Mode,
+}
+
+/// Multiplies a square matrix for each group by the rows of that group's slots, which lie as in one bucket.
+///
+/// Each result is a running sum over the group's slots in order, to which +0 is added.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Apply {
+    /// A row of `height` numbers for each slot.
+    pub matrices: Address,
+    /// These have a row of `width` numbers for each slot.
+    pub from: Address,
+    pub to: Address,
+    pub groups: usize,
+    /// The slots of each group. They are `groups` apart.
+    pub height: usize,
+    pub width: usize,
 }
 
 /// Adds a matrix's transpose times a stack to each segment's sums, by a running sum over the segment's units.
@@ -191,6 +208,15 @@ unsafe impl Operation for Spread {
 
     fn results(&self) -> usize {
         self.units * self.to.width
+    }
+}
+
+// SAFETY: it is all words, as in `stages.cu`.
+unsafe impl Operation for Apply {
+    const NAME: &'static str = "rj_apply";
+
+    fn results(&self) -> usize {
+        self.groups * self.height * self.width
     }
 }
 

@@ -1,12 +1,12 @@
 //! Times the passes of models with factors and groups, each at two sizes that differ tenfold.
 //!
-//! `cargo bench -p rowjet-test-features --no-default-features --features cuda --bench models -- [cpu] [gpu] [MODEL..]`
+//! `cargo bench -p rowjet-test-features --no-default-features --features cuda --bench passes -- [cpu] [gpu] [MODEL..]`
 
 #[path = "../../../benches/support/mod.rs"]
 mod support;
 
 mod programs {
-    rowjet_runtime::include_programs!("models_benchmark");
+    rowjet_runtime::include_programs!("passes_benchmark");
 }
 
 use std::time::Instant;
@@ -21,11 +21,12 @@ use support::{median, report, wanted};
 type Make = fn(&Place, usize) -> Result<Model<'static>, Error>;
 
 /// Each model's name, how it is made, and its larger size.
-const MODELS: [(&str, Make, usize); 5] = [
+const MODELS: [(&str, Make, usize); 6] = [
     ("factor", factor, 1_000_000),
     ("sparse", sparse, 1_000_000),
     ("even_groups", even_groups, 500_000),
     ("uneven_groups", uneven_groups, 500_000),
+    ("wide_groups", wide_groups, 500_000),
     ("one_group", one_group, 1_000_000),
 ];
 
@@ -109,22 +110,32 @@ fn sparse(place: &Place, rows: usize) -> Result<Model<'static>, Error> {
 
 /// Groups of 10.
 fn even_groups(place: &Place, observations: usize) -> Result<Model<'static>, Error> {
-    groups(place, observations, || 10)
+    groups(place, observations, 4, || 10)
+}
+
+/// Groups of 10, with 64 columns.
+fn wide_groups(place: &Place, observations: usize) -> Result<Model<'static>, Error> {
+    groups(place, observations, 64, || 10)
 }
 
 /// Groups of which half have one observation, and one in a thousand has more than 1,000.
 fn uneven_groups(place: &Place, observations: usize) -> Result<Model<'static>, Error> {
     let mut random = Rng::with_seed(5);
-    groups(place, observations, || (1.0 / random.f64().max(5e-4)) as usize)
+    groups(place, observations, 4, || (1.0 / random.f64().max(5e-4)) as usize)
 }
 
-fn groups(place: &Place, observations: usize, mut length: impl FnMut() -> usize) -> Result<Model<'static>, Error> {
+fn groups(
+    place: &Place,
+    observations: usize,
+    columns: usize,
+    mut length: impl FnMut() -> usize,
+) -> Result<Model<'static>, Error> {
     let next = |&end: &usize| (end < observations).then(|| observations.min(end + length()));
     let offsets: Vec<usize> = std::iter::successors(Some(0), next).collect();
     laplace::Bindings {
-        eta: place.design(observations, 4)?,
+        eta: place.design(observations, columns)?,
         eta_offsets: offsets.clone(),
-        log_sigma: Binding::free(4),
+        log_sigma: Binding::free(columns),
         y: place.responses(observations)?,
         y_offsets: offsets,
     }
