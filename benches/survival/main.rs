@@ -14,7 +14,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use cohort::{Cohort, SCALE};
-use rowjet::marginal_slope::Order2;
+use rowjet::marginal_slope::{self, Order2};
 use rowjet::runtime::{CpuPath, DeviceBuilder, KernelFormat};
 use rowjet::{Device, Policy};
 use support::{median, medians, report, wanted};

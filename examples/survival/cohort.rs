@@ -1,7 +1,8 @@
 //! The inputs of the survival row, one column each.
 
-use rowjet::marginal_slope::Inputs;
-use rowjet::{Device, DeviceArray, Error};
+use rowjet_runtime::{Device, DeviceArray, Error};
+
+use crate::marginal_slope::Inputs;
 
 /// The columns, in the order of the declaration.
 pub const COLUMNS: [&str; 8] = ["q0", "q1", "qd", "slope", "weight", "event", "z", "cov"];

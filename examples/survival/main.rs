@@ -11,9 +11,10 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use cohort::Cohort;
-use rowjet::marginal_slope::Order2;
-use rowjet::runtime::Placement;
-use rowjet::{Device, Error, Policy};
+use marginal_slope::Order2;
+use rowjet_runtime::{Device, Error, Placement, Policy};
+
+rowjet_runtime::include_programs!();
 
 const USAGE: &str = "usage: survival [FILE.csv]";
 

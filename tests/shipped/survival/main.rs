@@ -10,4 +10,5 @@ mod reader;
 mod reading;
 mod references;
 
+use rowjet::marginal_slope;
 use rowjet_test_support::{cpu_paths as cpus, gpu_formats as gpus};
