@@ -42,7 +42,7 @@ impl Sparsity {
     }
 
     /// Which output a column differentiates, and by which variables.
-    pub(crate) fn split(&self, column: usize) -> (usize, &'static [usize]) {
+    pub fn split(&self, column: usize) -> (usize, &'static [usize]) {
         let entry = self.entries[column];
         if self.outputs.is_some() { (entry[0], &entry[1..]) } else { (0, entry) }
     }

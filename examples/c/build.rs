@@ -1,0 +1,5 @@
+//! Generates the programs.
+
+fn main() {
+    rowjet_codegen::build("programs");
+}

@@ -1,0 +1,5 @@
+//! Prints the library's header.
+
+fn main() {
+    print!("{}", lifetimes::c_header());
+}
