@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from check_hosts import mpi, r_package
+from check_python import dask, wheels
 from workspace import ROOT, files, metadata, output, published
 
 CHECKS = ["tutorial", "features", "cudarc", "frozen", "special", "emulated", "platforms", "semver", "git", "package"]
@@ -66,9 +67,11 @@ def main() -> None:
         "package": from_packages,
         "r": r_package,
         "mpi": mpi,
+        "python": wheels,
+        "dask": dask,
         "costs": costs,
     }
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(known)}; the default is all but r, mpi and costs")
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(known)}; the default is those up to package")
     checks = parser.parse_args().checks or CHECKS
     if unknown := set(checks) - set(known):
         parser.error(f"there is no check called {unknown.pop()}")
@@ -199,7 +202,9 @@ def platforms() -> None:
 
 
 def without_cuda() -> None:
-    flags = ["--no-default-features", *(f"--package={package['name']}" for package in published())]
+    # A Python module always has the GPU path.
+    names = [package["name"] for package in published() if package["name"] != "rowjet-python"]
+    flags = ["--no-default-features", *(f"--package={name}" for name in names)]
     # The generator has little to do here, so optimising it would take longer than it saves.
     check = ["check", "--locked", "--config=profile.dev.package.rowjet-codegen.opt-level=0", *flags]
     cargo(ROOT, *check)

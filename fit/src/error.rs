@@ -9,6 +9,7 @@ pub type ObjectiveError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a fit could not run. One that runs ends with a [`Stop`](crate::Stop), whether or not it converges.
 #[derive(Debug, thiserror::Error)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Error {
     /// An array does not have the shape that the number of coefficients implies.
@@ -56,7 +57,7 @@ pub enum Error {
 
     /// The caller's function returned an error of its own.
     #[error("the objective failed: {0}")]
-    Objective(ObjectiveError),
+    Objective(#[cfg_attr(feature = "serde", serde(skip))] ObjectiveError),
 
     /// A row was refused at the guess, or the device failed.
     #[error(transparent)]

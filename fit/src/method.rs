@@ -4,6 +4,7 @@ use std::fmt;
 
 /// What a fit asks of its objective, and how it finds each step. It displays as its name in lower case.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Method {
     /// The first of the others that suits the objective. A model with sparse or indexed terms and many coefficients

@@ -7,6 +7,7 @@ const MOST_LISTED: usize = 10;
 
 /// Why a fit stopped. It displays as its name in snake case, such as `iteration_limit`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Stop {
     /// The next step is within the tolerance. If the method forms the Hessian, that is positive definite, and the standard
@@ -41,6 +42,7 @@ pub enum Stop {
 
 /// An entry of a design matrix that is over 10⁷ times the usual one in its column, as a code for a missing value often is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct ExtremeEntry {
     /// Its row of the matrix, counted from 0.

@@ -4,6 +4,7 @@ use super::OperatorError;
 
 /// Why a matrix could not be made, or a solve could not run. What happens to one column is a [`Stop`](super::Stop).
 #[derive(Debug, thiserror::Error)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Error {
     /// The matrix is not square.
@@ -90,7 +91,7 @@ pub enum Error {
 
     /// The caller's operator returned an error.
     #[error("the operator failed: {0}")]
-    Operator(OperatorError),
+    Operator(#[cfg_attr(feature = "serde", serde(skip))] OperatorError),
 
     /// The device failed, or is out of memory.
     #[error(transparent)]

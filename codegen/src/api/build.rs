@@ -76,6 +76,11 @@ impl Build {
 
     /// Writes the file into Cargo's `OUT_DIR` unless it is there already, and tells Cargo what it was made from.
     pub fn run(&self) -> Result<(), Error> {
+        self.generate().map(drop)
+    }
+
+    /// Like [`run`](Self::run), and gives the declarations, for a build script that makes more from them.
+    pub fn generate(&self) -> Result<Declarations, Error> {
         let folder = std::env::var_os("OUT_DIR").ok_or(Error::NotABuildScript)?;
         for path in self.paths.iter().chain(&self.templates) {
             println!("cargo::rerun-if-changed={}", path.display());
@@ -93,7 +98,8 @@ impl Build {
             write(Path::new(&folder).join(header), &declarations.emit(Target::CudaHeader))?;
         }
         write(Path::new(&folder).join(format!("{}.list", self.name)), &program_list(declarations.programs()))?;
-        write(Path::new(&folder).join(format!("{}.rs", self.name)), &code)
+        write(Path::new(&folder).join(format!("{}.rs", self.name)), &code)?;
+        Ok(declarations)
     }
 
     /// The Rust statics that hold the user's CUDA templates.

@@ -203,7 +203,7 @@ impl Kernel {
     }
 
     /// Whether its one output is a `bool`, whose true rows can be counted.
-    pub(crate) fn is_countable(&self) -> bool {
+    pub fn is_countable(&self) -> bool {
         self.operands().signature().is_countable()
     }
 

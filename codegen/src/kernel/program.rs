@@ -20,6 +20,11 @@ impl Program {
         &self.name
     }
 
+    /// Its doc comment, without the space after each `///`.
+    pub fn docs(&self) -> String {
+        self.docs.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n")
+    }
+
     /// The declared order.
     pub fn order(&self) -> usize {
         self.order

@@ -1,5 +1,7 @@
 //! What each of a program's kernels computes.
 
+use super::Kernel;
+
 /// Which results a kernel gives.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -51,6 +53,28 @@ impl Purpose {
             Purpose::Contraction(order) => order / 2,
             Purpose::ThirdVector => 2,
             _ => 0,
+        }
+    }
+}
+
+impl Kernel {
+    /// What it computes, as in "the value and its first derivatives".
+    pub fn summary(&self) -> String {
+        match self.purpose {
+            Purpose::Order(0) => "the value".into(),
+            Purpose::Order(1) => "the value and its first derivatives".into(),
+            Purpose::Order(order) => format!("the value and its derivatives to order {order}"),
+            Purpose::Contraction(2) if self.outputs.iter().any(|output| !output.by.is_empty()) => {
+                "the Hessian times the direction that the `u_` arguments make up".into()
+            }
+            Purpose::Contraction(2) => "the Hessian times the direction `u`".into(),
+            Purpose::Contraction(3) => "the third derivative contracted with the direction `u`".into(),
+            Purpose::Contraction(_) => "the fourth derivative contracted with the directions `u` and `v`".into(),
+            Purpose::VectorJacobian => "the value, and the cotangents times its Jacobian".into(),
+            Purpose::Chosen => "the value and the chosen partials".into(),
+            Purpose::Dense => "the listed partials".into(),
+            Purpose::Taylor(_) => "derivatives along directions".into(),
+            Purpose::ThirdVector => "a contraction of the third derivative, for a model".into(),
         }
     }
 }

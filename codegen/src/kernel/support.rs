@@ -42,6 +42,11 @@ impl Kernel {
         }
     }
 
+    /// Whether its results can be reduced over the rows.
+    pub fn can_reduce(&self) -> bool {
+        self.supports(Service::Reduction)
+    }
+
     pub(crate) fn supports(&self, service: Service) -> bool {
         self.obstacle(service).is_none()
     }

@@ -28,6 +28,11 @@ impl Sparsity {
         Sparsity { outputs, variables, entries }
     }
 
+    /// How many outputs the program has, if an entry starts with the number of one.
+    pub const fn outputs(&self) -> Option<usize> {
+        self.outputs
+    }
+
     /// The entry in each column.
     pub const fn entries(&self) -> &'static [&'static [usize]] {
         self.entries

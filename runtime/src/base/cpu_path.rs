@@ -4,6 +4,7 @@ use std::fmt;
 
 /// An instruction set for the CPU. All give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum CpuPath {
     /// The compilation target's baseline, which on AArch64 is NEON.

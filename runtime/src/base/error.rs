@@ -4,6 +4,7 @@ use super::{CpuPath, NoGpu, PartError};
 
 /// Why a call, or the making of a device or an array, failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Error {
     /// A row failed an `assert!`, indexed out of range or divided an integer by zero. The outputs are unspecified.

@@ -4,6 +4,7 @@ use super::{Error, Version};
 
 /// Why no GPU can be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum NoGpu {
     /// The device's policy is [`Off`](crate::Policy::Off).

@@ -4,6 +4,7 @@ use super::Error;
 
 /// What is wrong with a [`Part`](crate::Part), or with the [`Edge`](crate::model::Edge) of a model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum PartError {
     /// No part has some of the rows.

@@ -20,6 +20,7 @@ pub struct GpuInfo {
 
 /// A version of CUDA, or a compute capability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Version {
     /// The 12 of 12.8.
     pub major: u32,

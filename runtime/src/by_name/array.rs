@@ -10,6 +10,7 @@ use crate::array::host::host_output;
 use crate::array::{Element, Layout, View, ViewMut, view, view_mut};
 use crate::base::{Error, Location};
 use crate::device::Device;
+use crate::reduce::Whole;
 use crate::resident::{Array, resident_output};
 
 /// Evaluates an expression in which a name stands for the Rust type of an [`ElementType`].
@@ -61,6 +62,14 @@ impl AnyArray {
             let source = source.typed::<T>().expect("a view has its own type");
             Array::<T>::copy_of(device, location, &source).map(Self::from)
         })
+    }
+
+    /// The output of this name among the results of parts that have been joined.
+    pub fn of_whole(whole: &Whole, name: &str) -> Result<Self, Error> {
+        // If there is no such output, asking for it in any type says so.
+        let element =
+            whole.names().position(|known| known == name).map_or(ElementType::F64, |at| whole.results[at].ty());
+        with_element!(element, T => Ok(Array::<T>::Host(whole.output(name)?).into()))
     }
 
     /// Zeros of shape `batch` followed by `dims`, with each column contiguous.

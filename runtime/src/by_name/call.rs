@@ -27,6 +27,7 @@ pub struct Call<'a> {
     reduce: Option<Reduce>,
     directions: Option<AnyDirections<'a>>,
     control: Option<AnyView<'a>>,
+    is_row_major: bool,
 }
 
 /// A call's arguments as its first kernel takes them.
@@ -43,7 +44,7 @@ impl<'a> Call<'a> {
     pub(super) fn new(method: &'static Method) -> Self {
         let arguments = method.parameters.iter().map(|_| None).collect();
         let outputs = method.fields.iter().map(|_| None).collect();
-        Self { method, arguments, outputs, reduce: None, directions: None, control: None }
+        Self { method, arguments, outputs, reduce: None, directions: None, control: None, is_row_major: false }
     }
 
     /// Passes an argument that is only read.
@@ -101,6 +102,12 @@ impl<'a> Call<'a> {
         Ok(self)
     }
 
+    /// Has new arrays made row-major. By default each of their columns is contiguous, which is faster to write.
+    pub fn row_major(&mut self) -> &mut Self {
+        self.is_row_major = true;
+        self
+    }
+
     /// The shape of the batch: the broadcast of the arguments' batch shapes.
     pub fn batch(&self) -> Result<Vec<usize>, Error> {
         let mut operands = self.operands()?;
@@ -113,7 +120,8 @@ impl<'a> Call<'a> {
     /// Runs the call. Each field that has no [`output`](Self::output) goes to a new array in this location.
     pub fn run(mut self, device: &Device, location: Location) -> Result<Evaluated<Results>, Error> {
         let mut operands = self.operands()?;
-        let destinations = Destinations::new(self.method, device, location, std::mem::take(&mut self.outputs));
+        let mut destinations = Destinations::new(self.method, device, location, std::mem::take(&mut self.outputs));
+        destinations.is_row_major = self.is_row_major;
         match self.method.runs {
             Runs::Plan(plan) => run_plan(plan, &mut operands, self.reduce, destinations),
             runs => taylor::run(runs, &operands, self.directions, self.control, destinations),

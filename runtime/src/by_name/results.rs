@@ -35,6 +35,7 @@ pub(super) struct Destinations<'a> {
     pub method: &'static Method,
     pub device: &'a Device,
     pub location: Location,
+    pub is_row_major: bool,
     /// What the caller gave for each field, until it is taken.
     given: Vec<Option<AnyViewMut<'a>>>,
     allocated: Vec<Option<AnyArray>>,
@@ -48,7 +49,7 @@ impl<'a> Destinations<'a> {
         given: Vec<Option<AnyViewMut<'a>>>,
     ) -> Self {
         let allocated = method.fields.iter().map(|_| None).collect();
-        Self { method, device, location, given, allocated }
+        Self { method, device, location, is_row_major: false, given, allocated }
     }
 
     /// The caller's array for a field, or else a new one of shape `batch` followed by `dims`.
@@ -63,7 +64,10 @@ impl<'a> Destinations<'a> {
         if let Some(given) = self.given[position].take() {
             return Ok(given.0);
         }
-        let zeros = AnyArray::zeros(self.device, self.location, fields[position].element, batch, dims)?;
+        let zeros = |batch: &[usize], dims: &[usize]| {
+            AnyArray::zeros(self.device, self.location, fields[position].element, batch, dims)
+        };
+        let zeros = if self.is_row_major { zeros(&[batch, dims].concat(), &[]) } else { zeros(batch, dims) }?;
         let view = self.allocated[position].insert(zeros).view_mut().0.0;
         // SAFETY: the array is boxed, so it stays where it is, and it is lent only once. The caller bounds the borrow.
         Ok(unsafe { std::mem::transmute::<View<'_>, View<'a>>(view).assume_exclusive() })

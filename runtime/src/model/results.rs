@@ -55,6 +55,7 @@ pub struct HessianDerivative {
 
 /// A row that makes a model's sums infinite or NaN, from [`Model::first_not_finite`](crate::Model::first_not_finite).
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct NotFiniteRow {
     /// The model's program.

@@ -32,9 +32,25 @@ pub fn squared_error(w: &[f64], bias: f64, x: &[f64], y: f64) -> f64 {
     residual * residual
 }
 
+#[row(wrt(effects, by), contract(jacobian))]
+pub fn gather(effects: &[f64], level: u32, by: f64) -> f64 {
+    effects[level as usize] * by
+}
+
 #[row(wrt(eta), order = 2, ragged(targets))]
 pub fn visits(eta: f64, targets: &[f64]) -> f64 {
     targets.iter().map(|target| (eta - target) * (eta - target)).sum()
+}
+
+/// A group of observations, whose predictors are summed.
+#[row(wrt(eta), ragged(eta), contract(hessian))]
+pub fn pooled(eta: &[f64], total: f64) -> f64 {
+    (eta.iter().sum::<f64>() - total).powi(2)
+}
+
+#[row(wrt(eta), order = 3)]
+pub fn counts(eta: f64, count: f64) -> f64 {
+    eta.exp() - count * eta
 }
 
 #[row(wrt(step))]

@@ -7,7 +7,7 @@ use rowjet_abi::LengthSource;
 use super::interface::{Exposed, Method};
 use super::{ident, index, nested, records, user_name};
 use crate::base::signature::{Access, ArgumentKind, Axes};
-use crate::kernel::{Kernel, Program, Purpose, Service, length_source};
+use crate::kernel::{Program, Service, length_source};
 
 /// Whether a field of `Inputs` has a type parameter. A uniform of a fixed type is simply that type.
 fn is_held(exposed: &Exposed) -> bool {
@@ -90,25 +90,6 @@ pub fn implementation(value: &Method, functions: impl FnOnce(&[TokenStream]) -> 
         held.iter().filter(|exposed| exposed.is_generic()).map(|exposed| bound(exposed)).collect();
     let functions = functions(&bounds);
     quote!(impl<#(#parameters),*> Inputs<#(#holders),*> { #functions })
-}
-
-pub fn summary(kernel: &Kernel) -> String {
-    match kernel.purpose {
-        Purpose::Order(0) => "the value".into(),
-        Purpose::Order(1) => "the value and its first derivatives".into(),
-        Purpose::Order(order) => format!("the value and its derivatives to order {order}"),
-        Purpose::Contraction(2) if kernel.outputs.iter().any(|output| !output.by.is_empty()) => {
-            "the Hessian times the direction that the `u_` arguments make up".into()
-        }
-        Purpose::Contraction(2) => "the Hessian times the direction `u`".into(),
-        Purpose::Contraction(3) => "the third derivative contracted with the direction `u`".into(),
-        Purpose::Contraction(_) => "the fourth derivative contracted with the directions `u` and `v`".into(),
-        Purpose::VectorJacobian => "the value, and the cotangents times its Jacobian".into(),
-        Purpose::Chosen => "the value and the chosen partials".into(),
-        Purpose::Dense => "the listed partials".into(),
-        Purpose::Taylor(_) => unreachable!("these kernels have methods of their own"),
-        Purpose::ThirdVector => unreachable!("only a model runs it"),
-    }
 }
 
 /// The statements that declare `call`, and the views of the updated arguments that follow its results.
@@ -265,7 +246,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
         methods
     };
     let name = &method.kernel.name;
-    let what = summary(method.kernel);
+    let what = method.kernel.summary();
     let function =
         Function { name: name.clone(), docs: format!(" Computes {what} for every row"), parameter: quote!() };
     let stored = twins(function, quote!(call.batch()), quote!(call.run(device, #outputs)));
@@ -304,7 +285,7 @@ fn batch_method(method: &Method, bounds: &[TokenStream]) -> TokenStream {
 /// The method that reduces the rows as some of those of a larger whole.
 fn part_method(method: &Method, call: &Call, bounds: &[TokenStream]) -> TokenStream {
     let name = ident(&format!("{}_part", method.kernel.name));
-    let docs = format!(" Reduces {} over rows that start at `first_row` of a larger whole.", summary(method.kernel));
+    let docs = format!(" Reduces {} over rows that start at `first_row` of a larger whole.", method.kernel.summary());
     let element = method.element();
     let receiver = method.receiver();
     let Call { statements, updates, directions } = call;

@@ -5,7 +5,6 @@ use std::fmt::Write;
 use proc_macro2::Literal;
 use rustc_hash::FxHashMap;
 
-use super::calls::summary;
 use super::kernels::module_name;
 use super::{taylor, user_name};
 use crate::base::number::Scalar;
@@ -27,7 +26,6 @@ pub fn print(program: &Program) -> String {
         plain.iter().for_each(|kernel| table.plain_method(kernel));
         table.taylor_methods(plain[0], &directional);
     }
-    let docs: Vec<&str> = program.docs.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
     let labels = [&shared.variables, &shared.result.labels, &shared.record.labels].map(strings);
     format!(
         "/// This program's description, for [calls by name](::rowjet_runtime::by_name).
@@ -42,7 +40,7 @@ pub const PROGRAM: rt::by_name::Program = {{
         methods = table.methods,
         labels = labels.join(", "),
         name = Literal::string(&program.name),
-        docs = Literal::string(&docs.join("\n")),
+        docs = Literal::string(&program.docs()),
         model = program.why_not_a_model().map_or("Ok(&MODEL)".into(), |why| format!("Err({})", Literal::string(why))),
     )
 }
@@ -77,7 +75,7 @@ impl Table {
         let records = kernel.record_outputs.iter().map(|output| output_field(kernel, output, "Records"));
         let fields = results.chain(offsets).chain(records).collect();
         let runs = format!("Runs::Plan({})", plan(kernel));
-        self.method(Method { name: &kernel.name, summary: summary(kernel), kernel, fields, runs });
+        self.method(Method { name: &kernel.name, summary: kernel.summary(), kernel, fields, runs });
     }
 
     /// From the kernel of the program's value, and its Taylor kernels if it has any.

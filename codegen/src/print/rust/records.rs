@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::calls::{Call, Destination, Function, summary, views};
+use super::calls::{Call, Destination, Function, views};
 use super::interface::Method;
 use super::results::dims;
 use super::user_name;
@@ -41,7 +41,7 @@ pub fn methods(method: &Method, call: &Call, bounds: &[TokenStream]) -> TokenStr
     };
     let function = Function {
         name: method.kernel.name.clone(),
-        docs: format!(" Computes {} for every row and its records", summary(method.kernel)),
+        docs: format!(" Computes {} for every row and its records", method.kernel.summary()),
         parameter: quote!(),
     };
     let buffers = Destination::Buffers {

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::calls::{row_type, summary, words};
+use super::calls::{row_type, words};
 use super::interface::{Exposed, Method};
 use super::{ident, index, nested, user_name};
 use crate::base::signature::{Access, ArgumentKind};
@@ -113,7 +113,7 @@ fn function<'m>(method: &'m Method<'m>) -> TokenStream {
     let result = method.result();
     let element = method.element();
     let code = method.code();
-    let docs = format!(" Computes {}.", summary(method.kernel));
+    let docs = format!(" Computes {}.", method.kernel.summary());
     // The copies that the addresses point to last until the end of the `match`.
     quote! {
         #[doc = #docs]

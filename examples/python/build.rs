@@ -1,0 +1,3 @@
+fn main() {
+    rowjet_python_build::build("programs");
+}
