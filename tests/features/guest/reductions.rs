@@ -63,7 +63,7 @@ fn a_block_joins_by_rows_or_by_elements(device: &Device) {
         let block = Array2::from_shape_vec((5, columns), numbers(5 * columns, 8)).unwrap();
         let start: Vec<usize> = (0..rows).map(|row| row % 6).collect();
         for (reduce, counted) in [(Reduce::SUM.per_column(), 1), (Reduce::SUM, columns)] {
-            let parts = cut(rows, &mut random).into_iter().chain([rows..rows]).map(|own| {
+            let parts = cut(rows, &mut random).into_iter().chain(std::iter::once(rows..rows)).map(|own| {
                 let first_row = (own.start * counted) as u64;
                 let inputs = window::Inputs { x: x.slice(s![own.clone(), ..]), start: &start[own], block: &block };
                 inputs.order0_part(device, reduce, first_row).unwrap().into_inner()
