@@ -1,0 +1,1 @@
+example!("language.md: pub fn weibull");
