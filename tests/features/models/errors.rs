@@ -129,3 +129,21 @@ fn sizes_past_the_limits() {
     let widest = bind(wide(MAX_WIDTH - 6), Binding::free(MAX_WIDTH - 1), 0.0).unwrap();
     assert_eq!(widest.order1(&rowjet_test_support::cpu(), &vec![0.0; MAX_WIDTH]).unwrap().value, 1.0);
 }
+
+#[test]
+fn slices_that_cannot_be_bound() {
+    let reason = |options: &str, parameters: &str, body: &str| {
+        let source = format!(
+            "#[derive(Clone, Copy)] pub struct Mixed {{ pub a: f64, pub n: u32 }}
+             #[derive(Clone, Copy)] pub struct Pair {{ pub a: f64, pub b: f64 }}
+             #[row({options})] pub fn f({parameters}) -> f64 {{ {body} }}"
+        );
+        rowjet_codegen::Declarations::parse([("f.rs", source)]).unwrap().program("f").unwrap().why_not_a_model()
+    };
+    assert_eq!(reason("wrt(z), ragged(z)", "z: &[Pair]", "z[0].a * z[0].b"), None);
+    assert!(reason("wrt(z)", "z: &[f64]", "z[0]").unwrap().contains("`Binding::indexed`"));
+    assert!(reason("wrt(z), ragged(z)", "z: &[[f64; 2]]", "z[0][1]").unwrap().contains("one `f64`"));
+    assert!(reason("wrt(z), ragged(z)", "z: &[Mixed]", "z[0].a").unwrap().contains("one `f64`"));
+    let uniform = reason("wrt(z, u), ragged(z), uniform(u)", "z: &[f64], u: Mixed", "z[0] * u.a");
+    assert!(uniform.unwrap().contains("not floats"));
+}
