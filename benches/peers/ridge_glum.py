@@ -1,7 +1,7 @@
 """The ridge of examples/models/benches/models.rs, fitted by glum: `python3 benches/peers/ridge_glum.py`.
 
-Its Newton solvers form a dense Hessian, which here would take 80 GB, so the peer is its L-BFGS. The tolerance is the loosest
-power of ten that leaves the fit within a hundredth of a standard error of the minimum.
+Its Newton solvers form a dense Hessian by default, which here would take 80 GB, so the peer is its L-BFGS. The last figure
+says how near to the minimum that gets; rowjet stops within 1e-6 standard errors.
 """
 
 import time
@@ -45,7 +45,7 @@ def main() -> None:
     report(name, seconds, "s")
     report(f"{name}, processor time", processor_seconds, "s")
     report(f"{name}, iterations", model.n_iter_, "iterations")
-    report(f"{name}, distance from the minimum", distance, "standard errors")
+    report(f"{name}, distance from the minimum", 1e6 * distance, "millionths of a standard error")
 
 
 if __name__ == "__main__":
