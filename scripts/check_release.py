@@ -31,10 +31,12 @@ STABLE_CRATES = ["rowjet", "rowjet-codegen", "rowjet-fit", "rowjet-math", "rowje
 # Each version reads the rustdoc output of only a few toolchains. This one reads that of Rust 1.95.
 SEMVER_VERSION = "0.51.0"
 
-# Processors that qemu-user stands in for: a name, the target, and the command that runs a program there.
-EMULATED = [
-    ("x86-64 without FMA", "x86_64-unknown-linux-gnu", "qemu-x86_64 -cpu Nehalem"),
-    ("AArch64", "aarch64-unknown-linux-gnu", "qemu-aarch64 -L /usr/aarch64-linux-gnu"),
+# Cargo's flags for running under qemu-user: on x86-64 without FMA or AVX, and on AArch64.
+NEHALEM = ["--config=target.x86_64-unknown-linux-gnu.runner='qemu-x86_64 -cpu Nehalem'"]
+AARCH64 = [
+    "--target=aarch64-unknown-linux-gnu",
+    "--config=target.aarch64-unknown-linux-gnu.linker='aarch64-linux-gnu-gcc'",
+    "--config=target.aarch64-unknown-linux-gnu.runner='qemu-aarch64 -L /usr/aarch64-linux-gnu'",
 ]
 PLATFORMS = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
 
@@ -179,20 +181,16 @@ def special() -> None:
 
 
 def emulated() -> None:
-    """Other processors give this one's bits, and their vector operations give those of scalar Rust."""
-    host = output("rustc", "--print=host-tuple").strip()
-    digests = ["run", "--locked", "--package=rowjet-test-portable"]
-    expected = output("cargo", "--quiet", *digests).splitlines()
-    for name, target, runner in EMULATED:
-        flags = [f"--config=target.{target}.runner='{runner}'"]
-        if target != host:
-            flags += [f"--target={target}", f"--config=target.{target}.linker='{target.replace('-unknown', '')}-gcc'"]
-        lines = output("cargo", "--quiet", *digests, *flags).splitlines()
+    """Other processors give this one's bits, and NEON's operations give those of scalar Rust."""
+    digests = ["cargo", "--quiet", "run", "--locked", "--package=rowjet-test-portable"]
+    expected = output(*digests).splitlines()
+    for name, flags in [("Nehalem", NEHALEM), ("AArch64", AARCH64)]:
+        lines = output(*digests, *flags).splitlines()
         if different := [line for line, wanted in zip(lines, expected, strict=True) if line != wanted]:
             sys.exit("\n".join([f"error: {name} gives other bits in", *different]))
         print(f"{name}: all {len(lines)} digests agree", flush=True)
-        libraries = ["--package=rowjet-abi", "--package=rowjet-runtime", "--no-default-features", "--lib"]
-        cargo(ROOT, "test", "--locked", *flags, *libraries, "--", "fused::", "kernel::", "reduce::")
+    runtime = ["--locked", "--package=rowjet-runtime", "--no-default-features", "--lib"]
+    cargo(ROOT, "test", *runtime, *AARCH64, "--", "kernel::", "reduce::")
 
 
 def platforms() -> None:

@@ -6,10 +6,13 @@
 /// Whether every processor of the compilation target has the instruction.
 const HAS_INSTRUCTION: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
 
+/// Whether the platform's is exact for `f64`. Unlike the crate `libm`, it is then fast in a build without optimisation too.
+const IS_EXACT_FOR_F64: bool = HAS_INSTRUCTION || cfg!(all(target_os = "linux", target_env = "gnu"));
+
 /// `a * b + c`, rounded once.
 #[inline]
 pub fn fma_f64(a: f64, b: f64, c: f64) -> f64 {
-    if HAS_INSTRUCTION { a.mul_add(b, c) } else { libm::fma(a, b, c) }
+    if IS_EXACT_FOR_F64 { a.mul_add(b, c) } else { libm::fma(a, b, c) }
 }
 
 /// `a * b + c`, rounded once.
@@ -54,7 +57,9 @@ mod tests {
         assert_eq!(fma_f32(-0.0, 1.0, -0.0).to_bits(), (-0f32).to_bits());
         assert_eq!(fma_f32(1.0, 1.0, -1.0).to_bits(), 0);
         assert_eq!(fma_f32(-1e-30, 1e-30, 0.0).to_bits(), (-0f32).to_bits());
-        assert_eq!(fma_f64(-1e-300, 1e-300, 0.0).to_bits(), (-0f64).to_bits());
+        for fma in [fma_f64, libm::fma] {
+            assert_eq!(fma(-1e-300, 1e-300, 0.0).to_bits(), (-0f64).to_bits());
+        }
         assert_eq!(fma_f32(f32::MAX, f32::MAX, f32::NEG_INFINITY), f32::NEG_INFINITY);
         assert!(fma_f32(f32::INFINITY, 0.0, 1.0).is_nan());
     }

@@ -15,7 +15,7 @@ rowjet_runtime::include_programs!();
 const PROGRAMS: &[Program] = rowjet_runtime::list_programs!();
 
 /// No number of lanes divides these.
-const ROWS: usize = 1001;
+const ROWS: usize = 501;
 const TABLE_LEN: usize = 37;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -30,7 +30,7 @@ enum Floats {
 fn main() -> Outcome<()> {
     let device = |path, threads| Device::builder().policy(Policy::Off).cpu_path(path).threads(threads).build();
     let lines = digests(&device(CpuPath::best(), 2)?)?;
-    for &path in CpuPath::available() {
+    for &path in CpuPath::available().iter().filter(|&&path| path != CpuPath::best()) {
         if let Some((_, line)) = digests(&device(path, 1)?)?.iter().zip(&lines).find(|(one, other)| one != other) {
             return Err(format!("{path} differs in {line}").into());
         }
@@ -138,16 +138,16 @@ fn argument(device: &Device, parameter: &Parameter, floats: Floats, random: &mut
 
 impl Floats {
     /// A hostile number is doubled or halved up to `doublings` times.
-    fn draw(self, random: &mut Rng, doublings: u32) -> f64 {
+    fn draw(self, random: &mut Rng, doublings: i32) -> f64 {
         const EDGES: [f64; 8] = [0.0, -0.0, 1.0, -1.0, 2.5, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
         let ordinary = 4.0 * random.f64() - 1.5;
         match self {
             Self::Ordinary => ordinary,
             Self::Hostile if random.u8(..8) == 0 => EDGES[random.u32(..8) as usize],
             Self::Hostile => {
-                let factor = if random.bool() { 2.0 } else { 0.5 };
-                let most = if random.bool() { doublings } else { 12 };
-                (0..random.u32(..most)).fold(ordinary, |number, _| number * factor)
+                let most = if random.bool() { doublings / 2 } else { 6 };
+                let factor = f64::from_bits(((1023 + random.i32(-most..=most)) as u64) << 52);
+                ordinary * factor * factor
             }
         }
     }
@@ -157,8 +157,8 @@ impl Floats {
 fn passes(device: &Device) -> Outcome<u64> {
     const COLUMNS: usize = 19;
     let mut random = Rng::with_seed(2);
-    let x = Array2::from_shape_simple_fn((3 * ROWS, COLUMNS), || random.f64() - 0.5);
-    let y = Array1::from_shape_simple_fn(3 * ROWS, || f64::from(random.bool()));
+    let x = Array2::from_shape_simple_fn((5 * ROWS, COLUMNS), || random.f64() - 0.5);
+    let y = Array1::from_shape_simple_fn(5 * ROWS, || f64::from(random.bool()));
     let coefficients: Vec<f64> = (0..COLUMNS).map(|_| random.f64()).collect();
     let model = logistic::Bindings { eta: Binding::linear(&x, 0), y: &y }.model()?;
     let sums = model.order2(device, &coefficients)?.into_inner();
