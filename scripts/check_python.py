@@ -31,7 +31,7 @@ def wheels() -> None:
 
 
 def dask() -> None:
-    """A fit over 4 GB of Parquet has the bits of one process on one, two and three small workers, one of which dies."""
+    """A fit over 2 GB of Parquet has the bits of one process on one, two and three small workers, one of which dies."""
     with tempfile.TemporaryDirectory() as name:
         python = environment(Path(name))
         run(python, "-m", "pip", "install", "--quiet", ROOT / "python")

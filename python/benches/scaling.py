@@ -20,7 +20,7 @@ def main() -> None:
     doubling = [2**power for power in range((os.cpu_count() or 1).bit_length())]
     parser.add_argument("--workers", type=int, nargs="+", default=doubling, help="default: 1, 2, 4 and on to the cores")
     parser.add_argument("--files", type=int, default=32, help="each has three row groups, and about 90 MB")
-    parser.add_argument("--memory-limit", default="500MB", help="of each worker")
+    parser.add_argument("--memory-limit", default="650MB", help="of each worker")
     parser.add_argument("--device", default="off", choices=["off", "auto", "required"])
     options = parser.parse_args()
 
