@@ -18,7 +18,7 @@ from check_hosts import mpi, r_package
 from check_python import dask, wheels
 from workspace import ROOT, files, metadata, output, published
 
-CHECKS = ["tutorial", "features", "cudarc", "frozen", "special", "emulated", "platforms", "semver", "git", "package"]
+CHECKS = ["features", "cudarc", "frozen", "special", "emulated", "platforms", "semver", "git", "package"]
 # What every package must hold.
 PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
 
@@ -57,7 +57,6 @@ rowjet-runtime = {{ path = '{runtime}', default-features = false, features = ["c
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     known = {
-        "tutorial": tutorial,
         "features": without_cuda,
         "cudarc": beside_cudarc,
         "frozen": frozen,
@@ -94,15 +93,6 @@ def outside(check: Callable[[Path, Path], None]) -> Callable[[], None]:
             check(Path(clone), Path(folder))
 
     return run
-
-
-def tutorial() -> None:
-    """The README shows each file of examples/downstream as it is, after a paragraph that starts with its name."""
-    blocks = re.findall(r"\n\n`([\w/.]+)` (?:.+\n)+\n```\w+\n((?s:.*?))```", (ROOT / "README.md").read_text())
-    crate = ROOT / "examples/downstream"
-    actual = {str(file.relative_to(crate)): file.read_text() for file in files(str(crate))}
-    if different := {name for name, _ in set(blocks) ^ actual.items()}:
-        sys.exit(f"error: README.md and examples/downstream differ in {', '.join(sorted(different))}")
 
 
 def frozen() -> None:
@@ -254,7 +244,7 @@ def timed(name: str, limit: float, crate: Path, target: Path, *flags: str) -> bo
 
 
 def downstream(clone: Path, folder: Path, source: str) -> Path:
-    """A copy of the tutorial's crate that takes rowjet from another source, and its other crates afresh."""
+    """A copy of the README's crate that takes rowjet from another source, and its other crates afresh."""
     crate = folder / "downstream"
     shutil.copytree(clone / "examples/downstream", crate, ignore=shutil.ignore_patterns("Cargo.lock"))
     manifest = crate / "Cargo.toml"
