@@ -21,19 +21,39 @@ RUNNER = ROOT / "scripts/runner"
 PEERS = ROOT / "benches/peers"
 # Optimising these takes a third of the build, for CPU kernels that no GPU test runs.
 UNOPTIMISED = ["rowjet-conformance", "rowjet-conformance-optimised"]
+# `--quick` adds the other packages that hold generated code.
+UNOPTIMISED_IF_QUICK = [
+    "rowjet",
+    "rowjet-model-examples",
+    "rowjet-test-features",
+    "rowjet-test-manual",
+    "rowjet-release-0-1",
+]
+# These have no test that cargo can run on a GPU.
+LEFT_OUT = [
+    "lifetimes",
+    "mortality",
+    "rowjet-c",
+    "rowjet-python*",
+    "rowjet-test-machine-code",
+    "rowjet-test-portable",
+    "rowjet-test-python",
+]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "bundle/gpu", help="default: bundle/gpu")
-    folder: Path = parser.parse_args().folder
+    parser.add_argument("--quick", action="store_true", help="optimise no CPU kernel, and build no peer")
+    options = parser.parse_args()
+    folder: Path = options.folder
     if folder.exists() and any(folder.iterdir()) and not (folder / "contents.json").exists():
         parser.error(f"{folder} holds something that is not a bundle")
     data = Path(os.environ.get("ROWJET_REFERENCE_DATA") or parser.error("ROWJET_REFERENCE_DATA is not set"))
     if not data.is_dir():
         parser.error(f"ROWJET_REFERENCE_DATA names no folder: {data}")
 
-    programs = workspace_programs() + peer_programs()
+    programs = workspace_programs(options.quick) + ([] if options.quick else peer_programs())
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(RUNNER, folder, ignore=shutil.ignore_patterns("__pycache__"))
     scripts = [file for file in sorted(PEERS.iterdir()) if file.is_file()]
@@ -66,10 +86,13 @@ def is_example(target: Json) -> bool:
     return target["kind"] in (["example"], ["bin"]) and Path(target["src_path"]).is_relative_to(ROOT / "examples")
 
 
-def workspace_programs() -> list[Json]:
-    targets = [target for package in metadata()["packages"] for target in package["targets"]]
+def workspace_programs(is_quick: bool) -> list[Json]:
+    packages = [it for it in metadata()["packages"] if not any(fnmatchcase(it["name"], name) for name in LEFT_OUT)]
+    targets = [target for package in packages for target in package["targets"]]
     chosen = [f"--{it['kind'][0]}={it['name']}" for it in targets if it["kind"] == ["bench"] or is_example(it)]
-    chosen += [f"--config=profile.release.package.{name}.opt-level=0" for name in UNOPTIMISED]
+    chosen += [f"--exclude={name}" for name in LEFT_OUT]
+    unoptimised = UNOPTIMISED + (UNOPTIMISED_IF_QUICK if is_quick else [])
+    chosen += [f"--config=profile.release.package.{name}.opt-level=0" for name in unoptimised]
     programs = [described(artifact) for artifact in build(ROOT, "--workspace", "--tests", FEATURES, *chosen)]
     return [program for program in programs if program["kind"] in ("bench", "example") or program["tests"]]
 

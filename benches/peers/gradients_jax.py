@@ -54,7 +54,7 @@ class Case:
 
 def uniform(rows: int, columns: int) -> Numbers:
     hashes = (np.arange(rows)[:, None] * 2654435761 + np.arange(columns) * 40503 + 12345) % 1000003
-    return hashes / 1000003.0
+    return np.asarray(hashes / 1000003.0, dtype=np.float64)
 
 
 def filter_loss(parameters: Array, series: Array) -> Array:
