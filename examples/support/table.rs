@@ -57,7 +57,8 @@ fn has_row_names(text: &str, separator: u8, header: usize, width: usize) -> Resu
         return Ok(false);
     };
     let is_quoted = text.lines().nth(line as usize - 1).is_some_and(|line| line.starts_with('"'));
-    let are_numbered = rows().map(|(_, row)| row[0].parse::<u64>().ok()).is_sorted_by(|a, b| a.is_some() && a < b);
+    let numbers = || rows().map(|(_, row)| row[0].parse::<u64>().ok());
+    let are_numbered = numbers().all(|number| number.is_some()) && numbers().is_sorted_by(|a, b| a < b);
     if is_quoted && (are_numbered || rows().any(|(_, row)| !row[width].is_empty())) {
         Ok(true)
     } else if are_numbered || first[0].parse::<f64>().is_err() {

@@ -71,7 +71,7 @@ fn insert(sorted: &mut [f64; 100], len: usize, number: f64) {
 }
 
 /// The median of the squared distances from `centre` to the first `n` numbers of the slice.
-#[row(slices(x), wrt(centre), order = 2)]
+#[row(slices(x), wrt(centre), order = 2, allow(iteration))]
 pub fn median(x: &[f64], n: usize, centre: f64) -> f64 {
     let mut sorted = [0.0; 100];
     for i in 0..n {
