@@ -4,6 +4,7 @@
 extern crate rowjet_test_support;
 
 mod cases;
+#[allow(dead_code, reason = "only their generated code is called")]
 mod declarations;
 mod lung;
 

@@ -109,12 +109,10 @@ fn a_device_that_disagrees_is_named() {
 
 #[test]
 fn a_reduction_that_is_not_that_of_the_rows_is_named() {
-    // On a thread of its own, whose buffers start as zeros, the first reduction is right and the second is not.
-    let outcome = std::thread::spawn(check_rows::<Accumulating>).join().unwrap();
-    let message = outcome.unwrap_err().to_string();
-    assert!(message.starts_with("square::order0: with `Reduce::SUM.per_column()`, `value[0]` is "), "{message}");
-    // The sample is repeated to three rows by three columns, and the first column is 1, 2 and 2.
-    assert!(message.ends_with(" on CPU (portable, 1 thread), but the stored rows give 9.0"), "{message}");
+    // A reduction takes its rows in several steps, which share a buffer.
+    let message = check_rows::<Accumulating>().unwrap_err().to_string();
+    assert!(message.starts_with("square::order0: with `Reduce::SUM`, `value` is "), "{message}");
+    assert!(message.ends_with(" on CPU (portable, 1 thread), but the stored rows give 37.0"), "{message}");
 }
 
 #[test]
