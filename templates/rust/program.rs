@@ -15,6 +15,10 @@ pub mod /*@name*/ {
     pub mod kernels {
         use super::rt;
 
+        // Clippy passes over the methods that a macro calls. Otherwise it follows every path from each receiver back
+        // through the `let`s, even with its lints allowed, and that takes exponential time.
+        macro_rules! arithmetic { () => {
+
         /*@kernels*/
 
         mod math {
@@ -22,6 +26,9 @@ pub mod /*@name*/ {
 
             /*@math*/
         }
+
+        } }
+        arithmetic!();
 
         mod gpu {
 /*@gpu*/
