@@ -17,6 +17,8 @@ NO_SUCH_COMMAND = 127
 # Some tests provoke an error from the driver, and the runtime checks every call anyway. By default the sanitizers that
 # run at once have 10 ports between them.
 SANITIZER = ["compute-sanitizer", "--error-exitcode=9", "--report-api-errors=no", "--max-connections=128"]
+# Tracking the device's heap makes `malloc` overflow a thread's default stack. Only rows in users' own kernels call it.
+MEMCHECK = ["--check-device-heap", "no"]
 # Tests that share a process share the cost of a CUDA context. The sanitizer runs one launch of a process at a time.
 TESTS_IN_A_PROCESS = 8
 SANITIZED_IN_A_PROCESS = 4
@@ -54,7 +56,7 @@ class Stages:
             for program in self.programs("test"):
                 for batch in batches(self.chosen(program, without=left_out), SANITIZED_IN_A_PROCESS):
                     job = self.test_job(program, batch)
-                    command = [*SANITIZER, f"--tool={tool}", *job.command]
+                    command = [*SANITIZER, f"--tool={tool}", *(MEMCHECK if tool == "memcheck" else []), *job.command]
                     # racecheck loses track of launches that come from several threads at once.
                     command += ["--test-threads=1"] if tool == "racecheck" else []
                     yield Job(f"{tool} {job.name}", command, partial(sanitized, batch), job.folder)
