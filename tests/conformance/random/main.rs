@@ -109,7 +109,9 @@ fn nvrtc_compiles_every_kernel() {
 fn nvrtc_compiles_conditions_that_share_their_parts() {
     let source = "#[row] fn f(mut a: bool, mut b: bool, mut c: bool) -> bool { STEPS a }";
     let steps = "(a, b, c) = (a ^ b & c, b ^ (a | c), c ^ a & b);".repeat(60);
-    Suite::new(&[("conditions.rs", &source.replace("STEPS", &steps))], Vec::new()).check_nvrtc();
+    let suite = Suite::new(&[("conditions.rs", &source.replace("STEPS", &steps))], Vec::new());
+    let cuda = suite.declarations.emit(rowjet_codegen::Target::Cuda);
+    rowjet_runtime::__private::compile_cuda(&cuda, "sm_90").unwrap_or_else(|error| panic!("{error}"));
 }
 
 #[test]
