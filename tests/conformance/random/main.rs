@@ -103,17 +103,6 @@ fn nvrtc_compiles_every_kernel() {
     compiled().iter().for_each(Suite::check_nvrtc);
 }
 
-/// Each condition uses the one before it three times. NVRTC would take 3⁶⁰ steps to find that they are not constant.
-#[test]
-#[ignore = "needs NVRTC"]
-fn nvrtc_compiles_conditions_that_share_their_parts() {
-    let source = "#[row] fn f(mut a: bool, mut b: bool, mut c: bool) -> bool { STEPS a }";
-    let steps = "(a, b, c) = (a ^ b & c, b ^ (a | c), c ^ a & b);".repeat(60);
-    let suite = Suite::new(&[("conditions.rs", &source.replace("STEPS", &steps))], Vec::new());
-    let cuda = suite.declarations.emit(rowjet_codegen::Target::Cuda);
-    rowjet_runtime::__private::compile_cuda(&cuda, "sm_90").unwrap_or_else(|error| panic!("{error}"));
-}
-
 #[test]
 #[ignore = "needs g++"]
 fn cuda_on_the_host_agrees_with_the_interpreter() {

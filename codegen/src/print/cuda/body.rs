@@ -64,8 +64,8 @@ impl Body<'_> {
     fn statement(&self, statement: &Statement, depth: usize, text: &mut String) {
         let indent = "    ".repeat(depth);
         let line = match statement {
-            // Nothing is `const`. NVIDIA's front end tries to evaluate a `const` integer or `bool` again at each use, with
-            // all that it depends on, which takes exponential time where conditions share their parts.
+            // Nothing is `const`. With `const` integers and `bool`s, NVRTC 13.0 does not finish compiling some gradients
+            // through `while` loops, at any level of optimisation. The snapshots hold this in place.
             Statement::Let { name, value, .. } => format!("{} {name} = {};", value_type(value.ty), self.expr(value)),
             Statement::Assign { name, value } | Statement::Carry { name, value } => {
                 format!("{name} = {};", self.expr(value))
