@@ -19,19 +19,15 @@ MODULES = {
     "rowjet-test-python": ("kinds", "kinds"),
     "mortality": ("mortality", "mortality"),
 }
-# The default members and the Python crates.
-WORKSPACE = ["--workspace", "--exclude=rowjet-test-portable"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workspace", action="store_true", help=f"reuse `cargo test {' '.join(WORKSPACE)}`")
     parser.add_argument("--package", action="append", choices=MODULES, help="build only these")
     options, for_pytest = parser.parse_known_args()
     site = Path(metadata()["target_directory"], "python")
     chosen = [f"--package={package}" for package in options.package or MODULES]
-    # Cargo settles features over all that is selected, so only the same selection shares compiled dependencies.
-    build(["--lib", "--examples", *(["--tests", *WORKSPACE] if options.workspace else chosen)], site)
+    build(["--lib", "--examples", *chosen], site)
     pytest = [sys.executable, "-m", "pytest", *for_pytest]
     os.environ.update(PYTHONPATH=str(site), ROWJET_PEER=str(site.parent / "debug/examples/peer"))
     sys.exit(subprocess.run(pytest, cwd=ROOT / "python", check=False).returncode)
