@@ -69,9 +69,9 @@ def test_programs_with_the_names_of_keywords() -> None:
 
 def test_the_readmes_call_runs() -> None:
     readme = (Path(__file__).parents[2] / "README.md").read_text()
-    names: dict[str, Any] = {"eta": np.zeros(2), "t": [0.3, 0.9], "d": [1, 0]}
+    names: dict[str, Any] = {}
     exec(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0], names)  # noqa: S102
-    assert_allclose(names["out"].value[1], np.exp(0.9 * np.exp(-0.1)))
+    assert_allclose(names["out"].value[1], np.exp((0.9 - 0.5) * np.exp(-0.1)))
 
 
 MATRIX = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(50, 50))
