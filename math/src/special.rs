@@ -3,10 +3,12 @@
 //! Each takes `f64` or `f32`, and gives the same bits as generated code. The exceptions are those that need a derivative,
 //! which here comes from differences: [`grad`] has about 12 digits, and a root may differ in its last bits.
 
+use std::ops::{Rem, RemAssign};
+
 use crate::solvers;
 
 /// `f32` or `f64`.
-pub trait Float: Copy + sealed::Functions {}
+pub trait Float: Copy + Rem<Output = Self> + RemAssign + sealed::Functions {}
 
 impl Float for f32 {}
 impl Float for f64 {}

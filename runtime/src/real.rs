@@ -1,15 +1,19 @@
 //! The bound that lets rustc check a declaration written once for `f32` and `f64`.
 
 use std::fmt::Debug;
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use rowjet_math::special::Float;
 
 /// Declares the trait and both of its implementations from one list of what `std` provides.
+///
+/// A new method goes under `through_f64`, which gives it a body. cargo-semver-checks cannot see that another crate's
+/// `Float` seals the trait, so it takes a new required method for a breaking change.
 macro_rules! real {
     (
         limits: $($limit:ident)*;
         consts: $($constant:ident)*;
+        through_f64: $($provided:ident($($operand:ident),*))*;
         $(fn $method:ident($($name:ident: $ty:ty),*) -> $result:ty;)*
     ) => {
         /// `f32` or `f64`, with the operators, methods and constants of the declaration language.
@@ -29,7 +33,7 @@ macro_rules! real {
         pub trait Real:
             Float + Debug + PartialOrd + Neg<Output = Self>
             + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
-            + Rem<Output = Self> + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
+            + AddAssign + SubAssign + MulAssign + DivAssign
         {
             $(#[doc = concat!("As [`f64::", stringify!($limit), "`].")] const $limit: Self;)*
             $(#[doc = concat!("As [`std::f64::consts::", stringify!($constant), "`].")] const $constant: Self;)*
@@ -41,6 +45,17 @@ macro_rules! real {
             /// As `as f64`.
             fn to_f64(self) -> f64;
             $(#[doc = concat!("As [`f64::", stringify!($method), "`].")] fn $method(self, $($name: $ty),*) -> $result;)*
+            $(
+                #[doc = concat!("As [`f64::", stringify!($provided), "`], rounded to this type.")]
+                fn $provided(self, $($operand: Self),*) -> Self {
+                    Self::of(self.to_f64().$provided($($operand.to_f64()),*))
+                }
+            )*
+
+            /// As [`f64::sin_cos`].
+            fn sin_cos(self) -> (Self, Self) {
+                (self.sin(), self.cos())
+            }
         }
 
         real!(f32: $($limit)*; $($constant)*; $($method($($name: $ty),*) $result;)*);
@@ -74,6 +89,7 @@ real! {
     limits: INFINITY NEG_INFINITY NAN EPSILON MAX MIN MIN_POSITIVE;
     consts: PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2
         FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8 FRAC_1_PI FRAC_2_PI FRAC_2_SQRT_PI FRAC_1_SQRT_2;
+    through_f64: asin() acos() asinh() acosh() atanh() trunc() fract() rem_euclid(y) log(base);
     fn abs() -> Self;
     fn signum() -> Self;
     fn sqrt() -> Self;
@@ -89,23 +105,13 @@ real! {
     fn sin() -> Self;
     fn cos() -> Self;
     fn tan() -> Self;
-    fn sin_cos() -> (Self, Self);
-    fn asin() -> Self;
-    fn acos() -> Self;
     fn atan() -> Self;
     fn sinh() -> Self;
     fn cosh() -> Self;
     fn tanh() -> Self;
-    fn asinh() -> Self;
-    fn acosh() -> Self;
-    fn atanh() -> Self;
     fn floor() -> Self;
     fn ceil() -> Self;
     fn round() -> Self;
-    fn trunc() -> Self;
-    fn fract() -> Self;
-    fn rem_euclid(y: Self) -> Self;
-    fn log(base: Self) -> Self;
     fn powi(n: i32) -> Self;
     fn powf(y: Self) -> Self;
     fn atan2(x: Self) -> Self;

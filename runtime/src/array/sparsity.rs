@@ -12,7 +12,7 @@ type Indices = SmallVec<[usize; 5]>;
 ///
 /// An entry is a list of indices. If the program has several outputs, the first says which. The rest are positions in
 /// the program's `VARIABLES`, in ascending order.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Sparsity {
     /// How many outputs the program has, or `None` if an entry does not start with one.
     outputs: Option<usize>,

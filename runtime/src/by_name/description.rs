@@ -108,7 +108,7 @@ pub struct Field {
     /// What its first axes run over.
     pub kind: FieldKind,
     /// For a block of derivatives, which entry each column holds.
-    pub sparsity: Option<Sparsity>,
+    pub sparsity: Option<&'static Sparsity>,
     /// How many variables index each of those entries, unless they are chosen partials.
     pub rank: Option<usize>,
     /// For a derivative by argument, the arguments that it is by.
@@ -270,7 +270,7 @@ impl Field {
     }
 
     #[doc(hidden)]
-    pub const fn __block(self, sparsity: Sparsity, rank: Option<usize>) -> Self {
+    pub const fn __block(self, sparsity: &'static Sparsity, rank: Option<usize>) -> Self {
         Self { sparsity: Some(sparsity), rank, ..self }
     }
 

@@ -158,7 +158,7 @@ fn output_field(kernel: &Kernel, output: &Output, kind: &str) -> String {
     // Dense partials are in the order in which they were listed, so they need no pattern.
     if output.entries.is_some() && kernel.purpose != Purpose::Dense {
         let pattern = format!("{}::{}", heck::AsUpperCamelCase(&kernel.name), output.field.name.to_uppercase());
-        text += &format!(".__block({pattern}, {})", option(output.rank));
+        text += &format!(".__block(&{pattern}, {})", option(output.rank));
     }
     if !output.by.is_empty() {
         text += &format!(".__by({})", strings(output.by.iter().map(|&by| &kernel.arguments[by].field.name)));
