@@ -13,10 +13,33 @@ mod text;
 mod vecs;
 mod warnings;
 
-use rowjet_codegen::{Declarations, Number};
+use proc_macro2::TokenTree;
+use rowjet_codegen::{Declarations, Number, Target};
+use syn::{Item, ItemMacro, ItemMod};
 
 fn program(body: &str) -> String {
     format!("#[row] fn f(x: f64) -> f64 {{ {body} }}")
+}
+
+/// Parses the generated Rust. syn keeps a macro's body as tokens, so that of `arithmetic!` is parsed by itself.
+#[track_caller]
+fn assert_rust_parses(declarations: &Declarations) {
+    /// Gives the number of bodies among some items, at any depth.
+    fn parse_bodies(items: &[Item]) -> usize {
+        let parse = |item: &Item| match item {
+            Item::Mod(ItemMod { content: Some((_, items)), .. }) => parse_bodies(items),
+            Item::Macro(ItemMacro { ident: Some(name), mac, .. }) if name == "arithmetic" => {
+                let Some(TokenTree::Group(body)) = mac.tokens.clone().into_iter().last() else { return 0 };
+                syn::parse2::<syn::File>(body.stream()).unwrap();
+                1
+            }
+            _ => 0,
+        };
+        items.iter().map(parse).sum()
+    }
+
+    let file = syn::parse_file(&declarations.emit(Target::Rust)).unwrap();
+    assert_eq!(parse_bodies(&file.items), declarations.programs().len(), "each program has its arithmetic");
 }
 
 #[track_caller]

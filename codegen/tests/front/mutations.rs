@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rowjet_codegen::{Declarations, EvaluationError, Number, Target};
 
-use crate::{accepted, evaluate, program};
+use crate::{accepted, assert_rust_parses, evaluate, program};
 
 const SPELLINGS: &str = include_str!("../../../tests/features/spellings/declarations.rs");
 
@@ -179,7 +179,7 @@ pub fn exercise(source: &str) -> bool {
     let mut kernels = declarations.programs().iter().flat_map(|program| program.kernels());
     assert!(declarations.emit(Target::Ptx).contains(".entry") || !kernels.any(rowjet_codegen::testing::has_ptx));
     assert!(declarations.programs().is_empty() || declarations.emit(Target::CudaHeader).contains("__device__"));
-    syn::parse_file(&declarations.emit(Target::Rust)).unwrap();
+    assert_rust_parses(&declarations);
     // A mutant's loop may run for as long as it likes.
     let loops = source.contains("for ") && (source.contains("-1 as") || source.contains("MAX"));
     for kernel in declarations.programs().iter().flat_map(|program| program.kernels()).filter(|_| !loops) {

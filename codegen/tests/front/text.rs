@@ -2,7 +2,7 @@
 
 use rowjet_codegen::{Declarations, EvaluationError, Number, Target};
 
-use crate::{accepted, refused};
+use crate::{accepted, assert_rust_parses, refused};
 
 /// What would end a comment, a string or a template marker in one of the targets.
 const AWKWARD: [&str; 9] = [
@@ -47,7 +47,7 @@ fn any_name_gives_valid_code() {
     for name in ["r#fn", "r#type", "σ", "größe", "_x", "double", "self_", "rt", "__global__", "threadIdx", "gen_"] {
         let declarations =
             accepted(&format!("#[row(wrt({name}))] fn {name}({name}: f64) -> f64 {{ {name} * {name} }}"));
-        syn::parse_file(&declarations.emit(Target::Rust)).unwrap();
+        assert_rust_parses(&declarations);
         let cuda = declarations.emit(Target::Cuda);
         assert!(cuda.lines().all(|line| line.split("//").next().unwrap().is_ascii()), "{name}");
     }
