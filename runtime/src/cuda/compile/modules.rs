@@ -191,12 +191,11 @@ impl Modules {
         if self.is_loaded(entry) {
             return 0.0;
         }
-        let is_on_disk = |compiler: Compiler| {
-            cache_entry(&source(context, entry, Some(compiler), settings), compiler, settings).exists()
-        };
-        match Compiler::recall(target(context), settings).is_some_and(is_on_disk) {
+        let compiler = Compiler::recall(target(context), settings);
+        let source = source(context, entry, compiler, settings);
+        match compiler.is_some_and(|compiler| cache_entry(&source, compiler, settings).exists()) {
             true => TIME_FROM_DISK,
-            false => TIME_TO_START_COMPILER + TIME_PER_SOURCE_BYTE * entry.source().len() as f64,
+            false => TIME_TO_START_COMPILER + TIME_PER_SOURCE_BYTE * source.len() as f64,
         }
     }
 
