@@ -18,15 +18,7 @@ macro_rules! at_each_thread_count {
     )*};
 }
 
-at_each_thread_count!(
-    broadcasting_matches_ndarray(300),
-    every_short_length_works,
-    the_lowest_refused_row_is_named,
-    counts_are_exact,
-    array_arguments_and_tables_work,
-    bytes_serve_as_bools,
-    threads_can_share_a_device
-);
+scenarios::give_all_to!(at_each_thread_count);
 
 #[test]
 fn small_batches_stay_on_the_calling_thread() {

@@ -35,15 +35,7 @@ macro_rules! whole_and_in_chunks {
     )*};
 }
 
-whole_and_in_chunks!(
-    broadcasting_matches_ndarray(300),
-    every_short_length_works,
-    the_lowest_refused_row_is_named,
-    counts_are_exact,
-    array_arguments_and_tables_work,
-    bytes_serve_as_bools,
-    threads_can_share_a_device
-);
+scenarios::give_all_to!(whole_and_in_chunks);
 
 #[test]
 #[ignore = "needs NVRTC"]

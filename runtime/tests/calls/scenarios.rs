@@ -7,6 +7,23 @@ use rowjet_runtime::{Device, Error};
 
 use crate::kernels::*;
 
+/// Gives every scenario to a macro that makes a test of each.
+macro_rules! give_all_to {
+    ($tests:ident) => {
+        $tests!(
+            broadcasting_matches_ndarray(300),
+            every_short_length_works,
+            the_lowest_refused_row_is_named,
+            counts_are_exact,
+            array_arguments_and_tables_work,
+            bytes_serve_as_bools,
+            threads_can_share_a_device
+        );
+    };
+}
+
+pub(crate) use give_all_to;
+
 /// An array, and how to slice and permute it to get a given shape.
 pub struct Disguised {
     pub stored: ArrayD<f64>,
