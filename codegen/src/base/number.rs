@@ -3,6 +3,7 @@
 use std::fmt;
 
 use half::{bf16, f16};
+use rowjet_abi::ElementType;
 
 /// A scalar type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,18 +31,23 @@ impl Scalar {
 
     /// The type's name in Rust.
     pub fn name(self) -> &'static str {
+        self.element_type().name()
+    }
+
+    /// The runtime's name for it.
+    pub(crate) fn element_type(self) -> ElementType {
         match self {
-            Scalar::F64 => "f64",
-            Scalar::F32 => "f32",
-            Scalar::F16 => "f16",
-            Scalar::Bf16 => "bf16",
-            Scalar::I32 => "i32",
-            Scalar::I64 => "i64",
-            Scalar::U8 => "u8",
-            Scalar::U32 => "u32",
-            Scalar::U64 => "u64",
-            Scalar::Usize => "usize",
-            Scalar::Bool => "bool",
+            Scalar::F64 => ElementType::F64,
+            Scalar::F32 => ElementType::F32,
+            Scalar::F16 => ElementType::F16,
+            Scalar::Bf16 => ElementType::Bf16,
+            Scalar::I32 => ElementType::I32,
+            Scalar::I64 => ElementType::I64,
+            Scalar::U8 => ElementType::U8,
+            Scalar::U32 => ElementType::U32,
+            Scalar::U64 => ElementType::U64,
+            Scalar::Usize => ElementType::Usize,
+            Scalar::Bool => ElementType::Bool,
         }
     }
 
@@ -68,12 +74,7 @@ impl Scalar {
 
     /// Bytes in memory.
     pub(crate) fn size(self) -> usize {
-        match self {
-            Scalar::F64 | Scalar::I64 | Scalar::U64 | Scalar::Usize => 8,
-            Scalar::F32 | Scalar::I32 | Scalar::U32 => 4,
-            Scalar::F16 | Scalar::Bf16 => 2,
-            Scalar::U8 | Scalar::Bool => 1,
-        }
+        self.element_type().size()
     }
 
     /// The type in which arithmetic on this type is done: `f32` for the half-precision types, which are only for

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rowjet_abi::{Length, Streaming};
 
-pub use operands::{Operands, element_type, length_source};
+pub use operands::{Operands, length_source};
 pub use program::Program;
 pub use purpose::{DirectionSource, Purpose, Taylor};
 pub use support::{ModelKernels, Service};
@@ -203,6 +203,7 @@ impl Kernel {
     }
 
     /// Whether its one output is a `bool`, whose true rows can be counted.
+    #[doc(hidden)]
     pub fn is_countable(&self) -> bool {
         self.operands().signature().is_countable()
     }

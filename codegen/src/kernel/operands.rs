@@ -1,9 +1,8 @@
 //! A kernel's operands, as the runtime is told of them and as its GPU parameter lists them.
 
-use rowjet_abi::{Access, Axes, ElementType, LengthSource, Operand, Signature};
+use rowjet_abi::{Access, Axes, LengthSource, Operand, Signature};
 
 use super::{Kernel, Output};
-use crate::base::number::Scalar;
 use crate::base::signature::{Argument, ArgumentKind, Field};
 
 /// What a [`Signature`] borrows.
@@ -75,22 +74,5 @@ fn of_output(output: &Output) -> Operand<'_> {
 }
 
 fn operand(field: &Field, axes: Axes, access: Access) -> Operand<'_> {
-    Operand::new(&field.name, element_type(field.ty), &field.dims, axes, access)
-}
-
-/// The runtime's name for a type.
-pub fn element_type(ty: Scalar) -> ElementType {
-    match ty {
-        Scalar::F64 => ElementType::F64,
-        Scalar::F32 => ElementType::F32,
-        Scalar::F16 => ElementType::F16,
-        Scalar::Bf16 => ElementType::Bf16,
-        Scalar::I32 => ElementType::I32,
-        Scalar::I64 => ElementType::I64,
-        Scalar::U8 => ElementType::U8,
-        Scalar::U32 => ElementType::U32,
-        Scalar::U64 => ElementType::U64,
-        Scalar::Usize => ElementType::Usize,
-        Scalar::Bool => ElementType::Bool,
-    }
+    Operand::new(&field.name, field.ty.element_type(), &field.dims, axes, access)
 }

@@ -59,6 +59,7 @@ impl Purpose {
 
 impl Kernel {
     /// What it computes, as in "the value and its first derivatives".
+    #[doc(hidden)]
     pub fn summary(&self) -> String {
         match self.purpose {
             Purpose::Order(0) => "the value".into(),

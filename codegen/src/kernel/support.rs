@@ -43,6 +43,7 @@ impl Kernel {
     }
 
     /// Whether its results can be reduced over the rows.
+    #[doc(hidden)]
     pub fn can_reduce(&self) -> bool {
         self.supports(Service::Reduction)
     }

@@ -9,7 +9,7 @@ use super::kernels::module_name;
 use super::{taylor, user_name};
 use crate::base::number::Scalar;
 use crate::base::signature::{Access, Argument, ArgumentKind};
-use crate::kernel::{Kernel, Output, Program, Purpose, element_type};
+use crate::kernel::{Kernel, Output, Program, Purpose};
 
 /// An expression for the slice of some programs' descriptions, in the module that includes their code.
 pub fn list(programs: &[Program]) -> String {
@@ -175,7 +175,7 @@ fn plan(kernel: &Kernel) -> String {
 }
 
 fn element(ty: Scalar) -> String {
-    format!("{:?}", element_type(ty))
+    format!("{:?}", ty.element_type())
 }
 
 fn option(value: Option<impl std::fmt::Display>) -> String {
