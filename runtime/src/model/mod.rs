@@ -268,7 +268,8 @@ impl Model<'_> {
 
     /// The numbers other than zero that multiply a coefficient in the linear, sparse and indexed terms, term by term.
     ///
-    /// Each comes with its row, or for a slice with its observation.
+    /// Each comes with its row, or for a slice with its observation. It is for rowjet-fit.
+    #[doc(hidden)]
     pub fn design_entries(&self, coefficient: usize) -> Result<Vec<(u64, f64)>, Error> {
         let mut entries = Vec::new();
         for predictor in &self.predictors {

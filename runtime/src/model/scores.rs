@@ -3,7 +3,6 @@
 use ndarray::{Array1, Array2};
 
 use super::MAX_WIDTH;
-use crate::array::host::zeroed;
 use crate::base::{Error, with_standard_floats};
 
 /// The name in messages.
@@ -53,12 +52,11 @@ impl Scores {
 
     /// Sums the rows of each cluster, from first to last. `clusters` has the number of each row's.
     ///
-    /// The result has a row for each number up to the highest.
+    /// The numbers need not be consecutive. The result has a row for each that occurs, in ascending order.
     pub fn clustered(&self, clusters: &[u32]) -> Result<Scores, Error> {
         expect_len("clusters", clusters.len(), self.rows(), "row")?;
         let mut order: Vec<usize> = (0..self.rows()).collect();
         order.sort_by_key(|&row| clusters[row]);
-        let mut offsets = zeroed::<usize>(order.last().map_or(0, |&last| clusters[last] as usize + 1) + 1)?;
         let mut sums = Scores::with_capacity(self.coefficients, 0);
         let mut totals: Vec<Option<f64>> = vec![None; self.coefficients];
         let mut columns = Vec::new();
@@ -70,12 +68,9 @@ impl Scores {
                 }
                 columns.sort_unstable();
                 sums.push_row(columns.drain(..).filter_map(|column| Some((column, totals[column].take()?))));
-                offsets[clusters[rows[0]] as usize + 1] = sums.values.len();
             }
         });
-        // A number that no row has is an empty cluster.
-        (1..offsets.len()).for_each(|cluster| offsets[cluster] = offsets[cluster].max(offsets[cluster - 1]));
-        Ok(Scores { offsets, ..sums })
+        Ok(sums)
     }
 
     /// The sum of each row's outer product with itself, which is the middle of a sandwich estimate.

@@ -170,8 +170,8 @@ fn scores_give_sandwiches() {
     assert_eq!(scores.to_dense(), dense);
     assert_eq!(scores.outer_products().unwrap(), dense.t().dot(&dense));
     assert_eq!(scores.dot(&[1.0, 10.0, 100.0]).unwrap(), array![202.0, 24.0, 206.0]);
-    let clustered = scores.clustered(&[2, 2, 0]).unwrap();
-    assert_eq!(clustered.to_dense(), array![[6.0, 0.0, 2.0], [0.0, 0.0, 0.0], [6.0, 2.0, 2.0]]);
+    let clustered = scores.clustered(&[u32::MAX, u32::MAX, 7]).unwrap();
+    assert_eq!(clustered.to_dense(), array![[6.0, 0.0, 2.0], [6.0, 2.0, 2.0]]);
     assert!(matches!(scores.clustered(&[0]), Err(Error::InvalidArgument { argument: "clusters", .. })));
     assert!(matches!(scores.dot(&[0.0]), Err(Error::InvalidArgument { argument: "vector", .. })));
 }
