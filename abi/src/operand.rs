@@ -130,6 +130,7 @@ pub enum Access {
 
 /// The type of an operand's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant is the Rust type of that name")]
 pub enum ElementType {
     F64,
@@ -202,10 +203,10 @@ impl<'a> Operand<'a> {
 }
 
 impl ElementType {
-    /// Every type.
-    pub const ALL: [Self; 11] = {
+    /// Every type. Its position here is its number in the bytes of a part and in C, so a new one goes last.
+    pub const ALL: &[Self] = {
         use ElementType::*;
-        [F64, F32, F16, Bf16, I32, I64, U8, U32, U64, Usize, Bool]
+        &[F64, F32, F16, Bf16, I32, I64, U8, U32, U64, Usize, Bool]
     };
 
     /// Its name in Rust.
@@ -227,11 +228,12 @@ impl ElementType {
 
     /// The type that has this name in Rust.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|element| element.name() == name)
+        Self::ALL.iter().copied().find(|element| element.name() == name)
     }
 
     /// Whether an array of this type may be passed for an operand of another. Bytes can stand for `bool`s, but not the
     /// reverse.
+    #[doc(hidden)]
     pub fn stands_for(self, operand: Self) -> bool {
         self == operand || (self == Self::U8 && operand == Self::Bool)
     }

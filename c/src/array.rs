@@ -6,18 +6,13 @@ use rowjet_runtime::by_name::{AnyView, AnyViewMut, ElementType, RawArray};
 use rowjet_runtime::{ArrayView, Device, Element, Error, Location};
 
 use crate::failure::Failure;
-use crate::pointers::{required, text};
+use crate::pointers::{list, required, text};
 
 const MAX_AXES: usize = 16;
 
-/// A `rowjet_type` is a position in this list.
-const TYPES: [ElementType; 11] = {
-    use ElementType::*;
-    [F64, F32, F16, Bf16, I32, I64, U8, U32, U64, Usize, Bool]
-};
-
+/// The `rowjet_type` of an element type.
 pub(crate) fn type_number(element: ElementType) -> i32 {
-    TYPES.iter().position(|&known| known == element).expect("every type is listed") as i32
+    ElementType::ALL.iter().position(|&known| known == element).expect("every type is listed") as i32
 }
 
 /// `rowjet_array`. Here and in the other structs a flag is a byte, since C may have put anything in it.
@@ -49,11 +44,6 @@ impl Array {
         })
     }
 
-    pub(crate) unsafe fn name(&self) -> Result<&str, Failure> {
-        // SAFETY: as the caller promises.
-        unsafe { text("the name of an array", self.name) }
-    }
-
     /// `name` is what messages call it.
     pub(crate) unsafe fn view<'a>(&self, name: &str, device: &'a Device) -> Result<AnyView<'a>, Failure> {
         // SAFETY: the caller vouches for the memory.
@@ -67,7 +57,7 @@ impl Array {
 
     fn with_raw<R>(&self, make: impl FnOnce(RawArray<'_>) -> Result<R, Error>) -> Result<R, Failure> {
         let unknown_type = || Failure::invalid(format!("{} is not an element type", self.ty));
-        let element = *TYPES.get(self.ty as usize).ok_or_else(unknown_type)?;
+        let element = *ElementType::ALL.get(self.ty as usize).ok_or_else(unknown_type)?;
         let shape = &self.shape[..validate_axes(self.axes)?];
         let mut strides = self.strides;
         if self.has_strides == 0 {
@@ -79,8 +69,26 @@ impl Array {
             }
         }
         let location = if self.is_on_gpu == 0 { Location::Host } else { Location::Device };
-        Ok(make(RawArray { address: self.data, element, shape, strides: &strides[..shape.len()], location })?)
+        Ok(make(RawArray::new(self.data, element, shape, &strides[..shape.len()], location))?)
     }
+}
+
+/// The arrays of a list, each with its name. No two may have the same.
+pub(crate) unsafe fn named<'a>(
+    what: &str,
+    arrays: (*const Array, usize),
+) -> Result<Vec<(&'a str, &'a Array)>, Failure> {
+    let mut named: Vec<(&str, &Array)> = Vec::new();
+    // SAFETY: as the caller promises.
+    for array in unsafe { list(what, arrays) }? {
+        // SAFETY: as above.
+        let name = unsafe { text("the name of an array", array.name) }?;
+        if named.iter().any(|&(earlier, _)| earlier == name) {
+            return Err(Failure::invalid(format!("{what} has `{name}` twice")));
+        }
+        named.push((name, array));
+    }
+    Ok(named)
 }
 
 /// A view of an array that must be there, and have elements of one type.

@@ -6,11 +6,11 @@ use rowjet_runtime::by_name::{self, ElementType, Method, ParameterKind};
 use rowjet_runtime::ndarray::arr0;
 use rowjet_runtime::{Location, Reduce};
 
-use crate::array::Array;
+use crate::array::{Array, named};
 use crate::device::Device;
 use crate::failure::{Failure, Status, give};
 use crate::listing::Library;
-use crate::pointers::{list, optional_text, required, text};
+use crate::pointers::{optional_text, required, text};
 use crate::results::{Results, any};
 
 /// The values of `rowjet_reduction`.
@@ -81,21 +81,20 @@ impl Request {
         let mut call = method.call();
         // SAFETY: as the caller promises.
         unsafe {
-            for argument in list("the list of arguments", (self.arguments, self.argument_count))? {
-                let name = argument.name()?;
+            for (name, argument) in named("the list of arguments", (self.arguments, self.argument_count))? {
                 match is_updated(name) {
                     true => call.update(name, argument.view_mut(name, device)?)?,
                     false => call.argument(name, argument.view(name, device)?)?,
                 };
             }
-            for output in list("the list of outputs", (self.outputs, self.output_count))? {
-                let name = output.name()?;
+            for (name, output) in named("the list of outputs", (self.outputs, self.output_count))? {
                 call.output(name, output.view_mut(name, device)?)?;
             }
-            if let Some(directions) = self.directions.as_ref() {
-                call.directions(directions.view("directions", device)?)?;
-            } else if self.random_directions > 0 {
-                call.rademacher(self.seed, self.random_directions)?;
+            match (self.directions.as_ref(), self.random_directions) {
+                (None, 0) => {}
+                (None, count) => _ = call.rademacher(self.seed, count)?,
+                (Some(directions), 0) => _ = call.directions(directions.view("directions", device)?)?,
+                (Some(_), _) => return Err(Failure::invalid("give `directions` or `random_directions`, and not both")),
             }
             if let Some(diagonal) = self.diagonal.as_ref() {
                 call.control(diagonal.view("diagonal", device)?)?;
@@ -119,7 +118,6 @@ impl Request {
                     "`is_per_column` and `is_strict` need a sum, a least or a greatest value",
                 ));
             }
-            COUNT if self.output_count > 0 => return Err(Failure::invalid("a count takes no outputs")),
             EACH_ROW | COUNT => return Ok(None),
             other => return Err(Failure::invalid(format!("{other} is not a reduction"))),
         };

@@ -210,7 +210,7 @@ rowjet_status rowjet_model_pass(const rowjet_model *model, const char *pass, con
 typedef struct rowjet_penalty {
     const rowjet_array *matrix; /* S, or with one axis its diagonal. */
     size_t first;
-    double weight;
+    double weight; /* Always give it: 0 is a weight like any other, and turns the penalty off. */
 } rowjet_penalty;
 
 typedef struct rowjet_fit_options {

@@ -7,7 +7,7 @@ use rowjet_fit::Solver;
 use rowjet_runtime::ndarray::{self, Dimension, Ix1, Ix2, arr0};
 use rowjet_runtime::{Binding, by_name};
 
-use crate::array::{Array, typed};
+use crate::array::{Array, named, typed};
 use crate::device::Device;
 use crate::failure::{Failure, Status, give};
 use crate::listing::Library;
@@ -76,8 +76,7 @@ pub unsafe fn model_new(
             for (variable, binding) in sum_terms(list("the list of terms", terms)?, lasting)? {
                 bindings.bind(variable, binding)?;
             }
-            for array in list("the list of data", data)? {
-                let name = array.name()?;
+            for (name, array) in named("the list of data", data)? {
                 bindings.data(name, array.view(name, lasting)?)?;
             }
             Ok(Model { model: bindings.model()?, device })

@@ -134,6 +134,7 @@ static void bad_input_is_named(void) {
     FAILS(request.random_directions = 2, INVALID_ARGUMENT, "directions");
     FAILS(request.diagonal = arguments, INVALID_ARGUMENT, "diagonal");
     FAILS(arguments[0].name = NULL, INVALID_ARGUMENT, "name");
+    FAILS(arguments[1] = arguments[0], INVALID_ARGUMENT, "`time` twice");
     FAILS(arguments[0].data = NULL, INVALID_ARGUMENT, "`time`");
     FAILS(arguments[0].type = LIFETIMES_F32, INVALID_ARGUMENT, "`time`");
     FAILS(arguments[0].type = -1, INVALID_ARGUMENT, "`time`");

@@ -56,6 +56,7 @@ pub(crate) fn numpy_array<'py>(py: Python<'py>, mut array: AnyArray) -> PyResult
         ElementType::U32 => dtype::<u32>(py),
         ElementType::U64 | ElementType::Usize => dtype::<u64>(py),
         ElementType::Bool => dtype::<bool>(py),
+        other => unreachable!("{other:?} has no dtype"),
     };
     let mut shape: Vec<isize> = raw.shape.iter().map(|&extent| extent as isize).collect();
     let mut strides: Vec<isize> = raw.strides.iter().map(|stride| stride * raw.element.size() as isize).collect();

@@ -73,13 +73,9 @@ impl Operand {
         if let Some(gpu) = self.gpu.filter(|&gpu| gpu != device.ordinal) {
             return Err(name.fault(format!("it is on GPU {gpu}, and the call is on GPU {}", device.ordinal)));
         }
-        Ok(RawArray {
-            address: std::ptr::with_exposed_provenance_mut(self.address),
-            element: self.element,
-            shape: &self.shape,
-            strides: &self.strides,
-            location: if self.gpu.is_some() { Location::Device } else { Location::Host },
-        })
+        let address = std::ptr::with_exposed_provenance_mut(self.address);
+        let location = if self.gpu.is_some() { Location::Device } else { Location::Host };
+        Ok(RawArray::new(address, self.element, &self.shape, &self.strides, location))
     }
 
     fn of_numpy(array: &Bound<'_, PyUntypedArray>) -> PyResult<Self> {
@@ -147,11 +143,12 @@ pub(crate) fn dlpack_type(element: ElementType) -> DLDataType {
         ElementType::I32 | ElementType::I64 => DLDataTypeCode::INT,
         ElementType::U8 | ElementType::U32 | ElementType::U64 | ElementType::Usize => DLDataTypeCode::UINT,
         ElementType::Bool => DLDataTypeCode::BOOL,
+        other => unreachable!("{other:?} has no type in DLPack"),
     };
     DLDataType::scalar(code, element.size() as u8 * 8)
 }
 
 fn element(dtype: DLDataType) -> PyResult<ElementType> {
-    let found = ElementType::ALL.into_iter().find(|&element| dlpack_type(element).matches(dtype));
+    let found = ElementType::ALL.iter().copied().find(|&element| dlpack_type(element).matches(dtype));
     found.ok_or_else(|| PyTypeError::new_err(format!("rowjet has no type for {dtype:?}")))
 }

@@ -25,6 +25,7 @@ macro_rules! with_element {
                 type $T = $ty;
                 $body
             })*
+            _ => unreachable!("every element type is listed"),
         }
     };
 }

@@ -128,8 +128,9 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Reduces the rows as those of a whole from `first_row` on. The default is the sum.
+    /// Reduces the rows as those of a whole from `first_row` on. The default is the sum. It takes no outputs.
     pub fn part(self, device: &Device, first_row: u64) -> Result<Evaluated<Part>, Error> {
+        self.expect_no_outputs("a part holds its own results")?;
         match self.method.runs {
             Runs::Plan(plan) if self.method.can_reduce() => {
                 let mut operands = self.operands()?;
@@ -141,7 +142,13 @@ impl<'a> Call<'a> {
     }
 
     /// Counts the true rows without storing them. The method must be one that [can](Method::can_count).
+    ///
+    /// It takes no outputs and no reduction.
     pub fn count(self, device: &Device) -> Result<Evaluated<u64>, Error> {
+        self.expect_no_outputs("a count stores nothing")?;
+        if self.reduce.is_some() {
+            return Err(self.invalid("reduce", "a count is always of all the rows"));
+        }
         match self.method.runs {
             Runs::Plan(plan) if self.method.can_count() => self.operands()?.call(plan)?.0.count(device),
             _ => Err(self.invalid("count", "only a method whose one result is a `bool` can count")),
@@ -158,6 +165,11 @@ impl<'a> Call<'a> {
         take_as(kernel, parameter.name, parameter.element, &mut view.0)?;
         self.arguments[position] = Some(view);
         Ok(self)
+    }
+
+    fn expect_no_outputs(&self, cause: &str) -> Result<(), Error> {
+        let given = self.outputs.iter().position(Option::is_some);
+        given.map_or(Ok(()), |position| Err(self.invalid(self.method.fields[position].name, cause)))
     }
 
     fn take_as_vector(&self, name: &'static str, is_taken: bool, view: &mut AnyView<'_>) -> Result<(), Error> {

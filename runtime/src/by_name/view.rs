@@ -23,6 +23,7 @@ unsafe impl Send for AnyViewMut<'_> {}
 
 /// Where the elements of an array are, as NumPy, DLPack or C describe them.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct RawArray<'s> {
     /// The element whose indices are all zero.
     pub address: *mut u8,
@@ -120,6 +121,17 @@ impl<'a> AnyViewMut<'a> {
 }
 
 impl<'s> RawArray<'s> {
+    /// A description, which nothing checks until a view is made of it.
+    pub fn new(
+        address: *mut u8,
+        element: ElementType,
+        shape: &'s [usize],
+        strides: &'s [isize],
+        location: Location,
+    ) -> Self {
+        Self { address, element, shape, strides, location }
+    }
+
     pub(super) fn of(view: &View<'_>, layout: &'s Layout) -> Self {
         let Layout { shape, strides, .. } = layout;
         Self { address: view.origin(), element: view.ty, shape, strides, location: location(view) }

@@ -44,6 +44,7 @@ impl Fold {
             ElementType::U64 | ElementType::Usize => Self::of_kind::<u64>(op, path),
             ElementType::U8 => Self::of_kind::<u8>(op, path),
             ElementType::Bool => Self::of_kind::<bool>(op, path),
+            _ => unreachable!("every element type has a fold"),
         }
     }
 

@@ -20,6 +20,7 @@ macro_rules! array {
                 match ty {
                     $(ElementType::$variant => Array::$variant(bits.mapv($from_bits)),)*
                     ElementType::Bool => Array::new(ElementType::U8, bits),
+                    _ => unreachable!("every element type is listed"),
                 }
             }
 

@@ -10,7 +10,7 @@ fn message<T: std::fmt::Debug>(outcome: Result<T, Error>) -> String {
 }
 
 fn raw<'s>(address: *mut f64, shape: &'s [usize], strides: &'s [isize]) -> RawArray<'s> {
-    RawArray { address: address.cast(), element: ElementType::F64, shape, strides, location: Location::Host }
+    RawArray::new(address.cast(), ElementType::F64, shape, strides, Location::Host)
 }
 
 #[test]
@@ -40,6 +40,23 @@ fn operands_of_the_wrong_kind() {
     let mut varying = call("bowl.order0", views!(inputs: x, target));
     varying.argument("log_scale", AnyView::of(&inputs.target)).unwrap();
     assert!(message(varying.batch()).contains("`log_scale` cannot be passed so: it is uniform"));
+}
+
+#[test]
+fn nothing_that_was_given_is_ignored() {
+    let less = || call("less.order0", [("a", AnyView::of(&[1, 3])), ("b", AnyView::of(&2))]);
+    let mut reduced = less();
+    reduced.reduce(Reduce::MAX).unwrap();
+    assert!(message(reduced.count(&cpu())).ends_with("a count is always of all the rows"));
+
+    let mut masks = [[false; 2]; 2];
+    let [counted, part] = masks.each_mut().map(|mask| {
+        let mut stored = less();
+        stored.output("value", AnyViewMut::of::<bool>(mask)).unwrap();
+        stored
+    });
+    assert!(message(counted.count(&cpu())).ends_with("`value` cannot be passed so: a count stores nothing"));
+    assert!(message(part.part(&cpu(), 0)).ends_with("a part holds its own results"));
 }
 
 #[test]

@@ -13,7 +13,7 @@ on_both_devices!(rows_with_sparse_terms_join_to_the_whole, groups_join_to_the_wh
 
 const ROWS: usize = 3200;
 const PARTS: [Range<usize>; 5] = [0..700, 700..701, 701..701, 701..2100, 2100..ROWS];
-const COEFFICIENTS: usize = 60;
+pub const COEFFICIENTS: usize = 60;
 
 /// A dense term, a factor whose levels follow the rows, and a sparse term. Each part has only some of the Hessian's entries.
 fn predictor(units: Range<usize>) -> Binding<'static> {
@@ -59,26 +59,27 @@ fn rows_with_sparse_terms_join_to_the_whole(device: &Device) {
     assert_passes!(device, model, order0(at), order1(at), order2(at), order2_sparse(at), hessian_vector(at, u));
 }
 
-fn groups_join_to_the_whole(device: &Device) {
-    // Groups have up to three observations, and some have none.
+/// A model of some groups, which have up to three observations. Some have none. The files in `stored/` depend on it.
+pub fn groups(groups: Range<usize>) -> Model<'static> {
     let first_observation = |group: usize| 6 * (group / 4) + [0, 2, 2, 5][group % 4];
-    let model = |groups: Range<usize>| {
-        let observations = first_observation(groups.start)..first_observation(groups.end);
-        let offsets: Vec<usize> =
-            (groups.start..=groups.end).map(|it| first_observation(it) - observations.start).collect();
-        let bindings = group::Bindings {
-            eta: predictor(observations.clone()),
-            eta_offsets: offsets.clone(),
-            y: observations.map(x_of).collect::<Vec<_>>(),
-            y_offsets: offsets,
-            gain: Binding::free(59) + Binding::fixed(groups.map(x_of).collect::<Vec<_>>()),
-        };
-        bindings.model().unwrap()
+    let observations = first_observation(groups.start)..first_observation(groups.end);
+    let offsets: Vec<usize> =
+        (groups.start..=groups.end).map(|it| first_observation(it) - observations.start).collect();
+    let bindings = group::Bindings {
+        eta: predictor(observations.clone()),
+        eta_offsets: offsets.clone(),
+        y: observations.map(x_of).collect::<Vec<_>>(),
+        y_offsets: offsets,
+        gain: Binding::free(59) + Binding::fixed(groups.map(x_of).collect::<Vec<_>>()),
     };
+    bindings.model().unwrap()
+}
+
+fn groups_join_to_the_whole(device: &Device) {
     let [at, u] = [2, 3].map(|seed| numbers(COEFFICIENTS, seed));
     assert_passes!(
         device,
-        model,
+        groups,
         order1(at),
         order2_sparse(at),
         hessian_vector(at, u),

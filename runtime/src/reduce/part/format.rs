@@ -13,12 +13,6 @@ const WORD_BYTES: usize = size_of::<u64>();
 /// The first bytes, which say what the rest are.
 pub(crate) type Magic = [u8; WORD_BYTES];
 
-/// An element type is stored as its position in this list.
-const ELEMENT_TYPES: [ElementType; 11] = {
-    use ElementType::*;
-    [F64, F32, F16, Bf16, I32, I64, U8, U32, U64, Usize, Bool]
-};
-
 pub(crate) struct Writer(Vec<u8>);
 
 impl Writer {
@@ -48,7 +42,7 @@ impl Writer {
     }
 
     pub fn element_type(&mut self, ty: ElementType) {
-        self.choice(&ELEMENT_TYPES, &ty);
+        self.choice(ElementType::ALL, &ty);
     }
 
     pub fn shape(&mut self, shape: &[usize]) {
@@ -124,7 +118,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn element_type(&mut self) -> Result<ElementType, Error> {
-        self.choice(&ELEMENT_TYPES)
+        self.choice(ElementType::ALL)
     }
 
     pub fn shape(&mut self) -> Result<Vec<usize>, Error> {
@@ -134,7 +128,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn elements(&mut self, ty: ElementType, shape: &[usize]) -> Result<Packed, Error> {
-        let bytes = self.take(element_count(shape)?.saturating_mul(ty.size()))?;
+        let count = element_count(shape).map_err(|_| too_short())?;
+        let bytes = self.take(count.saturating_mul(ty.size()))?;
         let mut array = Packed::zeros(ty, shape)?;
         array.bytes_mut().copy_from_slice(bytes);
         swap_unless_little_endian(array.bytes_mut(), ty);

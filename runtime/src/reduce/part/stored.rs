@@ -1,11 +1,12 @@
 //! A part as bytes.
 
+use rowjet_abi::ElementType;
+
 use super::format::{Magic, Reader, Writer, damaged};
 use super::{Field, MOST_ROWS, Part, Subject, sparse};
 use crate::array::Packed;
 use crate::base::Error;
 use crate::reduce::Op;
-use rowjet_abi::ElementType;
 
 const MAGIC: Magic = *b"rjt-part";
 
@@ -76,7 +77,10 @@ impl Field {
 
     fn read_result(&self, reader: &mut Reader<'_>) -> Result<Packed, Error> {
         if !self.is_sparse {
-            return reader.elements(self.ty, &self.shape);
+            let result = reader.elements(self.ty, &self.shape)?;
+            // A fold reads them as Rust's `bool`.
+            let is_valid = self.ty != ElementType::Bool || result.bytes().iter().all(|&byte| byte <= 1);
+            return if is_valid { Ok(result) } else { Err(damaged("a `bool` is neither 0 nor 1")) };
         }
         let words = reader.word()? as usize;
         let entries = reader.elements(ElementType::U64, &[words])?;
