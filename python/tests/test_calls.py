@@ -143,6 +143,20 @@ def test_records_come_out_and_go_in_as_ragged_slices() -> None:
         assert kinds.visits.order0(eta=0, targets=out.found, targets_offsets=offsets).value.tolist() == [5, 0, 9]
 
 
+def test_earlier_results_serve_as_outputs_whatever_their_size() -> None:
+    earlier = kinds.multiples.order0(step=1, count=[3])
+    assert kinds.multiples.order0(step=5, count=[1], out=earlier).found.tolist() == [5]
+    totals = kinds.counts.order1_reduced(eta=[0, 0], count=0)
+    again = kinds.counts.order1_reduced(eta=[0, 0, 0], count=0, out=totals)
+    assert (again.value, totals.gradient.tolist()) == (3, [3])
+
+
+def test_columns_choose_the_type_of_a_generic_program() -> None:
+    frame = pd.DataFrame({"r": [1, 2]}, dtype=np.float32)
+    for radius in ("r", ["r"], frame, pa.array(frame["r"]), pa.table(frame)):
+        assert kinds.polar.order0(frame, radius=radius, angle=0).value.dtype == np.float32
+
+
 def test_updates_in_place() -> None:
     matrix = np.array([[1.0, 0.5], [2.0, 0.5]])
     kinds.add_where.order0(total=matrix[:, 0], step=matrix[:, 1], active=[False, True])
@@ -174,7 +188,7 @@ def test_parts_join_to_the_bits_of_the_whole() -> None:
         pickle.loads(pickle.dumps(kinds.bowl.order2_part(x=x[start:end], log_scale=0.1, target=1, first_row=start)))
         for start, end in [(0, 7), (7, 600), (600, 1000)]
     )
-    assert_same_bits((third + first + second).finish(1000).dense_hessian(), whole.dense_hessian())
+    assert_same_bits(sum([third, first, second]).finish(1000).dense_hessian(), whole.dense_hessian())
     with pytest.raises(kinds.ArgumentError, match="7..600 are missing"):
         (first + third).finish(1000)
 

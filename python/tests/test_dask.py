@@ -95,9 +95,15 @@ def test_bad_input(in_process: None) -> None:
         ("`event` has rows in this process", frame, {"event": np.ones(100)}),
         ("`event` has 3 partitions", frame, {"event": cut(FRAME, [1, 2]).event}),
         ("`event` has a partition of 1 rows", frame, {"event": da.ones(4901, chunks=((1, 4900),))}),
+        ("`data` is in partitions, and no argument names", frame, {"log_time": 0, "event": 1}),
+        ("`data` is a list", [FRAME, FRAME], {}),
     ]:
         with pytest.raises(rowjet.ArgumentError, match=words):
             rowjet.weibull.model(data, **given | changed)
+    with pytest.raises(kinds.ArgumentError, match="`targets` is shared by all rows"):
+        kinds.visits.model(frame, eta=kinds.free(0), targets="age", targets_offsets="treated")
+    with pytest.raises(rowjet.FitError, match="no method `sparse`"):
+        rowjet.weibull.model(frame, **given).fit(method="sparse")
 
 
 def test_worker_processes_and_the_death_of_one(tmp_path: Path) -> None:

@@ -26,6 +26,10 @@ def least_squares(eta: Any, data: Any = None) -> Any:
     return kinds.bowl.model(data, x=[eta, -Y], log_scale=0, target=Y)
 
 
+def fitted() -> Any:
+    return least_squares(linear(X)).fit()
+
+
 def test_passes() -> None:
     model = least_squares(linear(X).offset(LEVELS))
     at = np.array([0.1, 0.2, 0.3])
@@ -102,6 +106,12 @@ def test_robust_errors() -> None:
     assert_allclose(solution.robust_covariance(), bread @ scores.T @ scores @ bread)
     clustered = np.eye(4)[LEVELS].T @ scores @ bread
     assert_allclose(solution.robust_standard_errors(clusters=LEVELS), np.linalg.norm(clustered, axis=0))
+    for labels in (
+        LEVELS * 10**12 - 1,
+        np.array(list("abcd"))[LEVELS],
+        pd.Series(LEVELS).astype(str).astype("category"),
+    ):
+        assert_same_bits(solution.robust_covariance(labels), solution.robust_covariance(LEVELS))
 
 
 def test_columns_name_the_coefficients() -> None:
@@ -157,6 +167,15 @@ def test_the_example_crate_recovers_its_parameters() -> None:
         ("`guess`", lambda: least_squares(linear(X)).fit(guess=[1])),
         ("`method`", lambda: least_squares(linear(X)).fit(method="newton")),
         ("`penalty`", lambda: least_squares(linear(X)).fit(penalty=1.0)),
+        ("`names`", lambda: least_squares(linear(X)).fit(names="abc")),
+        ("`tolerance`", lambda: least_squares(linear(X)).fit(tolerance="small")),
+        ("`weight`", lambda: kinds.ridge(range(2), "1")),
+        (
+            "`clusters`.*null value in row 3",
+            lambda: fitted().robust_covariance(np.where(np.arange(ROWS) == 3, np.nan, 1)),
+        ),
+        ("Binding of the package `mortality`", lambda: least_squares(mortality.linear(X))),
+        ("Device of the package `mortality`", lambda: least_squares(linear(X)).fit(device=mortality.Device())),
         ("cannot be a model", lambda: kinds.spin.model(x=1, steps=1)),
     ],
 )

@@ -49,13 +49,13 @@ pub(crate) enum Argument {
 
 #[pymethods]
 impl Method {
-    /// Gives the arrays of the fields that had no output, and the placement.
+    /// Gives the arrays of the fields that had no output, the number of records if there are any, and the placement.
     fn run<'py>(
         &self,
         device: &Device,
         arguments: &Bound<'py, PyList>,
         options: Option<Options<'py>>,
-    ) -> PyResult<(Vec<Bound<'py, PyAny>>, String)> {
+    ) -> PyResult<(Vec<Bound<'py, PyAny>>, Option<usize>, String)> {
         let py = arguments.py();
         let options = options.unwrap_or_default();
         let operands = self.operands(device, arguments, &options)?;
@@ -63,8 +63,9 @@ impl Method {
         let location = if options.resident { Location::Device } else { Location::Host };
         let results = device.run(py, |device| call.run(device, location))?.map_err(raise)?;
         let placement = results.placement().to_string();
+        let records = results.records();
         let arrays = results.into_inner().into_arrays().map(|(_, array)| export(py, array, device));
-        Ok((arrays.collect::<PyResult<_>>()?, placement))
+        Ok((arrays.collect::<PyResult<_>>()?, records, placement))
     }
 
     /// Gives the rows that are true, all the rows, and the placement.

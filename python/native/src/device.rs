@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
-use rowjet_runtime::{Cancel, Policy};
+use rowjet_runtime::Cancel;
 
 use crate::raise;
 
@@ -30,11 +30,7 @@ impl Device {
     ) -> PyResult<Self> {
         let mut builder = rowjet_runtime::Device::builder().gpu(gpu);
         if let Some(policy) = policy {
-            builder = builder.policy(match policy {
-                "off" => Policy::Off,
-                "required" => Policy::Required,
-                _ => Policy::Auto,
-            });
+            builder = builder.policy(policy.parse().map_err(raise)?);
         }
         if let Some(threads) = threads {
             builder = builder.threads(threads);

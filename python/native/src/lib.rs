@@ -20,12 +20,13 @@ mod model;
 mod operand;
 mod parts;
 
-pub use device::Device;
-pub use error::raise;
 pub use pyo3;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use rowjet_runtime::by_name::Program;
+// For the shipped package's solver. They go with the Python half's internals, which are not stable.
+#[doc(hidden)]
+pub use {device::Device, error::raise};
 
 /// The full name of the package `_rowjet` that belongs to this extension module.
 static PYTHON_HALF: PyOnceLock<String> = PyOnceLock::new();

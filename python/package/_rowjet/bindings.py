@@ -147,7 +147,8 @@ class TermConverter:
             codes = np.asarray(categorical.codes)
             levels = np.ma.masked_less(codes, 0)
         if count is None:
-            raise fault(self.converter.kernel, variable, "InvalidBinding", "has integer codes, so give their `count`")
+            cause = "has levels that are not a categorical column of pandas, so give integer codes and their `count`"
+            raise fault(self.converter.kernel, variable, "InvalidBinding", cause)
         return "indexed", self.converter.read(variable, levels, "u32"), count, term.first
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from . import dlpack
 from .description import Method, Parameter, python_names
 from .devices import choose, whole_number
-from .dtypes import NAMES, Unfit, name_of
+from .dtypes import NAMES, Unfit
 from .errors import fault
 from .operands import Converter
 from .parts import Part
@@ -89,13 +89,15 @@ class Caller:
         out = self._outputs(method, options["out"]) if options.get("out") is not None else None
         is_plain = not options and converter.gpu is None and converter.library is None
         native_options = None if is_plain else _options(method, converter, operands, options, out)
-        arrays, placement = method.native.run(choose(options.get("device"), converter.gpu), operands, native_options)
+        device = choose(options.get("device"), converter.gpu)
+        arrays, records, placement = method.native.run(device, operands, native_options)
 
         results = []
         new = iter(arrays)
         for field in method.fields:
             if out and field.name in out:
-                results.append(out[field.name])
+                # An array for records may have had room for more.
+                results.append(out[field.name][:records] if field.kind == "records" else out[field.name])
                 continue
             array = next(new)
             if converter.library or field.element == "bf16":
@@ -147,11 +149,12 @@ class Caller:
         default = self.instances[0]
         by_dtype = {NAMES[method.element or "f64"]: method for method in self.instances}
         converter = Converter(default.path, data)
-        given = [converter.column(default.parameters[at].name, values[at]) for at in self.generic]
+        named = [(default.parameters[at].name, values[at]) for at in self.generic]
         # A NumPy scalar has a dtype, but an array's comes first.
-        for value in sorted(given, key=lambda value: isinstance(value, np.generic)):
-            if hasattr(value, "dtype") and name_of(value.dtype) in by_dtype:
-                return by_dtype[name_of(value.dtype)]
+        for name, value in sorted(named, key=lambda pair: isinstance(pair[1], np.generic)):
+            if (dtype := converter.dtype_name(name, value)) in by_dtype:
+                return by_dtype[dtype]
+        given = [converter.column(name, value) for name, value in named]
         if "int64" in by_dtype and all(map(_is_integer_literal, given)):
             return by_dtype["int64"]
         return default
@@ -161,7 +164,10 @@ class Caller:
         if not isinstance(out, Mapping | Results):
             raise fault(method.path, "out", "WrongElement", "must be earlier results, or a dictionary of arrays")
         names = dict(zip(self.layouts[method.element].names, (field.name for field in method.fields), strict=True))
-        arrays = arrays_of(out) if isinstance(out, Results) else out
+        arrays = out
+        if isinstance(out, Results):
+            # A result with no axis is a NumPy scalar, which cannot be written to.
+            arrays = {name: array for name, array in arrays_of(out).items() if not isinstance(array, np.generic)}
         for name in arrays.keys() - names.keys():
             raise fault(method.path, name, "UnknownName", f"is not a result; the results are {', '.join(names)}")
         return {names[name]: array for name, array in arrays.items()}

@@ -1,5 +1,7 @@
 """Where calls may run, and where they ran."""
 
+import numbers
+import operator
 import os
 import sys
 from dataclasses import asdict, dataclass
@@ -9,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 from ._native import Device as NativeDevice
 from ._native import add_nvrtc_folder
 from ._native import devices as native_devices
-from .errors import fault
+from .errors import describe, fault
 
 Policy: TypeAlias = Literal["off", "auto", "required"]
 
@@ -40,11 +42,14 @@ class Device:
     def __post_init__(self) -> None:
         if self.policy not in (None, "off", "auto", "required"):
             raise fault("Device", "policy", "InvalidSetting", f"is {self.policy!r}, but must be off, auto or required")
-        for name in ("gpu", "threads", "scratch_limit"):
+        whole_number("Device", "gpu", self.gpu)
+        for name in ("threads", "scratch_limit"):
             if getattr(self, name) is not None:
                 whole_number("Device", name, getattr(self, name))
-        self.native: NativeDevice
-        object.__setattr__(self, "native", NativeDevice(**asdict(self)))
+        if not isinstance(self.cache_dir, str | os.PathLike | None):
+            raise fault("Device", "cache_dir", "WrongElement", f"is {describe(self.cache_dir)}, but must be a path")
+        self._native: NativeDevice
+        object.__setattr__(self, "_native", NativeDevice(**asdict(self)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Device, tuple(asdict(self).values())
@@ -72,10 +77,11 @@ def devices() -> str:
 def choose(device: DeviceLike, gpu: int | None = None) -> NativeDevice:
     """The device that was passed, or else the one with that policy on the GPU that the arrays are on."""
     if device is None or isinstance(device, str):
-        return shared_device(device, gpu or 0).native
+        return shared_device(device, gpu or 0)._native
     if not isinstance(device, Device):
-        raise fault("rowjet", "device", "WrongElement", f"is {device!r}, but must be a Device or the name of a policy")
-    return device.native
+        cause = f"is {describe(device)}, but must be a Device or the name of a policy"
+        raise fault("rowjet", "device", "WrongElement", cause)
+    return device._native
 
 
 @cache
@@ -85,6 +91,16 @@ def shared_device(policy: Policy | None, gpu: int, threads: int | None = None) -
 
 def whole_number(kernel: str, name: str, value: Any) -> int:
     """An option that Rust takes as a 64-bit count or index."""
-    if not hasattr(value, "__index__") or not 0 <= value < 2**64:
-        raise fault(kernel, name, "InvalidArgument", f"is {value!r}, but must be a whole number that is not negative")
-    return int(value)
+    try:
+        if 0 <= (number := operator.index(value)) < 2**64:
+            return number
+    except TypeError:
+        pass
+    raise fault(kernel, name, "InvalidArgument", f"is {value!r}, but must be a whole number that is not negative")
+
+
+def real_number(kernel: str, name: str, value: Any) -> float:
+    """An option that Rust takes as an `f64`."""
+    if not isinstance(value, numbers.Real):
+        raise fault(kernel, name, "WrongElement", f"is {describe(value)}, but must be a number")
+    return float(value)

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import describe
+
 Array: TypeAlias = NDArray[Any]
 
 NAMES = {
@@ -67,6 +69,8 @@ def converted(array: Array, element: str, is_literal: bool) -> Array:
         return array if array.flags.aligned else array.copy()
     if array.dtype.name == dtype.name or array.size == 0:
         return array.astype(dtype)
+    if array.dtype == object:
+        raise _not_numbers(array, element)
     is_float = dtype.kind not in "biu"
     if not (array.dtype.kind in "biu" or (array.dtype.kind == "f" and is_float and is_literal)):
         raise wrong_type(array.dtype.name, element)
@@ -89,6 +93,14 @@ def of_literal(value: Any) -> Array:
         if is_long.any() and (np.asarray(value, dtype=object)[is_long] != array[is_long].astype(object)).any():
             raise Unfit("WrongElement", "mixes floats with an integer that float64 cannot hold")
     return array
+
+
+def _not_numbers(objects: Array, element: str) -> Unfit:
+    """Why NumPy found no type of numbers for some objects."""
+    others = (describe(item) for item in objects.flat if not isinstance(item, int | float | np.number | np.bool_))
+    what = next(others, "an integer of more than 64 bits")
+    cause = f"{'has an item that is' if objects.ndim else 'is'} {what}, but must hold {NAMES[element]}"
+    return Unfit("WrongElement", cause, found="object", expected=NAMES[element])
 
 
 def _changed(before: Array, after: Array) -> Array:

@@ -84,3 +84,12 @@ def fault(kernel: str, argument: str, kind: str, cause: str, **fields: Any) -> E
     """The exception for an argument that is refused before it reaches Rust. `cause` follows the argument's name."""
     exception = _CLASSES.get(kind, ArgumentError)
     return exception(f"{kernel}: `{argument}` {cause}", kind, {"kernel": kernel, "argument": argument, **fields})
+
+
+def describe(value: Any) -> str:
+    """A value of the wrong type, for a message. Each wheel has its own classes, which users cannot tell by looking."""
+    kind = type(value)
+    package, is_of_rowjet, _ = kind.__module__.partition("._rowjet.")
+    if is_of_rowjet and not __name__.startswith(f"{package}._rowjet."):
+        return f"a {kind.__name__} of the package `{package}`, which no other package takes"
+    return f"of type {kind.__name__}"

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import pickles
 from ._native import Device as NativeDevice
 from ._native import Model as NativeModel
 from ._native import fit
 from .bindings import csr_arrays
-from .devices import Placement, whole_number
-from .errors import FitError, fault, split_variant
+from .devices import Placement, real_number, whole_number
+from .errors import FitError, describe, fault, split_variant
 from .operands import Converter
 from .sparse import symmetric
 
@@ -34,6 +35,7 @@ class Penalty:
 def penalty(matrix: Any, first: int = 0, weight: float = 1.0) -> Penalty:
     """A penalty on the coefficients from `first` on. `matrix` is S: dense, SciPy's, or a vector for a diagonal."""
     first = whole_number("penalty", "first", first)
+    weight = real_number("penalty", "weight", weight)
     converter = Converter("penalty")
     if hasattr(type(matrix), "tocsr"):
         if len(set(matrix.shape)) > 1:
@@ -53,7 +55,8 @@ def ridge(coefficients: range, weight: float = 1.0) -> Penalty:
         or not 0 <= coefficients.start <= coefficients.stop
     ):
         raise fault("ridge", "coefficients", "Penalty", "must be a range of consecutive coefficients")
-    return Penalty("ridge", coefficients.start, weight, (coefficients.stop,))
+    end = whole_number("ridge", "coefficients", coefficients.stop)
+    return Penalty("ridge", coefficients.start, real_number("ridge", "weight", weight), (end,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +87,26 @@ class Options:
     progress: Callable[..., bool] | None
 
     def __post_init__(self) -> None:
+        self.method = str(self.method)
+        if self.tolerance is not None:
+            real_number("fit", "tolerance", self.tolerance)
         if self.max_iterations is not None:
             whole_number("fit", "max_iterations", self.max_iterations)
 
 
 def described(penalties: Penalty | Sequence[Penalty]) -> list[tuple[Any, ...]]:
     listed = list(penalties) if isinstance(penalties, list | tuple) else [penalties]
-    if not all(isinstance(item, Penalty) for item in listed):
-        raise fault("fit", "penalty", "WrongElement", "must be what `penalty` or `ridge` gives, or a list of those")
+    for item in listed:
+        if not isinstance(item, Penalty):
+            cause = f"is {describe(item)}, but must be what `penalty` or `ridge` gives, or a list of those"
+            raise fault("fit", "penalty", "WrongElement", cause)
     return [(item.kind, item.first, item.weight, *item.matrix) for item in listed if isinstance(item, Penalty)]
+
+
+def listed_names(names: Iterable[Any]) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise fault("fit", "names", "WrongElement", f"is {describe(names)}, but must list a name for each coefficient")
+    return list(map(str, names))
 
 
 def reporter(progress: bool | Callable[[Progress], Any]) -> Callable[..., bool] | None:
@@ -135,11 +149,7 @@ class Solution:
     def __init__(self, native: Any, model: NativeModel | None, device: NativeDevice) -> None:
         fields = native.fields()
         fields["stop_fields"] = split_variant(fields["stop_fields"])[1]
-        fields["placement"] = fields["placement"] and Placement(fields["placement"])
-        vars(self).update(fields)
-        self._native = native
-        self._model = model
-        self._device = device
+        self._fill(fields, native, model, device)
 
     @property
     def converged(self) -> bool:
@@ -166,11 +176,11 @@ class Solution:
 
     def covariance_times(self, vector: ArrayLike) -> Vector:
         """The covariance times a vector, even where the covariance is not formed."""
-        product: Vector = self._live("covariance_times").covariance_times(_vector("vector", vector, "f64"))
+        product: Vector = self._live("covariance_times").covariance_times(_vector("vector", vector))
         return product
 
     def robust_covariance(self, clusters: ArrayLike | None = None) -> Vector:
-        """The sandwich estimate. `clusters` has a number from 0 on for each row."""
+        """The sandwich estimate. `clusters` has a label for each row: a number, a string or a category."""
         covariance: Vector = self._live("robust_covariance").robust_covariance(*self._scores(clusters))
         return covariance
 
@@ -193,20 +203,31 @@ class Solution:
             lines.append(f"{name:{width}}  {self.coefficients[position]: .8g}{error}")
         return "\n".join(lines)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> pickles.State:
         """A pickled solution has the numbers, and neither the factor nor the data."""
         lazy = {name: getattr(self, name) for name in ("standard_errors", "degrees_of_freedom", "hessian")}
-        return vars(self) | lazy | {"_native": None, "_model": None, "_device": None}
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return pickles.with_version(**public | lazy | {"placement": self.placement and str(self.placement)})
+
+    def __setstate__(self, state: pickles.State) -> None:
+        self._fill(pickles.fields_of(state), None, None, None)
+
+    def _fill(self, fields: dict[str, Any], native: Any, model: NativeModel | None, device: Any) -> None:
+        vars(self).update(fields, placement=fields["placement"] and Placement(fields["placement"]))
+        self._native = native
+        self._model = model
+        self._device = device
 
     def _live(self, method: str) -> Any:
         if self._native is None:
-            raise FitError(f"a solution that was pickled has no `{method}`", "NoCovariance")
+            raise FitError(f"a solution that was pickled or copied has no `{method}`", "NoCovariance")
         return self._native
 
     def _scores(self, clusters: ArrayLike | None) -> tuple[Any, ...]:
         if self._model is None:
             raise FitError("a fit over partitions has no scores, so it has no robust covariance", "Method")
-        return self._model, self._device, None if clusters is None else _vector("clusters", clusters, "u32")
+        numbers = None if clusters is None else Converter("fit").read_groups("clusters", clusters)
+        return self._model, self._device, numbers
 
 
 def solve(source: Any, device: NativeDevice, options: Options) -> Solution:
@@ -214,8 +235,8 @@ def solve(source: Any, device: NativeDevice, options: Options) -> Solution:
     return Solution(fit(source, device, options), source if isinstance(source, NativeModel) else None, device)
 
 
-def _vector(name: str, value: ArrayLike, element: str) -> NDArray[Any]:
-    array = Converter("fit").read_on_host(name, value, element)
+def _vector(name: str, value: ArrayLike) -> Vector:
+    array = Converter("fit").read_on_host(name, value)
     if array.ndim != 1:
         raise fault("fit", name, "Shape", f"has shape {list(array.shape)}, but must have one axis")
     return array

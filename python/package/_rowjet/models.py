@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -138,7 +138,7 @@ class Model(ABC):
             max_iterations=max_iterations,
             method=method,
             penalties=fitting.described(penalty),
-            names=self.names if names is None else list(names),
+            names=self.names if names is None else fitting.listed_names(names),
             progress=fitting.reporter(progress),
         )
         return self._fit(options, device)
@@ -182,6 +182,9 @@ class Recipe:
             from .partitioned import PartitionedModel
 
             return PartitionedModel(self, data, device)
+        if isinstance(data, list | tuple):
+            cause = "is a list, so it must hold partitions that are `dask.delayed`; or concatenate them"
+            raise fault(self.program.description.name, "data", "WrongElement", cause)
         return LocalModel(self, data, device)
 
 
@@ -209,6 +212,9 @@ class LocalModel(Model):
         self.rows = self.native.rows
         self.coefficients = self.native.coefficients
         self.order = self.native.order
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a model borrows its arrays, so it cannot be pickled or copied; make it where it is used")
 
     def device(self, device: DeviceLike) -> Any:
         """The native device of one call. The default is the one that the model was made with."""

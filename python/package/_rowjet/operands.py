@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from . import dlpack
-from .dtypes import DTYPES, NAMES, Array, Unfit, converted, dtype_of, of_literal, wrong_type
+from .dtypes import DTYPES, NAMES, Array, Unfit, converted, dtype_of, name_of, of_literal, wrong_type
 from .errors import fault
 
 Variants = Sequence[tuple[str, int]]
 
 _FLOATS = {float}
+_NUMBERS = {bool, float, int}
 
 
 class Converter:
@@ -49,11 +50,25 @@ class Converter:
         # NumPy calls an empty array aligned wherever it starts, and ndarray does not.
         return array if array.size else array.copy()
 
+    def read_groups(self, name: str, labels: Any) -> Array:
+        """A number for each label, which is the same for equal labels and ascends with them."""
+        try:
+            _refuse_nulls(labels)
+            array, _ = _host_array(labels)
+            _refuse_any(np.asarray(array != array))  # noqa: PLR0124
+            if array.ndim != 1 or array.dtype == object:
+                raise Unfit("InvalidArgument", "must have one number or one string for each row")
+        except Unfit as unfit:
+            raise self.fault(name, unfit) from unfit.__cause__
+        return np.unique(array, return_inverse=True)[1].astype(np.uint32)
+
     def write(self, name: str, value: Any, element: str) -> Any:
         """An operand that is written to, which therefore cannot be a copy."""
         try:
             if dlpack.library_of(value) == dlpack.JAX:
                 raise Unfit("InvalidArgument", "is written to, and a JAX array is read-only")
+            if isinstance(value, np.ma.MaskedArray):
+                _refuse_nulls(value)
             array = self._foreign(value, element) if _is_foreign(value) else value
             if not isinstance(array, np.ndarray):
                 if array is value:
@@ -72,6 +87,21 @@ class Converter:
             return self._column(value) if isinstance(value, str) else value
         except Unfit as unfit:
             raise self.fault(name, unfit) from None
+
+    def dtype_name(self, name: str, value: Any) -> str | None:
+        """That of an array, or of the columns that a value has or names. Literals have none."""
+        if is_column_list(value):
+            value = next(item for item in value if isinstance(item, str))
+        value = self.column(name, value)
+        if hasattr(value, "dtype"):
+            return name_of(value.dtype)
+        if isinstance(value, int | float | list | tuple | range):
+            return None
+        try:
+            return np.asarray(value[:0]).dtype.name
+        except Exception:  # noqa: BLE001
+            # Reading it will say what is wrong.
+            return None
 
     def fault(self, name: str, unfit: Unfit) -> Exception:
         return fault(self.kernel, name, unfit.kind, unfit.cause, **unfit.fields)
@@ -108,10 +138,14 @@ class Converter:
             cause = f"is the string {name!r}; to name a column, pass a data frame before the keywords"
             raise Unfit("WrongElement", cause)
         try:
-            return self.data[name]
+            column = self.data[name]
         except Exception:  # noqa: BLE001
             # Each library has its own exception for this.
             raise missing_column(name) from None
+        if column_names(column).count(name) > 1:
+            raise Unfit("InvalidArgument", f"names the column {name!r}, of which the data have several", column=name)
+        # Text in a column is data, and names no other column.
+        return np.asarray(column, dtype=object) if isinstance(column, str) or is_column_list(column) else column
 
     def _named(self, name: Any, column: Any, element: str, variants: Variants = ()) -> Any:
         """Reads one column, and names it in any fault."""
@@ -160,16 +194,24 @@ def _is_foreign(value: Any) -> bool:
 
 
 def _refuse_nulls(value: Any) -> None:
-    """pandas takes NaN as a null, and gives one for each null in a file, so a NaN in its columns is refused too."""
+    if (is_null := _nulls(value)) is not None:
+        _refuse_any(is_null)
+
+
+def _nulls(value: Any) -> Array | None:
+    """Where a value has the nulls that converting it would hide, or None if it can have none.
+
+    pandas takes NaN as a null, and gives one for each null in a file, so a NaN in its columns counts too.
+    """
     if isinstance(value, np.ma.MaskedArray):
-        is_null = np.ma.getmaskarray(value)
-    elif hasattr(type(value), "isna"):
-        is_null = value.isna()
-    elif hasattr(type(value), "is_null"):
-        is_null = value.is_null()
-    else:
-        return
-    _refuse_any(np.asarray(is_null))
+        return np.ma.getmaskarray(value)
+    if hasattr(type(value), "isna"):
+        return np.asarray(value.isna())
+    if hasattr(type(value), "is_null"):
+        return np.asarray(value.is_null())
+    if isinstance(value, list | tuple) and not set(map(type, value)) <= _NUMBERS:
+        return np.array([is_null is not None and is_null.any() for is_null in map(_nulls, value)])
+    return None
 
 
 def _refuse_any(is_null: Array) -> None:
@@ -184,6 +226,9 @@ def _host_array(value: Any) -> tuple[Array, bool]:
         is_literal = isinstance(value, int | float | list | tuple | range | np.generic)
         array = of_literal(value) if is_literal else np.asarray(value)
         if array.dtype == object:
+            if hasattr(value, "to_pylist"):
+                # Arrow's own conversion makes NaN of a null within a list.
+                array = np.array(value.to_pylist(), dtype=object)
             _refuse_any(np.asarray(np.frompyfunc(lambda item: item is None, 1, 1)(array), dtype=bool))
             return of_literal(array.tolist()), True
         return array, is_literal

@@ -116,6 +116,8 @@ class PartitionedModel(Model):
         return finish_pass(name, part, self.rows) | {"placement": self._placement}
 
     def _fit(self, options: fitting.Options, device: DeviceLike) -> Solution:
+        if options.method == "sparse":
+            raise FitError("a fit over partitions has no method `sparse`; use `dense` or `products`", "Method")
         order1, order2, product = (partial(it, device=device) for it in (self.order1, self.order2, self.hessian_vector))
         is_dense = options.method == "auto" and self.coefficients <= MOST_DENSE_COEFFICIENTS
         if self.order >= 2 and (is_dense or options.method == "dense"):
@@ -178,7 +180,7 @@ def _edge(recipe: Recipe, partition: list[Any], first_row: int) -> bytes:
 @_task_function
 def _part(recipe: Recipe, partition: list[Any], request: Request, first_row: int, edges: list[bytes]) -> Outcome:
     model = _model(recipe, partition)
-    device = _workers_device(request.device).native
+    device = choose(_workers_device(request.device))
     try:
         position = (first_row, request.total_rows, edges)
         # An array that has been sent may lie anywhere within its message, and a copy is aligned.
@@ -233,4 +235,4 @@ def _gpu_count() -> int:
 
 @cache
 def _can_run_models(gpu: int) -> bool:
-    return shared_device("auto", gpu, 1).native.has_gpu_compiler()
+    return choose(shared_device("auto", gpu, 1)).has_gpu_compiler()

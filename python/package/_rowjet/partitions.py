@@ -39,7 +39,11 @@ def divide(recipe: Recipe, data: Any) -> tuple[Recipe, list[list[Any]]]:
         if isinstance(piece, str) or is_column_list(piece):
             names = [piece] if isinstance(piece, str) else piece
             variants = dict(parameter.variants)
-            columns.update({name: parameter.name for name in names if isinstance(name, str) and name not in variants})
+            named = {name: parameter.name for name in names if isinstance(name, str) and name not in variants}
+            if named and is_shared and hasattr(data, "__dask_graph__"):
+                cause = "is shared by all rows, and a partition has only some of a column; compute it first"
+                raise fault(kernel, parameter.name, "InvalidArgument", cause)
+            columns.update(named)
         elif not is_shared and len(np.shape(piece)) > row_axes:
             cause = "has rows in this process, beside Dask collections; make it a Dask array or a column too"
             raise fault(kernel, parameter.name, "InvalidArgument", cause)
@@ -51,6 +55,8 @@ def divide(recipe: Recipe, data: Any) -> tuple[Recipe, list[list[Any]]]:
         row_axes = 0 if is_bound else len(parameter.dims) + (parameter.kind == "slice")
         values.append(map_data(value, lambda piece, own=parameter, axes=row_axes: replace(own, piece, axes)))  # type: ignore[misc]
 
+    if not columns and not collections:
+        raise fault(kernel, "data", "InvalidArgument", "is in partitions, and no argument names any of its columns")
     divided = [_data_partitions(kernel, data, columns, is_alone=not collections)] if data is not None else []
     arrays = _align([collection for _, collection in collections])
     divided += [_partitions(collection) for collection in arrays]

@@ -4,12 +4,13 @@ import itertools
 import operator
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import dlpack
+from . import dlpack, pickles
 from .description import Field, python_names
 from .devices import Placement
 
@@ -20,6 +21,14 @@ class Layout:
     def __init__(self, fields: list[Field]) -> None:
         self.fields = fields
         *self.names, self.placement = python_names([field.name for field in fields], ["placement"])
+
+    def stored(self) -> list[dict[str, Any]]:
+        """What a pickle holds of it."""
+        return [asdict(field) for field in self.fields]
+
+    @staticmethod
+    def of_stored(fields: list[dict[str, Any]]) -> "Layout":
+        return Layout([Field(**field) for field in fields])
 
 
 class Results:
@@ -53,9 +62,14 @@ class Results:
     def __repr__(self) -> str:
         return f"Results({', '.join(f'{name}={_plain(value)!r}' for name, value in vars(self).items())})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> pickles.State:
         layout = self.__layout
-        return Results, (layout, [_plain(vars(self)[name]) for name in layout.names], vars(self)[layout.placement])
+        arrays = [_plain(vars(self)[name]) for name in layout.names]
+        return pickles.with_version(layout=layout.stored(), arrays=arrays, placement=str(vars(self)[layout.placement]))
+
+    def __setstate__(self, state: pickles.State) -> None:
+        fields = pickles.fields_of(state)
+        Results.__init__(self, Layout.of_stored(fields["layout"]), fields["arrays"], fields["placement"])
 
 
 def arrays_of(results: Results) -> dict[str, Any]:

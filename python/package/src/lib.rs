@@ -39,6 +39,7 @@ const FILES: &[(&str, &str)] = &files![
     "partitioned.py",
     "partitions.py",
     "parts.py",
+    "pickles.py",
     "programs.py",
     "public.py",
     "results.py",

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _programs
 from ._rowjet.bindings import csr_arrays
-from ._rowjet.devices import DeviceLike, Placement, choose, whole_number
+from ._rowjet.devices import DeviceLike, Placement, choose, real_number, whole_number
 from ._rowjet.errors import fault
 from ._rowjet.operands import Converter
 
@@ -95,7 +95,7 @@ def solve(
     """
     read = Converter(_KERNEL).read_on_host
     options = {
-        "tolerance": tolerance,
+        "tolerance": real_number(_KERNEL, "tolerance", tolerance),
         "max_iterations": None if max_iterations is None else whole_number(_KERNEL, "max_iterations", max_iterations),
         "guess": None if guess is None else read("guess", guess),
         "jacobi": bool(jacobi),
