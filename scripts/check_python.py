@@ -40,6 +40,10 @@ def dask() -> None:
 
 def environment(folder: Path) -> Path:
     """The interpreter of a new virtual environment. The tests will find the Rust program that they compare with."""
+    # Otherwise the tests might import another copy of the package.
+    os.environ.pop("PYTHONPATH", None)
+    # As maturin does, this leaves Python's symbols to the interpreter, so no libpython is needed.
+    os.environ["PYO3_BUILD_EXTENSION_MODULE"] = "1"
     run(sys.executable, "-m", "venv", folder)
     run(folder / "bin/python", "-m", "pip", "install", "--quiet", *TEST_PACKAGES)
     run("cargo", "build", "--locked", "--release", "--package=rowjet-python-shipped", "--example=peer")

@@ -26,7 +26,8 @@ PAPERS = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"]
 RELEASE = "b9ae259"
 FROZEN = ROOT / "tests/release-0.1"
 FROZEN_SHA256 = "fcfb6cac7e211c678fa3de5279ce81013af00e3a6cff5df0ed9f530d89da018d"
-# Of the other published crates, two have no stable interface, and the tool cannot read rowjet-macros.
+# rowjet-abi and rowjet-templates have no stable interface, and the tool cannot read rowjet-macros. rowjet-c, rowjet-python
+# and rowjet-python-build belong here as soon as `RELEASE` is one that has them.
 STABLE_CRATES = ["rowjet", "rowjet-codegen", "rowjet-fit", "rowjet-math", "rowjet-runtime"]
 # Each version reads the rustdoc output of only a few toolchains. This one reads that of Rust 1.95.
 SEMVER_VERSION = "0.51.0"
@@ -56,14 +57,14 @@ rowjet-runtime = {{ path = '{runtime}', default-features = false, features = ["c
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    known = {
+    known: dict[str, Callable[[], None]] = {
         "features": without_cuda,
         "cudarc": beside_cudarc,
         "frozen": frozen,
         "special": special,
         "emulated": emulated,
         "platforms": platforms,
-        "semver": semver,
+        "semver": lambda: semver(options.package or STABLE_CRATES),
         "git": from_git,
         "package": from_packages,
         "r": r_package,
@@ -73,7 +74,9 @@ def main() -> None:
         "costs": costs,
     }
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(known)}; the default is those up to package")
-    checks = parser.parse_args().checks or CHECKS
+    parser.add_argument("--package", action="append", choices=STABLE_CRATES, help="have semver check only these")
+    options = parser.parse_args()
+    checks = options.checks or CHECKS
     if unknown := set(checks) - set(known):
         parser.error(f"there is no check called {unknown.pop()}")
     # Other people's crates are then built once.
@@ -116,7 +119,7 @@ def frozen_digest() -> str:
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
-def semver() -> None:
+def semver(crates: list[str]) -> None:
     """cargo-semver-checks finds no breaking change since the release."""
     tool = "cargo-semver-checks"
     root = Path(os.environ["CARGO_TARGET_DIR"], "semver-tools")
@@ -125,7 +128,7 @@ def semver() -> None:
         cargo(ROOT, "install", "--locked", "--root", root, f"{tool}@{SEMVER_VERSION}")
         program = str(root / "bin" / tool)
     # Going by the version numbers, a step from 0.1 to 0.2 would be allowed to break anything.
-    flags = [f"--baseline-rev={RELEASE}", "--release-type=minor", *(f"--package={name}" for name in STABLE_CRATES)]
+    flags = [f"--baseline-rev={RELEASE}", "--release-type=minor", *(f"--package={name}" for name in crates)]
     print("$", tool, "semver-checks", *flags, flush=True)
     if subprocess.run([program, "semver-checks", *flags], cwd=ROOT, check=False).returncode:
         sys.exit(f"error: {tool} could not show that the interface of {RELEASE} is kept")
