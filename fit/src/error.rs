@@ -82,7 +82,7 @@ pub enum Error {
     },
 
     /// Something that needs the covariance was asked of a solution without one.
-    #[error("the solution has no covariance: the fit did not converge, or its method forms no Hessian")]
+    #[error("the solution has no covariance: the fit did not converge, or its method does not form one")]
     NoCovariance,
 
     /// The solve for a standard error did not converge.

@@ -23,6 +23,24 @@ pub(crate) struct Point {
     /// Only if the method uses one.
     pub hessian: Option<Symmetric>,
     pub placement: Option<Placement>,
+    /// The coefficients on which the loss is known not to depend here, in rising order.
+    pub flat: Vec<usize>,
+}
+
+impl Point {
+    /// Sets the derivatives by some coefficients to zero, and so their parts of any product.
+    pub fn flatten(&mut self, coefficients: Vec<usize>) {
+        self.flat = coefficients;
+        self.gradient = self.without_flat(self.gradient.clone());
+        if let Some(hessian) = self.hessian.as_mut().filter(|_| !self.flat.is_empty()) {
+            hessian.clear(&self.flat);
+        }
+    }
+
+    fn without_flat(&self, mut vector: Array1<f64>) -> Array1<f64> {
+        self.flat.iter().for_each(|&i| vector[i] = 0.0);
+        vector
+    }
 }
 
 /// What one pass over the data gives: the loss and its derivatives, summed over the rows.
@@ -78,6 +96,7 @@ impl<'d, 'o> Passes<'d, 'o> {
             gradient,
             hessian,
             placement,
+            flat: Vec::new(),
         }))
     }
 
@@ -101,6 +120,7 @@ impl<'d, 'o> Passes<'d, 'o> {
     /// The Hessian at a point times a vector. `None` if that is not finite, or if the objective has no products.
     pub fn product(&mut self, point: &Point, vector: &ArrayRef1<f64>) -> Result<Option<Product>, Error> {
         let at = point.coefficients.view();
+        let vector = &point.without_flat(vector.to_owned());
         let product = match &mut self.objective.source {
             Source::Models(parts) => parts.hessian_vector(self.device, at, vector.view())?.0.product,
             Source::Gradients { hessian_vector: Some(multiply), .. } => {
@@ -110,7 +130,7 @@ impl<'d, 'o> Passes<'d, 'o> {
         };
         self.count += 1;
         expect_shape("the Hessian-vector product", product.shape(), vector.shape())?;
-        let product = product + self.penalty.times(vector);
+        let product = point.without_flat(product + self.penalty.times(vector));
         Ok(is_finite(&product).then(|| Product { vector: product, noise: self.penalty_noise(vector) }))
     }
 

@@ -61,7 +61,8 @@ impl Solution {
 
     /// Why it stopped, as a sentence that names the coefficients and gives a remedy.
     pub fn explanation(&self) -> String {
-        let explanation = self.stop.explanation(&self.names);
+        let is_unused = |coefficient| self.hessian.as_ref().is_some_and(|it| it.get(coefficient, coefficient) == 0.0);
+        let explanation = self.stop.explanation(&self.names, is_unused);
         match &self.not_finite {
             Some(row) => format!("{explanation}; a step further, {row}"),
             None => explanation,
@@ -93,7 +94,7 @@ impl Solution {
         let diagonal = self.hessian.as_ref().map(Symmetric::diagonal).or_else(|| self.diagonal.clone());
         let diagonal = diagonal.filter(|_| self.converged()).ok_or(Error::NoCovariance)?;
         let mut passes = Passes::new(device, objective, Plan::Gradients, self.penalty_matrix.clone());
-        let point = passes.at(self.coefficients.clone())?.ok_or(Error::NotFinite)?;
+        let point = with_standard_floats(|| passes.at(self.coefficients.clone()))?.ok_or(Error::NotFinite)?;
         let error = |coefficient| {
             self.expect_coefficient(coefficient)?;
             let variance = with_standard_floats(|| iterative::variance(&mut passes, &point, &diagonal, coefficient))?;
@@ -123,13 +124,11 @@ impl Solution {
 
     /// The sandwich H⁻¹(Σ ssᵀ)H⁻¹ of a dense fit, over the rows s of the model's scores at these coefficients.
     ///
-    /// For clustered errors, pass [`Scores::clustered`]. No correction is made for a small sample.
+    /// For clustered errors, pass [`Scores::clustered`]. No correction is made for a small sample. A sparse fit has only
+    /// [`robust_standard_errors`](Self::robust_standard_errors).
     pub fn robust_covariance(&self, scores: &Scores) -> Result<Array2<f64>, Error> {
         expect_shape("a score", &[scores.coefficients], self.coefficients.shape())?;
-        let cause = "a whole covariance needs the method `dense`; see `robust_standard_errors`".into();
-        let missing =
-            if self.factor.is_some() { Error::Method { method: self.method, cause } } else { Error::NoCovariance };
-        let bread = self.covariance.as_ref().ok_or(missing)?;
+        let bread = self.covariance.as_ref().ok_or(Error::NoCovariance)?;
         Ok(symmetrised(&product(&product(bread, &scores.outer_products()?), bread)))
     }
 

@@ -53,7 +53,9 @@ pub struct ExtremeEntry {
 
 impl Stop {
     /// A sentence with the cause and a remedy. Without `names`, coefficients go by their numbers.
-    pub(crate) fn explanation(&self, names: &[String]) -> String {
+    ///
+    /// `is_unused` says whether the loss has no curvature in a coefficient on its own.
+    pub(crate) fn explanation(&self, names: &[String], is_unused: impl Fn(usize) -> bool) -> String {
         let name =
             |&index: &usize| names.get(index).map_or_else(|| format!("coefficient {index}"), |it| format!("`{it}`"));
         let list = |coefficients: &[usize]| {
@@ -67,6 +69,11 @@ impl Stop {
             Self::Converged => "the fit converged".into(),
             Self::Collinear { coefficients } => match &coefficients[..] {
                 [one] => format!("collinear columns: {} does not change the loss; leave it out", name(one)),
+                all if all.iter().all(|&coefficient| is_unused(coefficient)) => format!(
+                    "collinear columns: {} do not change the loss, as when no row uses them; \
+                     leave them out, or give them a penalty",
+                    list(all)
+                ),
                 all => format!("collinear columns: one of {} follows from the others; leave it out", list(all)),
             },
             Self::Separation { coefficients } => {

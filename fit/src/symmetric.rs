@@ -67,6 +67,26 @@ impl Symmetric {
         }
     }
 
+    pub(crate) fn times(&self, vector: &Array1<f64>) -> Array1<f64> {
+        match &self.0 {
+            Storage::Dense(matrix) => matrix.rows().into_iter().map(|row| row.dot(vector)).collect(),
+            Storage::Sparse(matrix) => matrix.times(vector),
+        }
+    }
+
+    /// Sets some rows and the same columns to zero. They are in rising order.
+    pub(crate) fn clear(&mut self, lines: &[usize]) {
+        let clear = |((row, column), value): ((usize, usize), &mut f64)| {
+            if lines.binary_search(&row).is_ok() || lines.binary_search(&column).is_ok() {
+                *value = 0.0;
+            }
+        };
+        match &mut self.0 {
+            Storage::Dense(matrix) => matrix.indexed_iter_mut().for_each(clear),
+            Storage::Sparse(Sparse { pattern, values }) => pattern.positions().zip(values).for_each(clear),
+        }
+    }
+
     /// Adds a matrix, for each of whose entries this one has a place.
     pub(crate) fn add(&mut self, other: &Sparse) {
         for Entry { row, column, value } in other.entries() {

@@ -77,6 +77,29 @@ fn indefinite_hessians_and_saddles_are_left_behind() {
     }
 }
 
+/// At zero each coefficient has an effect only through the other. A trace stands for the rounding error of terms that cancel.
+#[test]
+fn a_product_of_coefficients_leaves_zero() {
+    for trace in [0.0, 1e-17] {
+        let solution = solve([0.0, 0.0], move |x, y| {
+            let value = (x.powi(4) + y.powi(4)) / 4.0 - x * y;
+            Some((value, [x.powi(3) - y + trace, y.powi(3) - x], [3.0 * x * x, -1.0, 3.0 * y * y]))
+        });
+        assert_minimum(&solution, [solution.coefficients[0].signum(); 2]);
+    }
+}
+
+#[test]
+fn a_trace_of_rounding_error_is_no_curvature() {
+    let trace = |y: f64| 1e-16 * (1e3 * y + 1.0).sin();
+    let unused =
+        move |x: f64, y: f64| Some(((x - 1.0).powi(2), [2.0 * (x - 1.0), trace(y)], [2.0, 0.0, trace(y).abs()]));
+    assert_eq!(solve([0.0, 0.0], unused).stop, Stop::Collinear { coefficients: vec![1] });
+    let limit =
+        move |x: f64, y: f64| Some((x * x + y.exp(), [2.0 * x, y.exp() + trace(y)], [2.0, 0.0, y.exp() + trace(y)]));
+    assert_eq!(solve([1.0, 0.0], limit).stop, Stop::Separation { coefficients: vec![1] });
+}
+
 #[test]
 fn a_refusal_or_a_nan_shortens_the_step() {
     for x in [3.0, 1e3, 1e30] {

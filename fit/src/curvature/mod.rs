@@ -19,7 +19,7 @@ use cholesky::Cholesky;
 pub(crate) use cholesky::{Analysis, MOST_ENTRIES};
 use eigen::Eigen;
 use selected::SelectedInverse;
-pub(crate) use weak::{Direction, Multiply, Product, Strength};
+pub(crate) use weak::{Direction, FAINT, Multiply, Product, Strength};
 
 /// Curvatures below this share of the largest are rounding error, in the Hessian itself.
 pub(crate) const RESOLUTION: f64 = 32.0 * f64::EPSILON;

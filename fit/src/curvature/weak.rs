@@ -14,7 +14,7 @@ const MARGIN: f64 = 8.0;
 /// A measured curvature up to this comes from columns that are collinear to 13 digits.
 const NULL: f64 = 1e-26;
 /// Up to this, the rounding error of the gradient would move the fit by over 1e-5 standard errors.
-const FAINT: f64 = 1e-22;
+pub(crate) const FAINT: f64 = 1e-22;
 /// A measurement is final once the stronger directions had no more than this share in it.
 const PURITY: f64 = 1e-4;
 /// The most products for one direction. Each gains at least six digits.

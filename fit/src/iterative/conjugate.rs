@@ -5,6 +5,7 @@ use rowjet_runtime::ndarray::Array1;
 use super::Secant;
 use super::diagonal::Diagonal;
 use crate::Error;
+use crate::curvature::RESOLUTION;
 use crate::passes::{Passes, Point};
 
 /// When to stop.
@@ -15,12 +16,14 @@ struct Goal {
 }
 
 const FOR_A_STEP: Goal = Goal { residual: 1e-3, most_products: 250 };
+const FOR_A_FLAT_PART: Goal = Goal { residual: 1e-6, most_products: 250 };
 /// The error of a variance goes as the square of the residual, times the condition number.
 const FOR_A_VARIANCE: Goal = Goal { residual: 1e-12, most_products: 5000 };
 /// In exact arithmetic a solve takes one product for each coefficient, and with rounding it is allowed this many.
 const PRODUCTS_FOR_A_COEFFICIENT: usize = 10;
-/// How many standard errors a difference of gradients goes to each side, by the estimate of the diagonal.
-const DIFFERENCE: f64 = 1e-3;
+/// How many standard errors the differences of a gradient go, by the estimate of the diagonal.
+const CENTRAL: &[f64] = &[1e-3, -1e-3];
+const FORWARD: &[f64] = &[1e-4];
 
 /// An approximate Newton step, which always goes downhill.
 ///
@@ -33,14 +36,14 @@ pub(super) fn newton_step(
     let preconditioner = diagonal.estimate.clone();
     let solved = solve(-&point.gradient, &preconditioner, &FOR_A_STEP, |direction| {
         let secant = passes.product(point, direction)?.and_then(|it| Secant::new(direction.clone(), it.vector));
-        Ok(secant.inspect(|secant| diagonal.update(secant)))
+        // Collinear columns give directions whose slope and curvature are both rounding error.
+        let least = RESOLUTION * (direction * &preconditioner).dot(direction);
+        Ok(secant.filter(|secant| secant.curvature > least).inspect(|secant| diagonal.update(secant)))
     })?;
     Ok(solved.solution)
 }
 
 /// An entry on the diagonal of the Hessian's inverse. `None` if the solve does not converge.
-///
-/// An objective without products gives them by central differences of its gradient.
 pub(crate) fn variance(
     passes: &mut Passes<'_, '_>,
     point: &Point,
@@ -49,17 +52,47 @@ pub(crate) fn variance(
 ) -> Result<Option<f64>, Error> {
     let axis = Array1::from_shape_fn(diagonal.len(), |i| f64::from(i == coefficient));
     let solved = solve(axis, diagonal, &FOR_A_VARIANCE, |direction| {
-        let product = if passes.has_products() {
-            passes.product(point, direction)?.map(|product| product.vector)
-        } else {
-            let length = DIFFERENCE / (direction * diagonal).dot(direction).sqrt();
-            let ahead = passes.gradient_change(point, &(length * direction))?;
-            let behind = passes.gradient_change(point, &(-length * direction))?;
-            ahead.zip(behind).map(|(ahead, behind)| (ahead - behind) / (2.0 * length))
-        };
+        let product = product(passes, point, diagonal, direction, CENTRAL)?;
         Ok(product.and_then(|product| Secant::new(direction.clone(), product)))
     })?;
     Ok(solved.has_converged.then(|| solved.solution[coefficient]))
+}
+
+/// A vector less most of its part in the directions whose curvature is over the share `flat` of the diagonal's.
+pub(super) fn flat_part(
+    passes: &mut Passes<'_, '_>,
+    point: &Point,
+    diagonal: &Array1<f64>,
+    flat: f64,
+    vector: Array1<f64>,
+) -> Result<Array1<f64>, Error> {
+    let Some(pull) = product(passes, point, diagonal, &vector, FORWARD)? else { return Ok(vector) };
+    let solved = solve(pull, diagonal, &FOR_A_FLAT_PART, |direction| {
+        let product = product(passes, point, diagonal, direction, FORWARD)?;
+        Ok(product.and_then(|product| Secant::new(direction.clone(), product + flat * diagonal * direction)))
+    })?;
+    Ok(vector - solved.solution)
+}
+
+/// The Hessian times a direction. An objective without products gives it by the mean of some differences of its gradient.
+fn product(
+    passes: &mut Passes<'_, '_>,
+    point: &Point,
+    diagonal: &Array1<f64>,
+    direction: &Array1<f64>,
+    differences: &[f64],
+) -> Result<Option<Array1<f64>>, Error> {
+    if passes.has_products() {
+        return Ok(passes.product(point, direction)?.map(|product| product.vector));
+    }
+    let standard_errors = (direction * diagonal).dot(direction).sqrt();
+    let mut sum = Array1::zeros(direction.len());
+    for difference in differences {
+        let length = difference / standard_errors;
+        let Some(change) = passes.gradient_change(point, &(length * direction))? else { return Ok(None) };
+        sum += &(change / length);
+    }
+    Ok(Some(sum / differences.len() as f64))
 }
 
 struct Solved {

@@ -47,6 +47,11 @@ impl Diagonal {
         );
     }
 
+    /// About the largest that each entry has been.
+    pub fn largest(&self) -> Array1<f64> {
+        Zip::from(&self.estimate).and(&self.lower_bound).map_collect(|estimate, bound| estimate.max(*bound))
+    }
+
     /// The most standard errors that any one coefficient may be from its own minimum.
     pub fn distance_along_axes(&self, gradient: &Array1<f64>) -> f64 {
         // A coefficient with no slope gives NaN, which `max` ignores.

@@ -3,6 +3,7 @@
 mod conjugate;
 mod diagonal;
 mod secants;
+mod verdict;
 
 use rowjet_runtime::ndarray::Array1;
 
@@ -17,12 +18,9 @@ use secants::Secants;
 
 /// A short step is rounding error once this many in a row have been no shorter than an earlier one.
 const MOST_STALLED_STEPS: usize = 20;
-/// How many standard errors the last test goes to each side.
-const PROBE: f64 = 1e-3;
-/// At a minimum, the slopes on the two sides agree to within this factor.
-const AGREEMENT: f64 = 4.0;
-/// A coefficient is diverging if the last step added this share to it.
-const STILL_MOVING: f64 = 1e-3;
+/// A step is multiplied by this until it is within a standard error, at most so many times.
+const SHRINKAGE: f64 = 1e-3;
+const MOST_PROBES: usize = 20;
 
 pub(crate) fn minimise(
     passes: &mut Passes<'_, '_>,
@@ -31,8 +29,9 @@ pub(crate) fn minimise(
 ) -> Result<Ending, Error> {
     let mut diagonal = Diagonal::guess(&point);
     let mut secants = Secants::new(point.gradient.len());
-    let mut last_step = None;
+    let guess = point.coefficients.clone();
     let mut least_distance = f64::INFINITY;
+    let mut last_distance = f64::INFINITY;
     let mut stalled_steps = 0;
     let stop = loop {
         let step = match passes.plan {
@@ -44,26 +43,46 @@ pub(crate) fn minimise(
         let interruption = course.report(passes, &point, distance);
         stalled_steps = if distance < least_distance { 0 } else { stalled_steps + 1 };
         least_distance = least_distance.min(distance);
-        if distance <= course.tolerance || (distance <= SHORT_STEP && stalled_steps >= MOST_STALLED_STEPS) {
-            break verdict(passes, &point, last_step)?;
+        // One short step may only have missed a weak direction, which then dominates the next.
+        let is_within_tolerance = distance.max(last_distance) <= course.tolerance || distance == 0.0;
+        last_distance = distance;
+        if is_within_tolerance || (distance <= SHORT_STEP && stalled_steps >= MOST_STALLED_STEPS) {
+            break Stop::Converged;
         }
         if let Some(stop) = interruption {
             break stop;
         }
 
         let Some(next) = course.advance(passes, &point, &step, Accept::Wolfe)? else {
-            break if distance <= SHORT_STEP { verdict(passes, &point, last_step)? } else { Stop::Breakdown };
+            let has_ended = distance <= SHORT_STEP || is_short(passes, &point, &step)?;
+            break if has_ended { Stop::Converged } else { Stop::Breakdown };
         };
         if let Some(secant) = Secant::new(&next.coefficients - &point.coefficients, &next.gradient - &point.gradient) {
             diagonal.update(&secant);
-            last_step = Some(secant.clone());
             if matches!(passes.plan, Plan::Gradients) {
                 secants.push(secant);
             }
         }
         point = next;
     };
+    let stop = match stop {
+        Stop::Converged => verdict::verdict(passes, &point, &point.coefficients - guess, &diagonal.largest())?,
+        other => other,
+    };
     Ok(Ending { stop, point, curvature: None, diagonal: Some(diagonal.estimate) })
+}
+
+/// Whether the minimum along a step is very near its start. A guess that is already the minimum has no curvature to go by.
+fn is_short(passes: &mut Passes<'_, '_>, point: &Point, step: &Array1<f64>) -> Result<bool, Error> {
+    let mut probe = step.clone();
+    for _ in 0..MOST_PROBES {
+        let secant = passes.gradient_change(point, &probe)?.and_then(|change| Secant::new(probe.clone(), change));
+        if let Some(Secant { curvature, .. }) = secant.filter(|secant| secant.curvature <= 1.0) {
+            return Ok(point.gradient.dot(&probe).abs() <= SHORT_STEP * curvature.sqrt());
+        }
+        probe *= SHRINKAGE;
+    }
+    Ok(false)
 }
 
 /// A step, and the change in the gradient over it.
@@ -79,25 +98,5 @@ impl Secant {
     fn new(step: Array1<f64>, change: Array1<f64>) -> Option<Self> {
         let curvature = step.dot(&change);
         (curvature > 0.0 && curvature.is_normal()).then_some(Self { step, change, curvature })
-    }
-}
-
-/// Tells a minimum from separation, where the loss is steep behind the last step and level ahead of it.
-fn verdict(passes: &mut Passes<'_, '_>, point: &Point, last_step: Option<Secant>) -> Result<Stop, Error> {
-    let Some(Secant { step, curvature, .. }) = last_step else { return Ok(Stop::Converged) };
-    let is_moving = |&i: &usize| step[i] / point.coefficients[i] > STILL_MOVING;
-    let coefficients: Vec<usize> = (0..step.len()).filter(is_moving).collect();
-    if coefficients.is_empty() {
-        return Ok(Stop::Converged);
-    }
-    let mut rise = |length: f64| {
-        let probe = length * &step;
-        Ok::<_, Error>(passes.gradient_change(point, &probe)?.map_or(f64::INFINITY, |change| change.dot(&probe)))
-    };
-    let length = PROBE / curvature.sqrt();
-    let ratio = rise(length)? / rise(-length)?;
-    match (1.0 / AGREEMENT..=AGREEMENT).contains(&ratio) {
-        true => Ok(Stop::Converged),
-        false => Ok(Stop::Separation { coefficients }),
     }
 }

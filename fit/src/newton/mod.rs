@@ -2,6 +2,9 @@
 
 mod history;
 mod probes;
+mod rounding;
+
+use std::collections::BTreeSet;
 
 use rowjet_runtime::ndarray::Array1;
 
@@ -12,6 +15,7 @@ use crate::search::Accept;
 use crate::{Error, Stop};
 use history::{Finding, History};
 use probes::{Leap, factored};
+use rounding::Rounding;
 
 /// A step is slow if the slope at its end is still more than this share of that at its start.
 const SLOW_SLOPE: f64 = 0.3;
@@ -29,11 +33,15 @@ pub(crate) fn minimise(
 ) -> Result<Ending, Error> {
     let started_at_zero = point.coefficients.iter().all(|&x| x == 0.0);
     let mut history = History::new();
+    let mut rounding = Rounding::new(point.gradient.len());
+    let mut step_was_short = false;
     let mut slow_steps = 0;
     let mut leaps = 0;
     let stop = loop {
+        rounding.clear(passes, &mut point, step_was_short)?;
         let Some(curvature) = factored(passes, &point)? else { break Stop::Breakdown };
         let NewtonStep { mut step, distance } = curvature.step();
+        step_was_short = distance <= SHORT_STEP;
         let interruption = course.report(passes, &point, distance);
         match history.judge(&curvature, distance, course.tolerance) {
             Finding::Nothing => {}
@@ -46,18 +54,19 @@ pub(crate) fn minimise(
                 }
                 None => {}
             },
-            Finding::Diverging { coefficients, has_ended } => match probes::leap(passes, &point, &step, &coefficients)?
-            {
-                Leap::Landed(beyond) if leaps < MOST_LEAPS && interruption.is_none() => {
-                    point = *beyond;
-                    history.forget_steps();
-                    course.iterations += 1;
-                    leaps += 1;
-                    continue;
+            Finding::Diverging { coefficients, has_ended } => {
+                match probes::leap(passes, &mut rounding, &point, &step, &coefficients)? {
+                    Leap::Landed(beyond) if leaps < MOST_LEAPS && interruption.is_none() => {
+                        point = *beyond;
+                        history.forget_steps();
+                        course.iterations += 1;
+                        leaps += 1;
+                        continue;
+                    }
+                    Leap::Landed(_) | Leap::Barred if !has_ended || interruption.is_some() => {}
+                    _ => break Stop::Separation { coefficients },
                 }
-                Leap::Landed(_) | Leap::Barred if !has_ended || interruption.is_some() => {}
-                _ => break Stop::Separation { coefficients },
-            },
+            }
         }
         if let Some(stop) = interruption {
             break stop;
@@ -83,9 +92,35 @@ pub(crate) fn minimise(
     };
     let stop = match stop {
         Stop::Collinear { coefficients } => confirm_collinear(passes, &point, coefficients, started_at_zero)?,
+        Stop::Separation { coefficients } => {
+            let all: BTreeSet<usize> = coefficients.into_iter().chain(rounding.collapsed()).collect();
+            confirm_separation(passes, &point, all.into_iter().collect())?
+        }
         other => other,
     };
     Ok(Ending { stop, point, curvature: None, diagonal: None })
+}
+
+/// The point at zero. The coefficients that are flat at `point` are tested there too.
+fn origin(passes: &mut Passes<'_, '_>, point: &Point) -> Result<Option<Point>, Error> {
+    let size = point.coefficients.len();
+    let Some(mut origin) = passes.try_at(Array1::zeros(size))? else { return Ok(None) };
+    origin.flatten(Rounding::new(size).flat_among(passes, &origin, point.flat.clone())?);
+    Ok(Some(origin))
+}
+
+/// Rounding error may have given a curvature at first to coefficients that never had one. They are flat at the origin too, and
+/// the loss is the same without them.
+fn confirm_separation(passes: &mut Passes<'_, '_>, point: &Point, coefficients: Vec<usize>) -> Result<Stop, Error> {
+    let origin = if point.flat.is_empty() { None } else { origin(passes, point)? };
+    if let Some(Point { flat, .. }) = origin.filter(|origin| !origin.flat.is_empty()) {
+        let mut without = point.coefficients.clone();
+        flat.iter().for_each(|&i| without[i] = 0.0);
+        if passes.try_at(without)?.is_some_and(|there| there.value <= probes::ceiling(point)) {
+            return Ok(Stop::Collinear { coefficients: flat });
+        }
+    }
+    Ok(Stop::Separation { coefficients })
 }
 
 /// Looks for the other reasons why a Hessian may have been singular at every point.
@@ -97,7 +132,7 @@ fn confirm_collinear(
 ) -> Result<Stop, Error> {
     // A guess can be so far into separation that some rows never had any weight.
     if !started_at_zero
-        && let Some(origin) = passes.try_at(Array1::zeros(point.coefficients.len()))?
+        && let Some(origin) = origin(passes, point)?
         && factored(passes, &origin)?.is_some_and(|there| there.is_well_conditioned())
     {
         return Ok(Stop::Separation { coefficients });

@@ -4,13 +4,14 @@ use std::ops::RangeInclusive;
 
 use rowjet_runtime::ndarray::{Array1, ArrayRef1};
 
+use super::rounding::Rounding;
 use crate::Error;
-use crate::curvature::{Curvature, Product};
+use crate::curvature::{Curvature, FAINT, Product, RESOLUTION};
 use crate::passes::{Passes, Point};
 use crate::plan::Plan;
 
 /// How many standard errors a probe goes.
-const PROBE: f64 = 0.01;
+pub(super) const PROBE: f64 = 0.01;
 /// Around a minimum the gentler side has this share of the slope that the curvature predicts. It is far below 1 if only a
 /// narrow overlap keeps the outcomes from being separated.
 const GENTLER_SIDE: RangeInclusive<f64> = 1e-3..=2.0;
@@ -18,7 +19,7 @@ const GENTLER_SIDE: RangeInclusive<f64> = 1e-3..=2.0;
 const LEVEL: f64 = 0.1;
 /// How many Newton steps a leap takes at once. Each lowers an exponent by about 1, so that underflows.
 const LEAP: f64 = 2048.0;
-/// The share of the loss by which it may rise in a leap, through rounding.
+/// The share of the loss by which it may rise through rounding.
 const NOISE: f64 = 1e-6;
 
 /// The factored Hessian at a point, with its weak directions measured if the objective has products.
@@ -34,10 +35,17 @@ pub(super) fn factored(passes: &mut Passes<'_, '_>, point: &Point) -> Result<Opt
 /// The same, with differences of the gradient for products. They can show that a curvature is not zero, but not its digits.
 pub(super) fn measured_by_differences(passes: &mut Passes<'_, '_>, point: &Point) -> Result<Option<Curvature>, Error> {
     let Some(mut curvature) = factored(passes, point)? else { return Ok(None) };
-    curvature.measure(&mut |direction: &ArrayRef1<f64>, expected: f64| {
+    // The rounding error of each slope, in a sum of about as many terms as the loss is large.
+    let slope_errors = RESOLUTION * (1.0 + point.value.abs()).sqrt() * &curvature.scales;
+    let mut difference = |direction: &ArrayRef1<f64>, expected: f64| {
         let length = PROBE / expected.sqrt();
+        let noise = passes.penalty_noise(direction) + direction.abs().dot(&slope_errors) / length;
         let change = passes.gradient_change(point, &(direction * length))?;
-        Ok(change.map(|change| Product { vector: change / length, noise: passes.penalty_noise(direction) }))
+        Ok(change.map(|change| Product { vector: change / length, noise }))
+    };
+    curvature.measure(&mut |direction, expected| match difference(direction, expected)? {
+        Some(product) if product.vector.dot(direction).abs() <= product.noise => difference(direction, FAINT),
+        other => Ok(other),
     })?;
     Ok(Some(curvature))
 }
@@ -97,6 +105,11 @@ pub(super) fn weak_directions(
     Ok((!faulty.is_empty()).then(|| Fault { coefficients: coefficients(), is_level }))
 }
 
+/// The highest loss that is as good as a point's.
+pub(super) fn ceiling(point: &Point) -> f64 {
+    point.value + NOISE * (1.0 + point.value.abs())
+}
+
 pub(super) enum Leap {
     /// Nothing holds the coefficients back.
     Separated,
@@ -111,15 +124,17 @@ pub(super) enum Leap {
 /// Under separation neither a slope nor a curvature remains there. After an outlier, those of all the other rows do.
 pub(super) fn leap(
     passes: &mut Passes<'_, '_>,
+    rounding: &mut Rounding,
     point: &Point,
     step: &Array1<f64>,
     diverging: &[usize],
 ) -> Result<Leap, Error> {
-    let ceiling = point.value + NOISE * (1.0 + point.value.abs());
+    let ceiling = ceiling(point);
     let at = |passes: &mut Passes<'_, '_>, length: f64| {
         Ok::<_, Error>(passes.try_at(&point.coefficients + &(length * step))?.filter(|there| there.value <= ceiling))
     };
-    let Some(far) = at(passes, LEAP)? else { return Ok(Leap::Barred) };
+    let Some(mut far) = at(passes, LEAP)? else { return Ok(Leap::Barred) };
+    rounding.clear(passes, &mut far, false)?;
     let Some(curvature) = factored(passes, &far)? else { return Ok(Leap::Barred) };
     if curvature.step().distance <= PROBE {
         // A curvature that is left may be only the rounding error of terms that cancel.

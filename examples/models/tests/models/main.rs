@@ -3,6 +3,7 @@
 mod answers;
 mod devices;
 mod failures;
+mod verdicts;
 
 use std::path::Path;
 
