@@ -1,6 +1,9 @@
 //! Fits that R has made too.
 
-use rowjet_test_support::reference_data;
+use rowjet_fit::Solver;
+use rowjet_model_examples::cox::Sorted;
+use rowjet_runtime::ndarray::{Array1, Array2};
+use rowjet_test_support::{cpu, reference_data};
 use serde_json::{Value, json};
 
 use crate::{DATA, numbers, run, run_on};
@@ -111,4 +114,16 @@ fn reference_data_gives_the_fits_of_glmer() {
 #[ignore = "needs the data in ROWJET_REFERENCE_DATA"]
 fn reference_data_gives_the_fits_of_coxph() {
     check_references("cox", &["time", "event", "event_value", "covariates"], 2, &EXACT);
+}
+
+#[test]
+fn cox_from_a_sample_has_the_fit_from_zero() {
+    let random = &mut fastrand::Rng::with_seed(1);
+    let x = Array2::from_shape_fn((62_000, 1), |_| random.f64());
+    let time = x.column(0).mapv(|x| (-100.0 * (1.0 - random.f64()).ln() / x.exp()).ceil());
+    let sorted = Sorted::new(&x, &time, &Array1::ones(time.len()));
+    let want = Solver::new().solve(&cpu(), &sorted.model().unwrap()).unwrap();
+    let got = sorted.fit(&cpu()).unwrap();
+    assert!((got.coefficients[0] - want.coefficients[0]).abs() < 2e-6 * want.standard_errors().unwrap()[0]);
+    assert!(got.passes < want.passes);
 }
