@@ -10,8 +10,8 @@ use rowjet::fit;
 use rowjet::ndarray::s;
 
 use crate::model::{Data, Family};
-use crate::support::dataset::{self, Dataset, Outcome, Request};
-use crate::support::{centring, report};
+use crate::support::dataset::{self, Dataset, Outcome};
+use crate::support::{self, centring, report};
 use crate::{dispersion, failure};
 
 const TIMED: [(&str, &str); 3] = [("model", "weibull"), ("model", "lognormal"), ("model", "loglogistic")];
@@ -59,8 +59,7 @@ impl Arguments {
             Family::Logit | Family::Probit => Outcome::Binary(response),
             Family::Poisson | Family::Negbin => Outcome::Count(response),
         };
-        let request = Request { outcome, covariates: &self.covariates, has_intercept: true, group: None };
-        let Dataset { x, y, event, lines, .. } = request.read(&self.file, notes)?;
+        let Dataset { x, y, event, lines, .. } = dataset::read(&self.file, outcome, &self.covariates, None, notes)?;
         Ok((Data { x, y: if self.time.is_some() { y.ln() } else { y }, event }, lines))
     }
 }
@@ -69,7 +68,7 @@ impl Arguments {
 pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) -> Result<(), Box<dyn Error>> {
     let (mut data, lines) = arguments.read(notes)?;
     let family = arguments.model;
-    let covariates = dataset::names(&arguments.covariates);
+    let covariates = support::names(&arguments.covariates);
     let names: Vec<String> =
         [report::INTERCEPT].into_iter().chain(covariates).chain(family.parameter()).map(String::from).collect();
     if lines.len() < names.len() {

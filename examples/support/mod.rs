@@ -19,3 +19,8 @@ pub fn main<Arguments: clap::Parser>(run: Run<Arguments>) -> ExitCode {
         ExitCode::FAILURE
     })
 }
+
+/// The names in a list from the command line, which may have spaces and a comma at its end.
+pub fn names(list: &[String]) -> impl Iterator<Item = &str> {
+    list.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
+}

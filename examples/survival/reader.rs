@@ -13,9 +13,8 @@ pub fn read(path: &Path) -> Result<(Cohort, Vec<u64>), String> {
     let mut lines = Vec::new();
     table::read(path, &COLUMNS, |line, cells| {
         for ((column, cell), name) in cohort.0.iter_mut().zip(cells).zip(COLUMNS) {
-            let cell = cell.unwrap_or_default();
             let number = cell.parse().ok().filter(|number: &f64| !number.is_nan());
-            column.push(number.ok_or_else(|| format!("line {line}: `{name}` is {cell:?}: missing, or not a number"))?);
+            column.push(number.ok_or_else(|| format!("`{name}` is {cell:?}: missing, or not a number"))?);
         }
         lines.push(line);
         Ok(())

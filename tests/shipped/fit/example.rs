@@ -104,9 +104,10 @@ fn a_maximum_below_the_poisson_limit_is_no_fit() {
 fn files_from_r_are_read_as_r_means_them() {
     let options = "--model poisson --response y --covariates x";
     let named = include_str!("../../data/row_names.csv");
-    assert_fit(named, options, &[1.737, -0.362, f64::NAN], 1e-3);
-    assert_eq!(fit("\"y\",\"g\"\n\"a\",1,0\n\"b\",3,0\n\"c\",4,1\n\"d\",8,1\n", POISSON), fit(COUNTS, POISSON));
-    assert!(fit(named.replace('"', ""), options).unwrap_err().contains("name the first column if it has row names"));
+    for text in [named, &named.replace('"', ""), "\"y\",\"x\"\n\"a\",1,0\n\"b\",3,0\n\"c\",4,1\n"] {
+        assert!(fit(text, options).unwrap_err().contains("name the first column if it has row names"), "{text}");
+    }
+    assert_fit(&format!("\"\",{named}"), options, &[1.737, -0.362, f64::NAN], 1e-3);
     assert_eq!(fit("g,y\n0,1,\n0,3,\n1,4,\n1,8,\n", POISSON), fit(COUNTS, POISSON));
 
     let text = include_str!("../../data/true_false.csv");
@@ -144,7 +145,6 @@ fn files_as_people_save_them_give_the_clean_result() {
         COUNTS.replace('\n', "\r").into_bytes(),
         b"y,note,g\n1,\"two\r\nlines, quoted\",0\n3,,0\n4,,1\n8,,1\n".to_vec(),
         COUNTS.replace(',', ";").into_bytes(),
-        COUNTS.replace(",g", ", \"g\"").into_bytes(),
         b"y;g\n1.000;0\n3.0;0.000\n4;1\n8;1\n".to_vec(),
         COUNTS.replace(',', " \t").to_uppercase().into_bytes(),
         format!("A title\n\n{COUNTS},\n\n").into_bytes(),
@@ -163,7 +163,7 @@ fn errors_name_the_cause() {
         ("y,group\n1,0\n", POISSON, "line 1: the header has no column `g`; it has y, group"),
         ("y,g\n1,0\n\nNA,male\n", POISSON, "line 4: `g` is \"male\", which is not a number"),
         ("y,g\r1,0\r\r2,male\r", POISSON, "line 4: `g` is \"male\""),
-        ("A title\ncount;group\n1;0\n", POISSON, "line 2: the header has no column `y` or `g`; it has count, group"),
+        ("A title\ncount;group\n1;0\n", POISSON, "line 2: the header has no column `y`; it has count, group"),
         ("y,g,note\n1,0,a\n3,0,b\n4,1,\"c\n8,1,d\n", POISSON, "line 4: a quote is not closed"),
         ("y,note,g\n1,\"a,0\n3,\"b,0\n4,c,1\n8,d,1\n", POISSON, "line 2: a quote is not closed"),
         ("y;g\n1;0,5\n", POISSON, "line 2: `g` is \"0,5\", which is not a number"),

@@ -36,8 +36,8 @@ fn errors_name_the_cause() {
     let error = |text: String| read(&text).unwrap_err();
     let lacking = "line 1: the header has no column `z`; it has q0, q1, qd, slope, weight, event, score, cov";
     assert_eq!(error(HEADER.replace(",z,", ",score,")), lacking);
-    assert_eq!(error(format!("{HEADER},z")), "line 1 names the column `z` twice");
-    assert_eq!(error(format!("{HEADER}\n{ROW},5")), "line 2 has 9 cells, and the header has 8");
+    assert_eq!(error(format!("{HEADER},z")), "line 1: the header names the column `z` twice");
+    assert_eq!(error(format!("{HEADER}\n{ROW},5")), "line 2: it has 9 cells, and the header has 8");
     for missing in ["NA", "NaN", ""] {
         let cause = format!("line 2: `q1` is {missing:?}: missing, or not a number");
         assert_eq!(error(format!("{HEADER}\n{}", ROW.replace("0.5", missing))), cause);

@@ -5,10 +5,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use rowjet_runtime::Device;
+use rowjet_runtime::ndarray::s;
 
 use super::Sorted;
-use crate::support::dataset::{self, Dataset, Outcome, Request};
-use crate::support::{centring, report};
+use crate::support::dataset::{self, Dataset, Outcome};
+use crate::support::{self, centring, report};
 
 /// Fits Cox's proportional hazards model, with Efron's ties and no intercept.
 ///
@@ -39,8 +40,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) -> Result<(), Box<dyn Error>> {
     let Arguments { file, time, event, event_value, covariates, json } = arguments;
     let outcome = Outcome::Time { time, event, event_value: *event_value };
-    let request = Request { outcome, covariates, has_intercept: false, group: None };
-    let Dataset { mut x, y: time, event, lines, .. } = request.read(file, notes)?;
+    let Dataset { x, y: time, event, lines, .. } = dataset::read(file, outcome, covariates, None, notes)?;
+    let mut x = x.slice_move(s![.., 1..]);
     if x.nrows() <= x.ncols() {
         return Err(format!("too few rows: {} to use, for {} coefficients", x.nrows(), x.ncols()).into());
     }
@@ -49,7 +50,7 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) ->
     centring::centre(x.view_mut());
     let sorted = Sorted::new(&x, &time, &event);
     let mut solution = sorted.fit(&Device::from_env()?)?;
-    solution.names = dataset::names(covariates).map(String::from).collect();
+    solution.names = support::names(covariates).map(String::from).collect();
     let Some(errors) = solution.standard_errors() else {
         let lines: Vec<u64> = sorted.order.iter().map(|&row| lines[row]).collect();
         return Err(report::failure(&solution, &lines).into());

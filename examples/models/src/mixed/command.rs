@@ -9,8 +9,8 @@ use rowjet_runtime::Device;
 use rowjet_runtime::ndarray::s;
 
 use super::{Family, Grouped};
-use crate::support::dataset::{self, Dataset, Outcome, Request};
-use crate::support::{centring, report};
+use crate::support::dataset::{self, Dataset, Outcome};
+use crate::support::{self, centring, report};
 
 /// Fits a regression with an intercept, and a normal random intercept for each group, by maximum likelihood.
 ///
@@ -47,18 +47,19 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) ->
         Family::Logit => Outcome::Binary(response),
         Family::Poisson => Outcome::Count(response),
     };
-    let request = Request { outcome, covariates, has_intercept: true, group: Some(group) };
-    let Dataset { mut x, y, groups, lines, .. } = request.read(file, notes)?;
+    let Dataset { mut x, y, groups, lines, .. } = dataset::read(file, outcome, covariates, Some(group), notes)?;
     let names: Vec<String> = [report::INTERCEPT]
         .into_iter()
-        .chain(dataset::names(covariates))
+        .chain(support::names(covariates))
         .chain(["log_sigma"])
         .map(String::from)
         .collect();
     if y.len() < names.len() {
         return Err(format!("too few rows: {} to use, for {} coefficients", y.len(), names.len()).into());
     }
-    let group_count = groups.iter().max().map_or(0, |last| last + 1);
+    let medians = centring::centre(x.slice_mut(s![.., 1..]));
+    let grouped = Grouped::new(&x, &y, &groups);
+    let group_count = grouped.groups();
     if group_count == 1 {
         return Err(format!("`{group}` has only one group, so the variance between groups cannot be estimated").into());
     }
@@ -66,8 +67,6 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) ->
         return Err(format!("each group of `{group}` has one binary response, which cannot show their variance").into());
     }
 
-    let medians = centring::centre(x.slice_mut(s![.., 1..]));
-    let grouped = Grouped::new(&x, &y, &groups);
     let mut solution = grouped.fit(&Device::from_env()?, *model, usize::from(*points))?;
     solution.names = names;
     centring::restore(&mut solution, &medians);

@@ -31,14 +31,19 @@ pub struct Grouped {
 
 impl Grouped {
     /// The first column of `x` is the intercept's.
-    pub fn new(x: &ArrayRef2<f64>, y: &ArrayRef1<f64>, groups: &[usize]) -> Self {
+    pub fn new(x: &ArrayRef2<f64>, y: &ArrayRef1<f64>, groups: &[impl Ord]) -> Self {
         let mut order: Vec<usize> = (0..groups.len()).collect();
-        order.sort_by_key(|&row| groups[row]);
+        order.sort_by_key(|&row| &groups[row]);
         let mut offsets = vec![0];
         for group in order.chunk_by(|&a, &b| groups[a] == groups[b]) {
             offsets.push(offsets[offsets.len() - 1] + group.len());
         }
         Self { x: x.select(Axis(0), &order), y: y.select(Axis(0), &order), offsets, order }
+    }
+
+    /// How many groups there are.
+    pub fn groups(&self) -> usize {
+        self.offsets.len() - 1
     }
 
     /// The coefficients are those of the columns, and then ln σ.

@@ -10,7 +10,7 @@ use rowjet_runtime::ndarray::Array1;
 use serde_json::json;
 
 use super::{Basis, Family, Regression, Smooth};
-use crate::support::dataset::{Dataset, Outcome, Request};
+use crate::support::dataset::{self, Dataset, Outcome};
 use crate::support::report::significant;
 
 /// How many points of the curve the table shows.
@@ -49,9 +49,8 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write, notes: &mut dyn Write) ->
         Family::Logit => Outcome::Binary(response),
         Family::Poisson => Outcome::Count(response),
     };
-    let request = Request { outcome, covariates: std::slice::from_ref(covariate), has_intercept: false, group: None };
-    let Dataset { x, y, .. } = request.read(file, notes)?;
-    let x = x.flatten();
+    let Dataset { x, y, .. } = dataset::read(file, outcome, std::slice::from_ref(covariate), None, notes)?;
+    let x = x.column(1);
     let low = x.fold(f64::INFINITY, |low, &x| low.min(x));
     let high = x.fold(f64::NEG_INFINITY, |high, &x| high.max(x));
     if !x.iter().any(|&x| low < x && x < high) {
