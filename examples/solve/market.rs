@@ -66,9 +66,7 @@ fn size(line: &str, entries: usize) -> Result<usize, String> {
 /// A row and a column, which count from 1, and their value.
 fn entry(line: &str, size: usize) -> Result<(usize, usize, f64), String> {
     let malformed = || format!("{line:?} is not a row, a column and a value, such as `2 1 -1.5e3`");
-    // Fortran writes exponents as `1.0D+00` and `1.0E 00`.
-    let plain = line.replace(['D', 'd', 'E'], "e").replace("e ", "e+");
-    let [i, j, value] = plain.split_whitespace().collect::<Vec<_>>()[..] else { return Err(malformed()) };
+    let [i, j, value] = line.split_whitespace().collect::<Vec<_>>()[..] else { return Err(malformed()) };
     let (Ok(i), Ok(j), Ok(value)) = (i.parse(), j.parse(), value.parse::<f64>()) else { return Err(malformed()) };
     if !(1..=size).contains(&i) || !(1..=size).contains(&j) {
         return Err(format!("({i}, {j}) is outside the matrix, whose indices go from 1 to {size}"));
