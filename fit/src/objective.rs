@@ -35,7 +35,7 @@ impl<'a> Objective<'a> {
         Self { coefficients: parts.first().map_or(0, Model::coefficients), source: Source::Models(Parts::new(parts)) }
     }
 
-    /// A function of that many coefficients, which returns the loss, its gradient and its symmetric Hessian.
+    /// A function of that many coefficients, which returns the loss, its gradient and its whole symmetric Hessian.
     ///
     /// It can stream data from a file, gather it from other machines, or add a prior. To have a step shortened, it
     /// returns [`Refused`](rowjet_runtime::Error::Refused) or a loss that is not finite.

@@ -11,7 +11,7 @@ use crate::symmetric::{Entry, Sparse};
 /// An entry may differ from its mirror image by this share of the largest entry, as products that were rounded do.
 const ASYMMETRY: f64 = 1e-10;
 
-/// A term ½·λ·βᵀSβ that is added to the loss, where S is symmetric and β is a range of the coefficients.
+/// A term ½·λ·βᵀSβ that is added to the loss, where S is positive semi-definite and β is a range of the coefficients.
 ///
 /// ```
 /// use rowjet_fit::{Penalty, Solver};

@@ -48,6 +48,9 @@ impl Plan {
     pub fn new(method: Method, objective: &Objective<'_>, penalty: &Sparse) -> Result<Self, Error> {
         let size = objective.coefficients;
         let models = objective.models();
+        for part in models {
+            expect_shape("a part's gradient", &[part.coefficients()], &[size])?;
+        }
         let has_hessian = match objective.source {
             Source::Models(_) => objective.has_products(),
             Source::Hessians(_) => true,
@@ -93,7 +96,6 @@ impl SparsePlan {
         };
         let mut pattern = pattern_of(&parts[0])?;
         for part in &parts[1..] {
-            expect_shape("a part's gradient", &[part.coefficients()], &[pattern.size()])?;
             pattern = pattern.union(&pattern_of(part)?);
         }
         let mut positions = None;

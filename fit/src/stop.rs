@@ -88,7 +88,7 @@ impl Stop {
             ),
             Self::IllConditioned { coefficients, extreme: None } => format!(
                 "ill-conditioned: rounding error hides the difference between {}; \
-                 centre each column, and do so before taking its powers or products",
+                 centre each column, and do so before taking its powers or products, or lower a vast penalty",
                 list(coefficients)
             ),
             Self::IterationLimit => "the fit did not converge in the steps allowed".into(),

@@ -39,7 +39,7 @@ impl Symmetric {
         Array1::from_shape_fn(self.size(), |i| self.get(i, i))
     }
 
-    /// A copy with every entry.
+    /// A copy with every entry, which takes 8·[`size`](Self::size)² bytes.
     pub fn to_dense(&self) -> Array2<f64> {
         Array2::from_shape_fn([self.size(); 2], |(row, column)| self.get(row, column))
     }

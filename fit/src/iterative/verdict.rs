@@ -33,12 +33,13 @@ pub(super) fn verdict(
     diagonal: &Array1<f64>,
 ) -> Result<Stop, Error> {
     let scales = diagonal.sqrt();
-    let mut vector = way + Array1::from_shape_fn(scales.len(), scattered) / &scales;
+    // The random part adds to the way, so that it cannot turn a separated coefficient back.
+    let mut vector = Array1::from_shape_fn(way.len(), |i| way[i] + (scattered(i) / scales[i]).copysign(way[i]));
     for round in 0..MOST_ROUNDS {
         vector = flat_part(passes, point, diagonal, FIRST_FLAT * TIGHTENING.powi(round), vector)?;
         let parts = vector.abs() * &scales;
         let length = parts.fold(0.0, |most: f64, &part| most.max(part));
-        if length <= NOTHING {
+        if length <= NOTHING || length.is_infinite() {
             break;
         }
         let coefficients = (0..parts.len()).filter(|&i| parts[i] > NAMED * length).collect();
@@ -58,9 +59,9 @@ pub(super) fn verdict(
     Ok(Stop::Converged)
 }
 
-/// Numbers between −1 and 1 that follow no pattern which a design might have.
+/// Numbers between 0 and 1 that follow no pattern which a design might have.
 fn scattered(index: usize) -> f64 {
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
     let mixed = (index as u64 + 1).wrapping_mul(GOLDEN_RATIO);
-    (mixed ^ (mixed >> 31)).wrapping_mul(GOLDEN_RATIO) as i64 as f64 / i64::MAX as f64
+    (mixed ^ (mixed >> 31)).wrapping_mul(GOLDEN_RATIO) as f64 / u64::MAX as f64
 }

@@ -138,7 +138,9 @@ fn confirm_collinear(
         return Ok(Stop::Separation { coefficients });
     }
     let has_full_rank = |curvature: Curvature| curvature.nullity() == 0;
-    if !passes.has_products() && probes::measured_by_differences(passes, point)?.is_some_and(has_full_rank) {
+    if !passes.has_products() && probes::measured_by_differences(passes, point)?.is_some_and(has_full_rank)
+        || probes::with_weaker_penalties(passes, point)?.is_some_and(|curvature| curvature.is_resolved())
+    {
         return Ok(Stop::IllConditioned { coefficients, extreme: None });
     }
     Ok(Stop::Collinear { coefficients })

@@ -1,6 +1,7 @@
 //! Tests of the loss itself, made before a verdict that the Hessian alone cannot support.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use rowjet_runtime::ndarray::{Array1, ArrayRef1};
 
@@ -9,6 +10,7 @@ use crate::Error;
 use crate::curvature::{Curvature, FAINT, Product, RESOLUTION};
 use crate::passes::{Passes, Point};
 use crate::plan::Plan;
+use crate::symmetric::Sparse;
 
 /// How many standard errors a probe goes.
 pub(super) const PROBE: f64 = 0.01;
@@ -21,6 +23,8 @@ const LEVEL: f64 = 0.1;
 const LEAP: f64 = 2048.0;
 /// The share of the loss by which it may rise through rounding.
 const NOISE: f64 = 1e-6;
+/// What multiplies the penalties, to see whether they hide the data.
+const WEAKER: f64 = 1e-10;
 
 /// The factored Hessian at a point, with its weak directions measured if the objective has products.
 pub(super) fn factored(passes: &mut Passes<'_, '_>, point: &Point) -> Result<Option<Curvature>, Error> {
@@ -48,6 +52,25 @@ pub(super) fn measured_by_differences(passes: &mut Passes<'_, '_>, point: &Point
         other => Ok(other),
     })?;
     Ok(Some(curvature))
+}
+
+/// The same with far weaker penalties, if there are any. Their weight does not change the rank, but a vast one hides the data.
+pub(super) fn with_weaker_penalties(passes: &mut Passes<'_, '_>, point: &Point) -> Result<Option<Curvature>, Error> {
+    if passes.penalty.values.is_empty() {
+        return Ok(None);
+    }
+    let values = passes.penalty.values.iter().map(|value| WEAKER * value).collect();
+    let weaker = Arc::new(Sparse { pattern: passes.penalty.pattern.clone(), values });
+    let penalty = std::mem::replace(&mut passes.penalty, weaker);
+    let curvature = match passes.try_at(point.coefficients.clone())? {
+        Some(mut there) => {
+            there.flatten(point.flat.clone());
+            factored(passes, &there)?
+        }
+        None => None,
+    };
+    passes.penalty = penalty;
+    Ok(curvature)
 }
 
 /// What the loss does around a point, along one direction.

@@ -205,6 +205,26 @@ fn every_method_sees_separation() {
 }
 
 #[test]
+fn every_method_sees_collinear_columns() {
+    let mut data = simulate(Family::Poisson, 200);
+    let repeated = 2.0 * &data.x.column(1) + 1.0;
+    data.x.column_mut(3).assign(&repeated);
+    let model = Family::Poisson.model(&data, 1).unwrap();
+    for method in [Method::Dense, Method::Sparse, Method::Products, Method::Gradients] {
+        let solution = Solver::new().method(method).solve(&cpu(), &model).unwrap();
+        assert_eq!(solution.stop, Stop::Collinear { coefficients: vec![0, 1, 3] }, "{method}");
+    }
+}
+
+#[test]
+fn a_vast_penalty_is_not_collinearity() {
+    let data = simulate(Family::Poisson, 50);
+    let difference = Penalty::dense(&array![[1.0, -1.0], [-1.0, 1.0]], 1).unwrap().weight(1e18);
+    let solution = Solver::new().penalty(difference).solve(&cpu(), &Family::Poisson.model(&data, 1).unwrap()).unwrap();
+    assert!(matches!(solution.stop, Stop::IllConditioned { .. }), "{solution:?}");
+}
+
+#[test]
 fn a_sparse_fit_has_true_verdicts() {
     let mut data = Crossed::new(400, [30, 4]);
     let size = DENSE + 34;
