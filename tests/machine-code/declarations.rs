@@ -8,6 +8,15 @@ pub fn plain(x: f64, y: f64) -> f64 {
     log_ndtr(x * y) + x.exp()
 }
 
+/// Straight and so long that AVX2 takes it interleaved. It has a check, a constant argument and an `f32`.
+#[row(wrt(x, y), uniform(scale), order = 2)]
+pub fn interleaved(x: f64, y: f64, z: f32, scale: f64) -> f64 {
+    assert!(y > 0.0, "y is not positive");
+    let tails = log_ndtr(x * scale) - log_ndtr(x - y);
+    let product = if x < -0.5 { 0.0 } else { x * y };
+    product + tails + y.powf(2.5) * z.exp() as f64
+}
+
 /// A Jacobian of 64 numbers.
 #[row(wrt(x))]
 pub fn many_outputs(x: [f64; 8]) -> [f64; 8] {

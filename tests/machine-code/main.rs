@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rowjet_codegen::{Declarations, Number, Target};
 use rowjet_runtime::__private::{Compiled, CpuFn, Kernel};
-use rowjet_runtime::{CpuPath, Device, Policy};
+use rowjet_runtime::{CpuPath, Device, Error, Policy};
 
 rowjet_runtime::include_programs!();
 
@@ -14,9 +14,10 @@ rowjet_runtime::include_programs!();
 #[unsafe(no_mangle)]
 extern "C" fn rowjet_landmark() {}
 
-fn kernels() -> [&'static Kernel; 11] {
+fn kernels() -> [&'static Kernel; 12] {
     [
         plain::kernels::order2::Code::kernel(),
+        interleaved::kernels::order2::Code::kernel(),
         many_outputs::kernels::order1::Code::kernel(),
         own_index::kernels::order0_f64::Code::kernel(),
         own_index::kernels::order1_f64::Code::kernel(),
@@ -87,6 +88,33 @@ fn a_row_in_parts_has_the_bits_of_the_interpreter() {
     for (path, device) in devices() {
         let got = long::Inputs { x: &x, steps: &steps }.order0(&device).unwrap();
         assert_eq!(numbers(&got.value), wanted, "{path}");
+    }
+}
+
+#[test]
+fn an_interleaved_row_has_the_bits_of_the_interpreter() {
+    let declarations = declarations();
+    let program = declarations.program("interleaved").unwrap();
+    assert!(program.emit(Target::Rust).contains(".in_order("));
+
+    let edges = [0.0, -0.0, 40.0, 1e300, f64::INFINITY, f64::NEG_INFINITY];
+    let x: Vec<f64> = (0..31).map(|row| f64::from(row) / 5.0 - 1.0).chain(edges).collect();
+    let y: Vec<f64> = (0..x.len()).map(|row| 0.1 + (row % 7) as f64).collect();
+    let z: Vec<f32> = (0..x.len()).map(|row| (row % 5) as f32 - 2.0).collect();
+    let scale = -0.7;
+    let bits = |number: f64| if number.is_nan() { None } else { Some(number.to_bits()) };
+    for (path, device) in devices() {
+        let got = interleaved::Inputs { x: &x, y: &y, z: &z, scale }.order2(&device).unwrap();
+        for row in 0..x.len() {
+            let arguments: [Number; 4] = [x[row].into(), y[row].into(), z[row].into(), scale.into()];
+            let wanted = program.highest_order().evaluate(&arguments.map(|number| [number])).unwrap().concat();
+            let gradient = (0..2).map(|entry| got.gradient[[row, entry]]);
+            let hessian = (0..3).map(|entry| got.hessian[[row, entry]]);
+            let numbers = [got.value[row]].into_iter().chain(gradient).chain(hessian);
+            assert!(numbers.map(bits).eq(wanted.iter().map(|number| bits(number.to_f64()))), "row {row}, {path}");
+        }
+        let refused = interleaved::Inputs { x: &x, y: &x, z: &z, scale }.order2(&device);
+        assert!(matches!(refused, Err(Error::Refused { row: 0, .. })), "{path}");
     }
 }
 

@@ -7,6 +7,7 @@ mod computation;
 pub mod cost;
 mod estimate;
 mod exits;
+pub mod interleave;
 mod lanes;
 mod needs;
 mod order;
@@ -74,7 +75,7 @@ pub enum Step {
     Loop(Box<Loop>),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operand {
     Variable(usize),
     Constant(Number),

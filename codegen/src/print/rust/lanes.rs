@@ -4,6 +4,7 @@ use crate::base::number::Scalar;
 use crate::base::signature::{Access, Axes};
 use crate::graph::{Binary, Op};
 use crate::kernel::{Kernel, Output};
+use crate::schedule::interleave::interleaved;
 use crate::schedule::strips::{self, Stripped};
 use crate::schedule::{Schedule, Step, Varying};
 
@@ -44,12 +45,18 @@ pub enum Lanes {
         wide: usize,
         narrow: usize,
         /// Present if AVX2 takes vector code instead, in which the two halves of a vector share each constant.
-        avx2: Option<Varying>,
+        avx2: Option<Box<Interleaved>>,
     },
     /// An operation on whole vectors for each step that varies.
     Vectors(Varying),
     /// Scalar code for one row.
     One,
+}
+
+/// A straight row with its calls expanded, in the order that a processor should meet its steps.
+pub struct Interleaved {
+    pub row: Schedule,
+    pub varying: Varying,
 }
 
 impl Lanes {
@@ -61,7 +68,7 @@ impl Lanes {
             return plain(kernel);
         }
         let row = &kernel.staged.row;
-        let varying = varying_between_rows(kernel);
+        let varying = varying_between_rows(kernel, row);
         // The schedule shares no slot that lanes write differently. If it did, one lane would still be right.
         let is_consistent = shared_slots_are_uniform(row, &varying, &row.steps, false);
         debug_assert!(is_consistent, "a shared slot varies in `{}`", kernel.path());
@@ -71,12 +78,13 @@ impl Lanes {
         if !is_consistent || !reads_rows || work.is_sparse_walk() { Lanes::One } else { Lanes::Vectors(varying) }
     }
 
-    /// What varies in the kernel's row, in each form that its code is printed in.
-    pub fn varying(&self, kernel: &Kernel) -> Vec<Varying> {
-        let scalar = Varying::nothing(&kernel.staged.row);
+    /// Each form that the kernel's row is printed in, with what varies in it.
+    pub fn forms<'a>(&'a self, kernel: &'a Kernel) -> Vec<(&'a Schedule, Varying)> {
+        let row = &kernel.staged.row;
+        let scalar = (row, Varying::nothing(row));
         match self {
-            Lanes::Vectors(varying) => vec![varying.clone()],
-            Lanes::Plain { avx2: Some(varying), .. } => vec![scalar, varying.clone()],
+            Lanes::Vectors(varying) => vec![(row, varying.clone())],
+            Lanes::Plain { avx2: Some(avx2), .. } => vec![scalar, (&avx2.row, avx2.varying.clone())],
             _ => vec![scalar],
         }
     }
@@ -112,8 +120,7 @@ impl Lanes {
 }
 
 /// What differs between the lanes of a tile.
-fn varying_between_rows(kernel: &Kernel) -> Varying {
-    let row = &kernel.staged.row;
+fn varying_between_rows(kernel: &Kernel, row: &Schedule) -> Varying {
     let keeps_to_a_row = tiles_keep_to_a_row(kernel);
     row.varying(|op| match op {
         Op::Input { argument, .. } | Op::InputAt(argument) | Op::Load(argument) => {
@@ -253,7 +260,10 @@ fn plain(kernel: &Kernel) -> Lanes {
     // around a light row, and then might not vectorise it.
     let cost = kernel.library.cost(&kernel.staged.row);
     let narrow = if cost >= HEAVY { wide.div_ceil(2) } else { wide };
-    let avx2 = (cost >= REGISTER_BOUND && wide == VECTOR_LANES).then(|| varying_between_rows(kernel));
+    let avx2 = (cost >= REGISTER_BOUND && wide == VECTOR_LANES).then(|| {
+        let row = interleaved(&kernel.staged.row, &*kernel.library);
+        Box::new(Interleaved { varying: varying_between_rows(kernel, &row), row })
+    });
     Lanes::Plain { wide, narrow, avx2 }
 }
 

@@ -39,8 +39,8 @@ impl Math {
         for kernel in kernels() {
             let prepare = &kernel.staged.prepare;
             collect(library, &prepare.steps, &Varying::nothing(prepare), &mut versions);
-            for varying in Lanes::of(kernel).varying(kernel) {
-                collect(library, &kernel.staged.row.steps, &varying, &mut versions);
+            for (row, varying) in Lanes::of(kernel).forms(kernel) {
+                collect(library, &row.steps, &varying, &mut versions);
             }
             if let Some(stripped) = lanes::strips(kernel) {
                 collect(library, &stripped.schedule.steps, &stripped.varying, &mut versions);

@@ -1,5 +1,6 @@
 //! AVX2: eight lanes, in two registers or in one. The two halves of a vector hide each other's latency.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::Simd;
@@ -49,6 +50,15 @@ impl Simd for Avx2 {
     common_items!();
 
     methods! {
+        fn in_order(_: Avx2, numbers: F64) -> F64 {
+            let [mut low, mut high] = numbers.0;
+            // SAFETY: there is no instruction. The compiler keeps such blocks in order, since it cannot know that.
+            unsafe {
+                asm!("/* {} {} */", inout(ymm_reg) low, inout(ymm_reg) high, options(nomem, nostack, preserves_flags));
+            }
+            F64([low, high])
+        }
+
         fn mask(_: Avx2, condition: bool) -> Mask {
             let lanes = _mm256_set1_epi64x(-i64::from(condition));
             Mask { wide: [lanes; 2], narrow: [lanes] }
@@ -241,6 +251,7 @@ vector!(F64 [0 1]:
     lane = f64,
     mask = wide_mask, wide,
     select = select_f64,
+    keep = |mask, a| _mm256_and_pd(_mm256_castsi256_pd(mask), a),
     eq = |a, b| _mm256_castpd_si256(_mm256_cmp_pd::<_CMP_EQ_OQ>(a, b)),
     lt = |a, b| _mm256_castpd_si256(_mm256_cmp_pd::<_CMP_LT_OQ>(a, b)),
     le = |a, b| _mm256_castpd_si256(_mm256_cmp_pd::<_CMP_LE_OQ>(a, b)),
@@ -260,6 +271,7 @@ vector!(F32 [0]:
     lane = f32,
     mask = narrow_mask, narrow,
     select = select_f32,
+    keep = |mask, a| _mm256_and_ps(_mm256_castsi256_ps(mask), a),
     eq = |a, b| _mm256_castps_si256(_mm256_cmp_ps::<_CMP_EQ_OQ>(a, b)),
     lt = |a, b| _mm256_castps_si256(_mm256_cmp_ps::<_CMP_LT_OQ>(a, b)),
     le = |a, b| _mm256_castps_si256(_mm256_cmp_ps::<_CMP_LE_OQ>(a, b)),
@@ -286,6 +298,7 @@ vector!(U64 [0 1]:
     lane = u64,
     mask = wide_mask, wide,
     select = |mask, a, b| _mm256_castpd_si256(select_f64(mask, _mm256_castsi256_pd(a), _mm256_castsi256_pd(b))),
+    keep = _mm256_and_si256,
     eq = _mm256_cmpeq_epi64,
     lt = lt_u64,
     le = |a, b| not(lt_u64(b, a)),
@@ -311,6 +324,7 @@ vector!(U32 [0]:
     lane = u32,
     mask = narrow_mask, narrow,
     select = |mask, a, b| _mm256_castps_si256(select_f32(mask, _mm256_castsi256_ps(a), _mm256_castsi256_ps(b))),
+    keep = _mm256_and_si256,
     eq = _mm256_cmpeq_epi32,
     lt = |a, b| not(le_u32(b, a)),
     le = le_u32,

@@ -82,6 +82,12 @@ pub trait Simd: Copy {
     /// Runs an `#[inline(always)]` closure as a function of its own, which is compiled for this instruction set.
     fn apart(self, part: impl FnOnce());
 
+    /// The same numbers. The compiler is asked to compute those of each such call before those of the next.
+    #[inline(always)]
+    fn in_order(self, numbers: Self::F64) -> Self::F64 {
+        numbers
+    }
+
     /// The same condition in every lane.
     fn mask(self, condition: bool) -> Self::Mask;
     /// The same number in every lane.

@@ -101,9 +101,18 @@ macro_rules! float {
 }
 
 /// [`Vector`](super::Vector) for such a vector. `mask` makes a `Mask` from its registers, and `$registers_of` undoes that.
+///
+/// `keep` is a select whose second side is zero, and is given only where that has a cheaper instruction.
 macro_rules! vector {
     ($vector:ident $registers:tt: lane = $lane:ty, mask = $mask:expr, $registers_of:ident, select = $select:expr,
-     eq = $eq:expr, lt = $lt:expr, le = $le:expr $(,)?) => {
+     eq = $($comparisons:tt)*) => {
+        vector!($vector $registers: lane = $lane, mask = $mask, $registers_of, select = $select,
+            // SAFETY: any bits are a register.
+            keep = |mask, a| $select(mask, a, unsafe { std::mem::zeroed() }),
+            eq = $($comparisons)*);
+    };
+    ($vector:ident $registers:tt: lane = $lane:ty, mask = $mask:expr, $registers_of:ident, select = $select:expr,
+     keep = $keep:expr, eq = $eq:expr, lt = $lt:expr, le = $le:expr $(,)?) => {
         // SAFETY: it is a transparent array of registers, which hold its lanes in order and nothing else.
         unsafe impl super::Vector for $vector {
             type Lane = $lane;
@@ -114,9 +123,7 @@ macro_rules! vector {
                     $vector(each!($registers $select, mask.$registers_of, a.0, b.0))
                 }
                 fn where_or_zero(a: $vector, mask: Mask) -> $vector {
-                    // SAFETY: any bits are a vector.
-                    let zeros = unsafe { std::mem::zeroed::<$vector>() };
-                    $vector(each!($registers $select, mask.$registers_of, a.0, zeros.0))
+                    $vector(each!($registers $keep, mask.$registers_of, a.0))
                 }
                 fn eq(a: $vector, b: $vector) -> Mask { $mask(each!($registers $eq, a.0, b.0)) }
                 fn lt(a: $vector, b: $vector) -> Mask { $mask(each!($registers $lt, a.0, b.0)) }

@@ -19,8 +19,9 @@ use crate::base::signature::Argument;
 use crate::graph::Op;
 use crate::kernel::Kernel;
 use crate::kernel::library::Library;
-use crate::print::listing::{self, Expr, Results, Statement, Write};
+use crate::print::listing::{self, Expr, Form, Results, Statement, Write};
 use crate::print::names::Parameters;
+use crate::schedule::interleave::keeps_its_place;
 use crate::schedule::strips::Stripped;
 use crate::schedule::{Schedule, Varying};
 pub use expressions::constant;
@@ -51,6 +52,8 @@ pub struct Body<'a> {
     is_in_part: bool,
     /// Whether it may branch freely. The compiler's time grows as the product of a function's branches and its values.
     is_short: bool,
+    /// Whether the schedule is interleaved, so that the compiler is to keep its order.
+    is_interleaved: bool,
 }
 
 impl<'a> Body<'a> {
@@ -71,6 +74,7 @@ impl<'a> Body<'a> {
             kept: None,
             is_in_part: false,
             is_short: true,
+            is_interleaved: false,
         }
     }
 
@@ -101,8 +105,8 @@ impl<'a> Body<'a> {
                 quote!(if const { N == 1 } { #in_strips } else { #side_by_side })
             }
             (Lanes::Vectors(varying), None) => self.print_vectors(row, varying),
-            (Lanes::Plain { avx2: Some(varying), .. }, _) => {
-                let side_by_side = self.print_vectors(row, varying);
+            (Lanes::Plain { avx2: Some(avx2), .. }, _) => {
+                let side_by_side = Body { is_interleaved: true, ..*self }.print_vectors(&avx2.row, &avx2.varying);
                 let statements = self.print(row);
                 quote!(if const { S::LANES > 1 } { #side_by_side } else { for lane in 0..N { #statements } })
             }
@@ -145,7 +149,10 @@ impl<'a> Body<'a> {
                 let annotation = (!is_typed(value)).then(|| quote!(: #ty));
                 let name = ident(name);
                 let mutable = mutable.then(|| quote!(mut));
+                let is_slow = matches!(value.form, Form::Apply(op, _) if keeps_its_place(op, value.ty));
+                let stays = self.is_interleaved && value.varies && is_slow;
                 let value = self.expr(value);
+                let value = if stays { quote!(simd.in_order(#value)) } else { value };
                 quote!(let #mutable #name #annotation = #value;)
             }
             Statement::Carry { name, value } => self.carry(name, value),

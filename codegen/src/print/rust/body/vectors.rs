@@ -119,6 +119,11 @@ impl Body<'_> {
                 let kept = self.vector(&operands[1]);
                 Spelled::tight(quote!(#mask.keep(#kept)))
             }
+            Op::Select if ty != Scalar::Bool && is_zero(&operands[1]) => {
+                let mask = first();
+                let kept = self.vector(&operands[2]);
+                Spelled::tight(quote!((!#mask).keep(#kept)))
+            }
             Op::Select => match extreme(operands).filter(|_| ty.is_float()) {
                 Some(extreme) => self.method(extreme, &operands[1..]),
                 None => Spelled::tight(self.choose(first(), ty, self.vector(&operands[1]), self.vector(&operands[2]))),
