@@ -263,8 +263,13 @@ template <class Job, rj_work WORK, template <int> class Layout> struct rj_grid {
         // Results are loaded several at a time if they are small enough to stay in registers.
         constexpr int N = sizeof(Total) <= 16 ? 4 : 1;
         const rj_u32 lane = threadIdx.x;
-        // A parent has up to 2^fan_shift children, which fill 2^DEPTH steps.
-        const rj_u32 fan_shift = DEPTH + LOG2_WARP - (rj_u32)shift;
+        // A parent has up to 2^fan_shift children, which fill 2^DEPTH steps. The whole GPU waits for the last parents, so
+        // they have only 2^SHORT_DEPTH steps where that makes two levels all the same.
+        constexpr rj_u32 SHORT_DEPTH = 2;
+        const rj_u32 full_shift = DEPTH + LOG2_WARP - (rj_u32)shift;
+        const rj_u32 short_shift = SHORT_DEPTH + LOG2_WARP - (rj_u32)shift;
+        const bool is_short = tiles > 1u << full_shift && tiles <= 1u << 2 * short_shift;
+        const rj_u32 fan_shift = is_short ? short_shift : full_shift;
         Total* level = partials;
         rj_u32* arrivals = counters;
 #pragma unroll 1
