@@ -19,8 +19,9 @@ const LEAST_TOLERANCE: f64 = 1e-100;
 const SLACK: f64 = 100.0;
 const INACCURACY_FLOOR: f64 = 1e-6;
 
-/// The terms in a piece of a long row, as `src/cg/long_rows.rs` cuts them.
+/// The terms in a piece of a long row and in a run of their sums, as `src/cg/long_rows.rs` cuts them.
 const PIECE: usize = 32;
+const RUN: usize = 16;
 
 /// Jacobi's weight for a row.
 #[row]
@@ -83,36 +84,35 @@ pub fn first_state(
     scale(b_square.sqrt(), powers_of_two(b_exponent))
 }
 
-/// Finds α from ρ = rᵀz and the curvature pᵀAp, and says whether the column takes this step.
-#[row]
-pub fn step_length(alpha: &mut f64, active: &mut bool, state: &mut u32, rho: f64, curvature: f64) {
-    let length = rho / curvature;
-    let usable = length > 0.0 && length.is_finite();
-    if *state == RUNNING && !usable {
-        *state = BREAKDOWN;
-    }
-    *alpha = length;
-    *active = *state == RUNNING;
+/// `cg_update_r` with the step that ρ = rᵀz and the curvature pᵀAp give. Finding that in every element spares a GPU a launch.
+#[row(per_row(weight), per_column(state, rho, curvature))]
+pub fn update_residual(r: &mut f64, ap: f64, weight: f64, state: u32, rho: f64, curvature: f64) -> [f64; 2] {
+    let alpha = rho / curvature;
+    cg_update_r(r, ap, weight, alpha, state == RUNNING && is_usable(alpha))
 }
 
-/// Finds β from the new residual's sums, and decides whether the column goes on.
+/// Records α, finds β from the new residual's sums, and decides whether the column took the step and goes on.
 ///
 /// X has not yet moved, so a step whose residual overflowed is withdrawn by making the column inactive.
 #[row]
 #[allow(clippy::too_many_arguments)]
 pub fn conclude_step(
+    alpha: &mut f64,
     beta: &mut f64,
     active: &mut bool,
     state: &mut u32,
     iterations: &mut usize,
     square: &mut f64,
     rho: &mut f64,
+    curvature: f64,
     sums: [f64; 2],
     goal: f64,
 ) {
+    *alpha = *rho / curvature;
     *beta = sums[1] / *rho;
-    if *active {
-        *state = judge(sums, goal);
+    *active = false;
+    if *state == RUNNING {
+        *state = if is_usable(*alpha) { judge(sums, goal) } else { BREAKDOWN };
         *active = *state != BREAKDOWN;
     }
     if *active {
@@ -186,6 +186,30 @@ pub fn last_state(
     scale(norm, powers_of_two(exponent + b_exponent))
 }
 
+/// `cg_apply_dot` for a single column, of which the block's rows are bundles and its columns the rows within them.
+///
+/// The rows of a bundle share the loop, and `src/cg/bundles.rs` says how the shorter ones are filled up.
+#[row(per_row(start, end), per_column(neighbours, values))]
+#[allow(clippy::too_many_arguments)]
+pub fn apply_bundles(
+    ap: &mut f64,
+    p: f64,
+    diagonal: f64,
+    start: usize,
+    end: usize,
+    neighbours: &[u32],
+    values: &[f64],
+    column: &[f64],
+) -> f64 {
+    assert!(end <= neighbours.len() && end <= values.len(), "the bundle ends after the last entry");
+    let mut sum = diagonal * p;
+    for k in start..end {
+        sum += values[k] * column.get(neighbours[k] as usize).copied().unwrap_or(0.0);
+    }
+    *ap = sum;
+    cg_dot(p, sum)
+}
+
 /// The sum of one piece of a long row. A neighbour outside the block is padding.
 ///
 /// Its length is fixed, so that a GPU thread has many loads in flight at once.
@@ -196,6 +220,25 @@ pub fn sum_piece(neighbours: [u32; PIECE], values: [f64; PIECE], block: &[f64]) 
         sum += values[k] * block.get(neighbours[k] as usize).copied().unwrap_or(0.0);
     }
     sum
+}
+
+/// The sum of a run: the block's rows `(start..end).step_by(stride)`, which are sums themselves.
+///
+/// It reads past the end of a short run, so that no load waits for a comparison.
+#[row(per_row(start, end, stride), per_column(block))]
+pub fn sum_run(start: u32, end: u32, stride: u32, block: &[f64]) -> f64 {
+    let offsets: [u32; RUN] = std::array::from_fn(|k| k as u32 * stride);
+    let terms = offsets.map(|offset| block.get(start.wrapping_add(offset) as usize).copied().unwrap_or(0.0));
+    let mut sum = 0.0;
+    for k in 0..RUN {
+        sum += if offsets[k] < end - start { terms[k] } else { 0.0 };
+    }
+    sum
+}
+
+/// Whether a step of this length can be taken.
+fn is_usable(alpha: f64) -> bool {
+    alpha > 0.0 && alpha.is_finite()
 }
 
 /// The state of a column whose residual has these sums, rᵀr and rᵀz.

@@ -1,10 +1,9 @@
 //! The state of a solve, and the calls that start, advance and finish it. All arithmetic is in the programs.
 
-use super::product::{Multiplicand, Product};
+use super::product::{Block, Product};
 use super::programs::{
-    cg_update_r, cg_update_xp, choose_scale, conclude_step, first_direction, first_state, last_state, magnitude,
-    reciprocal, residual_scales, restore_scale, scaled, scaled_square, solution, step_length, subtract_product,
-    true_residual,
+    cg_update_xp, choose_scale, conclude_step, first_direction, first_state, last_state, magnitude, reciprocal,
+    residual_scales, restore_scale, scaled, scaled_square, solution, subtract_product, true_residual, update_residual,
 };
 use super::{Column, Error, Stop};
 use crate::Device;
@@ -42,8 +41,8 @@ pub struct Iteration<'a> {
     /// The correction to the guess.
     x: Array<f64>,
     r: Array<f64>,
-    p: Multiplicand,
-    ap: Array<f64>,
+    p: Block,
+    ap: Block,
     columns: Columns,
 }
 
@@ -81,19 +80,18 @@ impl<'a> Iteration<'a> {
     /// Copies the problem to its location, and finds the first residual and direction.
     pub fn start(device: &Device, product: Product<'a>, problem: &Problem<'_>) -> Result<Self, Error> {
         let shape = [problem.b.nrows(), problem.width];
-        let block = || Array::zeros(device, problem.location, &shape);
         // Even one number is copied, because an operand on the host would make each call wait for the GPU.
         let scalar = |number: f64| Array::copy_of(device, problem.location, &number);
         let mut iteration = Self {
             p: product.multiplicand(device, problem.location, shape)?,
+            ap: product.result(device, problem.location, shape)?,
             product,
             placement: None,
             matrix_exponent: problem.matrix_exponent.into(),
             weights: problem.diagonal.map_or_else(|| scalar(1.0), |diagonal| reciprocals(device, problem, diagonal))?,
             guess: problem.guess.map_or_else(|| scalar(0.0), |guess| padded_copy(device, problem, guess))?,
-            x: block()?,
+            x: Array::zeros(device, problem.location, &shape)?,
             r: padded_copy(device, problem, problem.b)?,
-            ap: block()?,
             columns: Columns::new(device, problem)?,
         };
         iteration.find_first_direction(device, problem)?;
@@ -111,8 +109,12 @@ impl<'a> Iteration<'a> {
             scaled::Inputs { x: &self.guess, factors: [1.0; 3] }
                 .order0_into(device, &mut scaled::Order0 { value: self.p.view_mut()? })?;
             self.product.apply_dot(device, &mut self.p, &mut self.ap, &mut columns.curvature)?;
-            subtract_product::Inputs { r: &mut self.r, product: &self.ap, matrix_exponent: self.matrix_exponent }
-                .order0(device)?;
+            subtract_product::Inputs {
+                r: &mut self.r,
+                product: self.ap.view()?,
+                matrix_exponent: self.matrix_exponent,
+            }
+            .order0(device)?;
             columns.choose_scale(device, &self.r)?;
         }
 
@@ -144,29 +146,24 @@ impl<'a> Iteration<'a> {
         let sum = Reduce::SUM.per_column();
 
         self.placement = Some(self.product.apply_dot(device, &mut self.p, &mut self.ap, &mut columns.curvature)?);
-        step_length::Inputs {
-            alpha: &mut coefficients.alpha,
-            active: &mut columns.active,
-            state: &mut columns.state,
+        update_residual::Inputs {
+            r: &mut self.r,
+            ap: self.ap.view()?,
+            weight: &self.weights,
+            state: &columns.state,
             rho: &columns.rho,
             curvature: &columns.curvature,
         }
-        .order0(device)?;
-        cg_update_r::Inputs {
-            r: &mut self.r,
-            ap: &self.ap,
-            weight: &self.weights,
-            alpha: &coefficients.alpha,
-            active: &columns.active,
-        }
-        .order0_reduced_into(device, sum, &mut cg_update_r::Order0 { value: &mut columns.sums })?;
+        .order0_reduced_into(device, sum, &mut update_residual::Order0 { value: &mut columns.sums })?;
         conclude_step::Inputs {
+            alpha: &mut coefficients.alpha,
             beta: &mut coefficients.beta,
             active: &mut columns.active,
             state: &mut columns.state,
             iterations: &mut columns.iterations,
             square: &mut columns.square,
             rho: &mut columns.rho,
+            curvature: &columns.curvature,
             sums: &columns.sums,
             goal: &columns.goal,
         }
@@ -268,7 +265,7 @@ impl<'a> Iteration<'a> {
         // The old block is freed first, so that a solve never holds a fifth.
         self.r = columns.zeros(device)?;
         self.r = padded_copy(device, problem, problem.b)?;
-        true_residual::Inputs { r: &mut self.r, product: &self.ap, b_factors: &b_factors }.order0(device)?;
+        true_residual::Inputs { r: &mut self.r, product: self.ap.view()?, b_factors: &b_factors }.order0(device)?;
         Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! A checked sparse matrix, laid out for the kernels.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::Error;
-use super::long_rows::{self, Level};
+use super::bundles::Bundles;
+use super::long_rows::Trees;
 use crate::runtime::{ArrayView, Element, with_standard_floats};
 
 // The layout of an `f64`.
@@ -18,9 +20,11 @@ pub struct Matrix {
     /// Every number stored here is the caller's divided by 2 to this power.
     pub(super) exponent: i32,
     pub(super) diagonal: Vec<f64>,
-    /// The other entries of each row, or the pieces of a long one.
+    /// The other entries of each row, or the top of a long one's tree.
     pub(super) rows: Csr,
-    pub(super) levels: Vec<Level>,
+    pub(super) trees: Trees,
+    /// The diagonal and the rows once more, made for the first solve that has a use for them.
+    bundles: OnceLock<Option<Bundles>>,
 }
 
 /// Entries in compressed sparse row form.
@@ -77,11 +81,11 @@ impl Matrix {
         let exponent = middle_exponent(&diagonal);
         let factor = power_of_two(-exponent);
         diagonal.iter_mut().chain(&mut rows.values).for_each(|value| *value *= factor);
-        let levels = long_rows::cut(&mut rows);
+        let trees = Trees::cut_from(&mut rows);
         rows.offsets = in_huge_pages(&rows.offsets)?;
         rows.neighbours = in_huge_pages(&rows.neighbours)?;
         rows.values = in_huge_pages(&rows.values)?;
-        Ok(Self { exponent, diagonal, rows, levels })
+        Ok(Self { exponent, diagonal, rows, trees, bundles: OnceLock::new() })
     }
 
     /// Copies a matrix of the `sprs` crate. Being symmetric, it may be in CSR or CSC form.
@@ -103,11 +107,18 @@ impl Matrix {
         self.diagonal.len()
     }
 
+    /// `None` if bundles do not suit it.
+    pub(super) fn bundles(&self) -> Result<Option<&Bundles>, crate::Error> {
+        if let Some(bundles) = self.bundles.get() {
+            return Ok(bundles.as_ref());
+        }
+        let bundles = Bundles::new(&self.diagonal, &self.rows)?;
+        Ok(self.bundles.get_or_init(|| bundles).as_ref())
+    }
+
     /// The numbers that a product reads.
     pub(super) fn entries(&self) -> usize {
-        self.size()
-            + self.rows.values.len()
-            + self.levels.iter().map(|level| level.values.as_flattened().len()).sum::<usize>()
+        self.size() + self.rows.values.len() + self.trees.values.as_flattened().len()
     }
 }
 
@@ -128,7 +139,7 @@ impl Csr {
 }
 
 /// A copy in memory that the runtime allocates, which asks for huge pages if it is large.
-fn in_huge_pages<T: Element>(elements: &[T]) -> Result<Vec<T>, crate::Error> {
+pub(super) fn in_huge_pages<T: Element>(elements: &[T]) -> Result<Vec<T>, crate::Error> {
     Ok(ArrayView::<T>::of(elements).to_host()?.into_raw_vec_and_offset().0)
 }
 

@@ -16,6 +16,7 @@
 //! # Ok::<(), rowjet::cg::Error>(())
 //! ```
 
+mod bundles;
 mod error;
 mod iteration;
 mod long_rows;

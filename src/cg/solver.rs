@@ -144,7 +144,7 @@ impl Solver<'_> {
         let guess = guess.as_ref().map(|guess| guess.view());
         let problem =
             Problem { b: b.view(), guess, location, width, diagonal, matrix_exponent, tolerance: self.tolerance };
-        let product = Product::new(device, location, operator.kind)?;
+        let product = Product::new(device, location, width, operator.kind)?;
         let mut iteration = Iteration::start(device, product, &problem)?;
 
         // The α and β of every iteration between two convergence checks.

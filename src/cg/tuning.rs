@@ -43,6 +43,11 @@ pub fn padded_width(location: Location, columns: usize) -> usize {
     }
 }
 
+/// Whether a product is faster from a matrix's bundles than from its rows. A GPU's threads take neighbouring rows as it is.
+pub fn takes_bundles(location: Location, width: usize) -> bool {
+    location == Location::Host && width == 1
+}
+
 /// The iterations between two convergence checks. Any that run after the last column has stopped are wasted, so the
 /// default is well short of the longest.
 pub fn check_interval(location: Location, iteration_bytes: usize) -> usize {

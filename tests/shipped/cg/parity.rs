@@ -1,7 +1,7 @@
 //! Whole solves: right, and with the same bits however they are run.
 
 use rowjet::cg::{Matrix, Solver};
-use rowjet::ndarray::{Array2, ArrayView2, ShapeBuilder, s};
+use rowjet::ndarray::{Array2, ArrayView2, ShapeBuilder, aview1, s};
 use rowjet::runtime::Placement;
 use rowjet::{Device, Policy};
 
@@ -11,6 +11,8 @@ use crate::{cpu, cpus, fingerprints, gpu};
 on_both_devices!(
     solutions_satisfy_the_system,
     a_column_is_the_same_alone_and_in_any_block,
+    a_row_with_several_levels_of_runs_is_summed,
+    uneven_rows_are_the_same_alone_and_in_a_block,
     the_check_interval_changes_nothing,
     the_layout_changes_nothing
 );
@@ -29,7 +31,7 @@ fn problem(rows: usize, hub: usize, columns: usize) -> (System, Array2<f64>) {
 }
 
 fn solutions_satisfy_the_system(device: &Device) {
-    // The hubs need no pieces, one level of them, and two.
+    // The hubs need no pieces, only pieces, and runs of them.
     for (hub, jacobi) in [(0, false), (0, true), (200, false), (1100, true)] {
         let (system, b) = problem(1200, hub, 4);
         let solution = solver(jacobi).solve(device, &system.matrix(), &b).unwrap();
@@ -120,7 +122,8 @@ fn auto_runs_a_large_solve_on_a_gpu_if_there_is_one() {
 }
 
 fn a_column_is_the_same_alone_and_in_any_block(device: &Device) {
-    let (system, b) = problem(600, 300, 11);
+    // The rows do not fill their last bundle.
+    let (system, b) = problem(1203, 1100, 11);
     let matrix = system.matrix();
     for solver in [solver(false), solver(true)] {
         let whole = fingerprints(&solver.solve(device, &matrix, &b).unwrap());
@@ -132,6 +135,39 @@ fn a_column_is_the_same_alone_and_in_any_block(device: &Device) {
             assert!(fingerprints(&part) == whole[range]);
         }
     }
+}
+
+/// Repeated entries make a row that is far longer than the matrix is wide.
+fn a_row_with_several_levels_of_runs_is_summed(device: &Device) {
+    const ENTRIES: usize = 300_007;
+    let values: Vec<f64> = (0..ENTRIES).map(|entry| (entry % 5) as f64).collect();
+    let total: f64 = values.iter().sum();
+    let mut diagonal = [total; 11];
+    diagonal[0] = 4.0 * total;
+    let offsets: Vec<usize> = (0..=11).map(|row| if row < 2 { row * ENTRIES } else { ENTRIES + 1 }).collect();
+    let columns = [vec![1; ENTRIES], vec![0]].concat();
+    let matrix = Matrix::from_parts(&diagonal, &offsets, &columns, &[values, vec![total]].concat()).unwrap();
+
+    let mut b = [total; 11];
+    b[0] = 5.0 * total;
+    b[1] = 2.0 * total;
+    let solution = Solver::new().tolerance(1e-13).solve(device, &matrix, &aview1(&b)).unwrap();
+    assert!(solution.converged() && solution.x.iter().all(|x| (x - 1.0).abs() < 1e-12), "{}", solution.x);
+}
+
+/// Every eighth row has many entries and the others have none, so bundles would be mostly empty.
+fn uneven_rows_are_the_same_alone_and_in_a_block(device: &Device) {
+    const ROWS: usize = 160;
+    let entries_of = |row: usize| (0..ROWS).step_by(8).filter(move |&column| row.is_multiple_of(8) && column != row);
+    let columns: Vec<usize> = (0..ROWS).flat_map(entries_of).collect();
+    let offsets: Vec<usize> = (0..=ROWS).map(|row| (0..row).flat_map(entries_of).count()).collect();
+    let diagonal: Vec<f64> = (0..ROWS).map(|row| 20.0 + row as f64).collect();
+    let matrix = Matrix::from_parts(&diagonal, &offsets, &columns, &vec![-1.0; columns.len()]).unwrap();
+
+    let b = sines(ROWS, 3);
+    let whole = solver(false).solve(device, &matrix, &b).unwrap();
+    assert!(whole.converged());
+    assert!(fingerprints(&solver(false).solve(device, &matrix, &b.column(0)).unwrap()) == fingerprints(&whole)[..1]);
 }
 
 fn the_check_interval_changes_nothing(device: &Device) {

@@ -55,7 +55,8 @@ pub(crate) struct GridEntry {
     /// Whether it takes any layout.
     pub is_nested: bool,
     pub has_scratch: bool,
-    /// Whether its row reads many numbers and gathers from a block, so that it needs registers for many loads at once.
+    /// Whether its row gathers from a block, and needs registers for many loads at once: it reads many numbers, or has a
+    /// fixed amount of work and no other loads of its own.
     pub gathers_widely: bool,
     /// Whether it is one of `wide.cu`.
     pub is_wide: bool,
@@ -171,7 +172,8 @@ impl GridEntry {
         let signature = &kernel.signature;
         let gathers_from_a_block = signature.tables.iter().any(|table| table.axes == Axes::Columns);
         let reads_many_numbers = signature.inputs.iter().map(Operand::count).sum::<usize>() >= MANY_NUMBERS;
-        let gathers_widely = gathers_from_a_block && reads_many_numbers;
+        let only_gathers = kernel.survey.is_none() && signature.inputs.iter().all(|input| input.axes != Axes::All);
+        let gathers_widely = gathers_from_a_block && (reads_many_numbers || only_gathers);
         let has_scratch = signature.has_scratch();
         [false, true].map(|is_nested| Self { code, work, is_nested, has_scratch, gathers_widely, is_wide })
     }
