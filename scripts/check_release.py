@@ -39,6 +39,9 @@ AARCH64 = [
     "--config=target.aarch64-unknown-linux-gnu.linker='aarch64-linux-gnu-gcc'",
     "--config=target.aarch64-unknown-linux-gnu.runner='qemu-aarch64 -L /usr/aarch64-linux-gnu'",
 ]
+# What an emulator runs of `rowjet-conformance`. The rest only tests the generator, on hundreds of programs.
+EMULATED_TARGETS = ["cases", "contract", "declared", "random", "shipped"]
+NOT_EMULATED = ["branches::", "storage::", "values_are_the_same_at_every_order"]
 PLATFORMS = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
 
 BESIDE_CUDARC = """
@@ -174,14 +177,16 @@ def special() -> None:
 
 
 def emulated() -> None:
-    """Other processors give this one's bits, and NEON's operations give those of scalar Rust."""
+    """Other processors pass the conformance tests and give this one's bits."""
     digests = ["cargo", "--quiet", "run", "--locked", "--package=rowjet-test-portable"]
     expected = output(*digests).splitlines()
+    conformance = ["--locked", "--package=rowjet-conformance", *(f"--test={target}" for target in EMULATED_TARGETS)]
     for name, flags in [("Nehalem", NEHALEM), ("AArch64", AARCH64)]:
         lines = output(*digests, *flags).splitlines()
         if different := [line for line, wanted in zip(lines, expected, strict=True) if line != wanted]:
             sys.exit("\n".join([f"error: {name} gives other bits in", *different]))
         print(f"{name}: all {len(lines)} digests agree", flush=True)
+        cargo(ROOT, "test", *conformance, *flags, "--", *(f"--skip={name}" for name in NOT_EMULATED))
     runtime = ["--locked", "--package=rowjet-runtime", "--no-default-features", "--lib"]
     cargo(ROOT, "test", *runtime, *AARCH64, "--", "kernel::", "reduce::")
 

@@ -1,5 +1,5 @@
-//! Generates these programs, and those that exercise vector code in `tests/machine-code`.
+//! Generates the programs.
 
-fn main() -> Result<(), rowjet_codegen::Error> {
-    rowjet_codegen::Build::new().path("declarations.rs").path("../machine-code/declarations.rs").run()
+fn main() {
+    rowjet_codegen::build("declarations.rs");
 }

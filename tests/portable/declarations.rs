@@ -1,4 +1,4 @@
-//! Every closed-form function, and each operation that processors might do differently. No row is refused.
+//! Every closed-form function, and the fused multiply-adds that a platform might round twice. No row is refused.
 
 use rowjet_runtime::prelude::*;
 
@@ -74,24 +74,6 @@ pub fn special(x: f64, y: f64) -> [f64; 19] {
 pub fn exact<T: Real>(x: T, y: T, index: u32, table: &[T]) -> [T; 10] {
     let z = table[index as usize];
     [x.mul_add(y, z), x * y + z, x / y, x % y, x.min(y), x.max(y), x.floor(), x.round(), x.trunc(), x.signum()]
-}
-
-#[row]
-pub fn conversions(x: f64, a: i64, b: i32, index: u32, table: &[u64]) -> ([f64; 4], [i64; 8], [f32; 3]) {
-    let c = table[index as usize];
-    let widened = [a as f64, b as f64, c as f64, f16::from_f32(x as f32).to_f32() as f64];
-    let shifted = (a >> index) ^ (c >> index) as i64 ^ (b << index) as i64;
-    let whole = [
-        x as i64,
-        x as u64 as i64,
-        x as i32 as i64,
-        x as u8 as i64,
-        a.wrapping_mul(c as i64),
-        a.min(b as i64),
-        a / 7,
-        shifted,
-    ];
-    (widened, whole, [x as f32, a as f32, bf16::from_f32(x as f32).to_f32()])
 }
 
 /// Sums that lie just beside a tie between two subnormals: in scalar code, in vector code, once for all rows, and folded.

@@ -1,6 +1,7 @@
 //! Prints a digest of each kernel's results on seeded rows, its reductions, and a model's passes.
 //!
-//! `scripts/check_release.py emulated` runs it on other processors, and compares the lines with this one's.
+//! `scripts/check_release.py emulated` runs it on other processors, and compares the lines with this one's. The conformance tests
+//! compare with the interpreter on the same processor, and have no reductions, models or changed floating-point modes.
 
 use std::error::Error;
 
@@ -43,14 +44,7 @@ fn digests(device: &Device) -> Outcome<Vec<String>> {
     let mut lines = Vec::new();
     for method in PROGRAMS.iter().flat_map(|program| program.methods) {
         let reductions = [("sum", Reduce::SUM), ("max", Reduce::MAX)].map(|(name, reduce)| (name, Some(reduce)));
-        let has_summed_field = method.fields.iter().any(|field| !field.by.is_empty());
-        let ways = if !method.can_reduce() {
-            1
-        } else if has_summed_field {
-            2
-        } else {
-            3
-        };
+        let ways = if method.can_reduce() { 1 + reductions.len() } else { 1 };
         for floats in [Floats::Ordinary, Floats::Hostile] {
             for (way, reduce) in [("rows", None)].into_iter().chain(reductions).take(ways) {
                 let digest = run(device, method, floats, reduce)?;
@@ -84,7 +78,7 @@ fn run(device: &Device, method: &'static Method, floats: Floats, reduce: Option<
         match field.element {
             ElementType::F64 => add_floats(&mut digest, numbers!(f64)),
             ElementType::F32 => add_floats(&mut digest, numbers!(f32).mapv(f64::from)),
-            _ => numbers!(i64).iter().for_each(|number| digest.update(&number.to_le_bytes())),
+            other => return Err(format!("no program here gives {other:?}").into()),
         }
     }
     Ok(digest.digest())
@@ -106,12 +100,11 @@ fn with_flush_to_zero<R>(work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Unsigned integers of up to 32 bits, and sizes, are small enough to be indices and counts.
+/// Integers are small enough to be indices.
 fn argument(device: &Device, parameter: &Parameter, floats: Floats, random: &mut Rng) -> Outcome<AnyArray> {
     let batch: &[usize] = match parameter.kind {
         ParameterKind::Uniform => &[],
         ParameterKind::Table => &[TABLE_LEN],
-        ParameterKind::Slice => &[ROWS, TABLE_LEN],
         _ => &[ROWS],
     };
     let shape = [batch, parameter.dims].concat();
@@ -128,10 +121,6 @@ fn argument(device: &Device, parameter: &Parameter, floats: Floats, random: &mut
             AnyArray::copy_of(device, Location::Host, AnyView::of::<u8>(&bytes))?
         }
         ElementType::U32 => filled!(random.u32(..32)),
-        ElementType::Usize => filled!(random.u64(1..8) as usize),
-        ElementType::U64 => filled!(random.u64(..) >> random.u32(..64)),
-        ElementType::I64 => filled!(random.i64(..) >> random.u32(..64)),
-        ElementType::I32 => filled!(random.i32(..)),
         other => return Err(format!("no program here takes {other:?}").into()),
     })
 }
