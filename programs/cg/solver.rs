@@ -84,11 +84,20 @@ pub fn first_state(
     scale(b_square.sqrt(), powers_of_two(b_exponent))
 }
 
-/// `cg_update_r` with the step that ρ = rᵀz and the curvature pᵀAp give. Finding that in every element spares a GPU a launch.
+/// Finds α from ρ = rᵀz and the curvature pᵀAp, and says whether the column takes this step.
+#[row]
+pub fn step_length(alpha: &mut f64, active: &mut bool, state: u32, rho: f64, curvature: f64) {
+    *alpha = rho / curvature;
+    *active = state == RUNNING && is_usable(*alpha);
+}
+
+/// `step_length` and then `cg_update_r`, in every element.
 #[row(per_row(weight), per_column(state, rho, curvature))]
 pub fn update_residual(r: &mut f64, ap: f64, weight: f64, state: u32, rho: f64, curvature: f64) -> [f64; 2] {
-    let alpha = rho / curvature;
-    cg_update_r(r, ap, weight, alpha, state == RUNNING && is_usable(alpha))
+    let mut alpha = 0.0;
+    let mut active = false;
+    step_length(&mut alpha, &mut active, state, rho, curvature);
+    cg_update_r(r, ap, weight, alpha, active)
 }
 
 /// Records α, finds β from the new residual's sums, and decides whether the column took the step and goes on.

@@ -2,8 +2,9 @@
 
 use super::product::{Block, Product};
 use super::programs::{
-    cg_update_xp, choose_scale, conclude_step, first_direction, first_state, last_state, magnitude, reciprocal,
-    residual_scales, restore_scale, scaled, scaled_square, solution, subtract_product, true_residual, update_residual,
+    cg_update_r, cg_update_xp, choose_scale, conclude_step, first_direction, first_state, last_state, magnitude,
+    reciprocal, residual_scales, restore_scale, scaled, scaled_square, solution, step_length, subtract_product,
+    true_residual, update_residual,
 };
 use super::{Column, Error, Stop};
 use crate::Device;
@@ -142,19 +143,11 @@ impl<'a> Iteration<'a> {
 
     /// One iteration of every column that is still running. Nothing here needs the host to see a result.
     pub fn step(&mut self, device: &Device, coefficients: &mut Coefficients) -> Result<(), Error> {
-        let columns = &mut self.columns;
-        let sum = Reduce::SUM.per_column();
+        let curvature = &mut self.columns.curvature;
+        self.placement = Some(self.product.apply_dot(device, &mut self.p, &mut self.ap, curvature)?);
+        self.update_residual(device, coefficients)?;
 
-        self.placement = Some(self.product.apply_dot(device, &mut self.p, &mut self.ap, &mut columns.curvature)?);
-        update_residual::Inputs {
-            r: &mut self.r,
-            ap: self.ap.view()?,
-            weight: &self.weights,
-            state: &columns.state,
-            rho: &columns.rho,
-            curvature: &columns.curvature,
-        }
-        .order0_reduced_into(device, sum, &mut update_residual::Order0 { value: &mut columns.sums })?;
+        let columns = &mut self.columns;
         conclude_step::Inputs {
             alpha: &mut coefficients.alpha,
             beta: &mut coefficients.beta,
@@ -178,6 +171,36 @@ impl<'a> Iteration<'a> {
             active: &columns.active,
         }
         .order0(device)?;
+        Ok(())
+    }
+
+    /// Moves R by the step that the curvature gives, and sums its terms.
+    ///
+    /// A GPU finds the step in every element, which costs it less than another launch. A CPU finds it once.
+    fn update_residual(&mut self, device: &Device, coefficients: &mut Coefficients) -> Result<(), Error> {
+        let Columns { state, rho, curvature, active, sums, .. } = &mut self.columns;
+        let sum = Reduce::SUM.per_column();
+        let ap = self.ap.view()?;
+        let weight = &self.weights;
+        if self.r.location() == Location::Device {
+            update_residual::Inputs { r: &mut self.r, ap, weight, state: &*state, rho: &*rho, curvature: &*curvature }
+                .order0_reduced_into(device, sum, &mut update_residual::Order0 { value: sums })?;
+            return Ok(());
+        }
+        let alpha = &mut coefficients.alpha;
+        step_length::Inputs {
+            alpha: &mut *alpha,
+            active: &mut *active,
+            state: &*state,
+            rho: &*rho,
+            curvature: &*curvature,
+        }
+        .order0(device)?;
+        cg_update_r::Inputs { r: &mut self.r, ap, weight, alpha: &*alpha, active: &*active }.order0_reduced_into(
+            device,
+            sum,
+            &mut cg_update_r::Order0 { value: sums },
+        )?;
         Ok(())
     }
 
