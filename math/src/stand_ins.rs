@@ -82,6 +82,6 @@ pub fn integrand_at(f: impl Fn(f64) -> f64, x: f64) -> f64 {
     f(x)
 }
 
-pub fn opaque(count: usize) -> usize {
-    count
+pub fn opaque<T>(number: T) -> T {
+    number
 }

@@ -1,40 +1,150 @@
-//! Telling a denominator that overflows from one that has a pole.
+//! Telling a denominator that has overflowed from one that is at a pole.
 //!
-//! A quotient is flat where an exponential in its denominator has overflowed. It is not flat where the denominator has a
-//! pole: `1 / (1 + x.powi(-1))` has slope 1 at 0.
+//! A quotient is flat where its denominator has overflowed. It is not flat at a pole: `1 / (1 + x.powi(-1))` has slope 1 at 0,
+//! and so has `1 / (1 + (-x.ln()).exp())`. Wherever the two cannot be told apart, the slope is left as NaN.
 
 use rustc_hash::FxHashSet;
 
-use crate::graph::{Binary, Graph, Id, Op};
+use crate::graph::{Binary, Compare, Graph, Id, Op, Unary};
 
-const OVERFLOWING: [&str; 6] = ["exp", "exp2", "exp_m1", "sinh", "cosh", "erfcx"];
-const WITH_POLES: [&str; 7] = ["ln", "ln_1p", "log2", "log10", "ln_gamma", "digamma", "trigamma"];
+/// How many nodes are searched. Past that an infinity may have any cause.
+const WIDEST_SEARCH: usize = 1024;
 
-/// How many nodes are searched. Past that a denominator is taken to overflow.
-const WIDEST_SEARCH: usize = 256;
+/// How an operation becomes infinite where its operands are finite.
+#[derive(Clone, Copy, PartialEq)]
+enum Growth {
+    /// Not at all, even where they are infinite.
+    Bounded,
+    /// Only by leaving the range of floats, as any product may.
+    Polynomial,
+    Exponential,
+    /// Where a divisor or a base is 0. The exponential of such a pole overflows on the way to it.
+    Reciprocal,
+    /// In either of those two ways, by its exponent.
+    Power,
+    /// Where its argument is 0.
+    Logarithm,
+    /// At poles that are not known here.
+    Unknown,
+}
 
-/// Whether a variable may make a node infinite at a pole, and no exponential can make it overflow.
-pub fn has_only_poles(graph: &Graph, denominator: Id) -> bool {
-    let mut has_pole = false;
-    let mut pending = vec![denominator];
+/// What may make a node infinite.
+#[derive(Default)]
+struct Causes {
+    overflow: bool,
+    pole: bool,
+}
+
+/// The condition that an infinite denominator may be at a pole. `None` if it cannot have overflowed instead.
+///
+/// `chain` starts with the denominator, and each node in it is the only active source of the one before.
+pub fn is_at_pole(graph: &mut Graph, chain: &[Id]) -> Option<Id> {
+    let mut is_at_pole = graph.constant(false);
+    match causes(graph, chain[0], false) {
+        Causes { pole: false, .. } => return Some(is_at_pole),
+        Causes { overflow: false, .. } => return None,
+        _ => {}
+    }
+
+    let mut is_in_exponent = false;
+    for link in chain.windows(2) {
+        let growth = Growth::of(graph, link[0]);
+        let is_here = match growth {
+            Growth::Bounded => return Some(is_at_pole),
+            _ if !growth.has_pole(is_in_exponent) || is_never_zero(graph, link[0]) => graph.constant(false),
+            Growth::Unknown => is_infinite(graph, link[0]),
+            // The chain skips a product or a quotient under a logarithm, which may have a pole of its own.
+            Growth::Logarithm if graph.varies_with(link[0]) != [link[1]] => is_infinite(graph, link[0]),
+            _ => {
+                let argument = graph.varies_with(link[0])[0];
+                let zero = graph.float(graph.ty(argument), 0.0);
+                graph.compare(Compare::Eq, argument, zero)
+            }
+        };
+        is_at_pole = graph.or(is_at_pole, is_here);
+        is_in_exponent |= growth == Growth::Exponential;
+    }
+
+    let last = chain[chain.len() - 1];
+    if !causes(graph, last, is_in_exponent).pole {
+        return Some(is_at_pole);
+    }
+    // With no function on the way, the last node is infinite whenever the denominator is.
+    let has_function = chain[..chain.len() - 1].iter().any(|id| graph.rules.contains_key(id));
+    has_function.then(|| {
+        let comes_from_a_pole = is_infinite(graph, last);
+        graph.or(is_at_pole, comes_from_a_pole)
+    })
+}
+
+fn causes(graph: &Graph, node: Id, is_in_exponent: bool) -> Causes {
+    let mut causes = Causes::default();
+    let mut pending = vec![(node, is_in_exponent)];
     let mut seen = FxHashSet::default();
-    while let Some(id) = pending.pop() {
-        if !graph.is_active(id) || !seen.insert(id) {
+    while let Some((id, is_in_exponent)) = pending.pop() {
+        let growth = Growth::of(graph, id);
+        if !graph.is_active(id) || growth == Growth::Bounded || !seen.insert((id, is_in_exponent)) {
             continue;
         }
-        let sources = graph.varies_with(id);
-        let name = graph.rules.get(&id).map_or("", |rule| rule.function.trim_end_matches("_f32"));
-        if OVERFLOWING.iter().any(|known| name == *known || name.starts_with(&format!("{known}_d")))
-            || seen.len() > WIDEST_SEARCH
-        {
-            return false;
+        if seen.len() > WIDEST_SEARCH {
+            return Causes { overflow: true, pole: true };
         }
-        has_pole |= match (graph.node(id).op, name, &sources[..]) {
-            (Op::Binary(Binary::Div), _, &[_, divisor]) => graph.is_active(divisor),
-            (_, "powi" | "powf", &[_, exponent]) => graph.as_constant(exponent).is_some_and(|it| it.to_f64() < 0.0),
-            _ => WITH_POLES.contains(&name),
-        };
-        pending.extend(sources);
+        causes.overflow |= matches!(growth, Growth::Exponential | Growth::Power);
+        causes.pole |= growth.has_pole(is_in_exponent) && !is_never_zero(graph, id);
+        let is_in_exponent = is_in_exponent || growth == Growth::Exponential;
+        pending.extend(graph.varies_with(id).into_iter().map(|source| (source, is_in_exponent)));
     }
-    has_pole
+    causes
+}
+
+impl Growth {
+    fn of(graph: &Graph, id: Id) -> Growth {
+        let Some(rule) = graph.rules.get(&id) else {
+            let is_quotient = graph.node(id).op == Op::Binary(Binary::Div);
+            return if is_quotient { Growth::Reciprocal } else { Growth::Polynomial };
+        };
+        let exponent = rule.slopes.get(1).and_then(|slope| graph.as_constant(slope.source));
+        match (rule.builtin_family(), exponent.map(|number| number.to_f64())) {
+            // No function has this rule. It is how a solver gives a number the derivatives of an equal one.
+            (None, _) if rule.parameters.is_empty() => Growth::Polynomial,
+            (Some("ndtr" | "erf" | "erfc" | "sigmoid" | "tanh" | "sin" | "cos" | "atan" | "atan2"), _) => {
+                Growth::Bounded
+            }
+            (Some("min" | "max" | "clamp" | "copysign" | "softplus" | "log_add_exp" | "log_ndtr"), _)
+            | (Some("cbrt" | "hypot" | "asinh" | "acosh"), _)
+            | (Some("powi" | "powf"), Some(0.0..)) => Growth::Polynomial,
+            (Some("exp" | "exp2" | "exp_m1" | "exprel" | "sinh" | "cosh" | "erfcx"), _) => Growth::Exponential,
+            (Some("powi" | "powf"), Some(_)) => Growth::Reciprocal,
+            (Some("powi" | "powf"), None) => Growth::Power,
+            (Some("ln" | "log2" | "log10"), _) => Growth::Logarithm,
+            _ => Growth::Unknown,
+        }
+    }
+
+    /// Whether it has a pole at which a quotient is not flat.
+    fn has_pole(self, is_in_exponent: bool) -> bool {
+        match self {
+            Growth::Bounded | Growth::Polynomial | Growth::Exponential => false,
+            Growth::Reciprocal | Growth::Power => !is_in_exponent,
+            Growth::Logarithm | Growth::Unknown => true,
+        }
+    }
+}
+
+/// Whether no variable can bring an operation to the 0 at which it has its pole. An `exp` can only underflow.
+fn is_never_zero(graph: &Graph, operation: Id) -> bool {
+    let node = graph.node(operation);
+    let argument = match node.op {
+        Op::Binary(Binary::Div) => node.operands()[1],
+        _ if Growth::of(graph, operation) == Growth::Unknown => return false,
+        _ => graph.varies_with(operation)[0],
+    };
+    let family = graph.rules.get(&argument).and_then(|rule| rule.builtin_family());
+    !graph.is_active(argument) || matches!(family, Some("exp" | "exp2"))
+}
+
+fn is_infinite(graph: &mut Graph, id: Id) -> Id {
+    let magnitude = graph.unary(Unary::Abs, id);
+    let infinity = graph.float(graph.ty(id), f64::INFINITY);
+    graph.compare(Compare::Eq, magnitude, infinity)
 }

@@ -283,6 +283,7 @@ impl Deriver {
         let b = edge.source;
         let ty = self.algebra.graph.ty(q);
         let mut steps = Vec::<Term>::new();
+        let mut chain = vec![b];
         let mut through_call = false;
         for step in 0..LONGEST_CHAIN {
             let op = self.algebra.graph.node(edge.source).op;
@@ -296,6 +297,7 @@ impl Deriver {
                 break;
             }
             edge.source = only.source;
+            chain.push(only.source);
             through_call |= matches!(op, Op::Call(_));
             if let (0, [factor]) = (step, &*only.factors)
                 && (self.algebra.node(factor) == b || self.pins.replaced_by(factor.core()) == Some(b))
@@ -310,14 +312,17 @@ impl Deriver {
         let one = self.algebra.one(ty);
         let mut relative = factors.try_fold(one, |product, factor| self.algebra.multiply(&product, &factor));
         let is_from_memory = matches!(self.algebra.graph.node(edge.source).op, Op::Read(_));
-        if (through_call || is_from_memory) && !poles::has_only_poles(&self.algebra.graph, b) {
+        if (through_call || is_from_memory)
+            && let Some(is_at_pole) = poles::is_at_pole(&mut self.algebra.graph, &chain)
+        {
             // An exponential overflows together with its slope, where the quotient has long been flat. A number that is
             // read from an array in memory may be one.
             let r = self.algebra.node(&edge.factors[0]);
             let graph = &mut self.algebra.graph;
             let zero = graph.float(ty, 0.0);
             let finite = graph.compare(Compare::Ne, r, zero);
-            relative = relative.and_then(|relative| self.algebra.when(finite, relative));
+            let is_not_flat = graph.or(finite, is_at_pole);
+            relative = relative.and_then(|relative| self.algebra.when(is_not_flat, relative));
         }
         let Some(relative) = relative else { return Ok(false) };
         edge.factors[0] = relative;

@@ -105,6 +105,15 @@ pub struct RuleParameter {
     pub first: usize,
 }
 
+impl Rule {
+    /// The name of a builtin, whatever its type. A derivative such as `ndtr_d2` goes with its function.
+    pub fn builtin_family(&self) -> Option<&str> {
+        let name = self.function.trim_end_matches("_f32");
+        let derived_from = name.rsplit_once("_d").filter(|(_, order)| order.parse::<u32>().is_ok());
+        self.builtin.then(|| derived_from.map_or(name, |(function, _)| function))
+    }
+}
+
 impl Id {
     pub fn new(index: usize) -> Id {
         Id(index as u32)

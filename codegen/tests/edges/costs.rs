@@ -19,11 +19,9 @@ fn data_is_tested_only_if_it_can_be_infinite_in_a_finite_row() {
     assert!(tests_added("1.0 / (1.0 + (t - a) * b)") > 0);
     let untested = [
         "(t - a) * b",
-        "let u = t - a; 1.0 / (((b * u + a) * u + b) * u + a)",
-        "let mut s = 0.0; for i in 0..x.len() { s += x[i] * a; } 1.0 / (b + s)",
-        "1.0 / (x[0] * a + x[1] * b + x[2] * a + x[3] * b + x[4] * a)",
-        "let mut s = t; for _ in x { s = (s * a + b).tanh(); } s",
-        "let mut u = x.to_vec(); for _ in x { for u in u.iter_mut() { *u = (*u * a + b).tanh(); } } u[0]",
+        "let mut s = 0.0; for i in 0..x.len() { s += x[i] * a; } softplus(s) - t * s",
+        "let mut s = 0.0; let mut loss = 0.0; for x in x { let e = x - s; loss += e * e; s = (s * a + e * b).tanh(); } loss",
+        "assert!(t.is_finite()); let mut s = t; for _ in x { s = (s * a + b).tanh(); } s",
         "let z = (t - a) * b; 1.0 / (1.0 + z) + z * z",
         "let mut s = 0.0; for i in 0..x.len() { let z = x[i] * a; s += b / z + z; } s",
     ];

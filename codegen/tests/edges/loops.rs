@@ -92,33 +92,55 @@ fn an_infinite_offset_before_a_loop() {
 }
 
 #[test]
-fn a_pole_of_a_variable_is_not_taken_for_an_overflow() {
-    // The true slopes are not 0.
-    let bodies = [
-        "let u: Vec<f64> = x.iter().map(|x| 1.0 / (a - x) + x).collect(); u.iter().map(|u| b / u).sum()",
-        "b / (1.0 + (a - x[0]).powi(-1))",
-        "b / (1.0 + (2.0 / (a - x[0])).powf(1.0 + t))",
-        "b / (a - x[0]).ln()",
-    ];
-    for body in bodies {
-        for (choices, _) in methods() {
-            let found = partials(compiled(body, 1, choices).programs()[0].highest_order(), 0.0, &[POINT[0]]);
-            assert!(!found[&vec![0]].is_finite(), "{body} with {choices:?}: {found:?}");
-        }
+fn an_infinite_covariate_in_an_inner_product() {
+    let x = [1.0, 1.0, INF, 1.0, 1.0, 1.0];
+    for count in ["x.len()", "6"] {
+        let body = format!("let mut s = t * b; for i in 0..{count} {{ s += x[i] * a + c; }} sigmoid(s / b) * b + a");
+        assert_same_with(&format!("{THIRD} {body}"), &x, &[(1.0, "a + b")]);
     }
+    let hidden_layer = "let mut out = 0.0; for j in 0..x.len() {
+        let mut s = c; for i in 0..x.len() { s += x[i] * (a + j as f64); } out += b * s.tanh(); } out";
+    assert_same_with(&format!("{THIRD} {hidden_layer}"), &x, &[(0.0, "6.0 * b")]);
 }
 
 #[test]
-fn an_infinity_that_is_not_followed_leaves_no_wrong_slope() {
-    for count in ["x.len()", "6"] {
-        let body = format!("let mut s = t * b; for i in 0..{count} {{ s += x[i] * a; }} sigmoid(s / b) + a");
+fn an_infinite_argument_of_a_polynomial() {
+    let spelled_out = "let u = t - a; a + 1.0 / ((((b * u + a) * u + b) * u + a) * u + b)";
+    assert_same_with(spelled_out, &[], &[(INF, "a")]);
+    let in_a_loop = "let mut p = c; for x in x { p = p * (t - a) + x * b; } (-p).exp() + a";
+    assert_same_with(&format!("{THIRD} {in_a_loop}"), &[1.0, 2.0, 3.0], &[(INF, "a")]);
+}
+
+#[test]
+fn an_infinite_state_of_a_recurrence() {
+    // A filter's variance, from a diffuse start.
+    let filter = "let mut p = t; for x in x { p = 1.0 / (1.0 / (a * a * p + c) + x / b); } p";
+    let closed_form = "1.0 / (1.0 / (a * a * b + a * b) + 2.0 / b)";
+    assert_same_with(&format!("{THIRD} {filter}"), &[1.0, 2.0], &[(INF, closed_form)]);
+
+    let hazard = "let mut h = c; let mut s = 0.0; for x in x { h = h * a + x * b; s += (-h).exp(); } s";
+    assert_same_with(&format!("{THIRD} {hazard}"), &[1.0, INF, 2.0], &[(0.0, "(-(a * b * a + b)).exp()")]);
+
+    let cells = "let mut u = x.to_vec(); for _ in x { for u in u.iter_mut() { *u = *u * a + b; } }
+        u.iter().map(|u| u.tanh()).sum()";
+    assert_same_with(cells, &[INF, 1.0], &[(0.0, "1.0 + ((a + b) * a + b).tanh()")]);
+}
+
+#[test]
+fn a_pole_in_a_loop_is_not_taken_for_an_infinity_from_data() {
+    // The true slopes are not 0. Each `t` could have made the infinity.
+    let bodies = [
+        "let mut s = t * b; for x in x { s = s * b + 1.0 / (a - x); } b / s",
+        "let mut s = t * b; for x in x { s = s * b - (a - x).ln(); } (-s * c).exp().powf(1.0 / c)",
+        "let mut d = t * b; for x in x { d = d * c + (a - x); } b / (1.0 + c / d)",
+        "let mut d = t * b; for x in x { d = d * c + (a - x); } b / (1.0 + c * d.powi(-1))",
+        "let u: Vec<f64> = x.iter().map(|x| t + b / (a - x)).collect(); u.iter().map(|u| (u * c).atan()).sum()",
+    ];
+    for body in bodies {
         for (choices, _) in methods() {
-            let declarations = compiled(&body, 1, choices);
-            let found = partials(declarations.programs()[0].highest_order(), 1.0, &[1.0, 1.0, INF, 1.0, 1.0, 1.0]);
-            for (variable, right) in [(0, 1.0), (1, 0.0)] {
-                let slope = found[&vec![variable]];
-                assert!(slope == right || slope.is_nan(), "{body} with {choices:?} has slope {slope}");
-            }
+            let declarations = compiled(&format!("{THIRD} {body}"), 1, choices);
+            let found = partials(declarations.programs()[0].highest_order(), 0.0, &[POINT[0]]);
+            assert!(!found[&vec![0]].is_finite(), "{body} with {choices:?}: {found:?}");
         }
     }
 }

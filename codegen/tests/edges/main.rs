@@ -3,6 +3,8 @@
 mod costs;
 mod loops;
 mod operations;
+mod poles;
+mod steep;
 
 use std::collections::BTreeMap;
 

@@ -65,6 +65,15 @@ fn the_functions_of_likelihoods() {
 }
 
 #[test]
+fn the_ends_of_the_iterative_functions() {
+    let gamma = "log_gammainc(a, t / b).exp() * a + log_gammaincc(a, t * b).exp() * b";
+    assert_same(gamma, &[(0.0, "b"), (INF, "a")]);
+    assert_same("log_betainc(a, b, t.powf(b)).exp() * a + b", &[(0.0, "b"), (1.0, "a + b")]);
+    assert_same("log_stdtr(b, (t - a) / b).exp() * a", &[(-INF, "0.0"), (INF, "a")]);
+    assert_same("log_bessel_i(b, t * a).exp() + (-log_bessel_k(b, t * a)).exp() + a", &[(0.0, "a")]);
+}
+
+#[test]
 fn a_weight_of_zero_removes_an_infinite_slope() {
     assert_same("t * (a - 0.3).sqrt() + (t * b) * (b - 1.5).sqrt() + a * b", &[(0.0, "a * b")]);
     assert_same("ndtr(t - (a - 0.3).sqrt()) + (b - 1.5).sqrt() / t", &[(INF, "1.0")]);

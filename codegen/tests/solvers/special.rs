@@ -139,7 +139,7 @@ fn bivariate_normal_holds_its_bounds() {
     holds_its_bounds(NDTR2);
 }
 
-/// Checks some points at which a function is constant, some that it refuses, and that NaN gives NaN.
+/// Checks some ends, at which the partials are 0 or NaN but never wrong; some points that it refuses, and that NaN gives NaN.
 #[track_caller]
 fn assert_edges(function: Function, constant: &[(&[f64], f64)], refused: &[(&[f64], &str)]) {
     let (name, arguments, _) = function;
@@ -147,7 +147,10 @@ fn assert_edges(function: Function, constant: &[(&[f64], f64)], refused: &[(&[f6
     for kernel in declarations.programs()[0].kernels() {
         for &(point, value) in constant {
             let found = partials(kernel, point).unwrap();
-            let is_right = |(key, &number): (&Vec<usize>, &f64)| number == if key.is_empty() { value } else { 0.0 };
+            let is_right = |(key, &number): (&Vec<usize>, &f64)| match key.is_empty() {
+                true => number == value,
+                false => number == 0.0 || number.is_nan(),
+            };
             assert!(found.iter().all(is_right), "{name}{point:?} gives {found:?}");
         }
         for &(point, message) in refused {
@@ -163,7 +166,7 @@ fn assert_edges(function: Function, constant: &[(&[f64], f64)], refused: &[(&[f6
 }
 
 #[test]
-fn ends_are_constant_and_rows_out_of_range_are_refused() {
+fn ends_have_their_limits_and_rows_out_of_range_are_refused() {
     let refused: &[(&[f64], &str)] =
         &[(&[0.0, 1.0], "the shape"), (&[INFINITY, 1.0], "the shape"), (&[1.0, -1.0], "x must")];
     assert_edges(GAMMAINC, &[(&[0.5, 0.0], -INFINITY), (&[0.5, INFINITY], 0.0)], refused);
@@ -186,6 +189,19 @@ fn ends_are_constant_and_rows_out_of_range_are_refused() {
         &[(&[-INFINITY, 1.0, 0.5], -INFINITY), (&[INFINITY, INFINITY, 0.5], 0.0)],
         &[(&[0.0, 0.0, 1.0], "rho must"), (&[-1e7, 0.0, 0.5], "the result")],
     );
+}
+
+#[test]
+fn a_partial_at_an_end_is_zero_only_if_that_is_its_limit() {
+    // ln Q(a, x) starts as a multiple of x to the power a.
+    let declarations = declared(GAMMAINCC, "f64", 3);
+    for (shape, zeros) in [(0.5, 0), (1.0, 0), (1.5, 1), (2.0, 1), (2.5, 2), (7.0, 3)] {
+        let found = partials(declarations.programs()[0].highest_order(), &[shape, 0.0]).unwrap();
+        for order in 1..=3 {
+            let by_x = found[&vec![1; order]];
+            assert!(if order <= zeros { by_x == 0.0 } else { by_x.is_nan() }, "at shape {shape}: {found:?}");
+        }
+    }
 }
 
 #[test]

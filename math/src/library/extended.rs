@@ -26,3 +26,10 @@ pub(crate) fn two_product(a: f64, b: f64) -> (f64, f64) {
 pub(crate) fn power_of_two(rounded: f64) -> f64 {
     f64::from_bits(rounded.to_bits() << 52)
 }
+
+/// 0, for a slope that only tends to it. The generator takes a literal `0.0` in a branch for a part that is constant, and would
+/// let it remove an infinite slope of the argument.
+pub(crate) fn limiting_zero() -> f64 {
+    let zero: f64 = 0.0;
+    intrinsic!(opaque, zero)
+}

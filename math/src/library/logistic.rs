@@ -69,9 +69,9 @@ pub fn log_diff_exp(a: f64, b: f64) -> f64 {
     if b == f64::NEG_INFINITY { a } else { a + log1m_exp_of_sum(gap, lost) }
 }
 
-/// The partial of [`log_diff_exp`] in b, which is an exact zero where nothing is subtracted.
+/// The partial of [`log_diff_exp`] in b, which is zero where nothing is subtracted, even from nothing.
 fn subtrahend_slope(a: f64, b: f64) -> f64 {
-    if b == f64::NEG_INFINITY { 0.0 } else { log1m_exp_d1(b - a) }
+    if b == f64::NEG_INFINITY { limiting_zero() } else { log1m_exp_d1(b - a) }
 }
 
 /// ln(1 − e^(x + low)), where `low` is a rounding error of x.

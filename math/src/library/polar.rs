@@ -115,7 +115,11 @@ fn hypot_partial(x: f64, y: f64, in_x: i32, in_y: i32) -> f64 {
 fn unit_scaled(x: f64, y: f64) -> (f64, f64, f64) {
     let longer = max(x.abs(), y.abs());
     let half_exponent = (clamp(longer, 1e-307, 1e307).to_bits() >> 53) << 52;
-    let root = if longer == f64::INFINITY { 0.0 } else { f64::from_bits((1534_u64 << 52).wrapping_sub(half_exponent)) };
+    let root = if longer == f64::INFINITY {
+        limiting_zero()
+    } else {
+        f64::from_bits((1534_u64 << 52).wrapping_sub(half_exponent))
+    };
     let u = if x.abs() == f64::INFINITY { times_sign(1.0, x) } else { x * (root * root) };
     let v = if y.abs() == f64::INFINITY { times_sign(1.0, y) } else { y * (root * root) };
     (u, v, root)

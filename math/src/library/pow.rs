@@ -184,7 +184,9 @@ fn powf_partial(x: f64, p: f64, in_x: i32, in_p: i32) -> f64 {
     }
     // A power that is zero or infinite in the limit decides the product, whatever the size of the polynomial.
     let vanishes = if x.abs() < 1.0 { p > in_x as f64 } else { x.abs() > 1.0 && p < in_x as f64 };
-    let in_the_limit = x == 0.0 || x.abs() == f64::INFINITY || p.abs() > 1e30;
+    // A zero that a branch gives would also remove an infinite slope of an argument, so the branch is taken only where it is needed.
+    let has_infinite_logarithm = in_p > 0 && (x == 0.0 || x.abs() == f64::INFINITY);
+    let in_the_limit = has_infinite_logarithm || (in_x > 0 && p.abs() > 1e30);
     if polynomial == 0.0 || (vanishes && in_the_limit) { 0.0 } else { lowered_power(polynomial, x, p, in_x) }
 }
 

@@ -107,7 +107,7 @@ fn sinc_derivative(x: f64, n: i32) -> f64 {
     if x.abs() < TAYLOR_RADIUS {
         if n & 1 == 0 { series } else { x * series }
     } else if x.abs() == f64::INFINITY {
-        0.0
+        limiting_zero()
     } else {
         recurrence
     }

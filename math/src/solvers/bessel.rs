@@ -21,9 +21,9 @@ pub fn log_bessel_i<T: Real>(nu: T, x: T) -> T {
     T::of(if !is_bessel_order(nu) || !is_bessel_argument(x) {
         (nu + x) * f64::NAN
     } else if x == f64::INFINITY {
-        f64::INFINITY
+        infinite_at_end(f64::INFINITY, x)
     } else if x == 0.0 && nu > 0.0 {
-        f64::NEG_INFINITY
+        infinite_at_end(f64::NEG_INFINITY, x)
     } else if bessel_radius(nu, x) < DEBYE_RADIUS {
         ln_bessel_series(nu, x)
     } else {
@@ -40,9 +40,9 @@ pub fn log_bessel_k<T: Real>(nu: T, x: T) -> T {
     T::of(if !is_bessel_order(nu) || !is_bessel_argument(x) {
         (nu + x) * f64::NAN
     } else if x == f64::INFINITY {
-        f64::NEG_INFINITY
+        infinite_at_end(f64::NEG_INFINITY, x)
     } else if x == 0.0 {
-        f64::INFINITY
+        infinite_at_end(f64::INFINITY, x)
     } else if bessel_radius(nu, x) < DEBYE_RADIUS {
         ln_bessel_integral(nu, x)
     } else {

@@ -28,9 +28,9 @@ pub fn log_betainc<T: Real>(a: T, b: T, x: T) -> T {
     T::of(if !has_shapes || !has_argument {
         (a + b + x) * f64::NAN
     } else if x == 0.0 {
-        f64::NEG_INFINITY
+        infinite_at_end(f64::NEG_INFINITY, x)
     } else if x == 1.0 {
-        0.0
+        at_end(0.0, x, vanishing_orders(b))
     } else {
         ln_beta_tail(a, b, x)
     })

@@ -33,7 +33,13 @@ fn ln_gamma_tail(a: f64, x: f64, wants_lower: bool) -> f64 {
         return (a + x) * f64::NAN;
     }
     if x == 0.0 || x == f64::INFINITY {
-        return if (x == 0.0) == wants_lower { f64::NEG_INFINITY } else { 0.0 };
+        return if (x == 0.0) == wants_lower {
+            infinite_at_end(f64::NEG_INFINITY, x)
+        } else if wants_lower {
+            limit_at_infinity(0.0, x)
+        } else {
+            at_end(0.0, x, vanishing_orders(a))
+        };
     }
 
     // The upper fraction is slow at small x, so the lower one goes on a little past the median.

@@ -22,10 +22,10 @@ pub fn log_stdtr<T: Real>(df: T, t: T) -> T {
     T::of(if !has_freedom || !has_argument {
         (df + t) * f64::NAN
     } else if !t.is_finite() {
-        if t < 0.0 { f64::NEG_INFINITY } else { 0.0 }
+        if t < 0.0 { infinite_at_end(f64::NEG_INFINITY, t) } else { limit_at_infinity(0.0, t) }
     } else {
         // The greatest df gives the normal distribution to all its digits.
-        let df = if df == f64::INFINITY { GREATEST_FREEDOM } else { df };
+        let df = if df == f64::INFINITY { limit_at_infinity(GREATEST_FREEDOM, df) } else { df };
         ln_wanted_tail(ln_student_tail(df, if t < 0.0 { -t } else { t }), t < 0.0)
     })
 }

@@ -35,6 +35,28 @@ pub(crate) fn is_shape(shape: f64) -> bool {
     shape >= LEAST_SHAPE && shape <= GREATEST_SHAPE
 }
 
+/// How many derivatives tend to 0 at an end that is neared as the distance to this power.
+pub(crate) fn vanishing_orders(power: f64) -> i32 {
+    (power > 1.0) as i32 + (power > 2.0) as i32 + (power > 3.0) as i32 + (power > 4.0) as i32
+}
+
+/// `value`, which a function has where x is at an end of its range. So many of its derivatives by x tend to 0, and the rest are
+/// NaN. Data that holds x at the end makes them all exact zeros.
+#[derivative(value = 0.0, x = at_end(if vanishing > 0 { limiting_zero() } else { f64::NAN }, x, vanishing - 1))]
+pub(crate) fn at_end(value: f64, x: f64, vanishing: i32) -> f64 {
+    value
+}
+
+/// The same for an infinite value.
+pub(crate) fn infinite_at_end(value: f64, x: f64) -> f64 {
+    at_end(value, x, 0)
+}
+
+/// The same for a limit at an infinite x.
+pub(crate) fn limit_at_infinity(value: f64, x: f64) -> f64 {
+    at_end(value, x, vanishing_orders(f64::INFINITY))
+}
+
 /// first + a₁/(b₁ + a₂/(b₂ + …)), where `terms(m)` is (aₘ, bₘ).
 pub(crate) fn continued_fraction(first: f64, terms: impl Fn(f64) -> (f64, f64)) -> f64 {
     let mut numerator = first;

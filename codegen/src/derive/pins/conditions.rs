@@ -63,6 +63,12 @@ impl Deriver {
         condition
     }
 
+    /// The condition that a node is infinite, for any reason.
+    pub(super) fn is_infinite(&mut self, id: Id) -> Id {
+        let test = self.has_value(id, At::Infinity);
+        self.evaluate(&test, &mut Vec::new()).expect("a comparison needs no other condition")
+    }
+
     /// It has a stack of its own, since a chain of nodes may be as long as the program.
     fn find_condition(&mut self, id: Id, at: At) -> Id {
         let mut pending = vec![(id, at)];

@@ -47,11 +47,11 @@ impl Call {
         let rule = graph.rules.get(&id)?;
         let arguments: Vec<Id> = rule.slopes.iter().map(|slope| slope.source).collect();
         let exponent = arguments.get(1).and_then(|&second| graph.as_constant(second)).map(|number| number.to_f64());
-        let kind = match rule.builtin {
-            true => Kind::of_builtin(&rule.function, exponent),
+        let kind = match rule.builtin_family() {
+            Some(name) => Kind::of_builtin(name, exponent),
             // No function has this rule. It is how a solver gives a number the derivatives of an equal one.
-            false if rule.parameters.is_empty() && arguments.len() == 1 => Kind::Choice,
-            false => Kind::Unknown,
+            None if rule.parameters.is_empty() && arguments.len() == 1 => Kind::Choice,
+            None => Kind::Unknown,
         };
         Some(Call { kind, arguments })
     }
@@ -59,9 +59,6 @@ impl Call {
 
 impl Kind {
     fn of_builtin(name: &str, exponent: Option<f64>) -> Kind {
-        // A derivative such as `ndtr_d2` goes with its function.
-        let name = name.trim_end_matches("_f32");
-        let name = name.rsplit_once("_d").filter(|(_, order)| order.parse::<u32>().is_ok()).map_or(name, |it| it.0);
         match (name, exponent) {
             ("min" | "max" | "clamp", _) => Kind::Choice,
             ("ndtr" | "erf" | "erfc" | "sigmoid" | "tanh" | "atan" | "signum", _) => Kind::Bounded,

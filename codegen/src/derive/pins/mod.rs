@@ -13,8 +13,7 @@ mod conditions;
 mod excluded;
 mod functions;
 mod ranges;
-mod recurrences;
-mod sums;
+
 mod survey;
 
 use std::rc::Rc;
@@ -135,7 +134,10 @@ impl Deriver {
         if !is_constant && !self.data_may_pin(slope, At::Infinity) {
             return factor.clone();
         }
-        let is_infinite = self.pinned(slope, At::Infinity);
+        let is_infinite = match self.needs_no_proof(slope) {
+            true => self.is_infinite(slope),
+            false => self.pinned(slope, At::Infinity),
+        };
         let graph = &mut self.algebra.graph;
         let one = graph.float(graph.ty(slope), 1.0);
         let first_new = graph.len();
@@ -147,6 +149,17 @@ impl Deriver {
         self.pins.replaced.insert(slope);
         self.pins.mended.insert(id);
         self.algebra.with_core(factor, finite)
+    }
+
+    /// Whether a slope is replaced wherever it is infinite. That saves following its pins through loops and memory.
+    ///
+    /// It may then have overflowed, which leaves it as constant as a pin does. Or a variable has met a pole, where the slope is
+    /// a reciprocal or a rule's. Those are mended only where they are pinned, so the derivative stays NaN.
+    fn needs_no_proof(&self, slope: Id) -> bool {
+        let graph = &self.algebra.graph;
+        let is_quotient = graph.node(slope).op == Op::Binary(Binary::Div);
+        let is_reciprocal = is_quotient && graph.as_constant(graph.node(slope).operands()[0]).is_some();
+        self.pins.survey.facts(graph, slope).is_kept && !is_reciprocal
     }
 
     /// The pins at which a function's slope by `source` may not be finite.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::functions::{Call, Kind};
 use super::ranges::Range;
-use super::{Scope, excluded, sums};
+use super::{Scope, excluded};
 use crate::graph::{self, Binary, Graph, Id, Op, Unary};
 
 /// What is known of one node.
@@ -21,6 +21,8 @@ pub struct Facts {
     is_held: bool,
     /// Whether it may have an infinite derivative where it is finite.
     pub is_steep: bool,
+    /// Whether a pin may come to it through a loop variable or an array in memory.
+    pub is_kept: bool,
 }
 
 #[derive(Default)]
@@ -52,6 +54,7 @@ impl Facts {
             is_from_data: self.is_from_data || other.is_from_data,
             is_held: self.is_held || other.is_held,
             is_steep: self.is_steep || other.is_steep,
+            is_kept: self.is_kept || other.is_kept,
         }
     }
 }
@@ -66,9 +69,9 @@ impl Survey {
             }
         });
         let saturating = used.iter().filter(|&&id| is_inside(id)).flat_map(|&id| saturated_on(graph, id));
-        let finite = sums::taken_as_finite(graph, &used);
+
         let absorbed = graph::reachable(graph.len(), saturating, |id, next| {
-            if is_inside(id) && !finite.contains(&id) {
+            if is_inside(id) {
                 next.extend(graph.varies_with(id));
                 next.extend(irregular_partials(graph, id));
             }
@@ -78,13 +81,13 @@ impl Survey {
             facts: vec![Facts::default(); graph.len() - first],
             first,
             excluded: FxHashMap::default(),
-            absorbed: absorbed.into_iter().filter(|id| !finite.contains(id)).collect(),
+            absorbed: absorbed.into_iter().collect(),
             writes: graph.arrays.iter().map(|array| array.writes.len()).collect(),
         };
         let has_roots = used.iter().any(|&id| is_inside(id) && is_root(graph, id));
         if has_roots || !survey.absorbed.is_empty() {
             survey.excluded = excluded::values(graph, &used, scope);
-            survey.excluded.extend(finite.into_iter().map(|id| (id, Range::INFINITE)));
+
             survey.find_facts(graph, scope);
         }
         survey
@@ -160,9 +163,12 @@ impl Survey {
         for &source in &sources {
             let known = self.facts(graph, source);
             ranges.push(known.range());
-            facts = facts.or(Facts { is_from_data: known.is_from_data && !known.range().is_empty(), ..known });
+            let may_be_pinned = !known.range().is_empty();
+            let is_from_data = known.is_from_data && may_be_pinned;
+            facts = facts.or(Facts { is_from_data, is_kept: known.is_kept && may_be_pinned, ..known });
         }
         facts.is_from_data |= is_pinned_by_constant(graph, id);
+        facts.is_kept = is_active && (facts.is_kept || matches!(node.op, Op::Carried(_) | Op::Final(_) | Op::Read(_)));
         facts.is_held &= !is_active;
         facts.is_steep = is_active && (facts.is_steep || (is_root(graph, id) && may_be_zero(graph, sources[0])));
         facts.range = call.map_or_else(|| range_of_operation(node.op, &ranges), |it| range_of_call(it.kind, &ranges));
