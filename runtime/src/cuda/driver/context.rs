@@ -50,6 +50,12 @@ pub(crate) struct Context {
     pub cuda: InContext<Arc<CudaContext>>,
 }
 
+/// The bytes of a GPU's memory.
+pub(crate) struct MemorySizes {
+    pub free: usize,
+    pub total: usize,
+}
+
 impl Context {
     /// Retains a GPU's primary context, which takes a large part of a second the first time.
     pub fn open_primary(ordinal: usize) -> Result<InContext<Arc<CudaContext>>, Error> {
@@ -85,6 +91,12 @@ impl Context {
     /// The placement of a call that ran here.
     pub fn placement(&self, format: KernelFormat) -> Placement {
         Placement::Gpu { ordinal: self.ordinal, name: self.name, format }
+    }
+
+    /// The context must be current.
+    pub fn memory(&self) -> Result<MemorySizes, Error> {
+        let (free, total) = self.check(result::mem_get_info(), "asking for the free memory")?;
+        Ok(MemorySizes { free, total })
     }
 
     /// Blocks until a stream is empty. The context must be current.

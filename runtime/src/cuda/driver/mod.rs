@@ -4,6 +4,6 @@ mod context;
 mod current;
 mod library;
 
-pub(crate) use context::{Context, DEFAULT_SHARED_MEMORY, lock};
+pub(crate) use context::{Context, DEFAULT_SHARED_MEMORY, MemorySizes, lock};
 pub(crate) use current::{CallersContext, InContext};
 pub(crate) use library::{expect_not_forked, list, version};

@@ -11,6 +11,10 @@ use crate::cuda::driver::Context;
 /// An allocation larger than this, made for one unusual call, is not kept for the next.
 pub(crate) const KEPT_BYTES: usize = 128 << 20;
 
+/// The same for what a chunk's launches leave for each other. A wide pass has a megabyte of that for each leaf, and the GPU
+/// idles between its chunks.
+pub(crate) const KEPT_INTERMEDIATE_BYTES: usize = 1 << 30;
+
 /// Page-locked host memory. It is not write-combined, which would make it slow to read.
 pub(crate) struct PinnedMemory {
     address: *mut c_void,

@@ -7,7 +7,7 @@ mod scratch;
 mod staging;
 mod status;
 
-pub(crate) use allocation::{DeviceMemory, KEPT_BYTES, PinnedMemory};
+pub(crate) use allocation::{DeviceMemory, KEPT_BYTES, KEPT_INTERMEDIATE_BYTES, PinnedMemory};
 pub(crate) use history::History;
 pub(crate) use pipeline::{in_pieces, pipeline};
 pub(crate) use scratch::ScratchMemory;

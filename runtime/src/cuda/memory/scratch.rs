@@ -2,12 +2,11 @@
 
 use std::sync::Mutex;
 
-use cudarc::driver::result;
 use cudarc::driver::sys::CUstream;
 
 use super::{DeviceMemory, History};
 use crate::base::Error;
-use crate::cuda::driver::{Context, lock};
+use crate::cuda::driver::{Context, MemorySizes, lock};
 
 /// Scratch memory takes at most an eighth of a GPU's memory, so that a call leaves most of it to the user's arrays.
 const TOTAL_MEMORY_DIVISOR: usize = 8;
@@ -39,7 +38,7 @@ impl ScratchMemory {
         if wanted <= held {
             return Ok(wanted);
         }
-        let (free, total) = context.check(result::mem_get_info(), "asking for the free memory")?;
+        let MemorySizes { free, total } = context.memory()?;
         let allowed = (total / TOTAL_MEMORY_DIVISOR).min((held + free) / FREE_MEMORY_DIVISOR);
         Ok(allowed.clamp(held, wanted))
     }

@@ -6,7 +6,7 @@ use cudarc::driver::result;
 use cudarc::driver::sys::CUstream;
 
 use super::pipeline::OwnedStream;
-use super::{DeviceMemory, KEPT_BYTES, PinnedMemory, Status};
+use super::{DeviceMemory, KEPT_BYTES, KEPT_INTERMEDIATE_BYTES, PinnedMemory, Status};
 use crate::base::Error;
 use crate::cuda::driver::{Context, lock};
 use crate::reduce::Tree;
@@ -37,9 +37,9 @@ impl StagingPool {
     pub fn put_back(&self, staging: Staging) {
         // The first slot is used by every call, and takes its largest chunk.
         let [slot, ..] = &staging.slots;
-        let workspace_bytes = slot.workspace.intermediate.bytes.max(slot.workspace.partials.bytes);
-        let sizes = [staging.tables.device.bytes, slot.host.bytes, workspace_bytes, staging.tree.bytes()];
-        if sizes.iter().all(|&bytes| bytes <= KEPT_BYTES) {
+        let Workspace { partials, intermediate, .. } = &slot.workspace;
+        let sizes = [staging.tables.device.bytes, slot.host.bytes, partials.bytes, staging.tree.bytes()];
+        if sizes.iter().all(|&bytes| bytes <= KEPT_BYTES) && intermediate.bytes <= KEPT_INTERMEDIATE_BYTES {
             lock(&self.0).push(staging);
         }
     }

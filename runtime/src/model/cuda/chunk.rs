@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::PreparedPass;
 use super::partition::{ArrayOnGpu, Partition, has_contiguous_rows};
-use super::products::{self, Blocks};
+use super::products::{self, Products};
 use super::source::{LEAVES, bound_arrays};
 use crate::array::walk::Walk;
 use crate::array::{Bound, View, view};
@@ -18,20 +18,34 @@ use crate::cuda::job::tiling::Tiling as GridTiling;
 use crate::cuda::launch::{
     Attempt, Chunk, Launcher, Located, Part, Reduction, Selection, Staged, Stop, Transfer, lay_out, until_not_short,
 };
+use crate::cuda::memory::KEPT_BYTES;
 use crate::job::Matrix;
 use crate::model::pass::sums_of;
 use crate::model::{LEAF_ROWS, Source};
 use crate::reduce::Op;
 
+/// Each of the chunks in flight may take a sixteenth of the free memory for its running sums.
+const FREE_MEMORY_DIVISOR: usize = 16;
+
 impl PreparedPass<'_> {
     /// Runs the pass and waits for it.
     pub(super) fn run(mut self) -> Result<Evaluated<Vec<f64>>, Error> {
+        self.keep_within_free_memory()?;
         let first = self.capacities.clone();
         let sums = until_not_short(self.partition.pass.kernel, &first, &self.gpu.scratch.history, |attempt| {
             self.keep_within_scratch(attempt)?;
             self.run_once(attempt)
         })?;
         Ok(evaluated(sums, self.gpu.context().placement(KernelFormat::Cuda)))
+    }
+
+    /// Shortens the chunks if their running sums would take much of the memory that is free.
+    fn keep_within_free_memory(&mut self) -> Result<(), Error> {
+        if self.partition.intermediate_bytes(self.partition.rows_of(0).len()) > KEPT_BYTES {
+            let bytes = KEPT_BYTES.max(self.gpu.context().memory()?.free / FREE_MEMORY_DIVISOR);
+            self.partition.shorten(|partition, rows| partition.intermediate_bytes(rows) <= bytes);
+        }
+        Ok(())
     }
 
     /// Shortens the chunks until there is scratch memory for all the threads of one, or it is one leaf.
@@ -41,7 +55,7 @@ impl PreparedPass<'_> {
         let wanted = partition.thread_blocks(partition.rows_of(0).len()).saturating_mul(block_bytes);
         let bytes = self.gpu.scratch.allowance(self.gpu.context(), wanted)?;
         if bytes < wanted {
-            partition.keep_within(bytes / block_bytes);
+            partition.shorten(|partition, rows| partition.thread_blocks(rows) <= bytes / block_bytes);
         }
         Ok(())
     }
@@ -49,8 +63,8 @@ impl PreparedPass<'_> {
     fn run_once(&self, attempt: Attempt<'_>) -> Result<Vec<f64>, Stop> {
         let Partition { pass, tiling, .. } = self.partition;
         let members = tiling.tiles.iter().flat_map(|tile| [tile.left, tile.right, tile.weight, tile.height]);
-        let tiles: Vec<u32> = match &self.partition.products {
-            Some(blocks) => blocks.words.clone(),
+        let tiles: Vec<u32> = match &self.sum_products {
+            Some(products) => products.words.clone(),
             None => members.map(|member| member as u32).collect(),
         };
         let constants = Constants {
@@ -73,7 +87,7 @@ impl PreparedPass<'_> {
         let chunk = |index| PassChunk {
             partition: &self.partition,
             sum_rows: self.sum_rows,
-            sum_products: self.sum_products,
+            sum_products: self.sum_products.as_ref(),
             sum_leaves: self.sum_leaves,
             constants: &constants,
             rows: self.partition.rows_of(index),
@@ -112,7 +126,7 @@ impl<T> Constants<T> {
 struct PassChunk<'a> {
     partition: &'a Partition<'a>,
     sum_rows: Function,
-    sum_products: Option<Function>,
+    sum_products: Option<&'a Products>,
     sum_leaves: Function,
     constants: &'a Constants<View<'a>>,
     rows: Range<usize>,
@@ -154,15 +168,10 @@ impl Chunk for PassChunk<'_> {
         let constants = Constants::from_staging_order(next_address);
         let bytes = self.partition.intermediate_bytes(self.rows.len());
         let running_sums = launcher.workspace.for_intermediate(launcher.gpu.context(), bytes, launcher.stream)?;
-        if let Some((function, blocks)) = self.sum_products.zip(self.partition.products.as_ref()) {
+        if let Some(products) = self.sum_products {
             let derived = running_sums + self.partition.running_sum_bytes(self.rows.len()) as u64;
             self.launch_sum_rows(launcher, &constants, derived)?;
-            self.describe_products(launcher, blocks, derived);
-            launcher.words.extend([constants.tiles, running_sums]);
-            let blocks = self.rows.len().div_ceil(LEAF_ROWS) * blocks.count;
-            let grid = Grid { blocks, block_threads: products::THREADS };
-            // SAFETY: the words are those of `rj_products`, and reach only the matrices and this chunk's own memory.
-            unsafe { launcher.gpu.launch(function, grid, launcher.stream, launcher.words) }?;
+            self.launch_sum_products(launcher, products, &constants, derived, running_sums)?;
         } else {
             self.launch_sum_rows(launcher, &constants, running_sums)?;
         }
@@ -215,14 +224,28 @@ impl PassChunk<'_> {
         launcher.words.extend(UNUSED_ARRAY);
     }
 
-    /// Writes the words of `rj_products` up to its `blocks`. The rows' derived numbers are at the address `derived`.
-    fn describe_products(&self, launcher: &mut Launcher<'_>, blocks: &Blocks, derived: u64) {
+    /// Launches `products.cu`, which reads the rows' derived numbers at one address and writes at the other.
+    fn launch_sum_products(
+        &self,
+        launcher: &mut Launcher<'_>,
+        products: &Products,
+        constants: &Constants<u64>,
+        derived: u64,
+        running_sums: u64,
+    ) -> Result<(), Error> {
         let arrays = self.partition.locate_arrays(&self.rows, launcher.staging);
         let matrices = self.partition.pass.model.matrices.iter();
+        let sizes = [self.rows.len(), products.blocks_per_leaf, self.partition.geometry.tiles];
         launcher.words.clear();
-        launcher.words.extend([self.rows.len(), blocks.count, self.partition.geometry.tiles].map(|size| size as u64));
+        launcher.words.extend(sizes.map(|size| size as u64));
         launcher.words.extend(matrices.flat_map(|matrix| self.bound_array(&arrays, matrix.array)));
         launcher.words.extend([derived, self.partition.derived_row_bytes() as u64, size_of::<f64>() as u64]);
+        launcher.words.extend([constants.tiles, running_sums]);
+
+        let blocks = self.rows.len().div_ceil(LEAF_ROWS) * products.blocks_per_leaf;
+        let grid = Grid { blocks, block_threads: products::THREADS };
+        // SAFETY: the words are those of `rj_products`, and reach only the matrices and this chunk's own memory.
+        unsafe { launcher.gpu.launch(products.function, grid, launcher.stream, launcher.words) }
     }
 
     /// The words of an `rj_bound_array`.

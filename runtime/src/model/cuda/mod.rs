@@ -15,7 +15,7 @@ mod source;
 pub use geometry::Hardware;
 
 use self::partition::Partition;
-use self::products::ProductsEntry;
+use self::products::{Products, ProductsEntry};
 use self::source::{LeavesEntry, PassEntry};
 use super::pass::Pass;
 use super::sums::Purpose;
@@ -43,7 +43,7 @@ pub(crate) struct PreparedPass<'a> {
     /// Sums the products within each leaf.
     sum_rows: Function,
     /// Does that in its place, if the pass is split.
-    sum_products: Option<Function>,
+    sum_products: Option<Products>,
     /// Adds up the leaves.
     sum_leaves: Function,
 }
@@ -91,8 +91,7 @@ impl GpuTask for Pass<'_> {
         let capacities = Capacities::first(self.kernel, &self.expected_needs, settings.scratch_limit)?;
         let [sum_rows, sum_leaves] =
             gpu.load_together(&PassEntry::new(&partition), &LeavesEntry::new(self), settings)?;
-        let products = partition.geometry.is_split.then(|| ProductsEntry::new(&partition));
-        let sum_products = products.map(|entry| gpu.load(&entry, settings)).transpose()?;
+        let sum_products = partition.geometry.is_split.then(|| Products::new(&partition, gpu, settings)).transpose()?;
         Ok(PreparedPass {
             gpu,
             threads: settings.threads,

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::geometry::{Geometry, Hardware};
-use super::products::Blocks;
+
 use crate::array::Bound;
 use crate::base::Error;
 use crate::cuda::launch::{Located, Part, Staged, chunk_budget, lay_out, staged_bytes, subtree_rows};
-use crate::cuda::memory::KEPT_BYTES;
+use crate::cuda::memory::KEPT_INTERMEDIATE_BYTES;
 use crate::kernel::GridCode;
 use crate::model::LEAF_ROWS;
 use crate::model::pass::Pass;
@@ -20,8 +20,7 @@ pub(super) struct Partition<'a> {
     pub grid: &'static GridCode,
     pub geometry: Geometry,
     pub tiling: &'a Tiling,
-    /// The thread blocks of the matrix product, if the pass is split.
-    pub products: Option<Blocks>,
+
     /// A power of two of leaves, so that each chunk is a subtree of the reduction.
     chunk_rows: usize,
 }
@@ -76,23 +75,25 @@ impl<'a> Partition<'a> {
         let grid = pass.kernel.cuda.grid.as_ref().ok_or_else(|| pass.kernel.mismatch())?;
         let geometry = Geometry::new(pass, hardware)?;
         let tiling = pass.plan.tiling(geometry.edge);
-        let products = geometry.is_split.then(|| Blocks::new(pass, tiling));
-        let mut partition = Self { pass, grid, geometry, tiling, products, chunk_rows: 0 };
+
+        let mut partition = Self { pass, grid, geometry, tiling, chunk_rows: 0 };
 
         let rows = pass.model.rows();
         let staging_bytes = |rows| staged_bytes(lay_out(partition.staged_arrays(rows)));
         let budget = chunk_budget(staging_bytes(rows), chunk_bytes).max(staging_bytes(1));
         let most_rows = crate::cuda::most_launch_rows(pass.cost);
         let fits = |rows| {
-            rows <= most_rows && staging_bytes(rows) <= budget && partition.intermediate_bytes(rows) <= KEPT_BYTES
+            rows <= most_rows
+                && staging_bytes(rows) <= budget
+                && partition.intermediate_bytes(rows) <= KEPT_INTERMEDIATE_BYTES
         };
         partition.chunk_rows = subtree_rows(rows, LEAF_ROWS, fits);
         Ok(partition)
     }
 
-    /// Shortens the chunks until each takes no more than so many thread blocks, or is one leaf.
-    pub fn keep_within(&mut self, most_blocks: usize) {
-        self.chunk_rows = subtree_rows(self.chunk_rows, LEAF_ROWS, |rows| self.thread_blocks(rows) <= most_blocks);
+    /// Shortens the chunks until so many rows fit, or each is one leaf.
+    pub fn shorten(&mut self, fits: impl Fn(&Self, usize) -> bool) {
+        self.chunk_rows = subtree_rows(self.rows_of(0).len(), LEAF_ROWS, |rows| fits(self, rows));
     }
 
     pub fn chunk_count(&self) -> usize {

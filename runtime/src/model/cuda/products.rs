@@ -10,11 +10,13 @@ use rowjet_abi::WARP_THREADS;
 use rowjet_templates::{cuda as templates, fill};
 
 use super::partition::{Copying, Partition};
-use crate::cuda::compile::{EntryPoint, Key};
+use crate::base::{Error, Settings};
+use crate::cuda::Gpu;
+use crate::cuda::compile::{EntryPoint, Function, Key};
 use crate::model::LEAF_ROWS;
 use crate::model::pass::Pass;
 use crate::model::sums::PANEL;
-use crate::model::tiling::{PRODUCT_EDGE, Tile, Tiling};
+use crate::model::tiling::{PRODUCT_EDGE, Tile};
 
 /// A thread block has a square of this many tiles each way, or others that have no more sides.
 const BLOCK_EDGE: usize = 4;
@@ -37,18 +39,25 @@ pub(super) const SHARED_BYTES: usize = STAGES * STEP_ROWS * (PITCH + WARPS) * si
 const PANEL_WORDS: usize = 3;
 const TILE_WORDS: usize = 5;
 
-/// The thread blocks that share one leaf.
-pub(super) struct Blocks {
-    pub count: usize,
+/// The matrix product of one pass, ready to launch.
+pub(super) struct Products {
+    pub function: Function,
+    /// The thread blocks that share one leaf.
+    pub blocks_per_leaf: usize,
     /// An `rj_products::Block` for each.
     pub words: Vec<u32>,
 }
 
-impl Blocks {
-    pub fn new(pass: &Pass<'_>, tiling: &Tiling) -> Self {
-        let blocks = share_out(&tiling.tiles);
-        let words = blocks.iter().flat_map(|block| block.words(pass, &tiling.tiles));
-        Self { count: blocks.len(), words: words.map(|word| word as u32).collect() }
+impl Products {
+    pub fn new(partition: &Partition<'_>, gpu: &Gpu, settings: &Settings) -> Result<Self, Error> {
+        let tiles = &partition.tiling.tiles;
+        let blocks = share_out(tiles);
+        let words = blocks.iter().flat_map(|block| block.words(partition.pass, tiles));
+        Ok(Self {
+            function: gpu.load(&ProductsEntry::new(partition), settings)?,
+            blocks_per_leaf: blocks.len(),
+            words: words.map(|word| word as u32).collect(),
+        })
     }
 }
 
