@@ -37,6 +37,8 @@ pub mod cuda {
     pub const LAUNCH: &str = include_str!("cuda/launch.cu");
     /// One kernel's row function, and the glue between it and those loops.
     pub const KERNEL: &str = include_str!("cuda/kernel.cu");
+    /// The loop in which a whole warp takes each row. It follows [`LAUNCH`].
+    pub const WARP_ROWS: &str = include_str!("cuda/warp_rows.cu");
     /// How each type of number is combined in a reduction.
     pub const COMBINE: &str = include_str!("cuda/combine.cu");
     /// The loops that take a batch as a matrix, to reduce it or to run a block program. They follow [`COMBINE`].
@@ -69,7 +71,7 @@ pub mod cuda {
     pub const LEAVES: &str = include_str!("cuda/leaves.cu");
     /// The linear algebra of a model with sparse terms or groups. It needs only the [`constants`].
     pub const STAGES: &str = include_str!("cuda/stages.cu");
-    /// One `__global__` function that runs the loops of [`LAUNCH`] or [`RECORDS`].
+    /// One `__global__` function that runs the loops of [`LAUNCH`], [`WARP_ROWS`] or [`RECORDS`].
     pub const ENTRY: &str = include_str!("cuda/entry.cu");
     /// The header for users' own code.
     pub const HEADER: &str = include_str!("cuda/header.cu");

@@ -74,6 +74,7 @@ fn program(
         program.group_kernels = assemble::groups::kernels(module, declared, choices, library).unwrap_or_default();
     }
     for kernel in program.kernels.iter_mut().chain(&mut program.group_kernels) {
+        kernel.add_warp_row(library);
         kernel.add_branches(library, branches::LEAST_COST);
     }
     match print::has_one_interface(&program) {

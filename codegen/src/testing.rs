@@ -21,6 +21,8 @@ pub struct GpuCode {
     pub common: String,
     /// The entry points for a contiguous batch and for a strided one. A block has neither.
     pub map: Option<[GpuEntry; 2]>,
+    /// The entry point in which a whole warp takes each row.
+    pub by_warps: Option<GpuEntry>,
     /// What the runtime makes the entry points of a block from.
     pub grid: Option<GridCode>,
     /// The shared memory in which a thread gathers its records.
@@ -66,7 +68,7 @@ pub fn symbol(kernel: &Kernel) -> &str {
 
 /// One kernel of a [`plan`] in a GPU language, as generated Rust holds it; `None` if it is not printed for that target.
 pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
-    let gpu::Code { common, entries, grid, staged_record_bytes } = match target {
+    let gpu::Code { common, entries, by_warps, grid, staged_record_bytes } = match target {
         Target::Cuda => cuda::code(kernel),
         Target::Ptx if kernel.supports(Service::Ptx) => ptx::code(kernel),
         _ => return None,
@@ -78,7 +80,8 @@ pub fn gpu_code(kernel: &Kernel, target: Target) -> Option<GpuCode> {
     };
     let map: Vec<GpuEntry> = entries.into_iter().filter(|(entry, _)| !entry.counts).map(described).collect();
     let grid = grid.map(|gpu::Grid { job, steps, source }| GridCode { job, steps, source });
-    Some(GpuCode { common, map: map.try_into().ok(), grid, staged_record_bytes })
+    let by_warps = by_warps.map(|gpu::WarpEntry { symbol, source }| GpuEntry { symbol, source, rows_per_thread: 1 });
+    Some(GpuCode { common, map: map.try_into().ok(), by_warps, grid, staged_record_bytes })
 }
 
 /// Whether a kernel is printed as PTX.

@@ -22,6 +22,8 @@ pub struct Loop {
     pub failed: Option<Id>,
     /// Whether it has been refused in this iteration or an earlier one.
     pub failing: Option<Id>,
+    /// Whether `stop` is made of those exits alone, once they have been folded into it.
+    pub stops_only_when_void: bool,
 }
 
 /// A variable that a loop passes from one iteration to the next.
@@ -48,6 +50,7 @@ impl Loop {
             reached: None,
             failed: None,
             failing: None,
+            stops_only_when_void: false,
         }
     }
 

@@ -75,7 +75,7 @@ pub enum Op {
         /// Whether it must be the same in all rows that sum their streamed outputs together.
         is_exact: bool,
     },
-    /// How many iterations of a loop a CPU computes at once. Appears only in schedules with strips, as do the next two.
+    /// How many iterations of a loop are computed at once. Appears only in schedules with strips, as do the next two.
     StripLanes,
     /// Its first operand in a strip's first lane, and this much more in each further one. The second is the lanes in use.
     Strided(u32),

@@ -81,6 +81,14 @@ impl Library {
         size
     }
 
+    /// The same for one operation.
+    pub fn size_of(&self, op: Op) -> usize {
+        match op {
+            Op::Call(function) => self.inlined_size(&self.functions[&function].body),
+            _ => 1,
+        }
+    }
+
     /// Roughly how many machine operations a schedule takes. A loop of unknown length is taken to be short.
     pub fn cost(&self, schedule: &Schedule) -> u64 {
         cost::of(&schedule.steps, self, cost::USUAL_LENGTH).clamp(1, u32::MAX.into())

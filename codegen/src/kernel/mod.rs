@@ -19,6 +19,7 @@ pub use support::{ModelKernels, Service};
 use crate::base::number::Scalar;
 use crate::base::signature::{Argument, ArgumentKind, Field};
 use crate::kernel::library::Library;
+use crate::schedule::strips::{self, Hardware};
 use crate::schedule::{Staged, branches};
 
 /// A program at one order, or one of its contractions, for one element type.
@@ -189,6 +190,15 @@ impl Kernel {
     /// The kernels that are printed for it, and that run in turn.
     pub(crate) fn printed(&self) -> &[Kernel] {
         if self.plan.is_empty() { std::slice::from_ref(self) } else { &self.plan }
+    }
+
+    /// Schedules its row for a whole warp, if that shares out most of the work. The row must have no branches yet,
+    /// since one that holds a term of a sum would keep its loop from taking strips.
+    pub(crate) fn add_warp_row(&mut self, library: &Library) {
+        if self.supports(Service::WarpRows) {
+            let stripped = strips::mine(&self.staged.row, Hardware::Warp, |op| library.size_of(op));
+            self.staged.warp_row = stripped.filter(|it| it.is_mostly_shared).map(|it| it.schedule);
+        }
     }
 
     /// Has its rows skip work of at least this cost where they do not need it. The library must have all that they call.

@@ -16,6 +16,8 @@ pub enum Service {
     Reduction,
     /// A function for one row: in the module `row`, and in the CUDA header.
     RowFunction,
+    /// An entry point in which a whole warp takes each row.
+    WarpRows,
 }
 
 impl Kernel {
@@ -37,6 +39,12 @@ impl Kernel {
             Service::RowFunction if has(Access::Append) => Some("it pushes records, which only the runtime can hold"),
             Service::RowFunction if matches!(self.purpose, Purpose::Taylor(_)) => {
                 Some("its directions are arguments that only the runtime can make")
+            }
+            Service::WarpRows if has(Access::Update) || has(Access::Append) => {
+                Some("a warp's threads would each repeat its updates or its records")
+            }
+            Service::WarpRows if signature.is_block() || !signature.summed().is_empty() => {
+                Some("its launch loop has another use for a warp's threads")
             }
             _ => None,
         }

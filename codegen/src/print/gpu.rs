@@ -14,9 +14,17 @@ pub struct Code {
     pub common: String,
     /// In the order of [`Entry::all`].
     pub entries: Vec<(Entry, String)>,
+    pub by_warps: Option<WarpEntry>,
     pub grid: Option<Grid>,
     /// The shared memory in which a thread gathers its records.
     pub staged_record_bytes: usize,
+}
+
+/// The entry point in which a whole warp takes each row.
+pub struct WarpEntry {
+    pub symbol: String,
+    /// With the row function and the job that it needs.
+    pub source: String,
 }
 
 /// What the runtime makes a kernel's grid entry points from. They reduce any kernel, and run a block.

@@ -57,6 +57,7 @@ pub fn settle(graph: &mut Cow<Graph>, roots: &[Id], wanted: &Wanted, arguments: 
         let settled = &mut graph.loops[owner];
         settled.count = count;
         settled.stop = stop;
+        settled.stops_only_when_void = header.stop.is_none();
         settled.reached = None;
         settled.failed = None;
         settled.failing = None;

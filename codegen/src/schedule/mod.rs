@@ -94,6 +94,8 @@ pub struct Loop {
     pub carried: Vec<Carried>,
     pub body: Vec<Step>,
     pub stop: Option<Operand>,
+    /// Whether it stops only in a row that has no use for its results. Some more iterations would then do no harm.
+    pub stops_only_when_void: bool,
 }
 
 /// A variable that keeps its last value after the loop.
@@ -111,6 +113,8 @@ pub struct Staged {
     /// How many of those words there are.
     pub words: usize,
     pub row: Schedule,
+    /// The same work for a whole warp, if that can share out its loops.
+    pub warp_row: Option<Schedule>,
     /// For each of [`Wanted::streams`] that is scattered to, the extent of its log.
     pub logs: Vec<Option<usize>>,
 }
@@ -166,7 +170,7 @@ pub fn kernel(graph: &Graph, wanted: &Wanted, arguments: &[Argument], first_deri
     scratch::arrange(&computation, arguments, &wanted.streams, &extents, &mut row);
 
     let log = |stream: &Stream| extents.iter().position(|&extent| Some(extent) == stream.log);
-    Staged { prepare, words, row, logs: wanted.streams.iter().map(log).collect() }
+    Staged { prepare, words, row, warp_row: None, logs: wanted.streams.iter().map(log).collect() }
 }
 
 /// Schedules a function of the math library, exactly as it is written.
@@ -187,6 +191,46 @@ impl Step {
         if let Step::Loop(inner) = self {
             inner.body.iter().for_each(|step| step.walk(visit));
         }
+    }
+
+    /// The variables that it and the steps inside it use.
+    fn used_variables(&self) -> Vec<usize> {
+        let mut used: Vec<Operand> = Vec::new();
+        self.walk(&mut |step| match step {
+            Step::Let { operands, .. } => used.extend(operands),
+            Step::Store { offset, value, .. } => used.extend(offset.iter().chain([value])),
+            Step::Loop(inner) => {
+                used.extend(inner.carried.iter().flat_map(|carried| [carried.init, carried.next]));
+                used.extend(inner.stop.into_iter().chain([inner.count]));
+            }
+        });
+        used.into_iter().filter_map(Operand::variable).collect()
+    }
+
+    /// The variables that it gives to later steps.
+    fn defined_variables(&self) -> Vec<usize> {
+        match self {
+            Step::Let { target, .. } => vec![*target],
+            Step::Store { .. } => Vec::new(),
+            Step::Loop(inner) => inner.carried.iter().map(|carried| carried.variable).collect(),
+        }
+    }
+
+    /// Whether it, or a step inside it, writes to memory or gives a result.
+    fn has_effects(&self) -> bool {
+        match self {
+            Step::Let { op, .. } => {
+                matches!(op, Op::Write(_) | Op::Emit(_) | Op::Scatter(_) | Op::Put { .. } | Op::Push(_))
+            }
+            Step::Store { .. } => true,
+            Step::Loop(inner) => inner.body.iter().any(Step::has_effects),
+        }
+    }
+}
+
+impl Loop {
+    fn has_inner_loops(&self) -> bool {
+        self.body.iter().any(|step| matches!(step, Step::Loop(_)))
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::computation::Computation;
 use super::{Carried, Condition, Loop, Operand, Schedule, Step, Variable};
 use crate::base::number::{Number, Scalar};
-use crate::graph::{Access, Graph, Id, Op, Role, Unary};
+use crate::graph::{self, Access, Graph, Id, Op, Role, Unary};
 
 /// A sum this long starts as soon as it can. Its first step frees nothing if another sum shares its terms, but until
 /// that step is taken every later term waits.
@@ -331,7 +331,8 @@ impl<'c> Orderer<'c> {
         let stop = settled.get(carries.len()).copied();
         let count = self.operand(header.count);
         let length = constant_length(graph, header.count);
-        Loop { counter: self.counter(owner), count, descending: header.descending, length, carried, body, stop }
+        let graph::Loop { descending, stops_only_when_void, .. } = *header;
+        Loop { counter: self.counter(owner), count, descending, length, carried, body, stop, stops_only_when_void }
     }
 }
 

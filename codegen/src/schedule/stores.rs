@@ -253,6 +253,7 @@ impl<'s> CountedLoop<'s> {
             carried: Vec::new(),
             body: self.body,
             stop: None,
+            stops_only_when_void: false,
         })));
     }
 }

@@ -32,6 +32,8 @@ pub(crate) struct Settings {
     pub tensor_cores: bool,
     /// Whether to use only what an old GPU and driver have.
     pub is_older_gpu: bool,
+    /// Whether a warp takes each row wherever a kernel allows that, and not only where it is faster. It is for tests.
+    pub prefers_warp_rows: bool,
 }
 
 /// Whether calls use a GPU. The choice is made before any work, and a call that fails in its work is never tried elsewhere.

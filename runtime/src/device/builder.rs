@@ -31,6 +31,7 @@ pub struct DeviceBuilder {
     scratch_limit: Option<usize>,
     without_tensor_cores: bool,
     is_older_gpu: bool,
+    prefers_warp_rows: bool,
     stream: Option<std::sync::Arc<crate::array::Stream>>,
 }
 
@@ -99,6 +100,12 @@ impl DeviceBuilder {
         Self { is_older_gpu: true, ..self.__without_tensor_cores() }
     }
 
+    /// For tests: gives each row a whole warp wherever a kernel allows that, however many rows there are.
+    #[doc(hidden)]
+    pub fn __preferring_warp_rows(self) -> Self {
+        Self { prefers_warp_rows: true, ..self }
+    }
+
     /// Runs on the GPU and context of this stream, after the work already in it. This overrides [`gpu`](Self::gpu).
     #[cfg(feature = "cuda")]
     pub fn stream(self, stream: std::sync::Arc<crate::array::Stream>) -> Self {
@@ -142,6 +149,7 @@ impl DeviceBuilder {
             scratch_limit: self.scratch_limit.unwrap_or(DEFAULT_SCRATCH_LIMIT),
             tensor_cores: !self.without_tensor_cores,
             is_older_gpu: self.is_older_gpu,
+            prefers_warp_rows: self.prefers_warp_rows,
         };
         Ok(Device::assemble(settings, gpu))
     }

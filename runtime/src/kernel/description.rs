@@ -135,6 +135,9 @@ pub struct GpuCode {
     pub map: Option<GpuEntries>,
     /// Entry points that count the true rows, for a kernel whose one output is a `bool`.
     pub count: Option<GpuEntries>,
+    /// An entry point that writes the outputs with a whole warp for each row, if that can share out the row's loops. It has
+    /// the parameter of the strided one. PTX has none.
+    pub by_warps: Option<GpuEntry>,
     /// What the entry points for reductions, blocks and models are made from. PTX has none.
     pub grid: Option<GridCode>,
     /// The shared memory in which a thread gathers its records, on a GPU that can send them on by TMA.

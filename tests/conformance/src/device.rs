@@ -3,7 +3,7 @@
 use rowjet_abi::{Access, Axes, ElementType};
 use rowjet_codegen::Kernel;
 use rowjet_runtime::{__private as rt, CpuPath, Device, Error, KernelFormat};
-use rowjet_test_support::{cpu_paths, gpu_in_chunks, gpu_with_format};
+use rowjet_test_support::{cpu_paths, gpu_in_chunks, gpu_with_format, gpu_with_warp_rows};
 
 use crate::array::Array;
 use crate::batch::{Batch, Row};
@@ -25,13 +25,16 @@ pub fn cpu_devices() -> Vec<TestDevice> {
     CpuPath::available().iter().zip(cpu_paths()).map(named).collect()
 }
 
-/// The GPU from CUDA, from PTX, and with chunks so small that a batch takes several. Without one this panics.
+/// The GPU from CUDA, from PTX, with chunks so small that a batch takes several, and with a warp for each row.
+///
+/// Without one this panics.
 pub fn gpu_devices() -> Vec<TestDevice> {
     const CHUNK_BYTES: usize = 4096;
     vec![
         TestDevice { name: "CUDA".into(), device: gpu_with_format(KernelFormat::Cuda), needs_ptx: false },
         TestDevice { name: "PTX".into(), device: gpu_with_format(KernelFormat::Ptx), needs_ptx: true },
         TestDevice { name: "the GPU in chunks".into(), device: gpu_in_chunks(CHUNK_BYTES), needs_ptx: false },
+        TestDevice { name: "a warp for each row".into(), device: gpu_with_warp_rows(), needs_ptx: false },
     ]
 }
 

@@ -91,6 +91,7 @@ fn code(code: testing::GpuCode) -> rt::GpuCode {
             .map
             .map(|[contiguous, strided]| rt::GpuEntries { contiguous: entry(contiguous), strided: entry(strided) }),
         count: None,
+        by_warps: code.by_warps.map(entry),
         grid: code.grid.map(grid),
         staged_record_bytes: code.staged_record_bytes as u32,
     }

@@ -109,11 +109,8 @@ impl Suite {
         kernels.into_par_iter().for_each(|kernel| {
             let modules = match kernel.cuda.map {
                 Some(map) => {
-                    vec![
-                        [kernel.cuda.common, map.contiguous.source, map.strided.source]
-                            .map(rt::SourceText::text)
-                            .concat(),
-                    ]
+                    let entries = [map.contiguous, map.strided].into_iter().chain(kernel.cuda.by_warps);
+                    vec![kernel.cuda.common.text() + &entries.map(|entry| entry.source.text()).collect::<String>()]
                 }
                 None => {
                     let modules = rt::grid_modules(kernel).into_iter();

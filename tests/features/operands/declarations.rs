@@ -117,3 +117,56 @@ pub fn crowded(eta: f64, seed: u32) -> f64 {
 pub fn many_uniforms(eta: f64, choice: u32, weights: [f64; 600]) -> f64 {
     eta * eta * weights[choice as usize] + weights[599]
 }
+
+// The rest have loops that a warp can share out, if the rows are few and long.
+
+/// Sums and a maximum of several types, through a branch. The gradient has tapes.
+#[row(wrt(x, shift), slices(x), ragged(y))]
+pub fn long_sums(x: &[f64], shift: f64, y: &[u8]) -> f64 {
+    assert!(y.len() <= x.len(), "there are more responses than predictors");
+    let mut total = 0.0;
+    let mut greatest = 0u8;
+    let mut is_any_negative = false;
+    let mut rounded = 0.0f32;
+    for i in 0..y.len() {
+        total += if y[i] > 1 { (x[i] + shift).tanh() } else { x[i] * shift };
+        greatest = greatest.max(y[i]);
+        is_any_negative |= x[i] < 0.0;
+        rounded += y[i] as f32 / 3.0;
+    }
+    total * total + greatest as f64 + rounded as f64 + if is_any_negative { 1.0 } else { 0.0 }
+}
+
+/// Each iteration reads what its neighbour writes, in one loop before it does and in the other long after.
+#[row(wrt(x), slices(x))]
+pub fn long_stencil(x: &[f64], lag: usize) -> f64 {
+    let mut u = x.to_vec();
+    for i in 1..u.len() {
+        u[i - 1] = (u[i - 1] + 0.5 * u[i]).tanh();
+    }
+    for i in lag..u.len() {
+        u[i] = (u[i] - 0.25 * u[i - lag]).tanh();
+    }
+    u.iter().map(|u| u * u).sum()
+}
+
+/// Each iteration has a loop of its own length.
+#[row(slices(x))]
+pub fn long_halvings(x: &[f64]) -> f64 {
+    let mut total = 0.0;
+    for x in x {
+        let mut rest = 100.0 * x.abs();
+        while rest > 1.0 {
+            rest *= 0.5;
+        }
+        total += rest;
+    }
+    total
+}
+
+/// Its gradient goes to entries that the row chooses.
+#[row(wrt(x), slices(x))]
+pub fn long_choice(x: &[f64], first: usize, weights: &[f64]) -> f64 {
+    let scale: f64 = weights.iter().map(|weight| weight.tanh()).sum();
+    scale * x[first % x.len()] * x[(first * first) % x.len()]
+}

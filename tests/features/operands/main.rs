@@ -8,6 +8,7 @@ extern crate rowjet_test_support;
 mod blocks;
 #[allow(dead_code, clippy::needless_range_loop, reason = "not all are references, and none has iterators")]
 mod declarations;
+mod long_rows;
 mod models;
 mod ragged;
 mod uniforms;

@@ -44,6 +44,11 @@ pub fn gpu_in_chunks(bytes: usize) -> Device {
     gpu_builder().chunk_bytes(bytes).build().unwrap()
 }
 
+/// A GPU that gives each row a whole warp, wherever a kernel allows that.
+pub fn gpu_with_warp_rows() -> Device {
+    gpu_builder().__preferring_warp_rows().build().unwrap()
+}
+
 /// A GPU that loads its kernels from CUDA alone, or from PTX alone.
 pub fn gpu_with_format(format: KernelFormat) -> Device {
     gpu_builder().kernel_format(format).build().unwrap()

@@ -7,7 +7,8 @@ mod numbers;
 use std::path::PathBuf;
 
 pub use devices::{
-    cpu, cpu_paths, cpu_with_threads, cpus, gpu, gpu_builder, gpu_formats, gpu_in_chunks, gpu_with_format, is_gpu,
+    cpu, cpu_paths, cpu_with_threads, cpus, gpu, gpu_builder, gpu_formats, gpu_in_chunks, gpu_with_format,
+    gpu_with_warp_rows, is_gpu,
 };
 pub use numbers::{assert_close, assert_same_bits, bits, same_bits};
 

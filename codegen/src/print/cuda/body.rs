@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Worker;
 use super::runs::Run;
 use crate::base::number::{Number, Scalar};
 use crate::base::signature::Field;
@@ -22,13 +23,19 @@ pub struct Body<'a> {
     pub results: Results,
     /// The array inputs that are loaded once, at the start.
     pub preloaded: Vec<(u32, &'a Field)>,
+    pub worker: Worker,
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
+    /// That of a function that takes plain values.
+    pub fn of_function(library: &'a Library, parameters: &'a Parameters, results: Results) -> Self {
+        Body { library, kernel: None, parameters, results, preloaded: Vec::new(), worker: Worker::Thread }
+    }
+
     pub fn print(&self, schedule: &Schedule) -> String {
         let is_leaf = |op| match op {
             Op::Input { argument, .. } => self.field(argument).is_none_or(|field| field.dims.is_empty()),
-            op => matches!(op, Op::Len(_) | Op::Capacity(_) | Op::Rehearsal),
+            op => matches!(op, Op::Len(_) | Op::Capacity(_) | Op::Rehearsal | Op::StripLanes),
         };
         let mut text = String::new();
         for &(argument, field) in &self.preloaded {
@@ -73,7 +80,11 @@ impl Body<'_> {
             Statement::Store { root, offset, value } => self.store(*root, offset.as_ref(), value),
             Statement::Write(Write { slot, position, value, reached }) => {
                 let place = self.in_scratch(*slot, position);
-                format!("{}{place} = {};", self.only_if(reached.as_ref()), self.expr(value))
+                let write = match self.worker {
+                    Worker::Thread => format!("{place} = {};", self.expr(value)),
+                    Worker::Warp => format!("rj_write_in_step({place}, {});", self.expr(value)),
+                };
+                self.only_if(reached.as_ref()) + &write
             }
             Statement::Emit(write) => self.give("emit", write),
             Statement::Scatter(write) => self.give("scatter", write),
@@ -208,6 +219,9 @@ impl Body<'_> {
             Op::Read(access) => Spelled::tight(self.in_scratch(access.array as usize, &operands[0])),
             Op::Capacity(extent) => Spelled::tight(format!("rj_capacities[{extent}]")),
             Op::Rehearsal => Spelled::tight("rj_is_rehearsal".into()),
+            Op::StripLanes => Spelled::tight("(rj_u64)RJ_WARP".into()),
+            Op::Strided(stride) => Spelled::tight(format!("rj_in_strip({}, {}, {stride})", operand(0), operand(1))),
+            Op::Lane => call(&format!("rj_from_lane<{}>", value_type(ty))),
             Op::Any { is_exact: true } if self.kernel.is_some_and(gpu::has_streams) => call("rj_any<RJ_IN_STEP>"),
             Op::Lookup(table) => {
                 let width = self.library.tables[table as usize].width;

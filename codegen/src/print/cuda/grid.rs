@@ -6,7 +6,7 @@ use rowjet_templates::{cuda as templates, fill};
 
 use super::body::storage;
 use super::parameter::{Named, Parameter};
-use super::{registers, row};
+use super::{Worker, registers, row};
 use crate::base::number::Scalar;
 use crate::kernel::{Kernel, Output};
 use crate::print::gpu::{self, Grid};
@@ -20,7 +20,7 @@ pub fn job(kernel: &Kernel) -> Grid {
     let glue = Glue::new(&parameter);
     let job = format!("{}_grid", kernel.symbol);
     let steps = gpu::steps(kernel);
-    let function = row::name(kernel, "Sinks::IN_STEP");
+    let function = row::name(kernel, Worker::Thread, "Sinks::IN_STEP");
     let texts = [
         ("job", &*job),
         ("steps", &steps.to_string()),
@@ -86,7 +86,7 @@ impl Glue {
             let table = format!("{OWNER}.{name}");
             glue.passed.push(if argument.axes == Axes::Columns { format!("at.own_column({table})") } else { table });
         }
-        glue.passed.extend(parameter.scratch_arguments(OWNER));
+        glue.passed.extend(parameter.scratch_arguments(OWNER, Worker::Thread));
         parameter.inputs().enumerate().for_each(|(operand, input)| glue.input(input, operand));
         for (position, (output, name)) in parameter.kernel.outputs.iter().zip(&parameter.names.outputs).enumerate() {
             let address = locate(parameter.output_member(position), parameter.first_output() + position, Axes::All);

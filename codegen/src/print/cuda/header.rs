@@ -7,6 +7,7 @@ use std::hash::BuildHasher;
 use heck::ToUpperCamelCase;
 use rowjet_templates::{cuda as templates, fill};
 
+use super::Worker;
 use super::wrapper::{self, CheckNumbers, Scope};
 use super::{math, prepare, row};
 use crate::kernel::{Kernel, Program, Service};
@@ -48,7 +49,7 @@ pub fn namespace(program: &Program, earlier_checks: usize) -> String {
     }
     let kernels: Vec<&Kernel> = functions(program).collect();
     let schedules = kernels.iter().flat_map(|kernel| [&kernel.staged.prepare, &kernel.staged.row]);
-    let rows = kernels.iter().flat_map(|kernel| [prepare(kernel), row::function(kernel)]);
+    let rows = kernels.iter().flat_map(|kernel| [prepare(kernel), row::function(kernel, Worker::Thread)]);
     let detail = [math(&kernels[0].library, schedules)].into_iter().chain(rows).filter(|part| !part.is_empty());
     let detail = detail.collect::<Vec<_>>().join("\n");
 

@@ -20,6 +20,24 @@ use crate::kernel::{Kernel, Service};
 use crate::schedule::Schedule;
 use body::{Body, value_type};
 
+/// What computes one row.
+#[derive(Clone, Copy, PartialEq)]
+enum Worker {
+    Thread,
+    /// All the threads of a warp, which share out its loops (`warp_rows.cu`).
+    Warp,
+}
+
+impl Worker {
+    /// The name of a kernel's row function.
+    fn symbol(self, kernel: &Kernel) -> String {
+        match self {
+            Worker::Thread => kernel.symbol.clone(),
+            Worker::Warp => format!("rj_warp_row_{}", kernel.symbol),
+        }
+    }
+}
+
 /// Kernels with all their entry points, and with the function that computes their uniform words.
 pub fn file(kernels: &[&Kernel]) -> String {
     let print = |kernel: &&Kernel| {
@@ -46,6 +64,7 @@ pub fn code(kernel: &Kernel) -> Code {
     Code {
         common: unit(&math(&kernel.library, [&kernel.staged.row]), &job),
         entries: Entry::all(kernel).map(|kind| (kind, map::entry(kernel, kind))).collect(),
+        by_warps: map::warp_entry(kernel),
         grid: (kernel.is_block() || kernel.supports(Service::Reduction)).then(|| grid::job(kernel)),
         staged_record_bytes: gpu::staging(kernel).iter().map(|field| field.bytes).sum(),
     }
@@ -57,7 +76,7 @@ fn unit(math: &str, kernels: &str) -> String {
 
 /// The row function, with its map job unless only the grid entry points can run it.
 fn job(kernel: &Kernel) -> String {
-    if kernel.is_block() { row::function(kernel) } else { map::job(kernel) }
+    if kernel.is_block() { row::function(kernel, Worker::Thread) } else { map::job(kernel, Worker::Thread) }
 }
 
 /// For a block, its grid job and the entry points that are most used. The runtime writes out any that it needs.
@@ -98,9 +117,7 @@ fn math<'s>(library: &Library, schedules: impl IntoIterator<Item = &'s Schedule>
             .iter()
             .zip(&parameters.arguments)
             .map(|((_, ty), name)| format!("{} {name}", value_type(*ty)));
-        let body =
-            Body { library, kernel: None, parameters: &parameters, results: Results::Return, preloaded: Vec::new() }
-                .print(&function.body);
+        let body = Body::of_function(library, &parameters, Results::Return).print(&function.body);
         let result = value_type(function.result);
         let declared = declared.collect::<Vec<_>>().join(", ");
         format!("RJ_INLINE {result} rj_{}({declared}) {{\n{body}}}\n", function.name)
@@ -114,13 +131,7 @@ fn prepare(kernel: &Kernel) -> String {
         return String::new();
     }
     let parameters = Parameters::default();
-    let body = Body {
-        library: &kernel.library,
-        kernel: None,
-        parameters: &parameters,
-        results: Results::Words,
-        preloaded: Vec::new(),
-    };
+    let body = Body::of_function(&kernel.library, &parameters, Results::Words);
     format!(
         "// From the bits of each uniform number, in order, to the {} words that the row function takes.\n\
          RJ_INLINE void {}_prepare(const rj_u64* uniforms, rj_u64* words) {{\n{}}}\n",

@@ -2,6 +2,7 @@
 
 use rowjet_abi::{Access, LengthSource, Member, WARP_THREADS};
 
+use super::Worker;
 use super::body::storage;
 use crate::base::signature::{Argument, Field};
 use crate::kernel::{Kernel, Operands, Output};
@@ -64,7 +65,7 @@ impl<'k> Parameter<'k> {
     }
 
     /// The row function's arguments for its extents and its scratch memory.
-    pub fn scratch_arguments(&self, owner: &str) -> Vec<String> {
+    pub fn scratch_arguments(&self, owner: &str, worker: Worker) -> Vec<String> {
         let row = &self.kernel.staged.row;
         let mut passed = Vec::new();
         if !row.extents.is_empty() {
@@ -73,7 +74,8 @@ impl<'k> Parameter<'k> {
             passed.push("rj_needs".into());
         }
         if !row.slots.is_empty() {
-            passed.push(WARP_THREADS.to_string());
+            let pitch = if worker == Worker::Thread { WARP_THREADS } else { 1 };
+            passed.push(pitch.to_string());
         }
         for slot in &row.slots {
             let offset = match slot.extent.map(|extent| extent as usize) {
@@ -82,7 +84,7 @@ impl<'k> Parameter<'k> {
                 }
                 None => slot.offset.to_string(),
             };
-            passed.push(self.in_scratch(storage(slot.ty), &offset, owner));
+            passed.push(self.in_scratch(storage(slot.ty), &offset, owner, worker));
         }
         passed
     }
@@ -95,7 +97,8 @@ impl<'k> Parameter<'k> {
 
     /// The memory and the capacity of the log that is this extent, as two arguments.
     pub fn log(&self, extent: usize, owner: &str) -> String {
-        format!("{}, {}", self.in_scratch("rj_u64", &self.extent_start(extent), owner), capacity(owner, extent))
+        let memory = self.in_scratch("rj_u64", &self.extent_start(extent), owner, Worker::Thread);
+        format!("{memory}, {}", capacity(owner, extent))
     }
 
     /// The `rj_output` for a row's part of an output, which is at `address`.
@@ -118,9 +121,10 @@ impl<'k> Parameter<'k> {
         }
     }
 
-    fn in_scratch(&self, ty: &str, offset: &str, owner: &str) -> String {
+    fn in_scratch(&self, ty: &str, offset: &str, owner: &str, worker: Worker) -> String {
+        let function = if worker == Worker::Thread { "rj_slot" } else { "rj_warp_slot" };
         let row_bytes = self.extent_start(self.kernel.staged.row.extents.len());
-        format!("rj_slot<{ty}>({owner}.rj_scratch, {row_bytes}, {offset})")
+        format!("{function}<{ty}>({owner}.rj_scratch, {row_bytes}, {offset})")
     }
 
     fn named(&self, position: usize) -> Named<'_> {

@@ -7,18 +7,19 @@ use rowjet_abi::{Access, Axes, Streaming};
 
 use super::body::{Body, constant, storage};
 use super::parameter::{Named, Parameter, pointer};
-use super::registers;
+use super::{Worker, registers};
 use crate::base::signature::Field;
 use crate::kernel::Kernel;
 use crate::print::gpu::{self, Staging};
 use crate::print::listing::Results;
 
-pub fn function(kernel: &Kernel) -> String {
+pub fn function(kernel: &Kernel, worker: Worker) -> String {
     let parameter = Parameter::new(kernel);
     let results = Results::Columns(kernel.columns());
     let preloaded = registers::preloaded(kernel);
-    let body =
-        Body { library: &kernel.library, kernel: Some(kernel), parameters: &parameter.names, results, preloaded };
+    let parameters = &parameter.names;
+    let body = Body { library: &kernel.library, kernel: Some(kernel), parameters, results, preloaded, worker };
+    let row = kernel.staged.warp_row.as_ref().filter(|_| worker == Worker::Warp).unwrap_or(&kernel.staged.row);
     let check = if kernel.checked { "check".into() } else { constant(0u32.into()) };
     let for_each_scattered = |method: &str| -> String {
         let outputs = kernel.outputs.iter().zip(&parameter.names.outputs);
@@ -30,17 +31,18 @@ pub fn function(kernel: &Kernel) -> String {
          {}RJ_INLINE rj_u32 {}(\n    {}) {{\n{}{}{}    return {check};\n}}\n",
         kernel.operations,
         template_head(kernel),
-        kernel.symbol,
-        declarations(&parameter).join(",\n    "),
+        worker.symbol(kernel),
+        declarations(&parameter, worker).join(",\n    "),
         for_each_scattered("start"),
-        body.print(&kernel.staged.row),
+        body.print(row),
         for_each_scattered("finish"),
     )
 }
 
 /// What a caller calls it. `in_step` is C++ for whether the threads of a warp combine what they emit.
-pub fn name(kernel: &Kernel, in_step: &str) -> String {
-    if gpu::has_streams(kernel) { format!("{}<{in_step}>", kernel.symbol) } else { kernel.symbol.clone() }
+pub fn name(kernel: &Kernel, worker: Worker, in_step: &str) -> String {
+    let symbol = worker.symbol(kernel);
+    if gpu::has_streams(kernel) { format!("{symbol}<{in_step}>") } else { symbol }
 }
 
 fn template_head(kernel: &Kernel) -> String {
@@ -54,7 +56,7 @@ pub fn writer(field: &Field, Staging { line, ring, before, .. }: Staging) -> Str
     format!("rj_writer<{}, {}, {line}, {ring}, {before}>", storage(field.ty), field.count())
 }
 
-fn declarations(parameter: &Parameter) -> Vec<String> {
+fn declarations(parameter: &Parameter, worker: Worker) -> Vec<String> {
     let Parameter { kernel, names, .. } = parameter;
     let mut declared = Vec::new();
     if kernel.staged.words > 0 {
@@ -73,8 +75,10 @@ fn declarations(parameter: &Parameter) -> Vec<String> {
     if !kernel.staged.row.slots.is_empty() {
         declared.push("rj_u64 rj_pitch".into());
     }
+    // `__restrict__` would let the compiler overlook what the warp's other threads write.
+    let qualifier = if worker == Worker::Thread { " __restrict__" } else { "" };
     for (slot, name) in kernel.staged.row.slots.iter().zip(&names.slots) {
-        declared.push(format!("{}* __restrict__ {name}", storage(slot.ty)));
+        declared.push(format!("{}*{qualifier} {name}", storage(slot.ty)));
     }
     for Named { argument, name } in parameter.inputs() {
         let field = &argument.field;

@@ -3,6 +3,7 @@
 use rowjet_abi::{LengthSource, Streaming};
 use rowjet_templates::{cuda as templates, fill};
 
+use super::Worker;
 use super::body::{storage, to_bits};
 use super::parameter::dimension_arguments;
 use super::row;
@@ -112,7 +113,8 @@ fn function(kernel: &Kernel, result: &str, members: &[(&Output, String)], number
     let scratch = call.scratch(kernel);
     let Call { declared, tables, inputs, outputs, mut body, .. } = call;
     let passed = [words, tables, scratch, inputs, outputs].concat().join(",\n    ");
-    let compute = format!("rj_out.refused = rj_detail::{}(\n    {passed});\n", row::name(kernel, "false"));
+    let compute =
+        format!("rj_out.refused = rj_detail::{}(\n    {passed});\n", row::name(kernel, Worker::Thread, "false"));
     let renumber = match numbers.of_other_types {
         0 => String::new(),
         earlier => format!("if (rj_out.refused) rj_out.refused += {earlier};\n"),

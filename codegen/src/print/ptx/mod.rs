@@ -27,7 +27,7 @@ pub fn file(kernels: &[&Kernel]) -> String {
 
 /// One kernel, for the driver to compile an entry point at a time.
 pub fn code(kernel: &Kernel) -> Code {
-    Code { common: header(&[kernel]), entries: entries(kernel), grid: None, staged_record_bytes: 0 }
+    Code { common: header(&[kernel]), entries: entries(kernel), by_warps: None, grid: None, staged_record_bytes: 0 }
 }
 
 fn header(kernels: &[&Kernel]) -> String {

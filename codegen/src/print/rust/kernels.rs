@@ -118,13 +118,17 @@ fn gpu_code(kernel: &Kernel, code: &gpu::Code, pieces: &mut Pieces) -> String {
     let mut pairs = code.entries.chunks(2).map(|entries| format!("Some({})", pair(entries)));
     let map = pairs.next().unwrap_or("None".into());
     let count = pairs.next().unwrap_or("None".into());
+    let by_warps = code.by_warps.as_ref().map_or("None".into(), |gpu::WarpEntry { symbol, source }| {
+        let source = pieces.source(source);
+        format!("Some(rt::GpuEntry {{ symbol: {symbol:?}, rows_per_thread: 1, source: {source} }})")
+    });
     let grid = code.grid.as_ref().map_or("None".into(), |gpu::Grid { job, steps, source }| {
         let source = pieces.source(source);
         format!("Some(rt::GridCode {{ job: {job:?}, steps: {steps}, source: {source} }})")
     });
     format!(
         "rt::GpuCode {{\n            common: {common},\n            map: {map},\n            count: {count},\n            \
-         grid: {grid},\n            staged_record_bytes: {},\n        }}",
+         by_warps: {by_warps},\n            grid: {grid},\n            staged_record_bytes: {},\n        }}",
         code.staged_record_bytes
     )
 }

@@ -5,7 +5,7 @@ use crate::base::signature::{Access, Axes};
 use crate::graph::{Binary, Op};
 use crate::kernel::{Kernel, Output};
 use crate::schedule::interleave::interleaved;
-use crate::schedule::strips::{self, Stripped};
+use crate::schedule::strips::{self, Hardware, Stripped};
 use crate::schedule::{Schedule, Step, Varying};
 
 /// The rows in a tile of vector code. The runtime has the same number.
@@ -30,9 +30,6 @@ const MOST_UNOPTIMISED_STEPS: usize = 400;
 
 /// The most steps of a row of `f32` that is given twice the lanes. A longer one keeps a processor busy as it is.
 const MOST_DOUBLED_STEPS: usize = 1000;
-
-/// A longer row is not printed a second time for the sake of strips.
-const MOST_STRIPPED_BINDINGS: usize = 1000;
 
 /// The most steps of a row whose loop of one lane is compiled a second time, for contiguous operands.
 const MOST_SHORT_STEPS: usize = 64;
@@ -134,13 +131,7 @@ fn varying_between_rows(kernel: &Kernel, row: &Schedule) -> Varying {
 
 /// The kernel's row for a tile of one lane, if some of its loops can take strips there.
 pub fn strips(kernel: &Kernel) -> Option<Stripped> {
-    let library = &kernel.library;
-    let size = |op| match op {
-        Op::Call(function) => library.inlined_size(&library.functions[&function].body),
-        _ => 1,
-    };
-    let row = &kernel.staged.row;
-    (row.has_loops() && row.bindings() <= MOST_STRIPPED_BINDINGS).then(|| strips::mine(row, size)).flatten()
+    strips::mine(&kernel.staged.row, Hardware::Vector, |op| kernel.library.size_of(op))
 }
 
 /// How often a row does each kind of varying step, roughly.

@@ -113,7 +113,16 @@ impl Plan {
         }
         rename(&mut body, &renamed);
         let counter = add_variable(variables, Scalar::Usize, Some("if_needed".into()));
-        Loop { counter, count, descending: false, length: Some(1), carried, body, stop: None }
+        Loop {
+            counter,
+            count,
+            descending: false,
+            length: Some(1),
+            carried,
+            body,
+            stop: None,
+            stops_only_when_void: false,
+        }
     }
 }
 

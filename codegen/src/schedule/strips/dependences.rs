@@ -2,10 +2,9 @@
 //!
 //! If one iteration touches a number that a later one does too, and either writes, the earlier one's step must come first.
 
-use super::MOST_LANES;
 use super::positions::{Linear, Positions};
 use crate::graph::Op;
-use crate::schedule::{Loop, Operand, Step};
+use crate::schedule::{Loop, Step};
 use rustc_hash::FxHashMap;
 
 /// More distances than this take too long to test.
@@ -31,24 +30,23 @@ struct Access {
     position: Option<Linear>,
 }
 
-/// `None` if there is no such order, as in a recurrence. The loop's body must hold no loop.
-pub fn order(inner: &Loop, positions: &Positions) -> Option<Order> {
+/// `None` if there is no such order, as in a recurrence. A strip has at most so many `lanes`.
+pub fn order(inner: &Loop, positions: &Positions, lanes: i64) -> Option<Order> {
     // For each step, those that must come before it.
     let mut earlier: Vec<Vec<usize>> = Vec::new();
     let mut defining_steps = FxHashMap::default();
     let mut accesses = Vec::new();
     for (number, step) in inner.body.iter().enumerate() {
-        let Step::Let { target, op, operands } = step else { return None };
-        let defining_step = |operand: &Operand| match operand {
-            Operand::Variable(variable) => defining_steps.get(variable).copied(),
-            Operand::Constant(_) => None,
-        };
-        earlier.push(operands.iter().filter_map(defining_step).collect());
-        defining_steps.insert(*target, number);
-        if let Op::Read(access) | Op::Write(access) = op {
-            let writes = matches!(op, Op::Write(_));
-            accesses.push(Access { step: number, slot: access.array, writes, position: positions.moving(operands[0]) });
-        }
+        earlier.push(step.used_variables().iter().filter_map(|used| defining_steps.get(used).copied()).collect());
+        defining_steps.extend(step.defined_variables().into_iter().map(|variable| (variable, number)));
+        let is_loop = matches!(step, Step::Loop(_));
+        step.walk(&mut |step| {
+            if let Step::Let { op: op @ (Op::Read(access) | Op::Write(access)), operands, .. } = step {
+                let position = if is_loop { None } else { positions.moving(operands[0]) };
+                let writes = matches!(op, Op::Write(_));
+                accesses.push(Access { step: number, slot: access.array, writes, position });
+            }
+        });
     }
     if accesses.iter().any(|access| access.writes && access.position.is_none()) {
         return None;
@@ -64,7 +62,7 @@ pub fn order(inner: &Loop, positions: &Positions) -> Option<Order> {
             if positions.stride_of(&distance) != 0 {
                 return None;
             }
-            let span = stride * MOST_LANES;
+            let span = stride * lanes;
             match distance.as_constant() {
                 Some(distance) if distance % stride != 0 || distance.unsigned_abs() >= span as u64 => {}
                 // The second step touches now what the first will in a later iteration.

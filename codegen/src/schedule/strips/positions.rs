@@ -76,8 +76,8 @@ impl Positions {
         let is_index = |operand| matches!(operand, Operand::Variable(it) if row.variables[it].ty == Scalar::Usize);
         let mut comparisons = FxHashMap::default();
         for step in &inner.body {
+            inside.local.extend(step.defined_variables());
             let Step::Let { target, op, operands } = step else { continue };
-            inside.local.insert(*target);
             match (op, &operands[..]) {
                 (Op::Compare(Compare::Lt), &[position, bound]) if is_index(position) => {
                     comparisons.extend(inside.bound(position, bound).map(|bound| (*target, bound)));

@@ -2,16 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Plan;
 use super::dependences::Gap;
 use super::positions::{Bound, Linear, Positions};
-use super::{MOST_LANES, Plan};
 use crate::base::number::Scalar;
 use crate::graph::{Binary, Compare, Op};
 use crate::schedule::{Carried, Loop, Operand, Schedule, Step, Variable};
 
-/// A body of this many operations gains from a strip of a few iterations. A lighter one needs a full strip.
-const HEAVY: usize = 40;
-const FEW_ITERATIONS: i64 = 3;
 /// Below this count, its product with a stride cannot overflow.
 const GREATEST_COUNT: i64 = 1 << 40;
 
@@ -41,8 +38,8 @@ impl Writer {
         self.variables
     }
 
-    /// The tests, the loop over strips, and the loop as it was. One of the two has no iterations.
-    pub fn both_loops(&mut self, plan: &Plan, positions: &Positions) -> Vec<Step> {
+    /// The tests, the loop over strips, and the `whole` loop. One of the two has no iterations.
+    pub fn both_loops(&mut self, plan: &Plan, positions: &Positions, whole: Loop) -> Vec<Step> {
         let inner = plan.inner;
         let width = self.define(Scalar::Usize, Op::StripLanes, &[]);
         let takes_strips = self.tests(plan, positions, width);
@@ -54,15 +51,15 @@ impl Writer {
         let carried = inner.carried.iter().zip(&strips.carried).map(resume).collect();
         self.steps.push(Step::Loop(Box::new(strips)));
         let count = self.binary(Binary::Sub, inner.count, in_strips);
-        self.steps.push(Step::Loop(Box::new(Loop { count, carried, body: inner.body.clone(), ..*inner })));
+        self.steps.push(Step::Loop(Box::new(Loop { count, carried, ..whole })));
         std::mem::take(&mut self.steps)
     }
 
     /// Whether strips are worth taking, and all that they assume is true.
     fn tests(&mut self, plan: &Plan, positions: &Positions, width: Operand) -> Operand {
         let count = plan.inner.count;
-        let fewest = if plan.operations >= HEAVY { FEW_ITERATIONS } else { MOST_LANES };
-        let mut tests = vec![self.less(constant(1), width), self.less(constant(fewest - 1), count)];
+
+        let mut tests = vec![self.less(constant(1), width), self.less(constant(plan.fewest - 1), count)];
         if !positions.bounds.is_empty() {
             tests.push(self.less(count, constant(GREATEST_COUNT)));
         }
@@ -104,14 +101,17 @@ impl Writer {
         for &step in &plan.order.steps {
             self.copy_step(&inner.body[step], &mut strip);
         }
-        let carried = self.serial_steps(&strip);
+        let (carried, stop) = self.serial_steps(&strip);
         let body = without_dead_steps(std::mem::replace(&mut self.steps, outer));
-        Loop { counter, count, descending: inner.descending, length: None, carried, body, stop: None }
+        Loop { counter, count, length: None, carried, body, stop, ..*inner }
     }
 
     /// Writes a step for all lanes, unless it is serial.
     fn copy_step(&mut self, step: &Step, strip: &mut Strip) {
-        let &Step::Let { target, op, ref operands } = step else { return };
+        let &Step::Let { target, op, ref operands } = step else {
+            let copy = self.copy_for_each_lane(step, strip);
+            return self.steps.push(copy);
+        };
         if strip.plan.serial.contains(&target) {
             return;
         }
@@ -148,6 +148,38 @@ impl Writer {
         strip.copies.insert(target, Operand::Variable(copy));
     }
 
+    /// An inner loop, or a step of one, which each lane runs by itself.
+    fn copy_for_each_lane(&mut self, step: &Step, strip: &mut Strip) -> Step {
+        match step {
+            Step::Let { target, op, operands } => {
+                let operands = operands.iter().map(|&operand| strip.copy_of(operand)).collect();
+                Step::Let { target: self.rename(*target, strip), op: *op, operands }
+            }
+            Step::Loop(inner) => {
+                let counter = self.rename(inner.counter, strip);
+                let variables: Vec<usize> = inner.carried.iter().map(|it| self.rename(it.variable, strip)).collect();
+                let body = inner.body.iter().map(|step| self.copy_for_each_lane(step, strip)).collect();
+                let copy = |(carried, variable): (&Carried, usize)| Carried {
+                    variable,
+                    init: strip.copy_of(carried.init),
+                    next: strip.copy_of(carried.next),
+                };
+                let carried = inner.carried.iter().zip(variables).map(copy).collect();
+                let count = strip.copy_of(inner.count);
+                let stop = inner.stop.map(|stop| strip.copy_of(stop));
+                Step::Loop(Box::new(Loop { counter, count, carried, body, stop, ..**inner }))
+            }
+            Step::Store { .. } => unreachable!("a loop that stores a result takes no strips"),
+        }
+    }
+
+    /// Gives a variable of the loop a new one to stand for it.
+    fn rename(&mut self, variable: usize, strip: &mut Strip) -> usize {
+        let copy = self.like(variable);
+        strip.copies.insert(variable, Operand::Variable(copy));
+        copy
+    }
+
     /// A position in every lane, if it moves regularly.
     fn strided(&mut self, position: Operand, strip: &Strip) -> Option<Operand> {
         let form = strip.positions.moving(position)?;
@@ -156,11 +188,11 @@ impl Writer {
         Some(self.define(Scalar::Usize, Op::Strided(stride), &[first, strip.lanes]))
     }
 
-    /// Writes a loop over a strip's lanes for what depends on the carried variables, and gives the strips' own.
-    fn serial_steps(&mut self, strip: &Strip) -> Vec<Carried> {
+    /// Writes a loop over a strip's lanes for what depends on the carried variables, and gives the strips' own and their stop.
+    fn serial_steps(&mut self, strip: &Strip) -> (Vec<Carried>, Option<Operand>) {
         let inner = strip.plan.inner;
-        if inner.carried.is_empty() {
-            return Vec::new();
+        if inner.carried.is_empty() && inner.stop.is_none() {
+            return (Vec::new(), None);
         }
         let outer = std::mem::take(&mut self.steps);
         let counter = self.variable(Scalar::Usize, Some("in_strip"));
@@ -198,10 +230,16 @@ impl Writer {
             });
             of_strips.push(Carried { variable: so_far, init: carried.init, next: Operand::Variable(variable) });
         }
+        let stop = inner.stop.map(|stop| in_lane(self, &copies, stop));
+        let has_stopped = stop.map(|next| {
+            let variable = self.variable(Scalar::Bool, Some("has_stopped"));
+            of_lanes.push(Carried { variable, init: Operand::Constant(false.into()), next });
+            Operand::Variable(variable)
+        });
         let body = std::mem::replace(&mut self.steps, outer);
-        let lanes = Loop { counter, count: strip.lanes, length: None, carried: of_lanes, body, ..*inner };
+        let lanes = Loop { counter, count: strip.lanes, length: None, carried: of_lanes, body, stop, ..*inner };
         self.steps.push(Step::Loop(Box::new(lanes)));
-        of_strips
+        (of_strips, has_stopped)
     }
 
     /// The value of a form, with `value` in the place of `counter`. If that is a constant, it is 0.
@@ -283,18 +321,10 @@ fn without_dead_steps(steps: Vec<Step>) -> Vec<Step> {
     let mut needed = FxHashSet::default();
     let mut kept = Vec::new();
     for step in steps.into_iter().rev() {
-        if matches!(&step, Step::Let { target, op, .. } if !matches!(op, Op::Write(_)) && !needed.contains(target)) {
+        if matches!(&step, Step::Let { target, .. } if !step.has_effects() && !needed.contains(target)) {
             continue;
         }
-        step.walk(&mut |step| {
-            let operands = match step {
-                Step::Let { operands, .. } => &operands[..],
-                Step::Loop(inner) => std::slice::from_ref(&inner.count),
-                Step::Store { .. } => &[],
-            };
-            needed
-                .extend(operands.iter().filter_map(|it| if let Operand::Variable(it) = it { Some(*it) } else { None }));
-        });
+        needed.extend(step.used_variables());
         kept.push(step);
     }
     kept.reverse();

@@ -1,8 +1,9 @@
 //! Which entry points can run a job, and their source.
 
-use rowjet_abi::{Axes, BLOCK_THREADS, Operand, WARP_THREADS};
+use rowjet_abi::{Access, Axes, BLOCK_THREADS, Operand, WARP_THREADS};
 use rowjet_templates::{cuda as templates, fill};
 
+use crate::array::Bound;
 use crate::base::{Error, KernelFormat, Settings};
 use crate::cuda::Gpu;
 use crate::cuda::compile::{EntryPoint, Key};
@@ -22,12 +23,18 @@ const LIGHT_LEAST_BLOCKS: u32 = 4;
 /// The numbers in a row's inputs from which they count as many.
 const MANY_NUMBERS: usize = 32;
 
-/// A job's two entry points in one language.
+/// A warp for each row pays while a multiprocessor has no more rows than this. Past that the warps wait their turn, and each
+/// repeats in all its threads whatever they do not share out.
+const MOST_WARP_ROWS: usize = 32;
+
+/// A job's entry points in one language.
 pub(super) struct Entries {
     /// For contiguous columns, or for one stride down the rows and one across the columns.
     pub fast: Entry,
     /// For any layout.
     pub general: Entry,
+    /// For any layout, with a whole warp for each row.
+    by_warps: Option<Entry>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,13 +91,26 @@ impl Entries {
         Self::new(gpu, job, KernelFormat::Cuda).ok_or_else(|| job.kernel.mismatch())
     }
 
+    /// The entry point with a warp for each row, if the job's rows are few and long.
+    pub fn for_long_rows(&self, gpu: &Gpu, job: &Job<'_>, settings: &Settings) -> Option<Entry> {
+        self.by_warps.filter(|_| {
+            let rows = job.batch.rows;
+            let are_few = rows <= MOST_WARP_ROWS * gpu.context().multiprocessors as usize;
+            settings.prefers_warp_rows || (are_few && entries_of_a_row(job) >= WARP_THREADS)
+        })
+    }
+
     /// Estimated nanoseconds to load whichever of them the job will need.
     pub fn loading_time(gpu: &Gpu, job: &Job<'_>, settings: &Settings) -> f64 {
-        let both = |format| Self::new(gpu, job, format).into_iter().flat_map(|entries| [entries.fast, entries.general]);
-        if both(KernelFormat::Ptx).chain(both(KernelFormat::Cuda)).any(|entry| gpu.shared.modules.is_loaded(&entry)) {
+        let candidates = |entries: Self| match entries.for_long_rows(gpu, job, settings) {
+            Some(entry) => vec![entry],
+            None => vec![entries.fast, entries.general],
+        };
+        let each = |format| Self::new(gpu, job, format).into_iter().flat_map(candidates);
+        if each(KernelFormat::Ptx).chain(each(KernelFormat::Cuda)).any(|entry| gpu.shared.modules.is_loaded(&entry)) {
             return 0.0;
         }
-        both(KernelFormat::Cuda).map(|entry| gpu.loading_time(&entry, settings)).fold(f64::INFINITY, f64::min)
+        each(KernelFormat::Cuda).map(|entry| gpu.loading_time(&entry, settings)).fold(f64::INFINITY, f64::min)
     }
 
     fn new(gpu: &Gpu, job: &Job<'_>, format: KernelFormat) -> Option<Self> {
@@ -109,8 +129,22 @@ impl Entries {
         let has_tma = gpu.context().capability.major >= FIRST_WITH_TMA;
         let shared_bytes = if has_tma { code.staged_record_bytes * BLOCK_THREADS } else { 0 };
         let entry = |family| Entry { kernel, code, format, family, shared_bytes };
-        Some(Self { fast: entry(fast), general: entry(general) })
+        let stores_rows = job.work == Work::Store && GridWork::of(job).is_none();
+        let by_warps = code.by_warps.as_ref().filter(|_| stores_rows).map(Family::Map).map(entry);
+        Some(Self { fast: entry(fast), general: entry(general), by_warps })
     }
+}
+
+/// A guess at the length of a row's loops: that of its slices, or if it has none, its share of the tables.
+fn entries_of_a_row(job: &Job<'_>) -> usize {
+    let signature = &job.kernel.signature;
+    let slices = signature.inputs.iter().zip(job.inputs()).filter(|(operand, _)| operand.access == Access::Slice);
+    let share = |(operand, table): (&Operand<'_>, Bound<'_>)| {
+        let entries = table.view.shape().first().copied().unwrap_or(0);
+        if operand.offsets.is_some() { entries / job.batch.rows.max(1) } else { entries }
+    };
+    let in_slices = slices.map(|(_, slice)| slice.columns()).max();
+    in_slices.or_else(|| signature.tables.iter().zip(job.tables()).map(share).max()).unwrap_or(0)
 }
 
 impl Entry {

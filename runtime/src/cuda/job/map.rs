@@ -4,7 +4,7 @@
 //! ones. So a resident operand is reached by its own strides. A host operand is packed without the axes that it is
 //! broadcast along, so a host scalar beside resident arrays costs a few bytes and cuts nothing.
 
-use rowjet_abi::MAX_RANK;
+use rowjet_abi::{MAX_RANK, WARP_THREADS};
 
 use super::{Loaded, staged};
 use crate::array::Bound;
@@ -197,7 +197,9 @@ impl Chunk for MapChunk<'_> {
             launcher.words.extend(strides.map(|stride| stride as u64));
         }
 
-        let mut grid = launcher.grid(entry.function, rows.div_ceil(entry.rows_per_thread))?;
+        launcher.rows_per_warp = entry.rows_per_warp;
+        let row_threads = rows * (WARP_THREADS / entry.rows_per_warp);
+        let mut grid = launcher.grid(entry.function, row_threads.div_ceil(entry.rows_per_thread))?;
         if entry.is_general && entry.rows_per_thread > 1 {
             grid.blocks = (grid.blocks / STRIDED_GROUPS).max(grid.blocks.min(STRIDED_WAVES * entry.function.wave));
         }
@@ -205,6 +207,6 @@ impl Chunk for MapChunk<'_> {
             grid.blocks = grid.blocks.min(COUNTING_WAVES * entry.function.wave);
         }
         // SAFETY: the parameter is whole, and describes only the job's operands and this chunk's staging memory.
-        unsafe { launcher.launch(entry.function, grid, rows.min(grid.threads())) }
+        unsafe { launcher.launch(entry.function, grid, row_threads.min(grid.threads())) }
     }
 }

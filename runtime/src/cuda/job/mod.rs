@@ -6,6 +6,8 @@ mod map;
 pub(crate) mod tiling;
 mod wide;
 
+use rowjet_abi::WARP_THREADS;
+
 use entry::Entries;
 pub use entry::grid_modules;
 pub(crate) use entry::{GridEntry, GridWork};
@@ -44,6 +46,8 @@ struct Loaded {
     /// Whether it is the one for any layout, and not the fast one.
     is_general: bool,
     rows_per_thread: usize,
+    /// The rows that a warp computes at once, which each have scratch memory.
+    rows_per_warp: usize,
     /// Whether it is one of `wide.cu`.
     is_wide: bool,
 }
@@ -54,6 +58,7 @@ impl<'a> PreparedJob<'a> {
         validate_widths(job)?;
         let capacities = Capacities::first(job.kernel, &job.expected_needs, settings.scratch_limit)?;
         let entries = Entries::choose(gpu, job, settings)?;
+        let by_warps = entries.for_long_rows(gpu, job, settings);
         let (cut, is_general) = match GridWork::of(job) {
             Some(work) => {
                 let cut = GridCut::new(job, work, settings)?;
@@ -62,14 +67,19 @@ impl<'a> PreparedJob<'a> {
             }
             None => {
                 let cut = MapCut::new(job, settings.chunk_bytes);
-                let is_general = !cut.is_contiguous(entries.fast.rows_per_thread());
+                let is_general = by_warps.is_some() || !cut.is_contiguous(entries.fast.rows_per_thread());
                 (Cut::Map(cut), is_general)
             }
         };
-        let chosen = if is_general { entries.general } else { entries.fast };
+        let chosen = by_warps.unwrap_or(if is_general { entries.general } else { entries.fast });
         let function = gpu.load(&chosen, settings)?;
-        let entry =
-            Loaded { function, is_general, rows_per_thread: chosen.rows_per_thread(), is_wide: chosen.is_wide() };
+        let entry = Loaded {
+            function,
+            is_general,
+            rows_per_thread: chosen.rows_per_thread(),
+            rows_per_warp: if by_warps.is_some() { 1 } else { WARP_THREADS },
+            is_wide: chosen.is_wide(),
+        };
         Ok(Self { gpu, job, threads: settings.threads, cut, entry, capacities })
     }
 

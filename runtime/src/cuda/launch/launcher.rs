@@ -23,6 +23,8 @@ pub(crate) struct Launcher<'a> {
     pub workspace: &'a mut Workspace,
     /// The parameter so far.
     pub words: &'a mut Vec<u64>,
+    /// The rows that a warp computes at once.
+    pub rows_per_warp: usize,
     pub(super) kernel: &'static Kernel,
     pub(super) attempt: Attempt<'a>,
     pub(super) status: u64,
@@ -115,14 +117,14 @@ impl Launcher<'_> {
 
     /// The scratch memory of a warp's rows.
     pub fn warp_bytes(&self) -> usize {
-        self.attempt.capacities.row_bytes().saturating_mul(WARP_THREADS)
+        self.attempt.capacities.row_bytes().saturating_mul(self.rows_per_warp)
     }
 
     /// The grid for so many threads of an entry point that loops over its work.
     ///
     /// If rows need scratch memory, it may have as few as one warp.
     pub fn grid(&self, function: Function, threads: usize) -> Result<Grid, Error> {
-        if !self.kernel.signature.has_scratch() {
+        if !self.kernel.signature.has_scratch() && self.rows_per_warp == WARP_THREADS {
             return Ok(Grid::of(threads.div_ceil(function.block_threads).min(MAX_BLOCKS)));
         }
         let context = self.gpu.context();

@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use cudarc::driver::sys::CUstream;
 
+use rowjet_abi::WARP_THREADS;
+
 use super::{Attempt, Launcher, Part, Purpose, Queue, Selection, Stop, staged_bytes};
 use crate::array::Bound;
 use crate::base::Error;
@@ -114,6 +116,7 @@ impl Transfer<'_> {
         queue.add(self.gpu, self.kernel, |Staging { slots, tables: table_memory, words, .. }, status| {
             self.gpu.send_tables(tables, table_memory, slots, self.threads)?;
             chunk.launch(&mut Launcher {
+                rows_per_warp: WARP_THREADS,
                 gpu: self.gpu,
                 stream: self.gpu.stream.cu_stream(),
                 staging: 0,
@@ -151,6 +154,7 @@ impl Transfer<'_> {
         let extents = self.kernel.signature.extents.len();
         let status = if self.has_status() { slot.status.arm(context, extents, stream)? } else { 0 };
         chunk.launch(&mut Launcher {
+            rows_per_warp: WARP_THREADS,
             gpu: self.gpu,
             stream,
             staging,

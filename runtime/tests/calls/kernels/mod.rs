@@ -11,6 +11,7 @@ macro_rules! cuda {
             common: SourceText(&[concat!($layout, "\n", include_str!("skeleton.cu"), $row)]),
             map: Some(entries!("0")),
             count: $count,
+            by_warps: None,
             grid: None,
             staged_record_bytes: 0,
         }
@@ -274,6 +275,7 @@ pub static NOT: Kernel = Kernel {
             },
         }),
         count: None,
+        by_warps: None,
         grid: None,
         staged_record_bytes: 0,
     }),

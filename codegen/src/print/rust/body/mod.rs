@@ -94,7 +94,7 @@ impl<'a> Body<'a> {
     /// A kernel's row for every lane.
     pub fn print_tile(&self, kernel: &Kernel, lanes: &Lanes) -> TokenStream {
         let row = &kernel.staged.row;
-        let in_strips = lanes::strips(kernel).map(|Stripped { schedule, varying }| {
+        let in_strips = lanes::strips(kernel).map(|Stripped { schedule, varying, .. }| {
             let statements = listing::list_lanes(&schedule, self.parameters.names.clone(), is_leaf, &varying);
             let statements = self.block(&statements);
             quote!(let lane = 0; let simd = simd.along(); #statements)
