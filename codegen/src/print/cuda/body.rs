@@ -100,7 +100,12 @@ impl<'a> Body<'a> {
                     *text += &format!("#pragma unroll\n{indent}for ({head}) {{\n");
                     body.iter().for_each(|inner| self.statement(inner, depth + 1, text));
                 } else {
-                    let pragma = if is_rolled { "#pragma unroll 1\n" } else { "" };
+                    let pragma = match is_rolled {
+                        true => "#pragma unroll 1\n",
+                        // The shuffles of several iterations are then in flight together.
+                        false if goes_through_lanes(body) => "#pragma unroll 16\n",
+                        false => "",
+                    };
                     *text += &format!("{pragma}{indent}for ({head}) {{\n");
                     self.block(body, depth + 1, text);
                 }
@@ -339,6 +344,15 @@ pub fn storage(ty: Scalar) -> &'static str {
         Scalar::U32 => "rj_u32",
         Scalar::U64 | Scalar::Usize => "rj_u64",
     }
+}
+
+/// Whether a loop takes the lanes of a strip in turn.
+fn goes_through_lanes(body: &[Statement]) -> bool {
+    let mut reads_a_lane = false;
+    for statement in body.iter().filter(|statement| !matches!(statement, Statement::Loop { .. })) {
+        statement.for_each_expr(&mut |expr| reads_a_lane |= matches!(expr.form, Form::Apply(Op::Lane, _)));
+    }
+    reads_a_lane
 }
 
 /// Whether a loop reads a table at a position that it has read from another, as a sparse product does.
