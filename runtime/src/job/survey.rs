@@ -1,6 +1,6 @@
 //! Running a kernel's survey on a few rows of a batch, to guess what its rows will cost and need.
 
-use rowjet_abi::{Fact, LengthSource};
+use rowjet_abi::{Access, Fact, LengthSource};
 use smallvec::SmallVec;
 
 use crate::array::Bound;
@@ -47,11 +47,12 @@ impl Forecast {
                 Fact::Length(LengthSource::Table(table)) => arguments.table_length(table) as u64,
                 Fact::Length(LengthSource::Input(slice)) => arguments.input(slice).map_or(0, Bound::columns) as u64,
                 Fact::Input { input, column } => {
-                    match arguments.input(input).and_then(|input| Varying::new(position, input, column)) {
-                        Some(readable) => varying.push(readable),
-                        None => is_hidden = true,
-                    }
-                    0
+                    let readable = arguments.input(input).and_then(|input| Varying::new(position, input, column));
+                    is_hidden |= readable.is_none();
+                    varying.extend(readable);
+                    // A row whose offsets are hidden is taken to start at 0.
+                    let is_end = kernel.signature.inputs[input].access == Access::Offsets && column == 1;
+                    if is_end { ragged_length(kernel, arguments, input, rows) as u64 } else { 0 }
                 }
             });
         }
@@ -69,10 +70,25 @@ impl Forecast {
                 *need = (guess as usize).max(*need);
             }
         }
-        // Inputs on the GPU have been taken as zeros, which leaves their loops out.
+        // Other inputs on the GPU have been taken as zeros, which leaves their loops out.
         let least = if is_hidden { kernel.cost } else { 1 };
         forecast.cost = (total / samples as u64).max(least);
         forecast
+    }
+}
+
+/// A guess at the entries that a row has between some offsets, without reading those.
+///
+/// A model's groups are padded to the length of their slices, which none is much shorter than. Other rows get an equal share.
+fn ragged_length(kernel: &Kernel, arguments: &impl Surveyed, offsets: usize, rows: usize) -> usize {
+    let signature = &kernel.signature;
+    let padded_slices = signature.inputs.iter().enumerate().filter(|(_, input)| input.offsets.is_some());
+    let padded = |(position, _)| arguments.input(position).map_or(0, Bound::columns);
+    let own_table = signature.tables.iter().position(|table| table.offsets == Some(offsets));
+    let own_slice = padded_slices.clone().find(|(_, input)| input.offsets == Some(offsets));
+    match own_table.map(|table| arguments.table_length(table)) {
+        Some(entries) => padded_slices.map(padded).max().unwrap_or(entries / rows).min(entries),
+        None => own_slice.map_or(0, padded),
     }
 }
 

@@ -41,7 +41,7 @@ impl Capacities {
         bytes.fold(signature.scratch_bytes, usize::saturating_add)
     }
 
-    pub fn is_for_the_same_kernel(&self, other: &Self) -> bool {
+    fn is_for_the_same_kernel(&self, other: &Self) -> bool {
         std::ptr::eq(self.kernel, other.kernel)
     }
 

@@ -184,22 +184,11 @@ fn value_and_vector(value: f64, vector: &Array1<f64>) -> impl Iterator<Item = f6
 
 /// The whole Hessian, from the entries that have its upper triangle.
 fn symmetric(entries: &[f64], side: usize) -> Array2<f64> {
-    // The columns of the triangle are read this many at a time, so that they are in cache when they are read across.
-    const COLUMNS: usize = 16;
-
-    let mut numbers = vec![0.0; side * side];
-    for first in (0..side).step_by(COLUMNS) {
-        let end = side.min(first + COLUMNS);
-        let columns: Vec<&[f64]> = (first..end).map(|j| &entries[hessian_entry(side, 0, j)..][..=j]).collect();
-        for (j, column) in (first..).zip(&columns) {
-            numbers[j * side..][..=j].copy_from_slice(column);
-        }
-        for i in 0..end {
-            let above = &mut numbers[i * side..][first.max(i)..end];
-            for (number, column) in above.iter_mut().zip(&columns[i.saturating_sub(first)..]) {
-                *number = column[i];
-            }
-        }
+    let columns: Vec<&[f64]> = (0..side).map(|j| &entries[hessian_entry(side, 0, j)..][..=j]).collect();
+    let mut numbers = Vec::with_capacity(side * side);
+    for (i, own) in columns.iter().enumerate() {
+        numbers.extend_from_slice(own);
+        numbers.extend(columns[i + 1..].iter().map(|column| column[i]));
     }
     Array2::from_shape_vec([side; 2], numbers).expect("it has that many numbers")
 }

@@ -52,7 +52,7 @@ fn main() -> Result<(), Error> {
             continue;
         }
         for (name, make, size) in MODELS.into_iter().filter(|(name, ..)| names_no_model || wanted(name)) {
-            // A GPU gives one group a thread for each direction, so a long one takes it seconds.
+            // A GPU cannot share out a recurrence, so one long group takes it seconds.
             let size = if name == "one_group" && location == Location::Device { size / 100 } else { size };
             time(name, make, size / 10, &place)?;
             time(name, make, size, &place)?;

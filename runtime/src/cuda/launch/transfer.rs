@@ -78,19 +78,30 @@ impl Transfer<'_> {
         let stream = self.gpu.stream.cu_stream();
         let run = |Staging { slots, tables: table_memory, words, tree }: &mut Staging| {
             self.gpu.send_tables(tables, table_memory, slots, self.threads)?;
-            if let Some(reduction) = self.reduction {
+            // A lone chunk's subtree is the whole tree, and need not be copied.
+            let merged = self.reduction.filter(|reduction| reduction.strict || chunk_count != 1);
+            if let Some(reduction) = merged {
                 reduction.start(tree)?;
             }
             let mut true_rows = 0;
             let start =
                 |index, slot: &mut Slot, stream| self.start(&chunk(index), &table_memory.words, slot, stream, words);
             let finish = |index, slot: &mut Slot| {
-                true_rows += self.finish(&chunk(index), slot, tree)?;
+                let chunk = chunk(index);
+                true_rows += self.finish(&chunk, slot)?;
+                if let Some(reduction) = merged {
+                    // SAFETY: the chunk returned this after its outputs.
+                    unsafe { reduction.merge(slot.host.at(Ends::of(&chunk).outputs), chunk.rows(), tree) }?;
+                }
                 Ok::<_, Stop>(())
             };
             pipeline(context, slots, stream, chunk_count, start, finish)?;
-            if let Some(reduction) = self.reduction {
+            if let Some(reduction) = merged {
                 store(reduction.partial, reduction.finish(tree)?)?;
+            } else if let Some(Reduction { partial, .. }) = self.reduction {
+                let returned = slots[0].host.at(Ends::of(&chunk(0)).outputs);
+                // SAFETY: the chunk returned one partial result after its outputs, whose end is aligned.
+                store(partial, unsafe { std::slice::from_raw_parts(returned.cast(), partial.words()) })?;
             }
             Ok(true_rows)
         };
@@ -173,7 +184,7 @@ impl Transfer<'_> {
     }
 
     /// Takes the results of a chunk that has been waited for, and gives the rows that it counted.
-    fn finish(&self, chunk: &impl Chunk, slot: &mut Slot, tree: &mut Tree) -> Result<u64, Stop> {
+    fn finish(&self, chunk: &impl Chunk, slot: &mut Slot) -> Result<u64, Stop> {
         let extents = self.kernel.signature.extents.len();
         if extents > 0
             && self.attempt.purpose != Purpose::Performance
@@ -187,10 +198,7 @@ impl Transfer<'_> {
         let ends = Ends::of(chunk);
         CHUNKS_RETURNED.set(chunks_returned() + 1);
         self.copy(chunk, &slot.host, Direction::Unpack, ends.outputs - ends.inputs);
-        if let Some(reduction) = self.reduction {
-            // SAFETY: the chunk returned this after its outputs.
-            unsafe { reduction.merge(slot.host.at(ends.outputs), chunk.rows(), tree) }?;
-        }
+
         Ok(true_rows)
     }
 

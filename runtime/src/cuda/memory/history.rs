@@ -8,7 +8,10 @@ use crate::kernel::Capacities;
 /// An outcome serves so many calls. Rows report only needs that are not met, so this is how a need that has gone is found.
 const MOST_USES: usize = 32;
 
-/// For each kernel whose first attempt was too small, the capacities that its call ended with.
+/// Past so many the oldest is forgotten. A model has one for each of its kernels in each bucket of groups.
+const MOST_OUTCOMES: usize = 256;
+
+/// For each first attempt that was too small, the capacities that its call ended with.
 #[derive(Default)]
 pub(crate) struct History(Mutex<Vec<Outcome>>);
 
@@ -34,7 +37,10 @@ impl History {
     /// Notes that a call which would have started from `first` had to go on to `last`.
     pub fn note(&self, first: &Capacities, last: Capacities) {
         let mut outcomes = lock(&self.0);
-        outcomes.retain(|outcome| !outcome.first.is_for_the_same_kernel(first));
+        outcomes.retain(|outcome| outcome.first != *first);
+        if outcomes.len() == MOST_OUTCOMES {
+            outcomes.remove(0);
+        }
         outcomes.push(Outcome { first: first.clone(), last, uses: 0 });
     }
 }
