@@ -61,6 +61,19 @@ pub(crate) fn share(threads: usize, tasks: usize, work: impl Fn(Tasks<'_>) + Syn
     }
 }
 
+/// Calls `work` with each piece of so many items and with its number, on up to `threads` threads.
+pub(crate) fn for_each_piece<T: Send>(
+    threads: usize,
+    items: &mut [T],
+    len: usize,
+    work: impl Fn(usize, &mut [T]) + Sync,
+) {
+    let pieces: Vec<Mutex<&mut [T]>> = items.chunks_mut(len).map(Mutex::new).collect();
+    share(threads, pieces.len(), |tasks| {
+        tasks.for_each(|piece| work(piece, &mut pieces[piece].lock().expect("only this task has the piece")));
+    });
+}
+
 /// `RAYON_NUM_THREADS` as rayon reads it, or else one thread for each processor.
 pub(crate) fn default_count() -> usize {
     static COUNT: PerProcess<usize> = PerProcess::new();

@@ -87,7 +87,7 @@ impl<S: Dense> Outputs for S {
 
     fn unpack(results: &[Packed], coefficients: usize) -> Result<Self, Error> {
         let entries: Vec<f64> = results.iter().flat_map(Packed::words).copied().map(f64::from_bits).collect();
-        Ok(S::from_entries(&entries, coefficients))
+        Ok(S::from_entries(&entries, coefficients, 1))
     }
 }
 

@@ -66,7 +66,7 @@ impl<S: Sums> Merge<S> {
     /// The result of all the rows. If nothing was pushed, it is the result of no rows and no coefficients.
     pub fn finish(self) -> Result<S, Error> {
         let entries: Vec<f64> = self.entries.finish()?.into_iter().collect();
-        Ok(S::from_entries(&entries, self.coefficients.unwrap_or(0)))
+        Ok(S::from_entries(&entries, self.coefficients.unwrap_or(0), 1))
     }
 }
 

@@ -323,7 +323,7 @@ impl Model<'_> {
         direction: Vec<f64>,
     ) -> Result<Evaluated<S>, Error> {
         let sums = device.run(&Pass::new(self, self.plan(purpose), coefficients, direction)?)?;
-        Ok(sums.map(|sums| S::from_entries(&sums, self.coefficients)))
+        Ok(sums.map(|sums| S::from_entries(&sums, self.coefficients, device.threads())))
     }
 
     fn plan(&self, purpose: Purpose) -> &SumPlan {

@@ -3,7 +3,7 @@
 use super::sums::SumPlan;
 use super::{Model, Source};
 use crate::array::{Bound, View};
-use crate::base::{CpuPath, Error, Evaluated, Settings};
+use crate::base::{CpuPath, Error, Evaluated, Settings, threads};
 use crate::device::Task;
 use crate::job::{Forecast, Surveyed};
 use crate::kernel::{Kernel, Needs, Words};
@@ -114,7 +114,19 @@ impl Task for Pass<'_> {
     }
 }
 
-/// The numbers in a partial result.
-pub(super) fn sums_of(words: &[u64]) -> Vec<f64> {
-    words.iter().copied().map(f64::from_bits).collect()
+/// The numbers in a partial result. Up to so many `threads` copy a long one.
+pub(super) fn sums_of(words: &[u64], threads: usize) -> Vec<f64> {
+    const PIECE_WORDS: usize = 16 << 10;
+
+    let mut sums = Vec::with_capacity(words.len());
+    let places = &mut sums.spare_capacity_mut()[..words.len()];
+    threads::for_each_piece(threads, places, PIECE_WORDS, |piece, places| {
+        places
+            .iter_mut()
+            .zip(&words[piece * PIECE_WORDS..])
+            .for_each(|(place, &word)| _ = place.write(f64::from_bits(word)));
+    });
+    // SAFETY: the pieces cover a place for each word.
+    unsafe { sums.set_len(words.len()) };
+    sums
 }

@@ -6,6 +6,7 @@ use ndarray::{Array1, Array2};
 
 use self::sealed::Entries;
 use super::sums::{FIRST_VECTOR_ENTRY, VALUE_ENTRY, hessian_entry};
+use crate::base::threads;
 
 /// What [`Model::order0`](crate::Model::order0) computes.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +89,8 @@ impl Sums for HessianDerivative {}
 mod sealed {
     /// A result as the flat list in which passes are merged: the value, the vector, and the Hessian's upper triangle.
     pub trait Entries {
-        fn from_entries(entries: &[f64], coefficients: usize) -> Self;
+        /// A large Hessian is filled in by up to so many `threads`.
+        fn from_entries(entries: &[f64], coefficients: usize, threads: usize) -> Self;
 
         fn to_entries(&self) -> Vec<f64>;
 
@@ -98,7 +100,7 @@ mod sealed {
 }
 
 impl Entries for Order0 {
-    fn from_entries(entries: &[f64], _: usize) -> Self {
+    fn from_entries(entries: &[f64], _: usize, _: usize) -> Self {
         Self { value: entries[VALUE_ENTRY] }
     }
 
@@ -112,7 +114,7 @@ impl Entries for Order0 {
 }
 
 impl Entries for Order1 {
-    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
+    fn from_entries(entries: &[f64], coefficients: usize, _: usize) -> Self {
         Self { value: entries[VALUE_ENTRY], gradient: vector(entries, coefficients) }
     }
 
@@ -126,8 +128,8 @@ impl Entries for Order1 {
 }
 
 impl Entries for Order2 {
-    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
-        let hessian = symmetric(entries, coefficients);
+    fn from_entries(entries: &[f64], coefficients: usize, threads: usize) -> Self {
+        let hessian = symmetric(entries, coefficients, threads);
         Self { value: entries[VALUE_ENTRY], gradient: vector(entries, coefficients), hessian }
     }
 
@@ -144,7 +146,7 @@ impl Entries for Order2 {
 }
 
 impl Entries for HessianVector {
-    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
+    fn from_entries(entries: &[f64], coefficients: usize, _: usize) -> Self {
         Self { product: vector(entries, coefficients) }
     }
 
@@ -160,8 +162,8 @@ impl Entries for HessianVector {
 
 /// It is laid out as an [`Order2`] whose value and gradient are zero.
 impl Entries for HessianDerivative {
-    fn from_entries(entries: &[f64], coefficients: usize) -> Self {
-        Self { derivative: symmetric(entries, coefficients) }
+    fn from_entries(entries: &[f64], coefficients: usize, threads: usize) -> Self {
+        Self { derivative: symmetric(entries, coefficients, threads) }
     }
 
     fn to_entries(&self) -> Vec<f64> {
@@ -183,12 +185,23 @@ fn value_and_vector(value: f64, vector: &Array1<f64>) -> impl Iterator<Item = f6
 }
 
 /// The whole Hessian, from the entries that have its upper triangle.
-fn symmetric(entries: &[f64], side: usize) -> Array2<f64> {
+fn symmetric(entries: &[f64], side: usize, threads: usize) -> Array2<f64> {
+    /// The rows that a thread takes at a time.
+    const PIECE_ROWS: usize = 64;
+    /// A smaller Hessian is filled in sooner than a thread wakes.
+    const LEAST_SHARED_SIDE: usize = 256;
+
+    let threads = if side < LEAST_SHARED_SIDE { 1 } else { threads };
     let columns: Vec<&[f64]> = (0..side).map(|j| &entries[hessian_entry(side, 0, j)..][..=j]).collect();
-    let mut numbers = Vec::with_capacity(side * side);
-    for (i, own) in columns.iter().enumerate() {
-        numbers.extend_from_slice(own);
-        numbers.extend(columns[i + 1..].iter().map(|column| column[i]));
-    }
-    Array2::from_shape_vec([side; 2], numbers).expect("it has that many numbers")
+    let mut numbers = Array2::uninit([side; 2]);
+    let places = numbers.as_slice_mut().expect("a new array has no gaps");
+    threads::for_each_piece(threads, places, PIECE_ROWS * side.max(1), |piece, rows| {
+        for (i, row) in (piece * PIECE_ROWS..).zip(rows.chunks_mut(side)) {
+            let (left, right) = row.split_at_mut(i + 1);
+            left.iter_mut().zip(columns[i]).for_each(|(place, &number)| _ = place.write(number));
+            right.iter_mut().zip(&columns[i + 1..]).for_each(|(place, column)| _ = place.write(column[i]));
+        }
+    });
+    // SAFETY: column i has i + 1 numbers, and there is a later column for each of the row's other places.
+    unsafe { numbers.assume_init() }
 }

@@ -62,6 +62,9 @@ pub(crate) struct SumPlan {
     pub entries: usize,
     /// One for each of [`EDGES`], made when a device first asks for it.
     tilings: [PerProcess<Tiling>; EDGES.len()],
+    /// How a GPU's matrix product shares out the largest tiles.
+    #[cfg(feature = "cuda")]
+    pub product_blocks: PerProcess<Vec<u32>>,
 }
 
 /// A number of a staged row that is not copied from a design matrix.
@@ -150,7 +153,20 @@ impl SumPlan {
 
         let columns = first_derived + derived.len().next_multiple_of(PANEL);
         let tilings = Default::default();
-        Self { purpose, order, derived, first_derived, one, columns, rectangles, coefficients, entries, tilings }
+        Self {
+            purpose,
+            order,
+            derived,
+            first_derived,
+            one,
+            columns,
+            rectangles,
+            coefficients,
+            entries,
+            tilings,
+            #[cfg(feature = "cuda")]
+            product_blocks: PerProcess::new(),
+        }
     }
 
     /// Whether any running sum has a weight other than 1.

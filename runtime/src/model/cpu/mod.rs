@@ -64,7 +64,7 @@ pub(super) fn run(pass: &Pass<'_>, settings: &Settings) -> Result<Evaluated<Vec<
         })
     };
     let sums = Tables::with(pass.tables(), |tables| {
-        Subtrees::join(partial, task_count, |subtrees| run_tasks(tables, subtrees), |total| Ok(sums_of(total)))
+        Subtrees::join(partial, task_count, |subtrees| run_tasks(tables, subtrees), |total| Ok(sums_of(total, threads)))
     })?;
     Ok(evaluated(sums, Placement::Cpu { path, threads: threads.min(task_count).max(1) }))
 }

@@ -64,7 +64,7 @@ impl PreparedPass<'_> {
         let Partition { pass, tiling, .. } = self.partition;
         let members = tiling.tiles.iter().flat_map(|tile| [tile.left, tile.right, tile.weight, tile.height]);
         let tiles: Vec<u32> = match &self.sum_products {
-            Some(products) => products.words.clone(),
+            Some(products) => products.words.to_vec(),
             None => members.map(|member| member as u32).collect(),
         };
         let constants = Constants {
@@ -94,7 +94,7 @@ impl PreparedPass<'_> {
         };
         let mut sums = Vec::new();
         transfer.run(pass.tables(), self.partition.chunk_count(), chunk, |_, total| {
-            sums = sums_of(total);
+            sums = sums_of(total, self.threads);
             Ok(())
         })?;
         Ok(sums)
@@ -126,7 +126,7 @@ impl<T> Constants<T> {
 struct PassChunk<'a> {
     partition: &'a Partition<'a>,
     sum_rows: Function,
-    sum_products: Option<&'a Products>,
+    sum_products: Option<&'a Products<'a>>,
     sum_leaves: Function,
     constants: &'a Constants<View<'a>>,
     rows: Range<usize>,
@@ -228,21 +228,21 @@ impl PassChunk<'_> {
     fn launch_sum_products(
         &self,
         launcher: &mut Launcher<'_>,
-        products: &Products,
+        products: &Products<'_>,
         constants: &Constants<u64>,
         derived: u64,
         running_sums: u64,
     ) -> Result<(), Error> {
         let arrays = self.partition.locate_arrays(&self.rows, launcher.staging);
         let matrices = self.partition.pass.model.matrices.iter();
-        let sizes = [self.rows.len(), products.blocks_per_leaf, self.partition.geometry.tiles];
+        let sizes = [self.rows.len(), products.blocks_per_leaf(), self.partition.geometry.tiles];
         launcher.words.clear();
         launcher.words.extend(sizes.map(|size| size as u64));
         launcher.words.extend(matrices.flat_map(|matrix| self.bound_array(&arrays, matrix.array)));
         launcher.words.extend([derived, self.partition.derived_row_bytes() as u64, size_of::<f64>() as u64]);
         launcher.words.extend([constants.tiles, running_sums]);
 
-        let blocks = self.rows.len().div_ceil(LEAF_ROWS) * products.blocks_per_leaf;
+        let blocks = self.rows.len().div_ceil(LEAF_ROWS) * products.blocks_per_leaf();
         let grid = Grid { blocks, block_threads: products::THREADS };
         // SAFETY: the words are those of `rj_products`, and reach only the matrices and this chunk's own memory.
         unsafe { launcher.gpu.launch(products.function, grid, launcher.stream, launcher.words) }

@@ -43,7 +43,7 @@ pub(crate) struct PreparedPass<'a> {
     /// Sums the products within each leaf.
     sum_rows: Function,
     /// Does that in its place, if the pass is split.
-    sum_products: Option<Products>,
+    sum_products: Option<Products<'a>>,
     /// Adds up the leaves.
     sum_leaves: Function,
 }

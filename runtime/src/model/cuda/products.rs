@@ -38,26 +38,28 @@ pub(super) const SHARED_BYTES: usize = STAGES * STEP_ROWS * (PITCH + WARPS) * si
 /// The members of `rj_products::Panel` and of `rj_products::Tile`.
 const PANEL_WORDS: usize = 3;
 const TILE_WORDS: usize = 5;
+/// Those of `rj_products::Block`.
+const BLOCK_WORDS: usize = SIDES * PRODUCT_EDGE / PANEL * PANEL_WORDS + WARPS * TILE_WORDS;
 
 /// The matrix product of one pass, ready to launch.
-pub(super) struct Products {
+pub(super) struct Products<'a> {
     pub function: Function,
-    /// The thread blocks that share one leaf.
-    pub blocks_per_leaf: usize,
-    /// An `rj_products::Block` for each.
-    pub words: Vec<u32>,
+    /// An `rj_products::Block` for each of the thread blocks that share one leaf.
+    pub words: &'a [u32],
 }
 
-impl Products {
-    pub fn new(partition: &Partition<'_>, gpu: &Gpu, settings: &Settings) -> Result<Self, Error> {
-        let tiles = &partition.tiling.tiles;
-        let blocks = share_out(tiles);
-        let words = blocks.iter().flat_map(|block| block.words(partition.pass, tiles));
-        Ok(Self {
-            function: gpu.load(&ProductsEntry::new(partition), settings)?,
-            blocks_per_leaf: blocks.len(),
-            words: words.map(|word| word as u32).collect(),
-        })
+impl<'a> Products<'a> {
+    pub fn new(partition: &Partition<'a>, gpu: &Gpu, settings: &Settings) -> Result<Self, Error> {
+        let Partition { pass, tiling, .. } = *partition;
+        let words = pass.plan.product_blocks.get_or_init(|| {
+            let blocks = share_out(&tiling.tiles);
+            blocks.iter().flat_map(|block| block.words(pass, &tiling.tiles)).map(|word| word as u32).collect()
+        });
+        Ok(Self { function: gpu.load(&ProductsEntry::new(partition), settings)?, words })
+    }
+
+    pub fn blocks_per_leaf(&self) -> usize {
+        self.words.len() / BLOCK_WORDS
     }
 }
 
@@ -106,7 +108,6 @@ impl Block {
         let columns = self.sides.iter().flat_map(|&side| (side..side + PRODUCT_EDGE).step_by(PANEL));
         let mut words: Vec<usize> = columns.flat_map(|column| panel(pass, column)).collect();
         words.resize(SIDES * PRODUCT_EDGE / PANEL * PANEL_WORDS, 0);
-        let length = words.len() + WARPS * TILE_WORDS;
 
         // Warps are dealt to a multiprocessor's schedulers in turn, so this order evens out their work.
         let mut numbers = self.tiles.clone();
@@ -117,7 +118,7 @@ impl Block {
             let weight = tile.weight - pass.plan.first_derived;
             words.extend([number, staged(tile.left), staged(tile.right), weight, wanted_squares(tile)]);
         }
-        words.resize(length, 0);
+        words.resize(BLOCK_WORDS, 0);
         words
     }
 }
