@@ -51,12 +51,12 @@ fn a_finite_slope_is_the_limit_of_the_slopes_beside_it() {
         let body = format!("let u = [{arguments}][x[0] as usize]; let f = {function}; [{results}][x[1] as usize]");
         let declarations = compiled(&body, 1, Choices::default());
         let kernel = declarations.programs()[0].highest_order();
-        for argument in 0..ARGUMENTS.len() {
-            for result in 0..RESULTS.len() {
-                let [value, slope] = evaluate(kernel, 0.0, [argument, result]);
-                let [_, beside] = evaluate(kernel, 1e-24, [argument, result]);
+        for (first, argument) in ARGUMENTS.iter().enumerate() {
+            for (second, result) in RESULTS.iter().enumerate() {
+                let [value, slope] = evaluate(kernel, 0.0, [first, second]);
+                let [_, beside] = evaluate(kernel, 1e-24, [first, second]);
                 if value.is_finite() && slope.is_finite() && (slope - beside).abs() > 1e-6 {
-                    let case = format!("{} with f = {function} and u = {}", RESULTS[result], ARGUMENTS[argument]);
+                    let case = format!("{result} with f = {function} and u = {argument}");
                     wrong.push(format!("{case} has slope {slope}, and beside that {beside}"));
                 }
             }

@@ -43,6 +43,7 @@ pub(crate) fn vanishing_orders(power: f64) -> i32 {
 /// `value`, which a function has where x is at an end of its range. So many of its derivatives by x tend to 0, and the rest are
 /// NaN. Data that holds x at the end makes them all exact zeros.
 #[derivative(value = 0.0, x = at_end(if vanishing > 0 { limiting_zero() } else { f64::NAN }, x, vanishing - 1))]
+#[allow(clippy::only_used_in_recursion)]
 pub(crate) fn at_end(value: f64, x: f64, vanishing: i32) -> f64 {
     value
 }
