@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::graph::{Binary, Compare, Graph, Id, Op, Unary};
+use crate::graph::{Binary, Compare, Graph, Id, Op};
 
 /// How many nodes are searched. Past that an infinity may have any cause.
 const WIDEST_SEARCH: usize = 1024;
@@ -52,9 +52,9 @@ pub fn is_at_pole(graph: &mut Graph, chain: &[Id]) -> Option<Id> {
         let is_here = match growth {
             Growth::Bounded => return Some(is_at_pole),
             _ if !growth.has_pole(is_in_exponent) || is_never_zero(graph, link[0]) => graph.constant(false),
-            Growth::Unknown => is_infinite(graph, link[0]),
+            Growth::Unknown => graph.is_infinite(link[0]),
             // The chain skips a product or a quotient under a logarithm, which may have a pole of its own.
-            Growth::Logarithm if graph.varies_with(link[0]) != [link[1]] => is_infinite(graph, link[0]),
+            Growth::Logarithm if graph.varies_with(link[0]) != [link[1]] => graph.is_infinite(link[0]),
             _ => {
                 let argument = graph.varies_with(link[0])[0];
                 let zero = graph.float(graph.ty(argument), 0.0);
@@ -72,7 +72,7 @@ pub fn is_at_pole(graph: &mut Graph, chain: &[Id]) -> Option<Id> {
     // With no function on the way, the last node is infinite whenever the denominator is.
     let has_function = chain[..chain.len() - 1].iter().any(|id| graph.rules.contains_key(id));
     has_function.then(|| {
-        let comes_from_a_pole = is_infinite(graph, last);
+        let comes_from_a_pole = graph.is_infinite(last);
         graph.or(is_at_pole, comes_from_a_pole)
     })
 }
@@ -141,10 +141,4 @@ fn is_never_zero(graph: &Graph, operation: Id) -> bool {
     };
     let family = graph.rules.get(&argument).and_then(|rule| rule.builtin_family());
     !graph.is_active(argument) || matches!(family, Some("exp" | "exp2"))
-}
-
-fn is_infinite(graph: &mut Graph, id: Id) -> Id {
-    let magnitude = graph.unary(Unary::Abs, id);
-    let infinity = graph.float(graph.ty(id), f64::INFINITY);
-    graph.compare(Compare::Eq, magnitude, infinity)
 }

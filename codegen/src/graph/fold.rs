@@ -59,6 +59,15 @@ impl Graph {
         self.add(Op::Compare(op), Scalar::Bool, &[a, b])
     }
 
+    /// The condition that a float is infinite, of either sign.
+    pub fn is_infinite(&mut self, a: Id) -> Id {
+        let ty = self.ty(a).computed();
+        let number = self.cast(a, ty);
+        let magnitude = self.unary(Unary::Abs, number);
+        let infinity = self.float(ty, f64::INFINITY);
+        self.compare(Compare::Eq, magnitude, infinity)
+    }
+
     pub fn and(&mut self, a: Id, b: Id) -> Id {
         self.binary(Binary::And, a, b)
     }

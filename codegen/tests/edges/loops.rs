@@ -1,6 +1,6 @@
 //! Kept loops and arrays in memory.
 
-use super::{INF, POINT, assert_same_with, compiled, methods, partials};
+use super::{INF, POINT, assert_no_slope, assert_same_with};
 
 /// Makes a third number enter a loop, so that a sweep reverses it.
 const THIRD: &str = "let c = a * b;";
@@ -137,10 +137,6 @@ fn a_pole_in_a_loop_is_not_taken_for_an_infinity_from_data() {
         "let u: Vec<f64> = x.iter().map(|x| t + b / (a - x)).collect(); u.iter().map(|u| (u * c).atan()).sum()",
     ];
     for body in bodies {
-        for (choices, _) in methods() {
-            let declarations = compiled(&format!("{THIRD} {body}"), 1, choices);
-            let found = partials(declarations.programs()[0].highest_order(), 0.0, &[POINT[0]]);
-            assert!(!found[&vec![0]].is_finite(), "{body} with {choices:?}: {found:?}");
-        }
+        assert_no_slope(&format!("{THIRD} {body}"), &[POINT[0]]);
     }
 }

@@ -76,3 +76,12 @@ fn assert_same_with(body: &str, x: &[f64], closed_forms: &[(f64, &str)]) {
 fn assert_same(body: &str, closed_forms: &[(f64, &str)]) {
     assert_same_with(body, &[], closed_forms);
 }
+
+/// Checks that no method gives `body` a finite slope by `a`, at `t = 0` and with the table `x`.
+#[track_caller]
+fn assert_no_slope(body: &str, x: &[f64]) {
+    for (choices, _) in methods() {
+        let slope = partials(compiled(body, 1, choices).programs()[0].highest_order(), 0.0, x)[&vec![0]];
+        assert!(!slope.is_finite(), "{body} with {choices:?} has slope {slope}");
+    }
+}

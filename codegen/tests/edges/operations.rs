@@ -1,6 +1,6 @@
 //! Operators and functions.
 
-use super::{INF, assert_same, compiled, methods, partials};
+use super::{INF, assert_no_slope, assert_same};
 
 #[test]
 fn a_root_of_a_product_with_zero() {
@@ -111,18 +111,11 @@ fn a_zero_or_an_infinity_that_a_variable_makes_gets_no_help() {
         "let mut s = t * b; for i in 0..x.len() { s += x[i] * (a - 0.3); } s.sqrt().powi(2)",
     ];
     for body in bodies {
-        for (choices, _) in methods() {
-            let declarations = compiled(body, 1, choices);
-            let slope = partials(declarations.programs()[0].highest_order(), 0.0, &[0.0, 1.0, 0.0])[&vec![0]];
-            assert!(!slope.is_finite(), "{body} with {choices:?} has slope {slope}");
-        }
+        assert_no_slope(body, &[0.0, 1.0, 0.0]);
     }
 }
 
 #[test]
 fn a_power_that_jumps_has_no_slope() {
-    for (choices, _) in methods() {
-        let declarations = compiled("(t * b).powf(a - 0.3).sqrt()", 1, choices);
-        assert!(!partials(declarations.programs()[0].highest_order(), 0.0, &[])[&vec![0]].is_finite());
-    }
+    assert_no_slope("(t * b).powf(a - 0.3).sqrt()", &[]);
 }

@@ -1,6 +1,6 @@
 //! Denominators that are infinite, at a pole or by overflow.
 
-use super::{POINT, assert_same_with, compiled, methods, partials};
+use super::{POINT, assert_no_slope, assert_same_with};
 
 #[test]
 fn a_pole_is_not_taken_for_an_overflow() {
@@ -26,11 +26,7 @@ fn a_pole_is_not_taken_for_an_overflow() {
         "{ let mut s = b.exp(); for x in x { s += x / z; } 1.0 + s.powi(1) }",
     ];
     for denominator in denominators {
-        for (choices, _) in methods() {
-            let declarations = compiled(&format!("let z = a - x[0]; b / ({denominator})"), 1, choices);
-            let found = partials(declarations.programs()[0].highest_order(), 0.0, &[POINT[0]]);
-            assert!(!found[&vec![0]].is_finite(), "{denominator} with {choices:?}: {found:?}");
-        }
+        assert_no_slope(&format!("let z = a - x[0]; b / ({denominator})"), &[POINT[0]]);
     }
 }
 

@@ -8,7 +8,7 @@ use super::ranges::Range;
 use super::survey;
 use crate::base::number::Scalar;
 use crate::derive::Deriver;
-use crate::graph::{Access, Binary, Compare, Id, Op, Unary, Write};
+use crate::graph::{Access, Binary, Compare, Id, Op, Write};
 
 /// Where a node is pinned.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -61,12 +61,6 @@ impl Deriver {
             self.fill(holder, at);
         }
         condition
-    }
-
-    /// The condition that a node is infinite, for any reason.
-    pub(super) fn is_infinite(&mut self, id: Id) -> Id {
-        let test = self.has_value(id, At::Infinity);
-        self.evaluate(&test, &mut Vec::new()).expect("a comparison needs no other condition")
     }
 
     /// It has a stack of its own, since a chain of nodes may be as long as the program.
@@ -229,11 +223,7 @@ impl Deriver {
             At::AnyValue => All(Vec::new()),
             At::Zero => self.compared(Compare::Eq, id, 0.0),
             At::Infinity if !graph.ty(id).is_float() => Any(Vec::new()),
-            At::Infinity => {
-                let number = graph.cast(id, graph.ty(id).computed());
-                let magnitude = graph.unary(Unary::Abs, number);
-                self.compared(Compare::Eq, magnitude, f64::INFINITY)
-            }
+            At::Infinity => Holds(graph.is_infinite(id)),
         }
     }
 

@@ -13,7 +13,6 @@ mod conditions;
 mod excluded;
 mod functions;
 mod ranges;
-
 mod survey;
 
 use std::rc::Rc;
@@ -135,7 +134,7 @@ impl Deriver {
             return factor.clone();
         }
         let is_infinite = match self.needs_no_proof(slope) {
-            true => self.is_infinite(slope),
+            true => self.algebra.graph.is_infinite(slope),
             false => self.pinned(slope, At::Infinity),
         };
         let graph = &mut self.algebra.graph;

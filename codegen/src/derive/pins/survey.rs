@@ -69,7 +69,6 @@ impl Survey {
             }
         });
         let saturating = used.iter().filter(|&&id| is_inside(id)).flat_map(|&id| saturated_on(graph, id));
-
         let absorbed = graph::reachable(graph.len(), saturating, |id, next| {
             if is_inside(id) {
                 next.extend(graph.varies_with(id));
@@ -87,7 +86,6 @@ impl Survey {
         let has_roots = used.iter().any(|&id| is_inside(id) && is_root(graph, id));
         if has_roots || !survey.absorbed.is_empty() {
             survey.excluded = excluded::values(graph, &used, scope);
-
             survey.find_facts(graph, scope);
         }
         survey

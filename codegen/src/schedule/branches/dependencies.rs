@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::Op;
-use crate::schedule::{Operand, Step};
+use crate::schedule::Step;
 
 /// Steps are named by their positions in the block. A loop counts as one step.
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Dependencies {
             });
             earlier.retain(|&other| other != position);
 
-            dependencies.definers.extend(results_of(step).into_iter().map(|variable| (variable, position)));
+            dependencies.definers.extend(step.defined_variables().into_iter().map(|variable| (variable, position)));
             dependencies.reads.push(reads);
             dependencies.earlier.push(earlier);
         }
@@ -75,20 +75,11 @@ impl Dependencies {
     }
 }
 
-/// The variables that a step gives to those after it.
-pub fn results_of(step: &Step) -> Vec<usize> {
-    match step {
-        Step::Let { target, .. } => vec![*target],
-        Step::Store { .. } => Vec::new(),
-        Step::Loop(inner) => inner.carried.iter().map(|carried| carried.variable).collect(),
-    }
-}
-
 /// Every variable that gets its value in a step, or in the steps inside it.
 pub fn inside_variables(step: &Step) -> FxHashSet<usize> {
     let mut inside = FxHashSet::default();
     step.walk(&mut |step| {
-        inside.extend(results_of(step));
+        inside.extend(step.defined_variables());
         if let Step::Loop(inner) = step {
             inside.insert(inner.counter);
         }
@@ -97,16 +88,7 @@ pub fn inside_variables(step: &Step) -> FxHashSet<usize> {
 }
 
 fn outside_variables(step: &Step) -> Vec<usize> {
-    let mut operands: Vec<Operand> = Vec::new();
-    step.walk(&mut |step| match step {
-        Step::Let { operands: own, .. } => operands.extend(own),
-        Step::Store { offset, value, .. } => operands.extend(offset.iter().chain([value])),
-        Step::Loop(inner) => {
-            operands.extend(inner.carried.iter().flat_map(|carried| [carried.init, carried.next]));
-            operands.extend(inner.stop.into_iter().chain([inner.count]));
-        }
-    });
-    let mut variables: Vec<usize> = operands.into_iter().filter_map(Operand::variable).collect();
+    let mut variables = step.used_variables();
     if let Step::Loop(_) = step {
         let inside = inside_variables(step);
         variables.retain(|variable| !inside.contains(variable));

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::dependencies::{self, Dependencies};
+use super::dependencies::Dependencies;
 use crate::base::number::{Number, Scalar};
 use crate::graph::{Op, Unary};
 use crate::schedule::Condition;
@@ -103,7 +103,7 @@ impl Plan {
     fn branch(&self, mut body: Vec<Step>, count: Operand, variables: &mut Vec<Variable>) -> Loop {
         let mut carried = Vec::new();
         let mut renamed = FxHashMap::default();
-        for variable in body.iter().flat_map(dependencies::results_of).filter(|result| self.exported.contains(result)) {
+        for variable in body.iter().flat_map(Step::defined_variables).filter(|result| self.exported.contains(result)) {
             let ty = variables[variable].ty;
             let name = variables[variable].name.clone();
             let inner = add_variable(variables, ty, name);
