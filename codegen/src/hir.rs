@@ -497,6 +497,7 @@ pub enum Intrinsic {
     Steered,
     Probe,
     IntegrandAt,
+    KnownFinite,
     Opaque,
 }
 

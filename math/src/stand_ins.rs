@@ -82,6 +82,10 @@ pub fn integrand_at(f: impl Fn(f64) -> f64, x: f64) -> f64 {
     f(x)
 }
 
+pub fn known_finite(x: f64) -> f64 {
+    x
+}
+
 pub fn opaque<T>(number: T) -> T {
     number
 }

@@ -35,6 +35,10 @@ impl Term {
         self.core
     }
 
+    pub fn is_unscaled(&self) -> bool {
+        self.scale == 1.0
+    }
+
     pub fn has_guard_of(&self, other: &Term) -> bool {
         self.guard == other.guard
     }
@@ -115,7 +119,7 @@ impl Algebra {
 
     /// The part of a term that is worth naming, if it has one.
     pub fn named_part(term: &Term) -> Option<Id> {
-        (term.scale == 1.0).then_some(term.core)
+        term.is_unscaled().then_some(term.core)
     }
 
     /// The condition under which a term may be other than zero.

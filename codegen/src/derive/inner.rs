@@ -8,7 +8,7 @@ use super::Deriver;
 use super::activity::reached_from;
 use super::algebra::{Algebra, Term};
 use super::forward::{Forward, Zeros};
-use super::pins::Scope;
+use super::pins::{InnerScope, Scope};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::graph::{self, Binary, Graph, Id, Mark, Op, Unary};
@@ -21,6 +21,10 @@ pub struct Inner<'g> {
     pub graph: &'g mut Graph,
     /// Where it starts. Its loops are complete, but those that were open before it may still be.
     pub start: Mark,
+    /// The innermost of those.
+    pub open_loop: Option<u32>,
+    /// The variables of the inner derivatives that are being taken, this one's included.
+    pub variables: &'g [Id],
     /// Where a limit is reported.
     pub origin: Span,
 }
@@ -48,14 +52,9 @@ impl Inner<'_> {
 
     /// The first `orders` derivatives of `output`, along one arbitrary direction in all that it varies with.
     ///
-    /// That is the `inner_variables`, and with `program_varies` whatever else is active.
-    pub fn along_any_direction(
-        self,
-        output: Id,
-        orders: usize,
-        inner_variables: &[Id],
-        program_varies: bool,
-    ) -> Result<Vec<Id>, Diagnostic> {
+    /// That is the inner variables, and with `program_varies` whatever else is active.
+    pub fn along_any_direction(self, output: Id, orders: usize, program_varies: bool) -> Result<Vec<Id>, Diagnostic> {
+        let inner_variables = self.variables;
         let graph = &*self.graph;
         let is_end = |id: Id| is_outside(graph, self.start, id) || inner_variables.contains(&id);
         let upstream = graph::reachable(graph.len(), [output], |id, next| {
@@ -90,19 +89,17 @@ impl Inner<'_> {
         })
     }
 
-    /// Lends the graph to a deriver in which, of the nodes so far, only those that are `reached` vary.
-    fn differentiate<T>(
-        self,
-        reached: &[Id],
-        variables: &[Id],
-        outputs: &[Id],
-        work: impl FnOnce(&mut Deriver) -> T,
-    ) -> T {
+    /// Lends the graph to a deriver in which, of the nodes so far, only those that are `reached` from its `ends` vary.
+    fn differentiate<T>(self, reached: &[Id], ends: &[Id], outputs: &[Id], work: impl FnOnce(&mut Deriver) -> T) -> T {
         let mut fixed = vec![true; self.graph.len()];
         reached.iter().for_each(|id| fixed[id.index()] = false);
         self.graph.has_inner_derivatives = true;
         let algebra = Algebra::new(std::mem::take(self.graph), self.start, true);
-        let scope = Scope { start: self.start, outputs, variables, check: None };
+        let mut passes_through: Vec<bool> = (0..algebra.graph.len()).map(|id| fixed.get(id) == Some(&false)).collect();
+        ends.iter().for_each(|id| passes_through[id.index()] = false);
+        let Inner { start, variables, open_loop, .. } = self;
+        let inner = InnerScope { start, passes_through: &passes_through, variables, open_loop };
+        let scope = Scope { outputs, check: None, inner: Some(inner) };
         let mut deriver = Deriver { fixed, ..Deriver::new(algebra, scope, self.origin) };
         let result = work(&mut deriver);
         *self.graph = deriver.algebra.graph;

@@ -5,6 +5,7 @@ mod algebra;
 mod dense;
 mod directional;
 mod forward;
+mod functions;
 mod guard;
 mod inner;
 mod pattern;
@@ -153,7 +154,7 @@ impl Derivatives {
         let seed = |(&id, direction)| (id, direction, algebra.one(subject.graph.ty(id).computed()));
         let labels = subject.variables.iter().map(|variable| variable.label.clone()).collect();
         let partial = Forward::new(variables.iter().zip(0..).map(seed), labels);
-        let scope = Scope { start: Mark::default(), outputs, variables: &[], check: subject.check };
+        let scope = Scope { outputs, check: subject.check, inner: None };
         let deriver = Deriver {
             directions: variables.iter().copied().zip(0..).collect(),
             arguments: subject.arguments.into(),

@@ -5,28 +5,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::functions::{Call, Growth, Kind};
 use crate::graph::{Binary, Compare, Graph, Id, Op};
 
 /// How many nodes are searched. Past that an infinity may have any cause.
 const WIDEST_SEARCH: usize = 1024;
-
-/// How an operation becomes infinite where its operands are finite.
-#[derive(Clone, Copy, PartialEq)]
-enum Growth {
-    /// Not at all, even where they are infinite.
-    Bounded,
-    /// Only by leaving the range of floats, as any product may.
-    Polynomial,
-    Exponential,
-    /// Where a divisor or a base is 0. The exponential of such a pole overflows on the way to it.
-    Reciprocal,
-    /// In either of those two ways, by its exponent.
-    Power,
-    /// Where its argument is 0.
-    Logarithm,
-    /// At poles that are not known here.
-    Unknown,
-}
 
 /// What may make a node infinite.
 #[derive(Default)]
@@ -77,6 +60,13 @@ pub fn is_at_pole(graph: &mut Graph, chain: &[Id]) -> Option<Id> {
     })
 }
 
+/// Whether a node may be at a pole, given whether one of its sources may.
+pub fn passes_on(graph: &Graph, id: Id, source_may: bool) -> bool {
+    let growth = Growth::of(graph, id);
+    let has_its_own = growth.has_pole(false) && !is_never_zero(graph, id);
+    growth != Growth::Bounded && !graph.is_known_finite(id) && (source_may || has_its_own)
+}
+
 fn causes(graph: &Graph, node: Id, is_in_exponent: bool) -> Causes {
     let mut causes = Causes::default();
     let mut pending = vec![(node, is_in_exponent)];
@@ -99,25 +89,10 @@ fn causes(graph: &Graph, node: Id, is_in_exponent: bool) -> Causes {
 
 impl Growth {
     fn of(graph: &Graph, id: Id) -> Growth {
-        let Some(rule) = graph.rules.get(&id) else {
-            let is_quotient = graph.node(id).op == Op::Binary(Binary::Div);
-            return if is_quotient { Growth::Reciprocal } else { Growth::Polynomial };
-        };
-        let exponent = rule.slopes.get(1).and_then(|slope| graph.as_constant(slope.source));
-        match (rule.builtin_family(), exponent.map(|number| number.to_f64())) {
-            // No function has this rule. It is how a solver gives a number the derivatives of an equal one.
-            (None, _) if rule.parameters.is_empty() => Growth::Polynomial,
-            (Some("ndtr" | "erf" | "erfc" | "sigmoid" | "tanh" | "sin" | "cos" | "atan" | "atan2"), _) => {
-                Growth::Bounded
-            }
-            (Some("min" | "max" | "clamp" | "copysign" | "softplus" | "log_add_exp" | "log_ndtr"), _)
-            | (Some("cbrt" | "hypot" | "asinh" | "acosh"), _)
-            | (Some("powi" | "powf"), Some(0.0..)) => Growth::Polynomial,
-            (Some("exp" | "exp2" | "exp_m1" | "exprel" | "sinh" | "cosh" | "erfcx"), _) => Growth::Exponential,
-            (Some("powi" | "powf"), Some(_)) => Growth::Reciprocal,
-            (Some("powi" | "powf"), None) => Growth::Power,
-            (Some("ln" | "log2" | "log10"), _) => Growth::Logarithm,
-            _ => Growth::Unknown,
+        match Call::of(graph, id) {
+            Some(call) => call.growth,
+            None if graph.node(id).op == Op::Binary(Binary::Div) => Growth::Reciprocal,
+            None => Growth::Polynomial,
         }
     }
 
@@ -139,6 +114,5 @@ fn is_never_zero(graph: &Graph, operation: Id) -> bool {
         _ if Growth::of(graph, operation) == Growth::Unknown => return false,
         _ => graph.varies_with(operation)[0],
     };
-    let family = graph.rules.get(&argument).and_then(|rule| rule.builtin_family());
-    !graph.is_active(argument) || matches!(family, Some("exp" | "exp2"))
+    !graph.is_active(argument) || Call::of(graph, argument).is_some_and(|call| call.kind == Kind::Exponential)
 }

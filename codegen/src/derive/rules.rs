@@ -167,8 +167,10 @@ impl Deriver {
         let one = graph.float(ty, 1.0);
         let minus_one = graph.float(ty, -1.0);
         let zero = graph.float(ty, 0.0);
+        let summands = self.pins.summands(id);
         // Each source, with the factors of the partial by it.
         let table: Vec<(Id, Vec<Id>)> = match (node.op, node.operands()) {
+            _ if !summands.is_empty() => summands.iter().flat_map(|summand| summand.partials(minus_one)).collect(),
             (Op::Cast, &[a]) => vec![(a, vec![])],
             (Op::Unary(Unary::Neg), &[a]) => vec![(a, vec![minus_one])],
             (Op::Binary(Binary::Add), &[a, b]) => vec![(a, vec![]), (b, vec![])],
@@ -300,10 +302,13 @@ impl Deriver {
             chain.push(only.source);
             through_call |= matches!(op, Op::Call(_));
             if let (0, [factor]) = (step, &*only.factors)
-                && (self.algebra.node(factor) == b || self.pins.replaced_by(factor.core()) == Some(b))
+                && factor.is_unscaled()
+                && self.pins.replaced_by(factor.core()).unwrap_or(factor.core()) == b
             {
-                edge.factors.remove(0);
-                return Ok(true);
+                let one = self.algebra.graph.float(ty, 1.0);
+                let guard = self.algebra.with_core(factor, one);
+                edge.factors = self.algebra.multiply(&guard, &edge.factors[1]).into_iter().collect();
+                return Ok(!edge.factors.is_empty());
             }
             steps.extend(only.factors.iter().cloned());
         }

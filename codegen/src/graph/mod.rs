@@ -74,6 +74,8 @@ struct Entry {
     active: bool,
     /// Whether it repeats the user's arithmetic, and so must not be fused.
     is_as_written: bool,
+    /// Whether a solver has promised that it is finite in any row that is not refused.
+    is_known_finite: bool,
     name: Option<Rc<str>>,
 }
 
@@ -191,6 +193,14 @@ impl Graph {
         self.entries[id.index()].is_as_written
     }
 
+    pub fn take_as_finite(&mut self, id: Id) {
+        self.entries[id.index()].is_known_finite = true;
+    }
+
+    pub fn is_known_finite(&self, id: Id) -> bool {
+        self.entries[id.index()].is_known_finite
+    }
+
     pub fn name(&self, id: Id) -> Option<&str> {
         self.entries[id.index()].name.as_deref()
     }
@@ -276,7 +286,7 @@ impl Graph {
                 _ => active,
             };
             let active = active && node.ty.is_float();
-            self.entries.push(Entry { node, scope, active, is_as_written: false, name: None });
+            self.entries.push(Entry { node, scope, active, is_as_written: false, is_known_finite: false, name: None });
         }
         id
     }

@@ -9,7 +9,7 @@ use super::{Flow, Lowering};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::number::Scalar;
 use crate::derive::{self, Inner};
-use crate::graph::{Id, Rule, Slope};
+use crate::graph::{Id, Mark, Rule, Slope};
 use crate::hir::{Expr, Intrinsic};
 
 /// The highest derivative that a probe gives.
@@ -65,6 +65,10 @@ impl<'m> Lowering<'m> {
             Intrinsic::Held => self.held_result(&operands[0], span)?,
             Intrinsic::ForDerivatives => self.for_derivatives(|this| this.call_and_load(&operands[0], &[], span))?,
             Intrinsic::Steered => Value::Scalar(self.steered(operands[0].id(), operands[1].id(), span)),
+            Intrinsic::KnownFinite => {
+                self.graph.take_as_finite(operands[0].id());
+                operands[0].clone()
+            }
             Intrinsic::Opaque => Value::Scalar(self.graph.opaque(operands[0].id())),
             Intrinsic::Varies => Value::Scalar(self.graph.constant(self.varies(operands[0].id()))),
             Intrinsic::IntegrandAt => self.integrand(&operands[0], &operands[1], span)?,
@@ -204,14 +208,23 @@ impl<'m> Lowering<'m> {
         self.differentiation.inner_depth += 1;
         self.differentiation.inner_variables.extend(&inputs);
         let value = self.call_and_load(f, &[x], span);
-        self.differentiation = outside;
+        let variables = std::mem::replace(&mut self.differentiation, outside).inner_variables;
         let value = value?;
 
         self.spend(self.graph.len() / NODES_PER_STEP)?;
         self.note_inner_doubts(start, &inputs, &value.leaves());
-        let inner = Inner { graph: &mut self.graph, start, origin: self.budget.origin };
-        let rows = inner.jacobian(&inputs, &value.leaves())?;
+        let rows = self.inner(start, &variables).jacobian(&inputs, &value.leaves())?;
         Ok(Value::list(vec![value, Value::list(rows.into_iter().map(list_of).collect())]))
+    }
+
+    fn inner<'g>(&'g mut self, start: Mark, variables: &'g [Id]) -> Inner<'g> {
+        Inner {
+            graph: &mut self.graph,
+            start,
+            open_loop: self.loops.innermost(),
+            variables,
+            origin: self.budget.origin,
+        }
     }
 
     fn probe(&mut self, code: &Value, span: Span) -> Flow {
@@ -221,8 +234,8 @@ impl<'m> Lowering<'m> {
         let mut watched = vec![value];
         if depth > 0 {
             self.spend(self.graph.len() / NODES_PER_STEP)?;
-            let inner = Inner { graph: &mut self.graph, start, origin: self.budget.origin };
-            watched.extend(inner.along_any_direction(value, depth.min(PROBED_ORDERS), inner_variables, by_program)?);
+            let inner = self.inner(start, inner_variables);
+            watched.extend(inner.along_any_direction(value, depth.min(PROBED_ORDERS), by_program)?);
         }
         watched.resize(PROBED_ORDERS + 1, self.graph.float(Scalar::F64, 0.0));
         let watched = watched.into_iter().map(|id| self.graph.hold(id)).collect();

@@ -263,7 +263,20 @@ impl<'c> Orderer<'c> {
         }
         let frees = |item: &Item| item.wanted == 0 || item.needs.iter().any(|&need| self.items[need].wanted == 1);
         let goes = |item: &Item| item.waiting == 0 && (item.followers >= LONG_SUM || frees(item));
-        ready.extend(candidates.into_iter().rev().filter(|&user| goes(&self.items[user])));
+        ready.extend(
+            candidates.into_iter().rev().filter(|&user| goes(&self.items[user]) && !self.replaces_an_input(user)),
+        );
+    }
+
+    /// Whether an item only puts 1 in place of an input, as for an infinite slope. It can wait for its users, since a
+    /// CPU leaves the input in memory until then.
+    fn replaces_an_input(&self, item: usize) -> bool {
+        let nodes = &self.computation.nodes;
+        let Some((Op::Select, &[_, a, b])) = nodes.get(item).map(|node| (node.op, node.operands())) else {
+            return false;
+        };
+        let sides = [a, b].map(|side| nodes[side.index()].op);
+        matches!(sides, [Op::Const(one), Op::Input { .. }] if one.to_f64() == 1.0) && self.items[item].wanted > 0
     }
 
     fn emit(&mut self, item: usize, steps: &mut Vec<Step>) {

@@ -104,6 +104,30 @@ fn an_infinite_covariate_in_an_inner_product() {
 }
 
 #[test]
+fn a_product_of_an_infinite_sum_keeps_its_slope_elsewhere() {
+    // The slope of the second term by `b` is the first product of the sum.
+    let body = "sigmoid(a * x[0] + b * x[1] + a * x[2] + b * x[3]) + a * b * x[0]";
+    assert_same_with(body, &[3.0, INF, 1.0, 1.0], &[(0.0, "1.0 + 3.0 * a * b")]);
+}
+
+#[test]
+fn infinities_in_roots_and_integrals() {
+    let integral = "integrate(|z: f64| a * z * ndtr((t * b - z) * a), 0.0, b)";
+    assert_same_with(integral, &[], &[(INF, "0.5 * a * b * b"), (-INF, "0.0")]);
+    let root = "find_root(|z: f64| z * b - a * sigmoid((t * a + z) * b), 0.0)";
+    assert_same_with(root, &[], &[(INF, "a / b")]);
+}
+
+#[test]
+fn an_inner_derivative_of_what_a_loop_has_made_infinite() {
+    let slope = "grad(|u: f64| sigmoid((s * u + u) * u) * u * b, a)";
+    let after = format!("let mut s = t; for x in x {{ s += x * a; }} {slope}");
+    assert_same_with(&after, &[1.0, INF], &[(0.0, "b")]);
+    let within = format!("let mut s = t * a; let mut sum = 0.0; for x in x {{ sum += {slope}; s += x * b; }} sum");
+    assert_same_with(&within, &[1.0, 2.0], &[(INF, "2.0 * b")]);
+}
+
+#[test]
 fn an_infinite_argument_of_a_polynomial() {
     let spelled_out = "let u = t - a; a + 1.0 / ((((b * u + a) * u + b) * u + a) * u + b)";
     assert_same_with(spelled_out, &[], &[(INF, "a")]);
@@ -132,6 +156,10 @@ fn a_pole_in_a_loop_is_not_taken_for_an_infinity_from_data() {
     let bodies = [
         "let mut s = t * b; for x in x { s = s * b + 1.0 / (a - x); } b / s",
         "let mut s = t * b; for x in x { s = s * b - (a - x).ln(); } (-s * c).exp().powf(1.0 / c)",
+        "let mut s = c; for x in x { s += t * b + b / (a - x); } s.atan()",
+        "let mut s = c; for x in x { s += t * b + (a - x).ln(); } s.exp()",
+        "let mut s = c; for x in x { s += t * b + b / (a - x); } x.iter().map(|x| (s + x).atan()).sum()",
+        "(t * b + x[0] * c + (t + 1.0) * a + b / (a - x[0])).atan()",
         "let mut d = t * b; for x in x { d = d * c + (a - x); } b / (1.0 + c / d)",
         "let mut d = t * b; for x in x { d = d * c + (a - x); } b / (1.0 + c * d.powi(-1))",
         "let u: Vec<f64> = x.iter().map(|x| t + b / (a - x)).collect(); u.iter().map(|u| (u * c).atan()).sum()",

@@ -4,6 +4,7 @@ mod costs;
 mod loops;
 mod operations;
 mod poles;
+mod random;
 mod steep;
 
 use std::collections::BTreeMap;
@@ -28,10 +29,16 @@ fn compiled(body: &str, order: usize, choices: Choices) -> Declarations {
 }
 
 fn partials(kernel: &Kernel, t: f64, x: &[f64]) -> Partials {
+    partials_at(kernel, POINT, t, x).unwrap()
+}
+
+fn partials_at(kernel: &Kernel, point: [f64; 2], t: f64, x: &[f64]) -> Result<Partials, String> {
     let numbers = |numbers: &[f64]| numbers.iter().map(|&number| Number::from(number)).collect();
-    let arguments: [Vec<Number>; 4] = [&POINT[..1], &POINT[1..], &[t], x].map(numbers);
+    let arguments: [Vec<Number>; 4] = [&point[..1], &point[1..], &[t], x].map(numbers);
     let mut partials = Partials::new();
-    for (output, numbers) in kernel.outputs().iter().zip(kernel.evaluate(&arguments).unwrap()) {
+    for (output, numbers) in
+        kernel.outputs().iter().zip(kernel.evaluate(&arguments).map_err(|refusal| refusal.to_string())?)
+    {
         match output.entries() {
             Some(entries) => {
                 let pairs = entries.iter().zip(numbers);
@@ -40,7 +47,7 @@ fn partials(kernel: &Kernel, t: f64, x: &[f64]) -> Partials {
             None => drop(partials.insert(Vec::new(), numbers[0].to_f64())),
         }
     }
-    partials
+    Ok(partials)
 }
 
 /// Each way to form derivatives, with the order to which it is tested.

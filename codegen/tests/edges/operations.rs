@@ -95,6 +95,7 @@ fn a_rule_of_the_user() {
 fn an_inner_derivative() {
     assert_same("grad(|u: f64| (t * u).sqrt() + u * u * b, a)", &[(0.0, "2.0 * a * b")]);
     assert_same("grad(|u: f64| ndtr((t - u) / b) * u * u, a)", &[(INF, "2.0 * a")]);
+    assert_same("let v = t * a; grad(|u: f64| sigmoid(v * u) * u * b, a)", &[(INF, "b")]);
     // The inner variable varies, although the point is data.
     assert_same("grad(|u: f64| (u * a).tanh() + (u + 1.0).sqrt(), t * b)", &[(0.0, "a + 0.5")]);
 }
@@ -108,6 +109,7 @@ fn a_zero_or_an_infinity_that_a_variable_makes_gets_no_help() {
         "1.0 / (b * t + 1.0 / (a - 0.3))",
         "(b * ((t + 1.0) / (a - 0.3)).ln()).exp().recip()",
         "grad(|u: f64| ((a - 0.3) * u).sqrt(), b + t)",
+        "a * grad(|u: f64| grad(|w: f64| (u * w).sqrt().powi(2), b), t)",
         "let mut s = t * b; for i in 0..x.len() { s += x[i] * (a - 0.3); } s.sqrt().powi(2)",
     ];
     for body in bodies {

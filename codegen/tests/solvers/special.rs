@@ -139,7 +139,9 @@ fn bivariate_normal_holds_its_bounds() {
     holds_its_bounds(NDTR2);
 }
 
-/// Checks some ends, at which the partials are 0 or NaN but never wrong; some points that it refuses, and that NaN gives NaN.
+/// Checks some ends, some points that it refuses, and that NaN gives NaN.
+///
+/// The partials at an end are 0. One may be NaN instead if the value is infinite, or if it is by the argument that is there.
 #[track_caller]
 fn assert_edges(function: Function, constant: &[(&[f64], f64)], refused: &[(&[f64], &str)]) {
     let (name, arguments, _) = function;
@@ -147,9 +149,10 @@ fn assert_edges(function: Function, constant: &[(&[f64], f64)], refused: &[(&[f6
     for kernel in declarations.programs()[0].kernels() {
         for &(point, value) in constant {
             let found = partials(kernel, point).unwrap();
+            let is_at_end = |argument: usize| [0.0, 1.0, INFINITY].contains(&point[argument].abs());
             let is_right = |(key, &number): (&Vec<usize>, &f64)| match key.is_empty() {
                 true => number == value,
-                false => number == 0.0 || number.is_nan(),
+                false => number == 0.0 || (number.is_nan() && (value.is_infinite() || is_at_end(key[0]))),
             };
             assert!(found.iter().all(is_right), "{name}{point:?} gives {found:?}");
         }

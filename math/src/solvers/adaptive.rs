@@ -174,14 +174,14 @@ fn subinterval(f: impl Fn(f64) -> f64, piece: Piece, from: f64, width: f64) -> S
         sure_sizes[order] = 2.0 * width * at_most(odd_sizes[order], sizes[order] - odd_sizes[order]);
         sizes[order] *= width;
     }
-    Subinterval { integral: piece.sign * width * integral, errors, sizes, sure_sizes }
+    Subinterval { integral: known_finite(piece.sign * width * integral), errors, sizes, sure_sizes }
 }
 
 /// The function times dx/dt, but for its sign.
 fn integrand(f: impl Fn(f64) -> f64, piece: Piece, t: f64) -> f64 {
     let is_linear = piece.growth == 0.0;
     let offset = piece.span * if is_linear { t } else { exp(piece.growth * t) };
-    let x = piece.origin + offset;
+    let x = known_finite(piece.origin + offset);
     // Near a singularity, the distance that the rounded point really has makes up for most of its rounding.
     integrand_at(f, x) * if is_linear { piece.span } else { steered(x - piece.origin, offset) }
 }

@@ -73,6 +73,11 @@ pub(crate) fn integrand_at(f: impl Fn(f64) -> f64, x: f64) -> f64 {
     intrinsic!(integrand_at, f, x)
 }
 
+/// `x`, which is finite in any row that is not refused. So derivatives look for no infinity in it.
+pub(crate) fn known_finite(x: f64) -> f64 {
+    intrinsic!(known_finite, x)
+}
+
 /// `count`, as a number that is not a constant. A loop of that length is not unrolled.
 pub(crate) fn opaque(count: usize) -> usize {
     intrinsic!(opaque, count)

@@ -64,7 +64,7 @@ pub fn integrate<T: Real>(f: impl Fn(T) -> T, a: T, b: T) -> T {
     assert!(verdict != UNRESOLVED, "`integrate` did not converge: the integral may diverge, or the function be rough");
     let mut value = if verdict == CONVERGED { value } else { f64::NAN };
     if derivative_order() > 0 {
-        value = steered(value, for_derivatives(|| moving_integral(integrand, lower, upper, epsilon)));
+        value = known_finite(steered(value, for_derivatives(|| moving_integral(integrand, lower, upper, epsilon))));
     }
     T::of(if a <= b { value } else { -value })
 }
@@ -136,7 +136,7 @@ fn quadrature(f: impl Fn(f64) -> f64, lower: f64, upper: f64, moves: bool, epsil
 
         let mut is_half_done = part.has_faded;
         if stage > WHOLE && section_of(stage) == LAST_UNIT && !part.has_faded {
-            let ratio = part.integral / previous;
+            let ratio = known_finite(part.integral / previous);
             let is_singular = ratio > SINGULAR_RATIO && !is_negligible(part.sizes[0], scale[0], epsilon);
             if is_singular {
                 total += part.integral * (ratio / (1.0 - ratio));

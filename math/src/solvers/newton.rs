@@ -48,7 +48,7 @@ pub(crate) fn moving_root<T: Real, const N: usize>(
 fn pinned<const N: usize>(root: [f64; N], moving: [f64; N]) -> [f64; N] {
     let mut x = root;
     for i in 0..N {
-        x[i] = steered(root[i], moving[i]);
+        x[i] = known_finite(steered(root[i], moving[i]));
     }
     x
 }

@@ -3,11 +3,10 @@
 //! One may fail to hold where its node is pinned, which leaves a NaN. It must never hold where the node changes with a
 //! variable, unless the node is NaN there.
 
-use super::functions::{Call, Kind};
-use super::ranges::Range;
-use super::survey;
+use super::ranges::{self, Range};
 use crate::base::number::Scalar;
 use crate::derive::Deriver;
+use crate::derive::functions::{Call, Kind};
 use crate::graph::{Access, Binary, Compare, Id, Op, Write};
 
 /// Where a node is pinned.
@@ -115,7 +114,7 @@ impl Deriver {
         let range = self.pinned_range(id);
         let graph = &mut self.algebra.graph;
         let node = graph.node(id);
-        if !range.meets(at.range()) {
+        if !range.meets(at.range()) || self.pins.survey.incomplete.contains(&id) {
             return Any(Vec::new());
         }
         if !graph.is_active(id) {
@@ -133,7 +132,7 @@ impl Deriver {
             (Op::Binary(Binary::Mul), &[a, b]) => self.test_of_product([a, b], at, |at| at),
             (Op::Binary(Binary::Div), &[a, b]) => self.test_of_product([a, b], at, At::reciprocal),
             (Op::Fma { .. }, &[a, b, c]) => {
-                let ranges = [survey::product(self.pinned_range(a), self.pinned_range(b)), self.pinned_range(c)];
+                let ranges = [ranges::product(self.pinned_range(a), self.pinned_range(b)), self.pinned_range(c)];
                 let [first, second] = [a, b].map(|factor| self.pinned_range(factor));
                 let terms = |at| [product([a, b], [first, second], at, |at| at), Pinned(c, at)];
                 self.test_of_sum(id, at, ranges, terms)

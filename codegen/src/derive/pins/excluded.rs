@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scope;
-use super::functions::{Call, Kind};
 use super::ranges::Range;
 use crate::base::number::Number;
+use crate::derive::functions::{Call, Kind};
 use crate::graph::{Binary, Compare, Graph, Id, Op, Unary};
 
 /// No more data is tried after this many nodes have been visited, to bound the generator's time.
@@ -17,20 +17,23 @@ const MOST_VISITS: usize = 1 << 18;
 /// How many nodes are searched for a pattern in a loop.
 const WIDEST_SEARCH: usize = 256;
 
-/// The excluded values of data among the `used` nodes.
-pub fn values(graph: &Graph, used: &[Id], scope: Scope) -> FxHashMap<Id, Range> {
+/// The excluded values of data among the `used` nodes, and of some `others` that are not data.
+pub fn values(graph: &Graph, used: &[Id], scope: Scope, others: impl Iterator<Item = Id>) -> FxHashMap<Id, Range> {
     let mut excluded = scope.check.map(|check| refused(graph, check)).unwrap_or_default();
     let mut users: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
-    for &id in used.iter().filter(|&&id| graph.is_active(id) && id.index() >= scope.start.nodes) {
+    for &id in used.iter().filter(|&&id| scope.contains(graph, id)) {
         for source in graph.varies_with(id).into_iter().chain(just_written(graph, id)) {
             users.entry(source).or_default().push(id);
         }
     }
     let results: Vec<Id> = scope.outputs.iter().map(|&output| varying_side(graph, output)).collect();
-    let is_data = |&&id: &&Id| !graph.is_active(id) && graph.ty(id).is_float() && graph.as_constant(id).is_none();
+    // To an inner derivative, that includes what changes only with the variables of the program.
+    let is_data = |&&id: &&Id| !scope.contains(graph, id) && graph.ty(id).is_float() && graph.as_constant(id).is_none();
+
+    let others: BTreeSet<Id> = others.filter(|&id| scope.contains(graph, id)).collect();
 
     let mut visits = 0;
-    for &data in used.iter().filter(is_data) {
+    for &data in used.iter().filter(is_data).chain(&others) {
         for (range, value) in [(Range::INFINITE, Value::NotFinite), (Range::ZERO, Value::Zero)] {
             let mut trial = Trial { graph, data, values: [(data, value)].into_iter().collect() };
             visits += trial.run(&users);
@@ -156,7 +159,7 @@ impl Trial<'_> {
     }
 
     fn work_out(&self, id: Id) -> Option<Value> {
-        if let Some(Call { kind, arguments }) = Call::of(self.graph, id) {
+        if let Some(Call { kind, arguments, .. }) = Call::of(self.graph, id) {
             return match (kind, self.value(*arguments.first()?)?) {
                 (Kind::Logarithm, _) => Some(Value::NotFinite),
                 (Kind::Exponential, Value::NotFinite) => Some(Value::ZeroOrNotFinite),

@@ -7,12 +7,14 @@
 //! An edge to or from a pinned node contributes nothing, so its slope may be anything. An infinite one is *mended*: it is
 //! replaced by 1, or the edge gets a guard. Then a finite pinned node has derivatives of exactly 0. An infinite one has
 //! finite derivatives that mean nothing, which the zero slope of whatever saturates on it removes. A replaced slope takes
-//! one select however many directions and orders there are, and it leaves sums and loops as they were.
+//! one select however many directions and orders there are, and it leaves sums and loops as they were. Where many
+//! slopes lead to one sum or call, they share a test (`sharing`).
 
 mod conditions;
 mod excluded;
-mod functions;
 mod ranges;
+mod scope;
+mod sharing;
 mod survey;
 
 use std::rc::Rc;
@@ -21,21 +23,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Deriver;
 use super::algebra::Term;
-use crate::graph::{Binary, Graph, Id, Mark, Op, Unary};
+use super::functions::{Call, Kind};
+use crate::graph::{Binary, Graph, Id, Op, Unary};
 use conditions::{At, Holder};
-use functions::{Call, Kind};
+pub use scope::{InnerScope, Scope};
+use sharing::{GuardTest, Summand};
 use survey::Survey;
-
-/// The part of a graph that is differentiated.
-#[derive(Clone, Copy)]
-pub struct Scope<'a> {
-    pub start: Mark,
-    pub outputs: &'a [Id],
-    /// The nodes of that part that are differentiated by, other than the program's arguments.
-    pub variables: &'a [Id],
-    /// The number of the check that fails.
-    pub check: Option<Id>,
-}
 
 #[derive(Clone)]
 pub struct Pins {
@@ -52,18 +45,6 @@ pub struct Pins {
     replaced: FxHashSet<Id>,
     /// The nodes with a mended edge.
     mended: FxHashSet<Id>,
-}
-
-impl Scope<'_> {
-    /// Whether a node is a variable, or comes from a loop or an array that is older than this part and may be incomplete.
-    fn is_free(self, graph: &Graph, id: Id) -> bool {
-        match graph.node(id).op {
-            Op::Carried(carry) | Op::Final(carry) => carry < self.start.carries,
-            Op::Read(access) => access.array < self.start.arrays,
-            Op::CustomDerivative(_) => self.variables.contains(&id),
-            _ => false,
-        }
-    }
 }
 
 impl Pins {
@@ -84,6 +65,11 @@ impl Pins {
         self.replacements.get(&id).copied()
     }
 
+    /// The terms of a sum whose edges lead straight to their factors. Any other node has none.
+    pub fn summands(&self, id: Id) -> &[Summand] {
+        self.survey.inner_products.get(&id).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether a node has a mended edge, which a copy of it would lack.
     pub fn is_mended(&self, id: Id) -> bool {
         self.mended.contains(&id)
@@ -93,6 +79,13 @@ impl Pins {
 impl Deriver {
     /// The factors of the edge from the node `id` to `source`, mended. `None` if the edge is zero.
     pub(super) fn mend(&mut self, id: Id, source: Id, mut factors: Vec<Term>) -> Option<Vec<Term>> {
+        if let Some(&test) = self.pins.survey.guards.get(&id) {
+            let is_infinite = match test {
+                GuardTest::Pinned => self.pinned(source, At::Infinity),
+                GuardTest::Value => self.algebra.graph.is_infinite(source),
+            };
+            factors = self.guarded(id, factors, is_infinite)?;
+        }
         let graph = &self.algebra.graph;
         let call = Call::of(graph, id);
         let is_arithmetic = match &call {
@@ -116,13 +109,19 @@ impl Deriver {
         }
         for (pin, at) in guarded_by {
             if self.data_may_pin(pin, at) {
-                self.pins.mended.insert(id);
                 let is_pinned = self.pinned(pin, at);
-                let is_free = self.algebra.graph.not(is_pinned);
-                let last = factors.pop().unwrap_or_else(|| self.algebra.one(self.algebra.graph.ty(id).computed()));
-                factors.push(self.algebra.when(is_free, last)?);
+                factors = self.guarded(id, factors, is_pinned)?;
             }
         }
+        Some(factors)
+    }
+
+    /// The factors of an edge of the node `id` that is zero where a condition holds.
+    fn guarded(&mut self, id: Id, mut factors: Vec<Term>, is_pinned: Id) -> Option<Vec<Term>> {
+        self.pins.mended.insert(id);
+        let is_free = self.algebra.graph.not(is_pinned);
+        let last = factors.pop().unwrap_or_else(|| self.algebra.one(self.algebra.graph.ty(id).computed()));
+        factors.push(self.algebra.when(is_free, last)?);
         Some(factors)
     }
 
@@ -133,9 +132,12 @@ impl Deriver {
         if !is_constant && !self.data_may_pin(slope, At::Infinity) {
             return factor.clone();
         }
-        let is_infinite = match self.needs_no_proof(slope) {
-            true => self.algebra.graph.is_infinite(slope),
-            false => self.pinned(slope, At::Infinity),
+        let is_infinite = if self.pins.survey.inner_products.contains_key(&id) {
+            self.algebra.graph.is_infinite(id)
+        } else if self.needs_no_proof(slope) {
+            self.algebra.graph.is_infinite(slope)
+        } else {
+            self.pinned(slope, At::Infinity)
         };
         let graph = &mut self.algebra.graph;
         let one = graph.float(graph.ty(slope), 1.0);
@@ -170,8 +172,7 @@ impl Deriver {
         if call.kind.is_fractional_power() && source == call.arguments[0] {
             pins.extend([(source, At::Zero), (source, At::Infinity)]);
         }
-        let has_bounded_slopes = matches!(call.kind, Kind::Choice | Kind::Bounded | Kind::BoundedSlopes);
-        if !has_bounded_slopes && self.may_be_absorbed(id) {
+        if !call.kind.has_bounded_slopes() && self.may_be_absorbed(id) && !self.pins.survey.guards.contains_key(&id) {
             pins.push((id, At::Infinity));
         }
         pins
@@ -205,8 +206,7 @@ impl Deriver {
     }
 
     fn data_may_pin(&self, id: Id, at: At) -> bool {
-        let facts = self.pins.survey.facts(&self.algebra.graph, id);
-        facts.is_from_data && facts.range().meets(at.range())
+        self.pins.survey.facts(&self.algebra.graph, id).data_may_pin(at)
     }
 
     /// Whether a node's derivatives must be finite where it is not.

@@ -1,6 +1,9 @@
-//! Sets of numbers, as coarse as signs, zeros and infinities.
+//! Sets of numbers, as coarse as signs, zeros and infinities, and what operations make of them.
 
 use std::ops::{BitAnd, BitOr};
+
+use crate::derive::functions::Kind;
+use crate::graph::{Binary, Op, Unary};
 
 /// Any of: −∞, the negative numbers, 0, the positive numbers and +∞. It says nothing of NaN.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -79,5 +82,60 @@ impl BitAnd for Range {
 
     fn bitand(self, other: Range) -> Range {
         Range(self.0 & other.0)
+    }
+}
+
+/// The values at which an operation may be pinned, from those of its operands.
+pub fn of_operation(op: Op, operands: &[Range]) -> Range {
+    match (op, operands) {
+        (Op::Unary(Unary::Neg), &[a]) => a.map(|a| -a),
+        (Op::Unary(Unary::Abs), &[a]) => a.map(f64::abs),
+        (Op::Unary(Unary::Sqrt), &[a]) => a.map(f64::sqrt),
+        (Op::Binary(Binary::Add), &[a, b]) => sum(a, b),
+        (Op::Binary(Binary::Sub), &[a, b]) => sum(a, b.map(|b| -b)),
+        (Op::Binary(Binary::Mul), &[a, b]) => product(a, b),
+        (Op::Binary(Binary::Div), &[a, b]) => product(a, b.map(f64::recip)),
+        (Op::Fma { .. }, &[a, b, c]) => sum(either_sign(product(a, b)), either_sign(c)),
+        (Op::Call(_), _) => of_call(Kind::Unknown, operands),
+        _ => union(operands),
+    }
+}
+
+/// A sum is pinned by an infinite term, or by both.
+fn sum(a: Range, b: Range) -> Range {
+    ((a | b) & Range::INFINITE) | a.combine(b, |a, b| a + b)
+}
+
+/// A product is pinned by a factor that is 0 or infinite, or by both.
+pub fn product(a: Range, b: Range) -> Range {
+    either_sign((a | b).without(Range::ORDINARY)) | a.combine(b, |a, b| a * b)
+}
+
+fn either_sign(range: Range) -> Range {
+    range | range.map(|number| -number)
+}
+
+fn union(ranges: &[Range]) -> Range {
+    ranges.iter().fold(Range::EMPTY, |all, &range| all | range)
+}
+
+/// The values at which a call may be pinned, from those of its arguments.
+pub fn of_call(kind: Kind, arguments: &[Range]) -> Range {
+    let any = union(arguments);
+    let first = arguments.first().copied().unwrap_or_default();
+    match kind {
+        Kind::Choice => any,
+        Kind::Power if !any.is_empty() => Range::ALL,
+        Kind::ScaledLogarithm if first.meets(Range::ZERO) && arguments[1].is_empty() => Range::ZERO,
+        Kind::Angle if any.meets(Range::ZERO | Range::INFINITE) => Range::FINITE,
+        _ if arguments.iter().any(|range| range.is_empty()) => Range::EMPTY,
+        Kind::Bounded => Range::FINITE,
+        Kind::BoundedSlopes => Range::FINITE | (any & Range::INFINITE),
+        Kind::Unbounded if first == Range::POSITIVE => Range::FINITE,
+        Kind::Exponential => first.map(f64::exp),
+        Kind::Logarithm if first.meets(Range::ORDINARY) => first.map(f64::ln) | Range::FINITE,
+        Kind::Logarithm => first.map(f64::ln),
+        Kind::FixedPower(exponent) => first.map(|base| base.powf(exponent)),
+        _ => Range::ALL,
     }
 }

@@ -5,9 +5,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::functions::{Call, Kind};
-use super::ranges::Range;
+use super::conditions::At;
+use super::ranges::{self, Range};
+use super::sharing::{self, GuardTest, InfiniteSlopes, Summand};
 use super::{Scope, excluded};
+use crate::derive::functions::{Call, Kind};
+use crate::derive::poles;
 use crate::graph::{self, Binary, Graph, Id, Op, Unary};
 
 /// What is known of one node.
@@ -23,17 +26,27 @@ pub struct Facts {
     pub is_steep: bool,
     /// Whether a pin may come to it through a loop variable or an array in memory.
     pub is_kept: bool,
+    /// Whether the variables may make it infinite, at a pole.
+    pub may_be_at_pole: bool,
+    pub infinite_slopes: InfiniteSlopes,
+    /// Whether an infinity may come to it from a loop or an array that is incomplete, through which no pin can be followed.
+    pub is_incomplete: bool,
 }
 
 #[derive(Default)]
 pub struct Survey {
-    /// Of each node that was in the graph, from the `first` on.
-    facts: Vec<Facts>,
-    first: usize,
+    /// Of each node that was in the graph, if it has been looked at. It is empty if no pin can matter.
+    facts: Vec<Option<Facts>>,
     /// The values that some nodes are taken not to have.
     excluded: FxHashMap<Id, Range>,
     /// The nodes that may be infinite in a row with a finite result, because a function or a quotient saturates on them.
     absorbed: FxHashSet<Id>,
+    /// The calls that have a guard against an infinite argument, which then needs no finite derivatives.
+    pub guards: FxHashMap<Id, GuardTest>,
+    /// The sums that are tested in place of their factors.
+    pub inner_products: FxHashMap<Id, Vec<Summand>>,
+    /// The loop variables and the numbers in memory that are incomplete.
+    pub incomplete: FxHashSet<Id>,
     /// How many writes each array had. A sweep may add more.
     pub writes: Vec<usize>,
 }
@@ -47,6 +60,10 @@ impl Facts {
         if self.is_held { Range::EMPTY } else { self.range }
     }
 
+    pub fn data_may_pin(self, at: At) -> bool {
+        self.is_from_data && self.range().meets(at.range())
+    }
+
     /// Those of a node that may be either.
     fn or(self, other: Facts) -> Facts {
         Facts {
@@ -55,50 +72,66 @@ impl Facts {
             is_held: self.is_held || other.is_held,
             is_steep: self.is_steep || other.is_steep,
             is_kept: self.is_kept || other.is_kept,
+            may_be_at_pole: self.may_be_at_pole || other.may_be_at_pole,
+            infinite_slopes: self.infinite_slopes.max(other.infinite_slopes),
+            is_incomplete: self.is_incomplete || other.is_incomplete,
         }
     }
 }
 
 impl Survey {
     pub fn new(graph: &Graph, scope: Scope) -> Survey {
-        let first = scope.start.nodes;
-        let is_inside = |id: Id| graph.is_active(id) && id.index() >= first && !scope.variables.contains(&id);
+        let is_inside = |id: Id| scope.contains(graph, id);
         let used = graph::reachable(graph.len(), scope.outputs.iter().copied(), |id, next| {
             if is_inside(id) {
                 next.extend(graph.varies_with(id));
             }
         });
-        let saturating = used.iter().filter(|&&id| is_inside(id)).flat_map(|&id| saturated_on(graph, id));
-        let absorbed = graph::reachable(graph.len(), saturating, |id, next| {
-            if is_inside(id) {
+        let mut survey =
+            Survey { writes: graph.arrays.iter().map(|array| array.writes.len()).collect(), ..Survey::default() };
+        let inside: Vec<Id> = used.iter().copied().filter(|&id| is_inside(id)).collect();
+        let saturated: Vec<Id> = inside.iter().flat_map(|&id| saturated_on(graph, id)).collect();
+        let roots = inside.iter().filter(|&&id| is_root(graph, id));
+        let radicands: Vec<Id> = roots.map(|&root| graph.varies_with(root)[0]).collect();
+        if saturated.is_empty() && radicands.is_empty() {
+            return survey;
+        }
+        survey.excluded = excluded::values(graph, &used, scope, saturated.into_iter().chain(radicands));
+        survey.find_facts(graph, scope);
+
+        survey.guards =
+            inside.iter().filter_map(|&id| Some((id, sharing::guard(&survey, graph, scope, id)?))).collect();
+        let is_unguarded = |id: Id| !survey.guards.contains_key(&id);
+        let saturated = inside.iter().filter(|&&id| is_unguarded(id)).flat_map(|&id| saturated_on(graph, id));
+        let absorbed = graph::reachable(graph.len(), saturated, |id, next| {
+            if is_inside(id) && is_unguarded(id) && !survey.is_finite(graph, id) {
                 next.extend(graph.varies_with(id));
                 next.extend(irregular_partials(graph, id));
             }
         });
-
-        let mut survey = Survey {
-            facts: vec![Facts::default(); graph.len() - first],
-            first,
-            excluded: FxHashMap::default(),
-            absorbed: absorbed.into_iter().collect(),
-            writes: graph.arrays.iter().map(|array| array.writes.len()).collect(),
-        };
-        let has_roots = used.iter().any(|&id| is_inside(id) && is_root(graph, id));
-        if has_roots || !survey.absorbed.is_empty() {
-            survey.excluded = excluded::values(graph, &used, scope);
-            survey.find_facts(graph, scope);
-        }
+        survey.absorbed = absorbed.into_iter().filter(|&id| !survey.is_finite(graph, id)).collect();
+        survey.inner_products = sharing::inner_products(&survey, graph, &inside);
         survey
+    }
+
+    /// Whether a node is finite in every row that has a finite result.
+    fn is_finite(&self, graph: &Graph, id: Id) -> bool {
+        Range::INFINITE.without(self.excluded(graph, id)).is_empty()
+    }
+
+    fn excluded(&self, graph: &Graph, id: Id) -> Range {
+        let promised = if graph.is_known_finite(id) { Range::INFINITE } else { Range::EMPTY };
+        promised | self.excluded.get(&id).copied().unwrap_or_default()
     }
 
     /// Those of any node. Of the nodes that differentiation has added, only a reciprocal is ever taken to be pinned.
     pub fn facts(&self, graph: &Graph, id: Id) -> Facts {
-        let Some(position) = id.index().checked_sub(self.first) else { return older_facts(graph, id) };
-        if let Some(&facts) = self.facts.get(position) {
-            return facts;
+        if let Some(known) = self.facts.get(id.index()) {
+            return known.unwrap_or_else(|| given_facts(graph, id));
         }
         let node = graph.node(id);
         match (node.op, node.operands()) {
+            _ if self.facts.is_empty() => Facts::default(),
             (Op::Const(_), _) => self.work_out(graph, id),
             (Op::Binary(Binary::Div), &[a, _]) if graph.as_constant(a).is_some() => self.work_out(graph, id),
             _ => Facts::default(),
@@ -111,17 +144,29 @@ impl Survey {
 
     /// Goes through the graph until loop variables and arrays have learnt all that they are given.
     fn find_facts(&mut self, graph: &Graph, scope: Scope) {
+        let nodes = scope.surveyed(graph);
+        self.facts = vec![None; graph.len()];
+        nodes.iter().for_each(|id| self.facts[id.index()] = Some(Facts::default()));
+        if scope.inner.is_some() {
+            self.allow_for_incomplete(graph, scope);
+        }
+
         let has_cycles = !(graph.carries.is_empty() && graph.arrays.is_empty());
         loop {
             let mut has_changed = false;
-            for id in (self.first..graph.len()).map(Id::new).filter(|&id| !scope.is_free(graph, id)) {
+            for &id in &nodes {
                 let mut facts = self.work_out(graph, id);
-                facts.range = facts.range.without(self.excluded.get(&id).copied().unwrap_or_default());
+                facts.range = facts.range.without(self.excluded(graph, id));
+                facts.is_steep &= scope.contains(graph, id);
+                facts.is_incomplete &= facts.data_may_pin(At::Infinity);
+                let may_be_infinite = scope.contains(graph, id) && facts.data_may_pin(At::Infinity);
+                facts.infinite_slopes = match may_be_infinite && sharing::guard(self, graph, scope, id).is_none() {
+                    true => facts.infinite_slopes.through(graph, id),
+                    false => InfiniteSlopes::None,
+                };
                 has_changed |= self.learn(id, facts);
                 // An array's node comes before its writes. Telling it at once saves a round for each array in a series.
-                if let Op::Write(access) = graph.node(id).op
-                    && access.array >= scope.start.arrays
-                {
+                if let Op::Write(access) = graph.node(id).op {
                     self.learn(graph.arrays[access.array as usize].node, facts);
                 }
             }
@@ -131,9 +176,18 @@ impl Survey {
         }
     }
 
+    /// Assumes that data may make any incomplete number infinite. Only its value can show that.
+    fn allow_for_incomplete(&mut self, graph: &Graph, scope: Scope) {
+        for id in (0..graph.len()).map(Id::new).filter(|&id| graph.is_active(id) && scope.is_incomplete(graph, id)) {
+            let range = Range::INFINITE.without(self.excluded(graph, id));
+            self.facts[id.index()] = Some(Facts { is_kept: true, is_incomplete: true, ..Facts::data(range) });
+            self.incomplete.insert(id);
+        }
+    }
+
     /// Gives whether any of it was new.
     fn learn(&mut self, id: Id, facts: Facts) -> bool {
-        let known = &mut self.facts[id.index() - self.first];
+        let known = self.facts[id.index()].get_or_insert_default();
         let before = std::mem::replace(known, known.or(facts));
         before != *known
     }
@@ -148,7 +202,7 @@ impl Survey {
             (Op::Const(number), ..) => return Facts { range: Range::of(number.to_f64()), ..Facts::default() },
             _ if !node.ty.is_float() => return Facts::data(Range::FINITE),
             (Op::Lookup(_), ..) => return Facts::data(Range::FINITE),
-            (Op::Input { .. } | Op::InputAt(_) | Op::Load(_), ..) => return older_facts(graph, id),
+            (Op::Input { .. } | Op::InputAt(_) | Op::Load(_), ..) => return given_facts(graph, id),
             (.., Some(call)) => call.arguments.clone(),
             (Op::Bitcast, ..) => return held,
             (Op::CustomDerivative(_), &[value], _) if is_active || graph.is_active(value) => return held,
@@ -157,25 +211,27 @@ impl Survey {
         };
 
         let mut facts = Facts::default();
-        let mut ranges = Vec::with_capacity(sources.len());
+        let mut given = Vec::with_capacity(sources.len());
         for &source in &sources {
             let known = self.facts(graph, source);
-            ranges.push(known.range());
+            given.push(known.range());
             let may_be_pinned = !known.range().is_empty();
             let is_from_data = known.is_from_data && may_be_pinned;
             facts = facts.or(Facts { is_from_data, is_kept: known.is_kept && may_be_pinned, ..known });
         }
         facts.is_from_data |= is_pinned_by_constant(graph, id);
         facts.is_kept = is_active && (facts.is_kept || matches!(node.op, Op::Carried(_) | Op::Final(_) | Op::Read(_)));
+        facts.may_be_at_pole = is_active && poles::passes_on(graph, id, facts.may_be_at_pole);
         facts.is_held &= !is_active;
-        facts.is_steep = is_active && (facts.is_steep || (is_root(graph, id) && may_be_zero(graph, sources[0])));
-        facts.range = call.map_or_else(|| range_of_operation(node.op, &ranges), |it| range_of_call(it.kind, &ranges));
+        let may_be_at_zero = |id: Id| may_be_zero(graph, id) && !self.excluded(graph, id).meets(Range::ZERO);
+        facts.is_steep = is_active && (facts.is_steep || (is_root(graph, id) && may_be_at_zero(sources[0])));
+        facts.range = call.map_or_else(|| ranges::of_operation(node.op, &given), |it| ranges::of_call(it.kind, &given));
         facts
     }
 }
 
-/// The facts of an argument, or of a node that is older than the part that is differentiated.
-fn older_facts(graph: &Graph, id: Id) -> Facts {
+/// The facts of a node whose sources are not looked at, such as an argument.
+fn given_facts(graph: &Graph, id: Id) -> Facts {
     let node = graph.node(id);
     match node.op {
         Op::Const(number) => Facts { range: Range::of(number.to_f64()), ..Facts::default() },
@@ -196,59 +252,6 @@ fn is_pinned_by_constant(graph: &Graph, id: Id) -> bool {
     };
     let sources = graph.indirect_sources(id).unwrap_or_else(|| node.operands().to_vec());
     sources.iter().filter_map(|&id| graph.as_constant(id)).any(|it| pinning.meets(Range::of(it.to_f64())))
-}
-
-fn range_of_operation(op: Op, operands: &[Range]) -> Range {
-    match (op, operands) {
-        (Op::Unary(Unary::Neg), &[a]) => a.map(|a| -a),
-        (Op::Unary(Unary::Abs), &[a]) => a.map(f64::abs),
-        (Op::Unary(Unary::Sqrt), &[a]) => a.map(f64::sqrt),
-        (Op::Binary(Binary::Add), &[a, b]) => sum(a, b),
-        (Op::Binary(Binary::Sub), &[a, b]) => sum(a, b.map(|b| -b)),
-        (Op::Binary(Binary::Mul), &[a, b]) => product(a, b),
-        (Op::Binary(Binary::Div), &[a, b]) => product(a, b.map(f64::recip)),
-        (Op::Fma { .. }, &[a, b, c]) => sum(either_sign(product(a, b)), either_sign(c)),
-        (Op::Call(_), _) => range_of_call(Kind::Unknown, operands),
-        _ => union(operands),
-    }
-}
-
-/// A sum is pinned by an infinite term, or by both.
-fn sum(a: Range, b: Range) -> Range {
-    ((a | b) & Range::INFINITE) | a.combine(b, |a, b| a + b)
-}
-
-/// A product is pinned by a factor that is 0 or infinite, or by both.
-pub fn product(a: Range, b: Range) -> Range {
-    either_sign((a | b).without(Range::ORDINARY)) | a.combine(b, |a, b| a * b)
-}
-
-fn either_sign(range: Range) -> Range {
-    range | range.map(|number| -number)
-}
-
-fn union(ranges: &[Range]) -> Range {
-    ranges.iter().fold(Range::EMPTY, |all, &range| all | range)
-}
-
-fn range_of_call(kind: Kind, arguments: &[Range]) -> Range {
-    let any = union(arguments);
-    let first = arguments.first().copied().unwrap_or_default();
-    match kind {
-        Kind::Choice => any,
-        Kind::Power if !any.is_empty() => Range::ALL,
-        Kind::ScaledLogarithm if first.meets(Range::ZERO) && arguments[1].is_empty() => Range::ZERO,
-        Kind::Angle if any.meets(Range::ZERO | Range::INFINITE) => Range::FINITE,
-        _ if arguments.iter().any(|range| range.is_empty()) => Range::EMPTY,
-        Kind::Bounded => Range::FINITE,
-        Kind::BoundedSlopes => Range::FINITE | (any & Range::INFINITE),
-        Kind::Unbounded if first == Range::POSITIVE => Range::FINITE,
-        Kind::Exponential => first.map(f64::exp),
-        Kind::Logarithm if first.meets(Range::ORDINARY) => first.map(f64::ln) | Range::FINITE,
-        Kind::Logarithm => first.map(f64::ln),
-        Kind::FixedPower(exponent) => first.map(|base| base.powf(exponent)),
-        _ => Range::ALL,
-    }
 }
 
 /// The operands that may be infinite where a node is finite, and has a slope by them.

@@ -46,7 +46,7 @@ pub struct Plan {
     pub undone_writes: FxHashSet<Id>,
     /// A time after every forward access.
     pub end_of_time: u32,
-    /// The nodes in loops that some edge has as a factor.
+    /// The nodes in loops that some edge has as a factor, and the slopes that those replace.
     pub factors: FxHashSet<Id>,
     /// For each node, how many others have it as an operand. It is empty if no loop is reversed.
     pub uses: Vec<u32>,
@@ -67,6 +67,7 @@ impl Plan {
 
         let graph = &deriver.algebra.graph;
         let factors = plan.edges.values().flat_map(|edges| edges.iter()).flat_map(Edge::factor_nodes);
+        let factors = factors.flat_map(|id| std::iter::successors(Some(id), |&id| before_replacement(graph, id)));
         plan.factors = factors.filter(|&id| graph.block(id).is_some()).collect();
         plan.end_of_time = graph.latest_time() + 1;
         plan.find_carries(graph, &nodes, roots);
@@ -201,6 +202,13 @@ impl Plan {
             }
         }
     }
+}
+
+/// The slope in a node that has 1 in its place where it is infinite. An inner derivative leaves such nodes in the program too.
+fn before_replacement(graph: &Graph, id: Id) -> Option<Id> {
+    let node = graph.node(id);
+    let (Op::Select, &[_, replacement, slope]) = (node.op, node.operands()) else { return None };
+    (graph.as_constant(replacement)?.to_f64() == 1.0).then_some(slope)
 }
 
 /// How derivatives enter and leave a loop.

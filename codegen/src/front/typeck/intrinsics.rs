@@ -39,6 +39,7 @@ const PRIMITIVES: &[(&str, Primitive)] = &[
     ("steered", Primitive::Inner(Intrinsic::Steered)),
     ("probe", Primitive::Inner(Intrinsic::Probe)),
     ("integrand_at", Primitive::Inner(Intrinsic::IntegrandAt)),
+    ("known_finite", Primitive::Inner(Intrinsic::KnownFinite)),
     ("opaque", Primitive::Inner(Intrinsic::Opaque)),
 ];
 
