@@ -41,6 +41,20 @@ struct rj_contiguous_row {
     RJ_INLINE bool is_shared(int) const { return false; }
 };
 
+// A row of a batch with one axis, and each operand's stride along that in bytes.
+template <int OPERANDS> struct rj_line_row {
+    rj_u64 row;
+    rj_i64 steps[OPERANDS];
+    template <class T> RJ_INLINE T* locate(T* first, int operand) const {
+        return (T*)((char*)first + (rj_i64)row * steps[operand]);
+    }
+    template <class T> RJ_INLINE T* next(T* address, int operand, int) const { return (T*)((char*)address + steps[operand]); }
+    template <int N, class T> RJ_INLINE bool is_packed(T* first, int operand) const {
+        return N == 1 || (steps[operand] == sizeof(T) && (rj_u64)first % alignof(rj_pack<T, N>) == 0);
+    }
+    RJ_INLINE bool is_shared(int operand) const { return steps[operand] == 0; }
+};
+
 // A row of any batch, with its offset in bytes into each operand and the step from there to the next row.
 //
 // The rows that follow may *wrap* from the end of the fastest axis to its start. That adds a *jump* to the step.
@@ -132,16 +146,16 @@ template <int N> struct rj_extent_words {
     }
 };
 
-// Each thread takes Job::LANES consecutive rows at a time, and the rows left over go singly.
-template <class Job, class Outputs> RJ_INLINE void rj_run_contiguous(const typename Job::Inputs& inputs, Outputs& outputs) {
-    constexpr int N = Job::LANES;
+// Runs a batch with one axis. Each thread takes N consecutive rows at a time, and the rows left over go singly.
+template <class Job, int N, class Outputs, class At>
+RJ_INLINE void rj_run_line(const typename Job::Inputs& inputs, Outputs& outputs, At at) {
     const rj_u64 groups = inputs.rows / N;
     for (rj_u64 group = rj_thread(); group < groups; group += rj_threads()) {
-        Job::template run<N>(inputs, outputs, rj_contiguous_row{group * N});
+        at.row = group * N;
+        Job::template run<N>(inputs, outputs, at);
     }
-    if (N > 1 && groups * N + rj_thread() < inputs.rows) {
-        Job::template run<1>(inputs, outputs, rj_contiguous_row{groups * N + rj_thread()});
-    }
+    at.row = groups * N + rj_thread();
+    if (N > 1 && at.row < inputs.rows) Job::template run<1>(inputs, outputs, at);
 }
 
 // A 64-bit division takes several times as long as a 32-bit one.
@@ -154,6 +168,14 @@ template <int OPERANDS> struct rj_strided {
     rj_u64 extents[RJ_MAX_RANK];
     rj_i64 strides[OPERANDS + !OPERANDS][RJ_MAX_RANK];
 
+#ifdef RJ_ONE_AXIS
+    // The runtime asks for this where it may, as for a scalar beside arrays. It takes far fewer registers.
+    template <class Job, class Outputs> RJ_INLINE void run(const typename Job::Inputs& inputs, Outputs& outputs) const {
+        rj_line_row<OPERANDS + !OPERANDS> at = {};
+        for (int operand = 0; operand < OPERANDS; ++operand) at.steps[operand] = strides[operand][0];
+        rj_run_line<Job, Job::STRIDED_LANES>(inputs, outputs, at);
+    }
+#else
     // Each thread takes groups of N consecutive rows. One that runs past the end of the second fastest axis goes singly.
     template <class Job, class Outputs> RJ_INLINE void run(const typename Job::Inputs& inputs, Outputs& outputs) const {
         constexpr int N = Job::STRIDED_LANES;
@@ -171,6 +193,7 @@ template <int OPERANDS> struct rj_strided {
             if (row % N == 0) row += (rj_threads() - 1) * N;
         }
     }
+#endif
 
     // Fills in all but a row's number. Returns the rows from it to the end of the second fastest axis.
     template <int N, class At> RJ_INLINE rj_u64 locate(At& at) const {
@@ -202,7 +225,7 @@ template <int OPERANDS> struct rj_strided {
 template <class Job> struct rj_map_contiguous {
     typename Job::Inputs inputs;
     typename Job::Outputs outputs;
-    RJ_INLINE void run() const { rj_run_contiguous<Job>(inputs, outputs); }
+    RJ_INLINE void run() const { rj_run_line<Job, Job::LANES>(inputs, outputs, rj_contiguous_row{}); }
 };
 
 template <class Job> struct rj_map_strided {
@@ -235,7 +258,7 @@ template <class Job> struct rj_count_contiguous {
     typename Job::Inputs inputs;
     RJ_INLINE void run() const {
         rj_counted counted = {};
-        rj_run_contiguous<Job>(inputs, counted);
+        rj_run_line<Job, Job::LANES>(inputs, counted, rj_contiguous_row{});
         counted.add_to(inputs.status);
     }
 };

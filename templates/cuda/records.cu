@@ -125,7 +125,9 @@ template <class T, int WIDTH, int LINE, int RING, int BEFORE> struct rj_writer {
 // The parameter of each entry point that fills in records. A job's `Outputs` may be empty, and as a base class it then
 // takes no bytes.
 template <class Job> struct rj_fill_contiguous : Job::Inputs, Job::Outputs {
-    RJ_INLINE void run() const { rj_run_contiguous<Job, const typename Job::Outputs>(*this, *this); }
+    RJ_INLINE void run() const {
+        rj_run_line<Job, Job::LANES, const typename Job::Outputs>(*this, *this, rj_contiguous_row{});
+    }
 };
 
 template <class Job> struct rj_fill_strided : Job::Inputs, Job::Outputs {

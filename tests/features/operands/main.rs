@@ -66,4 +66,7 @@ fn nvrtc_compiles_each_combination() {
         let source = declarations.program(name).unwrap().emit(rowjet_codegen::Target::Cuda);
         compile_cuda(&source, "sm_90").unwrap_or_else(|error| panic!("{error}"));
     }
+    let light = "#[row] pub fn less(a: f32, b: f32) -> bool { a < b }";
+    let source = rowjet_codegen::Declarations::parse([("light.rs", light)]).unwrap().emit(rowjet_codegen::Target::Cuda);
+    compile_cuda(&format!("#define RJ_ONE_AXIS\n{source}"), "sm_90").unwrap_or_else(|error| panic!("{error}"));
 }

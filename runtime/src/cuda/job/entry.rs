@@ -27,6 +27,9 @@ const MANY_NUMBERS: usize = 32;
 /// repeats in all its threads whatever they do not share out.
 const MOST_WARP_ROWS: usize = 32;
 
+/// What tells `launch.cu` that a batch has one axis.
+const ONE_AXIS: &str = "#define RJ_ONE_AXIS\n";
+
 /// A job's entry points in one language.
 pub(super) struct Entries {
     /// For contiguous columns, or for one stride down the rows and one across the columns.
@@ -50,6 +53,10 @@ pub(super) struct Entry {
 enum Family {
     /// One that was generated, which takes the batch as a run of rows.
     Map(&'static GpuEntry),
+    /// A strided one of those, compiled for a batch with one axis.
+    Line(&'static GpuEntry),
+    /// The one that gives a whole warp to each row.
+    ByWarps(&'static GpuEntry),
     /// One that takes it as a matrix.
     Grid(GridEntry),
 }
@@ -123,14 +130,17 @@ impl Entries {
             }
             None => {
                 let entries = if job.is_counting() { &code.count } else { &code.map }.as_ref()?;
-                [&entries.contiguous, &entries.strided].map(Family::Map)
+                let is_light = entries.strided.rows_per_thread > 1;
+                let is_line = is_light && format == KernelFormat::Cuda && job.batch.rank <= 1;
+                let strided = if is_line { Family::Line } else { Family::Map };
+                [Family::Map(&entries.contiguous), strided(&entries.strided)]
             }
         };
         let has_tma = gpu.context().capability.major >= FIRST_WITH_TMA;
         let shared_bytes = if has_tma { code.staged_record_bytes * BLOCK_THREADS } else { 0 };
         let entry = |family| Entry { kernel, code, format, family, shared_bytes };
         let stores_rows = job.work == Work::Store && GridWork::of(job).is_none();
-        let by_warps = code.by_warps.as_ref().filter(|_| stores_rows).map(Family::Map).map(entry);
+        let by_warps = code.by_warps.as_ref().filter(|_| stores_rows).map(Family::ByWarps).map(entry);
         Some(Self { fast: entry(fast), general: entry(general), by_warps })
     }
 }
@@ -155,9 +165,18 @@ impl Entry {
     /// The rows that a thread takes at a time.
     pub fn rows_per_thread(&self) -> usize {
         match self.family {
-            Family::Map(entry) => entry.rows_per_thread as usize,
+            Family::Map(entry) | Family::Line(entry) | Family::ByWarps(entry) => entry.rows_per_thread as usize,
             Family::Grid(entry) => entry.code.steps as usize,
         }
+    }
+
+    /// The rows that a warp computes at once.
+    pub fn rows_per_warp(&self) -> usize {
+        if matches!(self.family, Family::ByWarps(_)) { 1 } else { WARP_THREADS }
+    }
+
+    pub fn is_line(&self) -> bool {
+        matches!(self.family, Family::Line(_))
     }
 }
 
@@ -168,7 +187,8 @@ impl EntryPoint for Entry {
 
     fn key(&self) -> Key {
         match self.family {
-            Family::Map(entry) => Key::of(entry),
+            Family::Map(entry) | Family::ByWarps(entry) => Key::of(entry),
+            Family::Line(entry) => Key::variant(entry, ONE_AXIS),
             Family::Grid(entry) => entry.key(),
         }
     }
@@ -179,14 +199,15 @@ impl EntryPoint for Entry {
 
     fn symbol(&self) -> String {
         match self.family {
-            Family::Map(entry) => entry.symbol.into(),
+            Family::Map(entry) | Family::Line(entry) | Family::ByWarps(entry) => entry.symbol.into(),
             Family::Grid(entry) => entry.symbol(),
         }
     }
 
     fn source(&self) -> String {
         match self.family {
-            Family::Map(entry) => self.code.common.text() + &entry.source.text(),
+            Family::Map(entry) | Family::ByWarps(entry) => self.code.common.text() + &entry.source.text(),
+            Family::Line(entry) => [ONE_AXIS, &self.code.common.text(), &entry.source.text()].concat(),
             Family::Grid(entry) => entry.source(&self.code.common.text()),
         }
     }

@@ -17,7 +17,7 @@ use crate::job::Job;
 /// A thread block that counts ends in an atomic addition, so there are only enough to fill the GPU this many times.
 const COUNTING_WAVES: usize = 4;
 
-/// A thread of a light kernel takes this many groups of rows in a strided layout, which repays the time to read that layout.
+/// A thread of a light kernel takes this many groups of rows in a layout of several axes, which repays the time to read it.
 /// It takes fewer if the thread blocks would not fill the GPU `STRIDED_WAVES` times.
 const STRIDED_GROUPS: usize = 4;
 const STRIDED_WAVES: usize = 16;
@@ -183,6 +183,10 @@ impl Chunk for MapChunk<'_> {
         Selection { walk, shift: self.region.shift(operand), first: 0 }
     }
 
+    fn rows_per_warp(&self) -> usize {
+        self.entry.rows_per_warp
+    }
+
     fn launch(&self, launcher: &mut Launcher<'_>) -> Result<(), Error> {
         let Self { region, entry } = self;
         let staging = launcher.staging;
@@ -197,10 +201,9 @@ impl Chunk for MapChunk<'_> {
             launcher.words.extend(strides.map(|stride| stride as u64));
         }
 
-        launcher.rows_per_warp = entry.rows_per_warp;
         let row_threads = rows * (WARP_THREADS / entry.rows_per_warp);
         let mut grid = launcher.grid(entry.function, row_threads.div_ceil(entry.rows_per_thread))?;
-        if entry.is_general && entry.rows_per_thread > 1 {
+        if entry.is_general && !entry.is_line && entry.rows_per_thread > 1 {
             grid.blocks = (grid.blocks / STRIDED_GROUPS).max(grid.blocks.min(STRIDED_WAVES * entry.function.wave));
         }
         if region.job.is_counting() && !region.job.kernel.signature.has_scratch() {

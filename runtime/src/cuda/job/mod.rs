@@ -6,8 +6,6 @@ mod map;
 pub(crate) mod tiling;
 mod wide;
 
-use rowjet_abi::WARP_THREADS;
-
 use entry::Entries;
 pub use entry::grid_modules;
 pub(crate) use entry::{GridEntry, GridWork};
@@ -48,6 +46,8 @@ struct Loaded {
     rows_per_thread: usize,
     /// The rows that a warp computes at once, which each have scratch memory.
     rows_per_warp: usize,
+    /// Whether it is compiled for a batch with one axis.
+    is_line: bool,
     /// Whether it is one of `wide.cu`.
     is_wide: bool,
 }
@@ -77,7 +77,8 @@ impl<'a> PreparedJob<'a> {
             function,
             is_general,
             rows_per_thread: chosen.rows_per_thread(),
-            rows_per_warp: if by_warps.is_some() { 1 } else { WARP_THREADS },
+            rows_per_warp: chosen.rows_per_warp(),
+            is_line: chosen.is_line(),
             is_wide: chosen.is_wide(),
         };
         Ok(Self { gpu, job, threads: settings.threads, cut, entry, capacities })

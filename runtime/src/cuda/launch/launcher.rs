@@ -24,7 +24,7 @@ pub(crate) struct Launcher<'a> {
     /// The parameter so far.
     pub words: &'a mut Vec<u64>,
     /// The rows that a warp computes at once.
-    pub rows_per_warp: usize,
+    pub(super) rows_per_warp: usize,
     pub(super) kernel: &'static Kernel,
     pub(super) attempt: Attempt<'a>,
     pub(super) status: u64,

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 
 use cudarc::driver::sys::CUstream;
-
 use rowjet_abi::WARP_THREADS;
 
 use super::{Attempt, Launcher, Part, Purpose, Queue, Selection, Stop, staged_bytes};
@@ -36,6 +35,11 @@ pub(crate) trait Chunk: Sync {
 
     /// What it packs of the part in this position, which is in host memory and not empty.
     fn selection(&self, position: usize, part: Part<'_>) -> Selection;
+
+    /// The rows that a warp of its entry point computes at once.
+    fn rows_per_warp(&self) -> usize {
+        WARP_THREADS
+    }
 
     /// Queues its launches.
     fn launch(&self, launcher: &mut Launcher<'_>) -> Result<(), Error>;
@@ -127,7 +131,7 @@ impl Transfer<'_> {
         queue.add(self.gpu, self.kernel, |Staging { slots, tables: table_memory, words, .. }, status| {
             self.gpu.send_tables(tables, table_memory, slots, self.threads)?;
             chunk.launch(&mut Launcher {
-                rows_per_warp: WARP_THREADS,
+                rows_per_warp: chunk.rows_per_warp(),
                 gpu: self.gpu,
                 stream: self.gpu.stream.cu_stream(),
                 staging: 0,
@@ -165,7 +169,7 @@ impl Transfer<'_> {
         let extents = self.kernel.signature.extents.len();
         let status = if self.has_status() { slot.status.arm(context, extents, stream)? } else { 0 };
         chunk.launch(&mut Launcher {
-            rows_per_warp: WARP_THREADS,
+            rows_per_warp: chunk.rows_per_warp(),
             gpu: self.gpu,
             stream,
             staging,
@@ -198,7 +202,6 @@ impl Transfer<'_> {
         let ends = Ends::of(chunk);
         CHUNKS_RETURNED.set(chunks_returned() + 1);
         self.copy(chunk, &slot.host, Direction::Unpack, ends.outputs - ends.inputs);
-
         Ok(true_rows)
     }
 

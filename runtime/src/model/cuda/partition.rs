@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::geometry::{Geometry, Hardware};
-
 use crate::array::Bound;
 use crate::base::Error;
 use crate::cuda::launch::{Located, Part, Staged, chunk_budget, lay_out, staged_bytes, subtree_rows};
