@@ -23,6 +23,8 @@ pub struct Inner<'g> {
     pub start: Mark,
     /// The innermost of those.
     pub open_loop: Option<u32>,
+    /// The arrays with lower numbers than this are written by none of those loops.
+    pub complete_arrays: u32,
     /// The variables of the inner derivatives that are being taken, this one's included.
     pub variables: &'g [Id],
     /// Where a limit is reported.
@@ -44,7 +46,11 @@ impl Inner<'_> {
                     false => tangents(deriver, &mut forward, inputs.len(), output)?,
                 };
                 let ty = deriver.algebra.graph.ty(output).computed();
-                rows.push(terms.into_iter().map(|term| number(&mut deriver.algebra, term, ty)).collect());
+                let slope = |term| {
+                    let slope = number(&mut deriver.algebra, term, ty);
+                    deriver.unless_infinite(output, slope)
+                };
+                rows.push(terms.into_iter().map(slope).collect());
             }
             Ok(rows)
         })
@@ -97,8 +103,8 @@ impl Inner<'_> {
         let algebra = Algebra::new(std::mem::take(self.graph), self.start, true);
         let mut passes_through: Vec<bool> = (0..algebra.graph.len()).map(|id| fixed.get(id) == Some(&false)).collect();
         ends.iter().for_each(|id| passes_through[id.index()] = false);
-        let Inner { start, variables, open_loop, .. } = self;
-        let inner = InnerScope { start, passes_through: &passes_through, variables, open_loop };
+        let Inner { start, variables, open_loop, complete_arrays, .. } = self;
+        let inner = InnerScope { start, passes_through: &passes_through, variables, open_loop, complete_arrays };
         let scope = Scope { outputs, check: None, inner: Some(inner) };
         let mut deriver = Deriver { fixed, ..Deriver::new(algebra, scope, self.origin) };
         let result = work(&mut deriver);

@@ -114,12 +114,17 @@ impl Deriver {
         let node = self.algebra.graph.node(id);
         match node.op {
             _ if node.ty != ty => Denominator::Other,
-            Op::Call(_) | Op::CustomDerivative(_) => Denominator::Call,
+            // The variable of an inner derivative is such a node too, with nothing behind it that varies.
+            Op::Call(_) | Op::CustomDerivative(_) if self.has_varying_source(id) => Denominator::Call,
             Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::Unary(Unary::Neg) | Op::Fma { .. } => {
                 Denominator::Polynomial
             }
             _ => Denominator::Other,
         }
+    }
+
+    fn has_varying_source(&self, id: Id) -> bool {
+        self.algebra.graph.varies_with(id).into_iter().any(|source| self.varies(source))
     }
 
     /// Carries a derivative along an edge, in either direction, to a node of type `to`.

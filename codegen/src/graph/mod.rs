@@ -41,6 +41,8 @@ pub struct Graph {
     pub has_inner_derivatives: bool,
     /// The conditions that few rows meet, since their sides call a `#[cold]` helper.
     pub rare_conditions: Vec<Id>,
+    /// The constant tables that hold an infinity.
+    pub infinite_tables: Vec<u32>,
     /// The loop that the whole program has been put inside, if it has.
     outer: Option<u32>,
 }
@@ -74,7 +76,7 @@ struct Entry {
     active: bool,
     /// Whether it repeats the user's arithmetic, and so must not be fused.
     is_as_written: bool,
-    /// Whether a solver has promised that it is finite in any row that is not refused.
+    /// Whether a solver wants its derivatives only where it is finite.
     is_known_finite: bool,
     name: Option<Rc<str>>,
 }

@@ -194,7 +194,9 @@ impl Lowering<'_> {
         let ty = self.graph.ty(*matrix.first()?);
         let constant = |&id: &Id| self.graph.as_constant(id).filter(|number| number.ty() == ty);
         let table = ConstantTable { width, numbers: matrix.iter().map(constant).collect::<Option<_>>()? };
+        let has_infinity = table.numbers.iter().any(|number| number.to_f64().is_infinite());
         let number = table.add_to(self.tables);
+        self.graph.infinite_tables.extend(has_infinity.then_some(number));
         let column = |column: usize| {
             let column = self.graph.constant(column);
             self.graph.add(Op::Lookup(number), ty, &[index, column])

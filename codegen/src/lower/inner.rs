@@ -35,6 +35,8 @@ pub struct Solves {
     pub uses_of_order: usize,
     /// Where held results are noted, or taken from.
     memory: Option<Memory>,
+    /// How many arrays there were when the running solver began, if that was outside any loop. Its own loops write none of them.
+    complete_arrays: u32,
 }
 
 /// The held results in one call of a closure, so that lowering it a second time solves nothing again.
@@ -59,6 +61,16 @@ impl<'m> Lowering<'m> {
             let error = Diagnostic::new(span, "this closure is called at many points, so it cannot change a variable");
             return Err(error.help("have it return the new value instead").into());
         }
+        let outside = self.solves.complete_arrays;
+        if self.loops.innermost().is_none() {
+            self.solves.complete_arrays = self.graph.mark().arrays;
+        }
+        let value = self.carry_out(intrinsic, &operands, span);
+        self.solves.complete_arrays = outside;
+        value
+    }
+
+    fn carry_out(&mut self, intrinsic: Intrinsic, operands: &[Value], span: Span) -> Flow {
         Ok(match intrinsic {
             Intrinsic::Linearise => self.linearise(&operands[0], &operands[1], span)?,
             Intrinsic::Probe => self.probe(&operands[0], span)?,
@@ -222,6 +234,7 @@ impl<'m> Lowering<'m> {
             graph: &mut self.graph,
             start,
             open_loop: self.loops.innermost(),
+            complete_arrays: self.solves.complete_arrays,
             variables,
             origin: self.budget.origin,
         }

@@ -116,6 +116,13 @@ fn infinities_in_roots_and_integrals() {
     assert_same_with(integral, &[], &[(INF, "0.5 * a * b * b"), (-INF, "0.0")]);
     let root = "find_root(|z: f64| z * b - a * sigmoid((t * a + z) * b), 0.0)";
     assert_same_with(root, &[], &[(INF, "a / b")]);
+
+    let stored = "let v: Vec<f64> = x.iter().map(|x| x * a).collect();";
+    for solver in
+        ["integrate(|z: f64| (v[0] * z).sqrt() + b, 1.0, 2.0)", "find_root(|z: f64| z - b - (v[0] * z).sqrt(), 1.0)"]
+    {
+        assert_same_with(&format!("{stored} {solver}"), &[0.0, 1.0], &[(0.0, "b")]);
+    }
 }
 
 #[test]

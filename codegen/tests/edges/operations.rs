@@ -35,6 +35,7 @@ fn an_open_interval() {
     assert_same(body, &[(INF, "-log_ndtr((a - 1.0) / b)")]);
     assert_same("ndtr((f64::INFINITY - a) / b) * a", &[(0.0, "a")]);
     assert_same("let cuts = [a, b, f64::INFINITY]; ndtr((cuts[t as usize] - a) / b) * a", &[(2.0, "a")]);
+    assert_same("const CUTS: [f64; 2] = [0.0, f64::INFINITY]; sigmoid(CUTS[t as usize] * a) * b", &[(1.0, "b")]);
     assert_same("sigmoid(a + b * t.ln()) * a", &[(0.0, "0.0"), (INF, "a")]);
     assert_same("1.0 / (1.0 + (-a - b * t).exp())", &[(-INF, "0.0"), (INF, "1.0")]);
     assert_same("(-((t - a) * (-b).exp()).exp()).exp()", &[(-INF, "1.0"), (INF, "0.0")]);
@@ -98,6 +99,14 @@ fn an_inner_derivative() {
     assert_same("let v = t * a; grad(|u: f64| sigmoid(v * u) * u * b, a)", &[(INF, "b")]);
     // The inner variable varies, although the point is data.
     assert_same("grad(|u: f64| (u * a).tanh() + (u + 1.0).sqrt(), t * b)", &[(0.0, "a + 0.5")]);
+}
+
+#[test]
+fn an_infinite_function_has_no_finite_inner_derivative() {
+    assert_no_slope("a / grad(|u: f64| softplus(x[0] * u), b)", &[INF]);
+    let carried = "let mut s = 1.0 / t; let mut sum = 0.0;
+        for x in x { sum += a / grad(|u: f64| softplus(s * u), b); s += x; } sum";
+    assert_no_slope(carried, &[1.0]);
 }
 
 #[test]

@@ -94,3 +94,27 @@ fn a_rule_can_name_its_result() {
     let own = "#[derivative(x = result, result = x)] fn g(x: f64, result: f64) -> f64 { x * result };; g(a, b)";
     assert_same(own, "a * b", 2, POINTS, 0.0);
 }
+
+#[test]
+fn a_variable_of_a_long_gradient_may_be_a_denominator() {
+    let gradient = "grad(|p: [f64; 4]| p[1] / p[0] + 1.0 / (p[0] + p[2].exp()), [a, b, b, b])[0]";
+    assert_same(gradient, "-b / (a * a) - (a + b.exp()).powi(-2)", 3, &[[0.5, 0.8]], 1e-13);
+}
+
+#[test]
+fn inner_derivatives_take_functions_past_order_4() {
+    // Each function of `u`, and its second derivative at `a` in terms of others.
+    let cases = [
+        ("u.atan() * b", "-2.0 * a * b / (1.0 + a * a).powi(2)"),
+        ("u.atan2(b)", "-2.0 * a * b / (b * b + a * a).powi(2)"),
+        ("u.hypot(b)", "b * b / (a * a + b * b).sqrt().powi(3)"),
+        ("u.powf(b)", "b * (b - 1.0) * ((b - 2.0) * a.ln()).exp()"),
+        ("b.powf(u)", "b.ln().powi(2) * (a * b.ln()).exp()"),
+        ("u.cbrt() * b", "-2.0 / 9.0 * b * (-5.0 / 3.0 * a.ln()).exp()"),
+        ("xlogy(b, u)", "-b / (a * a)"),
+    ];
+    for (function, second) in cases {
+        let body = format!("grad(|w: f64| grad(|u: f64| {function}, w), a)");
+        assert_same(&body, second, 4, &[[0.37, 0.8], [2.6, 1.3]], 1e-10);
+    }
+}

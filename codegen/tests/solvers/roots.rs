@@ -65,3 +65,9 @@ fn a_root_is_solved_once_for_all_orders() {
         assert!(searches.iter().all(|&steps| steps <= searches[0] * 11 / 10), "{body}: {searches:?}");
     }
 }
+
+#[test]
+fn a_function_may_be_infinite_at_an_infinite_bound() {
+    let root = "find_root_between(|z: f64| b * z - a, f64::NEG_INFINITY, f64::INFINITY)";
+    assert_same(root, "a / b", 2, &[[0.3, 0.8]], 1e-14);
+}

@@ -56,14 +56,12 @@ pub fn xlogy(x: f64, y: f64) -> f64 {
     if x == 0.0 && !y.is_nan() { 0.0 } else { x * ln(y) }
 }
 
-/// x/yⁿ for n from 1 to 4, one division at a time: yⁿ and 1/y leave the range before the quotient does.
+/// x/yⁿ for a constant n ≥ 0, one division at a time: yⁿ and 1/y leave the range before the quotient does.
 #[derivative(x = over_power(1.0, y, n), y = -(n as f64) * over_power(x, y, n + 1))]
 pub(crate) fn over_power(x: f64, y: f64, n: i32) -> f64 {
     let mut quotient = x;
-    for step in 0..4 {
-        if step < n {
-            quotient /= y;
-        }
+    for _ in 0..n {
+        quotient /= y;
     }
     quotient
 }

@@ -66,7 +66,8 @@ fn inverse_power_re(x: f64, y: f64, n: i32) -> f64 {
         1 => u,
         2 => (u - v) * (u + v),
         3 => u * (u * u - 3.0 * (v * v)),
-        _ => ((u - v) * (u + v)).mul_add((u - v) * (u + v), -4.0 * (u * u) * (v * v)),
+        4 => ((u - v) * (u + v)).mul_add((u - v) * (u + v), -4.0 * (u * u) * (v * v)),
+        _ => conjugate_power(u, v, n).0,
     };
     times_power(times_power(real, 1.0 / u.mul_add(u, v * v), n), root * root, n)
 }
@@ -79,13 +80,29 @@ fn inverse_power_im(x: f64, y: f64, n: i32) -> f64 {
         1 => -v,
         2 => -2.0 * u * v,
         3 => v * (v * v - 3.0 * (u * u)),
-        _ => -4.0 * u * v * ((u - v) * (u + v)),
+        4 => -4.0 * u * v * ((u - v) * (u + v)),
+        _ => conjugate_power(u, v, n).1,
     };
     times_power(times_power(imaginary, 1.0 / u.mul_add(u, v * v), n), root * root, n)
 }
 
-/// The derivative of `hypot` taken `in_x` times in x and `in_y` times in y.
-#[derivative(x = hypot_partial(x, y, in_x + 1, in_y), y = hypot_partial(x, y, in_x, in_y + 1))]
+/// The real and imaginary parts of (u − iv)ⁿ, for a constant n.
+fn conjugate_power(u: f64, v: f64, n: i32) -> (f64, f64) {
+    let mut real = 1.0;
+    let mut imaginary = 0.0;
+    for _ in 0..n {
+        let next_real = real * u + imaginary * v;
+        imaginary = imaginary * u - real * v;
+        real = next_real;
+    }
+    (real, imaginary)
+}
+
+/// The derivative of `hypot` taken `in_x` times in x and `in_y` times in y, up to order 4.
+#[derivative(
+    x = if in_x + in_y < 4 { hypot_partial(x, y, in_x + 1, in_y) } else { hypot_fifth_partial(x, y, in_x, in_y) },
+    y = if in_x + in_y < 4 { hypot_partial(x, y, in_x, in_y + 1) } else { hypot_fifth_partial(y, x, in_y, in_x) }
+)]
 fn hypot_partial(x: f64, y: f64, in_x: i32, in_y: i32) -> f64 {
     let (u, v, root) = unit_scaled(x, y);
     let inverse = 1.0 / u.mul_add(u, v * v).sqrt();
@@ -110,6 +127,24 @@ fn hypot_partial(x: f64, y: f64, in_x: i32, in_y: i32) -> f64 {
     if order > 3 && (left == 0.0 || right == 0.0) { 0.0 } else { product }
 }
 
+/// The slope by x of a partial of order 4, which only an inner derivative can ask for.
+///
+/// With r = hypot(x, y), this is Leibniz's formula applied to (x² + y²)·∂r/∂x = x·r.
+fn hypot_fifth_partial(x: f64, y: f64, in_x: i32, in_y: i32) -> f64 {
+    let mut sum = (1 - 2 * in_x) as f64 * x * hypot_partial(x, y, in_x, in_y);
+    if in_x > 0 {
+        sum += (in_x * (2 - in_x)) as f64 * hypot_partial(x, y, in_x - 1, in_y);
+    }
+    if in_y > 0 {
+        sum -= (2 * in_y) as f64 * y * hypot_partial(x, y, in_x + 1, in_y - 1);
+    }
+    if in_y > 1 {
+        sum -= (in_y * (in_y - 1)) as f64 * hypot_partial(x, y, in_x + 1, in_y - 2);
+    }
+    let length = hypot(x, y);
+    sum / length / length
+}
+
 /// (x·k, y·k, √k) for the power of four k that brings the longer of the two near 1. An infinite one becomes ±1, and k
 /// is then 0.
 fn unit_scaled(x: f64, y: f64) -> (f64, f64, f64) {
@@ -125,13 +160,11 @@ fn unit_scaled(x: f64, y: f64) -> (f64, f64, f64) {
     (u, v, root)
 }
 
-/// x·yⁿ for n from 0 to 4, one factor at a time.
+/// x·yⁿ for a constant n ≥ 0, one factor at a time.
 fn times_power(x: f64, y: f64, n: i32) -> f64 {
     let mut product = x;
-    for step in 0..4 {
-        if step < n {
-            product *= y;
-        }
+    for _ in 0..n {
+        product *= y;
     }
     product
 }

@@ -154,32 +154,34 @@ fn is_odd(a: f64) -> bool {
     nearest_even(0.5 * a) != 0.5 * a
 }
 
+/// A partial of x^p needs one more Taylor coefficient than the lesser of its orders in x and in p.
+const FALLING_TERMS: usize = 5;
+
 /// The derivative of x^p taken `in_x` times in x and `in_p` times in p: x^(p − in_x) times a polynomial in ln x.
 #[derivative(
     x = if in_p == 0 && powf_is_flat(x, p, in_x) { 0.0 } else { powf_partial(x, p, in_x + 1, in_p) },
     p = powf_partial(x, p, in_x, in_p + 1)
 )]
 fn powf_partial(x: f64, p: f64, in_x: i32, in_p: i32) -> f64 {
-    // The Taylor coefficients in p of p·(p − 1)···(p − in_x + 1). With in_x + in_p ≤ 4, three are enough.
-    let mut falling: [f64; 3] = [1.0, 0.0, 0.0];
-    for step in 0..4 {
+    // The Taylor coefficients in p of p·(p − 1)···(p − in_x + 1).
+    let mut falling = [0.0; FALLING_TERMS];
+    falling[0] = 1.0;
+    for step in 0..in_x {
         let factor = p - step as f64;
-        if step == 0 && in_x > 0 {
-            falling = [p, 1.0, 0.0];
-        } else if step < in_x {
-            falling = [falling[0] * factor, falling[1] * factor + falling[0], falling[2] * factor + falling[1]];
+        for power in (1..FALLING_TERMS).rev() {
+            falling[power] =
+                if power as i32 > step { falling[power - 1] } else { falling[power] * factor + falling[power - 1] };
         }
+        falling[0] = if step == 0 { p } else { falling[0] * factor };
     }
     // Horner's rule on Leibniz's formula. A zero coefficient must stay zero beside an infinite logarithm.
     let mut polynomial = falling[0];
-    for step in 1..5 {
-        if step <= in_p {
-            polynomial = if polynomial == 0.0 { 0.0 } else { polynomial * ln(x) };
-            if step == 1 {
-                polynomial += in_p as f64 * falling[1];
-            } else if step == 2 {
-                polynomial += (in_p * (in_p - 1)) as f64 * falling[2];
-            }
+    let mut ways = 1.0;
+    for step in 1..in_p + 1 {
+        polynomial = if polynomial == 0.0 { 0.0 } else { polynomial * ln(x) };
+        ways *= (in_p + 1 - step) as f64;
+        if step <= in_x {
+            polynomial += if (step as usize) < FALLING_TERMS { ways * falling[step as usize] } else { f64::NAN };
         }
     }
     // A power that is zero or infinite in the limit decides the product, whatever the size of the polynomial.
@@ -194,8 +196,8 @@ fn powf_partial(x: f64, p: f64, in_x: i32, in_p: i32) -> f64 {
 /// Elsewhere the slope is an ordinary zero, because it has a derivative in p.
 fn powf_is_flat(x: f64, p: f64, degree: i32) -> bool {
     let mut polynomial = false;
-    for n in 0..4 {
-        polynomial = polynomial || (n <= degree && p == n as f64);
+    for n in 0..degree + 1 {
+        polynomial = polynomial || p == n as f64;
     }
     polynomial && (x == 0.0 || !x.is_finite())
 }

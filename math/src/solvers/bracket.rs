@@ -63,7 +63,7 @@ fn bracketed<T: Real>(f: impl Fn(T) -> T, lo: f64, hi: f64) -> (f64, f64) {
 
         // Beside a pole the step is short too, but it leads out of the bracket.
         let step = value / slope;
-        let leads_inwards = slope.is_finite() && slope != 0.0 && (slope > 0.0) == (above > below);
+        let leads_inwards = x.is_finite() && slope.is_finite() && slope != 0.0 && (slope > 0.0) == (above > below);
         let has_shrunk = step.abs() <= 0.5 * last_step.abs();
         let has_settled = (slope - last_slope).abs() <= SETTLED * slope.abs();
         if leads_inwards && step.abs() <= LAST_STEP * epsilon * x.abs() {

@@ -73,7 +73,7 @@ pub(crate) fn integrand_at(f: impl Fn(f64) -> f64, x: f64) -> f64 {
     intrinsic!(integrand_at, f, x)
 }
 
-/// `x`, which is finite in any row that is not refused. So derivatives look for no infinity in it.
+/// `x`, whose derivatives are wanted only where it is finite. So no infinity is looked for in it.
 pub(crate) fn known_finite(x: f64) -> f64 {
     intrinsic!(known_finite, x)
 }

@@ -38,14 +38,14 @@ pub(crate) fn moving_root<T: Real, const N: usize>(
     let steps = if order > 1 { opaque(order) } else { order };
     let mut x = root;
     for _ in 0..steps {
-        let at = pinned(root, x);
+        let at = at_root(root, x);
         let residual = for_derivatives(|| widened(f(narrowed::<T, N>(at))));
         x = minus_multiple(at, 1.0, matrix_times(inverse, residual));
     }
-    narrowed::<T, N>(pinned(root, x))
+    narrowed::<T, N>(at_root(root, x))
 }
 
-fn pinned<const N: usize>(root: [f64; N], moving: [f64; N]) -> [f64; N] {
+fn at_root<const N: usize>(root: [f64; N], moving: [f64; N]) -> [f64; N] {
     let mut x = root;
     for i in 0..N {
         x[i] = known_finite(steered(root[i], moving[i]));

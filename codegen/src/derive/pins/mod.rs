@@ -116,6 +116,17 @@ impl Deriver {
         Some(factors)
     }
 
+    /// A derivative of `output`, or NaN where that is infinite. Mending has then left a finite number that means nothing.
+    pub(super) fn unless_infinite(&mut self, output: Id, derivative: Id) -> Id {
+        if self.pins.mended.is_empty() || !self.data_may_pin(output, At::Infinity) {
+            return derivative;
+        }
+        let graph = &mut self.algebra.graph;
+        let is_infinite = graph.is_infinite(output);
+        let nan = graph.float(graph.ty(derivative), f64::NAN);
+        graph.select(is_infinite, nan, derivative)
+    }
+
     /// The factors of an edge of the node `id` that is zero where a condition holds.
     fn guarded(&mut self, id: Id, mut factors: Vec<Term>, is_pinned: Id) -> Option<Vec<Term>> {
         self.pins.mended.insert(id);

@@ -15,12 +15,14 @@ pub struct Scope<'a> {
 pub struct InnerScope<'a> {
     /// Where its closure starts. That may use older nodes too.
     pub start: Mark,
-    /// For each node, whether the derivative passes through it.
+    /// For each node, whether the derivative passes through it. It does not pass through the nodes where it starts.
     pub passes_through: &'a [bool],
     /// Its own variables, and those of the inner derivatives around it. They vary even at a point that is data.
     pub variables: &'a [Id],
     /// The innermost loop that is not complete yet.
     pub open_loop: Option<u32>,
+    /// The arrays with lower numbers than this are written by no such loop.
+    pub complete_arrays: u32,
 }
 
 impl Scope<'_> {
@@ -31,10 +33,10 @@ impl Scope<'_> {
 
     /// Whether a node is a loop variable or a number in memory that may yet be given other values.
     pub fn is_incomplete(self, graph: &Graph, id: Id) -> bool {
-        let Some(InnerScope { start, open_loop, .. }) = self.inner else { return false };
+        let Some(InnerScope { start, open_loop, complete_arrays, .. }) = self.inner else { return false };
         match graph.node(id).op {
             Op::Carried(carry) => graph.loops_from(open_loop).any(|open| open == graph.carries[carry as usize].owner),
-            Op::Read(access) => open_loop.is_some() && access.array < start.arrays,
+            Op::Read(access) => (complete_arrays..start.arrays).contains(&access.array),
             _ => false,
         }
     }

@@ -23,7 +23,7 @@ pub struct Summand {
     pub is_negated: bool,
 }
 
-/// The infinite slopes that may lie on one path to a node.
+/// The infinite slopes that may lie on one path to a node. Where paths meet, the greater counts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum InfiniteSlopes {
     #[default]
@@ -81,7 +81,7 @@ pub fn guard(survey: &Survey, graph: &Graph, scope: Scope, id: Id) -> Option<Gua
         _ if facts.is_incomplete => None,
         // An inner derivative cannot see all that may be at a pole.
         InfiniteSlopes::Several | InfiniteSlopes::InLoop(_) if scope.inner.is_some() => Some(GuardTest::Pinned),
-        // The test then leaves the call's loop, and needs no tape.
+        // An enclosing block is the lesser. The test then leaves the call's loop, and needs no tape.
         InfiniteSlopes::InLoop(block) if block < graph.block(id) => Some(GuardTest::Pinned),
         InfiniteSlopes::InLoop(_) if !facts.may_be_at_pole => Some(GuardTest::Value),
         _ => None,

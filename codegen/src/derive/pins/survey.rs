@@ -159,6 +159,7 @@ impl Survey {
                 facts.range = facts.range.without(self.excluded(graph, id));
                 facts.is_steep &= scope.contains(graph, id);
                 facts.is_incomplete &= facts.data_may_pin(At::Infinity);
+                // A guard that later rounds rule out leaves its slopes to be learnt then.
                 let may_be_infinite = scope.contains(graph, id) && facts.data_may_pin(At::Infinity);
                 facts.infinite_slopes = match may_be_infinite && sharing::guard(self, graph, scope, id).is_none() {
                     true => facts.infinite_slopes.through(graph, id),
@@ -201,6 +202,7 @@ impl Survey {
         let sources = match (node.op, node.operands(), &call) {
             (Op::Const(number), ..) => return Facts { range: Range::of(number.to_f64()), ..Facts::default() },
             _ if !node.ty.is_float() => return Facts::data(Range::FINITE),
+            (Op::Lookup(table), ..) if graph.infinite_tables.contains(&table) => return Facts::data(Range::ALL),
             (Op::Lookup(_), ..) => return Facts::data(Range::FINITE),
             (Op::Input { .. } | Op::InputAt(_) | Op::Load(_), ..) => return given_facts(graph, id),
             (.., Some(call)) => call.arguments.clone(),
