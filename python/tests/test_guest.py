@@ -13,6 +13,12 @@ import pytest
 ENDLESS = {"x": np.broadcast_to(1.0, 2**40), "steps": 10_000}
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_interrupts() -> None:
+    # A shell starts a background job with Ctrl-C ignored, and the endless calls would then never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def test_another_thread_runs_during_a_call_and_ctrl_c_ends_it() -> None:
     # The timer can fire only if the call has released the interpreter.
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
