@@ -22,13 +22,23 @@ fn data_is_tested_only_if_it_can_be_infinite_in_a_finite_row() {
         "let mut s = 0.0; for i in 0..x.len() { s += x[i] * a; } softplus(s) - t * s",
         "let mut s = 0.0; let mut loss = 0.0; for x in x { let e = x - s; loss += e * e; s = (s * a + e * b).tanh(); } loss",
         "assert!(t.is_finite()); let mut s = t; for _ in x { s = (s * a + b).tanh(); } s",
-        "let mut h = t; let mut loss = 0.0; for x in x { loss += h.ln() + x * x / h; h = a * x * x + b * h; } loss",
         "let z = (t - a) * b; 1.0 / (1.0 + z) + z * z",
         "let mut s = 0.0; for i in 0..x.len() { let z = x[i] * a; s += b / z + z; } s",
     ];
     for body in untested {
-        assert!(tests_added(body) <= 0, "{body}");
+        assert_eq!(tests_added(body), 0, "{body}");
     }
+}
+
+#[test]
+fn a_state_is_not_tested_if_its_infinity_would_make_the_result_infinite() {
+    let [from_data, from_constant] = ["t", "1.0"].map(|start| {
+        tests_added(&format!(
+            "let mut h: f64 = {start}; let mut loss = 0.0;
+            for x in x {{ loss += h.ln() + x * x / h; h = a * x * x + b * h; }} loss"
+        ))
+    });
+    assert_eq!(from_data, from_constant);
 }
 
 #[test]
