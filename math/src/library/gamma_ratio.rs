@@ -157,7 +157,7 @@ fn remainder_coefficient(k: usize, n: i32) -> f64 {
 }
 
 /// factor·yⁿ for a constant n, one multiplication at a time.
-fn times_powers(factor: f64, y: f64, n: i32) -> f64 {
+pub(crate) fn times_powers(factor: f64, y: f64, n: i32) -> f64 {
     let mut product = factor;
     for _ in 0..n {
         product *= y;

@@ -69,7 +69,7 @@ fn inverse_power_re(x: f64, y: f64, n: i32) -> f64 {
         4 => ((u - v) * (u + v)).mul_add((u - v) * (u + v), -4.0 * (u * u) * (v * v)),
         _ => conjugate_power(u, v, n).0,
     };
-    times_power(times_power(real, 1.0 / u.mul_add(u, v * v), n), root * root, n)
+    times_powers(times_powers(real, 1.0 / u.mul_add(u, v * v), n), root * root, n)
 }
 
 /// The imaginary part of (x + iy)⁻ⁿ.
@@ -83,7 +83,7 @@ fn inverse_power_im(x: f64, y: f64, n: i32) -> f64 {
         4 => -4.0 * u * v * ((u - v) * (u + v)),
         _ => conjugate_power(u, v, n).1,
     };
-    times_power(times_power(imaginary, 1.0 / u.mul_add(u, v * v), n), root * root, n)
+    times_powers(times_powers(imaginary, 1.0 / u.mul_add(u, v * v), n), root * root, n)
 }
 
 /// The real and imaginary parts of (u − iv)ⁿ, for a constant n.
@@ -122,8 +122,8 @@ fn hypot_partial(x: f64, y: f64, in_x: i32, in_y: i32) -> f64 {
         41 => (3.0 * (3.0 * ss - 2.0 * cc) * c, s),
         _ => (2.0 * (cc * cc + ss * ss) - 11.0 * cc * ss, 1.0),
     };
-    let left = times_power(left, inverse, order - 1);
-    let product = times_power(left, root, order - 1) * times_power(right, root, order - 1);
+    let left = times_powers(left, inverse, order - 1);
+    let product = times_powers(left, root, order - 1) * times_powers(right, root, order - 1);
     if order > 3 && (left == 0.0 || right == 0.0) { 0.0 } else { product }
 }
 
@@ -158,13 +158,4 @@ fn unit_scaled(x: f64, y: f64) -> (f64, f64, f64) {
     let u = if x.abs() == f64::INFINITY { times_sign(1.0, x) } else { x * (root * root) };
     let v = if y.abs() == f64::INFINITY { times_sign(1.0, y) } else { y * (root * root) };
     (u, v, root)
-}
-
-/// x·yⁿ for a constant n ≥ 0, one factor at a time.
-fn times_power(x: f64, y: f64, n: i32) -> f64 {
-    let mut product = x;
-    for _ in 0..n {
-        product *= y;
-    }
-    product
 }
